@@ -1,0 +1,28 @@
+"""See how a Transformer works.
+
+import viz_transformer as vt
+
+trace = vt.load("zh-en").trace("我喜欢猫。")
+trace.save("head.svg", stack="cross", layer=2, head=1)
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from viz_transformer.errors import InputError
+
+if TYPE_CHECKING:
+    from viz_transformer.models.base import Model
+    from viz_transformer.models.loading import load
+    from viz_transformer.trace import Trace
+
+__all__ = ["InputError", "Model", "Trace", "load"]
+
+# Imported at first use, so that `viz-transformer --help` does not wait for torch.
+_HOMES = {"Model": "models.base", "Trace": "trace", "load": "models.loading"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

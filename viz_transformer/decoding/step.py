@@ -1,0 +1,15 @@
+"""All that a search needs to know about a model."""
+
+from typing import Protocol
+
+from torch import Tensor
+
+
+class Stepper(Protocol):
+    """A decoder with its key/value cache, in the middle of writing some rows."""
+
+    def start(self) -> Tensor:
+        """(text, vocab): the logits of the first token, one row for each input text."""
+
+    def advance(self, parents: Tensor, tokens: Tensor) -> Tensor:
+        """(row, vocab): row i is the previous step's row `parents[i]` followed by `tokens[i]`."""

@@ -1,0 +1,68 @@
+"""The observer that turns one forward pass into the arrays of a Trace."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from viz_transformer.nn import Point
+from viz_transformer.trace import Floats, Head, Stack, Token, check_head
+
+
+class Recorder:
+    """Made anew for every call, so that nothing is shared between users of one model."""
+
+    def __init__(
+        self,
+        stacks: Mapping[str, tuple[int, int]],
+        ablate: Iterable[tuple[str, int, int]] = (),
+        capture: bool | Collection[str] = False,
+    ) -> None:
+        self.shapes, self.capture = stacks, capture
+        self.ablated = tuple(sorted({Head(*head) for head in ablate}))
+        for head in self.ablated:
+            check_head(stacks, *head)
+        self.weights: dict[str, Floats] = {}
+        self.masks: dict[str, NDArray[np.bool_]] = {}
+        self.internals: dict[tuple[str, int | None, str], NDArray[Any]] = {}
+
+    def switch_off(self, point: Point, tensor: Tensor) -> Tensor:
+        """A head that is off still looks, but adds nothing to the layer's output."""
+        if point.name != "heads":
+            return tensor
+        off = [head for stack, layer, head in self.ablated if (stack, layer) == point[:2]]
+        return tensor.index_fill(1, torch.tensor(off, device=tensor.device), 0) if off else tensor
+
+    def record(self, point: Point, tensor: Tensor) -> Tensor:
+        stack, layer, name = point
+        if name == "weights":
+            if stack not in self.weights:
+                # Filled layer by layer: stacking a list at the end would double the peak memory.
+                shape = (self.shapes[stack][0], *tensor.shape[1:])
+                self.weights[stack] = np.empty(shape, np.float32)
+            torch.from_numpy(self.weights[stack][layer]).copy_(tensor[0])
+        elif name == "mask":
+            mask = tensor.reshape(tensor.shape[-2:]).cpu().numpy()
+            if stack not in self.masks:
+                self.masks[stack] = np.empty((self.shapes[stack][0], *mask.shape), np.bool_)
+            self.masks[stack][layer] = mask
+        elif self.capture is True or name in (self.capture or ()):
+            without_batch = tensor[0] if tensor.dim() else tensor
+            array = without_batch.to("cpu", torch.float32, copy=True).numpy()
+            array.flags.writeable = False
+            self.internals[point] = array
+        return tensor
+
+    def stack(
+        self,
+        name: str,
+        queries: Sequence[Token],
+        keys: Sequence[Token],
+        predicted: Sequence[Token] = (),
+    ) -> Stack:
+        weights = self.weights[name]
+        mask = np.broadcast_to(self.masks[name], (len(weights), len(queries), len(keys)))
+        return Stack(weights, mask, tuple(queries), tuple(keys), tuple(predicted))

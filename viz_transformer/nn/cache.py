@@ -1,0 +1,39 @@
+"""The key/value cache, which lets a decoder read one new token a step instead of all again."""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor
+
+from viz_transformer.nn.observe import Tap
+
+KeysAndValues = tuple[Tensor, Tensor]  # each (batch, head, key, d_head)
+
+
+class KeyValueCache:
+    """Earlier tokens cannot see later ones, so their keys and values never change."""
+
+    def __init__(self) -> None:
+        self.length = 0  # tokens read so far; the stack advances it after its last layer
+        self.entries: dict[Tap, KeysAndValues] = {}
+
+    def extend(self, place: Tap, k: Tensor, v: Tensor) -> KeysAndValues:
+        """Self-attention: append the new tokens' keys and values, and return all of them."""
+        if place in self.entries:
+            past_k, past_v = self.entries[place]
+            k, v = torch.cat([past_k, k], dim=2), torch.cat([past_v, v], dim=2)
+        self.entries[place] = k, v
+        return k, v
+
+    def once(self, place: Tap, compute: Callable[[], KeysAndValues]) -> KeysAndValues:
+        """Cross-attention: the source does not grow, so compute at the first step only."""
+        if place not in self.entries:
+            self.entries[place] = compute()
+        return self.entries[place]
+
+    def select(self, rows: Tensor) -> None:
+        """Keep these batch rows. [0, 0, 2] forks hypothesis 0 and drops hypothesis 1."""
+        self.entries = {
+            place: (k.index_select(0, rows), v.index_select(0, rows))
+            for place, (k, v) in self.entries.items()
+        }

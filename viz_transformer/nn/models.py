@@ -1,0 +1,122 @@
+"""Four models from the same parts. Each takes token ids, padded on the right, and gives logits."""
+
+import math
+
+from torch import Tensor, nn
+
+from viz_transformer.nn.cache import KeyValueCache
+from viz_transformer.nn.config import Config
+from viz_transformer.nn.masks import look_ahead_mask, padding_mask
+from viz_transformer.nn.observe import Tap
+from viz_transformer.nn.stacks import Decoder, Encoder
+
+
+class Network(nn.Module):
+    """What all four share: one table that embeds tokens and scores them again (section 3.4)."""
+
+    def __init__(self, config: Config) -> None:
+        super().__init__()
+        self.config = config
+        self.embedding = nn.Embedding(config.vocab_size, config.d_model)
+        # Times √d_model in `embed`, the entries have variance 1: about the size of the positions.
+        nn.init.normal_(self.embedding.weight, std=config.d_model**-0.5)
+
+    def embed(self, ids: Tensor) -> Tensor:
+        """(batch, length) → (batch, length, d_model)"""
+        return self.embedding(ids) * math.sqrt(self.config.d_model)
+
+    def unembed(self, x: Tensor) -> Tensor:
+        """(batch, length, d_model) → (batch, length, vocab)"""
+        return Tap("decoder")("logits", x @ self.embedding.weight.T)
+
+    def source_mask(self, ids: Tensor) -> Tensor:
+        return padding_mask(ids, self.config.pad_id)
+
+    def target_mask(self, ids: Tensor, cache: KeyValueCache | None) -> Tensor:
+        """Padding comes last, so the look-ahead mask already hides it from every real token."""
+        length = ids.size(1)
+        return look_ahead_mask(length, length + (cache.length if cache else 0), ids.device)
+
+
+class EncoderDecoder(Network):
+    """The paper's model: reads a source sentence and writes a target sentence."""
+
+    def __init__(self, config: Config) -> None:
+        super().__init__(config)
+        self.encoder = Encoder(config)
+        self.decoder = Decoder(config)
+
+    def forward(self, source: Tensor, target: Tensor) -> Tensor:
+        """→ (batch, target length, vocab). Row t scores the token that follows target[t]."""
+        return self.decode(target, self.encode(source), self.source_mask(source))
+
+    def encode(self, source: Tensor) -> Tensor:
+        return self.encoder(self.embed(source), self.source_mask(source))
+
+    def decode(
+        self,
+        target: Tensor,
+        memory: Tensor,
+        memory_mask: Tensor,
+        cache: KeyValueCache | None = None,
+    ) -> Tensor:
+        mask = self.target_mask(target, cache)
+        return self.unembed(self.decoder(self.embed(target), mask, memory, memory_mask, cache))
+
+
+class LanguageModel(Network):
+    """A decoder alone, like GPT: continues a text."""
+
+    def __init__(self, config: Config) -> None:
+        super().__init__(config)
+        self.decoder = Decoder(config)
+
+    def forward(self, ids: Tensor, cache: KeyValueCache | None = None) -> Tensor:
+        """→ (batch, length, vocab). Row t scores the token that follows ids[t]."""
+        mask = self.target_mask(ids, cache)
+        return self.unembed(self.decoder(self.embed(ids), mask, cache=cache))
+
+
+class Tagger(Network):
+    """An encoder alone, with a label for every token."""
+
+    def __init__(self, config: Config) -> None:
+        super().__init__(config)
+        self.encoder = Encoder(config)
+        self.head = nn.Sequential(
+            nn.Dropout(config.dropout), nn.Linear(config.d_model, config.classes)
+        )
+
+    def forward(self, ids: Tensor) -> Tensor:
+        """→ (batch, length, classes)"""
+        x = self.encoder(self.embed(ids), self.source_mask(ids))
+        return Tap("encoder")("logits", self.head(x))
+
+
+class Classifier(Network):
+    """An encoder alone, like BERT: the first token, [CLS], gathers the sentence for one label."""
+
+    def __init__(self, config: Config) -> None:
+        super().__init__(config)
+        self.encoder = Encoder(config)
+        self.pooler = nn.Sequential(nn.Linear(config.d_model, config.d_model), nn.Tanh())
+        self.head = nn.Sequential(
+            nn.Dropout(config.dropout), nn.Linear(config.d_model, config.classes)
+        )
+
+    def forward(self, ids: Tensor) -> Tensor:
+        """→ (batch, classes)"""
+        x = self.encoder(self.embed(ids), self.source_mask(ids))
+        pooled = Tap("encoder")("pooled", self.pooler(x[:, 0]))
+        return Tap("encoder")("logits", self.head(pooled))
+
+
+def build(config: Config) -> Network:
+    """A new, untrained model."""
+    architectures: dict[str, type[Network]] = {
+        "encoder_decoder": EncoderDecoder,
+        "language_model": LanguageModel,
+        "tagger": Tagger,
+        "classifier": Classifier,
+    }
+    return architectures[config.architecture](config)

@@ -1,0 +1,79 @@
+"""The encoder and the decoder: positions added to token vectors, then a stack of layers."""
+
+import torch
+from torch import Tensor, nn
+
+from viz_transformer.nn.cache import KeyValueCache
+from viz_transformer.nn.config import Config
+from viz_transformer.nn.layers import DecoderLayer, EncoderLayer, make_norm
+from viz_transformer.nn.observe import Tap
+from viz_transformer.nn.positions import sinusoidal
+
+
+class AddPositions(nn.Module):
+    """Rotary and ALiBi positions add nothing here: they act inside attention."""
+
+    def __init__(self, config: Config, tap: Tap) -> None:
+        super().__init__()
+        self.tap = tap
+        self.dropout = nn.Dropout(config.dropout)
+        self.table: Tensor | None  # (max_length, d_model)
+        if config.positions == "learned":
+            self.table = nn.Parameter(0.02 * torch.randn(config.max_length, config.d_model))
+        elif config.positions == "sinusoidal":
+            table = sinusoidal(torch.arange(config.max_length), config.d_model)
+            self.register_buffer("table", table, persistent=False)
+        else:
+            self.table = None
+
+    def forward(self, x: Tensor, start: int = 0) -> Tensor:
+        x = self.tap("embeddings", x)
+        if self.table is not None:
+            x = x + self.tap("positions", self.table[None, start : start + x.size(1)])
+        return self.tap("input", self.dropout(x))
+
+
+def final_norm(config: Config) -> nn.Module:
+    """Pre-norm layers never normalise their sum, so the stack does it once at the end."""
+    return make_norm(config) if config.pre_norm else nn.Identity()
+
+
+class Encoder(nn.Module):
+    def __init__(self, config: Config) -> None:
+        super().__init__()
+        self.tap = Tap("encoder")
+        self.add_positions = AddPositions(config, self.tap)
+        self.layers = nn.ModuleList(EncoderLayer(config, i) for i in range(config.layers))
+        self.norm = final_norm(config)
+
+    def forward(self, x: Tensor, mask: Tensor) -> Tensor:
+        """(batch, length, d_model) → the same shape"""
+        x = self.add_positions(x)
+        for layer in self.layers:
+            x = layer(x, mask)
+        return self.tap("output", self.norm(x))
+
+
+class Decoder(nn.Module):
+    def __init__(self, config: Config) -> None:
+        super().__init__()
+        self.tap = Tap("decoder")
+        self.add_positions = AddPositions(config, self.tap)
+        self.layers = nn.ModuleList(DecoderLayer(config, i) for i in range(config.layers))
+        self.norm = final_norm(config)
+
+    def forward(
+        self,
+        x: Tensor,
+        mask: Tensor,
+        memory: Tensor | None = None,
+        memory_mask: Tensor | None = None,
+        cache: KeyValueCache | None = None,
+    ) -> Tensor:
+        """(batch, length, d_model) → the same shape. With a cache, pass only the new tokens."""
+        x = self.add_positions(x, start=cache.length if cache else 0)
+        for layer in self.layers:
+            x = layer(x, mask, memory, memory_mask, cache)
+        if cache:
+            cache.length += x.size(1)
+        return self.tap("output", self.norm(x))

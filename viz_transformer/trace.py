@@ -1,0 +1,137 @@
+"""What one run of a model looked like: plain arrays and tokens, with no model and no batch axis."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from viz_transformer.errors import InputError
+from viz_transformer.strings import Message
+
+Floats = NDArray[np.float32]
+Task = Literal[
+    "translation",  # any text-to-text model
+    "language_model",
+    "classification",
+    "tagging",
+    "question_answering",
+    "fill_mask",
+    "encoding",  # no trained task head, so no answer
+]
+
+
+class Head(NamedTuple):
+    stack: str
+    layer: int
+    head: int
+
+
+def check_head(
+    stacks: Mapping[str, tuple[int, int]],  # stack → (layers, heads)
+    stack: str,
+    layer: int | None = None,
+    head: int | None = None,
+) -> None:
+    """Refuse a place that the model does not have. None stands for all layers or heads."""
+    if stack not in stacks:
+        raise InputError("errors.no_such_stack", "stack", stack=stack, stacks=", ".join(stacks))
+    layers, heads = stacks[stack]
+    if layer is not None and layer not in range(layers):
+        raise InputError("errors.no_such_layer", "layer", layer=layer, last=layers - 1)
+    if head is not None and head not in range(heads):
+        raise InputError("errors.no_such_head", "head", head=head, last=heads - 1)
+
+
+@dataclass(frozen=True)
+class Token:
+    id: int
+    label: str  # readable in any script: no tokenizer marks, and white space made visible
+    text: str = ""  # the stretch of text that it stands for, with any space before it
+    special: bool = False  # added by the tokenizer, like [CLS]
+    unknown: bool = False  # not in the vocabulary; the label still shows what was typed
+    continues: bool = False  # a later piece of the word that the previous token began
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """One line of an answer: a class, an entity, a span, a candidate or a generated token."""
+
+    text: str
+    probability: float
+    tag: str = ""  # an entity's type, or which [MASK] a candidate is for
+
+
+@dataclass(frozen=True)
+class Answer:
+    task: Task
+    text: str
+    outcomes: tuple[Outcome, ...] = ()
+    given: bool = False  # the user supplied this target, and the model only scored it
+
+
+@dataclass(frozen=True, eq=False)
+class Stack:
+    """All heads of one kind of attention. Rows are queries and columns are keys."""
+
+    weights: Floats  # (layer, head, query, key)
+    mask: NDArray[np.bool_]  # (layer, query, key); True means "may attend"
+    queries: tuple[Token, ...]
+    keys: tuple[Token, ...]
+    predicted: tuple[Token, ...] = ()  # for a translator's decoder: the token after each query
+
+    def __post_init__(self) -> None:
+        self.weights.flags.writeable = self.mask.flags.writeable = False
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Trace:
+    model: str
+    text: str
+    by_stack: Mapping[str, Stack]
+    answer: Answer | None = None
+    ablated: tuple[Head, ...] = ()
+    notes: tuple[Message, ...] = ()  # what a picture must state so as not to mislead
+    # Captured on request, by (stack, layer, name). See nn/observe.py.
+    internals: Mapping[tuple[str, int | None, str], NDArray[Any]] = field(default_factory=dict)
+
+    @property
+    def stacks(self) -> tuple[str, ...]:
+        return tuple(self.by_stack)
+
+    @property
+    def shapes(self) -> dict[str, tuple[int, int]]:
+        """stack → (layers, heads)"""
+        return {name: stack.weights.shape[:2] for name, stack in self.by_stack.items()}
+
+    def stack(self, name: str) -> Stack:
+        check_head(self.shapes, name)
+        return self.by_stack[name]
+
+    def attention(self, stack: str) -> Floats:
+        """(layer, head, query, key)"""
+        return self.stack(stack).weights
+
+    def queries(self, stack: str) -> list[str]:
+        """The tokens that were read. A decoder's row also predicts the token after it."""
+        return [token.label for token in self.stack(stack).queries]
+
+    def keys(self, stack: str) -> list[str]:
+        return [token.label for token in self.stack(stack).keys]
+
+    @property
+    def nbytes(self) -> int:
+        arrays = [stack.weights for stack in self.by_stack.values()] + [*self.internals.values()]
+        return sum(array.nbytes for array in arrays)
+
+    def save(self, path: str | Path, **selection: Any) -> Path:
+        """Write one head as the file that `path`'s suffix names. See `Selection` for the options."""
+        from viz_transformer.views.export import save_trace  # drawing loads only when asked for
+
+        return save_trace(self, Path(path), **selection)
+
+    def __repr__(self) -> str:
+        shapes = ", ".join(f"{name}={stack.weights.shape}" for name, stack in self.by_stack.items())
+        return f"Trace({self.model!r}, {self.text!r}, {shapes})"
