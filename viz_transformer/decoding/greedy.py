@@ -1,21 +1,26 @@
-"""Greedy decoding."""
+"""Greedy search: take the likeliest token, and never look back."""
 
-import torch
+from collections.abc import Sequence
 
-from viz_transformer.decoding.step import Stepper
+from viz_transformer.decoding.search import Candidate, Fate, Forecast, Search
 
 
-def greedy(stepper: Stepper, end: int, max_new_tokens: int) -> list[list[int]]:
-    logits = stepper.start()
-    written: list[list[int]] = [[] for _ in logits]
-    open_texts = torch.arange(len(logits), device=logits.device)
-    for step in range(max_new_tokens):
-        tokens = logits.argmax(-1)
-        for text, token in zip(open_texts.tolist(), tokens.tolist(), strict=True):
-            written[text].append(token)
-        parents = (tokens != end).nonzero()[:, 0]
-        if not len(parents) or step == max_new_tokens - 1:
-            break
-        open_texts = open_texts[parents]
-        logits = stepper.advance(parents, tokens[parents])
-    return written
+class Greedy(Search):
+    breadth = 3  # the choice, and two losers for the record
+
+    def choose(self, forecast: Forecast) -> int:
+        if self.rules.scales_scores:  # generate() penalises logits here, but log p in beam search
+            return int(forecast.logits.argmax())
+        return forecast.likeliest[0][0]
+
+    def weigh(self, forecasts: Sequence[Forecast]) -> list[Candidate]:
+        (parent,), (forecast,) = self.open, forecasts
+        chosen = self.choose(forecast)
+        considered = dict(forecast.likeliest[: self.breadth])
+        if chosen not in considered:
+            considered[chosen] = float(forecast.log_ps[chosen])
+        fate: Fate = "finished" if self.is_last(chosen) else "kept"
+        return [
+            parent.then(token, log_p, fate if token == chosen else "pruned")
+            for token, log_p in considered.items()
+        ]

@@ -1,5 +1,6 @@
 """All that a search needs to know about a model."""
 
+from collections.abc import Sequence
 from typing import Protocol
 
 from torch import Tensor
@@ -11,5 +12,5 @@ class Stepper(Protocol):
     def start(self) -> Tensor:
         """(text, vocab): the logits of the first token, one row for each input text."""
 
-    def advance(self, parents: Tensor, tokens: Tensor) -> Tensor:
+    def advance(self, parents: Sequence[int], tokens: Sequence[int]) -> Tensor:
         """(row, vocab): row i is the previous step's row `parents[i]` followed by `tokens[i]`."""

@@ -6,39 +6,52 @@ import torch
 from torch import Tensor
 
 from viz_transformer import nn
-from viz_transformer.decoding.greedy import greedy
+from viz_transformer.decoding.rules import Ids, Rules
+from viz_transformer.decoding.settings import Settings
+from viz_transformer.decoding.step import Stepper
+from viz_transformer.models.checkpoint import Checkpoint
 from viz_transformer.models.cleaning import CLEANERS
-from viz_transformer.models.own.base import PREDICT_BATCH, OwnModel, Run
+from viz_transformer.models.generation import Generator
+from viz_transformer.models.own.base import OwnModel, Run
+from viz_transformer.models.own.stepper import ContinuationStepper, TranslationStepper
 from viz_transformer.models.recorder import Recorder
-from viz_transformer.models.vocabulary import END, START
+from viz_transformer.models.vocabulary import END, PAD, START
 from viz_transformer.strings import Message
 from viz_transformer.trace import Answer, Outcome, Token
 
 NEXT_TOKENS_SHOWN = 5
 
 
-class TranslationStepper:
-    def __init__(self, network: nn.EncoderDecoder, source: Tensor) -> None:
-        self.network, self.cache = network, nn.KeyValueCache()
-        self.memory, self.mask = network.encode(source), network.source_mask(source)
+class OwnWriter(OwnModel, Generator):
+    def __init__(self, name: str, checkpoint: Checkpoint) -> None:
+        super().__init__(name, checkpoint)
+        self.vocab_size = len(self.vocabulary)
 
-    def start(self) -> Tensor:
-        return self.read(torch.full((len(self.memory),), START, device=self.memory.device))
+    def input_ids(self, text: str) -> Ids:
+        return tuple(token.id for token in self.read(text))
 
-    def advance(self, parents: Tensor, tokens: Tensor) -> Tensor:
-        self.cache.select(parents)
-        self.mask = self.mask[parents]
-        return self.read(tokens)
+    def prefix_ids(self, prefix: str) -> Ids:
+        cleaning = self.checkpoint.text.target
+        # A prefix is not a whole sentence, so it must not gain a full stop.
+        cleaned = CLEANERS["chinese" if cleaning == "chinese_sentence" else cleaning](prefix)
+        return tuple(self.vocabulary.ids([cleaned])[0])
 
-    def read(self, tokens: Tensor) -> Tensor:
-        return self.network.decode(tokens[:, None], self.memory, self.mask, self.cache)[:, -1]
+    def output_tokens(self, ids: Sequence[int]) -> list[Token]:
+        return self.vocabulary.tokens_of_ids(ids)
 
+    def output_text(self, ids: Sequence[int]) -> str:
+        text = self.vocabulary.text(ids)
+        return text.strip() if self.task == "translation" else text
 
-class OwnWriter(OwnModel):
+    def padded(self, inputs: Sequence[Ids]) -> Tensor:
+        longest = max(map(len, inputs))
+        rows = [ids + (PAD,) * (longest - len(ids)) for ids in inputs]
+        return torch.tensor(rows, device=self.network.embedding.weight.device)
+
     def target_tokens(self, target: str | Sequence[int]) -> list[Token]:
         """Text is closed like the source. Ids are taken as they are."""
         if not isinstance(target, str):
-            return self.vocabulary.tokens_of_ids(target)
+            return self.vocabulary.tokens_of_ids(self.checked_ids(target, "target"))
         self.check_text(target, "target")
         cleaned = CLEANERS[self.checkpoint.text.target](target)
         return self.vocabulary.tokens(cleaned) + self.vocabulary.tokens_of_ids(self.after)
@@ -50,21 +63,17 @@ class OwnTranslator(OwnWriter):
     after = (END,)
     network: nn.EncoderDecoder
 
-    def translate(self, rows: Sequence[list[Token]]) -> list[list[int]]:
-        stepper = TranslationStepper(self.network, self.batch(rows))
-        return greedy(stepper, END, min(self.info.max_length, 2 * max(map(len, rows)) + 10))
+    def stepper(self, inputs: Sequence[Ids]) -> Stepper:
+        return TranslationStepper(self.network, self.padded(inputs))
 
-    @torch.inference_mode()
-    def predict(self, texts: Sequence[str], beams: int = 1) -> list[str]:
-        written = []
-        for start in range(0, len(texts), PREDICT_BATCH):
-            written += self.translate([self.read(t) for t in texts[start : start + PREDICT_BATCH]])
-        return [self.vocabulary.text(ids).strip() for ids in written]
+    def own_rules(self, ids: Ids, limit: int) -> Rules:
+        return Rules((START,), frozenset([END]), limit)
 
     def run(
         self, tokens: list[Token], target: str | Sequence[int] | None, recorder: Recorder
     ) -> Run:
-        predicted = self.target_tokens(target or self.translate([tokens])[0])
+        source = tuple(token.id for token in tokens)
+        predicted = self.target_tokens(target or self.write([source], Settings(beams=1))[0])
         self.check_length(len(predicted), "target")
         # The decoder reads <s> I like cats and predicts I like cats </s>: the same, one apart.
         read = self.vocabulary.tokens_of_ids([START]) + predicted[:-1]
@@ -94,9 +103,13 @@ class OwnLanguageModel(OwnWriter):
     task = "language_model"
     stack_names = ("decoder",)
     network: nn.LanguageModel
+    pads = False  # all rows of a batch stand at one position
 
-    def predict(self, texts: Sequence[str], beams: int = 1) -> list[str]:
-        raise NotImplementedError
+    def stepper(self, inputs: Sequence[Ids]) -> Stepper:
+        return ContinuationStepper(self.network, self.padded(inputs))
+
+    def own_rules(self, ids: Ids, limit: int) -> Rules:
+        return Rules(ids, frozenset([END]), limit)
 
     def run(
         self, tokens: list[Token], target: str | Sequence[int] | None, recorder: Recorder

@@ -1,0 +1,56 @@
+"""Beam search: keep the few best texts so far, since a worse start may have a better end."""
+
+from collections.abc import Sequence
+
+from viz_transformer.decoding.rules import Rules
+from viz_transformer.decoding.search import Candidate, Fate, Forecast, Search
+
+
+class Beam(Search):
+    def __init__(self, rules: Rules, width: int) -> None:
+        super().__init__(rules)
+        self.width = width
+        # With width 4 and one end token, 4 of the best 8 may end, and 4 are still left to keep.
+        self.breadth = width * max(2, 1 + len(rules.ends))
+
+    def weigh(self, forecasts: Sequence[Forecast]) -> list[Candidate]:
+        continuations = [
+            (parent.log_prob + log_p, parent, token, log_p)
+            for parent, forecast in zip(self.open, forecasts, strict=True)
+            for token, log_p in forecast.likeliest
+        ]
+        # All are equally long, so the length penalty has no say here.
+        continuations.sort(key=lambda continuation: -continuation[0])
+        candidates, kept = [], 0
+        for rank, (_, parent, token, log_p) in enumerate(continuations[: self.breadth]):
+            fate: Fate
+            if self.is_last(token):
+                fate = "finished" if rank < self.width else "pruned"
+            else:
+                fate = "kept" if kept < self.width else "pruned"
+            kept += fate == "kept"
+            candidates.append(parent.then(token, log_p, fate))
+        return candidates
+
+    def step(self, forecasts: Sequence[Forecast]) -> None:
+        super().step(forecasts)
+        del self.finished[self.width :]
+        if self.open and len(self.finished) == self.width and not self.may_improve():
+            self.open = []
+
+    def may_improve(self) -> bool:
+        """Would the best open candidate, if it ended at no cost, displace a finished one?
+
+        By default it is judged at its present length, as generate() does. That is a guess: with a
+        positive length penalty, a longer text is divided by more.
+        """
+        rules, leader = self.rules, self.open[0]
+        if rules.early_stopping is True:
+            return False
+        patient = rules.early_stopping == "never" and rules.length_penalty > 0
+        length = rules.limit if patient else len(leader.ids)
+        hope = leader.log_prob / length**rules.length_penalty
+        return hope > self.finished[-1].score(rules.length_penalty)
+
+    def best(self) -> list[Candidate]:
+        return super().best()[: self.width]

@@ -1,0 +1,68 @@
+"""What `model.decode` returns: plain texts and numbers, with no model."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from viz_transformer.decoding.rules import Ids
+from viz_transformer.decoding.sampling import Draw
+from viz_transformer.decoding.search import Candidate
+from viz_transformer.decoding.settings import Settings
+from viz_transformer.strings import Message
+from viz_transformer.trace import Token
+
+Method = Literal["greedy", "beam", "sample"]
+
+
+@dataclass(frozen=True)
+class Hypothesis:
+    text: str
+    ids: list[int]  # the generated tokens, with any forced prefix and the end token
+    log_prob: float
+    score: float  # log_prob / len(ids) ** length_penalty
+    ended: bool  # False: cut at the length limit, or still being written
+    tokens: tuple[Token, ...] = field(repr=False)
+    probabilities: tuple[float, ...] = field(repr=False)  # of each token, given those before it
+
+
+@dataclass(frozen=True)
+class Tree:
+    """Every candidate that was weighed. A candidate's parent is the one with `ids[:-1]`."""
+
+    steps: Mapping[Method, tuple[tuple[Candidate, ...], ...]]  # best first within a step
+    labels: Mapping[int, str]  # token id → readable label
+    ends: frozenset[int]
+    forced: int  # how many of the first steps were the user's prefix
+
+    def __len__(self) -> int:
+        return len(self.nodes())
+
+    def nodes(self) -> dict[Ids, Candidate]:
+        """Each candidate once, however many searches weighed it."""
+        steps = (step for steps in self.steps.values() for step in steps)
+        return {candidate.ids: candidate for step in steps for candidate in step}
+
+    def __repr__(self) -> str:
+        return f"Tree({len(self)} nodes, {max(map(len, self.steps.values()))} steps)"
+
+
+@dataclass(frozen=True)
+class Decoding:
+    model: str
+    text: str
+    settings: Settings  # with the model's own values filled in
+    greedy: Hypothesis
+    beams: tuple[Hypothesis, ...]  # best first
+    sample: Hypothesis | None
+    tree: Tree
+    rows: Mapping[Method, int]  # the decoder rows that each search needs on its own
+    rows_computed: int  # fewer than their sum, since searches share rows
+    done: bool  # False: a look at a search that is under way
+    notes: tuple[Message, ...] = ()
+    draws: tuple[Draw, ...] = field(default=(), repr=False)  # one for each sampled token
+
+    @property
+    def outputs(self) -> dict[Method, Hypothesis]:
+        """What each search answers."""
+        outputs: dict[Method, Hypothesis] = {"greedy": self.greedy, "beam": self.beams[0]}
+        return outputs | {"sample": self.sample} if self.sample else outputs

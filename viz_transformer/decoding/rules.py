@@ -1,0 +1,57 @@
+"""What may be written for one text, and when it ends."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import torch
+from torch import Tensor
+
+from viz_transformer.strings import Message
+
+Ids = tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Rules:
+    context: Ids  # what the decoder reads before it writes: <s>, or a language model's prompt
+    ends: frozenset[int]
+    limit: int  # the most tokens to write, prefix and end token included
+    prefix: Ids = ()
+    length_penalty: float = 1.0
+    no_repeat_ngram: int = 0
+    # The rest comes from a checkpoint's generation config, and means what it means there.
+    early_stopping: bool | Literal["never"] = False
+    adjust: Callable[[Tensor, Tensor], Tensor] | None = None  # (ids, scores) → scores
+    scales_scores: bool = False  # `adjust` multiplies, so it treats logits and log p differently
+    notes: tuple[Message, ...] = ()
+
+    @property
+    def restricts(self) -> bool:
+        return bool(self.prefix or self.no_repeat_ngram or self.adjust)
+
+    def apply(self, written: Sequence[Ids], scores: Tensor) -> Tensor:
+        """(row, vocab): the scores of what follows each of `written`, −∞ where it is banned."""
+        allowed = scores.clone()
+        if self.no_repeat_ngram:
+            for row, ids in enumerate(written):
+                allowed[row, repeats(self.context + ids, self.no_repeat_ngram)] = -math.inf
+        if self.adjust:
+            read = torch.tensor([self.context + ids for ids in written], device=scores.device)
+            allowed = self.adjust(read, allowed)
+        step = len(written[0])
+        if step < len(self.prefix):
+            # A forced token keeps its probability, so that a forced output's score compares with
+            # a free one's. The user's prefix outranks any ban.
+            token = self.prefix[step]
+            forced = allowed[:, token].where(allowed[:, token].isfinite(), scores[:, token])
+            allowed = torch.full_like(scores, -math.inf)
+            allowed[:, token] = forced
+        return allowed
+
+
+def repeats(ids: Ids, n: int) -> list[int]:
+    """The tokens that would complete an n-gram a second time. "a b c a b" with n = 3 gives c."""
+    starts = range(len(ids) - n + 1)
+    return [ids[i + n - 1] for i in starts if ids[i : i + n - 1] == ids[len(starts) :]]

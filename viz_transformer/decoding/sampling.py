@@ -1,0 +1,75 @@
+"""Sampling: draw each token at random, from a distribution whose unlikely tail was cut off."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from viz_transformer.decoding.greedy import Greedy
+from viz_transformer.decoding.rules import Rules
+from viz_transformer.decoding.search import Forecast
+
+ODDS_RECORDED = 10
+
+
+@dataclass(frozen=True)
+class Sampling:
+    temperature: float = 1.0
+    top_k: int = 0  # 0 keeps every token
+    top_p: float = 1.0
+    seed: int = 0
+
+
+class Odds(NamedTuple):
+    token: int
+    before: float  # the model's probability
+    tempered: float  # after the temperature
+    after: float  # after the cut, scaled to sum to 1 again
+
+
+class Draw(NamedTuple):
+    token: int
+    odds: tuple[Odds, ...]  # of the likeliest tokens, and of the drawn one
+    survivors: int  # how many tokens the cut left
+
+
+def top_k(logits: Tensor, k: int) -> Tensor:
+    """Keep the k likeliest tokens."""
+    if not 0 < k < len(logits):
+        return logits
+    return logits.masked_fill(logits < logits.topk(k).values[-1], -math.inf)
+
+
+def top_p(logits: Tensor, p: float) -> Tensor:
+    """Keep the fewest tokens that hold probability p. Of .5 .3 .15 .05, p = 0.7 keeps two."""
+    if p >= 1:
+        return logits
+    rising, order = logits.sort()
+    tail = rising.softmax(-1).cumsum(-1) <= 1 - p
+    return logits.index_fill(0, order[:-1][tail[:-1]], -math.inf)
+
+
+class Sampler(Greedy):
+    """Follows one path, as greedy search does, but chooses by chance."""
+
+    def __init__(self, rules: Rules, sampling: Sampling) -> None:
+        super().__init__(rules)
+        self.sampling = sampling
+        # Its own generator, on the CPU: other users' draws and the device change nothing.
+        self.chance = torch.Generator().manual_seed(sampling.seed)
+        self.draws: list[Draw] = []
+
+    def choose(self, forecast: Forecast) -> int:
+        logits = forecast.logits.cpu()
+        tempered = logits / self.sampling.temperature
+        after = top_p(top_k(tempered, self.sampling.top_k), self.sampling.top_p).softmax(-1)
+        token = int(torch.multinomial(after, 1, generator=self.chance))
+
+        likeliest = logits.topk(min(ODDS_RECORDED, int(logits.isfinite().sum()))).indices.tolist()
+        shown = list(dict.fromkeys([*likeliest, token]))
+        stages = (logits.softmax(-1), tempered.softmax(-1), after)
+        odds = tuple(map(Odds, shown, *(stage[shown].tolist() for stage in stages)))
+        self.draws.append(Draw(token, odds, int(after.count_nonzero())))
+        return token

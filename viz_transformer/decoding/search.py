@@ -1,0 +1,72 @@
+"""What the three searches share: a text grows one token a step, and each step is recorded."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from torch import Tensor
+
+from viz_transformer.decoding.rules import Ids, Rules
+
+Fate = Literal["kept", "pruned", "finished"]
+
+
+@dataclass(frozen=True, slots=True)
+class Candidate:
+    """A text so far. Probabilities multiply along it, so their logarithms add."""
+
+    ids: Ids = ()
+    log_ps: tuple[float, ...] = ()  # log p(token | the tokens before it), one for each of `ids`
+    log_prob: float = 0.0  # their sum
+    fate: Fate = "kept"
+
+    def then(self, token: int, log_p: float, fate: Fate) -> "Candidate":
+        return Candidate((*self.ids, token), (*self.log_ps, log_p), self.log_prob + log_p, fate)
+
+    def score(self, length_penalty: float) -> float:
+        """Every token lowers log_prob, so without this divisor the shortest text would win."""
+        return self.log_prob / max(len(self.ids), 1) ** length_penalty
+
+
+class Forecast(NamedTuple):
+    """What the model expects after one candidate. Banned tokens are −∞, or left out."""
+
+    likeliest: list[tuple[int, float]]  # (token, log p), best first
+    log_ps: Tensor  # (vocab)
+    logits: Tensor  # (vocab): the same but for a constant, unless `Rules.scales_scores`
+
+
+class Search(ABC):
+    breadth: int  # how many of the likeliest tokens it considers after each candidate
+
+    def __init__(self, rules: Rules) -> None:
+        self.rules = rules
+        self.open = [Candidate()]  # those that the model is asked to continue; none when done
+        self.finished: list[Candidate] = []  # best first
+        self.steps: list[list[Candidate]] = []  # all that were considered, best first in each step
+        self.rows = 0  # the work: one decoder row for each open candidate in each step
+
+    @abstractmethod
+    def weigh(self, forecasts: Sequence[Forecast]) -> list[Candidate]:
+        """Continue the open candidates, one forecast each, and decide each continuation's fate."""
+
+    def step(self, forecasts: Sequence[Forecast]) -> None:
+        self.rows += len(forecasts)
+        if any(forecast.likeliest for forecast in forecasts):
+            self.steps.append(self.weigh(forecasts))
+            ended = [candidate for candidate in self.steps[-1] if candidate.fate == "finished"]
+            self.open = [candidate for candidate in self.steps[-1] if candidate.fate == "kept"]
+        else:  # the rules ban every token
+            ended, self.open = self.open, []
+        self.finished = self.ranked(self.finished + ended)
+
+    def is_last(self, token: int) -> bool:
+        return token in self.rules.ends or len(self.steps) + 1 == self.rules.limit
+
+    def ranked(self, candidates: list[Candidate]) -> list[Candidate]:
+        return sorted(candidates, key=lambda each: -each.score(self.rules.length_penalty))
+
+    def best(self) -> list[Candidate]:
+        """Best first. Open candidates count too while the search is under way."""
+        return self.ranked(self.finished + self.open)

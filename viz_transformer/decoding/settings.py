@@ -1,0 +1,52 @@
+"""What a user may ask of a search."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from numbers import Integral, Real
+
+from viz_transformer.decoding.sampling import Sampling
+from viz_transformer.errors import InputError
+from viz_transformer.strings import Message
+
+# Bounds that are integers ask for a whole number.
+RANGES: dict[str, tuple[float, float]] = {
+    "beams": (1, 10),
+    "length_penalty": (-5.0, 5.0),
+    "max_new_tokens": (1, 512),
+    "no_repeat_ngram": (0, 10),
+    "temperature": (0.01, 10.0),
+    "top_k": (0, 1_000_000),
+    "top_p": (0.01, 1.0),
+    "seed": (0, 2**32 - 1),
+}
+
+
+@dataclass(frozen=True)
+class Settings:
+    """None leaves a setting to the model. Any of the last four adds a sampled output."""
+
+    beams: int = 4
+    length_penalty: float | None = None
+    max_new_tokens: int | None = None
+    no_repeat_ngram: int | None = None
+    prefix: str | Sequence[int] = ""
+    temperature: float | None = None
+    top_k: int | None = None
+    top_p: float | None = None
+    seed: int | None = None
+
+    def __post_init__(self) -> None:
+        for name, (low, high) in RANGES.items():
+            value, whole = getattr(self, name), isinstance(low, int)
+            if value is None and name != "beams":
+                continue
+            if not (isinstance(value, Integral if whole else Real) and low <= float(value) <= high):
+                key = "decoding.not_a_count" if whole else "decoding.not_in_range"
+                setting = Message(f"decoding.{name}")
+                raise InputError(key, name, setting=setting, low=low, high=high, value=value)
+
+    @property
+    def sampling(self) -> Sampling | None:
+        values = {field.name: getattr(self, field.name) for field in fields(Sampling)}
+        given = {name: value for name, value in values.items() if value is not None}
+        return Sampling(**given) if given else None
