@@ -1,0 +1,68 @@
+"""What a model learns from: one kind of example for each task."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar, Literal
+
+TrainingTask = Literal["translation", "classification", "tagging", "language_model"]
+
+UNSPACED = re.compile("[\u2e80-\u9fff\uf900-\ufaff\uff00-\uffef\U00020000-\U0003ffff]")
+
+
+@dataclass(frozen=True)
+class Pair:
+    """A text and what to write for it."""
+
+    task: ClassVar[TrainingTask] = "translation"
+    text: str
+    target: str
+
+
+@dataclass(frozen=True)
+class Labelled:
+    task: ClassVar[TrainingTask] = "classification"
+    text: str
+    label: str
+
+
+@dataclass(frozen=True)
+class Tagged:
+    """A sentence with an IOB2 tag for each word."""
+
+    task: ClassVar[TrainingTask] = "tagging"
+    words: tuple[str, ...]
+    tags: tuple[str, ...]
+
+    @property
+    def text(self) -> str:
+        """The sentence as people would type it: Chinese has no spaces between its words."""
+        return ("" if is_unspaced("".join(self.words)) else " ").join(self.words)
+
+
+@dataclass(frozen=True)
+class Passage:
+    """Running text of any length. A language model never reads across two passages."""
+
+    task: ClassVar[TrainingTask] = "language_model"
+    text: str
+
+
+Example = Pair | Labelled | Tagged | Passage
+
+
+@dataclass(frozen=True)
+class Data:
+    """Examples of one kind. `splitting.hold_out` makes this from a single list."""
+
+    train: Sequence[Example]
+    dev: Sequence[Example]
+
+    @property
+    def task(self) -> TrainingTask:
+        return self.train[0].task
+
+
+def is_unspaced(text: str) -> bool:
+    """True when at least a fifth of the characters are Chinese or Japanese."""
+    return 5 * len(UNSPACED.findall(text)) >= len(text)

@@ -1,0 +1,54 @@
+"""A new network of our own, with a vocabulary learned from the training examples."""
+
+from dataclasses import replace
+from typing import Any
+
+from viz_transformer import nn
+from viz_transformer.errors import InputError
+from viz_transformer.models.checkpoint import Checkpoint, TextSettings
+from viz_transformer.models.cleaning import CLEANERS
+from viz_transformer.models.vocabulary import Vocabulary
+from viz_transformer.training.examples import Data, Pair
+from viz_transformer.training.learners.base import labels_in
+from viz_transformer.training.learners.own import ARCHITECTURES, OwnLearner
+from viz_transformer.training.settings import Settings
+
+VOCABULARY_SIZE = 6000
+
+
+def cleaned_texts(data: Data, text: TextSettings) -> list[str]:
+    sources = [CLEANERS[text.source](example.text) for example in data.train]
+    return sources + [CLEANERS[text.target](e.target) for e in data.train if isinstance(e, Pair)]
+
+
+def new_vocabulary(data: Data, settings: Settings) -> tuple[Vocabulary, TextSettings]:
+    text = TextSettings(settings.source_cleaning, settings.target_cleaning, labels_in(data))
+    size = settings.vocabulary_size
+    if size is None:
+        size = 0 if data.task == "language_model" else VOCABULARY_SIZE
+    return Vocabulary.learn(cleaned_texts(data, text), size), text
+
+
+def fitted_config(
+    config: nn.Config, data: Data, settings: Settings, vocabulary: Vocabulary, text: TextSettings
+) -> nn.Config:
+    changes: dict[str, Any] = {
+        **settings.network,
+        "architecture": ARCHITECTURES[data.task],
+        "vocab_size": len(vocabulary),
+        "classes": len(text.labels) or config.classes,
+    }
+    if not settings.look_ahead_mask:
+        changes["look_ahead"] = False
+    try:
+        return replace(config, **changes)
+    except (TypeError, ValueError) as error:
+        raise InputError("training.bad_network", "network", reason=str(error)) from error
+
+
+def from_scratch(data: Data, settings: Settings) -> OwnLearner:
+    vocabulary, text = new_vocabulary(data, settings)
+    config = fitted_config(nn.PRESETS[settings.model], data, settings, vocabulary, text)
+    learner = OwnLearner(Checkpoint(nn.build(config), vocabulary, text), "scratch")
+    learner.untrained_head = True
+    return learner

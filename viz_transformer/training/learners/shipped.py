@@ -1,0 +1,69 @@
+"""A trained model of our own, made ready for new data: new tokens, and perhaps a new head."""
+
+import json
+from dataclasses import replace
+
+import torch
+from tokenizers import Tokenizer
+
+from viz_transformer import nn
+from viz_transformer.errors import InputError
+from viz_transformer.models.checkpoint import Checkpoint, TextSettings
+from viz_transformer.models.vocabulary import UNKNOWN, Vocabulary
+from viz_transformer.strings import Message
+from viz_transformer.training.examples import Data
+from viz_transformer.training.learners.base import labels_in
+from viz_transformer.training.learners.own import OwnLearner
+from viz_transformer.training.learners.scratch import cleaned_texts, fitted_config
+from viz_transformer.training.settings import Settings
+
+
+def from_checkpoint(base: Checkpoint, data: Data, settings: Settings) -> OwnLearner:
+    """Any model with an encoder can become a classifier or a tagger. Others keep their task."""
+    same_task = OwnLearner(base, "shipped").task == data.task
+    labels = labels_in(data)
+    if not same_task and not (labels and hasattr(base.network, "encoder")):
+        task = Message(f"training.{data.task}")
+        raise InputError("training.wrong_task", "model", model=settings.model, task=task)
+    keeps_head = same_task and set(labels) <= set(base.text.labels)
+    text = base.text if keeps_head else with_labels(base.text, labels)
+    vocabulary = grown(base.vocabulary, cleaned_texts(data, text))
+    network = nn.build(fitted_config(base.network.config, data, settings, vocabulary, text))
+    copy_weights(base.network, network, keeps_head)
+    learner = OwnLearner(Checkpoint(network, vocabulary, text), "shipped")
+    learner.untrained_head = not keeps_head
+    if added := len(vocabulary) - len(base.vocabulary):
+        learner.notes = (Message("training.tokens_added", count=added),)
+    return learner
+
+
+def with_labels(text: TextSettings, labels: list[str]) -> TextSettings:
+    """A full stop that cleaning adds would have no tag."""
+    source = "chinese" if text.source == "chinese_sentence" else text.source
+    return replace(text, source=source, labels=labels)
+
+
+def grown(vocabulary: Vocabulary, texts: list[str]) -> Vocabulary:
+    """With a token for each new character. A new word needs none: it is spelled in pieces."""
+    described = json.loads(vocabulary.tokenizer.to_str())
+    known = described["model"]["vocab"]
+    for character in sorted(set("".join(texts)) - known.keys()):
+        known[character] = len(known)
+    return Vocabulary(Tokenizer.from_str(json.dumps(described)))
+
+
+def copy_weights(old: nn.Network, new: nn.Network, keeps_head: bool) -> None:
+    weights = {
+        name: tensor.cpu()
+        for name, tensor in old.state_dict().items()
+        if keeps_head or not name.startswith("head.")
+    }
+    # A new token starts near <unk>, which is how the model read it until now.
+    table = weights["embedding.weight"]
+    added = table[UNKNOWN] + new.embedding.weight.detach()[len(table) :, : table.size(1)]
+    weights["embedding.weight"] = torch.cat([table, added])
+    try:
+        new.load_state_dict(weights, strict=False)
+    except RuntimeError as error:
+        reason = str(error).splitlines()[1].strip()
+        raise InputError("training.bad_network", "network", reason=reason) from error

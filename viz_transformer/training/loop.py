@@ -1,0 +1,168 @@
+"""The training loop. Whoever drives it decides when to evaluate, save and stop."""
+
+import copy
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+from torch import Tensor
+
+from viz_transformer.errors import InputError
+from viz_transformer.models.devices import pick_device
+from viz_transformer.training import losses
+from viz_transformer.training.batches import Batch, Shuffled
+from viz_transformer.training.examples import Data
+from viz_transformer.training.learners import make_learner
+from viz_transformer.training.precision import mixed_precision
+from viz_transformer.training.rows import make_rows
+from viz_transformer.training.scoring import Scorer, Scores
+from viz_transformer.training.settings import Settings, completed, make_plan
+from viz_transformer.training.state import read_state, write_state
+from viz_transformer.training.variation import varied
+
+
+@dataclass(frozen=True)
+class Progress:
+    """The loss and the norm are means over the steps of one `advance`."""
+
+    step: int
+    loss: float  # plain cross-entropy, so that it compares with the held-out loss
+    learning_rate: float
+    gradient_norm: float  # before clipping
+    samples: int  # rows read in these steps
+
+
+class Trainer:
+    """The same data and settings give the same weights on a CPU, however the steps are taken.
+
+    Between calls, `learner` holds what has been learned so far, with dropout off.
+    """
+
+    def __init__(self, data: Data, settings: Settings, device: str = "auto") -> None:
+        self.device = pick_device(device)
+        with self.own_randomness():
+            torch.manual_seed(settings.seed)
+            self.student = make_learner(data, settings, self.device)
+        self.learner = copy.deepcopy(self.student) if settings.averaging else self.student
+        rows = make_rows(self.student, varied(data.train, settings), overlapping=True)
+        self.scorer = Scorer(self.learner, data.dev)
+        self.notes = (*self.student.notes, *rows.notes, *self.scorer.notes)
+        lengths = [len(row.inputs) for row in rows.rows]
+        self.plan = make_plan(
+            settings, self.student.start, self.student.width, lengths, data.task == "language_model"
+        )
+        self.settings = completed(settings, self.plan)
+        self.batches = Shuffled(rows.rows, self.plan.batch_size, settings.seed)
+        self.parameters = list(self.student.trainable().values())
+        self.averages = list(self.learner.trainable().values())
+        self.optimizer = adamw(self.parameters, settings.weight_decay)
+        self.step = 0
+
+    @property
+    def finished(self) -> bool:
+        return self.step >= self.plan.steps
+
+    def advance(self, steps: int = 1) -> Progress:
+        """Train for `steps` more, or to the end. A GPU is waited for only once, after the last."""
+        if self.finished or steps < 1:
+            raise ValueError("there is no step to take")
+        measured, samples = [], 0
+        with self.own_randomness(), self.student.training():
+            for _ in range(min(steps, self.plan.steps - self.step)):
+                torch.manual_seed(self.settings.seed * 10**8 + self.step)
+                rows = self.batches[self.step]
+                measured.append(self.take_step(self.student.batch(rows)))
+                samples += len(rows)
+        loss, norm = self.finite(torch.stack(measured).cpu()).mean(0).tolist()
+        return Progress(self.step, loss, self.learning_rate(self.step), norm, samples)
+
+    def take_step(self, batch: Batch) -> Tensor:
+        """→ (loss, gradient norm)"""
+        loss, objective = self.losses(batch)
+        objective.backward()
+        norm = torch.nn.utils.clip_grad_norm_(self.parameters, self.settings.clip or math.inf)
+        self.step += 1
+        self.update(broken=~(loss + norm).isfinite())
+        return torch.stack([loss.detach(), norm])
+
+    def losses(self, batch: Batch) -> tuple[Tensor, Tensor]:
+        """The cross-entropy to report, and the sum that is minimised."""
+        settings = self.settings
+        read = batch.twice() if settings.consistency else batch
+        with mixed_precision(self.device, self.student.width):
+            logits = self.student.logits(self.student.with_unknowns(read, settings.unknown_rate))
+            guessing = self.student.reconstruction_loss(batch) if settings.reconstruction else 0
+        log_probs = logits.log_softmax(-1, dtype=torch.float32)
+        loss = losses.cross_entropy(log_probs, read.labels)
+        objective = losses.smoothed(loss, log_probs, read.labels, self.plan.label_smoothing)
+        if settings.consistency:
+            objective = objective + settings.consistency * losses.disagreement(
+                log_probs, read.labels
+            )
+        return loss, objective + settings.reconstruction * guessing
+
+    def update(self, broken: Tensor) -> None:
+        """Move the weights, unless this step's numbers are `broken` and would ruin them."""
+        for group in self.optimizer.param_groups:
+            group["lr"] = self.learning_rate(self.step)
+        if self.device.type == "cuda":
+            # The fused optimizer reads this flag on the GPU, so Python need not wait for it.
+            vars(self.optimizer)["found_inf"] = broken.float()
+            self.optimizer.step()
+        elif not broken:
+            self.optimizer.step()
+        self.optimizer.zero_grad()
+        if self.settings.averaging:
+            # A short memory at first, or the average would hold the random start for long.
+            decay = min(self.settings.averaging, self.step / (self.step + 9))
+            torch.optim.swa_utils.get_ema_multi_avg_fn(decay)(self.averages, self.parameters, None)
+
+    def learning_rate(self, step: int) -> float:
+        """Steps count from 1. Warm-up gives Adam time to learn the size of each gradient."""
+        peak, warmup, steps = self.plan.learning_rate, self.plan.warmup_steps, self.plan.steps
+        if step <= warmup:
+            return peak * step / max(warmup, 1)
+        if self.settings.schedule == "inverse_sqrt":
+            return peak * math.sqrt(max(warmup, 1) / step)
+        return peak * (steps + 1 - step) / (steps - warmup)
+
+    def finite(self, measured: Tensor) -> Tensor:
+        broken = (~measured.isfinite().all(1)).nonzero()
+        if len(broken):
+            step = self.step - len(measured) + int(broken[0]) + 1
+            raise InputError(
+                "training.diverged", "learning_rate", step=step, rate=self.learning_rate(step)
+            )
+        return measured
+
+    def evaluate(self, limit: int | None = None) -> Scores:
+        """Scores on the held-out examples, or on `limit` of them for a quick look."""
+        return self.scorer.score(limit)
+
+    def save_state(self, path: Path) -> None:
+        """All that `load_state` needs. The file is whole or as it was, whatever happens."""
+        averages = self.learner.trainable() if self.settings.averaging else {}
+        write_state(path, self.step, self.student.trainable(), averages, self.optimizer)
+
+    def load_state(self, path: Path) -> None:
+        """Go on from `save_state` of a trainer with the same data and settings."""
+        averages = self.learner.trainable() if self.settings.averaging else {}
+        self.step = read_state(path, self.student.trainable(), averages, self.optimizer)
+
+    @contextmanager
+    def own_randomness(self) -> Iterator[None]:
+        """Dropout draws from torch's global generator. Leave it as the caller had it."""
+        with torch.random.fork_rng([self.device] if self.device.type == "cuda" else []):
+            yield
+
+
+def adamw(parameters: list[Tensor], weight_decay: float) -> torch.optim.AdamW:
+    """The paper's betas. Biases and the gains of norms are not decayed."""
+    groups = [
+        {"params": [p for p in parameters if p.dim() > 1], "weight_decay": weight_decay},
+        {"params": [p for p in parameters if p.dim() <= 1], "weight_decay": 0.0},
+    ]
+    return torch.optim.AdamW(groups, betas=(0.9, 0.98), fused=True)

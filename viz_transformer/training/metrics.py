@@ -1,0 +1,44 @@
+"""How good a set of answers is. Every figure is a percentage, and the first is the main one."""
+
+from collections import Counter
+from collections.abc import Hashable, Sequence
+from statistics import fmean
+
+from sacrebleu.metrics import BLEU, CHRF
+
+from viz_transformer.training.examples import is_unspaced
+
+
+def translation_metrics(written: Sequence[str], wanted: Sequence[str]) -> dict[str, float]:
+    # BLEU counts words, and Chinese has no spaces to find them by, so there it counts characters.
+    bleu = BLEU(tokenize="zh" if is_unspaced("".join(wanted)) else "13a", force=True)
+    same = [a.split() == b.split() for a, b in zip(written, wanted, strict=True)]
+    return {
+        "bleu": bleu.corpus_score(written, [wanted]).score,
+        "chrf": CHRF().corpus_score(written, [wanted]).score,
+        "exact_match": 100 * fmean(same),
+    }
+
+
+def f1(right: int, given: int, wanted: int) -> float:
+    """The harmonic mean of precision (right / given) and recall (right / wanted)."""
+    return 200 * right / (given + wanted) if right else 0.0
+
+
+def classification_metrics(
+    given: Sequence[Hashable], wanted: Sequence[Hashable]
+) -> dict[str, float]:
+    """Macro F1 gives a rare class the same say as a common one."""
+    right = Counter(a for a, b in zip(given, wanted, strict=True) if a == b)
+    times_given, times_wanted = Counter(given), Counter(wanted)
+    each = [f1(right[c], times_given[c], times_wanted[c]) for c in times_given | times_wanted]
+    return {"accuracy": 100 * right.total() / len(wanted), "macro_f1": fmean(each)}
+
+
+def entity_metrics(right: int, given: int, wanted: int) -> dict[str, float]:
+    """An entity is right only when its start, end and type all are."""
+    return {
+        "entity_f1": f1(right, given, wanted),
+        "precision": 100 * right / max(given, 1),
+        "recall": 100 * right / max(wanted, 1),
+    }

@@ -1,0 +1,134 @@
+"""Everything that decides a training run besides its data."""
+
+import math
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, NamedTuple
+
+from viz_transformer.errors import InputError
+from viz_transformer.models.cleaning import CLEANERS, Cleaning
+
+Start = Literal["scratch", "shipped", "hub", "lora"]  # where the weights come from
+SCHEDULES = ("linear", "inverse_sqrt")
+
+LIMITS = {
+    "steps": (1, 10_000_000),
+    "batch_size": (1, 65_536),
+    "learning_rate": (1e-9, 1e9),
+    "warmup_steps": (0, 10_000_000),
+    "label_smoothing": (0, 0.9),
+    "clip": (0, 1e9),
+    "weight_decay": (0, 10),
+    "seed": (0, 2**32 - 1),
+    "lora_rank": (1, 1024),
+    "vocabulary_size": (0, 200_000),
+    "consistency": (0, 100),
+    "averaging": (0, 0.99999),
+    "unknown_rate": (0, 0.9),
+    "reconstruction": (0, 100),
+    "unpunctuated": (0, 1),
+    "entity_swaps": (0, 100),
+}
+COUNTS = (
+    "steps",
+    "batch_size",
+    "warmup_steps",
+    "seed",
+    "lora_rank",
+    "vocabulary_size",
+    "entity_swaps",
+)
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Plain values, so that they fit in TOML or JSON. None means: choose for me (`completed`)."""
+
+    model: str = "small"  # a preset or "lstm" from scratch; else a name that `vt.load` knows
+    lora: bool = False
+    lora_rank: int = 16
+    steps: int | None = None
+    batch_size: int | None = None  # examples, or windows of running text
+    learning_rate: float | None = None  # at its peak
+    warmup_steps: int | None = None
+    schedule: str = "linear"  # after warm-up: down to 0, or the paper's "inverse_sqrt"
+    label_smoothing: float | None = None
+    clip: float = 1.0  # the largest gradient norm; 0 for no limit
+    weight_decay: float = 0.01
+    seed: int = 0
+
+    # For our own networks.
+    network: dict[str, Any] = field(default_factory=dict)  # changes to the preset's nn.Config
+    look_ahead_mask: bool = True  # False lets the decoder see the token that it must predict
+    vocabulary_size: int | None = None  # 0: a token for each character
+    source_cleaning: Cleaning = "verbatim"
+    target_cleaning: Cleaning = "verbatim"
+
+    # Ways to get more from little data.
+    consistency: float = 0.0  # the weight of losses.disagreement; doubles a step's work
+    averaging: float = 0.0  # keep a moving average of the weights, with this decay
+    unknown_rate: float = 0.0  # the share of input tokens read as <unk>
+    reconstruction: float = 0.0  # the weight of guessing hidden tokens, as BERT does
+    unpunctuated: float = 0.0  # the share of texts that lose their closing punctuation
+    entity_swaps: int = 0  # copies of each sentence with other names in it
+
+    def __post_init__(self) -> None:
+        for name, (least, most) in LIMITS.items():
+            value = getattr(self, name)
+            kinds = int if name in COUNTS else (int, float)
+            if value is not None and not (isinstance(value, kinds) and least <= value <= most):
+                key = "training.bad_count" if name in COUNTS else "training.bad_number"
+                raise InputError(key, name, name=name, value=value, least=least, most=most)
+        choices = {"schedule": SCHEDULES, "source_cleaning": CLEANERS, "target_cleaning": CLEANERS}
+        for name, allowed in choices.items():
+            if getattr(self, name) not in tuple(allowed):
+                raise InputError("training.bad_choice", name, name=name, choices=", ".join(allowed))
+
+
+class Defaults(NamedTuple):
+    learning_rate: float
+    batch_size: int
+    epochs: int
+    least_steps: int
+    most_steps: int
+
+
+DEFAULTS: dict[Start, Defaults] = {
+    "scratch": Defaults(3e-3, 64, 20, 600, 10_000),
+    "shipped": Defaults(5e-4, 32, 8, 150, 5_000),
+    "hub": Defaults(1e-4, 32, 3, 60, 5_000),
+    "lora": Defaults(1e-3, 32, 3, 100, 5_000),
+}
+TOKENS_IN_A_BATCH = 2048  # long rows get smaller batches, so that a step fits a laptop's memory
+
+
+class Plan(NamedTuple):
+    """The settings that may be left open, decided."""
+
+    steps: int
+    batch_size: int
+    learning_rate: float
+    warmup_steps: int
+    label_smoothing: float
+
+
+def make_plan(
+    settings: Settings, start: Start, width: int, lengths: list[int], language_model: bool
+) -> Plan:
+    """`lengths` are those of the training rows, and `width` is the model's d_model."""
+    usual = DEFAULTS[start]
+    fitting = max(4, TOKENS_IN_A_BATCH * len(lengths) // sum(lengths))
+    batch_size = settings.batch_size or min(usual.batch_size, fitting)
+    for_epochs = usual.epochs * math.ceil(len(lengths) / batch_size)
+    steps = settings.steps or max(usual.least_steps, min(usual.most_steps, for_epochs))
+    # Wider layers sum more updates into each output, so they need smaller ones.
+    rate = usual.learning_rate * (min(1, 128 / width) ** 1.5 if start == "scratch" else 1)
+    # Smoothing would raise the perplexity that a language model is judged by.
+    smoothing = 0.0 if language_model else 0.1
+    chosen = {name: getattr(settings, name) for name in Plan._fields}
+    return Plan(steps, batch_size, rate, steps // 10, smoothing)._replace(
+        **{name: value for name, value in chosen.items() if value is not None}
+    )
+
+
+def completed(settings: Settings, plan: Plan) -> Settings:
+    return replace(settings, **plan._asdict())

@@ -1,0 +1,48 @@
+"""Held-out examples that share no text with those trained on."""
+
+import random
+import unicodedata
+from collections.abc import Sequence
+
+from viz_transformer.errors import InputError
+from viz_transformer.training.examples import Data, Example, Passage
+
+MOST_HELD_OUT = 1000  # more would slow every evaluation and barely sharpen it
+LEAST_PASSAGES = 10
+
+
+def fingerprint(text: str) -> str:
+    """Equal for texts that differ only in case, spacing, width or closing punctuation."""
+    plain = "".join(unicodedata.normalize("NFKC", text).casefold().split())
+    return plain.rstrip(".!?。") or plain
+
+
+def hold_out(examples: Sequence[Example], share: float = 0.1, seed: int = 0) -> Data:
+    """Split by text, so that all copies of a sentence land on one side."""
+    if 0 < len(examples) < LEAST_PASSAGES and isinstance(examples[0], Passage):
+        return hold_out_endings(examples, share)
+    keys = [fingerprint(example.text) for example in examples]
+    distinct = list(dict.fromkeys(keys))
+    if len(distinct) < 2:
+        raise InputError("training.too_few_examples", "data", count=len(distinct))
+    count = max(1, min(MOST_HELD_OUT, round(share * len(distinct))))
+    held = set(random.Random(seed).sample(distinct, count))
+    return Data(
+        [example for example, key in zip(examples, keys, strict=True) if key not in held],
+        [example for example, key in zip(examples, keys, strict=True) if key in held],
+    )
+
+
+def hold_out_endings(passages: Sequence[Example], share: float) -> Data:
+    """A book is one passage, so its last pages are held out."""
+    texts = dict.fromkeys(passage.text for passage in passages)
+    cuts = [(text, int(len(text) * (1 - share))) for text in texts]
+    return Data(
+        [Passage(text[:cut]) for text, cut in cuts], [Passage(text[cut:]) for text, cut in cuts]
+    )
+
+
+def without_overlap(data: Data) -> Data:
+    """For a split made elsewhere: leave out the held-out examples whose text is trained on."""
+    trained = {fingerprint(example.text) for example in data.train}
+    return Data(data.train, [e for e in data.dev if fingerprint(e.text) not in trained])

@@ -1,0 +1,43 @@
+"""Changed copies of the training examples, so that a small set teaches more."""
+
+import random
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from viz_transformer.models.entities import entity_spans
+from viz_transformer.training.examples import Example, Labelled, Pair, Tagged
+from viz_transformer.training.settings import Settings
+
+CLOSING_PUNCTUATION = "。？！.?!"
+
+
+def varied(examples: Sequence[Example], settings: Settings) -> list[Example]:
+    chance = random.Random(settings.seed)
+    kept = [unpunctuated(e) if chance.random() < settings.unpunctuated else e for e in examples]
+    tagged = [example for example in examples if isinstance(example, Tagged)]
+    return [*kept, *with_other_names(tagged, settings.entity_swaps, chance)]
+
+
+def unpunctuated(example: Example) -> Example:
+    """People type 你好吗 without its question mark, and still mean a question."""
+    if not isinstance(example, Pair | Labelled):
+        return example
+    return replace(example, text=example.text.rstrip(CLOSING_PUNCTUATION) or example.text)
+
+
+def with_other_names(
+    examples: Sequence[Tagged], copies: int, chance: random.Random
+) -> Iterator[Tagged]:
+    """Half of the entities become others of their type, so that context must give the type."""
+    names = defaultdict(list)
+    for example in examples:
+        for start, end, kind in entity_spans(example.tags):
+            names[kind].append(example.words[start:end])
+    for example in list(examples) * copies:
+        words, tags = list(example.words), list(example.tags)
+        for start, end, kind in reversed(entity_spans(example.tags)):
+            name = chance.choice(names[kind]) if chance.random() < 0.5 else words[start:end]
+            words[start:end] = name
+            tags[start:end] = [f"B-{kind}"] + [f"I-{kind}"] * (len(name) - 1)
+        yield Tagged(tuple(words), tuple(tags))
