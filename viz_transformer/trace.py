@@ -70,6 +70,7 @@ class Answer:
     text: str
     outcomes: tuple[Outcome, ...] = ()
     given: bool = False  # the user supplied this target, and the model only scored it
+    choices: tuple[int, ...] = ()  # the class, position or token id chosen in each row of logits
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,6 +97,7 @@ class Trace:
     notes: tuple[Message, ...] = ()  # what a picture must state so as not to mislead
     # Captured on request, by (stack, layer, name). See nn/observe.py.
     internals: Mapping[tuple[str, int | None, str], NDArray[Any]] = field(default_factory=dict)
+    pair: str | None = None  # the second text of a sentence pair
 
     @property
     def stacks(self) -> tuple[str, ...]:

@@ -3,14 +3,23 @@
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
+import torch
+from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
+
 from viz_transformer.errors import InputError
-from viz_transformer.nn import Observer
-from viz_transformer.trace import Task, Trace
+from viz_transformer.models.recorder import Recorder
+from viz_transformer.nn import Observer, observing
+from viz_transformer.nn.observe import is_observed
+from viz_transformer.strings import Message
+from viz_transformer.trace import Answer, Stack, Task, Token, Trace
 
 MAX_CHARACTERS = 20_000  # refused before tokenizing, so that a pasted book costs nothing
+MAX_TRACE_BYTES = 2_000_000_000  # attention weights, masks and captured intermediates together
+PREDICT_BATCH = 64
 
 
 @dataclass(frozen=True)
@@ -20,12 +29,65 @@ class Info:
     stacks: Mapping[str, tuple[int, int]]  # stack → (layers, heads)
     max_length: int
     nbytes: int  # of the weights in memory
+    family: str = "viz-transformer"  # or transformers' model type, like "bert"
+    weights_only: bool = False  # heatmaps, but no Q, K or V, no ablation and no observers
+    takes_pair: bool = False
+    mask_token: str = ""  # what a fill-mask model fills in
+    notes: tuple[Message, ...] = ()  # what this model lacks; every trace repeats them
+
+
+@dataclass(frozen=True)
+class Intermediates:
+    """What a model can capture, in enough detail to tell its size before running."""
+
+    squares: tuple[str, ...] = ()  # shaped like the attention weights
+    widths: Mapping[str, int] = field(default_factory=dict)  # numbers a token, in every layer
+    logits: int = 0  # numbers a token, once
+
+
+@dataclass(frozen=True)
+class Run:
+    stacks: dict[str, Stack]
+    answer: Answer | None
+    notes: tuple[Message, ...] = ()
 
 
 class Model(ABC):
     info: Info
+    intermediates: Intermediates
+    network: torch.nn.Module
+    pad_id: int
+    max_trace_bytes = MAX_TRACE_BYTES
 
     @abstractmethod
+    def read(self, text: str, pair: str | None = None) -> list[Token]:
+        """The tokens that the network gets, special ones included."""
+
+    @abstractmethod
+    def tokens_of_ids(self, ids: Sequence[int]) -> list[Token]:
+        """Readable tokens for ids that the model wrote."""
+
+    @abstractmethod
+    def logits(
+        self, rows: Sequence[Sequence[Token]], written: Sequence[Token] = (), full: bool = False
+    ) -> Tensor:
+        """One forward pass → (text, decision, option): the logits that the answer is made of.
+
+        A class or a next token is one decision, tags and translations have one a token, and a
+        span has two. `written` is what a translator's decoder reads. With `full`, observers see
+        the logits of every position, even of those that decide nothing.
+        """
+
+    @abstractmethod
+    def run(
+        self, tokens: list[Token], target: str | Sequence[int] | None, recorder: Recorder
+    ) -> Run:
+        """Answer, calling `recorded_logits` exactly once."""
+
+    @abstractmethod
+    def predict(self, texts: Sequence[str], beams: int = 1) -> list[Any]:
+        """A translation, continuation, label or entity list for each text."""
+
     def trace(
         self,
         text: str,
@@ -42,10 +104,55 @@ class Model(ABC):
         model's text. `ablate` switches (stack, layer, head) off. `capture` keeps intermediates
         too: all, or those named. `observers` may change them on their way.
         """
+        if pair and not self.info.takes_pair:
+            raise InputError("errors.no_pair", "pair", model=self.info.name)
+        if target and self.info.task not in ("translation", "language_model"):
+            raise InputError("errors.no_target", "target", model=self.info.name)
+        recorder = Recorder(self.info.stacks, ablate, capture)
+        recorder.alone = not observers and not is_observed()
+        changers = [*observers, recorder.switch_off] if recorder.ablated else observers
+        if changers:
+            self.check_changeable()
+        tokens = self.read(text, pair or None)
+        self.check_memory(recorder, len(tokens), 1)  # a translator has not written anything yet
+        with torch.inference_mode(), observing(*changers):
+            run = self.run(tokens, target, recorder)
+        typed = f"{text} {pair}" if pair else text
+        notes = (*self.info.notes, *reading_notes(typed, tokens, run.stacks.values()), *run.notes)
+        return Trace(
+            self.info.name,
+            text,
+            run.stacks,
+            run.answer,
+            recorder.ablated,
+            notes,
+            recorder.internals,
+            pair or None,
+        )
 
-    @abstractmethod
-    def predict(self, texts: Sequence[str], beams: int = 1) -> list[Any]:
-        """A translation, continuation, label or entity list for each text."""
+    def recorded_logits(
+        self, recorder: Recorder, tokens: Sequence[Token], written: Sequence[Token] = ()
+    ) -> Tensor:
+        """(decision, option): `logits` for one text, with `recorder` watching."""
+        self.check_memory(recorder, len(tokens), len(written))
+        with observing(recorder.record):
+            return self.logits([tokens], written, recorder.captures("logits"))[0]
+
+    def log_probabilities(self, logits: Tensor) -> Tensor:
+        return logits.float().log_softmax(-1)
+
+    @property
+    def device(self) -> torch.device:
+        return next(self.network.parameters()).device
+
+    def batch(self, rows: Sequence[Sequence[Token]]) -> Tensor:
+        """(batch, length) ids on the network's device, padded on the right."""
+        ids = [torch.tensor([token.id for token in row]) for row in rows]
+        return pad_sequence(ids, batch_first=True, padding_value=self.pad_id).to(self.device)
+
+    def check_changeable(self) -> None:
+        if self.info.weights_only:
+            raise InputError("hub.cannot_change", "ablate", model=self.info.name)
 
     def check_text(self, text: str, field: str = "text") -> None:
         if len(text) > MAX_CHARACTERS:
@@ -66,3 +173,39 @@ class Model(ABC):
                 model=self.info.name,
                 limit=self.info.max_length,
             )
+
+    def check_memory(self, recorder: Recorder, read: int, written: int) -> None:
+        needed = self.trace_bytes(recorder, read, written)
+        if needed > self.max_trace_bytes:
+            raise InputError(
+                "hub.trace_too_large",
+                "text",
+                tokens=max(read, written),
+                needed=needed / 1e6,
+                limit=self.max_trace_bytes / 1e6,
+            )
+
+    def trace_bytes(self, recorder: Recorder, read: int, written: int) -> int:
+        """At most this much is kept for a text of `read` tokens and an output of `written`."""
+        kept = self.intermediates
+        squares = 1 + sum(map(recorder.captures, kept.squares))
+        width = sum(size for name, size in kept.widths.items() if recorder.captures(name))
+        decoded = written if "cross" in self.info.stacks else read
+        sides = {"encoder": (read, read), "decoder": (decoded, decoded), "cross": (decoded, read)}
+        total = 4 * decoded * kept.logits * recorder.captures("logits")
+        for stack, (layers, heads) in self.info.stacks.items():
+            queries, keys = sides[stack]
+            total += layers * queries * keys * (4 * heads * squares + 1)  # the 1 is the mask
+            total += 4 * (layers + 1) * max(queries, keys) * width
+        return total
+
+
+def reading_notes(text: str, tokens: Sequence[Token], stacks: Iterable[Stack]) -> list[Message]:
+    notes = []
+    read = "".join(token.text for token in tokens).strip()
+    if read.split() != text.split():
+        notes.append(Message("notes.read_as", text=read))
+    unknown = {key.label: None for stack in stacks for key in stack.keys if key.unknown}
+    if unknown:
+        notes.append(Message("notes.unknown_tokens", tokens=" ".join(unknown)))
+    return notes

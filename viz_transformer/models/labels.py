@@ -3,18 +3,24 @@
 import unicodedata
 
 WHITE_SPACE = {" ": "␣", "\n": "↵", "\r": "↵", "\t": "⇥"}
+UNSEEN_CATEGORIES = ("Cc", "Cf", "Cs", "Zl", "Zp", "Zs")
+# Variation selectors draw nothing, and the replacement character would look like our own bug.
+UNSEEN_CHARACTERS = "\ufe0e\ufe0f\ufffd"
+MARK_CARRIER = "◌"
 
 
 def visible(text: str) -> str:
     """The space before a word is implied. Any other blank or control character gets a sign."""
     if text[:1] == " " and text[1:2].strip():
         text = text[1:]
-    return "".join(visible_character(character) for character in text)
+    label = "".join(visible_character(character) for character in text)
+    # An accent or a vowel sign with no letter before it would sit on its neighbour in the picture.
+    return MARK_CARRIER + label if label and unicodedata.category(label[0])[0] == "M" else label
 
 
 def visible_character(character: str) -> str:
     if character in WHITE_SPACE:
         return WHITE_SPACE[character]
-    if unicodedata.category(character) in ("Cc", "Cf", "Cs", "Zl", "Zp", "Zs"):
+    if character in UNSEEN_CHARACTERS or unicodedata.category(character) in UNSEEN_CATEGORIES:
         return f"U+{ord(character):04X}"
     return character

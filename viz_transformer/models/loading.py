@@ -1,25 +1,134 @@
-"""From a name to a model."""
+"""From a name to a model. The Hub's libraries are imported only for a name that needs them."""
 
+import json
+import re
+from collections.abc import Callable
+from difflib import get_close_matches
 from pathlib import Path
+from typing import Any
 
 from viz_transformer.errors import InputError
 from viz_transformer.models.base import Model
-from viz_transformer.models.checkpoint import read_checkpoint
+from viz_transformer.models.catalog import entries, shipped_names
+from viz_transformer.models.checkpoint import FORMAT, read_checkpoint, reading
 from viz_transformer.models.devices import pick_device
 from viz_transformer.models.own import own_model
-from viz_transformer.paths import checkpoints_folder
+from viz_transformer.paths import checkpoints_folder, home_folder
+
+__all__ = ["download", "load", "local_folder", "needs_download", "shipped_names", "wrap"]
+
+HUB_ID = re.compile(r"(?!.*(--|\.\.|\.git$))\w([\w.-]{0,94}\w)?/\w([\w.-]{0,94}\w)?", re.ASCII)
+HUB_PAGE = re.compile(r"^https://(huggingface\.co|hf\.co|hf-mirror\.com)/([^/]+/[^/?#]+).*")
+# The Hub's oldest models are known by names without an owner.
+OWNERS = {
+    "albert-": "albert",
+    "bert-": "google-bert",
+    "distilbert-": "distilbert",
+    "distilgpt2": "distilbert",
+    "distilroberta-": "distilbert",
+    "gpt2": "openai-community",
+    "roberta-": "FacebookAI",
+    "t5-": "google-t5",
+    "xlm-": "FacebookAI",
+}
 
 
-def shipped_names() -> list[str]:
-    return sorted(folder.name for folder in checkpoints_folder().iterdir() if folder.is_dir())
+def load(name: str | Path | Any, tokenizer: Any = None, device: str = "auto") -> Model:
+    """A shipped model, a finished run, a folder, or a Hub id, which is downloaded if need be.
+
+    With a transformers model and its tokenizer in place of a name, this is `wrap`.
+    """
+    if isinstance(tokenizer, str):  # load("zh-en", "cpu")
+        tokenizer, device = None, tokenizer
+    if not isinstance(name, str | Path) or tokenizer is not None:
+        return wrap(name, tokenizer)
+    chosen = pick_device(device)
+    folder = local_folder(name) or download(name)
+    shown = shown_name(name, folder)
+    if is_ours(shown, folder):
+        checkpoint = read_checkpoint(folder)
+        checkpoint.network.to(chosen)
+        return own_model(shown, checkpoint)
+    from viz_transformer.models.hub.opening import open_folder
+
+    return open_folder(shown, folder, chosen)
 
 
-def load(name: str | Path, device: str = "auto") -> Model:
-    """A shipped model by its name, or the model in a folder."""
-    folder = checkpoints_folder() / name if name in shipped_names() else Path(name)
-    if not folder.is_dir():
-        models = ", ".join(shipped_names())
-        raise InputError("errors.unknown_model", "model", model=name, models=models)
-    checkpoint = read_checkpoint(folder)
-    checkpoint.network.to(pick_device(device))
-    return own_model(folder.name, checkpoint)
+def wrap(network: Any, tokenizer: Any) -> Model:
+    """A transformers model in memory. It keeps its device, its precision and its behaviour."""
+    from viz_transformer.models.hub import opening
+
+    return opening.wrap(network, tokenizer)
+
+
+def needs_download(name: str | Path) -> bool:
+    """Sends no request. A name that can't be a model needs none: `load` says what is wrong."""
+    try:
+        return local_folder(name) is None
+    except InputError:
+        return False
+
+
+def download(name: str | Path, progress: Callable[[int, int], None] | None = None) -> Path:
+    """The model's folder, fetched if need be. `progress` gets (bytes done, bytes in all)."""
+    if folder := local_folder(name):
+        return folder
+    from viz_transformer.models.hub.download import fetch
+
+    return fetch(hub_id(name), progress)
+
+
+def local_folder(name: str | Path) -> Path | None:
+    """Where the model's files are, or None if only the Hub has them."""
+    if folder := own_folder(name):
+        return folder
+    repository = hub_id(name)
+    from viz_transformer.models.hub.download import cached_folder
+
+    return cached_folder(repository)
+
+
+def own_folder(name: str | Path) -> Path | None:
+    """A shipped model, else a finished run, else a path. A `Path` is only ever a path."""
+    places = [Path(name)]
+    if isinstance(name, str):
+        # Windows' "Copy as path" adds quotes.
+        places.append(Path(name := name.strip().strip('"')))
+        if not name:
+            return None
+        if name in shipped_names():
+            return checkpoints_folder() / name
+        if name == Path(name).name:
+            places.insert(0, home_folder() / "runs" / name / "model")
+    try:
+        return next((place for place in map(Path.expanduser, places) if place.is_dir()), None)
+    except (OSError, RuntimeError):  # no path can be spelt like this
+        return None
+
+
+def hub_id(name: str | Path) -> str:
+    typed = HUB_PAGE.sub(r"\2", str(name).strip())
+    known = {entry.name.rpartition("/")[2]: entry.name for entry in entries()}
+    owner = next((OWNERS[start] for start in OWNERS if typed.startswith(start)), None)
+    repository = known.get(typed) or (f"{owner}/{typed}" if owner and "/" not in typed else typed)
+    if isinstance(name, str) and HUB_ID.fullmatch(repository):
+        return repository
+    if isinstance(name, Path) or re.search(r"[/\\]", typed):
+        raise InputError("hub.no_such_folder", "model", model=typed[:200])
+    likely = get_close_matches(typed[:200], known) or known
+    raise InputError("errors.unknown_model", "model", model=typed[:200], models=", ".join(likely))
+
+
+def shown_name(name: str | Path, folder: Path) -> str:
+    """A path stays private: pictures show only its last part."""
+    if own_folder(name) is None:
+        return hub_id(name).rpartition("/")[2]
+    in_run = folder.name == "model" and folder.parent.parent.name == "runs"
+    return folder.parent.name if in_run else folder.absolute().name
+
+
+def is_ours(name: str, folder: Path) -> bool:
+    if not (folder / "config.json").is_file() and not (folder / "model.safetensors").is_file():
+        raise InputError("hub.not_a_model", "model", model=name)
+    with reading(folder / "config.json") as content:
+        return dict(json.loads(content)).get("format") == FORMAT

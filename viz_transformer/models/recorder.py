@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from viz_transformer.nn import Point
-from viz_transformer.trace import Floats, Head, Stack, Token, check_head
+from viz_transformer.trace import Head, Stack, Token, check_head
 
 
 class Recorder:
@@ -21,11 +21,13 @@ class Recorder:
         ablate: Iterable[tuple[str, int, int]] = (),
         capture: bool | Collection[str] = False,
     ) -> None:
-        self.shapes, self.capture = stacks, capture
+        self.shapes = stacks
+        self.capture = {capture} if isinstance(capture, str) else capture
+        self.alone = False  # True if no other observer could keep a tensor that it is shown
         self.ablated = tuple(sorted({Head(*head) for head in ablate}))
         for head in self.ablated:
             check_head(stacks, *head)
-        self.weights: dict[str, Floats] = {}
+        self.weights: dict[str, Tensor] = {}
         self.masks: dict[str, NDArray[np.bool_]] = {}
         self.internals: dict[tuple[str, int | None, str], NDArray[Any]] = {}
 
@@ -36,20 +38,30 @@ class Recorder:
         off = [head for stack, layer, head in self.ablated if (stack, layer) == point[:2]]
         return tensor.index_fill(1, torch.tensor(off, device=tensor.device), 0) if off else tensor
 
+    def captures(self, name: str) -> bool:
+        return self.capture is True or name in (self.capture or ())
+
+    def room(self, stack: str, shape: Sequence[int]) -> Tensor:
+        """The stack's (layer, head, query, key) array, given one layer's shape.
+
+        It is filled layer by layer: stacking a list at the end would double the peak memory.
+        """
+        if stack not in self.weights:
+            # numpy asks for huge pages, which makes the first write several times faster.
+            array = np.empty((self.shapes[stack][0], *shape), np.float32)
+            self.weights[stack] = torch.from_numpy(array)
+        return self.weights[stack]
+
     def record(self, point: Point, tensor: Tensor) -> Tensor:
         stack, layer, name = point
         if name == "weights":
-            if stack not in self.weights:
-                # Filled layer by layer: stacking a list at the end would double the peak memory.
-                shape = (self.shapes[stack][0], *tensor.shape[1:])
-                self.weights[stack] = np.empty(shape, np.float32)
-            torch.from_numpy(self.weights[stack][layer]).copy_(tensor[0])
+            self.room(stack, tensor.shape[1:])[layer].copy_(tensor[0])
         elif name == "mask":
             mask = tensor.reshape(tensor.shape[-2:]).cpu().numpy()
             if stack not in self.masks:
                 self.masks[stack] = np.empty((self.shapes[stack][0], *mask.shape), np.bool_)
             self.masks[stack][layer] = mask
-        elif self.capture is True or name in (self.capture or ()):
+        elif self.captures(name):
             without_batch = tensor[0] if tensor.dim() else tensor
             array = without_batch.to("cpu", torch.float32, copy=True).numpy()
             array.flags.writeable = False
@@ -63,6 +75,6 @@ class Recorder:
         keys: Sequence[Token],
         predicted: Sequence[Token] = (),
     ) -> Stack:
-        weights = self.weights[name]
+        weights = self.weights[name].numpy()
         mask = np.broadcast_to(self.masks[name], (len(weights), len(queries), len(keys)))
         return Stack(weights, mask, tuple(queries), tuple(keys), tuple(predicted))

@@ -1,0 +1,201 @@
+"""The models that the picker offers, each with sentences that show it off."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from viz_transformer.paths import checkpoints_folder
+from viz_transformer.strings import Message
+
+
+@dataclass(frozen=True)
+class Example:
+    label: Message
+    text: str
+    pair: str | None = None
+
+
+@dataclass(frozen=True)
+class Entry:
+    name: str
+    description: Message
+    download_bytes: int  # 0 for a shipped model
+    examples: tuple[Example, ...]
+
+
+def example(key: str, text: str, pair: str | None = None) -> Example:
+    return Example(Message(key), text, pair)
+
+
+# No word helps to guess the next, so only a head that finds the first round can predict the second.
+RANDOM_WORDS = (
+    "river candle orange window tiger pencil cloud hammer garden silver monkey bottle "
+    "forest engine button castle"
+)
+TIRED = "The animal didn't cross the street because it was too tired."
+REPEATED = example("catalog.repeated", f"{RANDOM_WORDS} {RANDOM_WORDS}")
+PRONOUN = example("catalog.pronoun", TIRED)
+PAIR = example("catalog.pair", "The cat sat on the mat.", "The cat lay on the rug.")
+
+# For any model of the task that the catalog does not list.
+TASK_EXAMPLES: dict[str, tuple[Example, ...]] = {
+    "translation": (example("catalog.sentence", "The house is wonderful."), PRONOUN),
+    "language_model": (
+        example(
+            "catalog.who_gets_it", "When Mary and John went to the store, John gave a drink to"
+        ),
+        REPEATED,
+        PRONOUN,
+    ),
+    "classification": (
+        example("catalog.praise", "A warm, funny film that I would gladly see again."),
+        example("catalog.negation", "The film was not good at all."),
+        example("catalog.contrast", "The plot is dull, but the acting makes it worth watching."),
+    ),
+    "tagging": (
+        example("catalog.names", "Marie Curie left Warsaw to study at the University of Paris."),
+        example("catalog.person_or_place", "George Washington never lived in Washington."),
+    ),
+    "question_answering": (
+        example(
+            "catalog.question",
+            "Where did Marie Curie study?",
+            "Marie Curie was born in Warsaw. In 1891 she moved to Paris, where she studied physics.",
+        ),
+    ),
+    "fill_mask": (example("catalog.blank", "The capital of France is [MASK]."), PRONOUN, PAIR),
+    "encoding": (PRONOUN, example("catalog.sentence", "The cat sat on the mat.")),
+}
+
+SHIPPED = (
+    Entry(
+        "zh-en",
+        Message("catalog.zh_en"),
+        0,
+        (
+            example("catalog.word_order", "我昨天在公园看见了他。"),
+            example("catalog.pronoun", "她把她的书给了我。"),
+            example("catalog.negation", "我不喜欢喝咖啡。"),
+            example("catalog.question", "你住在哪里？"),
+        ),
+    ),
+    Entry(
+        "en-zh",
+        Message("catalog.en_zh"),
+        0,
+        (
+            example("catalog.word_order", "I saw him in the park yesterday."),
+            example("catalog.negation", "I don't like coffee."),
+            example("catalog.question", "Where do you live?"),
+        ),
+    ),
+    Entry(
+        "intent-zh",
+        Message("catalog.intent_zh"),
+        0,
+        (
+            example("catalog.request", "明天早上七点叫醒我"),
+            example("catalog.question", "今天会下雨吗"),
+        ),
+    ),
+    Entry(
+        "ner-zh",
+        Message("catalog.ner_zh"),
+        0,
+        (example("catalog.names", "鲁迅出生于浙江，后来在北京大学任教。"),),
+    ),
+    Entry(
+        "shakespeare",
+        Message("catalog.shakespeare"),
+        0,
+        (
+            example("catalog.dialogue", "ROMEO:\nBut soft, what light"),
+            example("catalog.half_a_word", "To be, or not to be, that is the que"),
+        ),
+    ),
+)
+
+ON_THE_HUB = (
+    Entry(
+        "google-bert/bert-base-uncased",
+        Message("catalog.bert"),
+        441_000_000,
+        TASK_EXAMPLES["fill_mask"],
+    ),
+    Entry(
+        "google-bert/bert-base-chinese",
+        Message("catalog.bert_chinese"),
+        412_000_000,
+        (
+            example("catalog.blank", "中国的首都是[MASK]京。"),
+            example("catalog.pronoun", "小猫没有过马路，因为它太累了。"),
+            example("catalog.pair", "今天天气很好。", "我们去公园散步吧。"),
+        ),
+    ),
+    Entry(
+        "openai-community/gpt2",
+        Message("catalog.gpt2"),
+        549_000_000,
+        (*TASK_EXAMPLES["language_model"], example("catalog.bytes", "我喜欢猫 🐈")),
+    ),
+    Entry(
+        "google-t5/t5-small",
+        Message("catalog.t5"),
+        244_000_000,
+        (
+            example("catalog.german", "translate English to German: I have read the book."),
+            example("catalog.french", "translate English to French: The red car is fast."),
+        ),
+    ),
+    Entry(
+        "HuggingFaceTB/SmolLM2-135M-Instruct",
+        Message("catalog.smollm2"),
+        271_000_000,
+        (example("catalog.question", "What is the capital of France?"), REPEATED),
+    ),
+    Entry(
+        "distilbert/distilbert-base-uncased-finetuned-sst-2-english",
+        Message("catalog.sentiment"),
+        268_000_000,
+        TASK_EXAMPLES["classification"],
+    ),
+    Entry("dslim/bert-base-NER", Message("catalog.ner"), 434_000_000, TASK_EXAMPLES["tagging"]),
+    Entry(
+        "distilbert/distilbert-base-cased-distilled-squad",
+        Message("catalog.squad"),
+        261_000_000,
+        TASK_EXAMPLES["question_answering"],
+    ),
+    Entry(
+        "Helsinki-NLP/opus-mt-zh-en",
+        Message("catalog.opus"),
+        315_000_000,
+        SHIPPED[0].examples,
+    ),
+)
+
+CATALOG: tuple[Entry, ...]  # `entries()`, so that importing this module reads no folder
+
+
+def __getattr__(name: str) -> Any:
+    if name != "CATALOG":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return entries()
+
+
+def shipped_names() -> list[str]:
+    return sorted(path.parent.name for path in checkpoints_folder().glob("*/config.json"))
+
+
+def entries() -> tuple[Entry, ...]:
+    present = shipped_names()
+    return (*(entry for entry in SHIPPED if entry.name in present), *ON_THE_HUB)
+
+
+def find(name: str) -> Entry | None:
+    """By its full name, or by its name without the owner."""
+    return next((e for e in entries() if name in (e.name, e.name.rpartition("/")[2])), None)
+
+
+def examples_for(name: str, task: str) -> tuple[Example, ...]:
+    entry = find(name)
+    return entry.examples if entry else TASK_EXAMPLES[task]

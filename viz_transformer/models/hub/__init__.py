@@ -1,0 +1,1 @@
+"""Hugging Face models. Importing `opening` or a model class imports transformers."""

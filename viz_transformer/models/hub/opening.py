@@ -1,0 +1,160 @@
+"""From a folder in transformers' format, or a network in memory, to the model class for its task."""
+
+import copy
+import itertools
+import json
+import pickle
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+from transformers import PreTrainedConfig, PreTrainedModel, PreTrainedTokenizerBase
+from transformers.models.auto import modeling_auto as auto
+
+from viz_transformer.errors import InputError
+from viz_transformer.models.hub import labelling, writing
+from viz_transformer.models.hub.base import HubModel
+from viz_transformer.strings import Message
+
+# Our class, transformers' loader, and its table of class names. BART is in two: the first wins.
+HEADS: Sequence[tuple[type[HubModel], str, str]] = (
+    (labelling.HubClassifier, "AutoModelForSequenceClassification", "SEQUENCE_CLASSIFICATION"),
+    (labelling.HubTagger, "AutoModelForTokenClassification", "TOKEN_CLASSIFICATION"),
+    (labelling.HubSpanFinder, "AutoModelForQuestionAnswering", "QUESTION_ANSWERING"),
+    (writing.HubTranslator, "AutoModelForSeq2SeqLM", "SEQ_TO_SEQ_CAUSAL_LM"),
+    (labelling.HubMaskFiller, "AutoModelForMaskedLM", "MASKED_LM"),
+    (writing.HubLanguageModel, "AutoModelForCausalLM", "CAUSAL_LM"),
+)
+# A class with no task of ours, like BertForPreTraining or GPT2Model, may still hold these heads.
+PRETRAINING_HEADS = HEADS[3:]
+SAFELY = {"local_files_only": True, "trust_remote_code": False}
+
+
+def open_folder(name: str, folder: Path, device: torch.device) -> HubModel:
+    with explained(name, "hub.damaged"):
+        config = read_config(name, folder)
+        tokenizer = read_tokenizer(name, folder)
+        kind, network, notes = read_network(name, folder, config)
+    return adapt(name, kind, network.to(device), tokenizer, notes)
+
+
+def wrap(network: Any, tokenizer: Any) -> HubModel:
+    """The model works on a twin that shares the weights, so `network` itself stays as it was."""
+    if not isinstance(network, PreTrainedModel) or not isinstance(
+        tokenizer, PreTrainedTokenizerBase
+    ):
+        raise InputError("hub.cannot_wrap", "model")
+    shared = itertools.chain(network.parameters(), network.buffers())
+    twin = copy.deepcopy(network, {id(tensor): tensor for tensor in shared})
+    classes = [parent.__name__ for parent in type(network).__mro__]
+    heads = [kind for kind, _, table in HEADS if class_name(network.config, table) in classes]
+    name = Path(network.name_or_path).name or classes[0]
+    return adapt(name, heads[0] if heads else labelling.HubEncoder, twin, tokenizer, [])
+
+
+def adapt(
+    name: str,
+    kind: type[HubModel],
+    network: PreTrainedModel,
+    tokenizer: PreTrainedTokenizerBase,
+    notes: list[Message],
+) -> HubModel:
+    if network.main_input_name != "input_ids":
+        raise InputError("hub.not_text", "model", model=name, family=network.config.model_type)
+    network.eval()  # dropout would leave rows that don't sum to 1
+    network.config.output_attentions = network.config.output_hidden_states = False
+    network.config.return_dict = True
+    if is_untrained(network.base_model):
+        notes = [*notes, Message("hub.untrained")]
+    elif kind.task in ("classification", "tagging", "question_answering") and has_new_head(network):
+        kind, notes = labelling.HubEncoder, [*notes, Message("hub.untrained_head")]
+    with explained(name, "hub.unsupported"):
+        return kind(name, network, tokenizer, notes)
+
+
+def is_untrained(body: torch.nn.Module) -> bool:
+    """transformers starts every bias at 0 and every norm's gain at 1. One step moves them."""
+    vectors = [parameter for parameter in body.parameters() if parameter.dim() == 1]
+    return bool(vectors) and all((vector == vector[0]).all() for vector in vectors)
+
+
+def has_new_head(network: PreTrainedModel) -> bool:
+    body = set(network.base_model.parameters())
+    biases = [p for p in network.parameters() if p not in body and p.dim() == 1]
+    return bool(biases) and not any(bias.any() for bias in biases)
+
+
+def read_config(name: str, folder: Path) -> PreTrainedConfig:
+    described = json.loads((folder / "config.json").read_text(encoding="utf-8"))
+    check_family(name, described)
+    return transformers.AutoConfig.from_pretrained(folder, **SAFELY)
+
+
+def check_family(name: str, described: dict[str, Any]) -> None:
+    family = described.get("model_type", "?")
+    if family not in transformers.CONFIG_MAPPING:
+        key = "hub.custom_code" if "auto_map" in described else "hub.unknown_family"
+        raise InputError(key, "model", model=name, family=family)
+
+
+def read_tokenizer(name: str, folder: Path) -> PreTrainedTokenizerBase:
+    tokenizer = transformers.AutoTokenizer.from_pretrained(folder, **SAFELY)
+    # Without its files, transformers builds a tokenizer that knows only the special tokens.
+    if len(tokenizer) <= len(tokenizer.added_tokens_decoder) + 1:
+        raise InputError("hub.no_tokenizer", "model", model=name)
+    return tokenizer
+
+
+def class_name(config: PreTrainedConfig, table: str) -> str | None:
+    return getattr(auto, f"MODEL_FOR_{table}_MAPPING_NAMES").get(config.model_type)
+
+
+def read_network(
+    name: str, folder: Path, config: PreTrainedConfig
+) -> tuple[type[HubModel], PreTrainedModel, list[Message]]:
+    """With the head that the folder names, if all of that head's weights are there."""
+    saved_as = config.architectures or []
+    named = [head for head in HEADS if class_name(config, head[2]) in saved_as]
+    possible = [head for head in PRETRAINING_HEADS if class_name(config, head[2])]
+    for kind, loader, _ in (named or possible)[:1]:
+        network, missing = read_weights(getattr(transformers, loader), folder)
+        if not missing:
+            return kind, network, []
+        del network
+    network, missing = read_weights(transformers.AutoModel, folder)
+    if missing := [key for key in missing if "pooler" not in key]:  # attention never reads it
+        raise InputError(
+            "hub.missing_weights", "model", model=name, count=len(missing), first=missing[0]
+        )
+    return labelling.HubEncoder, network, [Message("hub.untrained_head")] if named else []
+
+
+def read_weights(loader: Any, folder: Path) -> tuple[PreTrainedModel, list[str]]:
+    network, report = loader.from_pretrained(
+        folder,
+        dtype=torch.float32,
+        attn_implementation="eager",
+        weights_only=True,  # a .bin file is a pickle, and may hold tensors but no code
+        output_loading_info=True,
+        **SAFELY,
+    )
+    return network, sorted(report["missing_keys"])
+
+
+@contextmanager
+def explained(name: str, key: str) -> Iterator[None]:
+    """transformers reports a bad folder by exceptions of a dozen kinds, its libraries' included."""
+    try:
+        yield
+    except InputError:
+        raise
+    except pickle.UnpicklingError as error:
+        raise InputError("hub.unsafe_pickle", "model", model=name) from error
+    except Exception as error:
+        if "trust_remote_code" in str(error):
+            raise InputError("hub.custom_code", "model", model=name) from error
+        reason = (str(error).strip() or type(error).__name__).splitlines()[0].rstrip(".")
+        raise InputError(key, "model", model=name, reason=reason) from error

@@ -1,0 +1,140 @@
+"""How each task's answer comes from logits. The same for our networks and for transformers'."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from viz_transformer.models.base import PREDICT_BATCH, Model, Run
+from viz_transformer.models.entities import entities
+from viz_transformer.models.recorder import Recorder
+from viz_transformer.strings import Message
+from viz_transformer.trace import Answer, Outcome, Stack, Token
+
+OUTCOMES_SHOWN = 5
+PREDICT_TOKENS = 8192  # in one batch, padding included
+CHARACTER_BYTES = 4  # so no character of UTF-8 is spread over more tokens than this
+
+
+def recorded_stacks(
+    recorder: Recorder,
+    tokens: Sequence[Token],
+    written: Sequence[Token] = (),
+    predicted: Sequence[Token] = (),
+) -> dict[str, Stack]:
+    if "cross" not in recorder.shapes:
+        return {name: recorder.stack(name, tokens, tokens) for name in recorder.shapes}
+    return {
+        "encoder": recorder.stack("encoder", tokens, tokens),
+        "decoder": recorder.stack("decoder", written, written, predicted),
+        "cross": recorder.stack("cross", written, tokens, predicted),
+    }
+
+
+def translation_run(
+    model: Model,
+    recorder: Recorder,
+    tokens: Sequence[Token],
+    start: int,
+    predicted: Sequence[Token],
+    target: str | Sequence[int] | None,
+    finished: bool,
+) -> Run:
+    """Teacher forcing: one pass over the whole output, be it the model's own or the `target`."""
+    model.check_length(len(predicted), "target")
+    # The decoder reads <s> I like cats and predicts I like cats </s>: the same, one apart.
+    written = [*model.tokens_of_ids([start]), *predicted[:-1]]
+    logits = model.recorded_logits(recorder, tokens, written)
+    chosen = logits.float().softmax(-1).gather(-1, model.batch([predicted]).T).flatten()
+    answer = Answer(
+        "translation",
+        "".join(token.text for token in predicted).strip(),
+        tuple(map(Outcome, [token.label for token in predicted], chosen.tolist())),
+        given=bool(target),
+        choices=tuple(token.id for token in predicted),
+    )
+    notes = []
+    if target and isinstance(target, str):
+        notes.append(Message("notes.given_target"))
+    elif not target and not finished:
+        notes.append(Message("notes.output_cut"))
+    return Run(recorded_stacks(recorder, tokens, written, predicted), answer, tuple(notes))
+
+
+def next_token_run(model: Model, recorder: Recorder, tokens: Sequence[Token]) -> Run:
+    model.check_length(len(tokens), "target")
+    ids, probabilities = most_likely(model.recorded_logits(recorder, tokens)[0].float().softmax(-1))
+    # A candidate may be the last byte of a character that the text began.
+    context = [token.id for token in tokens[-CHARACTER_BYTES:]]
+    labels = [model.tokens_of_ids([*context, candidate])[-1].label for candidate in ids]
+    outcomes = tuple(map(Outcome, labels, probabilities))
+    answer = Answer("language_model", labels[0], outcomes, choices=(ids[0],))
+    return Run(recorded_stacks(recorder, tokens), answer)
+
+
+def most_likely(probabilities: Tensor) -> tuple[list[int], list[float]]:
+    best = probabilities.topk(min(OUTCOMES_SHOWN, len(probabilities)))
+    return best.indices.tolist(), best.values.tolist()
+
+
+class Labeller(Model):
+    """A model that answers in one pass, without writing text."""
+
+    labels: Sequence[str]
+
+    @abstractmethod
+    def answer(self, tokens: Sequence[Token], logits: Tensor) -> Answer:
+        """From one text's (decision, option) logits, which may end in padding."""
+
+    def run(
+        self, tokens: list[Token], target: str | Sequence[int] | None, recorder: Recorder
+    ) -> Run:
+        answer = self.answer(tokens, self.recorded_logits(recorder, tokens))
+        return Run(recorded_stacks(recorder, tokens), answer)
+
+    def batch_size(self, longest: int) -> int:
+        return max(1, min(PREDICT_BATCH, PREDICT_TOKENS // longest))
+
+    @torch.inference_mode()
+    def answers(self, texts: Sequence[str], pairs: Sequence[str] = ()) -> list[Answer]:
+        rows = list(map(self.read, texts, pairs) if pairs else map(self.read, texts))
+        # Texts of like length go together, so that little of a batch is padding.
+        waiting = sorted(range(len(rows)), key=lambda index: -len(rows[index]))
+        found: dict[int, Answer] = {}
+        while len(found) < len(rows):
+            size = self.batch_size(len(rows[waiting[len(found)]]))
+            chosen = waiting[len(found) : len(found) + size]
+            batch = [rows[index] for index in chosen]
+            answers = map(self.answer, batch, self.logits(batch).cpu())
+            found.update(zip(chosen, answers, strict=True))
+        return [found[index] for index in range(len(rows))]
+
+    def predict(self, texts: Sequence[str], beams: int = 1) -> list[Any]:
+        return [answer.text for answer in self.answers(texts)]
+
+
+class Classifier(Labeller):
+    def answer(self, tokens: Sequence[Token], logits: Tensor) -> Answer:
+        classes, probabilities = most_likely(self.log_probabilities(logits)[0].exp())
+        labels = [self.labels[index] for index in classes]
+        outcomes = tuple(map(Outcome, labels, probabilities))
+        return Answer("classification", labels[0], outcomes, choices=(classes[0],))
+
+
+class Tagger(Labeller):
+    def answer(self, tokens: Sequence[Token], logits: Tensor) -> Answer:
+        best = logits[: len(tokens)].float().softmax(-1).max(-1)
+        choices = tuple(best.indices.tolist())
+        found = self.entities(tokens, [self.labels[i] for i in choices], best.values.tolist())
+        text = ", ".join(f"{entity.text} ({entity.tag})" for entity in found)
+        return Answer("tagging", text, tuple(found), choices=choices)
+
+    def entities(
+        self, tokens: Sequence[Token], tags: Sequence[str], probabilities: Sequence[float]
+    ) -> list[Outcome]:
+        return entities(tokens, tags, probabilities)
+
+    def predict(self, texts: Sequence[str], beams: int = 1) -> list[list[Outcome]]:
+        return [list(answer.outcomes) for answer in self.answers(texts)]
