@@ -12,14 +12,23 @@ from typing import TYPE_CHECKING, Any
 from viz_transformer.errors import InputError
 
 if TYPE_CHECKING:
+    from viz_transformer.analysis.heads import rank_heads
+    from viz_transformer.decoding.result import Decoding
     from viz_transformer.models.base import Model
-    from viz_transformer.models.loading import load
+    from viz_transformer.models.loading import load, wrap
     from viz_transformer.trace import Trace
 
-__all__ = ["InputError", "Model", "Trace", "load"]
+__all__ = ["Decoding", "InputError", "Model", "Trace", "load", "rank_heads", "wrap"]
 
 # Imported at first use, so that `viz-transformer --help` does not wait for torch.
-_HOMES = {"Model": "models.base", "Trace": "trace", "load": "models.loading"}
+_HOMES = {
+    "Decoding": "decoding.result",
+    "rank_heads": "analysis.heads",
+    "Model": "models.base",
+    "Trace": "trace",
+    "load": "models.loading",
+    "wrap": "models.loading",
+}
 
 
 def __getattr__(name: str) -> Any:

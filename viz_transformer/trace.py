@@ -129,10 +129,16 @@ class Trace:
         return sum(array.nbytes for array in arrays)
 
     def save(self, path: str | Path, **selection: Any) -> Path:
-        """Write one head as the file that `path`'s suffix names. See `Selection` for the options."""
+        """Write one head as PNG, SVG or PDF. The options are `lang` and those of `Selection`."""
         from viz_transformer.views.export import save_trace  # drawing loads only when asked for
 
         return save_trace(self, Path(path), **selection)
+
+    def to_bertviz(self) -> dict[str, Any]:
+        """The keyword arguments of `bertviz.head_view` and `bertviz.model_view`."""
+        from viz_transformer.views.bertviz import bertviz_arguments
+
+        return bertviz_arguments(self)
 
     def __repr__(self) -> str:
         shapes = ", ".join(f"{name}={stack.weights.shape}" for name, stack in self.by_stack.items())

@@ -1,0 +1,1 @@
+"""Pure functions of a trace. None of them runs a model."""

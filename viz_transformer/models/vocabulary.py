@@ -53,7 +53,7 @@ class Vocabulary:
         return labelled(encoding.ids, [text[start:end] for start, end in encoding.offsets])
 
     def tokens_of_ids(self, ids: Sequence[int]) -> list[Token]:
-        return labelled(ids, [self.tokenizer.id_to_token(token_id) for token_id in ids])
+        return labelled(ids, [self.tokenizer.id_to_token(token_id) or "" for token_id in ids])
 
 
 def labelled(ids: Sequence[int], pieces: Sequence[str]) -> list[Token]:

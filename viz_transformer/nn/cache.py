@@ -1,6 +1,6 @@
 """The key/value cache, which lets a decoder read one new token a step instead of all again."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 import torch
 from torch import Tensor
@@ -31,9 +31,8 @@ class KeyValueCache:
             self.entries[place] = compute()
         return self.entries[place]
 
-    def select(self, rows: Tensor) -> None:
+    def select(self, rows: Tensor, stacks: Collection[str] = ("decoder", "cross")) -> None:
         """Keep these batch rows. [0, 0, 2] forks hypothesis 0 and drops hypothesis 1."""
-        self.entries = {
-            place: (k.index_select(0, rows), v.index_select(0, rows))
-            for place, (k, v) in self.entries.items()
-        }
+        for place, (k, v) in self.entries.items():
+            if place.stack in stacks:
+                self.entries[place] = k.index_select(0, rows), v.index_select(0, rows)

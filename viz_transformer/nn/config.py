@@ -25,6 +25,7 @@ class Config:
     max_length: int = 512
     dropout: float = 0.1
     attention_dropout: float = 0.0
+    look_ahead: bool = True  # False is for an experiment: the decoder sees what it must predict
     classes: int = 2  # the outputs of a classifier or tagger
     pad_id: int = 0
 

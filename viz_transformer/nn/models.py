@@ -35,6 +35,8 @@ class Network(nn.Module):
     def target_mask(self, ids: Tensor, cache: KeyValueCache | None) -> Tensor:
         """Padding comes last, so the look-ahead mask already hides it from every real token."""
         length = ids.size(1)
+        if not self.config.look_ahead and cache is None:
+            return padding_mask(ids, self.config.pad_id)
         return look_ahead_mask(length, length + (cache.length if cache else 0), ids.device)
 
 

@@ -1,0 +1,1 @@
+"""The app: a bar shared by all pages, and one module for each page."""

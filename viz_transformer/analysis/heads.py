@@ -1,0 +1,117 @@
+"""Scores that say what a head does, from its weights alone."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from viz_transformer.errors import InputError
+from viz_transformer.trace import Floats, Stack, Trace
+
+Pattern = NDArray[np.bool_]  # (query, key): the cells that a kind of head would attend to
+
+
+class RankedHead(NamedTuple):
+    stack: str
+    layer: int
+    head: int
+    score: float
+
+
+def diagonal(stack: Stack, offset: int) -> Pattern:
+    return np.eye(len(stack.queries), k=offset, dtype=np.bool_)
+
+
+def first_token(stack: Stack) -> Pattern:
+    pattern = np.zeros(stack.mask.shape[1:], np.bool_)
+    pattern[1:, 0] = True  # a decoder's first row has nowhere else to look
+    return pattern
+
+
+def special_tokens(stack: Stack) -> Pattern:
+    reads = np.array([not token.special for token in stack.queries])
+    return reads[:, None] & np.array([token.special for token in stack.keys])
+
+
+def duplicates(stack: Stack) -> Pattern:
+    """In A B … A, the second A looks at the first."""
+    ids = np.array([token.id for token in stack.keys])
+    ordinary = np.array([not (token.special or token.unknown) for token in stack.keys])
+    return np.tril((ids[:, None] == ids) & ordinary, -1)
+
+
+def induction(stack: Stack) -> Pattern:
+    """In A B … A, the second A looks at B, the token that followed it last time."""
+    # The last column of `duplicates` is empty, so nothing wraps around. In A A, B would be itself.
+    return np.tril(np.roll(duplicates(stack), 1, axis=1), -1)
+
+
+PATTERNS: dict[str, Callable[[Stack], Pattern]] = {
+    "previous": lambda stack: diagonal(stack, -1),
+    "next": lambda stack: diagonal(stack, 1),
+    "self": lambda stack: diagonal(stack, 0),
+    "first": first_token,
+    "special": special_tokens,
+    "duplicate": duplicates,
+    "induction": induction,
+}
+SCORES = (*PATTERNS, "entropy", "distance")
+CROSS_SCORES = ("first", "special", "entropy")  # the others compare places in one sequence
+NEEDS_REPEATS = ("duplicate", "induction")
+BADGE_SCORE = 0.5
+
+
+def scores_for(stack_name: str) -> tuple[str, ...]:
+    return CROSS_SCORES if stack_name == "cross" else SCORES
+
+
+def head_scores(stack: Stack, score: str) -> Floats:
+    """(layer, head). A pattern's score is its share of the weight, in the rows that have it."""
+    if score == "entropy":
+        tiny = np.finfo(np.float32).tiny
+        return mean_over_rows(stack, lambda layer: -np.log(layer + tiny))
+    if score == "distance":
+        places = np.arange(len(stack.keys), dtype=np.float32)
+        distances = np.abs(places[:, None] - places)
+        return mean_over_rows(stack, lambda layer: distances)
+    pattern = PATTERNS[score](stack)
+    queries, keys = pattern.nonzero()
+    return stack.weights[:, :, queries, keys].sum(axis=-1) / max(int(pattern.any(axis=1).sum()), 1)
+
+
+def mean_over_rows(stack: Stack, cost: Callable[[Floats], Floats]) -> Floats:
+    """The expected cost of a row's attention. A layer at a time, to keep the temporaries small."""
+    totals = [np.vecdot(layer, cost(layer)).mean(axis=-1) for layer in stack.weights]
+    return np.stack(totals)
+
+
+def checked_scores(trace: Trace, stack_name: str, score: str) -> Floats:
+    stack, possible = trace.stack(stack_name), scores_for(stack_name)
+    if score not in possible:
+        raise InputError("errors.no_such_score", "sort", score=score, scores=", ".join(possible))
+    if score in NEEDS_REPEATS and not duplicates(stack).any():
+        raise InputError("errors.no_repeats", "sort", score=score)
+    return head_scores(stack, score)
+
+
+def rank_heads(trace: Trace, score: str, stack: str | None = None) -> list[RankedHead]:
+    """Highest score first, over one stack or all to which the score applies."""
+    names = [stack] if stack else [name for name in trace.stacks if score in scores_for(name)]
+    if score in NEEDS_REPEATS:
+        names = [name for name in names if duplicates(trace.stack(name)).any()] or names
+    ranked = [
+        RankedHead(name, layer, head, float(value))
+        for name in names or trace.stacks[:1]
+        for (layer, head), value in np.ndenumerate(checked_scores(trace, name, score))
+    ]
+    return sorted(ranked, key=lambda head: -head.score)
+
+
+def badges(stack: Stack, stack_name: str) -> dict[tuple[int, int], str]:
+    """The pattern of each (layer, head) that puts most of its weight on one."""
+    names: Sequence[str] = [name for name in scores_for(stack_name) if name in PATTERNS]
+    scores = np.stack([head_scores(stack, name) for name in names])
+    best = scores.argmax(axis=0)
+    clear = np.argwhere(scores.max(axis=0) > BADGE_SCORE).tolist()
+    return {(layer, head): names[best[layer, head]] for layer, head in clear}

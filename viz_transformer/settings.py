@@ -1,0 +1,47 @@
+"""Reads loosely typed values, such as those of an address, into a dataclass of settings."""
+
+from collections.abc import Mapping
+from functools import cache
+from typing import Any, TypeVar, cast
+
+from pydantic import TypeAdapter, ValidationError
+
+from viz_transformer.errors import InputError
+from viz_transformer.strings import Message
+
+Settings = TypeVar("Settings")
+
+# pydantic's kinds of complaint, in the user's language.
+EXPECTATIONS = {
+    "literal_error": "errors.expected_choice",
+    "int_parsing": "errors.expected_whole_number",
+    "int_from_float": "errors.expected_whole_number",
+    "float_parsing": "errors.expected_number",
+    "finite_number": "errors.expected_number",
+    "bool_parsing": "errors.expected_switch",
+    "greater_than": "errors.expected_above",
+    "greater_than_equal": "errors.expected_at_least",
+    "less_than_equal": "errors.expected_at_most",
+}
+
+
+@cache
+def adapter(kind: type) -> TypeAdapter[Any]:
+    return TypeAdapter(kind)
+
+
+def read_settings(kind: type[Settings], values: Mapping[str, object]) -> Settings:
+    """Values that `kind` has no field for are ignored."""
+    try:
+        return adapter(cast(type, kind)).validate_python(dict(values))
+    except ValidationError as invalid:
+        first = invalid.errors()[0]
+        limits = first.get("ctx", {})
+        if isinstance(limits.get("error"), InputError):  # raised by the dataclass's own check
+            raise limits["error"] from None
+        name, known = str(first["loc"][0]), EXPECTATIONS.get(first["type"])
+        expected = Message(known, **limits) if known else first["msg"]
+        value = str(first["input"])[:40]
+        raise InputError(
+            "errors.bad_setting", name, name=name, value=value, expected=expected
+        ) from None

@@ -1,0 +1,132 @@
+"""What stands above every page: the pages' tabs, the model, the text and its examples."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import PureWindowsPath
+from typing import Literal
+
+from viz_transformer.models import catalog
+from viz_transformer.models.loading import needs_download
+from viz_transformer.strings import Language, Message
+from viz_transformer.ui.blocks import (
+    Block,
+    Button,
+    Change,
+    Choice,
+    Fold,
+    Group,
+    Paragraph,
+    TextField,
+)
+from viz_transformer.ui.visit import Visit
+
+PAGES = ("attention", "steps", "positions", "masks", "decoding", "train")
+
+LOOK = ("lang", "theme", "__theme")
+INPUT = ("model", "text", "pair", "target")  # these follow the user from page to page
+
+
+@dataclass(frozen=True)
+class Look:
+    lang: Language | None = None
+    theme: Literal["light", "dark"] | None = None
+
+
+def keeping(visit: Visit, *names: str) -> dict[str, None]:
+    """The change that removes every parameter but these and the look of the app."""
+    return {name: None for name in visit.parameters if name not in (*names, *LOOK)}
+
+
+def switch_model(visit: Visit, name: str) -> Change:
+    """The user's own text goes along. An example gives way to the new model's."""
+    own_text = visit.text.strip() and all(visit.text != e.text for e in visit.examples)
+    return {**keeping(visit, "page", "view", *(["text"] if own_text else [])), "model": name}
+
+
+def masthead(visit: Visit, page: str) -> Block:
+    tabs = {name: Message(f"app.page_{name}") for name in PAGES}
+    leaving = keeping(visit, *INPUT, "stack", "layer", "head")
+    languages = {"en": "EN", "zh": "中文"}
+    themes = {"": Message("app.theme_auto")} | {
+        theme: Message(f"app.theme_{theme}") for theme in ("light", "dark")
+    }
+    theme = visit.parameters.get("theme", "")
+    look = [
+        Choice("theme", Message("app.theme"), theme, themes, "menu", show_label=False),
+        Choice("lang", Message("app.language"), visit.language, languages, show_label=False),
+    ]
+    return Group(
+        "masthead row",
+        [
+            Paragraph("viz-transformer", "brand"),
+            Choice("page", Message("app.pages"), page, tabs, "tabs", False, also=leaving),
+            Group("row end", look),
+        ],
+    )
+
+
+def input_bar(visit: Visit, tied_to_text: Collection[str]) -> Block:
+    """`tied_to_text` names the page's parameters that a new text makes meaningless."""
+    forget: Change = dict.fromkeys(["target", *tied_to_text])
+    text = TextField(
+        "text",
+        Message("app.text"),
+        visit.text,
+        placeholder=Message("app.text_placeholder"),
+        show_label=False,
+        submit=Message("app.run"),
+        style="main",
+        also={**forget, "pair": visit.pair or None},
+    )
+    examples = [
+        Button(
+            example.label,
+            {**forget, "text": example.text, "pair": example.pair or None},
+            style="chip selected" if example.text == visit.text else "chip",
+        )
+        for example in visit.examples
+    ]
+    fields = [text, pair_field(visit, forget) if shows_pair(visit) else None]
+    return Group(
+        "bar row",
+        [model_picker(visit), Group("column grow", fields), Group("examples row", examples)],
+    )
+
+
+def shows_pair(visit: Visit) -> bool:
+    return bool(visit.pair or (visit.examples and visit.examples[0].pair))
+
+
+def pair_field(visit: Visit, also: Change) -> Block:
+    hint = Message("app.pair_placeholder")
+    return TextField("pair", Message("app.pair"), visit.pair, hint, also=also)
+
+
+def model_picker(visit: Visit) -> Block:
+    current = catalog.find(visit.model_name)
+
+    def item(entry: catalog.Entry) -> Button:
+        name = short_name(entry.name)
+        size = Message("app.to_download", model=name, megabytes=entry.download_bytes / 1e6)
+        return Button(
+            size if entry.download_bytes and needs_download(entry.name) else name,
+            switch_model(visit, entry.name),
+            style="item selected" if entry == current else "item",
+            detail=entry.description,
+        )
+
+    other = TextField(
+        "model",
+        Message("app.other_model"),
+        "" if current else visit.model_name,
+        placeholder=Message("app.other_model_placeholder"),
+        also=switch_model(visit, ""),
+    )
+    items = [other if visit.is_owner else None, *map(item, catalog.entries())]
+    label = Message("app.model", model=short_name(visit.model_name))
+    return Fold(label, items, popup=True, style="picker")
+
+
+def short_name(name: str) -> str:
+    """Without the Hub's owner, or the path to a folder, which a screenshot should not show."""
+    return PureWindowsPath(name).name or name  # a Windows path splits at both kinds of slash

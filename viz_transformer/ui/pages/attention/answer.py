@@ -1,0 +1,86 @@
+"""What the model answered, and what it answers with some heads switched off."""
+
+import math
+
+from viz_transformer.models import catalog
+from viz_transformer.models.ablation import answer_log_probability
+from viz_transformer.strings import Message
+from viz_transformer.trace import Answer
+from viz_transformer.ui.blocks import Block, Button, Chip, Chips, Group, Paragraph, TextField
+from viz_transformer.ui.pages.attention.state import Page
+from viz_transformer.views.attention import head_names
+
+
+def percent(probability: float) -> str:
+    return f"{100 * probability:.1f}%" if probability >= 0.001 else f"{100 * probability:.1g}%"
+
+
+def answer_blocks(answer: Answer | None) -> list[Block]:
+    if answer is None:
+        return [Paragraph(Message("attention.no_answer"), "hint")]
+    label = Message("attention.answer_given" if answer.given else f"attention.answer_{answer.task}")
+    if answer.task == "translation":
+        return [Paragraph(label, "label"), Paragraph(answer.text, "large")]
+    chips = [
+        Chip(outcome.text, f"{outcome.tag} {percent(outcome.probability)}", outcome.probability)
+        for outcome in answer.outcomes
+    ]
+    nothing = Paragraph(Message("attention.nothing_found"), "hint")
+    return [Paragraph(label, "label"), Chips(chips) if chips else nothing]
+
+
+def answer_card(page: Page) -> Block:
+    if page.trace.ablated:
+        return before_and_after(page)
+    entry = catalog.find(page.visit.model_name)
+    target = TextField(
+        "target",
+        Message("attention.target"),
+        page.options.target,
+        placeholder=Message("attention.target"),
+        show_label=False,
+        style="target",
+        also={"query": None, "key": None},
+    )
+    return Group(
+        "answer card",
+        [
+            Group(
+                "row",
+                [
+                    *answer_blocks(page.trace.answer),
+                    Paragraph(entry.description if entry else "", "hint about grow"),
+                    target if page.model.info.task == "translation" else None,
+                ],
+            )
+        ],
+    )
+
+
+def before_and_after(page: Page) -> Block:
+    intact, trace = page.intact, page.trace
+    after = Message("attention.with_heads_off", heads=head_names(trace))
+    sides = [
+        Group("column", [Paragraph(title, "heading"), Group("row", answer_blocks(answer))])
+        for title, answer in ((Message("attention.all_on"), intact.answer), (after, trace.answer))
+    ]
+    footer: list[Block] = [Button(Message("attention.switch_all_on"), {"off": None}, style="end")]
+    if intact.answer:
+        footer.insert(0, Paragraph(probability_change(page)))
+    return Group("answer card", [Group("columns", sides), Group("row", footer)])
+
+
+def probability_change(page: Page) -> Message:
+    def probabilities() -> list[float]:
+        return [
+            math.exp(answer_log_probability(page.model, page.intact, off))
+            for off in ((), page.trace.ablated)
+        ]
+
+    before, after = page.visit.derive(page.trace, "probabilities", probabilities)
+    return Message(
+        "attention.probability_change",
+        before=percent(before),
+        after=percent(after),
+        points=f"{100 * (after - before):+z.1f}".replace("-", "−"),
+    )

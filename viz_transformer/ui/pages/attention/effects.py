@@ -1,0 +1,61 @@
+"""Ranks every head by what switching it off does to the current answer, in the background."""
+
+import numpy as np
+
+from viz_transformer.models.ablation import head_effects
+from viz_transformer.strings import Message
+from viz_transformer.trace import Floats
+from viz_transformer.ui.blocks import Block, Button, Chip, Chips, Group, Paragraph, Progress
+from viz_transformer.ui.jobs import Job
+from viz_transformer.ui.pages.attention.state import Page
+from viz_transformer.views.colours import number
+
+Effects = list[tuple[str, int, int, float]]  # (stack, layer, head, change in log-probability)
+
+LEADERS_SHOWN = 4
+
+
+def effects_job(page: Page) -> Job[Effects] | None:
+    """The job for this visitor and this input, started or stopped if a button says so."""
+    visit, model, trace = page.visit, page.model, page.intact
+    key = (visit.visitor, "effects", visit.model_name, trace.text, trace.pair, page.options.target)
+    if visit.action == "rank":
+        return visit.server.jobs.start(
+            key, lambda job: head_effects(model, trace, lambda *counts: job.report(counts))
+        )
+    if visit.action == "stop ranking":
+        visit.server.jobs.forget(key)
+    return visit.server.jobs.find(key)
+
+
+def harm(page: Page, effects: Effects) -> Floats:
+    """(layer, head) for the stack on screen: how far the answer's log-probability falls."""
+    falls = np.zeros(page.intact.shapes[page.shown.name], np.float32)
+    for stack, layer, head, change in effects:
+        if stack == page.shown.name:
+            falls[layer, head] = -change
+    return falls
+
+
+def ranking_progress(job: Job[Effects]) -> Block:
+    done, total = job.progress or (0, 0)
+    label = Message("attention.ranking", done=done, total=total or "…")
+    stop = Button(Message("attention.stop"), {"sort": None}, action="stop ranking")
+    return Group("row", [Progress(label, done / total if total else None), stop])
+
+
+def leaders(effects: Effects) -> Block:
+    """The overview shows one stack, and these few show which of the stacks matters most."""
+    chips = [
+        Chip(
+            Message("attention.leader", stack=stack_name(stack), layer=layer, head=head),
+            number(-change, ".2f"),
+            change={"stack": stack, "layer": layer, "head": head, "query": None, "key": None},
+        )
+        for stack, layer, head, change in effects[:LEADERS_SHOWN]
+    ]
+    return Group("row", [Paragraph(Message("attention.leaders"), "label"), Chips(chips)])
+
+
+def stack_name(stack: str) -> Message:
+    return Message(f"attention.stack_{stack}")

@@ -1,0 +1,64 @@
+"""What the address asks of the Attention page, and the trace that answers it."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from viz_transformer.errors import InputError
+from viz_transformer.models.base import Model
+from viz_transformer.trace import Head, Trace
+from viz_transformer.ui.visit import Visit
+from viz_transformer.views.attention import ShownStack
+from viz_transformer.views.bertviz import BertVizView
+from viz_transformer.views.selection import Selection
+
+
+@dataclass(frozen=True)
+class Options:
+    target: str | None = None
+    sort: str | None = None  # a head score, "effect", or "layer" for the model's own order
+    off: str = ""  # the heads that are switched off: cross.2.1,encoder.0.3
+    click: Literal["select", "switch"] = "select"  # what a click on a thumbnail does
+    text_b: str | None = None  # the other side of a comparison
+    model_b: str | None = None
+    bertviz: BertVizView | None = None
+
+    @property
+    def comparing(self) -> bool:
+        return bool(self.text_b or self.model_b)
+
+
+@dataclass(frozen=True)
+class Page:
+    visit: Visit
+    options: Options
+    model: Model
+    intact: Trace  # with every head on
+    trace: Trace
+    shown: ShownStack
+    selection: Selection  # with its open choices made
+
+
+def read_page(visit: Visit) -> Page:
+    options, selection, model = visit.read(Options), visit.read(Selection), visit.model()
+    intact = visit.trace(model, target=options.target)
+    trace = visit.trace(model, target=options.target, ablate=parse_heads(options.off))
+    shown = shown_stack(visit, trace, selection)
+    return Page(visit, options, model, intact, trace, shown, shown.resolve(selection))
+
+
+def shown_stack(visit: Visit, trace: Trace, selection: Selection) -> ShownStack:
+    options = replace(selection, layer=None, head=None, view="heatmap", query=None, key=None)
+    return visit.derive(trace, options, lambda: ShownStack.of(trace, options))
+
+
+def parse_heads(text: str) -> list[Head]:
+    names = [re.fullmatch(r"(\w+)\.(\d{1,4})\.(\d{1,4})", name) for name in text.split(",") if name]
+    if None in names:
+        raise InputError("errors.bad_heads", "off", value=text[:40])
+    return [Head(name[1], int(name[2]), int(name[3])) for name in names if name]
+
+
+def format_heads(heads: Iterable[Head]) -> str | None:
+    return ",".join(f"{stack}.{layer}.{head}" for stack, layer, head in sorted(heads)) or None

@@ -1,0 +1,57 @@
+"""What the server keeps between requests, bounded by memory."""
+
+import hashlib
+import secrets
+import threading
+from collections.abc import Callable, Hashable
+from typing import Any, TypeVar
+
+from cachetools import LRUCache
+
+Kept = TypeVar("Kept")
+
+SMALLEST_ENTRY = 200_000  # bytes charged for tokens and other bookkeeping, which go uncounted
+
+
+class Memory:
+    """Results by key. The least recently used go first; the newest always stays."""
+
+    def __init__(self, max_bytes: int) -> None:
+        self.lock = threading.Lock()
+        self.entries: LRUCache[Hashable, Any] = LRUCache(
+            max_bytes, lambda value: min(max_bytes, size_of(value))
+        )
+
+    def get(self, key: Hashable) -> Any:
+        with self.lock:
+            return self.entries.get(key)
+
+    def remember(self, key: Hashable, compute: Callable[[], Kept]) -> Kept:
+        value = self.get(key)
+        if value is None:
+            value = compute()  # outside the lock, so that one slow input holds up nobody else
+            with self.lock:
+                self.entries[key] = value
+        return value
+
+
+def size_of(value: Any) -> int:
+    return len(value) if isinstance(value, bytes) else SMALLEST_ENTRY + getattr(value, "nbytes", 0)
+
+
+class Blobs:
+    """Bytes for the browser to fetch. An id can be known only by having been sent it."""
+
+    def __init__(self, max_bytes: int) -> None:
+        self.memory, self.salt = Memory(max_bytes), secrets.token_bytes(16)
+
+    def keep(self, content: bytes) -> str:
+        # Named by content, so that the browser never fetches the same thumbnails twice.
+        digest = hashlib.sha256(self.salt)
+        digest.update(content)
+        blob_id = digest.hexdigest()[:32]
+        self.memory.remember(blob_id, lambda: content)
+        return blob_id
+
+    def find(self, blob_id: str) -> bytes | None:
+        return self.memory.get(blob_id)

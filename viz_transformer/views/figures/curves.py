@@ -1,0 +1,35 @@
+"""Curves on paper."""
+
+from matplotlib.ticker import FuncFormatter, NullFormatter
+
+from viz_transformer.views.colours import number
+from viz_transformer.views.figures.sheet import LINE, Sheet
+from viz_transformer.views.pictures import Curves
+
+
+def draw(picture: Curves, sheet: Sheet) -> None:
+    axes = sheet.axes(7.0, 3.8)
+    lines = [
+        axes.plot(
+            curve.x,
+            curve.y,
+            color=colour,
+            linestyle="--" if curve.dashed else "-",
+            marker="o" if curve.markers else "",
+            markersize=4,
+        )[0]
+        for curve, colour in zip(picture.curves, picture.colours(), strict=True)
+    ]
+    axes.set(
+        xscale="log" if picture.log_x else "linear", yscale="log" if picture.log_y else "linear"
+    )
+    for axis, title in ((axes.xaxis, picture.x_title), (axes.yaxis, picture.y_title)):
+        axis.set_label_text(sheet.say(title))
+        # The default for a logarithmic axis is written as TeX, which is switched off.
+        axis.set_major_formatter(FuncFormatter(lambda value, _: number(value, ".6g")))
+        axis.set_minor_formatter(NullFormatter())
+    axes.grid(color=LINE)
+    axes.spines[["top", "right"]].set_visible(False)
+    if len(lines) > 1:
+        names = [sheet.say(curve.name) for curve in picture.curves]
+        axes.legend(lines, names, frameon=False, loc="upper left", bbox_to_anchor=(1, 1))

@@ -1,0 +1,188 @@
+"""A matrix on paper, in each of its three views."""
+
+import math
+import unicodedata
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.patches import Rectangle
+from numpy.typing import NDArray
+
+from viz_transformer.strings import Message
+from viz_transformer.views.colours import MASKED, TOP_LEVEL, Levels, Ramp, number, palette
+from viz_transformer.views.figures.sheet import ACCENT, INK, MUTED, POINTS, Sheet, ems
+from viz_transformer.views.pictures import Axis, Matrix
+
+LARGEST_CELL = 0.6  # inches
+LARGEST_SIDE = 10.5
+LARGEST_FONT, SMALLEST_FONT = 15.0, 7.0
+TEXT_WIDTH = 9.0
+
+
+def draw(picture: Matrix, sheet: Sheet) -> None:
+    {"heatmap": draw_heatmap, "lines": draw_lines, "text": draw_text}[picture.view](picture, sheet)
+    if picture.view != "lines" and (picture.levels() == MASKED).any():
+        sheet.notes.append(Message("picture.hatched"))
+    sheet.colour_bar(picture.scale)
+
+
+def rgba(levels: Levels, ramp: Ramp) -> NDArray[np.float64]:
+    """Masked cells are clear, so that the hatching behind them shows."""
+    colours = np.zeros((MASKED + 1, 4))
+    colours[:MASKED, :3], colours[:MASKED, 3] = palette(ramp, "light") / 255, 1
+    return colours[levels]
+
+
+def ink_on(colour: NDArray[np.float64]) -> str:
+    return "white" if colour[3] and colour[:3] @ (0.3, 0.59, 0.11) < 0.53 else INK
+
+
+def fit_labels(axis: Axis, step: float, sheet: Sheet) -> tuple[range, list[str], float]:
+    """The places that get a label when they stand `step` inches apart, their text and size."""
+    every = math.ceil(SMALLEST_FONT / (0.8 * step * POINTS))
+    thinned = Message("picture.thinned")
+    if every > 1 and thinned not in sheet.notes:
+        sheet.notes.append(thinned)
+    places = range(0, len(axis.labels), every)
+    size = min(LARGEST_FONT, 0.8 * step * every * POINTS)
+    return places, [sheet.say(axis.labels[place]) for place in places], size
+
+
+def hatch(axes: Axes, x: float, y: float, width: float, height: float) -> None:
+    axes.add_patch(Rectangle((x, y), width, height, hatch="////", fill=False, lw=0, zorder=-1))
+
+
+def draw_heatmap(picture: Matrix, sheet: Sheet) -> None:
+    rows, columns = picture.values.shape
+    cell = min(LARGEST_CELL, LARGEST_SIDE / max(rows, columns))
+    cell_width, cell_height = (
+        max(cell, min(LARGEST_CELL, 2 / columns)),
+        max(cell, min(0.3, 2 / rows)),
+    )
+    axes = sheet.axes(cell_width * columns, cell_height * rows)
+    levels = picture.levels()
+    colours = rgba(levels, picture.scale.ramp)
+    if (levels == MASKED).any():
+        hatch(axes, -0.5, -0.5, columns, rows)
+    if cell >= 0.15:  # real rectangles, which no PDF reader blurs
+        edges = np.arange(columns + 1) - 0.5, np.arange(rows + 1) - 0.5
+        axes.pcolormesh(*edges, colours, edgecolor="white", linewidth=0.4)
+    else:
+        axes.imshow(colours, aspect="auto", interpolation="none")
+    axes.set(xlim=(-0.5, columns - 0.5), ylim=(rows - 0.5, -0.5))
+
+    places, labels, size = fit_labels(picture.rows, cell_height, sheet)
+    axes.set_yticks(places, labels, fontsize=size)
+    axes.set_ylabel(sheet.say(picture.rows.title))
+    label_columns(axes, picture.columns, cell_width, sheet)
+    axes.tick_params(length=0)
+    write_values(axes, picture, colours, cell)
+    if picture.row is not None:
+        axes.axhspan(picture.row - 0.5, picture.row + 0.5, fill=False, color=ACCENT)
+    if picture.column is not None:
+        axes.axvspan(picture.column - 0.5, picture.column + 0.5, fill=False, color=ACCENT)
+
+
+def label_columns(axes: Axes, columns: Axis, step: float, sheet: Sheet) -> None:
+    """Level where a label fits. Otherwise Chinese is stacked upright, and the rest is turned."""
+    places, labels, size = fit_labels(columns, step, sheet)
+    room = step * places.step * POINTS - 2
+    size = max(min(size, 11), min(size, room / max(1, *map(ems, labels))))
+    upright = [all(unicodedata.east_asian_width(c) in "WF" for c in label) for label in labels]
+    fits = [len(label) == 1 or ems(label) * size <= room + 0.01 for label in labels]
+    stacked = [
+        "\n".join(label) if up and not fit else label
+        for label, up, fit in zip(labels, upright, fits, strict=True)
+    ]
+    axes.xaxis.tick_top()
+    axes.set_xticks(places, stacked, fontsize=size)
+    slanted = not any(upright) and not all(fits) and room > 1.4 * size
+    for text, up, fit in zip(axes.get_xticklabels(), upright, fits, strict=True):
+        if slanted:
+            text.set(rotation=50, ha="left", va="center", rotation_mode="anchor")
+        elif not up and not fit:
+            text.set(rotation=90)
+    axes.xaxis.set_tick_params(pad=7 if slanted else 3.5)
+    axes.xaxis.set_label_position("top")
+    axes.set_xlabel(sheet.say(columns.title), labelpad=8)
+
+
+def write_values(axes: Axes, picture: Matrix, colours: NDArray[np.float64], cell: float) -> None:
+    if cell < 0.3:
+        return
+    cells = {
+        (row, column): number(value, f".{picture.decimals}f")
+        for (row, column), value in np.ndenumerate(picture.values)
+        if colours[row, column, 3] or np.isinf(value)
+    }
+    size = min(11, 0.85 * cell * POINTS / max(map(ems, cells.values()), default=1))
+    if size < SMALLEST_FONT:
+        return
+    for (row, column), text in cells.items():
+        faint = abs(picture.values[row, column]) < 0.045 * picture.scale.high
+        ink = "#98a1b2" if faint and picture.scale.low == 0 else ink_on(colours[row, column])
+        axes.text(column, row, text, ha="center", va="center", size=size, color=ink, clip_on=True)
+
+
+def draw_lines(picture: Matrix, sheet: Sheet) -> None:
+    height = min(0.42 * max(picture.values.shape), LARGEST_SIDE)
+    axes = sheet.axes(max(4.0, 0.6 * height), height)
+    axes.set(xlim=(0, 1), ylim=(1, 0))
+    axes.axis("off")
+    heights = [(np.arange(count) + 0.5) / count for count in picture.values.shape]
+    levels = picture.levels()
+    drawn = picture.lines() & (levels != MASKED)
+    rows, columns = drawn.nonzero()
+    order = levels[drawn].argsort()  # the strongest go on top
+    rows, columns, strengths = rows[order], columns[order], levels[drawn][order]
+    colours = rgba(strengths, picture.scale.ramp)
+    if picture.row is not None or picture.column is not None:
+        colours[(rows != picture.row) & (columns != picture.column), 3] = 0.12
+    ends = [[(0, heights[0][r]), (1, heights[1][c])] for r, c in zip(rows, columns, strict=True)]
+    thickest = min(4.5, height * POINTS / max(levels.shape) / 4)
+    widths = 0.5 + thickest * strengths.astype(float) / TOP_LEVEL
+    axes.add_collection(LineCollection(ends, colors=colours, linewidths=widths))
+    sides = ((picture.rows, -0.02, "right"), (picture.columns, 1.02, "left"))
+    for (axis, x, align), ys in zip(sides, heights, strict=True):
+        places, labels, size = fit_labels(axis, height / len(ys), sheet)
+        for place, label in zip(places, labels, strict=True):
+            axes.text(x, ys[place], label, ha=align, va="center", size=size)
+        axes.text(x, -0.08 / height, sheet.say(axis.title), ha="center", va="bottom", color=MUTED)
+
+
+def draw_text(picture: Matrix, sheet: Sheet) -> None:
+    row = picture.row or 0
+    labels = [sheet.say(label) for label in picture.columns.labels]
+    size = 20 if len(labels) <= 40 else 12
+    line_height = 2.3 * size / POINTS
+    widths = [(max(ems(label), 1.5) + 0.5) * size / POINTS for label in labels]
+    places = flow(widths)
+    lines = places[-1][1] + 1
+    width = max(x + own for (x, _), own in zip(places, widths, strict=True))
+    axes = sheet.axes(width, lines * line_height)
+    axes.set(xlim=(0, width), ylim=(lines, 0))
+    axes.axis("off")
+    query = f"{sheet.say(picture.rows.title)}  ▸  {sheet.say(picture.rows.labels[row])}"
+    axes.text(0, -0.1 / line_height, query, color=ACCENT, size=14, va="bottom")
+    colours = rgba(picture.levels()[row], picture.scale.ramp)
+    for column, ((x, line), own, colour) in enumerate(zip(places, widths, colours, strict=True)):
+        axes.add_patch(Rectangle((x, line), own - 0.04, 0.92, facecolor=colour))
+        if not colour[3]:
+            hatch(axes, x, line, own - 0.04, 0.92)
+        value = number(picture.values[row, column], ".3f") if colour[3] else "–"
+        for y, text, share in ((0.5, labels[column], 1), (0.82, value, 0.5)):
+            middle = x + own / 2 - 0.02
+            axes.text(middle, line + y, text, ha="center", size=size * share, color=ink_on(colour))
+
+
+def flow(widths: Sequence[float]) -> list[tuple[float, int]]:
+    """(x, line) for boxes that are set like words in a paragraph."""
+    places, x, line = [], 0.0, 0
+    for width in widths:
+        if x and x + width > TEXT_WIDTH:
+            x, line = 0.0, line + 1
+        places.append((x, line))
+        x += width
+    return places

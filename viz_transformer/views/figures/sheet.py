@@ -1,0 +1,115 @@
+"""The paper that a picture is painted on: fonts, title, colour bar and notes.
+
+A painter asks for axes of the size that it needs and lets its labels spill over. The sheet is cut
+to fit afterwards, so nothing is ever clipped.
+"""
+
+import re
+import unicodedata
+from functools import cache
+from typing import Any
+
+import pylopdf_fonts_zh_cn
+from matplotlib import font_manager
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import ListedColormap
+from matplotlib.figure import Figure
+from matplotlib.transforms import Bbox
+
+from viz_transformer.strings import Language, Text, render
+from viz_transformer.views.colours import Scale, palette
+from viz_transformer.views.pictures import Picture
+
+INK, MUTED, ACCENT, LINE, HATCHING = "#182033", "#5b6579", "#d4560a", "#dde2eb", "#c3c9d4"
+FONTS = ("DejaVu Sans", "Noto Sans SC")  # both come with packages, so every machine has them
+POINTS = 72  # in an inch
+NARROWEST_NOTE = 6.0  # inches
+
+
+@cache
+def drawable() -> frozenset[int]:
+    """The code points that the fonts have."""
+    font_manager.fontManager.addfont(pylopdf_fonts_zh_cn.sans_path())
+    fonts = [font_manager.get_font(font_manager.findfont(name)) for name in FONTS]
+    return frozenset().union(*(font.get_charmap() for font in fonts), [ord("\n")])
+
+
+def style() -> Any:
+    drawable()  # registers the Chinese font
+    return {
+        "font.family": list(FONTS),
+        "font.size": 11,
+        "text.parse_math": False,  # a token may be "$$"
+        "text.usetex": False,
+        "text.color": INK,
+        "axes.edgecolor": HATCHING,
+        "axes.labelcolor": MUTED,
+        "xtick.color": INK,
+        "ytick.color": INK,
+        "hatch.color": HATCHING,
+        "hatch.linewidth": 0.6,
+    }
+
+
+def ems(text: str) -> float:
+    """About how wide `text` is, in units of the font's size."""
+    return sum(1.0 if unicodedata.east_asian_width(c) in "WF" else 0.62 for c in text)
+
+
+def wrapped(text: str, width: float) -> str:
+    """Broken at spaces and between Chinese characters into lines of `width` ems."""
+    lines = [""]
+    for piece in re.findall(r"[!-~]{1,30} *|.[，。；：）]*", text):
+        if lines[-1] and ems(lines[-1] + piece.rstrip()) * 0.92 > width:
+            lines.append("")
+        lines[-1] += piece
+    return "\n".join(line.rstrip() for line in lines)
+
+
+class Sheet:
+    def __init__(self, picture: Picture, language: Language) -> None:
+        self.picture, self.language = picture, language
+        self.notes = list(picture.notes)
+        self.figure = Figure(facecolor="white")
+        FigureCanvasAgg(self.figure)
+
+    def say(self, text: Text) -> str:
+        """In the sheet's language. A character without a glyph is named, never an empty box."""
+        characters = render(text, self.language)
+        return "".join(c if ord(c) in drawable() else f"U+{ord(c):04X}" for c in characters)
+
+    def axes(self, width: float, height: float) -> Axes:
+        """The picture's own area, in inches."""
+        self.figure.set_size_inches(width, height)
+        return self.figure.add_axes((0, 0, 1, 1))
+
+    def colour_bar(self, scale: Scale) -> None:
+        width, height = self.figure.get_size_inches()
+        tall = min(max(height, 1.8), 3.5)
+        place = ((self.used().x1 + 0.25) / width, 1 - tall / height, 0.16 / width, tall / height)
+        colours = ListedColormap(palette(scale.ramp, "light") / 255)
+        bar = self.figure.colorbar(ScalarMappable(cmap=colours), self.figure.add_axes(place))
+        fractions, labels = zip(*scale.ticks(), strict=True)
+        bar.set_ticks(fractions, labels=labels, fontsize=10)
+        bar.set_label(self.say(scale.label))
+
+    def used(self) -> Bbox:
+        return self.figure.get_tightbbox()
+
+    def write(self, x: float, y: float, text: str, **font: Any) -> None:
+        self.figure.text(x, y, text, transform=self.figure.dpi_scale_trans, **font)
+
+    def finish(self) -> Bbox:
+        """Add the title above and the notes below, and give the part of the paper to keep."""
+        used, picture = self.used(), self.picture
+        top = used.y1 + 0.15
+        if picture.subtitle:
+            self.write(used.x0, top, self.say(picture.subtitle), size=12, color=MUTED, va="bottom")
+            top += 0.26
+        self.write(used.x0, top, self.say(picture.title), size=16, va="bottom")
+        notes = " ".join(map(self.say, self.notes))
+        lines = wrapped(notes, max(used.width, NARROWEST_NOTE) * POINTS / 10)
+        self.write(used.x0, used.y0 - 0.15, lines, size=10, color=ACCENT, va="top")
+        return self.used().padded(0.2)

@@ -1,0 +1,117 @@
+"""Every head of a stack as a thumbnail: in its place in the model, or in order of a score."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Literal, Self
+
+import numpy as np
+
+from viz_transformer.strings import Message, Text
+from viz_transformer.trace import Floats
+from viz_transformer.views.attention import ShownStack, head_title, weight_scale
+from viz_transformer.views.colours import Levels, number
+from viz_transformer.views.pictures import Overview, Thumbnail
+from viz_transformer.views.pooling import shrink
+from viz_transformer.views.selection import Selection
+
+Place = tuple[int | Literal["mean"], int | Literal["mean"]]  # (layer, head)
+
+BADGES = {
+    "previous": "←",
+    "next": "→",
+    "self": "•",
+    "first": "1",
+    "special": "S",
+    "duplicate": "D",
+    "induction": "I",
+}
+RANKED_SHOWN = 25
+
+
+@dataclass(frozen=True, eq=False)
+class HeadGrid:
+    """The thumbnails of a stack, which stay the same while the user moves from head to head."""
+
+    levels: Mapping[Place, Levels]
+    shape: tuple[int, int]  # (layers, heads)
+    options: Selection
+    badges: Mapping[tuple[int, int], str]
+    off: frozenset[tuple[int, int]]
+
+    @classmethod
+    def of(
+        cls, shown: ShownStack, options: Selection, badges: Mapping[tuple[int, int], str]
+    ) -> Self:
+        scale, side = weight_scale(options), shown.thumbnail_side
+        masks = shrink(shown.stack.mask, side)
+        whole = shrink(shown.layer_means.mean(axis=0), side)
+        levels: dict[Place, Levels] = {("mean", "mean"): scale.levels(whole, masks.any(axis=0))}
+        means = scale.levels(shrink(shown.layer_means, side), masks)
+        for layer, heads in enumerate(scale.levels(shown.thumbnails, masks[:, None])):
+            levels |= {(layer, head): thumbnail for head, thumbnail in enumerate(heads)}
+            levels[layer, "mean"] = means[layer]
+        return cls(levels, shown.stack.weights.shape[:2], options, badges, shown.off)
+
+    @property
+    def nbytes(self) -> int:
+        return sum(levels.nbytes for levels in self.levels.values())
+
+    def by_layer(self, selection: Selection) -> tuple[Overview, list[Place | None]]:
+        """The picture, and the head that each of its places shows."""
+        layers, heads = self.shape
+        if selection.rollout:
+            ranks: list[Place | None] = [(layer, "mean") for layer in range(layers)]
+            captions: list[str] = [f"0–{layer}" for layer in range(layers)]
+            return self.picture(ranks, selection, math.isqrt(layers - 1) + 1, captions), ranks
+        places: list[Place | None] = []
+        for layer in range(layers):
+            places += [*((layer, head) for head in range(heads)), (layer, "mean")]
+        places += [*[None] * heads, ("mean", "mean")]
+        mean: Text = Message("picture.mean")
+        picture = replace(
+            self.picture(places, selection, heads + 1),
+            row_labels=[*map(str, range(layers)), Message("picture.all")],
+            column_labels=[*map(str, range(heads)), mean],
+            row_title=Message("picture.layer_axis"),
+            column_title=Message("picture.head_axis"),
+        )
+        return picture, places
+
+    def by_score(self, selection: Selection, scores: Floats) -> tuple[Overview, list[Place | None]]:
+        """The heads with the highest of these (layer, head) scores."""
+        best = np.argsort(-scores, axis=None, kind="stable")[:RANKED_SHOWN].tolist()
+        heads = [divmod(index, scores.shape[1]) for index in best]
+        captions = [f"{a}.{b}  {number(scores[a, b], '.2f')}" for a, b in heads]
+        places: list[Place | None] = [*heads]
+        picture = self.picture(places, selection, math.isqrt(len(heads) - 1) + 1, captions)
+        note = Message("picture.ranked", shown=len(heads), heads=scores.size)
+        return replace(picture, notes=[note]), places
+
+    def picture(
+        self,
+        places: list[Place | None],
+        selection: Selection,
+        per_row: int,
+        captions: list[str] | None = None,
+    ) -> Overview:
+        thumbnails = [
+            place and self.thumbnail(place, captions[index] if captions else "")
+            for index, place in enumerate(places)
+        ]
+        chosen = (selection.layer, selection.head)
+        return Overview(
+            levels=np.stack([self.levels[place or (0, 0)] for place in places]),
+            thumbnails=thumbnails,
+            per_row=per_row,
+            scale=weight_scale(self.options),
+            selected=next((i for i, place in enumerate(places) if place == chosen), None),
+        )
+
+    def thumbnail(self, place: Place, caption: str) -> Thumbnail:
+        layer, head = place
+        name = head_title(Selection(layer=layer, head=head, rollout=self.options.rollout))
+        if layer == "mean" or head == "mean":
+            return Thumbnail(name, caption)
+        badge = BADGES.get(self.badges.get((layer, head), ""), "")
+        return Thumbnail(name, caption, badge, (layer, head) in self.off)

@@ -1,0 +1,130 @@
+"""What a picture shows, as data. The browser and the file writer both paint from these."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from viz_transformer.strings import Text
+from viz_transformer.views.colours import SERIES, Levels, Scale
+from viz_transformer.views.pooling import shrink
+from viz_transformer.views.wire import OnDemand
+
+View = Literal["heatmap", "lines", "text"]
+
+PREVIEW_SIDE = 1024  # a larger matrix is sent shrunk first, and in full when it is pointed at
+FAINTEST_LINE = 0.01  # as a share of the scale: fainter lines would only blur the others
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Picture:
+    """static/<kind>.js paints it in the browser, and figures/<kind>.py to a file."""
+
+    kind: ClassVar[str]
+    title: Text = ""
+    subtitle: Text = ""
+    notes: Sequence[Text] = ()  # stated on the picture itself, so that a screenshot carries them
+
+    def wire(self) -> dict[str, object]:
+        """What the browser's painter gets."""
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+
+@dataclass(frozen=True)
+class Axis:
+    labels: Sequence[str]
+    title: Text = ""
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Matrix(Picture):
+    """Numbers between two lists of labels: as a heatmap, as lines, or as one row's shaded text."""
+
+    kind = "matrix"
+    values: NDArray[Any]  # (row, column)
+    rows: Axis
+    columns: Axis
+    scale: Scale
+    mask: NDArray[np.bool_] | None = None  # false, like an infinite value, is drawn hatched
+    view: View = "heatmap"
+    row: int | None = None  # the marked row and column
+    column: int | None = None
+    decimals: int = 2  # of the values written in cells that are large enough
+
+    def levels(self) -> Levels:
+        return self.scale.levels(self.values, self.mask)
+
+    def lines(self) -> NDArray[np.bool_]:
+        """The cells that are strong enough to be drawn as a line."""
+        return np.isfinite(self.values) & (np.abs(self.values) >= FAINTEST_LINE * self.scale.high)
+
+    def wire(self) -> dict[str, object]:
+        levels = preview = self.levels()
+        if max(levels.shape) > PREVIEW_SIDE:
+            mask = None if self.mask is None else shrink(self.mask, PREVIEW_SIDE)
+            signed = self.scale.ramp == "diverging"
+            preview = self.scale.levels(shrink(self.values, PREVIEW_SIDE, signed), mask)
+        return super().wire() | {
+            "mask": None,
+            "preview": preview,
+            "levels": OnDemand(levels),
+            "values": OnDemand(self.values.astype(np.float32, copy=False)),
+            "lines": self.lines() if self.view == "lines" else None,
+            "any_masked": self.mask is not None and not self.mask.all(),
+        }
+
+
+@dataclass(frozen=True)
+class Thumbnail:
+    name: Text  # read out, and shown on hover
+    caption: str = ""
+    badge: str = ""
+    off: bool = False
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Overview(Picture):
+    """Many small heatmaps on one scale, row by row."""
+
+    kind = "overview"
+    levels: Levels  # (thumbnail, height, width)
+    thumbnails: Sequence[Thumbnail | None]  # None leaves a place empty
+    per_row: int
+    scale: Scale
+    row_labels: Sequence[Text] = ()
+    column_labels: Sequence[Text] = ()
+    row_title: Text = ""
+    column_title: Text = ""
+    selected: int | None = None
+    legend: Sequence[tuple[str, Text]] = ()  # what each badge means
+
+
+@dataclass(frozen=True)
+class Curve:
+    name: Text
+    x: Sequence[float]
+    y: Sequence[float]
+    dashed: bool = False
+    markers: bool = False
+    colour: int | None = None  # an index into SERIES; by default the curve's own place
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Curves(Picture):
+    kind = "curves"
+    curves: Sequence[Curve]
+    x_title: Text = ""
+    y_title: Text = ""
+    log_x: bool = False
+    log_y: bool = False
+
+    def colours(self) -> list[str]:
+        chosen = [
+            i if curve.colour is None else curve.colour for i, curve in enumerate(self.curves)
+        ]
+        return [SERIES[index % len(SERIES)] for index in chosen]
+
+    def wire(self) -> dict[str, object]:
+        return super().wire() | {"colours": self.colours()}

@@ -1,0 +1,28 @@
+"""Makes a matrix smaller for a thumbnail without losing its thin, strong lines."""
+
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+def shrink(values: NDArray[Any], side: int, signed: bool = False) -> NDArray[Any]:
+    """(…, rows, columns) → at most (…, side, side). Each cell is the strongest that it covers.
+
+    An average would fade a one-cell diagonal to nothing.
+    """
+    if signed:
+        highest, lowest = shrink(values, side), -shrink(-values, side)
+        return np.where(highest >= -lowest, highest, lowest)
+    # Rows first, then the columns turned into rows: numpy reduces whole rows far faster.
+    shorter = shrink_rows(values, side)
+    return shrink_rows(np.ascontiguousarray(shorter.swapaxes(-1, -2)), side).swapaxes(-1, -2)
+
+
+def shrink_rows(values: NDArray[Any], side: int) -> NDArray[Any]:
+    rows = values.shape[-2]
+    if rows <= side:
+        return values
+    edges = np.arange(side + 1) * rows // side
+    return np.stack([values[..., a:b, :].max(axis=-2) for a, b in pairwise(edges)], axis=-2)

@@ -1,0 +1,167 @@
+// The loop of the whole app: send the address to Python, and paint the blocks that come back.
+//
+// One request is in flight at a time. Changes made meanwhile go together in the next one, so a
+// dragged slider never piles up work, and a slow answer never replaces a newer one.
+
+import { fetchBlob } from "./arrays.js";
+import { mount, prepare, redrawAll } from "./blocks.js";
+import { el } from "./dom.js";
+import { identify } from "./visitor.js";
+
+const RETRY_SECONDS = 2;
+
+function changed(parameters, change) {
+  const result = new URLSearchParams(parameters);
+  for (const [name, value] of Object.entries(change)) {
+    if (value === null) result.delete(name);
+    else result.set(name, typeof value === "boolean" ? Number(value) : value);
+  }
+  return result;
+}
+
+export class App {
+  form = {}; // the values of private controls
+  previewed = null; // a change that is shown, but not in the address
+  orders = []; // actions and saves: unlike changes, each must reach the server
+  isBehind = false; // something changed after the request in flight was sent
+  words = {};
+
+  constructor(root, respond, upload, palettes) {
+    Object.assign(this, { root, respond, upload, palettes, identity: identify() });
+    this.page = el("div", "page");
+    this.offline = Object.assign(el("p", "paragraph error"), { hidden: true, role: "alert" });
+    root.replaceChildren(this.offline, this.page);
+  }
+
+  start() {
+    addEventListener("popstate", () => this.set({}));
+    document.addEventListener("keydown", (event) => this.onKey(event));
+    document.addEventListener("click", (event) => this.closePopups(event.composedPath()));
+    // Gradio marks the dark theme with a class on the body.
+    new MutationObserver(() => this.followTheme()).observe(document.body, {
+      attributeFilter: ["class"],
+    });
+    this.followTheme();
+    this.set({});
+  }
+
+  set(change, { action = "", replace = false } = {}) {
+    this.writeAddress(change, replace);
+    this.previewed = null;
+    if (action) this.orders.push({ action });
+    this.root.ariaBusy = true;
+    delete this.root.dataset.drawn;
+    this.refresh();
+  }
+
+  commit(control, value, options) {
+    if (control.private) this.form[control.name] = String(value);
+    this.set(control.private ? control.also : { ...control.also, [control.name]: value }, options);
+  }
+
+  preview(change) {
+    if (JSON.stringify(change) === JSON.stringify(this.previewed)) return;
+    this.previewed = change;
+    this.refresh();
+  }
+
+  save(figure, format) {
+    this.orders.push({ save: { figure, format } });
+    this.refresh();
+  }
+
+  mount(container, blocks) {
+    mount(container, blocks, this);
+  }
+
+  // [level] → [red, green, blue]
+  palette(ramp) {
+    return this.palettes[ramp][this.theme];
+  }
+
+  writeAddress(change, replace) {
+    const address = new URL(location);
+    const before = address.searchParams.toString();
+    address.search = changed(address.searchParams, change);
+    if (address.searchParams.toString() === before) return;
+    history[replace ? "replaceState" : "pushState"](null, "", address);
+  }
+
+  async refresh() {
+    this.isBehind = true;
+    if (this.inFlight) return;
+    this.inFlight = true;
+    clearTimeout(this.timer);
+    let wait;
+    try {
+      while (this.isBehind || this.orders.length) await this.exchange();
+      this.offline.hidden = true;
+      this.root.ariaBusy = false;
+      wait = this.page.querySelector("[data-every]")?.dataset.every;
+    } catch (error) {
+      console.error(error);
+      Object.assign(this.offline, { hidden: false, textContent: this.words.offline ?? error });
+      wait = RETRY_SECONDS;
+    }
+    this.inFlight = false;
+    if (wait) this.timer = setTimeout(() => this.refresh(), 1000 * wait);
+  }
+
+  async exchange() {
+    this.isBehind = false;
+    const reply = await this.respond({
+      parameters: Object.fromEntries(changed(location.search, this.previewed ?? {})),
+      form: this.form,
+      browser_language: navigator.language,
+      ...this.identity,
+      ...this.orders.shift(),
+    });
+    await Promise.all(prepare(reply.blocks));
+    this.writeAddress(reply.change, true);
+    this.words = reply.words;
+    this.root.lang = reply.language;
+    this.wantedTheme = reply.theme;
+    this.followTheme();
+    this.mount(this.page, reply.blocks);
+    for (const control of this.page.querySelectorAll(".control")) {
+      control.ariaInvalid = control.dataset.name === reply.wrong_field;
+    }
+    if (reply.drawn && !this.isBehind) this.root.dataset.drawn = reply.drawn;
+    if (reply.download) await this.download(reply.download);
+  }
+
+  async download({ id, name }) {
+    const href = URL.createObjectURL(new Blob([await fetchBlob(id)]));
+    Object.assign(el("a"), { href, download: name }).click();
+    setTimeout(() => URL.revokeObjectURL(href), 60_000);
+  }
+
+  followTheme() {
+    const classes = document.body.classList;
+    if (this.wantedTheme) classes.toggle("dark", this.wantedTheme === "dark");
+    const theme = classes.contains("dark") ? "dark" : "light";
+    if (theme === this.theme) return;
+    this.theme = this.root.dataset.theme = theme;
+    redrawAll(this.root);
+  }
+
+  closePopups(except = []) {
+    for (const popup of this.root.querySelectorAll(".popup[open]")) {
+      if (!except.includes(popup)) popup.open = false;
+    }
+  }
+
+  onKey(event) {
+    if (event.key === "Escape") this.closePopups();
+    if (event.defaultPrevented || event.ctrlKey || event.metaKey || event.altKey) return;
+    if (event.target.matches("input:not([type=checkbox]), textarea, select")) return;
+    if (event.key === " " && event.target.matches("button, summary, input")) return;
+    const shortcut = this.page.querySelector(`[data-shortcut="${CSS.escape(event.key)}"]`);
+    if (shortcut) {
+      event.preventDefault();
+      shortcut.click();
+    } else {
+      this.page.querySelector("[data-keys]")?.onkeydown(event);
+    }
+  }
+}

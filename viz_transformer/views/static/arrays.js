@@ -1,0 +1,39 @@
+// Arrays arrive as {dtype, shape} with their bytes inline, or with an id to fetch them by.
+
+const TYPES = { uint8: Uint8Array, float32: Float32Array };
+const KEPT = 24;
+const fetched = new Map();
+
+export const isArray = (value) => "dtype" in value && "shape" in value;
+
+export async function fetchBlob(id) {
+  const response = await fetch(new URL(`../blob/${id}`, import.meta.url));
+  if (!response.ok) throw new Error(`the server no longer has ${id}`);
+  return response.arrayBuffer();
+}
+
+async function cachedBlob(id) {
+  const bytes = fetched.get(id) ?? (await fetchBlob(id));
+  fetched.delete(id); // a Map keeps insertion order, so the first key is the least recently used
+  fetched.set(id, bytes);
+  if (fetched.size > KEPT) fetched.delete(fetched.keys().next().value);
+  return bytes;
+}
+
+function decodeBase64(text) {
+  const binary = atob(text);
+  const bytes = new Uint8Array(binary.length);
+  for (let i = 0; i < bytes.length; i++) bytes[i] = binary.charCodeAt(i);
+  return bytes.buffer;
+}
+
+// Gives the array a `data` property, a flat typed array.
+export async function load(array) {
+  if (!array.data) {
+    const bytes = array.id ? await cachedBlob(array.id) : decodeBase64(array.base64);
+    // Not enumerable, so that comparing two blocks as JSON stays cheap.
+    const value = new TYPES[array.dtype](bytes);
+    Object.defineProperty(array, "data", { value, configurable: true });
+  }
+  return array.data;
+}

@@ -1,0 +1,57 @@
+// Puts a list of blocks on the page, and keeps the elements that are already there, so that
+// focus, scrolling and a dragged slider survive a new reply.
+//
+// A painter is `create(app)`, which returns {element, update(block)} and optionally `redraw()`
+// for a change of theme. A kind that is not listed here is painted by the module of its name.
+
+import { isArray, load } from "./arrays.js";
+import * as content from "./content.js";
+import * as controls from "./controls.js";
+
+export const painters = { ...content, ...controls };
+const mounted = new WeakMap();
+
+// Loads the painters and arrays that a reply needs, so that it can then be painted in one go.
+export function prepare(value, waiting = []) {
+  if (value === null || typeof value !== "object") return waiting;
+  if (isArray(value)) {
+    if (!value.on_demand || !value.id) waiting.push(load(value));
+    return waiting;
+  }
+  if (typeof value.kind === "string" && !painters[value.kind]) {
+    const loaded = import(`./${value.kind}.js`);
+    waiting.push(loaded.then((module) => (painters[value.kind] = module.create)));
+  }
+  for (const child of Object.values(value)) prepare(child, waiting);
+  return waiting;
+}
+
+const identity = (block) => `${block.kind} ${block.name ?? block.style?.split(" ")[0] ?? ""}`;
+
+export function mount(container, blocks, app) {
+  const spare = [...container.children];
+  const placed = blocks.filter(Boolean).map((block) => {
+    const index = spare.findIndex((element) => mounted.get(element)?.identity === identity(block));
+    const entry =
+      index >= 0
+        ? mounted.get(spare.splice(index, 1)[0])
+        : { identity: identity(block), painter: painters[block.kind](app) };
+    mounted.set(entry.painter.element, entry);
+    return [entry, block];
+  });
+  spare.forEach((element) => element.remove());
+  placed.forEach(([{ painter }], index) => {
+    const present = container.children[index];
+    if (present !== painter.element) container.insertBefore(painter.element, present ?? null);
+  });
+  for (const [entry, block] of placed) {
+    // Containers pass the question on, and a control may hold a value that was never accepted.
+    const json = block.children || block.kind in controls ? null : JSON.stringify(block);
+    if (json === null || json !== entry.json) entry.painter.update(block);
+    entry.json = json;
+  }
+}
+
+export function redrawAll(root) {
+  for (const element of root.querySelectorAll("*")) mounted.get(element)?.painter.redraw?.();
+}

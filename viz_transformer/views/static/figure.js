@@ -1,0 +1,95 @@
+// The frame around every picture: title, tools, notes, colour bar and caption.
+//
+// The picture's own painter is `create(app, frame)` in the module of its kind. It returns
+// {element, update(picture, block), draw(width, height)}, and `zoom(factor)` if it can.
+
+import { painters } from "./blocks.js";
+import { button, el } from "./dom.js";
+
+const FORMATS = ["png", "svg", "pdf"];
+
+function colourBar({ scale, any_masked }, app) {
+  const stops = app.palette(scale.ramp).filter((_, level) => level % 2 === 0);
+  const ramp = el("div", "ramp");
+  ramp.style.background = `linear-gradient(to right, ${stops.map((rgb) => `rgb(${rgb})`)})`;
+  for (const [fraction, label] of scale.ticks) {
+    ramp.appendChild(el("span", "", label)).style.left = `${100 * fraction}%`;
+  }
+  const masked = any_masked ? [el("span", "hatched swatch"), el("span", "", app.words.masked)] : [];
+  return [...masked, el("span", "", scale.label), ramp];
+}
+
+export function create(app) {
+  const [title, subtitle, tools] = [el("b"), el("span"), el("div", "tools")];
+  const [stage, notes, legend] = [el("div", "stage"), el("div", "notes"), el("div", "legend")];
+  const caption = el("figcaption");
+  const header = el("header", "", el("div", "titles", title, subtitle), tools);
+  const footer = el("footer", "", notes, legend);
+  const element = el("figure", "", header, stage, footer, caption);
+  let block, painter, toolWords, drawnSize;
+
+  const frame = {
+    // Adds what only the painter knows, such as that labels were left out.
+    note: (...extra) => (notes.textContent = [...block.picture.notes, ...extra].join(" ")),
+  };
+
+  function draw() {
+    drawnSize = `${stage.clientWidth} ${stage.clientHeight}`;
+    if (stage.clientWidth) painter.draw(stage.clientWidth, stage.clientHeight);
+  }
+  new ResizeObserver(() => {
+    if (painter && drawnSize !== `${stage.clientWidth} ${stage.clientHeight}`) draw();
+  }).observe(stage);
+
+  function makeTools() {
+    const tool = (sign, name, onClick) =>
+      Object.assign(button("button quiet", onClick, sign), { title: name, ariaLabel: name });
+    const fullScreen = () =>
+      document.fullscreenElement ? document.exitFullscreen() : element.requestFullscreen();
+    const formats = FORMATS.map((format) => {
+      const save = () => ((menu.open = false), app.save(block.name, format));
+      return button("button item", save, format.toUpperCase());
+    });
+    const summary = el("summary", "", app.words.save);
+    const menu = el("details", "fold popup end quiet", summary, el("div", "fold-body", ...formats));
+    return [
+      painter.zoom && tool("−", app.words.zoom_out, () => painter.zoom(1 / 1.5)),
+      painter.zoom && tool("+", app.words.zoom_in, () => painter.zoom(1.5)),
+      element.requestFullscreen && tool("⤢", app.words.full_screen, fullScreen),
+      menu,
+    ].filter(Boolean);
+  }
+
+  function redraw() {
+    const { picture } = block;
+    // An overview stands beside a large picture that shows the same scale.
+    const keys = picture.legend?.map(([sign, meaning]) => el("span", "", el("i", "", sign), meaning));
+    legend.replaceChildren(...(keys ?? (picture.scale ? colourBar(picture, app) : [])));
+    draw();
+  }
+
+  return {
+    element,
+    redraw,
+    update(next) {
+      const { picture } = next;
+      if (picture.kind !== block?.picture.kind) {
+        painter = painters[picture.kind](app, frame);
+        stage.replaceChildren(painter.element);
+        toolWords = null;
+      }
+      block = next;
+      if (toolWords !== app.words.save) tools.replaceChildren(...makeTools());
+      toolWords = app.words.save;
+      element.className = `figure of-${picture.kind} ${block.style}`;
+      element.dataset.figure = block.name;
+      title.textContent = picture.title;
+      subtitle.textContent = picture.subtitle;
+      caption.textContent = block.caption;
+      frame.note();
+      painter.update(picture, block);
+      // The rest of the page decides this figure's size, so let it be mounted first.
+      queueMicrotask(redraw);
+    },
+  };
+}

@@ -1,0 +1,185 @@
+// Pointer, keys and zoom for a matrix. heatmap.js, lines.js and shaded.js draw its three views.
+
+import { load } from "./arrays.js";
+import { clamp, el, formatNumber, sharpContext, token, tooltip } from "./dom.js";
+import * as heatmap from "./heatmap.js";
+import { inks, shortened } from "./labels.js";
+import * as lines from "./lines.js";
+import { MASKED } from "./raster.js";
+import { shadedText } from "./shaded.js";
+import { Viewport } from "./viewport.js";
+
+const VIEWS = { heatmap, lines };
+const ARROWS = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
+const DRAG_PIXELS = 4;
+
+export function create(app, frame) {
+  // Two canvases, so that moving the pointer repaints the labels and not every cell.
+  const [base, marks, shaded] = [el("canvas"), el("canvas"), shadedText(app)];
+  Object.assign(marks, { tabIndex: 0, role: "img" });
+  const element = el("div", "matrix");
+  let picture, block, viewport, size, scene, layout, drag;
+  let pointed = null; // {row, column}, counted in the whole matrix
+
+  function makeScene() {
+    const { part } = viewport;
+    const labels = (axis, first, count) => axis.labels.slice(first, first + count).map(shortened);
+    return {
+      picture,
+      part,
+      ink: inks(element),
+      palette: app.palette(picture.scale.ramp),
+      signed: picture.scale.ramp === "diverging",
+      titleSize: clamp(Math.min(size[0] / 32, size[1] / 36), 11, 17),
+      rows: labels(picture.rows, part.row, part.rows),
+      columns: labels(picture.columns, part.column, part.columns),
+      index: (row, column) => (part.row + row) * viewport.size.columns + part.column + column,
+    };
+  }
+
+  function draw(...newSize) {
+    if (newSize.length) size = newSize;
+    if (picture.view === "text") return shaded.show(picture, pick);
+    scene = makeScene();
+    const context = sharpContext(base, ...size);
+    layout = VIEWS[picture.view].layOut(context, scene, ...size);
+    VIEWS[picture.view].drawBase(context, layout, scene);
+    const zoomed = viewport.scale > 1;
+    frame.note(...[zoomed && app.words.zoomed, layout.thinned && app.words.thinned].filter(Boolean));
+    element.classList.toggle("zoomed", zoomed);
+    if (zoomed || picture.view === "lines") loadAll();
+    drawMarks();
+  }
+
+  function drawMarks() {
+    const { row, column } = pointed ?? picture;
+    const within = (index, first, count) =>
+      index !== null && index >= first && index < first + count ? index - first : null;
+    VIEWS[picture.view].drawMarks(sharpContext(marks, ...size), layout, {
+      ...scene,
+      row: within(row, scene.part.row, scene.part.rows),
+      column: within(column, scene.part.column, scene.part.columns),
+    });
+  }
+
+  // The exact numbers of a large matrix are fetched when someone first looks closely.
+  async function loadAll() {
+    const wanted = picture;
+    if (wanted.values.data && wanted.levels.data) return;
+    wanted.loading ??= Promise.all([load(wanted.levels), load(wanted.values)]).then(
+      () => wanted === picture && draw(),
+      () => ((wanted.loading = null), app.refresh()),
+    );
+    await wanted.loading;
+  }
+
+  function locate(event) {
+    const { left, top } = marks.getBoundingClientRect();
+    const at = VIEWS[picture.view].locate(layout, scene, event.clientX - left, event.clientY - top);
+    const whole = (index, first) => (index === null ? null : first + index);
+    return at && { row: whole(at.row, scene.part.row), column: whole(at.column, scene.part.column) };
+  }
+
+  function explain({ row, column }) {
+    const [query, key] = [picture.rows.labels[row], picture.columns.labels[column]];
+    if (row === null || column === null) return [token(query ?? key), el("small", "", `#${row ?? column}`)];
+    const index = row * viewport.size.columns + column;
+    const value = picture.values.data?.[index];
+    const number = value === undefined ? "…" : formatNumber(value, 3);
+    const shown = picture.levels.data?.[index] === MASKED ? app.words.masked : number;
+    return [token(query), " → ", token(key), el("b", "", shown)];
+  }
+
+  async function point(at, where) {
+    const moved = JSON.stringify(at) !== JSON.stringify(pointed);
+    pointed = at;
+    if (moved) drawMarks();
+    if (moved && block.previews) app.preview(at && changeFor(at));
+    tooltip(element, where, ...(at ? explain(at) : []));
+    if (!at || picture.values.data) return;
+    await loadAll();
+    if (pointed === at) tooltip(element, where, ...explain(at));
+  }
+
+  function changeFor(at) {
+    const entries = [at.row, at.column].map((index, axis) => [block.picks[axis], index]);
+    return Object.fromEntries(entries.filter(([, index]) => index !== null));
+  }
+
+  // A second click on what is marked takes the mark away.
+  function pick(at) {
+    if (!block.picks) return;
+    const change = changeFor(at);
+    const same = (at.row ?? picture.row) === picture.row && (at.column ?? picture.column) === picture.column;
+    const clears = same && !block.previews && picture.view !== "text";
+    app.set(clears ? Object.fromEntries(Object.keys(change).map((name) => [name, null])) : change);
+  }
+
+  function zoom(factor, anchor = pointed ?? picture) {
+    if (picture.view === "text") return;
+    viewport.zoom(factor, anchor);
+    draw();
+  }
+
+  marks.onpointerdown = (event) => (drag = { x: event.clientX, y: event.clientY, moved: false });
+  marks.onpointermove = (event) => {
+    if (!drag || !event.buttons || viewport.scale === 1) return point(locate(event), event);
+    const [dx, dy] = [drag.x - event.clientX, drag.y - event.clientY];
+    if (!drag.moved && Math.hypot(dx, dy) < DRAG_PIXELS) return;
+    marks.setPointerCapture(event.pointerId);
+    drag = { x: event.clientX, y: event.clientY, moved: true };
+    const rows = dy / layout.cellHeight;
+    const alongside = (rows * viewport.size.columns) / viewport.size.rows;
+    viewport.pan(rows, picture.view === "lines" ? alongside : dx / layout.cellWidth);
+    point(null);
+    draw();
+  };
+  marks.onclick = (event) => {
+    const at = !drag?.moved && locate(event);
+    if (at) point(at, event), pick(at);
+  };
+  marks.onpointerleave = marks.onblur = () => picture.view !== "text" && point(null);
+  marks.onwheel = (event) => {
+    if (!event.ctrlKey && !event.metaKey) return; // a plain wheel scrolls the page
+    event.preventDefault();
+    zoom(Math.exp(-clamp(event.deltaY, -40, 40) / 120), locate(event));
+  };
+  marks.onkeydown = (event) => {
+    if (event.ctrlKey || event.metaKey || event.altKey) return;
+    // After a mouse click the arrows still belong to the page; after Tab they walk the cells.
+    if (event.key in ARROWS && walksCells) {
+      const [down, right] = ARROWS[event.key];
+      const at = {
+        row: clamp((pointed?.row ?? -down) + down, 0, viewport.size.rows - 1),
+        column: clamp((pointed?.column ?? -right) + right, 0, viewport.size.columns - 1),
+      };
+      viewport.reveal(at);
+      draw();
+      const { left, top } = marks.getBoundingClientRect();
+      point(at, { clientX: left, clientY: top + 50 });
+    } else if (event.key === "Enter" && pointed) pick(pointed);
+    else if ("+=-".includes(event.key)) zoom(event.key === "-" ? 1 / 1.5 : 1.5);
+    else return;
+    event.preventDefault();
+  };
+  let walksCells = false;
+  marks.onfocus = () => (walksCells = marks.matches(":focus-visible"));
+
+  return {
+    element,
+    draw,
+    zoom,
+    update(nextPicture, nextBlock) {
+      const labels = (some) => JSON.stringify([some?.rows.labels, some?.columns.labels]);
+      const [rows, columns] = nextPicture.levels.shape;
+      if (labels(nextPicture) !== labels(picture)) [viewport, pointed] = [new Viewport(rows, columns), null];
+      if (nextPicture.view !== picture?.view) {
+        element.replaceChildren(...(nextPicture.view === "text" ? [shaded.element] : [base, marks]));
+      }
+      [picture, block] = [nextPicture, nextBlock];
+      if (picture.preview.shape.join() === picture.levels.shape.join()) picture.levels = picture.preview;
+      marks.ariaLabel = `${picture.title}. ${picture.rows.title}. ${picture.columns.title}.`;
+      if (!block.previews) tooltip(element); // its number belongs to the previous picture
+    },
+  };
+}

@@ -1,0 +1,102 @@
+// A grid of thumbnails. Pointing previews one, a click chooses it, and the arrow keys move on.
+
+import { button, clamp, el } from "./dom.js";
+import { raster } from "./raster.js";
+
+const GAP = 3;
+const SMALLEST = 14;
+const CAPTION = 16;
+
+export function create(app) {
+  const grid = el("div", "thumbnails");
+  const [rowTitle, columnTitle] = [el("span", "row-title"), el("span", "column-title")];
+  const element = el("div", "overview", el("div", "", columnTitle, rowTitle, grid));
+  let picture, block, built, painted, selected;
+  let cells = [];
+
+  function select(index) {
+    cells[selected]?.setAttribute("aria-pressed", false);
+    cells[selected]?.setAttribute("tabindex", -1);
+    cells[(selected = index)]?.setAttribute("aria-pressed", true);
+    (cells[index] ?? cells[0]).tabIndex = 0;
+  }
+
+  function makeCell({ name, caption, badge, off }, index) {
+    const choose = () => (select(index), app.set(block.clicks[index] ?? block.choices[index]));
+    const image = el("span", "image hatched", el("canvas"), badge && el("i", "", badge));
+    const cell = button(off ? "off" : "", choose, image, caption && el("small", "", caption));
+    cell.onpointerenter = (event) =>
+      block.previews && event.pointerType === "mouse" && app.preview(block.choices[index]);
+    return Object.assign(cell, { title: name, ariaLabel: name, tabIndex: -1 });
+  }
+
+  function build() {
+    const { thumbnails, per_row, row_labels, column_labels } = picture;
+    cells = thumbnails.map((thumbnail, index) => thumbnail && makeCell(thumbnail, index));
+    const label = (text) => el("span", "index", text);
+    const children = column_labels.length ? ["", ...column_labels].map(label) : [];
+    cells.forEach((cell, index) => {
+      if (index % per_row === 0) children.push(label(row_labels[index / per_row]));
+      children.push(cell ?? el("span"));
+    });
+    grid.replaceChildren(...children);
+    rowTitle.textContent = picture.row_title;
+    columnTitle.textContent = picture.column_title;
+  }
+
+  function draw(width, height) {
+    const { per_row, levels, thumbnails } = picture;
+    const margin = picture.row_labels.length ? 44 : 4;
+    const below = thumbnails[0].caption ? CAPTION : 0;
+    const across = (width - margin) / per_row;
+    const down = (height - margin) / Math.ceil(thumbnails.length / per_row) - below;
+    const fit = (room) => clamp(Math.floor(room) - GAP, SMALLEST, 160);
+    const cellHeight = Math.min(fit(down), fit(across));
+    const cellWidth = Math.min(fit(across), Math.floor(1.5 * cellHeight));
+    const wanted = JSON.stringify([levels, cellWidth, cellHeight, app.theme, built]);
+    if (wanted === painted) return;
+    painted = wanted;
+    grid.style.gridTemplateColumns = `auto repeat(${per_row}, ${cellWidth}px)`;
+    grid.style.setProperty("--height", `${cellHeight}px`);
+    grid.classList.toggle("tiny", cellWidth < 40);
+    const [, rows, columns] = levels.shape;
+    const [pixelsX, pixelsY] = [cellWidth * devicePixelRatio, cellHeight * devicePixelRatio];
+    const palette = app.palette(picture.scale.ramp);
+    const signed = picture.scale.ramp === "diverging";
+    cells.forEach((cell, index) => {
+      if (!cell) return;
+      const part = { row: index * rows, column: 0, rows, columns };
+      const image = raster(levels.data, columns, part, pixelsX, pixelsY, palette, signed);
+      const canvas = cell.querySelector("canvas");
+      Object.assign(canvas, { width: image.width, height: image.height });
+      canvas.getContext("2d", { willReadFrequently: true }).putImageData(image, 0, 0);
+    });
+  }
+
+  grid.onpointerleave = () => app.preview(null);
+  element.dataset.keys = "arrows";
+  element.onkeydown = (event) => {
+    const { per_row } = picture;
+    const step = { ArrowLeft: -1, ArrowRight: 1, ArrowUp: -per_row, ArrowDown: per_row }[event.key];
+    if (!step) return;
+    event.preventDefault();
+    const next = selected === null ? 0 : selected + step;
+    if (!cells[next]) return;
+    select(next);
+    if (element.contains(document.activeElement)) cells[next].focus();
+    app.set(block.choices[next], { replace: true });
+  };
+
+  return {
+    element,
+    draw,
+    update(nextPicture, nextBlock) {
+      [picture, block] = [nextPicture, nextBlock];
+      const wanted = JSON.stringify([picture.thumbnails, picture.row_labels, picture.column_labels]);
+      if (wanted !== built) build();
+      const keeps = wanted === built && (app.previewed || app.isBehind);
+      built = wanted;
+      if (!keeps) select(picture.selected);
+    },
+  };
+}

@@ -1,0 +1,61 @@
+// Colour levels as pixels.
+
+export const MASKED = 255;
+const MIDDLE = 127;
+
+export const isDark = ([red, green, blue]) => 0.3 * red + 0.59 * green + 0.11 * blue < 135;
+
+// The first cell under each pixel, and one past the last: 5 cells on 2 pixels → [0, 2, 5].
+const edges = (first, cells, pixels) =>
+  Int32Array.from({ length: pixels + 1 }, (_, i) => first + Math.floor((i * cells) / pixels));
+
+// Paints part of a matrix at no more than one pixel a cell. Masked cells stay transparent.
+// Where cells share a pixel the strongest wins: sampling would drop a thin line without a trace.
+export function raster(levels, stride, part, maxWidth, maxHeight, palette, signed = false) {
+  const width = Math.max(1, Math.min(part.columns, Math.floor(maxWidth)));
+  const height = Math.max(1, Math.min(part.rows, Math.floor(maxHeight)));
+  const across = edges(part.column, part.columns, width);
+  const down = edges(part.row, part.rows, height);
+  const image = new ImageData(width, height);
+  const colours = new Uint32Array(Uint8Array.from(palette.flatMap((rgb) => [...rgb, 255])).buffer);
+  const pixels = new Uint32Array(image.data.buffer);
+  const zero = signed ? MIDDLE : 0;
+  for (let y = 0; y < height; y++) {
+    for (let x = 0; x < width; x++) {
+      let strength = -1;
+      for (let row = down[y]; row < down[y + 1]; row++) {
+        for (let column = across[x]; column < across[x + 1]; column++) {
+          const level = levels[row * stride + column];
+          if (level === MASKED || Math.abs(level - zero) <= strength) continue;
+          strength = Math.abs(level - zero);
+          pixels[y * width + x] = colours[level];
+        }
+      }
+    }
+  }
+  return image;
+}
+
+export function drawPixels(context, image, x, y, width, height) {
+  const source = new OffscreenCanvas(image.width, image.height);
+  source.getContext("2d", { willReadFrequently: true }).putImageData(image, 0, 0);
+  context.imageSmoothingEnabled = false;
+  context.drawImage(source, x, y, width, height);
+}
+
+export function hatch(context, { paper, hatching }, x, y, width, height) {
+  context.save();
+  context.beginPath();
+  context.rect(x, y, width, height);
+  context.clip();
+  context.fillStyle = paper;
+  context.fill();
+  context.beginPath();
+  for (let offset = 0; offset < width + height; offset += 7) {
+    context.moveTo(x + offset, y);
+    context.lineTo(x + offset - height, y + height);
+  }
+  context.strokeStyle = hatching;
+  context.stroke();
+  context.restore();
+}

@@ -1,0 +1,52 @@
+// One row of a matrix as the sentence itself, each token shaded by its value.
+
+import { load } from "./arrays.js";
+import { button, el, formatNumber, token } from "./dom.js";
+import { MASKED, isDark } from "./raster.js";
+
+export function shadedText(app) {
+  const [queries, keys] = [el("div", "queries"), el("div", "keys")];
+  const [queryTitle, keyTitle] = [el("p", "paragraph hint"), el("p", "paragraph hint")];
+  queries.dir = keys.dir = "auto";
+  const element = el("div", "shaded", queryTitle, queries, keyTitle, keys);
+  let current;
+
+  function shade(picture, row) {
+    const palette = app.palette(picture.scale.ramp);
+    [...queries.children].forEach((query, index) => (query.ariaPressed = index === row));
+    const words = picture.columns.labels.map((label, column) => {
+      const index = row * picture.columns.labels.length + column;
+      const level = picture.levels.data[index];
+      if (level === MASKED) return el("span", "hatched", token(label), el("small", "", "–"));
+      const value = el("small", "", formatNumber(picture.values.data[index], 3));
+      const word = el("span", "", token(label), value);
+      word.style.background = `rgb(${palette[level]})`;
+      word.style.color = isDark(palette[level]) ? "#fff" : "#101828";
+      return word;
+    });
+    keys.replaceChildren(...words);
+  }
+
+  async function show(picture, pick) {
+    current = picture;
+    if (!picture.values.data) await Promise.all([load(picture.levels), load(picture.values)]);
+    if (current !== picture) return;
+    const chosen = picture.row ?? 0;
+    queryTitle.textContent = picture.rows.title;
+    keyTitle.textContent = picture.columns.title;
+    const longest = Math.max(...picture.levels.shape);
+    element.dataset.length = longest > 40 ? "long" : longest > 16 ? "medium" : "short";
+    const focused = [...queries.children].indexOf(document.activeElement);
+    const buttons = picture.rows.labels.map((label, row) => {
+      const query = button("", () => pick({ row, column: null }), token(label));
+      query.onpointerenter = query.onfocus = () => shade(picture, row);
+      return query;
+    });
+    queries.replaceChildren(...buttons);
+    buttons[focused]?.focus();
+    queries.onpointerleave = () => shade(picture, chosen);
+    shade(picture, chosen);
+  }
+
+  return { element, show };
+}

@@ -1,0 +1,66 @@
+"""Descriptions as JSON for the browser, in one language, with large arrays kept as binary."""
+
+import base64
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, fields, is_dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from viz_transformer.strings import Language, Message
+
+INLINE_BYTES = 48_000  # up to here, base64 is cheaper than a second request
+
+
+@dataclass(frozen=True)
+class OnDemand:
+    """An array that the browser fetches only when it needs it."""
+
+    array: NDArray[Any]
+
+
+@dataclass(frozen=True)
+class Encoder:
+    language: Language
+    keep: Callable[[bytes], str]  # stores bytes, and gives the id to fetch them by
+
+    def encode(self, value: Any) -> Any:
+        match value:
+            case str() | int() | None:
+                return value
+            case float():
+                return value if math.isfinite(value) else None
+            case Message():
+                return value.render(self.language)
+            case list() | tuple() | range():
+                return [self.encode(item) for item in value]
+            case Mapping():
+                return {key: self.encode(item) for key, item in value.items()}
+            case np.generic():
+                return self.encode(value.item())
+            case np.ndarray():
+                return self.array(value)
+            case OnDemand():
+                return self.array(value.array) | {"on_demand": True}
+            case _ if is_dataclass(value):
+                return self.encode(contents(value))
+        raise TypeError(f"cannot send a {type(value).__name__} to the browser")
+
+    def array(self, array: NDArray[Any]) -> dict[str, Any]:
+        dtype = "uint8" if array.dtype.itemsize == 1 else "float32"
+        content = array.astype(dtype, copy=False).tobytes()
+        described = {"dtype": dtype, "shape": list(array.shape)}
+        if len(content) <= INLINE_BYTES:
+            return described | {"base64": base64.b64encode(content).decode("ascii")}
+        return described | {"id": self.keep(content)}
+
+
+def contents(described: Any) -> dict[str, object]:
+    """A dataclass's fields, or what its `wire` method gives instead, and its painter's name."""
+    if hasattr(described, "wire"):
+        sent = described.wire()
+    else:
+        sent = {field.name: getattr(described, field.name) for field in fields(described)}
+    return sent | {"kind": described.kind} if hasattr(described, "kind") else sent
