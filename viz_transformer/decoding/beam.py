@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from viz_transformer.decoding.greedy import Greedy
 from viz_transformer.decoding.rules import Rules
 from viz_transformer.decoding.search import Candidate, Fate, Forecast, Search
 
@@ -54,3 +55,8 @@ class Beam(Search):
 
     def best(self) -> list[Candidate]:
         return super().best()[: self.width]
+
+
+def beam_search(rules: Rules, width: int) -> Search:
+    """A beam of one is greedy search."""
+    return Beam(rules, width) if width > 1 else Greedy(rules)

@@ -9,7 +9,6 @@ from viz_transformer.decoding.sampling import Draw
 from viz_transformer.decoding.search import Candidate
 from viz_transformer.decoding.settings import Settings
 from viz_transformer.strings import Message
-from viz_transformer.trace import Token
 
 Method = Literal["greedy", "beam", "sample"]
 
@@ -21,7 +20,7 @@ class Hypothesis:
     log_prob: float
     score: float  # log_prob / len(ids) ** length_penalty
     ended: bool  # False: cut at the length limit, or still being written
-    tokens: tuple[Token, ...] = field(repr=False)
+    labels: tuple[str, ...] = field(repr=False)
     probabilities: tuple[float, ...] = field(repr=False)  # of each token, given those before it
 
 
@@ -30,26 +29,47 @@ class Tree:
     """Every candidate that was weighed. A candidate's parent is the one with `ids[:-1]`."""
 
     steps: Mapping[Method, tuple[tuple[Candidate, ...], ...]]  # best first within a step
-    labels: Mapping[int, str]  # token id → readable label
+    labels: Mapping[Ids, str]  # of each candidate's last token
     ends: frozenset[int]
     forced: int  # how many of the first steps were the user's prefix
 
     def __len__(self) -> int:
         return len(self.nodes())
 
+    @property
+    def depth(self) -> int:
+        return max(map(len, self.steps.values()))
+
     def nodes(self) -> dict[Ids, Candidate]:
         """Each candidate once, however many searches weighed it."""
         steps = (step for steps in self.steps.values() for step in steps)
         return {candidate.ids: candidate for step in steps for candidate in step}
 
+    def records(self) -> list[dict[str, object]]:
+        """One flat row for each candidate of each search, as for a data frame."""
+        return [
+            {
+                "search": method,
+                "step": len(candidate.ids),
+                "ids": list(candidate.ids),
+                "token": self.labels[candidate.ids],
+                "probability": candidate.probability,
+                "log_prob": candidate.log_prob,
+                "fate": candidate.fate,
+            }
+            for method, steps in self.steps.items()
+            for step in steps
+            for candidate in step
+        ]
+
     def __repr__(self) -> str:
-        return f"Tree({len(self)} nodes, {max(map(len, self.steps.values()))} steps)"
+        return f"Tree({len(self)} nodes, {self.depth} steps)"
 
 
 @dataclass(frozen=True)
 class Decoding:
     model: str
-    text: str
+    text: str  # in its chat template, if any: `model.trace(text, target=ids)` traces an output
     settings: Settings  # with the model's own values filled in
     greedy: Hypothesis
     beams: tuple[Hypothesis, ...]  # best first

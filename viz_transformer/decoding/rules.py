@@ -25,11 +25,17 @@ class Rules:
     early_stopping: bool | Literal["never"] = False
     adjust: Callable[[Tensor, Tensor], Tensor] | None = None  # (ids, scores) → scores
     scales_scores: bool = False  # `adjust` multiplies, so it treats logits and log p differently
+    forces_end: bool = False  # `adjust` allows only an end token at the limit
     notes: tuple[Message, ...] = ()
 
     @property
     def restricts(self) -> bool:
         return bool(self.prefix or self.no_repeat_ngram or self.adjust)
+
+    def has_ended(self, ids: Ids) -> bool:
+        """By the model's own choice, and not because the limit was reached."""
+        forced = self.forces_end and len(ids) == self.limit
+        return bool(ids) and ids[-1] in self.ends and not forced
 
     def apply(self, written: Sequence[Ids], scores: Tensor) -> Tensor:
         """(row, vocab): the scores of what follows each of `written`, −∞ where it is banned."""

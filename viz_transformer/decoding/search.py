@@ -1,5 +1,6 @@
 """What the three searches share: a text grows one token a step, and each step is recorded."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -20,6 +21,11 @@ class Candidate:
     log_ps: tuple[float, ...] = ()  # log p(token | the tokens before it), one for each of `ids`
     log_prob: float = 0.0  # their sum
     fate: Fate = "kept"
+
+    @property
+    def probability(self) -> float:
+        """Of the last token."""
+        return math.exp(self.log_ps[-1])
 
     def then(self, token: int, log_p: float, fate: Fate) -> "Candidate":
         return Candidate((*self.ids, token), (*self.log_ps, log_p), self.log_prob + log_p, fate)

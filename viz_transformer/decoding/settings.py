@@ -8,11 +8,13 @@ from viz_transformer.decoding.sampling import Sampling
 from viz_transformer.errors import InputError
 from viz_transformer.strings import Message
 
+LONGEST_OUTPUT = 512
+
 # Bounds that are integers ask for a whole number.
 RANGES: dict[str, tuple[float, float]] = {
     "beams": (1, 10),
     "length_penalty": (-5.0, 5.0),
-    "max_new_tokens": (1, 512),
+    "max_new_tokens": (1, LONGEST_OUTPUT),
     "no_repeat_ngram": (0, 10),
     "temperature": (0.01, 10.0),
     "top_k": (0, 1_000_000),
@@ -37,10 +39,11 @@ class Settings:
 
     def __post_init__(self) -> None:
         for name, (low, high) in RANGES.items():
-            value, whole = getattr(self, name), isinstance(low, int)
+            value = getattr(self, name)
+            whole = isinstance(low, int)
             if value is None and name != "beams":
                 continue
-            if not (isinstance(value, Integral if whole else Real) and low <= float(value) <= high):
+            if not (isinstance(value, Integral if whole else Real) and low <= value <= high):
                 key = "decoding.not_a_count" if whole else "decoding.not_in_range"
                 setting = Message(f"decoding.{name}")
                 raise InputError(key, name, setting=setting, low=low, high=high, value=value)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Protocol
 
+import torch
 from torch import Tensor
 
 
@@ -14,3 +15,13 @@ class Stepper(Protocol):
 
     def advance(self, parents: Sequence[int], tokens: Sequence[int]) -> Tensor:
         """(row, vocab): row i is the previous step's row `parents[i]` followed by `tokens[i]`."""
+
+
+def padded(
+    rows: Sequence[Sequence[int]], filler: int, device: torch.device, left: bool = False
+) -> Tensor:
+    """(row, length) from rows of different lengths."""
+    longest = max(map(len, rows))
+    gaps = [[filler] * (longest - len(row)) for row in rows]
+    filled = [[*gap, *row] if left else [*row, *gap] for gap, row in zip(gaps, rows, strict=True)]
+    return torch.tensor(filled, device=device)

@@ -1,49 +1,113 @@
 """Hugging Face models that write text."""
 
+import re
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
 
-from viz_transformer.models.base import Run
+from viz_transformer.decoding.rules import Ids, Rules
+from viz_transformer.decoding.step import Stepper
+from viz_transformer.models.generation import Generator
 from viz_transformer.models.hub.base import HubModel
-from viz_transformer.models.recorder import Recorder
-from viz_transformer.models.tasks import next_token_run, translation_run
+from viz_transformer.models.hub.rules import checkpoint_rules, first_token
+from viz_transformer.models.hub.stepper import ContinuationStepper, TranslationStepper
+from viz_transformer.models.products import with_fast_products
+from viz_transformer.strings import Message
 from viz_transformer.trace import Token
 
+MARKER = re.compile(r"<[^>]+>|\[[^]]+]")  # such as <|im_start|> or [INST]
 
-class HubWriter(HubModel):
-    def target_tokens(self, target: str | Sequence[int]) -> list[Token]:
-        if not isinstance(target, str):
-            self.check_ids(target, "target")
-            return self.tokens_of_ids(target)
-        self.check_text(target, "target")
+
+class HubWriter(HubModel, Generator):
+    @property
+    def vocab_size(self) -> int:
+        return self.embedded
+
+    @property
+    def generation_config(self) -> Any:
+        return self.network.generation_config
+
+    @cached_property
+    def stepping_network(self) -> Any:
+        twin: Any = with_fast_products(self.network)
+        if self.info.family == "gpt2":
+            # Its logits lie near −100, where float32 is so coarse that another order of summing
+            # moves a sentence's total by 1e-4. Sum as generate() does.
+            twin.lm_head = self.network.lm_head
+        return twin
+
+    def target_tokens(self, target: str) -> list[Token]:
         return self.reader.read_target(target, closed=self.task == "translation")
 
-    def written_ids(self, tokens: list[Token]) -> list[int]:
-        inputs = self.inputs([tokens])
-        ids = self.network.generate(**inputs, num_beams=1, do_sample=False, max_new_tokens=40)
-        return ids[0, 1 if self.task == "translation" else len(tokens) :].tolist()
+    def prefix_ids(self, prefix: str) -> Ids:
+        return tuple(token.id for token in self.reader.read_target(prefix, closed=False))
 
-    def predict(self, texts: Sequence[str], beams: int = 1) -> list[str]:
-        return [self.reader.text(self.written_ids(self.read(text))) for text in texts]
+    def usual_length(self, ids: Ids) -> int:
+        config = self.generation_config
+        shortest = config.min_new_tokens or config.min_length or 0
+        return max(super().usual_length(ids), 2 * shortest)
 
 
 class HubTranslator(HubWriter):
     task = "translation"
 
-    def run(
-        self, tokens: list[Token], target: str | Sequence[int] | None, recorder: Recorder
-    ) -> Run:
-        predicted = self.target_tokens(target or self.written_ids(tokens))
-        start = self.network.generation_config.decoder_start_token_id
-        finished = predicted[-1].special
-        return translation_run(self, recorder, tokens, start, predicted, target, finished)
+    def stepper(self, inputs: Sequence[Ids]) -> Stepper:
+        start = first_token(self.generation_config)
+        return TranslationStepper(self.stepping_network, inputs, start)
+
+    def own_rules(self, ids: Ids, limit: int) -> Rules:
+        context = (first_token(self.generation_config),)
+        return checkpoint_rules(self.generation_config, ids, context, limit, self.device)
+
+    def prefix_ids(self, prefix: str) -> Ids:
+        """BART's <s>, or a language's tag, comes before the first word."""
+        forced = self.generation_config.forced_bos_token_id
+        return (() if forced is None else (forced,)) + super().prefix_ids(prefix)
 
 
 class HubLanguageModel(HubWriter):
     task = "language_model"
 
-    def run(
-        self, tokens: list[Token], target: str | Sequence[int] | None, recorder: Recorder
-    ) -> Run:
-        return next_token_run(
-            self, recorder, tokens + self.target_tokens(target) if target else tokens
+    def stepper(self, inputs: Sequence[Ids]) -> Stepper:
+        return ContinuationStepper(self.stepping_network, inputs)
+
+    def own_rules(self, ids: Ids, limit: int) -> Rules:
+        rules = checkpoint_rules(self.generation_config, ids, ids, limit, self.device)
+        chat = (Message("decoding.chat_template"),) if self.chats else ()
+        return replace(rules, notes=(*chat, *rules.notes))
+
+    def prompt(self, text: str) -> str:
+        """A chat model gets `text` as a user's turn, unless it is a whole conversation already."""
+        self.check_text(text)
+        return self.as_turn(text) if self.chats and not self.is_conversation(text) else text
+
+    def read(self, text: str, pair: str | None = None) -> list[Token]:
+        if not self.is_conversation(text):
+            return super().read(text, pair)
+        self.check_text(text)
+        # A template spells out every special token, so the tokenizer must add none.
+        encoding = self.reader.encode(text=text, add_special_tokens=False)
+        tokens = self.reader.typed_tokens(encoding, [text])
+        self.check_length(len(tokens))
+        self.check_ids([token.id for token in tokens], "text")
+        return tokens
+
+    @property
+    def chats(self) -> bool:
+        return bool(self.reader.tokenizer.chat_template)
+
+    def is_conversation(self, text: str) -> bool:
+        return self.chats and bool(self.chat_opening) and text.startswith(self.chat_opening)
+
+    def as_turn(self, text: str) -> str:
+        turn = [{"role": "user", "content": text}]
+        return self.reader.tokenizer.apply_chat_template(
+            turn, add_generation_prompt=True, tokenize=False
         )
+
+    @cached_property
+    def chat_opening(self) -> str:
+        """How every conversation begins."""
+        opening = self.as_turn("\0").partition("\0")[0]
+        return marker[0] if (marker := MARKER.match(opening)) else opening

@@ -23,10 +23,7 @@ class TranslationStepper:
         rows = torch.tensor(parents, device=self.source.device)
         texts = [self.texts[parent] for parent in parents]
         # Rows of one text have the same cross-attention keys: trading places moves none of them.
-        moved = ("decoder",) if texts == self.texts else ("decoder", "cross")
-        for place, (k, v) in self.cache.entries.items():
-            if place.stack in moved:
-                self.cache.entries[place] = k.index_select(0, rows), v.index_select(0, rows)
+        self.cache.select(rows, ("decoder",) if texts == self.texts else ("decoder", "cross"))
         self.mask, self.texts = self.mask[rows], texts
         return self.read(tokens)
 

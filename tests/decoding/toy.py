@@ -1,0 +1,73 @@
+"""A model small enough to search by hand: a function from the tokens so far to probabilities."""
+
+import string
+
+import torch
+
+from viz_transformer.decoding.rules import Rules
+from viz_transformer.models.base import Info
+from viz_transformer.models.generation import Generator
+from viz_transformer.trace import Token
+
+END = 0
+SPELLING = "$" + string.ascii_lowercase
+
+
+class ToyStepper:
+    def __init__(self, probabilities):
+        self.probabilities, self.rows = probabilities, [()]
+
+    def start(self):
+        return torch.tensor([self.probabilities(row) for row in self.rows]).log()
+
+    def advance(self, parents, tokens):
+        pairs = zip(parents, tokens, strict=True)
+        self.rows = [(*self.rows[parent], token) for parent, token in pairs]
+        return self.start()
+
+
+class Toy(Generator):
+    info = Info("toy", "translation", {}, 100, 0)
+
+    def __init__(self, probabilities, **rules):
+        self.probabilities, self.extra_rules = probabilities, rules
+
+    @property
+    def vocab_size(self):
+        return len(self.probabilities(()))
+
+    @classmethod
+    def from_table(cls, table, otherwise, **rules):
+        """`table["ab"]` holds the probabilities of $, a, b, … after "ab"."""
+        return cls(lambda ids: table.get("".join(SPELLING[i] for i in ids), otherwise), **rules)
+
+    @classmethod
+    def random(cls, seed, size=4, **rules):
+        def probabilities(ids):
+            chance = torch.Generator().manual_seed(hash((seed, *ids)) % 2**32)
+            return (1.5 * torch.randn(size, generator=chance)).softmax(0).tolist()
+
+        return cls(probabilities, **rules)
+
+    logits = target_tokens = None  # only traces need them
+
+    def read(self, text, pair=None):
+        return self.tokens_of_ids([1])
+
+    def prefix_ids(self, prefix):
+        return tuple(map(SPELLING.index, prefix))
+
+    def tokens_of_ids(self, ids):
+        return [Token(i, SPELLING[i], SPELLING[i]) for i in ids]
+
+    def stepper(self, inputs):
+        return ToyStepper(self.probabilities)
+
+    def own_rules(self, ids, limit):
+        return Rules((), frozenset([END]), limit, **self.extra_rules)
+
+
+def garden_path():
+    """Greedy writes "aa$" (0.5 × 0.4 × 0.9), and misses "ba$" (0.4 × 0.9 × 0.9)."""
+    table = {"": [0.1, 0.5, 0.4], "a": [0.25, 0.4, 0.35], "b": [0.04, 0.9, 0.06]}
+    return Toy.from_table(table, otherwise=[0.9, 0.06, 0.04])

@@ -1,0 +1,97 @@
+"""Compare greedy and beam search on a text."""
+
+import json
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import viz_transformer as vt
+from viz_transformer.strings import Message, Text, render
+
+if TYPE_CHECKING:
+    from viz_transformer.decoding.result import Decoding, Hypothesis
+
+SETTINGS: dict[str, tuple[type, str]] = {
+    "beams": (int, "beam width, 1 to 10 (default 4)"),
+    "length_penalty": (float, "score = total log p / length ** this (default: the model's, or 1)"),
+    "max_new_tokens": (int, "the most tokens to write"),
+    "no_repeat_ngram": (int, "ban a repeated run of this many tokens"),
+    "prefix": (str, "text that every output must begin with"),
+    "temperature": (float, "also sample, with the logits divided by this"),
+    "top_k": (int, "also sample, among this many of the likeliest tokens"),
+    "top_p": (float, "also sample, among the fewest tokens that hold this probability"),
+    "seed": (int, "also sample, with this seed (default 0)"),
+}
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("text", help="the sentence to translate, or the prompt to continue")
+    parser.add_argument("--model", default="zh-en", help="a shipped name, run, folder or Hub id")
+    for name, (kind, description) in SETTINGS.items():
+        parser.add_argument(f"--{name.replace('_', '-')}", type=kind, help=description)
+    parser.add_argument("--reference", help="a good output, for chrF and BLEU")
+    parser.add_argument("--json", action="store_true", help="print JSON, with every candidate")
+    parser.add_argument("-o", "--output", type=Path, help="draw the tree to a .png, .svg or .pdf")
+    parser.add_argument("--lang", choices=["en", "zh"], default="en")
+    parser.add_argument("--device", default="auto")
+
+
+def run(arguments: Namespace) -> None:
+    from viz_transformer.decoding.settings import Settings
+
+    given = {name: value for name in SETTINGS if (value := getattr(arguments, name)) is not None}
+    Settings(**given)  # a mistake should not wait for a download
+    result = vt.load(arguments.model, device=arguments.device).decode(arguments.text, **given)
+    if arguments.output:
+        from viz_transformer.views.decoding import search_tree
+        from viz_transformer.views.export import save_picture
+
+        save_picture(search_tree(result), arguments.output, arguments.lang)
+    if arguments.json:
+        print(json.dumps(as_data(result, arguments.reference), ensure_ascii=False))
+    else:
+        for line in report(result, arguments.reference):
+            print(*(render(part, arguments.lang) for part in line), sep="  ")
+
+
+def measures(output: "Hypothesis", reference: str | None) -> dict[str, float]:
+    from viz_transformer.decoding.comparison import quality
+
+    scores = {"score": output.score, "log_prob": output.log_prob}
+    return scores | quality(output.text, reference)._asdict() if reference else scores
+
+
+def report(result: "Decoding", reference: str | None) -> Iterator[list[Text]]:
+    from viz_transformer.decoding.comparison import explain, work
+
+    outputs = {"greedy": result.greedy}
+    outputs |= {f"beam {rank}": beam for rank, beam in enumerate(result.beams, 1)}
+    outputs |= {"sample": result.sample} if result.sample else {}
+    yield [" " * 7, *(f"{name:>9}" for name in measures(result.greedy, reference))]
+    for name, output in outputs.items():
+        numbers = [f"{value:9.4f}" for value in measures(output, reference).values()]
+        # As JSON, so that a continuation's spaces and line breaks stay visible and on one line.
+        text = json.dumps(output.text, ensure_ascii=False)
+        yield [f"{name:7}", *numbers, text, *([] if output.ended else [Message("decoding.cut")])]
+    yield []
+    for sentence in (explain(result), work(result), *result.notes):
+        yield [sentence]
+
+
+def as_data(result: "Decoding", reference: str | None) -> dict[str, Any]:
+    def described(output: "Hypothesis") -> dict[str, Any]:
+        plain = {name: getattr(output, name) for name in ("text", "ids", "probabilities", "ended")}
+        return plain | measures(output, reference)
+
+    return {
+        "model": result.model,
+        "text": result.text,
+        "settings": vars(result.settings),
+        "greedy": described(result.greedy),
+        "beams": [described(beam) for beam in result.beams],
+        "sample": result.sample and described(result.sample),
+        "rows": result.rows,
+        "notes": [str(note) for note in result.notes],
+        "tree": result.tree.records(),
+    }

@@ -1,0 +1,139 @@
+"""Greedy against beam search: where they parted, why one won, and which is nearer a reference."""
+
+import re
+from difflib import SequenceMatcher
+from itertools import accumulate
+from typing import Literal, NamedTuple
+
+from viz_transformer.decoding.result import Decoding, Hypothesis
+from viz_transformer.strings import Message
+
+Verdict = Literal["agree", "likelier", "length", "pruned", "gave_up"]
+
+HAN = re.compile("[\u3400-\u9fff]")
+
+
+def verdict(result: Decoding) -> Verdict:
+    """Beam search wins as "likelier" or by "length". It loses by dropping greedy's path."""
+    greedy, beam = result.greedy, result.beams[0]
+    if greedy.ids == beam.ids:
+        return "agree"
+    if beam.score >= greedy.score:
+        return "likelier" if beam.log_prob >= greedy.log_prob else "length"
+    return "pruned" if dropped_at(result) else "gave_up"
+
+
+def parted_at(first: Hypothesis, second: Hypothesis) -> int:
+    """The first step, counted from 1, at which two different outputs differ."""
+    pairs = enumerate(zip(first.ids, second.ids, strict=False), 1)
+    return next(step for step, (one, other) in pairs if one != other)
+
+
+def dropped_at(result: Decoding) -> int | None:
+    """The step at which greedy's path fell out of the beam."""
+    path = tuple(result.greedy.ids)
+    for step, candidates in enumerate(result.tree.steps["beam"][: len(path)], 1):
+        if not any(each.ids == path[:step] and each.fate != "pruned" for each in candidates):
+            return step
+    return None
+
+
+def overtaken_at(result: Decoding) -> int:
+    """The step from which the winning beam's total stays at or above greedy's."""
+    nodes = result.tree.nodes()
+    greedy, beam = (
+        list(accumulate(nodes[tuple(output.ids)].log_ps))
+        for output in (result.greedy, result.beams[0])
+    )
+    behind = [
+        step
+        for step in range(1, max(len(greedy), len(beam)) + 1)
+        if beam[:step][-1] < greedy[:step][-1]  # a finished text keeps its last total
+    ]
+    return max(behind, default=parted_at(result.greedy, result.beams[0]) - 1) + 1
+
+
+def explain(result: Decoding) -> Message:
+    """One sentence on the outcome."""
+    greedy, beam, outcome = result.greedy, result.beams[0], verdict(result)
+    if not result.done:
+        return Message("decoding.unfinished", steps=result.tree.depth)
+    if outcome == "agree":
+        return Message("decoding.agree" if result.settings.beams > 1 else "decoding.width_one")
+    step = parted_at(greedy, beam)
+    parting = Message(
+        "decoding.parting",
+        step=step,
+        greedy=greedy.labels[step - 1],
+        greedy_p=probability(greedy.probabilities[step - 1]),
+        beam=beam.labels[step - 1],
+        beam_p=probability(beam.probabilities[step - 1]),
+    )
+    totals = contrast(beam.log_prob, greedy.log_prob)
+    scores = contrast(beam.score, greedy.score)
+    reasons: dict[Verdict, Message] = {
+        "likelier": Message("decoding.likelier", step=overtaken_at(result), totals=totals),
+        "length": Message(
+            "decoding.length",
+            totals=totals,
+            scores=scores,
+            beam=len(beam.ids),
+            greedy=len(greedy.ids),
+        ),
+        "pruned": Message(
+            "decoding.pruned",
+            step=dropped_at(result),
+            scores=contrast(greedy.score, beam.score),
+        ),
+        "gave_up": Message(
+            "decoding.gave_up",
+            step=len(result.tree.steps["beam"]),
+            scores=contrast(greedy.score, beam.score),
+        ),
+    }
+    return Message("decoding.explanation", parting=parting, reason=reasons[outcome])
+
+
+def work(result: Decoding) -> Message:
+    """What each search cost, in decoder rows: one for each candidate that it continued."""
+    greedy, beam = result.rows["greedy"], result.rows["beam"]
+    return Message("decoding.work", greedy=greedy, beam=beam, computed=result.rows_computed)
+
+
+def contrast(first: float, second: float) -> Message:
+    """With as many decimals as it takes to tell the two apart."""
+    places = next((n for n in range(2, 6) if round(first, n) != round(second, n)), 2)
+    return Message("decoding.against", first=signed(first, places), second=signed(second, places))
+
+
+def signed(value: float, places: int = 3) -> str:
+    return f"{value:z.{places}f}".replace("-", "−")
+
+
+def probability(p: float) -> str:
+    """A small probability must not read as zero."""
+    return "<0.001" if p < 0.001 else f"{p:.3f}" if p < 0.01 else f"{p:.2f}"
+
+
+def differences(output: Hypothesis, other: Hypothesis) -> list[bool]:
+    """For each token of `output`: has it no counterpart in `other`?"""
+    first, second = sorted([output.ids, other.ids])  # so that both sides mark the same alignment
+    shared: set[int] = set()
+    for a, b, size in SequenceMatcher(None, first, second, autojunk=False).get_matching_blocks():
+        start = a if output.ids == first else b
+        shared.update(range(start, start + size))
+    return [position not in shared for position in range(len(output.ids))]
+
+
+class Quality(NamedTuple):
+    chrf: float
+    bleu: float
+
+
+def quality(text: str, reference: str) -> Quality:
+    """Sentence-level chrF and BLEU, 0 to 100. Chinese has no spaces, so BLEU counts characters."""
+    import sacrebleu  # a tenth of a second that only those with a reference should wait for
+
+    tokenize = "zh" if HAN.search(reference) else "13a"
+    bleu = sacrebleu.sentence_bleu(text, [reference], tokenize=tokenize)
+    return Quality(sacrebleu.sentence_chrf(text, [reference]).score, bleu.score)

@@ -1,0 +1,42 @@
+"""Faster matrix products for the few rows of a decoding step.
+
+On x86 processors torch multiplies through MKL, which is tuned for many rows. With one to ten, most
+of a step's time goes there. oneDNN, which torch also ships, reads the same weights in place and is
+quicker; benchmarks/decoding.py measures by how much.
+"""
+
+import copy
+from functools import cache
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+LARGE = 200_000  # weights; below this, calling oneDNN costs more than it saves
+
+
+@cache
+def has_onednn() -> bool:
+    x86 = torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
+    return x86 and torch.backends.mkldnn.is_available()
+
+
+def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """x Wᵀ + b, without gradients."""
+    if weight.is_cpu and weight.dtype == torch.float32 and weight.numel() >= LARGE and has_onednn():
+        return torch.ops.mkldnn._linear_pointwise(x, weight, bias, "none", [], "")
+    return functional.linear(x, weight, bias)
+
+
+def with_fast_products(module: nn.Module) -> nn.Module:
+    """A twin that shares all weights and hooks. The original is not touched."""
+    twin = copy.copy(module)
+    twin._modules = {
+        name: None if child is None else with_fast_products(child)
+        for name, child in module._modules.items()
+    }
+    if type(module) is nn.Linear:
+        twin.forward = lambda x: linear(x, module.weight, module.bias)
+    elif type(module).__name__ == "Conv1D":  # GPT-2's name for a Linear with a transposed weight
+        twin.forward = lambda x: linear(x, module.weight.T, module.bias)
+    return twin

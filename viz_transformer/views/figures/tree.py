@@ -1,0 +1,124 @@
+"""A search tree on paper. A long one continues in further bands, as text does in lines."""
+
+from typing import Any
+
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+from matplotlib.patches import FancyBboxPatch, Patch, PathPatch
+from matplotlib.path import Path
+
+from viz_transformer.views.figures.sheet import HATCHING, INK, LINE, MUTED, Sheet, ems
+from viz_transformer.views.tree import SIZES, Look, Node, SearchTree
+
+PIXELS = 72  # to the inch, so that a pixel is a point
+WIDEST_BAND = 1500
+MARKED = "#e8eefc"
+LOOKS: dict[Look, dict[str, Any]] = {
+    "kept": {"facecolor": "white", "edgecolor": MUTED, "linewidth": 1},
+    "finished": {"facecolor": LINE, "edgecolor": INK, "linewidth": 1.6},
+    "pruned": {"facecolor": "white", "edgecolor": HATCHING, "linewidth": 1, "linestyle": "--"},
+}
+FADED = "#7c8494"
+
+
+def draw(picture: SearchTree, sheet: Sheet) -> None:
+    bands = split(picture)
+    width = max(span(picture, band) for band in bands) + 2 * picture.columns[0].x
+    height = len(bands) * picture.height
+    axes = sheet.axes(width / PIXELS, height / PIXELS)
+    axes.set(xlim=(0, width), ylim=(height, 0), xticks=[], yticks=[], frame_on=False)
+    for number, band in enumerate(bands):
+        Band(picture, sheet, axes, band, number * picture.height).draw()
+    handles = [
+        *(Line2D([], [], color=colour, linewidth=2.5) for _, colour in picture.paths),
+        *(Patch(**LOOKS[look]) for look in picture.looks),
+    ]
+    names = [*(name for name, _ in picture.paths), *picture.looks.values()]
+    place = {"loc": "upper left", "bbox_to_anchor": (0, 0), "ncols": len(names)}
+    axes.legend(handles, list(map(sheet.say, names)), frameon=False, fontsize=12, **place)
+
+
+def span(picture: SearchTree, band: range) -> float:
+    first, last = picture.columns[band[0]], picture.columns[band[-1]]
+    return last.x + last.width - first.x
+
+
+def split(picture: SearchTree) -> list[range]:
+    """Each band begins with the last column of the one before, so that no branch is lost."""
+    bands = [range(1)]
+    for column in range(1, picture.nodes[-1].column + 1):
+        if span(picture, longer := range(bands[-1].start, column + 1)) <= WIDEST_BAND:
+            bands[-1] = longer
+        else:
+            bands.append(range(column - 1, column + 1))
+    return bands
+
+
+class Band:
+    def __init__(
+        self, picture: SearchTree, sheet: Sheet, axes: Axes, columns: range, top: float
+    ) -> None:
+        self.picture, self.sheet, self.axes = picture, sheet, axes
+        self.columns, self.top = columns, top
+
+    def sides(self, column: int) -> tuple[float, float]:
+        columns = self.picture.columns
+        left = columns[column].x - columns[self.columns.start].x + columns[0].x
+        return left, left + columns[column].width
+
+    def draw(self) -> None:
+        for column in self.columns:
+            title = self.picture.columns[column].title
+            middle = sum(self.sides(column)) / 2
+            self.write(middle, 10, self.sheet.say(title), size=11, color=MUTED, ha="center")
+            if column == self.picture.marked:
+                height = self.picture.height
+                self.outline(column, height / 2, -7, height - 14, color=MARKED, zorder=0)
+        for index, node in enumerate(self.picture.nodes):
+            if node.column in self.columns[1:]:
+                self.branches(node)
+            if node.column in self.columns:
+                self.box(node, selected=index == self.picture.selected)
+
+    def branches(self, node: Node) -> None:
+        assert node.parent is not None
+        parent = self.picture.nodes[node.parent]
+        left, right = self.sides(parent.column)[1], self.sides(node.column)[0]
+        bend = SIZES["bend"]
+        strands = [(self.picture.paths[path].colour, 2.5) for path in node.paths]
+        for index, (colour, width) in enumerate(strands or [(LOOKS[node.look]["edgecolor"], 1)]):
+            shift = self.top + SIZES["strand"] * (index - max(len(strands) - 1, 0) / 2)
+            start, end = parent.y + shift, node.y + shift
+            points = [(left, start), (left + bend, start), (right - bend, end), (right, end)]
+            curve = Path(points, [Path.MOVETO, *[Path.CURVE4] * 3])
+            self.axes.add_artist(PathPatch(curve, fill=False, color=colour, lw=width, zorder=0.5))
+
+    def box(self, node: Node, selected: bool) -> None:
+        if selected:
+            self.outline(node.column, node.y, -4, color=INK)
+        self.outline(node.column, node.y, 0, **LOOKS[node.look])
+        for depth, path in enumerate(node.paths):
+            inset = SIZES["ring"] * (depth - (len(node.paths) - 1) / 2)
+            ring = {"color": self.picture.paths[path].colour, "linewidth": SIZES["ring"]}
+            dashes = "--" if node.look == "pruned" else "-"
+            self.outline(node.column, node.y, inset, fill=False, linestyle=dashes, **ring)
+        left, right = self.sides(node.column)
+        label, faded = self.sheet.say(node.label), node.look == "pruned" and not node.paths
+        room = right - left - 2 * SIZES["padding"] - SIZES["number"] * ems(node.number)
+        size = min(SIZES["font"], room / max(0.9 * ems(label), 0.1))  # for one spelt as U+1F408
+        self.write(left + SIZES["padding"], node.y, label, size=size, color=FADED if faded else INK)
+        number = {"size": SIZES["number"], "color": FADED if faded else MUTED, "ha": "right"}
+        self.write(right - SIZES["padding"], node.y, node.number, **number)
+
+    def outline(
+        self, column: int, y: float, inset: float, height: float = SIZES["node"], **look: Any
+    ) -> None:
+        left, right = self.sides(column)
+        corner = (left + inset, self.top + y - height / 2 + inset)
+        size = (right - left - 2 * inset, height - 2 * inset)
+        rounded = f"round,pad=0,rounding_size={min(5 - inset, 9)}"
+        self.axes.add_artist(FancyBboxPatch(corner, *size, boxstyle=rounded, **look))
+
+    def write(self, x: float, y: float, text: str, **font: Any) -> None:
+        # Inside the axes anyway: measuring a thousand labels again would only cost time.
+        self.axes.text(x, self.top + y + 4, text, va="baseline", in_layout=False, **font)
