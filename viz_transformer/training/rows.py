@@ -38,7 +38,8 @@ def make_rows(learner: Learner, examples: Sequence[Example], overlapping: bool =
             target = np.array(next(targets))
             made = [Row(ids, target)] if max(len(ids), len(target)) <= limit else []
         elif isinstance(example, Labelled):
-            made = [Row(ids[:limit], np.array([numbers.get(example.label, UNKNOWN_LABEL)]))]
+            kept = np.append(ids[:-1][: limit - 1], ids[-1:])  # BART reads its answer off </s>
+            made = [Row(kept, np.array([numbers.get(example.label, UNKNOWN_LABEL)]))]
         elif isinstance(example, Tagged):
             tags = token_tags(example, reading, learner)
             labels = [IGNORED if tag is None else numbers.get(tag, UNKNOWN_LABEL) for tag in tags]

@@ -75,7 +75,8 @@ class Settings:
         for name, (least, most) in LIMITS.items():
             value = getattr(self, name)
             kinds = int if name in COUNTS else (int, float)
-            if value is not None and not (isinstance(value, kinds) and least <= value <= most):
+            is_open = value is None and getattr(Settings, name) is None
+            if not is_open and not (isinstance(value, kinds) and least <= value <= most):
                 key = "training.bad_count" if name in COUNTS else "training.bad_number"
                 raise InputError(key, name, name=name, value=value, least=least, most=most)
         choices = {"schedule": SCHEDULES, "source_cleaning": CLEANERS, "target_cleaning": CLEANERS}

@@ -3,12 +3,15 @@
 import torch
 
 from viz_transformer.errors import InputError
-from viz_transformer.models.loading import load
+from viz_transformer.models.base import Model
+from viz_transformer.models.checkpoint import read_checkpoint
+from viz_transformer.models.loading import download, is_ours
 from viz_transformer.models.own.base import OwnModel
 from viz_transformer.nn import PRESETS
-from viz_transformer.training.examples import Data
-from viz_transformer.training.learners.base import Learner
+from viz_transformer.training.examples import Data, TrainingTask
+from viz_transformer.training.learners.base import Learner, wrong_task
 from viz_transformer.training.learners.lstm import LstmLearner
+from viz_transformer.training.learners.own import OwnLearner
 from viz_transformer.training.learners.scratch import from_scratch
 from viz_transformer.training.learners.shipped import from_checkpoint
 from viz_transformer.training.settings import Settings
@@ -23,11 +26,24 @@ def make_learner(data: Data, settings: Settings, device: torch.device) -> Learne
         learner = LstmLearner(data, settings)
     elif settings.model in PRESETS:
         learner = from_scratch(data, settings)
+    elif is_ours(settings.model, folder := download(settings.model)):
+        learner = from_checkpoint(read_checkpoint(folder), data, settings)
     else:
-        base = load(settings.model, "cpu")
-        assert isinstance(base, OwnModel)
-        learner = from_checkpoint(base.checkpoint, data, settings)
+        from viz_transformer.training.learners.pretrained import from_pretrained
+
+        learner = from_pretrained(folder, data, settings)
     if settings.lora and learner.start != "lora":
         raise InputError("training.lora_needs_hub", "lora")
     learner.network.to(device)
     return learner
+
+
+def as_learner(model: Model, task: TrainingTask) -> Learner:
+    """A loaded model as it is, to be scored."""
+    if model.info.task != task:
+        raise wrong_task(model.info.name, task)
+    if isinstance(model, OwnModel):
+        return OwnLearner(model.checkpoint, "shipped")
+    from viz_transformer.training.learners.hub import LoadedHubLearner
+
+    return LoadedHubLearner(task, model)

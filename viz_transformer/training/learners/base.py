@@ -58,8 +58,6 @@ class Learner(ABC):
         return text
 
     def with_unknowns(self, batch: Batch, rate: float) -> Batch:
-        if rate:
-            raise InputError("training.own_models_only", "unknown_rate", name="unknown_rate")
         return batch
 
     def reconstruction_loss(self, batch: Batch) -> Tensor:
@@ -93,3 +91,7 @@ def labels_in(data: Data) -> list[str]:
     if len(labels) == 1:
         raise InputError("training.one_label", "data", label=labels[0])
     return labels
+
+
+def wrong_task(model: str, task: TrainingTask) -> InputError:
+    return InputError("training.wrong_task", "model", model=model, task=Message(f"training.{task}"))

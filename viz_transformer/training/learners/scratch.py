@@ -3,6 +3,8 @@
 from dataclasses import replace
 from typing import Any
 
+import torch
+
 from viz_transformer import nn
 from viz_transformer.errors import InputError
 from viz_transformer.models.checkpoint import Checkpoint, TextSettings
@@ -49,6 +51,20 @@ def fitted_config(
 def from_scratch(data: Data, settings: Settings) -> OwnLearner:
     vocabulary, text = new_vocabulary(data, settings)
     config = fitted_config(nn.PRESETS[settings.model], data, settings, vocabulary, text)
-    learner = OwnLearner(Checkpoint(nn.build(config), vocabulary, text), "scratch")
+    network = nn.build(config)
+    if isinstance(network, nn.EncoderDecoder | nn.LanguageModel):
+        stop_echo(network.decoder)
+    learner = OwnLearner(Checkpoint(network, vocabulary, text), "scratch")
     learner.untrained_head = True
     return learner
+
+
+def stop_echo(decoder: torch.nn.Module) -> None:
+    """Start with even odds for every token.
+
+    One table both embeds and scores, so a new decoder is sure that each token follows itself, and
+    takes hundreds of steps to unlearn that. With every other gain of its last norm at −1, the two
+    halves of that dot product cancel.
+    """
+    norms = [m for m in decoder.modules() if isinstance(m, torch.nn.LayerNorm | torch.nn.RMSNorm)]
+    norms[-1].weight.data[::2] = -1

@@ -12,7 +12,7 @@ from viz_transformer.models.checkpoint import Checkpoint, TextSettings
 from viz_transformer.models.vocabulary import UNKNOWN, Vocabulary
 from viz_transformer.strings import Message
 from viz_transformer.training.examples import Data
-from viz_transformer.training.learners.base import labels_in
+from viz_transformer.training.learners.base import labels_in, wrong_task
 from viz_transformer.training.learners.own import OwnLearner
 from viz_transformer.training.learners.scratch import cleaned_texts, fitted_config
 from viz_transformer.training.settings import Settings
@@ -23,8 +23,7 @@ def from_checkpoint(base: Checkpoint, data: Data, settings: Settings) -> OwnLear
     same_task = OwnLearner(base, "shipped").task == data.task
     labels = labels_in(data)
     if not same_task and not (labels and hasattr(base.network, "encoder")):
-        task = Message(f"training.{data.task}")
-        raise InputError("training.wrong_task", "model", model=settings.model, task=task)
+        raise wrong_task(settings.model, data.task)
     keeps_head = same_task and set(labels) <= set(base.text.labels)
     text = base.text if keeps_head else with_labels(base.text, labels)
     vocabulary = grown(base.vocabulary, cleaned_texts(data, text))
