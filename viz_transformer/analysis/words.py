@@ -12,7 +12,7 @@ CHINESE = re.compile("[\u3400-\u9fff\U00020000-\U0003134f]+")
 
 
 def word_starts(tokens: Sequence[Token]) -> list[int]:
-    """The positions at which a word begins: play ·ing 喜 欢 猫 → [0, 2, 4]."""
+    """The positions at which a word begins: play -ing 喜 欢 猫 → [0, 2, 4]."""
     texts = ["\0" if token.special else token.text for token in tokens]
     # Chinese has no spaces, so the segmenter decides there, whatever the tokenizer said.
     inside_word: dict[int, bool] = {}

@@ -19,12 +19,14 @@ from viz_transformer.views.selection import Selection
 
 THUMBNAIL_BYTES = 500_000  # for all thumbnails together
 THUMBNAIL_SIDE = 96
+LEAST_REACH = 0.1  # of a difference's scale, so that a change of 0.001 does not look dramatic
 
 
 def token_label(token: Token) -> str:
+    """As on a picture: play -ing, and 龘<unk> for what the model cannot read."""
     if token.unknown:
         return token.label if token.label.startswith("<unk>") else f"{token.label}<unk>"
-    return f"·{token.label}" if token.continues and token.text else token.label
+    return f"-{token.label}" if token.continues and token.text else token.label
 
 
 def token_axis(tokens: Sequence[Token], title: Message) -> Axis:
@@ -201,5 +203,7 @@ def difference(first: ShownStack, second: ShownStack, a: Matrix, b: Matrix) -> M
         mask=a.mask[in_a] | b.mask[in_b],
         rows=replace(a.rows, labels=[a.rows.labels[i] for i in rows_a]),
         columns=replace(a.columns, labels=[a.columns.labels[i] for i in columns_a]),
-        scale=Scale.around_zero(values, Message("picture.weight_change")),
+        scale=Scale.around_zero(
+            [np.abs(values).max(), LEAST_REACH], Message("picture.weight_change")
+        ),
     )

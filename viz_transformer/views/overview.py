@@ -82,7 +82,7 @@ class HeadGrid:
         """The heads with the highest of these (layer, head) scores."""
         best = np.argsort(-scores, axis=None, kind="stable")[:RANKED_SHOWN].tolist()
         heads = [divmod(index, scores.shape[1]) for index in best]
-        captions = [f"{a}.{b}  {number(scores[a, b], '.2f')}" for a, b in heads]
+        captions = [f"{a}.{b} ({number(scores[a, b], '.2f')})" for a, b in heads]
         places: list[Place | None] = [*heads]
         picture = self.picture(places, selection, math.isqrt(len(heads) - 1) + 1, captions)
         note = Message("picture.ranked", shown=len(heads), heads=scores.size)

@@ -42,8 +42,8 @@ export function create(app) {
   }).observe(stage);
 
   function makeTools() {
-    const tool = (sign, name, onClick) =>
-      Object.assign(button("button quiet", onClick, sign), { title: name, ariaLabel: name });
+    const tool = (sign, name, onClick, style = "") =>
+      Object.assign(button(`button quiet ${style}`, onClick, sign), { title: name, ariaLabel: name });
     const fullScreen = () =>
       document.fullscreenElement ? document.exitFullscreen() : element.requestFullscreen();
     const formats = FORMATS.map((format) => {
@@ -53,8 +53,8 @@ export function create(app) {
     const summary = el("summary", "", app.words.save);
     const menu = el("details", "fold popup end quiet", summary, el("div", "fold-body", ...formats));
     return [
-      painter.zoom && tool("−", app.words.zoom_out, () => painter.zoom(1 / 1.5)),
-      painter.zoom && tool("+", app.words.zoom_in, () => painter.zoom(1.5)),
+      painter.zoom && tool("−", app.words.zoom_out, () => painter.zoom(1 / 1.5), "zoom"),
+      painter.zoom && tool("+", app.words.zoom_in, () => painter.zoom(1.5), "zoom"),
       element.requestFullscreen && tool("⤢", app.words.full_screen, fullScreen),
       menu,
     ].filter(Boolean);

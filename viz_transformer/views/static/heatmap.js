@@ -100,13 +100,13 @@ function drawCellDetails(context, { x, y, cellWidth, cellHeight, gridWidth, grid
     }),
   );
   const longest = Math.max(...cells.map(({ text }) => text.length));
-  const size = Math.min(0.42 * cellHeight + 3, (cellWidth - 6) / (0.56 * longest), 20);
+  const size = Math.min(0.42 * cellHeight + 3, (cellWidth - 6) / (0.56 * longest), scene.titleSize + 3);
   if (size < 9.5) return;
   for (const { row, column, value, text } of cells) {
     const level = picture.levels.data?.[scene.index(row, column)] ?? 0;
     if (level === MASKED && Number.isFinite(value)) continue;
     const strong = level !== MASKED && (isDark(palette[level]) ? "#fff" : "#101828");
-    context.globalAlpha = !scene.signed && level < 12 ? 0.4 : 1;
+    context.globalAlpha = !scene.signed && level < 12 ? 0.33 : 1;
     const style = { size, colour: strong || ink.muted, font: ink.font, align: "center" };
     write(context, text, x + (column + 0.5) * cellWidth, y + (row + 0.5) * cellHeight, style);
   }

@@ -3,7 +3,6 @@
 import { button, clamp, el } from "./dom.js";
 import { raster } from "./raster.js";
 
-const GAP = 3;
 const SMALLEST = 14;
 const CAPTION = 16;
 
@@ -24,6 +23,7 @@ export function create(app) {
   function makeCell({ name, caption, badge, off }, index) {
     const choose = () => (select(index), app.set(block.clicks[index] ?? block.choices[index]));
     const image = el("span", "image hatched", el("canvas"), badge && el("i", "", badge));
+    image.dataset.badge = badge;
     const cell = button(off ? "off" : "", choose, image, caption && el("small", "", caption));
     cell.onpointerenter = (event) =>
       block.previews && event.pointerType === "mouse" && app.preview(block.choices[index]);
@@ -50,13 +50,15 @@ export function create(app) {
     const below = thumbnails[0].caption ? CAPTION : 0;
     const across = (width - margin) / per_row;
     const down = (height - margin) / Math.ceil(thumbnails.length / per_row) - below;
-    const fit = (room) => clamp(Math.floor(room) - GAP, SMALLEST, 160);
+    const gap = Math.min(across, down) > 50 ? 7 : 3;
+    const fit = (room) => clamp(Math.floor(room) - gap, SMALLEST, 160);
     const cellHeight = Math.min(fit(down), fit(across));
     const cellWidth = Math.min(fit(across), Math.floor(1.5 * cellHeight));
     const wanted = JSON.stringify([levels, cellWidth, cellHeight, app.theme, built]);
     if (wanted === painted) return;
     painted = wanted;
     grid.style.gridTemplateColumns = `auto repeat(${per_row}, ${cellWidth}px)`;
+    grid.style.gap = `${gap}px`;
     grid.style.setProperty("--height", `${cellHeight}px`);
     grid.classList.toggle("tiny", cellWidth < 40);
     const [, rows, columns] = levels.shape;

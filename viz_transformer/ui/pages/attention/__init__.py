@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from viz_transformer.ui.blocks import Block, Group
 from viz_transformer.ui.pages.attention.answer import answer_card
 from viz_transformer.ui.pages.attention.detail import bertviz_card, detail_card
-from viz_transformer.ui.pages.attention.heads import heads_card
+from viz_transformer.ui.pages.attention.heads import best_first, head_order, heads_card
 from viz_transformer.ui.pages.attention.state import read_page
 from viz_transformer.ui.visit import Visit
 
@@ -14,9 +14,11 @@ TIED_TO_TEXT = ("query", "key", "bertviz")
 
 def render(visit: Visit) -> Iterator[Block]:
     page = read_page(visit)
+    order = head_order(page)
+    page = best_first(page, order)
     yield answer_card(page)
     style = "viewer comparing" if page.options.comparing else "viewer"
-    yield Group(style, [heads_card(page), detail_card(page)])
+    yield Group(style, [heads_card(page, order), detail_card(page)])
     visit.drawn = len(page.shown.stack.keys)
     if page.options.bertviz:
         yield bertviz_card(page, page.options.bertviz)

@@ -7,7 +7,7 @@ from viz_transformer.models.ablation import answer_log_probability
 from viz_transformer.strings import Message
 from viz_transformer.trace import Answer
 from viz_transformer.ui.blocks import Block, Button, Chip, Chips, Group, Paragraph, TextField
-from viz_transformer.ui.pages.attention.state import Page
+from viz_transformer.ui.pages.attention.state import UNMARK, Page
 from viz_transformer.views.attention import head_names
 
 
@@ -30,7 +30,8 @@ def answer_blocks(answer: Answer | None) -> list[Block]:
 
 
 def answer_card(page: Page) -> Block:
-    if page.trace.ablated:
+    # Already before the first click, so that the thumbnails do not move under the pointer.
+    if page.trace.ablated or page.options.click == "switch":
         return before_and_after(page)
     entry = catalog.find(page.visit.model_name)
     target = TextField(
@@ -40,7 +41,7 @@ def answer_card(page: Page) -> Block:
         placeholder=Message("attention.target"),
         show_label=False,
         style="target",
-        also={"query": None, "key": None},
+        also=UNMARK,
     )
     return Group(
         "answer card",
@@ -59,7 +60,7 @@ def answer_card(page: Page) -> Block:
 
 def before_and_after(page: Page) -> Block:
     intact, trace = page.intact, page.trace
-    after = Message("attention.with_heads_off", heads=head_names(trace))
+    after = Message("attention.with_heads_off", heads=head_names(trace) or "–")
     sides = [
         Group("column", [Paragraph(title, "heading"), Group("row", answer_blocks(answer))])
         for title, answer in ((Message("attention.all_on"), intact.answer), (after, trace.answer))

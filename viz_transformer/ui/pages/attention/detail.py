@@ -20,11 +20,9 @@ from viz_transformer.ui.blocks import (
     Toggle,
 )
 from viz_transformer.ui.pages.attention.answer import answer_blocks
-from viz_transformer.ui.pages.attention.state import Page, shown_stack
+from viz_transformer.ui.pages.attention.state import UNMARK, Page, shown_stack
 from viz_transformer.views.attention import difference
 from viz_transformer.views.bertviz import BertVizView, bertviz_page
-
-UNMARK = {"query": None, "key": None}  # for changes that renumber the rows and columns
 
 
 def detail_card(page: Page) -> Block:

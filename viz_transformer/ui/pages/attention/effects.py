@@ -1,31 +1,15 @@
-"""Ranks every head by what switching it off does to the current answer, in the background."""
+"""Shows the ranking of heads by what switching each off does to the current answer."""
 
 import numpy as np
 
-from viz_transformer.models.ablation import head_effects
 from viz_transformer.strings import Message
 from viz_transformer.trace import Floats
 from viz_transformer.ui.blocks import Block, Button, Chip, Chips, Group, Paragraph, Progress
 from viz_transformer.ui.jobs import Job
-from viz_transformer.ui.pages.attention.state import Page
+from viz_transformer.ui.pages.attention.state import UNMARK, Effects, Page
 from viz_transformer.views.colours import number
 
-Effects = list[tuple[str, int, int, float]]  # (stack, layer, head, change in log-probability)
-
 LEADERS_SHOWN = 4
-
-
-def effects_job(page: Page) -> Job[Effects] | None:
-    """The job for this visitor and this input, started or stopped if a button says so."""
-    visit, model, trace = page.visit, page.model, page.intact
-    key = (visit.visitor, "effects", visit.model_name, trace.text, trace.pair, page.options.target)
-    if visit.action == "rank":
-        return visit.server.jobs.start(
-            key, lambda job: head_effects(model, trace, lambda *counts: job.report(counts))
-        )
-    if visit.action == "stop ranking":
-        visit.server.jobs.forget(key)
-    return visit.server.jobs.find(key)
 
 
 def harm(page: Page, effects: Effects) -> Floats:
@@ -50,7 +34,7 @@ def leaders(effects: Effects) -> Block:
         Chip(
             Message("attention.leader", stack=stack_name(stack), layer=layer, head=head),
             number(-change, ".2f"),
-            change={"stack": stack, "layer": layer, "head": head, "query": None, "key": None},
+            change={"stack": stack, "layer": layer, "head": head, **UNMARK},
         )
         for stack, layer, head, change in effects[:LEADERS_SHOWN]
     ]

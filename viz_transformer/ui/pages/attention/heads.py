@@ -1,27 +1,45 @@
 """The overview, with the means to find a head and to switch it off."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 from viz_transformer.analysis import heads as analysis
 from viz_transformer.strings import Message, Text
 from viz_transformer.trace import Floats, Head
 from viz_transformer.ui.blocks import Block, Button, Change, Choice, Figure, Group
 from viz_transformer.ui.pages.attention import effects
-from viz_transformer.ui.pages.attention.state import Page, format_heads
+from viz_transformer.ui.pages.attention.state import UNMARK, Page, format_heads
 from viz_transformer.views.attention import token_label
 from viz_transformer.views.overview import BADGES, HeadGrid, Place
 
+RESORT = {**UNMARK, "layer": None, "head": None}
 
-def heads_card(page: Page) -> Block:
-    job = effects.effects_job(page)
-    ranked = job.result(patience=0.2 if page.visit.action else 0) if job else None
-    blocks = [stack_choice(page), overview_figure(page, ranked)]
+
+class Order(NamedTuple):
+    scores: Floats  # (layer, head)
+    title: Message
+    caption: Message
+
+
+def best_first(page: Page, order: Order | None) -> Page:
+    """Until the user chooses a head, a sorted overview shows its first one large."""
+    linking = page.selection.query is not None and page.selection.key is not None
+    if order is None or linking or {"layer", "head"} & page.visit.parameters.keys():
+        return page
+    layer, head = divmod(int(order.scores.argmax()), order.scores.shape[1])
+    return replace(page, selection=replace(page.selection, layer=layer, head=head))
+
+
+def heads_card(page: Page, order: Order | None) -> Block:
+    job, ranked = page.ranking, page.effects
+    top = Group("row", [stack_choice(page), sort_menu(page, bool(ranked))])
+    blocks = [top, overview_figure(page, order)]
     if ranked and page.options.sort == "effect" and len(page.trace.stacks) > 1:
         blocks.append(effects.leaders(ranked))
     if job and not ranked and not job.stopped:
         blocks.append(effects.ranking_progress(job))
-    elif not page.selection.rollout:
-        blocks.append(tools(page, bool(ranked)))
+    elif not (page.selection.rollout or page.model.info.weights_only):
+        blocks.append(switch_tools(page, bool(ranked)))
     return Group("card", blocks)
 
 
@@ -29,35 +47,41 @@ def stack_choice(page: Page) -> Block | None:
     if len(page.trace.stacks) == 1:
         return None
     names = {stack: effects.stack_name(stack) for stack in page.trace.stacks}
-    forget = dict.fromkeys(["query", "key", "rollout"])
+    forget = {**UNMARK, "rollout": None}
     if page.options.sort not in (*analysis.CROSS_SCORES, "effect"):
         forget["sort"] = None
     if len(set(page.trace.shapes.values())) > 1:
         forget |= {"layer": None, "head": None}
-    return Choice("stack", Message("attention.stack"), page.shown.name, names, also=forget)
+    return Choice(
+        "stack", Message("attention.stack"), page.shown.name, names, show_label=False, also=forget
+    )
 
 
-def tools(page: Page, is_ranked: bool) -> Block:
+def sort_menu(page: Page, is_ranked: bool) -> Block | None:
+    if page.selection.rollout:
+        return None
     orders = ["layer", *analysis.scores_for(page.shown.name), *(["effect"] * is_ranked)]
     options = {order: Message(f"attention.sort_{order}") for order in orders}
     order = page.options.sort if page.options.sort in options else "layer"
-    unlink = {"query": None, "key": None}
-    blocks: list[Block] = [
-        Choice("sort", Message("attention.sort"), order, options, "menu", also=unlink)
-    ]
-    if not page.model.info.weights_only:
-        clicks = {mode: Message(f"attention.click_{mode}") for mode in ("select", "switch")}
-        blocks.append(Choice("click", Message("attention.click"), page.options.click, clicks))
-        if page.intact.answer and not is_ranked:
-            blocks.append(Button(Message("attention.rank"), {"sort": "effect", **unlink}, "rank"))
-    return Group("row", blocks)
+    return Choice("sort", Message("attention.sort"), order, options, "menu", also=RESORT)
 
 
-def overview_figure(page: Page, ranked: effects.Effects | None) -> Block:
+def switch_tools(page: Page, is_ranked: bool) -> Block:
+    clicks = {mode: Message(f"attention.click_{mode}") for mode in ("select", "switch")}
+    rank = Button(Message("attention.rank"), {"sort": "effect", **RESORT}, action="rank")
+    return Group(
+        "row",
+        [
+            Choice("click", Message("attention.click"), page.options.click, clicks),
+            rank if page.intact.answer and not is_ranked else None,
+        ],
+    )
+
+
+def overview_figure(page: Page, order: Order | None) -> Block:
     grid, selection = head_grid(page), page.selection
-    ordering = None if selection.rollout else scores_and_title(page, ranked)
-    if ordering:
-        scores, title, caption = ordering
+    if order:
+        scores, title, caption = order
         picture, places = grid.by_score(selection, scores)
     else:
         picture, places = grid.by_layer(selection)
@@ -91,18 +115,18 @@ def head_grid(page: Page) -> HeadGrid:
     return page.visit.derive(page.shown, "grid", make)
 
 
-def scores_and_title(
-    page: Page, ranked: effects.Effects | None
-) -> tuple[Floats, Message, Message] | None:
-    """What the heads are sorted by, and the title and caption that say so."""
+def head_order(page: Page) -> Order | None:
+    """What the heads are sorted by: two marked tokens, or else the score in the menu."""
+    if page.selection.rollout:
+        return None
     query, key, sort = page.selection.query, page.selection.key, page.options.sort
     if query is not None and key is not None:
         stack = page.shown.stack
         tokens = {"query": token_label(stack.queries[query]), "key": token_label(stack.keys[key])}
         title = Message("attention.linking", **tokens)
-        return stack.weights[:, :, query, key], title, Message("attention.about_link")
-    if sort == "effect" and ranked:
-        scores = effects.harm(page, ranked)
+        return Order(stack.weights[:, :, query, key], title, Message("attention.about_link"))
+    if sort == "effect" and page.effects:
+        scores = effects.harm(page, page.effects)
     elif sort in (None, "layer", "effect") or lacks_repeats(page):
         return None
     else:
@@ -110,7 +134,7 @@ def scores_and_title(
         scores = page.visit.derive(
             page.trace, (name, sort), lambda: analysis.checked_scores(page.trace, name, str(sort))
         )
-    return scores, Message(f"attention.sort_{sort}"), Message(f"attention.about_{sort}")
+    return Order(scores, Message(f"attention.sort_{sort}"), Message(f"attention.about_{sort}"))
 
 
 def lacks_repeats(page: Page) -> bool:
@@ -134,4 +158,4 @@ def switch(page: Page, place: Place) -> Change | None:
     if layer == "mean" or head == "mean":
         return None
     off = set(page.trace.ablated) ^ {Head(page.shown.name, layer, head)}
-    return {"layer": layer, "head": head, "off": format_heads(off), "query": None, "key": None}
+    return {"layer": layer, "head": head, "off": format_heads(off), **UNMARK}

@@ -1,17 +1,24 @@
 """What the address asks of the Attention page, and the trace that answers it."""
 
 import re
+import weakref
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Literal
 
 from viz_transformer.errors import InputError
+from viz_transformer.models.ablation import head_effects
 from viz_transformer.models.base import Model
 from viz_transformer.trace import Head, Trace
+from viz_transformer.ui.jobs import Job
 from viz_transformer.ui.visit import Visit
 from viz_transformer.views.attention import ShownStack
 from viz_transformer.views.bertviz import BertVizView
 from viz_transformer.views.selection import Selection
+
+Effects = list[tuple[str, int, int, float]]  # (stack, layer, head, change in log-probability)
+
+UNMARK = {"query": None, "key": None}  # for changes that renumber the rows and columns
 
 
 @dataclass(frozen=True)
@@ -38,6 +45,8 @@ class Page:
     trace: Trace
     shown: ShownStack
     selection: Selection  # with its open choices made
+    ranking: Job[Effects] | None
+    effects: Effects | None  # once the ranking is done
 
 
 def read_page(visit: Visit) -> Page:
@@ -45,7 +54,24 @@ def read_page(visit: Visit) -> Page:
     intact = visit.trace(model, target=options.target)
     trace = visit.trace(model, target=options.target, ablate=parse_heads(options.off))
     shown = shown_stack(visit, trace, selection)
-    return Page(visit, options, model, intact, trace, shown, shown.resolve(selection))
+    selection = shown.resolve(selection)
+    ranking = ranking_job(visit, model, intact, options.target)
+    effects = ranking.result(patience=0.2 if visit.action else 0) if ranking else None
+    return Page(visit, options, model, intact, trace, shown, selection, ranking, effects)
+
+
+def ranking_job(
+    visit: Visit, model: Model, trace: Trace, target: str | None
+) -> Job[Effects] | None:
+    """This visitor's ranking for this input, started or stopped if a button says so."""
+    key = (visit.visitor, "effects", weakref.ref(model), trace.text, trace.pair, target)
+    if visit.action == "rank":
+        return visit.server.jobs.start(
+            key, lambda job: head_effects(model, trace, lambda *counts: job.report(counts))
+        )
+    if visit.action == "stop ranking":
+        visit.server.jobs.forget(key)
+    return visit.server.jobs.find(key)
 
 
 def shown_stack(visit: Visit, trace: Trace, selection: Selection) -> ShownStack:

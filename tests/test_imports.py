@@ -1,0 +1,22 @@
+import subprocess
+import sys
+
+import pytest
+
+
+@pytest.mark.parametrize(
+    ("program", "unwanted"),
+    [
+        ("import viz_transformer", {"torch", "gradio", "transformers"}),
+        ("from viz_transformer.cli import build_parser; build_parser()", {"torch", "gradio"}),
+        (
+            "import viz_transformer as vt; vt.load('zh-en').trace('你好。')",
+            {"gradio", "transformers", "matplotlib"},
+        ),
+    ],
+)
+def test_heavy_libraries_load_only_when_needed(program, unwanted):
+    command = [sys.executable, "-c", f"{program}; import sys; print(*sys.modules)"]
+    loaded = subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
+    assert "viz_transformer" in loaded
+    assert not unwanted & set(loaded)

@@ -1,0 +1,85 @@
+"""The shipped Chinese-to-English model, as a user meets it."""
+
+import shutil
+
+import numpy as np
+import pytest
+
+import viz_transformer as vt
+from viz_transformer.models.cleaning import chinese_sentence
+from viz_transformer.paths import checkpoints_folder
+
+
+def test_the_public_surface(translator):
+    trace = translator.trace("我喜欢猫。")
+    assert trace.stacks == ("encoder", "decoder", "cross")
+    assert trace.keys("cross") == ["我", "喜", "欢", "猫", "。", "</s>"]
+    assert [trace.answer.text] == translator.predict(["我喜欢猫。"]) == ["I like cats."]
+    for stack in trace.stacks:
+        weights = trace.attention(stack)
+        assert weights.dtype == np.float32
+        assert weights.shape[2:] == (len(trace.queries(stack)), len(trace.keys(stack)))
+        np.testing.assert_allclose(weights.sum(-1), 1, atol=1e-5)
+    assert not np.triu(trace.attention("decoder"), 1).any()
+
+
+@pytest.mark.parametrize(
+    ("typed", "clean"),
+    [
+        ("我喜歡貓。", "我喜欢猫。"),
+        ("他看著妳，說了什麼？", "他看着你，说了什么？"),
+        ("他是著名的作家。", "他是著名的作家。"),
+        ("衞生間在哪裏？", "卫生间在哪里？"),
+        (" 我 喜欢\u3000猫\u200b 。\n", "我喜欢猫。"),
+        ("我喜欢猫", "我喜欢猫。"),
+        ("我喜欢猫.", "我喜欢猫。"),
+        ("我喜欢猫｡", "我喜欢猫。"),
+        ("你好,Ｔｏｍ?", "你好，Tom？"),
+        ("它重３.５公斤.", "它重3.5公斤。"),
+    ],
+)
+def test_spellings_of_one_sentence_are_read_alike(translator, typed, clean):
+    assert chinese_sentence(typed) == clean
+    assert translator.trace(typed).keys("encoder") == translator.trace(clean).keys("encoder")
+
+
+def test_an_unseen_character_is_shown_as_unknown(translator):
+    trace = translator.trace("我喜欢龘🐈。")
+    assert [key.label for key in trace.stack("encoder").keys if key.unknown] == ["龘", "🐈"]
+    assert "never seen 龘 🐈" in str(trace.notes)
+
+
+def test_a_typed_special_token_is_text(translator):
+    keys = translator.trace("你</s>好").stack("encoder").keys
+    assert [key.special for key in keys] == [False] * (len(keys) - 1) + [True]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [("", "empty"), ("\u200b", "empty"), ("猫" * 200, "reads at most"), ("猫" * 10**6, "limit is")],
+    ids=["empty", "invisible", "long", "huge"],
+)
+def test_bad_text_names_its_cause(translator, text, cause):
+    with pytest.raises(vt.InputError, match=cause):
+        translator.trace(text)
+
+
+@pytest.mark.parametrize("file", ["config.json", "model.safetensors", "tokenizer.json"])
+@pytest.mark.parametrize("damage", ["cut", "missing", "emptied"])
+def test_a_damaged_checkpoint_names_the_file(tmp_path, file, damage):
+    path = shutil.copytree(checkpoints_folder() / "zh-en", tmp_path / "copy") / file
+    content = path.read_bytes()
+    path.unlink()
+    if damage != "missing":
+        path.write_bytes(content[: len(content) // 2] if damage == "cut" else b"{}")
+    with pytest.raises(vt.InputError, match=file):
+        vt.load(path.parent)
+
+
+def test_one_changed_weight_is_noticed(tmp_path):
+    path = shutil.copytree(checkpoints_folder() / "zh-en", tmp_path / "copy") / "model.safetensors"
+    content = bytearray(path.read_bytes())
+    content[-100] ^= 0x40
+    path.write_bytes(content)
+    with pytest.raises(vt.InputError, match="checksum"):
+        vt.load(path.parent)

@@ -1,0 +1,156 @@
+"""The server's replies, without a browser."""
+
+import json
+import threading
+
+import pytest
+
+from viz_transformer.paths import checkpoints_folder
+from viz_transformer.ui import downloads, visit
+from viz_transformer.ui.access import Access, is_public
+from viz_transformer.ui.bar import PAGES
+from viz_transformer.ui.screen import answer
+from viz_transformer.ui.stores import Memory
+
+
+@pytest.fixture(scope="module")
+def server():
+    return visit.Server(Access(public=False))
+
+
+def ask(server, action="", is_owner=True, **parameters):
+    return answer(server, visit.Request(parameters, action=action, visitor="tester"), is_owner)
+
+
+def everything(value):
+    if isinstance(value, dict):
+        yield value
+    for child in value.values() if isinstance(value, dict) else value:
+        if isinstance(child, dict | list):
+            yield from everything(child)
+
+
+def errors(reply):
+    return [block["text"] for block in everything(reply) if block.get("style") == "error"]
+
+
+def text_of(reply):
+    return json.dumps(reply, ensure_ascii=False)
+
+
+@pytest.mark.parametrize("lang", ["en", "zh"])
+@pytest.mark.parametrize("page", PAGES)
+def test_every_page_opens(server, page, lang):
+    reply = ask(server, page=page, lang=lang)
+    assert (errors(reply), reply["language"]) == ([], lang)
+    assert len(reply["blocks"]) > 2
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        *({"stack": "encoder", "sort": sort} for sort in ("previous", "induction", "distance")),
+        {"stack": "decoder", "rollout": "1", "hide": "first", "words": "1", "view": "lines"},
+        {"hide": "special", "renormalise": "1", "words": "1", "boost": "1", "view": "text"},
+        {"layer": "mean", "query": "1", "key": "2"},
+        {"off": "cross.0.0,encoder.1.1", "click": "switch", "sort": "effect"},
+        {"text_b": "我昨天看见了她。"},
+        {"target": "Hello", "text": "猫"},
+    ],
+    ids=str,
+)
+@pytest.mark.parametrize("lang", ["en", "zh"])
+def test_options_combine(server, options, lang):
+    reply = ask(server, lang=lang, **options)
+    assert errors(reply) == []
+    assert reply["drawn"] > 0
+
+
+@pytest.mark.parametrize(
+    ("parameters", "field", "cause"),
+    [
+        ({"text": ""}, "text", "empty"),
+        ({"text": "猫" * 500}, "text", "502 tokens"),
+        ({"target": "cat " * 500}, "target", "reads at most"),
+        ({"model": "zh-enn"}, "model", "zh-en"),
+        ({"layer": "abc"}, "layer", "whole number"),
+        ({"layer": "99"}, "layer", "no layer 99"),
+        ({"view": "pie"}, "view", "'heatmap', 'lines' or 'text'"),
+        ({"stack": "middle"}, "stack", "encoder, decoder, cross"),
+        ({"off": "1.2"}, "off", "does not name heads"),
+        ({"rollout": "1"}, "rollout", "not cross"),
+        ({"lang": "fr"}, "lang", "'en' or 'zh'"),
+        ({"page": "../os"}, "page", "does not exist"),
+    ],
+    ids=lambda value: str(value)[:30],
+)
+def test_a_bad_address_names_its_cause(server, parameters, field, cause):
+    reply = ask(server, **parameters)
+    (message,) = errors(reply)
+    assert cause in message
+    assert (reply["wrong_field"], reply["drawn"]) == (field, None)
+
+
+def test_changing_head_runs_no_model(server, monkeypatch):
+    ask(server, text="你好。")
+    monkeypatch.setattr(server.models.get("zh-en"), "trace", None)
+    assert errors(ask(server, text="你好。", stack="encoder", layer="1", head="2")) == []
+
+
+def test_a_visitor_is_kept_to_the_catalog(server):
+    folder = str(checkpoints_folder() / "zh-en")
+    assert errors(ask(server, model=folder, text="你好")) == []
+    for parameters in ({"model": folder}, {"model_b": folder}, {"model": "someone/something"}):
+        (message,) = errors(ask(server, is_owner=False, text="你好", **parameters))
+        assert "not offered" in message
+
+
+def test_only_a_click_starts_a_download(server, monkeypatch):
+    started, may_end = threading.Event(), threading.Event()
+
+    def download(name, progress):
+        progress(5_000_000, 20_000_000)
+        started.set()
+        may_end.wait(30)
+
+    monkeypatch.setattr(downloads, "download", download)
+    assert "not on this machine" in text_of(ask(server, model="someone/something"))
+    assert not started.is_set()
+    ask(server, "download someone/something", model="someone/something")
+    assert started.wait(30)
+    assert "5 of 20 MB" in text_of(ask(server, model="someone/something"))
+    assert ask(server)["drawn"]  # other users carry on
+    may_end.set()
+
+
+@pytest.mark.parametrize(
+    ("how", "public"),
+    [
+        ({"host": "127.0.0.1"}, False),
+        ({"host": "localhost"}, False),
+        ({"host": "[::1]"}, False),
+        ({"host": "0.0.0.0"}, True),
+        ({"host": "classroom.example"}, True),
+        ({"host": "127.0.0.1", "share": True}, True),
+        ({"host": "127.0.0.1", "proxied": True}, True),
+    ],
+)
+def test_public_mode_is_detected(how, public, monkeypatch):
+    assert is_public(**how) == public
+    monkeypatch.setenv("SPACE_ID", "someone/something")
+    assert is_public(**how)
+
+
+def test_who_is_the_owner():
+    local, public = Access(public=False), Access(public=True)
+    assert local.is_owner("", "127.0.0.1:7860") and local.is_owner("", "[::1]:7860")
+    assert not local.is_owner("", "rebound.example:7860")
+    assert not public.is_owner("", "localhost:7860") and not public.is_owner("猜", "localhost")
+    assert public.is_owner(public.owner_key, "classroom.example")
+
+
+def test_memory_is_bounded_but_keeps_the_newest():
+    memory = Memory(max_bytes=10)
+    for key, size in (("a", 6), ("b", 6), ("huge", 50)):
+        memory.remember(key, bytes(size).strip)
+    assert [key for key in ("a", "b", "huge") if memory.get(key)] == ["huge"]

@@ -1,0 +1,84 @@
+import io
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import viz_transformer as vt
+from tests.traces import make_trace
+from viz_transformer.cli import main
+from viz_transformer.views.bertviz import bertviz_page
+from viz_transformer.views.colours import palette
+
+pytestmark = pytest.mark.filterwarnings("error:Glyph")  # matplotlib's word for an empty box
+
+AWKWARD = "[CLS] 猫 图书馆 $$ {{x}} </script> 🐈 שלום +ing"
+
+
+@pytest.mark.parametrize("view", ["heatmap", "lines", "text"])
+@pytest.mark.parametrize(
+    ("suffix", "start"), [("png", b"\x89PNG"), ("svg", b"<?xml"), ("pdf", b"%PDF")]
+)
+def test_every_view_saves_in_every_format(tmp_path, view, suffix, start):
+    path = make_trace(AWKWARD, causal=True).save(tmp_path / f"图.{suffix}", view=view, lang="zh")
+    assert path.read_bytes().startswith(start)
+
+
+def test_the_file_shows_the_selected_head_with_queries_as_rows(tmp_path):
+    weights = np.zeros((1, 2, 2, 2))
+    weights[0, 1] = [[0.25, 0.75], [1, 0]]
+    path = make_trace("a b", weights).save(tmp_path / "head.png", layer=0, head=1)
+    pixels = np.asarray(Image.open(io.BytesIO(path.read_bytes())).convert("RGB"))
+
+    def place(value):
+        colour = palette("sequential", "light")[int(254 * value + 0.5)]
+        return np.median(np.argwhere((pixels == colour).all(-1)), axis=0)
+
+    assert (place(0.75) - place(0.25)).round(-2).tolist() == [0, 100]  # one cell to the right
+    assert (place(1) - place(0.25)).round(-2).tolist() == [100, 0]  # one cell down
+
+
+def test_a_long_text_says_that_labels_are_left_out(tmp_path):
+    path = make_trace(["word"] * 200, layers=1, heads=1).save(tmp_path / "long.svg")
+    assert "Only some labels fit" in path.read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "cause"),
+    [
+        ("a.bmp", {}, r"\.png, \.svg, \.pdf"),
+        ("missing/a.png", {}, "Cannot write"),
+        ("a.png", {"veiw": "lines"}, "no option “veiw”"),
+        ("a.png", {"view": "pie"}, "not a valid view"),
+        ("a.png", {"layer": -1}, "at least 0"),
+    ],
+)
+def test_mistakes_name_their_cause(tmp_path, name, options, cause):
+    with pytest.raises(vt.InputError, match=cause):
+        make_trace("a b").save(tmp_path / name, **options)
+
+
+def test_the_command_line_makes_the_same_file(tmp_path, translator, capsys):
+    options = ["--stack", "cross", "--layer", "2", "--head", "1", "--view", "lines"]
+    assert main(["figure", "我喜欢猫。", *options, "-o", str(tmp_path / "cli.png")]) == 0
+    api = vt.load("zh-en").trace("我喜欢猫。")
+    api.save(tmp_path / "api.png", stack="cross", layer=2, head=1, view="lines")
+    assert (tmp_path / "cli.png").read_bytes() == (tmp_path / "api.png").read_bytes()
+
+    assert main(["figure", " ", "-o", str(tmp_path / "no.png")]) == 2
+    assert capsys.readouterr().err == "viz-transformer: The text is empty. Type a sentence first.\n"
+
+
+@pytest.mark.parametrize("view", ["head", "model"])
+def test_bertviz_takes_our_arguments_and_runs_no_token(translator, view):
+    plain = bertviz_page(make_trace("a b"), view, "")
+    hostile = bertviz_page(make_trace("</ScRipt><b> <!--"), view, "")
+    assert hostile.lower().count("</script") == plain.lower().count("</script")
+    assert "Cross" in bertviz_page(translator.trace("你好。"), view, "")
+
+
+def test_bertviz_gets_the_weights_and_a_length_limit():
+    trace = make_trace("a b c")
+    assert np.array_equal(trace.to_bertviz()["attention"][1][0], trace.attention("encoder")[1])
+    with pytest.raises(vt.InputError, match="Shorten the text to 32 tokens"):
+        bertviz_page(make_trace(["a"] * 40, layers=12, heads=12), "model", "")
