@@ -24,9 +24,10 @@ def verdict(result: Decoding) -> Verdict:
 
 
 def parted_at(first: Hypothesis, second: Hypothesis) -> int:
-    """The first step, counted from 1, at which two different outputs differ."""
+    """The first step, counted from 1, at which they differ or one has no token left."""
     pairs = enumerate(zip(first.ids, second.ids, strict=False), 1)
-    return next(step for step, (one, other) in pairs if one != other)
+    shorter = min(len(first.ids), len(second.ids))
+    return next((step for step, (one, other) in pairs if one != other), shorter + 1)
 
 
 def dropped_at(result: Decoding) -> int | None:
@@ -117,12 +118,14 @@ def probability(p: float) -> str:
 
 def differences(output: Hypothesis, other: Hypothesis) -> list[bool]:
     """For each token of `output`: has it no counterpart in `other`?"""
-    first, second = sorted([output.ids, other.ids])  # so that both sides mark the same alignment
-    shared: set[int] = set()
+    same = parted_at(output, other) - 1
+    # Sorted, so that both sides mark the same alignment.
+    first, second = sorted([output.ids[same:], other.ids[same:]])
+    marks = [False] * same + [True] * (len(output.ids) - same)
     for a, b, size in SequenceMatcher(None, first, second, autojunk=False).get_matching_blocks():
-        start = a if output.ids == first else b
-        shared.update(range(start, start + size))
-    return [position not in shared for position in range(len(output.ids))]
+        start = same + (a if output.ids[same:] == first else b)
+        marks[start : start + size] = [False] * size
+    return marks
 
 
 class Quality(NamedTuple):

@@ -82,6 +82,11 @@ class Decoding:
     draws: tuple[Draw, ...] = field(default=(), repr=False)  # one for each sampled token
 
     @property
+    def nbytes(self) -> int:
+        """Roughly. Each candidate holds its whole past."""
+        return sum(500 + 16 * len(ids) for ids in self.tree.labels)
+
+    @property
     def outputs(self) -> dict[Method, Hypothesis]:
         """What each search answers."""
         outputs: dict[Method, Hypothesis] = {"greedy": self.greedy, "beam": self.beams[0]}

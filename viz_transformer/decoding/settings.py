@@ -43,7 +43,8 @@ class Settings:
             whole = isinstance(low, int)
             if value is None and name != "beams":
                 continue
-            if not (isinstance(value, Integral if whole else Real) and low <= value <= high):
+            is_number = isinstance(value, Integral if whole else Real)
+            if not (is_number and low <= value <= high):
                 key = "decoding.not_a_count" if whole else "decoding.not_in_range"
                 setting = Message(f"decoding.{name}")
                 raise InputError(key, name, setting=setting, low=low, high=high, value=value)

@@ -7,6 +7,7 @@ quicker; benchmarks/decoding.py measures by how much.
 
 import copy
 from functools import cache
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -28,7 +29,7 @@ def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     return functional.linear(x, weight, bias)
 
 
-def with_fast_products(module: nn.Module) -> nn.Module:
+def with_fast_products(module: Any) -> nn.Module:
     """A twin that shares all weights and hooks. The original is not touched."""
     twin = copy.copy(module)
     twin._modules = {

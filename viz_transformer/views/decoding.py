@@ -1,10 +1,13 @@
 """From a decoding to the picture of its tree."""
 
+import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate
-from typing import Literal
+from typing import Annotated, Literal
+
+from pydantic import Field
 
 from viz_transformer.decoding.comparison import probability, signed
 from viz_transformer.decoding.result import Decoding, Method
@@ -24,7 +27,7 @@ LONGEST_LABEL = 18
 
 @dataclass(frozen=True)
 class TreeOptions:
-    step: int | None = None  # the steps after this one are not drawn yet
+    step: Annotated[int, Field(ge=1)] | None = None  # later steps are not drawn yet
     node: str = ""
     numbers: Numbers = "probability"
     pruned: bool = True
@@ -35,7 +38,8 @@ def candidates_by_step(result: Decoding) -> list[list[Candidate]]:
 
     A candidate that the beam weighed has the fate that the beam gave it.
     """
-    steps: list[dict[Ids, Candidate]] = [{(): Candidate()}] + [{} for _ in range(result.tree.depth)]
+    steps: list[dict[Ids, Candidate]] = [{} for _ in range(result.tree.depth + 1)]
+    steps[0][()] = Candidate()
     for method in COLOURS:
         for number, step in enumerate(result.tree.steps.get(method, ()), 1):
             for candidate in step:
@@ -51,18 +55,16 @@ def node_key(ids: Ids, steps: Sequence[Sequence[Candidate]]) -> str:
 
 
 def find_node(key: str, steps: Sequence[Sequence[Candidate]]) -> Candidate | None:
-    for number, step in enumerate(steps[1:], 1):
-        for rank, candidate in enumerate(step):
-            if key == f"{number}.{rank}":
-                return candidate
-    return None
+    if not re.fullmatch(r"[1-9][0-9]{0,3}\.[0-9]{1,3}", key):
+        return None
+    number, rank = map(int, key.split("."))
+    return steps[number][rank] if number < len(steps) and rank < len(steps[number]) else None
 
 
 def arithmetic(candidate: Candidate) -> str:
-    """The parent's total + log p = this total."""
-    log_p = candidate.log_ps[-1]
-    before = candidate.log_prob - log_p
-    return f"{signed(before)} + ({signed(log_p)}) = {signed(candidate.log_prob)}"
+    """The parent's total + log p = this total. Rounding goes into log p, so that it adds up."""
+    before, after = round(sum(candidate.log_ps[:-1]), 3), round(candidate.log_prob, 3)
+    return f"{signed(before)} + ({signed(after - before)}) = {signed(after)}"
 
 
 def search_tree(result: Decoding, options: TreeOptions = TreeOptions()) -> SearchTree:

@@ -42,7 +42,7 @@ def checkpoint_rules(
     own = settings_in_force(config, [*SEARCH_SETTINGS, *makers])
     if "min_new_tokens" in own:
         own.pop("min_length", None)  # in generate(), too, the newer setting replaces the older
-    processors = [make(own[name]) for name, make in makers.items() if name in own]
+    processors: Any = hf.LogitsProcessorList(makers[n](own[n]) for n in makers if n in own)
     notes = []
     if own:
         notes.append(Message("decoding.own_settings", settings=spelled(own)))
@@ -55,7 +55,7 @@ def checkpoint_rules(
         length_penalty=own.get("length_penalty", 1.0),
         no_repeat_ngram=own.get("no_repeat_ngram_size", 0),
         early_stopping=own.get("early_stopping", False),
-        adjust=hf.LogitsProcessorList(processors) if processors else None,
+        adjust=processors or None,
         scales_scores=not SCALING.isdisjoint(own),
         forces_end="forced_eos_token_id" in own,
         notes=tuple(notes),
@@ -66,10 +66,8 @@ def processor_makers(
     config: Any, source: Ids, read: int, limit: int, ends: list[int], device: torch.device
 ) -> dict[str, Callable[[Any], Any]]:
     """setting → its logits processor, in the order in which generate() applies them."""
-    source_ids, end = (
-        torch.tensor([source], device=device),
-        torch.tensor(ends, device=device).long(),
-    )
+    source_ids: Any = torch.tensor([source], device=device)
+    end = torch.tensor(ends, dtype=torch.long, device=device)
     first_free = read + (read == 1 and config.forced_bos_token_id is not None)
     return {
         "sequence_bias": hf.SequenceBiasLogitsProcessor,

@@ -34,7 +34,7 @@ def draw(picture: SearchTree, sheet: Sheet) -> None:
         *(Patch(**LOOKS[look]) for look in picture.looks),
     ]
     names = [*(name for name, _ in picture.paths), *picture.looks.values()]
-    place = {"loc": "upper left", "bbox_to_anchor": (0, 0), "ncols": len(names)}
+    place: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (0, 0), "ncols": len(names)}
     axes.legend(handles, list(map(sheet.say, names)), frameon=False, fontsize=12, **place)
 
 
@@ -99,7 +99,7 @@ class Band:
         self.outline(node.column, node.y, 0, **LOOKS[node.look])
         for depth, path in enumerate(node.paths):
             inset = SIZES["ring"] * (depth - (len(node.paths) - 1) / 2)
-            ring = {"color": self.picture.paths[path].colour, "linewidth": SIZES["ring"]}
+            ring: dict[str, Any] = {"color": self.picture.paths[path].colour, "lw": SIZES["ring"]}
             dashes = "--" if node.look == "pruned" else "-"
             self.outline(node.column, node.y, inset, fill=False, linestyle=dashes, **ring)
         left, right = self.sides(node.column)

@@ -1,0 +1,80 @@
+"""The attention that produced the selected token, on that very hypothesis."""
+
+from dataclasses import replace
+
+from viz_transformer.decoding.rules import Ids
+from viz_transformer.decoding.settings import LONGEST_OUTPUT
+from viz_transformer.errors import InputError
+from viz_transformer.strings import Message, Text
+from viz_transformer.ui.blocks import Block, Button, Choice, Figure, Group, Paragraph
+from viz_transformer.ui.pages.attention.state import shown_stack
+from viz_transformer.ui.pages.decoding.state import NEW_TREE, Page
+from viz_transformer.views.attention import ShownStack, stack_title
+from viz_transformer.views.pictures import View
+from viz_transformer.views.selection import Selection
+
+MORE_TOKENS = 20  # when continuing from the length limit
+
+
+def node_card(page: Page) -> Block:
+    ids = page.node.ids
+    title = Message("decoding.node_title", token=page.result.tree.labels[ids])
+    header = Group("row", [Paragraph(title, "heading"), continue_button(page, ids)])
+    try:
+        body = attention_blocks(page, ids)
+    except InputError as error:  # a trace may be too large, and the search is still worth seeing
+        reset = Button(Message("decoding.reset_head"), dict.fromkeys(["stack", "layer", "head"]))
+        body = [Paragraph(error.message, "error"), reset]
+    return Group("node-card card", [header, *body])
+
+
+def continue_button(page: Page, ids: Ids) -> Block:
+    change = {**NEW_TREE, "forced": ".".join(map(str, ids)), "prefix": None}
+    limit = page.result.settings.max_new_tokens
+    if limit and len(ids) >= limit:
+        change["max_new_tokens"] = min(limit + MORE_TOKENS, LONGEST_OUTPUT)
+    at_end = ids[-1] in page.result.tree.ends
+    return Button(Message("decoding.continue"), change, style="primary end", disabled=at_end)
+
+
+def writing(page: Page, ids: Ids, stack: str) -> ShownStack:
+    """A trace whose last row predicts the last of `ids`."""
+    # A translator's trace predicts its whole target. A language model's reads it, and goes on.
+    target = ids if page.model.info.task == "translation" else ids[:-1]
+    trace = page.visit.trace(page.model, page.result.text, target=target)
+    return shown_stack(page.visit, trace, Selection(stack))
+
+
+def attention_blocks(page: Page, ids: Ids) -> list[Block]:
+    stacks = [name for name in ("cross", "decoder") if name in page.model.info.stacks]
+    asked = page.visit.read(Selection)
+    if asked.stack not in (None, *stacks):  # the encoder, as left by another page
+        asked = Selection()
+    stack = asked.stack or stacks[0]
+    # An open choice of head is made on the winner, so that it stays put from node to node.
+    winner = writing(page, tuple(page.result.beams[0].ids), stack)
+    selection = winner.resolve(Selection(stack, asked.layer, asked.head))
+    shown = writing(page, ids, stack)
+    last_row = len(shown.stack.queries) - 1
+    view: View = "heatmap" if stack == "cross" else "text"
+    picture = shown.matrix(replace(selection, query=last_row, view=view))
+    caption = Message(f"decoding.read_{stack}", token=page.result.tree.labels[ids])
+    page.visit.drawn = len(shown.stack.keys)
+    return [head_menus(page, selection, stacks), Figure("node", picture, caption)]
+
+
+def head_menus(page: Page, selection: Selection, stacks: list[str]) -> Block:
+    stack = selection.stack or stacks[0]
+    place = {"stack": stack, "layer": selection.layer, "head": selection.head}
+    titles = {name: stack_title(name) for name in stacks}
+    label, afresh = Message("decoding.stack"), {"layer": None, "head": None}
+    menus: list[Block | None] = [
+        Choice("stack", label, stack, titles, show_label=False, also=afresh) if stacks[1:] else None
+    ]
+    for name, count in zip(("layer", "head"), page.model.info.stacks[stack], strict=True):
+        options: dict[str, Text] = {str(index): str(index) for index in range(count)}
+        options["mean"] = Message("decoding.mean")
+        if name == "layer" or selection.layer != "mean":
+            label = Message(f"decoding.{name}")
+            menus.append(Choice(name, label, place[name], options, "menu", also=place))
+    return Group("row", menus)

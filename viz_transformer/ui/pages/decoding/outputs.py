@@ -1,0 +1,114 @@
+"""What each search wrote, with its numbers, and the sentence that compares them."""
+
+from viz_transformer.decoding import comparison
+from viz_transformer.decoding.comparison import probability, signed
+from viz_transformer.decoding.result import Hypothesis, Method
+from viz_transformer.strings import Message, Text
+from viz_transformer.ui.blocks import Block, Button, Chip, Chips, Group, Paragraph, Progress, Table
+from viz_transformer.ui.pages.decoding.state import Page
+
+ODDS_SHOWN = 6
+
+
+def outputs_card(page: Page) -> Block:
+    result = page.result
+    columns = Group("columns", [output_column(page, method) for method in result.outputs])
+    if page.running:
+        label = Message("decoding.searching", steps=result.tree.depth)
+        stop = Button(Message("decoding.stop"), action="stop", shortcut="Escape")
+        return Group("outputs card", [Group("row", [Progress(label, every=0.05), stop]), columns])
+    again = Button(Message("decoding.restart"), action="restart", style="primary")
+    sentence = Paragraph(comparison.explain(result), "verdict notice grow")
+    return Group(
+        "outputs card", [columns, Group("row", [sentence, None if result.done else again])]
+    )
+
+
+def output_column(page: Page, method: Method) -> Block:
+    result = page.result
+    output = result.outputs[method]
+    other = result.beams[0] if method == "greedy" else result.greedy
+    ids, differs = tuple(output.ids), comparison.differences(output, other)
+    chips = [
+        Chip(label, probability(p), p, "marked" if marked else "", page.choosing(ids[:step]))
+        for step, (label, p, marked) in enumerate(
+            zip(output.labels, output.probabilities, differs, strict=True), 1
+        )
+    ]
+    title = [
+        Paragraph(Message(f"decoding.{method}"), "heading"),
+        Paragraph(output.text, "written"),
+    ]
+    cut = result.done and not output.ended
+    return Group(
+        f"by-{method} output column",
+        [
+            Group("row", title),
+            Chips(chips),
+            Group("measures row", [Paragraph(text, "hint") for text in measures(page, method)]),
+            Paragraph(Message("decoding.cut"), "cut") if cut else None,
+            *(odds_rows(page) if method == "sample" and not page.running else []),
+        ],
+    )
+
+
+def measures(page: Page, method: Method) -> list[Message]:
+    output, reference = page.result.outputs[method], page.options.reference
+    texts = [
+        Message("decoding.total_is", total=signed(output.log_prob)),
+        Message("decoding.score_is", score=signed(output.score)),
+        Message("decoding.rows_are", rows=page.result.rows[method]),
+    ]
+    if reference.strip() and not page.running:
+        chrf, bleu = comparison.quality(output.text, reference)
+        texts.append(Message("decoding.quality", chrf=chrf, bleu=bleu))
+    return texts
+
+
+def odds_rows(page: Page) -> list[Block]:
+    """The distribution that the sampler drew from at the present step, stage by stage."""
+    result = page.result
+    if not (result.sample and result.draws):
+        return []
+    step = min(page.step, len(result.draws))
+    draw, before = result.draws[step - 1], result.sample.ids[: step - 1]
+    shown = [o for rank, o in enumerate(draw.odds) if rank < ODDS_SHOWN or o.token == draw.token]
+    stages = {
+        "before": Message("decoding.odds_before", step=step),
+        "tempered": Message("decoding.odds_tempered"),
+        "after": Message("decoding.odds_after", survivors=draw.survivors),
+    }
+    if result.settings.temperature in (None, 1):
+        del stages["tempered"]
+    rows: list[Block] = []
+    for stage, title in stages.items():
+        chips = []
+        for odds in shown:
+            p, label = getattr(odds, stage), result.tree.labels[(*before, odds.token)]
+            style = "faded" if not p else "drawn" if odds.token == draw.token else ""
+            chips.append(Chip(label, probability(p) if p else "0", p, style))
+        rows += [Paragraph(title, "label"), Chips(chips)]
+    return rows
+
+
+def beams_card(page: Page) -> Block:
+    """Where the length penalty has its say: among the finished texts."""
+    result = page.result
+
+    def row(beam: Hypothesis) -> list[Text | Block]:
+        text = beam.text if beam.ended else f"{beam.text} …"
+        change = page.choosing(tuple(beam.ids))
+        numbers = [signed(beam.log_prob), str(len(beam.ids)), signed(beam.score)]
+        return [Button(text or beam.labels[-1], change, style="item"), *numbers]
+
+    header = [Message(f"decoding.column_{name}") for name in ("text", "total", "length", "score")]
+    formula = Message("decoding.score_formula", penalty=result.settings.length_penalty)
+    return Group(
+        "beams card",
+        [
+            Paragraph(Message("decoding.beams_title"), "heading"),
+            Table(header, list(map(row, result.beams)), numeric=(1, 2, 3)),
+            Paragraph(formula, "hint"),
+            Paragraph(comparison.work(result), "hint"),
+        ],
+    )

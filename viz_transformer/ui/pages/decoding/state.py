@@ -1,0 +1,140 @@
+"""What the address asks of the Decoding page, and the search that answers it."""
+
+import re
+import time
+import weakref
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from viz_transformer.decoding.comparison import parted_at
+from viz_transformer.decoding.result import Decoding
+from viz_transformer.decoding.rules import Ids
+from viz_transformer.decoding.search import Candidate
+from viz_transformer.decoding.settings import Settings
+from viz_transformer.errors import InputError
+from viz_transformer.models.generation import Generator
+from viz_transformer.ui.blocks import Change
+from viz_transformer.ui.jobs import Job
+from viz_transformer.ui.visit import Visit
+from viz_transformer.views.decoding import TreeOptions, candidates_by_step, find_node, node_key
+
+PLACE = ("step", "node", "play")  # where the user is in one tree, which means nothing in another
+NEW_TREE: Change = dict.fromkeys(PLACE)
+
+PATIENCE = 0.4  # seconds that a request waits for the search before it shows how far that is
+REPORT_EVERY = 0.2
+UNWATCHED = 5.0  # after so long without a request, the user has gone on to another search
+
+
+@dataclass(frozen=True)
+class Options:
+    reference: str = ""
+    play: bool = False
+
+
+@dataclass(frozen=True)
+class Page:
+    visit: Visit
+    model: Generator
+    options: Options
+    tree: TreeOptions
+    result: Decoding
+    running: bool
+
+    @cached_property
+    def steps(self) -> list[list[Candidate]]:
+        return candidates_by_step(self.result)
+
+    @property
+    def step(self) -> int:
+        """The one that is explained under the tree."""
+        return len(chosen.ids) if (chosen := find_node(self.tree.node, self.steps)) else 1
+
+    @property
+    def node(self) -> Candidate:
+        return find_node(self.tree.node, self.steps) or self.steps[1][0]
+
+    def choosing(self, ids: Ids) -> Change:
+        """The change that selects this node, and draws the tree far enough to show it."""
+        reach = max(self.tree.step, len(ids)) if self.tree.step else None
+        return {"node": node_key(ids, self.steps), "step": reach, "play": None}
+
+
+def read_page(visit: Visit, model: Generator) -> Page:
+    options, tree, settings = visit.read(Options), visit.read(TreeOptions), visit.read(Settings)
+    if options.reference.strip():
+        model.check_text(options.reference, "reference")
+    if forced := forced_ids(visit, model):
+        settings = replace(settings, prefix=forced)
+    result, running = search(visit, model, settings)
+    page = Page(visit, model, options, tree, result, running)
+    if running or not result.tree.depth:
+        return replace(page, tree=replace(tree, step=None, node=""))
+    return with_node(played_on(page) if options.play else page)
+
+
+def forced_ids(visit: Visit, model: Generator) -> Ids:
+    """ "Continue from here" names tokens by id, since their text might be split differently."""
+    forced = visit.parameters.get("forced", "")
+    if not re.fullmatch(r"([0-9]{1,9}(\.[0-9]{1,9})*)?", forced):
+        raise InputError("decoding.bad_forced", "forced", value=forced[:40])
+    return model.checked_ids([int(token) for token in forced.split(".") if token], "forced")
+
+
+def search(visit: Visit, model: Generator, settings: Settings) -> tuple[Decoding, bool]:
+    """The result, or what there is of it so far; and whether the search is running."""
+    server, text = visit.server, visit.text
+    key = ("decoding", weakref.ref(model), text, settings)
+    own_key = (key, visit.visitor)  # results are shared, but only its starter may stop a search
+    if finished := server.derived.get(key):
+        return finished, False
+    contest = model.begin_decoding(text, settings)  # checks the input, and computes nothing yet
+
+    def work(job: Job[Decoding]) -> Decoding:
+        reported = time.monotonic()
+        while not contest.loop.done:
+            contest.loop.step()
+            if time.monotonic() - job.watched > UNWATCHED:
+                server.jobs.forget(own_key)
+            if job.stopped or time.monotonic() - reported > REPORT_EVERY:
+                job.report(contest.result())
+                reported = time.monotonic()
+        return contest.result()
+
+    job = server.jobs.find(own_key)
+    before_first_step = contest.result()
+    if job is None or visit.action == "restart":
+        job = server.jobs.start(own_key, work)
+    if visit.action == "stop":
+        job.stop()
+    job.result(PATIENCE)
+    running = job.running  # read first: a search that ends just now must not look stopped
+    if result := job.result():
+        server.derived.remember(key, lambda: result)
+        server.jobs.forget(own_key)
+        return result, False
+    return job.progress or before_first_step, running
+
+
+def played_on(page: Page) -> Page:
+    """While playing, each request goes one step further, and the page asks for the next."""
+    depth = page.result.tree.depth
+    step = 1 if page.tree.step is None else min(page.tree.step + 1, depth)
+    options = replace(page.options, play=step < depth)
+    page.visit.go(step=step, node=None, play=options.play or None)
+    return replace(page, options=options, tree=replace(page.tree, step=step, node=""))
+
+
+def with_node(page: Page) -> Page:
+    """Unless the user chose a node: the winner's, at the present step or where the two part."""
+    result, tree = page.result, page.tree
+    last = min(tree.step or result.tree.depth, result.tree.depth)
+    chosen = find_node(tree.node, page.steps)
+    if chosen and len(chosen.ids) <= last:
+        return page
+    winner = result.beams[0]
+    step = last if tree.step else min(result.tree.forced + 1, last)
+    if not tree.step and result.done and winner.ids != result.greedy.ids:
+        step = parted_at(result.greedy, winner)
+    key = node_key(tuple(winner.ids[:step]), page.steps) if step <= len(winner.ids) else ""
+    return replace(page, tree=replace(tree, node=key or f"{step}.0"))

@@ -1,0 +1,110 @@
+"""The tree with its player, and the arithmetic of one step."""
+
+from viz_transformer.decoding.comparison import probability, signed
+from viz_transformer.decoding.search import Candidate
+from viz_transformer.strings import Message, Text
+from viz_transformer.ui.blocks import (
+    Block,
+    Button,
+    Chip,
+    Chips,
+    Choice,
+    Figure,
+    Group,
+    Paragraph,
+    Progress,
+    Slider,
+    Table,
+    Toggle,
+)
+from viz_transformer.ui.pages.decoding.state import Page
+from viz_transformer.views.decoding import arithmetic, search_tree
+
+SECONDS_A_STEP = 0.9
+TOKENS_RECALLED = 4  # of a candidate's past, in the table
+
+
+def tree_card(page: Page) -> Block:
+    tree = page.tree
+    numbers = {name: Message(f"decoding.show_{name}") for name in ("probability", "total")}
+    looks = [
+        Toggle("pruned", Message("decoding.show_pruned"), tree.pruned),
+        Choice("numbers", Message("decoding.numbers"), tree.numbers, numbers, show_label=False),
+    ]
+    figure = Figure(
+        "tree",
+        search_tree(page.result, tree),
+        Message("decoding.read_tree"),
+        picks=("node", ""),
+        clicks=[{"play": None}],
+    )
+    toolbar = Group("row", [*([] if page.running else player(page)), Group("end row", looks)])
+    return Group("tree-card card", [toolbar, figure])
+
+
+def player(page: Page) -> list[Block | None]:
+    depth, playing = page.result.tree.depth, page.options.play
+    step = min(page.tree.step or depth, depth)
+    stay = {"node": None, "play": None}
+    start = {"node": None, "play": True, "step": step if step < depth else None}
+    forward = Message("decoding.next" if step < depth else "decoding.first")
+    return [
+        Button(
+            Message("decoding.pause" if playing else "decoding.play"),
+            stay if playing else start,
+            style="primary",
+            shortcut=" ",
+        ),
+        Button(
+            Message("decoding.previous"),
+            {**stay, "step": step - 1},
+            shortcut="ArrowLeft",
+            disabled=step == 1,
+        ),
+        Button(forward, {**stay, "step": step % depth + 1}, shortcut="ArrowRight"),
+        Slider("step", Message("decoding.step"), step, 1, depth, also=stay),
+        Button(Message("decoding.whole"), {**stay, "step": None}, disabled=not page.tree.step),
+        Progress("", every=SECONDS_A_STEP) if playing else None,
+    ]
+
+
+def step_card(page: Page) -> Block:
+    step, result = page.step, page.result
+    beam, greedy = (result.tree.steps[method][step - 1 : step] for method in ("beam", "greedy"))
+    names = ("candidate", "p", "arithmetic", "fate")
+    header = [Message(f"decoding.column_{name}") for name in names]
+    blocks: list[Block] = [Paragraph(Message("decoding.step_title", step=step), "heading")]
+    for method, record in (("beam", beam), ("greedy", greedy)):
+        blocks.append(Paragraph(step_rule(page, method) if record else stopped(method), "hint"))
+        if record:
+            blocks.append(Table(header, [row(page, each) for each in record[0]], numeric=(1, 2)))
+    return Group("step card", blocks)
+
+
+def stopped(method: str) -> Message:
+    return Message("decoding.had_stopped", search=Message(f"decoding.{method}"))
+
+
+def step_rule(page: Page, method: str) -> Message:
+    if page.step <= page.result.tree.forced:
+        return Message("decoding.rule_forced", search=Message(f"decoding.{method}"))
+    return Message(f"decoding.rule_{method}", beams=page.result.settings.beams)
+
+
+def row(page: Page, candidate: Candidate) -> list[Text | Block]:
+    ids, tree = candidate.ids, page.result.tree
+    past = page.model.output_text(ids[:-1][-TOKENS_RECALLED:])
+    change = page.choosing(ids)
+    style = "chosen" if ids == page.node.ids else "faded" if candidate.fate == "pruned" else ""
+    token = Chip(tree.labels[ids], style=style, change=change if change["node"] else None)
+    recalled = Chip(f"…{past}" if len(ids) > TOKENS_RECALLED + 1 else past, style="past")
+    fate = Message(f"decoding.fate_{candidate.fate}")
+    if candidate.fate == "finished":
+        score = candidate.score(page.result.settings.length_penalty or 0)
+        fate = Message("decoding.finished_with", score=signed(score))
+    return [
+        Chips([recalled, token] if past else [token]),
+        probability(candidate.probability),
+        arithmetic(candidate),
+        Paragraph(fate, "hint" if candidate.fate == "pruned" else "fate"),
+    ]
