@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
+from viz_transformer.decoding.result import Decoding
 from viz_transformer.errors import InputError
 from viz_transformer.models.recorder import Recorder
 from viz_transformer.nn import Observer, observing
@@ -20,6 +21,7 @@ from viz_transformer.trace import Answer, Stack, Task, Token, Trace
 MAX_CHARACTERS = 20_000  # refused before tokenizing, so that a pasted book costs nothing
 MAX_TRACE_BYTES = 2_000_000_000  # attention weights, masks and captured intermediates together
 PREDICT_BATCH = 64
+QUOTED_CHARACTERS = 60
 
 
 @dataclass(frozen=True)
@@ -87,6 +89,10 @@ class Model(ABC):
     @abstractmethod
     def predict(self, texts: Sequence[str], beams: int = 1) -> list[Any]:
         """A translation, continuation, label or entity list for each text."""
+
+    def decode(self, text: str, beams: int = 4, **settings: Any) -> Decoding:
+        """Greedy and beam search side by side, for the models that write text."""
+        raise InputError("decoding.cannot_write", "model", model=self.info.name)
 
     def trace(
         self,
@@ -203,9 +209,15 @@ class Model(ABC):
 def reading_notes(text: str, tokens: Sequence[Token], stacks: Iterable[Stack]) -> list[Message]:
     notes = []
     read = "".join(token.text for token in tokens).strip()
-    if read.split() != text.split():
-        notes.append(Message("notes.read_as", text=read))
+    if "".join(read.casefold().split()) != "".join(text.casefold().split()):
+        notes.append(Message("notes.read_as", text=shortened(read)))
     unknown = {key.label: None for stack in stacks for key in stack.keys if key.unknown}
     if unknown:
-        notes.append(Message("notes.unknown_tokens", tokens=" ".join(unknown)))
+        notes.append(Message("notes.unknown_tokens", tokens=shortened(" ".join(unknown))))
     return notes
+
+
+def shortened(text: str) -> str:
+    """One short line, since a note is drawn on the picture."""
+    line = " ".join(text.split())
+    return line if len(line) <= QUOTED_CHARACTERS else line[:QUOTED_CHARACTERS] + "…"

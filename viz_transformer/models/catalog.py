@@ -1,7 +1,6 @@
 """The models that the picker offers, each with sentences that show it off."""
 
 from dataclasses import dataclass
-from typing import Any
 
 from viz_transformer.paths import checkpoints_folder
 from viz_transformer.strings import Message
@@ -58,8 +57,8 @@ TASK_EXAMPLES: dict[str, tuple[Example, ...]] = {
     "question_answering": (
         example(
             "catalog.question",
-            "Where did Marie Curie study?",
-            "Marie Curie was born in Warsaw. In 1891 she moved to Paris, where she studied physics.",
+            "Where was Marie Curie born?",
+            "Marie Curie was born in Warsaw. In 1891 she moved to Paris to study physics.",
         ),
     ),
     "fill_mask": (example("catalog.blank", "The capital of France is [MASK]."), PRONOUN, PAIR),
@@ -172,14 +171,6 @@ ON_THE_HUB = (
         SHIPPED[0].examples,
     ),
 )
-
-CATALOG: tuple[Entry, ...]  # `entries()`, so that importing this module reads no folder
-
-
-def __getattr__(name: str) -> Any:
-    if name != "CATALOG":
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return entries()
 
 
 def shipped_names() -> list[str]:

@@ -28,7 +28,7 @@ class Recorder:
         for head in self.ablated:
             check_head(stacks, *head)
         self.weights: dict[str, Tensor] = {}
-        self.masks: dict[str, NDArray[np.bool_]] = {}
+        self.masks: dict[str, list[NDArray[np.bool_]]] = {}
         self.internals: dict[tuple[str, int | None, str], NDArray[Any]] = {}
 
     def switch_off(self, point: Point, tensor: Tensor) -> Tensor:
@@ -57,10 +57,8 @@ class Recorder:
         if name == "weights":
             self.room(stack, tensor.shape[1:])[layer].copy_(tensor[0])
         elif name == "mask":
-            mask = tensor.reshape(tensor.shape[-2:]).cpu().numpy()
-            if stack not in self.masks:
-                self.masks[stack] = np.empty((self.shapes[stack][0], *mask.shape), np.bool_)
-            self.masks[stack][layer] = mask
+            mask = tensor.reshape(tensor.shape[-2:]).to("cpu", copy=True).numpy()
+            self.masks.setdefault(stack, []).append(mask)
         elif self.captures(name):
             without_batch = tensor[0] if tensor.dim() else tensor
             array = without_batch.to("cpu", torch.float32, copy=True).numpy()
@@ -76,5 +74,7 @@ class Recorder:
         predicted: Sequence[Token] = (),
     ) -> Stack:
         weights = self.weights[name].numpy()
-        mask = np.broadcast_to(self.masks[name], (len(weights), len(queries), len(keys)))
+        # One layer's mask may be a single row for all queries, and the next layer's a window.
+        masks = np.stack(np.broadcast_arrays(*self.masks[name]))
+        mask = np.broadcast_to(masks, (len(weights), len(queries), len(keys)))
         return Stack(weights, mask, tuple(queries), tuple(keys), tuple(predicted))

@@ -15,6 +15,7 @@ from viz_transformer.trace import Answer, Outcome, Stack, Token
 
 OUTCOMES_SHOWN = 5
 PREDICT_TOKENS = 8192  # in one batch, padding included
+UNUSED = -1  # among an answer's choices: a decision that is no part of the answer
 CHARACTER_BYTES = 4  # so no character of UTF-8 is spread over more tokens than this
 
 
@@ -99,6 +100,7 @@ class Labeller(Model):
 
     @torch.inference_mode()
     def answers(self, texts: Sequence[str], pairs: Sequence[str] = ()) -> list[Answer]:
+        texts = [texts] if isinstance(texts, str) else texts
         rows = list(map(self.read, texts, pairs) if pairs else map(self.read, texts))
         # Texts of like length go together, so that little of a batch is padding.
         waiting = sorted(range(len(rows)), key=lambda index: -len(rows[index]))
@@ -126,10 +128,15 @@ class Classifier(Labeller):
 class Tagger(Labeller):
     def answer(self, tokens: Sequence[Token], logits: Tensor) -> Answer:
         best = logits[: len(tokens)].float().softmax(-1).max(-1)
-        choices = tuple(best.indices.tolist())
-        found = self.entities(tokens, [self.labels[i] for i in choices], best.values.tolist())
+        indices = best.indices.tolist()
+        found = self.entities(tokens, [self.labels[i] for i in indices], best.values.tolist())
+        tagged = map(self.is_tagged, tokens)
+        choices = tuple(i if counts else UNUSED for i, counts in zip(indices, tagged, strict=True))
         text = ", ".join(f"{entity.text} ({entity.tag})" for entity in found)
         return Answer("tagging", text, tuple(found), choices=choices)
+
+    def is_tagged(self, token: Token) -> bool:
+        return True
 
     def entities(
         self, tokens: Sequence[Token], tags: Sequence[str], probabilities: Sequence[float]

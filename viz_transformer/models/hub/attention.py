@@ -75,7 +75,7 @@ def attention_weights(
     mask = tap("mask", mask)
     if not mask.all():
         scores = torch.add(scores, torch.where(mask, 0.0, -math.inf), out=out)
-    weights = torch.softmax(tap("masked", scores), -1, out=out)  # type: ignore[call-overload]
+    weights = torch.softmax(tap("masked", scores), -1, out=out)
     if not mask.any(-1).all():  # the softmax of a row that is all −∞ is 0 / 0
         weights = weights.masked_fill(~mask, 0.0)
     return tap("weights", weights)

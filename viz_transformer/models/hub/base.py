@@ -44,9 +44,7 @@ class HubModel(Model):
         labels: Mapping[Any, str] = config.id2label or {}
         self.labels: Sequence[str] = [labels[index] for index in sorted(labels)]
         ids = [token.id for token in self.reader.read(SURVEY_TEXT)] * SOURCE
-        found = survey(network, ids[: SOURCE - 1] + ids[-1:])
-        if found.weights_only:
-            notes = (*notes, Message("hub.weights_only", family=config.model_type))
+        found = survey(network, ids[: SOURCE - 1] + ids[-1:])  # keeping any closing token
         writes = self.task in ("translation", "language_model")
         self.info = Info(
             name,
@@ -58,9 +56,9 @@ class HubModel(Model):
             found.weights_only,
             takes_pair=not writes and self.reader.tokenizer.sep_token is not None,
             mask_token=self.reader.tokenizer.mask_token if self.task == "fill_mask" else "",
-            notes=tuple(notes),
+            notes=(*notes, *found.notes),
         )
-        self.embedded = network.get_input_embeddings().weight.size(0)
+        self.embedded = len(network.get_input_embeddings().get_parameter("weight"))
         wide = writes or self.task == "fill_mask"
         self.intermediates = intermediates(found, config, self.embedded if wide else len(labels))
         if wide and (projection := network.get_output_embeddings()) is not None:

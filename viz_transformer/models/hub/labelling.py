@@ -45,7 +45,7 @@ class HubLabeller(HubModel, Labeller):
     def batch_size(self, longest: int) -> int:
         # A decoder finds the end of its text by the padding id, which GPT-2 and Llama lack.
         padded = getattr(self.network.config, "pad_token_id", None) == self.pad_id
-        return super().batch_size(longest) if padded else 1
+        return super().batch_size(longest) if padded or "decoder" not in self.info.stacks else 1
 
 
 class HubEncoder(HubLabeller):
@@ -84,6 +84,9 @@ class HubClassifier(HubLabeller, Classifier):
 class HubTagger(HubLabeller, Tagger):
     task = "tagging"
 
+    def is_tagged(self, token: Token) -> bool:
+        return not token.special and not token.continues
+
     def entities(
         self, tokens: Sequence[Token], tags: Sequence[str], probabilities: Sequence[float]
     ) -> list[Outcome]:
@@ -107,7 +110,7 @@ class HubSpanFinder(HubLabeller):
         """Two decisions, the start and the end, each among the tokens of the passage."""
         output = self.forward(rows, written)
         logits = self.tap_logits(torch.stack([output.start_logits, output.end_logits], dim=-1))
-        allowed = torch.zeros(logits.shape[:2], dtype=torch.bool)
+        allowed = torch.zeros(len(rows), logits.size(1), dtype=torch.bool)
         for index, row in enumerate(rows):
             allowed[index, : len(row)] = torch.tensor(list(map(in_passage, row)))
         return logits.transpose(1, 2).masked_fill(~allowed[:, None].to(logits.device), -math.inf)
@@ -153,13 +156,18 @@ class HubMaskFiller(HubLabeller):
         mask_id = self.reader.tokenizer.mask_token_id
         return [position for position, token in enumerate(tokens) if token.id == mask_id]
 
-    def batch_size(self, longest: int) -> int:
-        return 1  # each text has its masks at positions of its own
+    def answers(self, texts: Sequence[str], pairs: Sequence[str] = ()) -> list[Answer]:
+        """One text at a time, since each has its masks at positions of its own."""
+        found = []
+        for index, text in enumerate([texts] if isinstance(texts, str) else texts):
+            found += super().answers([text], pairs[index : index + 1])
+        return found
 
     def answer(self, tokens: Sequence[Token], logits: Tensor) -> Answer:
         if not len(logits):
             raise InputError("hub.needs_mask", "text", mask=self.info.mask_token)
-        outcomes, best = [], []
+        outcomes: list[Outcome] = []
+        best = []
         for number, row in enumerate(logits.float().softmax(-1), 1):
             ids, probabilities = most_likely(row)
             labels = [self.tokens_of_ids([candidate])[0].label for candidate in ids]

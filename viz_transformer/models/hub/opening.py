@@ -1,9 +1,10 @@
-"""From a folder in transformers' format, or a network in memory, to the model class for its task."""
+"""From a folder in transformers' format, or a network in memory, to the model for its task."""
 
 import copy
 import itertools
 import json
 import pickle
+import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,10 +14,12 @@ import torch
 import transformers
 from transformers import PreTrainedConfig, PreTrainedModel, PreTrainedTokenizerBase
 from transformers.models.auto import modeling_auto as auto
+from transformers.utils import logging
 
 from viz_transformer.errors import InputError
-from viz_transformer.models.hub import labelling, writing
+from viz_transformer.models.hub import files, labelling, writing
 from viz_transformer.models.hub.base import HubModel
+from viz_transformer.models.hub.untrained import has_new_head, is_untrained
 from viz_transformer.strings import Message
 
 # Our class, transformers' loader, and its table of class names. BART is in two: the first wins.
@@ -32,13 +35,23 @@ HEADS: Sequence[tuple[type[HubModel], str, str]] = (
 PRETRAINING_HEADS = HEADS[3:]
 SAFELY = {"local_files_only": True, "trust_remote_code": False}
 
+# While it loads, transformers swaps some of torch's functions for the whole process.
+_loading = threading.Lock()
+
 
 def open_folder(name: str, folder: Path, device: torch.device) -> HubModel:
     with explained(name, "hub.damaged"):
         config = read_config(name, folder)
-        tokenizer = read_tokenizer(name, folder)
-        kind, network, notes = read_network(name, folder, config)
-    return adapt(name, kind, network.to(device), tokenizer, notes)
+        check_weights(name, folder)
+        with _loading, quiet():
+            tokenizer = read_tokenizer(name, folder)
+            kind, network, notes = read_network(name, folder, config)
+    if hasattr(config, "auto_map"):
+        notes.append(Message("hub.code_ignored", family=config.model_type))
+    # The weights are still mapped from their files, and would change when those are saved over.
+    for tensor in itertools.chain(network.parameters(), network.buffers()):
+        tensor.data = tensor.data.to(device, copy=True)
+    return adapt(name, kind, network, tokenizer, notes)
 
 
 def wrap(network: Any, tokenizer: Any) -> HubModel:
@@ -51,7 +64,7 @@ def wrap(network: Any, tokenizer: Any) -> HubModel:
     twin = copy.deepcopy(network, {id(tensor): tensor for tensor in shared})
     classes = [parent.__name__ for parent in type(network).__mro__]
     heads = [kind for kind, _, table in HEADS if class_name(network.config, table) in classes]
-    name = Path(network.name_or_path).name or classes[0]
+    name = Path(network.name_or_path or "").name or classes[0]
     return adapt(name, heads[0] if heads else labelling.HubEncoder, twin, tokenizer, [])
 
 
@@ -69,22 +82,10 @@ def adapt(
     network.config.return_dict = True
     if is_untrained(network.base_model):
         notes = [*notes, Message("hub.untrained")]
-    elif kind.task in ("classification", "tagging", "question_answering") and has_new_head(network):
+    elif kind is not labelling.HubEncoder and has_new_head(network):
         kind, notes = labelling.HubEncoder, [*notes, Message("hub.untrained_head")]
     with explained(name, "hub.unsupported"):
         return kind(name, network, tokenizer, notes)
-
-
-def is_untrained(body: torch.nn.Module) -> bool:
-    """transformers starts every bias at 0 and every norm's gain at 1. One step moves them."""
-    vectors = [parameter for parameter in body.parameters() if parameter.dim() == 1]
-    return bool(vectors) and all((vector == vector[0]).all() for vector in vectors)
-
-
-def has_new_head(network: PreTrainedModel) -> bool:
-    body = set(network.base_model.parameters())
-    biases = [p for p in network.parameters() if p not in body and p.dim() == 1]
-    return bool(biases) and not any(bias.any() for bias in biases)
 
 
 def read_config(name: str, folder: Path) -> PreTrainedConfig:
@@ -98,6 +99,17 @@ def check_family(name: str, described: dict[str, Any]) -> None:
     if family not in transformers.CONFIG_MAPPING:
         key = "hub.custom_code" if "auto_map" in described else "hub.unknown_family"
         raise InputError(key, "model", model=name, family=family)
+    body = auto.MODEL_MAPPING.get(transformers.CONFIG_MAPPING[family], None)
+    if getattr(body, "main_input_name", "input_ids") != "input_ids":
+        raise InputError("hub.not_text", "model", model=name, family=family)
+
+
+def check_weights(name: str, folder: Path) -> None:
+    entry = files.weights_entry({path.name for path in folder.iterdir()})
+    if entry is None:
+        raise InputError("hub.not_a_model", "model", model=name)
+    stored = sum((folder / file).stat().st_size for file in files.weight_files(folder, entry))
+    files.check_size(name, folder, stored)
 
 
 def read_tokenizer(name: str, folder: Path) -> PreTrainedTokenizerBase:
@@ -124,8 +136,12 @@ def read_network(
         if not missing:
             return kind, network, []
         del network
-    network, missing = read_weights(transformers.AutoModel, folder)
+    halved = class_name(config, "TEXT_ENCODING") in saved_as  # T5's encoder, saved alone
+    body = transformers.AutoModelForTextEncoding if halved else transformers.AutoModel
+    network, missing = read_weights(body, folder)
     if missing := [key for key in missing if "pooler" not in key]:  # attention never reads it
+        if hasattr(config, "auto_map"):
+            raise InputError("hub.custom_code", "model", model=name)
         raise InputError(
             "hub.missing_weights", "model", model=name, count=len(missing), first=missing[0]
         )
@@ -142,6 +158,21 @@ def read_weights(loader: Any, folder: Path) -> tuple[PreTrainedModel, list[str]]
         **SAFELY,
     )
     return network, sorted(report["missing_keys"])
+
+
+@contextmanager
+def quiet() -> Iterator[None]:
+    """We read the loading report ourselves, and say what matters in it."""
+    verbosity = logging.get_verbosity()
+    logging.set_verbosity_error()
+    bars = logging.set_tqdm_hook(
+        lambda bar, args, options: bar(*args, **options | {"disable": True})
+    )
+    try:
+        yield
+    finally:
+        logging.set_verbosity(verbosity)
+        logging.set_tqdm_hook(bars)
 
 
 @contextmanager

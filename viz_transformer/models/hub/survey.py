@@ -18,6 +18,7 @@ from transformers import PreTrainedModel
 from viz_transformer.models.hub import attention
 from viz_transformer.models.hub.eager import eager_weights
 from viz_transformer.nn.observe import Point, Tap, is_observed, observing
+from viz_transformer.strings import Message
 
 SOURCE, TARGET = 7, 4  # different lengths, so that its shape tells which stack a call belongs to
 CLOSE = {torch.float32: 1e-4, torch.float64: 1e-4}  # half precision rounds far more coarsely
@@ -28,6 +29,7 @@ class Survey:
     stacks: Mapping[str, tuple[int, int]]  # stack → (layers, heads)
     weights_only: bool
     shapes: Mapping[str, torch.Size]  # of what each tap showed
+    notes: tuple[Message, ...]
 
 
 class Place(threading.local):
@@ -63,6 +65,8 @@ def survey(network: PreTrainedModel, ids: Sequence[int]) -> Survey:
     if network.config.is_encoder_decoder:
         inputs["decoder_input_ids"] = inputs["input_ids"][:, :TARGET]
     use_attention(network, "eager")
+    if network.config.model_type == "big_bird":  # it switches by itself at its first short text
+        network.base_model.set_attention_type("original_full")
     # A classifier on an encoder-decoder insists on one decoder position for each of the encoder's.
     body = network.base_model if network.config.is_encoder_decoder else network
     expected = eager_weights(body(**inputs, output_attentions=True), network.config)
@@ -71,15 +75,29 @@ def survey(network: PreTrainedModel, ids: Sequence[int]) -> Survey:
     stacks = {name: (len(layers), layers[0].size(1)) for name, layers in expected.items()}
     if any(layer.size(1) != stacks[name][1] for name in stacks for layer in expected[name]):
         raise ValueError("its layers differ in their number of heads")
+    notes = oddities(expected, network.config)
 
     attention.register()
     use_attention(network, attention.IMPLEMENTATION)
     finders, seen = watch(body, inputs, expected)
     if not agree(expected, seen, CLOSE.get(network.dtype, 0.1)):
         use_attention(network, "eager")
-        return Survey(stacks, True, {})
+        lack = Message("hub.weights_only", family=network.config.model_type)
+        return Survey(stacks, True, {}, (lack, *notes))
     install_places(network, finders)
-    return Survey(stacks, False, {point.name: tensor.shape for point, tensor in seen.items()})
+    shapes = {point.name: tensor.shape for point, tensor in seen.items()}
+    return Survey(stacks, False, shapes, notes)
+
+
+def oddities(found: Mapping[str, Sequence[Tensor]], config: Any) -> tuple[Message, ...]:
+    """What a reader of the pictures would otherwise get wrong."""
+    notes = []
+    first = next(iter(found.values()))
+    if any(weights.float().sum(-1).min() < 0.95 for weights in first):
+        notes.append(Message("hub.rows_below_one"))
+    if len(first) < (layers := getattr(config, "num_hidden_layers", 0)):
+        notes.append(Message("hub.some_layers", shown=len(first), layers=layers))
+    return tuple(notes)
 
 
 def is_causal(layers: Sequence[Tensor]) -> bool:
@@ -132,7 +150,7 @@ def install_places(network: PreTrainedModel, found: Mapping[nn.Module, list[Tap]
         if module not in found:
             continue
         taps = found[module]
-        module.place = Place(taps)  # type: ignore[assignment]
+        module.place = Place(taps)
         places.append(module.place)
         # encoder.block.3.layer.0.SelfAttention lies in the layer encoder.block.3.
         layer = re.match(r".*?\.\d+(?=\.)", name)

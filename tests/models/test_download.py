@@ -1,0 +1,180 @@
+"""Downloads, against a stand-in for the Hub on a loopback port."""
+
+import hashlib
+import json
+import socket
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import urlsplit
+
+import pytest
+import torch
+from huggingface_hub import constants
+
+import viz_transformer as vt
+from tests.models import tiny
+from viz_transformer.models import loading
+from viz_transformer.models.hub import download
+
+COMMIT = "a" * 40
+
+
+class StandIn(BaseHTTPRequestHandler):
+    """Serves the server's `folder` as someone/tiny."""
+
+    def do_GET(self):
+        path, folder = urlsplit(self.path).path, self.server.folder
+        self.server.requests.append((self.command, path.rpartition("/")[2]))
+        if path.startswith("/api/models/someone/tiny"):
+            sizes = {
+                file.name: file.stat().st_size for file in folder.iterdir()
+            } | self.server.sizes
+            listed = [{"rfilename": name, "size": size} for name, size in sizes.items()]
+            self.reply(200, json.dumps({"id": "someone/tiny", "siblings": listed}).encode())
+        elif not path.startswith("/someone/tiny/resolve/"):
+            self.reply(401, b"", "RepoNotFound")
+        elif self.server.gated:
+            self.reply(401, b"", "GatedRepo")
+        else:
+            self.reply(200, (folder / path.rpartition("/")[2]).read_bytes())
+
+    do_HEAD = do_GET
+
+    def reply(self, status, body, error=None):
+        self.send_response(status)
+        self.send_header("Content-Length", str(len(body)))
+        self.send_header("ETag", hashlib.sha256(body).hexdigest())
+        self.send_header("X-Repo-Commit", COMMIT)
+        if error:
+            self.send_header("X-Error-Code", error)
+        self.end_headers()
+        if self.command == "GET":
+            self.wfile.write(body)
+
+    def log_message(self, *arguments):
+        pass
+
+
+@pytest.fixture
+def point_at(monkeypatch, tmp_path):
+    """What HF_ENDPOINT and HF_HUB_CACHE set when huggingface_hub is imported."""
+
+    def point(port):
+        address = f"http://127.0.0.1:{port}"
+        template = address + "/{repo_id}/resolve/{revision}/{filename}"
+        monkeypatch.setattr(constants, "ENDPOINT", address)
+        monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
+        monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "cache"))
+        monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
+        monkeypatch.setattr(constants, "HF_HUB_DISABLE_IMPLICIT_TOKEN", True)
+
+    return point
+
+
+@pytest.fixture
+def hub(point_at, tmp_path):
+    with ThreadingHTTPServer(("127.0.0.1", 0), StandIn) as server:
+        server.folder, server.requests, server.sizes = tmp_path / "served", [], {}
+        server.gated = False
+        server.network, _ = tiny.save(server.folder, "bert")
+        point_at(server.server_port)
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+def fetched(hub):
+    return {name for method, name in hub.requests if method == "GET"}
+
+
+def refusal(name="someone/tiny"):
+    with pytest.raises(vt.InputError) as caught:
+        vt.load(name)
+    assert caught.value.field == "model"
+    assert caught.value.message.render("zh")
+    return caught.value.message.key
+
+
+def test_a_download_takes_what_is_needed_and_reports_progress(hub):
+    needed = sum(file.stat().st_size for file in hub.folder.iterdir())
+    for unwanted in ("pytorch_model.bin", "tf_model.h5", "modeling.py", "vocab.txt"):
+        (hub.folder / unwanted).write_bytes(b"unwanted")
+    hub.sizes["model.safetensors"] = None  # as mirrors list it
+    assert loading.needs_download("someone/tiny")
+    assert not hub.requests
+
+    reports = []
+    loading.download(
+        "someone/tiny", lambda *counts: reports.append((*counts, threading.get_ident()))
+    )
+    assert reports == sorted(reports)
+    assert reports[-1] == (needed, needed, threading.get_ident())
+    assert not fetched(hub) & {"pytorch_model.bin", "tf_model.h5", "modeling.py", "vocab.txt"}
+
+    hub.requests.clear()
+    assert not loading.needs_download("someone/tiny")
+    assert vt.load("someone/tiny").info.task == "fill_mask"
+    assert not hub.requests
+
+
+def test_a_stopped_download_is_finished_later(hub):
+    def stop(done, total):
+        if done > total / 2:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        loading.download("someone/tiny", stop)
+    assert loading.needs_download("someone/tiny")
+    assert vt.load("someone/tiny").trace(tiny.TEXT).stacks == ("encoder",)
+
+
+@pytest.mark.parametrize("form", ["shards", "bin"])
+def test_other_forms_of_weights(hub, form):
+    (hub.folder / "model.safetensors").unlink()
+    if form == "shards":
+        hub.network.save_pretrained(hub.folder, max_shard_size="20KB")
+    else:
+        torch.save(hub.network.state_dict(), hub.folder / "pytorch_model.bin")
+    loaded = vt.load("someone/tiny", device="cpu").network
+    torch.testing.assert_close(loaded.state_dict(), hub.network.state_dict())
+
+
+def test_misspelt(hub):
+    assert refusal("someone/tinny") == "hub.not_found"
+
+
+def test_gated(hub):
+    hub.gated = True
+    assert refusal() == "hub.gated"
+
+
+def test_too_large_is_refused_before_the_weights_are_fetched(hub):
+    hub.sizes["model.safetensors"] = 10**14
+    assert refusal() == "hub.too_large"
+    assert "model.safetensors" not in fetched(hub)
+
+
+def test_custom_code_is_refused_before_the_weights_are_fetched(hub):
+    config = {"model_type": "home-made", "auto_map": {"AutoConfig": "modeling.Config"}}
+    (hub.folder / "config.json").write_text(json.dumps(config), encoding="utf-8")
+    assert refusal() == "hub.custom_code"
+    assert "model.safetensors" not in fetched(hub)
+
+
+def test_offline_sends_no_request(hub, monkeypatch):
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    assert refusal() == "hub.offline"
+    assert not hub.requests
+
+
+@pytest.mark.parametrize("stalls", [False, True])
+def test_an_unreachable_hub_names_the_setting(stalls, point_at, monkeypatch):
+    monkeypatch.setattr(download, "PATIENCE", 0.3)
+    with socket.socket() as port:
+        port.bind(("127.0.0.1", 0))
+        if stalls:
+            port.listen()
+        point_at(port.getsockname()[1])
+        with pytest.raises(vt.InputError, match="HF_ENDPOINT") as caught:
+            vt.load("someone/tiny")
+    assert caught.value.message.key == "hub.unreachable"

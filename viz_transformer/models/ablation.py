@@ -1,0 +1,102 @@
+"""How much each head matters to an answer: switch it off, and score the same answer again."""
+
+from collections.abc import Callable, Iterable, Sequence
+
+import torch
+from torch import Tensor
+
+from viz_transformer.errors import InputError
+from viz_transformer.models.base import Model
+from viz_transformer.models.recorder import Recorder
+from viz_transformer.models.tasks import UNUSED, Labeller
+from viz_transformer.nn import Point, observing
+from viz_transformer.trace import Trace
+
+BATCH_TOKENS = 1024  # more would be no faster, and progress would be reported less often
+
+
+def answer_log_probability(
+    model: Model, trace: Trace, ablate: Iterable[tuple[str, int, int]] = ()
+) -> float:
+    """The log-probability of the very answer in `trace`, with the heads in `ablate` off."""
+    recorder = Recorder(model.info.stacks, ablate)
+    if not recorder.ablated:
+        return scores(model, trace, 1).item()
+    model.check_changeable()
+    with observing(recorder.switch_off):
+        return scores(model, trace, 1).item()
+
+
+def head_effects(
+    model: Model, trace: Trace, progress: Callable[[int, int], None] | None = None
+) -> list[tuple[str, int, int, float]]:
+    """(stack, layer, head, change in that log-probability) with each head off alone, worst first.
+
+    `progress` gets (heads done, heads in all), and may raise to stop the work.
+    """
+    model.check_changeable()
+    # Observed like the runs below: the fused kernel rounds differently, which is no head's effect.
+    with observing(lambda point, tensor: tensor):
+        before = scores(model, trace, 1).item()
+    total = sum(layers * heads for layers, heads in model.info.stacks.values())
+    longest = max(len(stack.keys) for stack in trace.by_stack.values())
+    size = max(1, BATCH_TOKENS // longest)
+    if isinstance(model, Labeller):
+        size = min(size, model.batch_size(longest))
+    effects: list[tuple[str, int, int, float]] = []
+    for stack, (layers, heads) in model.info.stacks.items():
+        for layer in range(layers):
+            for first in range(0, heads, size):
+                group = range(first, min(first + size, heads))
+                after = scores_without(model, trace, stack, layer, group).tolist()
+                effects += [
+                    (stack, layer, first + i, score - before) for i, score in enumerate(after)
+                ]
+                if progress:
+                    progress(len(effects), total)
+    return sorted(effects, key=lambda effect: effect[3])
+
+
+def scores_without(
+    model: Model, trace: Trace, stack: str, layer: int, heads: Sequence[int]
+) -> Tensor:
+    """One batch, in whose row i only `heads[i]` is off."""
+    copies = len(heads)
+
+    def switch_off(point: Point, tensor: Tensor) -> Tensor:
+        if point == (stack, layer, "heads"):
+            tensor = tensor.clone()
+            tensor[range(copies), heads] = 0
+        return tensor
+
+    # The layers below are the same in every row, so one row runs through them and is then copied.
+    side = "decoder" if stack == "cross" else stack
+    forks = {Point(side, layer - 1, "output") if layer else Point(side, None, "input")}
+    if stack == "encoder":
+        forks.add(Point("decoder", None, "input"))
+
+    def fork(point: Point, tensor: Tensor) -> Tensor:
+        return tensor.repeat(copies, 1, 1) if point in forks else tensor
+
+    try:
+        with observing(fork, switch_off):
+            found = scores(model, trace, 1)
+        if len(found) == copies:
+            return found
+    except (RuntimeError, IndexError, ValueError):
+        pass  # some families take the batch's size from their input, and need every row there
+    with observing(switch_off):
+        return scores(model, trace, copies)
+
+
+@torch.inference_mode()
+def scores(model: Model, trace: Trace, copies: int) -> Tensor:
+    """(row,): the summed log-probability of the choices that make up the trace's answer."""
+    if trace.answer is None or not trace.answer.choices:
+        raise InputError("hub.nothing_to_measure", "ablate")
+    tokens = trace.stack(trace.stacks[0]).keys
+    written = trace.stack("cross").queries if "cross" in trace.stacks else ()
+    logits = model.logits([tokens] * copies, written)
+    made = [(i, choice) for i, choice in enumerate(trace.answer.choices) if choice != UNUSED]
+    decisions, choices = map(list, zip(*made, strict=True))
+    return model.log_probabilities(logits)[:, decisions, choices].sum(-1)
