@@ -1,0 +1,56 @@
+"""List, stop, resume or delete training runs, whether the app or a command started them."""
+
+import argparse
+
+from viz_transformer.errors import InputError
+from viz_transformer.strings import Message, Text
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    actions = ("list", "stop", "resume", "delete")
+    parser.add_argument("action", nargs="?", choices=actions, default="list")
+    parser.add_argument("name", nargs="?", help="of the run")
+    parser.add_argument("--detach", action="store_true", help="do not wait for stop or resume")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from viz_transformer.cli import following
+    from viz_transformer.training.runs import queue
+    from viz_transformer.training.runs.folder import find_run
+
+    if arguments.action == "list":
+        return list_runs()
+    if not arguments.name:
+        raise InputError("runs.needs_name", action=arguments.action)
+    chosen = find_run(arguments.name)
+    if arguments.action == "delete":
+        queue.delete(chosen)
+        print(Message("runs.deleted", name=chosen.name))
+    elif arguments.action == "stop":
+        queue.stop(chosen)
+        if not arguments.detach:
+            following.watch(chosen)
+            following.summarise(chosen)
+    else:
+        queue.resume(chosen)
+        if not arguments.detach:
+            following.follow(chosen)
+
+
+def list_runs() -> None:
+    from viz_transformer.training.runs import wording
+    from viz_transformer.training.runs.folder import all_runs
+
+    runs = all_runs()
+    if not runs:
+        print(Message("runs.no_runs"))
+    for each in runs:
+        parts: list[Text | None]
+        try:
+            status, score = each.status(), each.history().latest
+            parts = [wording.state_of(each, status)]
+            parts += [score and wording.headline(each, score), wording.problem_of(status)]
+        except InputError as error:
+            parts = [error.message]
+        name = each.name.ljust(max(len(other.name) for other in runs))
+        print(name, *filter(None, parts), sep="  |  ")

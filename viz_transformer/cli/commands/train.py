@@ -1,0 +1,100 @@
+"""Fine-tune a model, or train one from scratch, as a run that the app can show."""
+
+import argparse
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from viz_transformer.cli.data_options import add_data_options, read_data
+from viz_transformer.errors import InputError
+from viz_transformer.paths import checkpoints_folder
+from viz_transformer.strings import Message
+
+if TYPE_CHECKING:
+    from viz_transformer.training.runs.orders import Material
+    from viz_transformer.training.settings import Settings
+
+NUMBERS = {
+    "steps": int,
+    "batch_size": int,
+    "learning_rate": float,
+    "warmup_steps": int,
+    "label_smoothing": float,
+    "clip": float,
+    "seed": int,
+}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "recipe",
+        nargs="?",
+        help="in place of --data: a recipe file, a shipped model's name, or a task such as dates",
+    )
+    parser.add_argument(
+        "--model", help="tiny, small, base or lstm from scratch; a shipped name, run or Hub id"
+    )
+    parser.add_argument("--name", help="of the run and its model; default: from the data")
+    parser.add_argument("--probe", default="", help="the text whose attention is recorded")
+    parser.add_argument("--device", default="auto", help="cpu, cuda or mps; default: the best")
+    parser.add_argument("--detach", action="store_true", help="return once the run has started")
+    add_data_options(parser, required=False)
+    parser.add_argument("--dev", type=Path, nargs="+", metavar="FILE", help="held-out examples")
+    parser.add_argument("--data-folder", type=Path, default=Path(), help="holds a recipe's data")
+    tuning = parser.add_argument_group("settings, chosen to fit the model and data if left out")
+    tuning.add_argument("--lora", action="store_true", default=None, help="for a Hub model")
+    for name, kind in NUMBERS.items():
+        tuning.add_argument(f"--{name.replace('_', '-')}", type=kind, metavar="N")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from viz_transformer.cli.following import follow
+    from viz_transformer.training.runs import queue
+    from viz_transformer.training.runs.folder import check_name, free_name
+    from viz_transformer.training.runs.orders import lasting_name
+
+    if arguments.name is not None:
+        check_name(arguments.name)  # before a large file is read
+    material, settings, wish = read_request(arguments)
+    given = {name: getattr(arguments, name) for name in ("lora", *NUMBERS)}
+    settings = replace(
+        settings,
+        model=lasting_name(arguments.model or settings.model),
+        **{name: value for name, value in given.items() if value is not None},
+    )
+    unsaid = [note for note in material.notes if note.key.startswith(("runs.", "builtin."))]
+    print(*filter(None, [material.size, material.labels, *unsaid]), sep="\n")
+    order = replace(material.order(settings, arguments.probe), device=arguments.device)
+    started = queue.submit(arguments.name or free_name(wish), order, material.data)
+    if arguments.detach:
+        print(Message("runs.detached", name=started.name))
+    else:
+        follow(started)
+
+
+def read_request(arguments: argparse.Namespace) -> tuple["Material", "Settings", str]:
+    """The data, the settings that go with it, and a name for the run."""
+    from viz_transformer.training.builtin import TASKS
+    from viz_transformer.training.runs.orders import Material
+    from viz_transformer.training.settings import Settings
+
+    if bool(arguments.data) == bool(arguments.recipe):
+        raise InputError("runs.what_to_train", tasks=", ".join(TASKS))
+    if arguments.data:
+        found = read_data(arguments)
+        arguments.task = found.task  # a small held-out file might look like another task's
+        dev = read_data(arguments, arguments.dev) if arguments.dev else None
+        material = Material.of_files(found, " + ".join(f.name for f in arguments.data), dev)
+        return material, Settings(), arguments.data[0].stem
+    if task := TASKS.get(arguments.recipe):
+        settings = task.settings_for(arguments.model or task.settings.model)
+        return Material.of_task(task), settings, task.name
+    places = (Path(arguments.recipe), checkpoints_folder() / arguments.recipe / "recipe.toml")
+    path = next((place for place in places if place.is_file()), None)
+    if path is None:
+        raise InputError("runs.no_such_recipe", name=arguments.recipe, tasks=", ".join(TASKS))
+    from viz_transformer.training.recipes import read_recipe
+
+    data, settings = read_recipe(path, arguments.data_folder)
+    wish = path.absolute().parent.name if path.stem == "recipe" else path.stem
+    return Material(data, wish), settings, wish

@@ -1,0 +1,206 @@
+"""Drives the training loop for a run: when to measure, record, save and stop."""
+
+import shutil
+import time
+from bisect import bisect_right
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from statistics import fmean
+
+import torch
+
+from viz_transformer.errors import InputError
+from viz_transformer.strings import Message
+from viz_transformer.training.loop import Progress, Trainer
+from viz_transformer.training.runs import samples
+from viz_transformer.training.runs.folder import Run
+from viz_transformer.training.runs.records import Moment, Point, Score, State, Status
+from viz_transformer.training.runs.snapshots import write_snapshot
+from viz_transformer.training.runs.storage import patiently, write_json
+
+POINTS = 120
+MOMENTS = 24
+QUICK_EXAMPLES = 200
+STRIDE_SECONDS = 0.3  # between looks at the stop flag
+REPORT_SECONDS = 0.5
+CHECKPOINT_SECONDS = 10.0
+
+
+class Chore:
+    """Work beside training, done only as often as keeps it to a `share` of the time."""
+
+    def __init__(self, share: float, least_gap: float = 0.0) -> None:
+        self.share, self.least_gap = share, least_gap
+        self.next_time = time.monotonic() + least_gap
+
+    @property
+    def is_due(self) -> bool:
+        return time.monotonic() >= self.next_time
+
+    @contextmanager
+    def doing(self) -> Iterator[None]:
+        began = time.monotonic()
+        yield
+        took = time.monotonic() - began
+        self.next_time = time.monotonic() + max(self.least_gap, took / self.share)
+
+
+class Course:
+    """Nothing here touches the weights, so its timing cannot change what is learned."""
+
+    def __init__(
+        self, run: Run, status: Status, report: Callable[[State], None], stop: Callable[[], bool]
+    ) -> None:
+        self.run, self.status, self.report, self.is_asked_to_stop = run, status, report, stop
+        self.started = time.monotonic() - status.seconds
+        status.threads = status.threads or torch.get_num_threads()
+        torch.set_num_threads(status.threads)  # this process is the run's own
+        data, self.history = run.data(), run.history()
+        self.trainer = Trainer(data, run.order.settings, run.order.device)
+        if run.checkpoint.exists():
+            self.trainer.load_state(run.checkpoint)
+        self.history.go_back_to(self.trainer.step)
+        self.history.samples, self.history.held_out = samples.choose(data), len(data.dev)
+        steps = self.trainer.plan.steps
+        # Closer together at first, where attention changes fastest.
+        self.moments = {round(steps * (n / MOMENTS) ** 1.5) for n in range(MOMENTS + 1)}
+        self.marks = sorted(self.moments | {steps * n // POINTS for n in range(POINTS)})
+        self.has_model = run.order.settings.model != "lstm"
+        self.scoring, self.saving = Chore(0.2), Chore(0.05, CHECKPOINT_SECONDS)
+        self.reporting = Chore(0.05, REPORT_SECONDS)
+        self.strides: list[tuple[Progress, int]] = []  # since the last point, with their steps
+        self.describe()
+
+    def describe(self) -> None:
+        status, trainer = self.status, self.trainer
+        status.step = status.saved_step = trainer.step
+        status.steps, status.plan = trainer.plan.steps, trainer.plan._asdict()
+        status.device, status.notes = trainer.device.type, list(trainer.notes)
+        status.untrained_head = trainer.learner.untrained_head
+
+    def follow(self) -> State:
+        if self.history.before is None:
+            self.record_moment()
+            self.tell("preparing")
+            self.history.before = self.score(None)
+        self.tell("training")
+        try:
+            self.train()
+        finally:
+            self.write_history()  # the curves that led up to a NaN are what explains it
+        return self.finish()
+
+    def train(self) -> None:
+        trainer, stride = self.trainer, 1
+        first_step, began = trainer.step, time.monotonic()
+        while not trainer.finished and not self.must_stop():
+            mark = self.marks[bisect_right(self.marks, trainer.step)]
+            steps, stride_began = min(stride, mark - trainer.step), time.monotonic()
+            self.strides.append((trainer.advance(steps), steps))
+            stride = max(1, int(STRIDE_SECONDS * steps / (time.monotonic() - stride_began + 1e-4)))
+            if trainer.step == mark:
+                self.record_point()
+            if trainer.step in self.moments:
+                self.record_moment()
+            if self.saving.is_due:
+                self.save_checkpoint()
+            if self.reporting.is_due:
+                each = (time.monotonic() - began) / (trainer.step - first_step)
+                self.status.seconds_left = min(
+                    each * (trainer.plan.steps - trainer.step), self.seconds_allowed()
+                )
+                self.tell("training")
+
+    def seconds_allowed(self) -> float:
+        limit = self.run.order.most_seconds
+        return float("inf") if limit is None else limit - (time.monotonic() - self.started)
+
+    def must_stop(self) -> bool:
+        if self.seconds_allowed() <= 0:
+            minutes = (self.run.order.most_seconds or 0) / 60
+            self.status.problem = Message("runs.out_of_time", minutes=minutes)
+        return self.seconds_allowed() <= 0 or self.is_asked_to_stop()
+
+    def finish(self) -> State:
+        trainer = self.trainer
+        self.tell("saving")
+        self.save_checkpoint()
+        if self.has_model and trainer.step:
+            self.save_model()
+        if self.strides:
+            self.record_point()
+        self.record_moment(last=True)
+        self.history.after = self.score(None) if trainer.step else None
+        self.status.seconds_left = None
+        self.tell("saving")
+        if not trainer.finished:
+            return "stopped"
+        self.report("finished")
+        self.run.checkpoint.unlink()  # thrice the model's size, and of no more use
+        return "finished"
+
+    def record_point(self) -> None:
+        taken, steps = zip(*self.strides, strict=True)
+        loss = fmean([progress.loss for progress in taken], steps)
+        norm = fmean([progress.gradient_norm for progress in taken], steps)
+        self.history.points.append(Point(self.trainer.step, loss, taken[-1].learning_rate, norm))
+        self.strides.clear()
+
+    def record_moment(self, last: bool = False) -> None:
+        step, history = self.trainer.step, self.history
+        if self.has_model and step not in [moment.step for moment in history.moments]:
+            self.record_probe()
+        if (last or self.scoring.is_due) and step not in [score.step for score in history.scores]:
+            with self.scoring.doing():
+                history.scores.append(self.score(QUICK_EXAMPLES))
+
+    def record_probe(self) -> None:
+        model, probe = self.trainer.learner.model(self.run.name), self.run.order.probe
+        try:
+            trace = model.trace(probe.text, target=probe.target)
+        except InputError as error:  # no reason to give up the training
+            note = Message("runs.no_probe", reason=error.message)
+            self.status.notes = list(dict.fromkeys([*self.status.notes, note]))
+            return
+        write_snapshot(self.run.snapshot(self.trainer.step), trace)
+        outputs = samples.outputs(model, self.history.samples)
+        self.history.moments.append(Moment(self.trainer.step, outputs))
+
+    def score(self, limit: int | None) -> Score:
+        step, latest = self.trainer.step, self.history.scores[-1:]
+        is_whole = len(self.trainer.scorer.made.rows) <= QUICK_EXAMPLES
+        if is_whole and latest and latest[0].step == step:
+            return latest[0]
+        scores = self.trainer.evaluate(limit)
+        return Score(step, scores.loss, scores.metrics)
+
+    def save_checkpoint(self) -> None:
+        with self.saving.doing():
+            self.write_history()  # first, so that the curves always reach the checkpoint
+            self.trainer.save_state(self.run.checkpoint)
+        self.status.saved_step = self.trainer.step
+        self.tell(self.status.state)
+
+    def save_model(self) -> None:
+        """Beside its place and then renamed, so that half a model is never there to be loaded."""
+        model = self.run.model
+        new, old = model.with_suffix(".partial"), model.with_suffix(".old")
+        for leftover in (new, old):
+            shutil.rmtree(leftover, ignore_errors=True)
+        try:
+            self.trainer.learner.save(new)
+            if model.exists():
+                patiently(lambda: model.rename(old))
+            patiently(lambda: new.rename(model))
+        finally:
+            for leftover in (new, old):
+                shutil.rmtree(leftover, ignore_errors=True)
+
+    def write_history(self) -> None:
+        self.status.step, self.status.seconds = self.trainer.step, time.monotonic() - self.started
+        write_json(self.run.folder / "history.json", self.history)
+
+    def tell(self, state: State) -> None:
+        with self.reporting.doing():
+            self.write_history()
+            self.report(state)

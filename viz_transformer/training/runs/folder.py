@@ -1,0 +1,181 @@
+"""A run's folder. The worker writes it, and the app and the command line read it."""
+
+import re
+import shutil
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+import psutil
+
+from viz_transformer.errors import InputError
+from viz_transformer.models import catalog
+from viz_transformer.paths import home_folder
+from viz_transformer.training.examples import Data
+from viz_transformer.training.runs.records import History, Order, Status
+from viz_transformer.training.runs.storage import from_json, patiently, write_json
+
+FORMAT_VERSION = 1
+LONGEST_NAME = 60
+NAME = re.compile(rf"\w([\w.-]{{0,{LONGEST_NAME - 2}}}\w)?")
+WINDOWS_DEVICES = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
+FROM_SCRATCH = ("tiny", "small", "base", "bert-base", "lstm")  # importing nn's would load torch
+
+
+def runs_folder() -> Path:
+    return home_folder().absolute() / "runs"
+
+
+@dataclass(frozen=True)
+class Run:
+    """Its files:
+
+    run.json, data.json   the order and the examples, written once
+    status.json           where the worker is
+    history.json          the curves, scores and sample outputs
+    snapshots/STEP.npz    the probe's attention
+    checkpoint.pt         weights and optimizer, until the run finishes
+    model/                what `vt.load(name)` opens, once it has finished or been stopped
+    """
+
+    folder: Path
+
+    @classmethod
+    def create(cls, name: str, order: Order, data: Data) -> Self:
+        check_name(name)
+        run = cls(runs_folder() / name)
+        run.folder.mkdir(parents=True)
+        try:
+            write_json(run.folder / "data.json", data)
+            # Last, since this is the file that makes the folder a run.
+            write_json(run.folder / "run.json", {"format_version": FORMAT_VERSION, "order": order})
+        except BaseException:
+            shutil.rmtree(run.folder, ignore_errors=True)
+            raise
+        return run
+
+    @property
+    def name(self) -> str:
+        return self.folder.name
+
+    @cached_property
+    def order(self) -> Order:
+        stored = self.read("run.json")
+        if not isinstance(stored, dict) or stored.get("format_version") != FORMAT_VERSION:
+            raise InputError("runs.other_version", "run", name=self.name)
+        return stored["order"]
+
+    @property
+    def created(self) -> float:
+        return (self.folder / "run.json").stat().st_mtime
+
+    def data(self) -> Data:
+        return self.read("data.json")
+
+    def history(self) -> History:
+        return self.read("history.json", History())
+
+    def status(self) -> Status:
+        """The true state, even if the worker had no chance to write it."""
+        status = self.read("status.json", Status())
+        if status.active and not self.worker(status):
+            latest = self.read("status.json", status)  # it may have ended well just now
+            if latest.active and latest.pid == status.pid:
+                latest.state = "interrupted"
+            return latest
+        return status
+
+    def worker(self, status: Status) -> psutil.Process | None:
+        """Known by its command line too, since another process may have been given its number."""
+        with suppress(psutil.Error):
+            process = psutil.Process(status.pid)
+            if status.pid and process.cmdline()[-2:] == ["--run", self.name]:
+                return process
+        return None
+
+    def read(self, file: str, missing: Any = None) -> Any:
+        try:
+            return from_json(patiently((self.folder / file).read_bytes))
+        except (OSError, ValueError, KeyError, TypeError) as error:
+            if isinstance(error, FileNotFoundError) and missing is not None:
+                return missing
+            raise InputError("runs.damaged", "run", name=self.name, file=file) from error
+
+    def snapshot(self, step: int) -> Path:
+        return self.folder / "snapshots" / f"{step}.npz"
+
+    @property
+    def checkpoint(self) -> Path:
+        return self.folder / "checkpoint.pt"
+
+    @property
+    def model(self) -> Path:
+        return self.folder / "model"
+
+    @property
+    def stop_flag(self) -> Path:
+        return self.folder / "stop"
+
+    @property
+    def published_flag(self) -> Path:
+        """While it exists, every visitor of a shared server may see the run and use its model."""
+        return self.folder / "published"
+
+    @property
+    def nbytes(self) -> int:
+        total = 0
+        for file in self.folder.rglob("*"):
+            with suppress(OSError):  # the worker may have just replaced it
+                total += file.stat().st_size
+        return total
+
+
+def all_runs() -> list[Run]:
+    """Newest first."""
+    found = {}
+    for marker in runs_folder().glob("*/run.json"):
+        with suppress(OSError):  # deleted meanwhile
+            found[Run(marker.parent)] = marker.stat().st_mtime
+    return sorted(found, key=found.__getitem__, reverse=True)
+
+
+def readable_runs() -> list[Run]:
+    """So that one damaged folder holds up neither the queue nor the page."""
+    runs = []
+    for run in all_runs():
+        with suppress(InputError):
+            if run.order and run.status():
+                runs.append(run)
+    return runs
+
+
+def find_run(name: str) -> Run:
+    if NAME.fullmatch(name) and (runs_folder() / name).is_dir():
+        return Run(runs_folder() / name)
+    raise InputError("runs.no_such_run", "run", name=name[:LONGEST_NAME])
+
+
+def taken_names() -> set[str]:
+    """In lower case, since on Windows and macOS Dates and dates are one folder."""
+    models = [entry.name.rpartition("/")[2] for entry in (*catalog.SHIPPED, *catalog.entries())]
+    runs = [folder.name for folder in runs_folder().glob("*")]
+    return {name.casefold() for name in (*models, *catalog.shipped_names(), *FROM_SCRATCH, *runs)}
+
+
+def check_name(name: str) -> None:
+    if not NAME.fullmatch(name) or WINDOWS_DEVICES.fullmatch(name):
+        raise InputError("runs.bad_name", "name", name=name[:80], limit=LONGEST_NAME)
+    if name.casefold() in taken_names():
+        raise InputError("runs.name_taken", "name", name=name, free=free_name(name))
+
+
+def free_name(wish: str) -> str:
+    """The wish as a valid name, with a number after it if it is taken."""
+    stem = re.sub(r"\W+", "-", wish)[: LONGEST_NAME - 10].strip("-") or "run"
+    name, number, taken = stem, 1, taken_names()
+    while name.casefold() in taken or WINDOWS_DEVICES.fullmatch(name):
+        number += 1
+        name = f"{stem}-{number}"
+    return name

@@ -1,0 +1,90 @@
+"""From data and settings to a run's order, the same way for the page and the command line."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+from typing import Self
+
+from viz_transformer.errors import InputError
+from viz_transformer.models.entities import entity_spans
+from viz_transformer.strings import Message, Text
+from viz_transformer.training.builtin import Task, task_data
+from viz_transformer.training.examples import Data, Labelled, Tagged
+from viz_transformer.training.files import Found
+from viz_transformer.training.runs.folder import FROM_SCRATCH, taken_names
+from viz_transformer.training.runs.records import Order
+from viz_transformer.training.runs.samples import make_probe
+from viz_transformer.training.settings import Settings
+from viz_transformer.training.splitting import hold_out, without_overlap
+
+LABELS_NAMED = 12
+
+
+@dataclass(frozen=True)
+class Material:
+    """Examples that are ready to train on, and where they came from."""
+
+    data: Data
+    source: Text
+    notes: tuple[Message, ...] = ()
+    task: Task | None = None
+
+    @classmethod
+    def of_task(cls, task: Task) -> Self:
+        notes = (Message("builtin.model_written"),) * task.is_model_written
+        return cls(task_data(task.name), task.title, notes, task)
+
+    @classmethod
+    def of_files(cls, found: Found, source: Text, dev: Found | None = None) -> Self:
+        if dev is None:
+            return cls(hold_out(found.examples), source, found.notes)
+        data = without_overlap(Data(found.examples, dev.examples))
+        notes = [*found.notes, *(Message("training.held_out", note=note) for note in dev.notes)]
+        if shared := len(dev.examples) - len(data.dev):
+            notes.append(Message("runs.overlap", count=shared))
+        if not data.dev:
+            raise InputError("training.nothing_to_score", "data")
+        return cls(data, source, tuple(notes))
+
+    @property
+    def size(self) -> Message:
+        train, dev, task = self.data.train, self.data.dev, Message(f"training.{self.data.task}")
+        if self.data.task != "language_model":
+            return Message("runs.size", task=task, train=len(train), dev=len(dev))
+        train_size, dev_size = (sum(len(e.text) for e in part) for part in (train, dev))
+        return Message("runs.size_of_text", task=task, train=train_size, dev=dev_size)
+
+    @property
+    def labels(self) -> Message | None:
+        examples = (*self.data.train, *self.data.dev)
+        counts = Counter(e.label for e in examples if isinstance(e, Labelled))
+        tags = (e.tags for e in examples if isinstance(e, Tagged))
+        counts.update(kind for row in tags for _, _, kind in entity_spans(row))
+        named = [f"{label[:40]} ({count:,})" for label, count in counts.most_common(LABELS_NAMED)]
+        listed = ", ".join(named + ["…"] * (len(counts) > LABELS_NAMED))
+        return Message("runs.labels", count=len(counts), labels=listed) if counts else None
+
+    def order(self, settings: Settings, probe: str = "", target: str = "") -> Order:
+        task = self.task
+        if task and task.shown and not probe.strip():
+            probe, target = task.shown.text, getattr(task.shown, "target", "")
+        made = make_probe(self.data, probe, target)
+        order = Order(settings, self.data.task, made, self.source, list(self.notes))
+        if task is None:
+            return order
+        made = replace(made, stack=task.stack, sought=task.sought)
+        return replace(order, probe=made, lesson=task.lesson, metric=task.metric)
+
+
+def lasting_name(model: str) -> str:
+    """A folder by its full path, since a run may be resumed from anywhere.
+
+    A name that can be no model is refused here, and not after a wait in the queue.
+    """
+    if model in FROM_SCRATCH:
+        return model
+    from viz_transformer.models.loading import hub_id, own_folder
+
+    folder = own_folder(model)
+    if folder is None:
+        return hub_id(model)
+    return model if model.casefold() in taken_names() else str(folder.absolute())

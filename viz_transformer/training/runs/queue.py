@@ -1,0 +1,138 @@
+"""One queue for the app and the command line: runs train one at a time, in the order asked.
+
+There is no daemon and no list to go stale. The queue is the runs whose workers are alive, and a
+waiting worker is a small process that has not yet imported torch.
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import psutil
+from filelock import FileLock
+
+import viz_transformer
+from viz_transformer.errors import InputError
+from viz_transformer.training.examples import Data
+from viz_transformer.training.runs.folder import Run, readable_runs, runs_folder
+from viz_transformer.training.runs.records import Order, Status
+
+WORKER = "viz_transformer.training.runs.worker"
+
+Admission = Callable[[], None]  # raises to refuse; no other run can enter while it decides
+
+
+class Place(NamedTuple):
+    ahead: int
+    seconds: float | None  # the wait for the runs that know their time
+    is_least: bool  # some do not know theirs yet
+
+
+def submit(name: str, order: Order, data: Data, admit: Admission = lambda: None) -> Run:
+    with changing():
+        admit()
+        run = Run.create(name, order, data)
+        launch(run)
+    return run
+
+
+def resume(run: Run, admit: Admission = lambda: None) -> None:
+    with changing():
+        status = run.status()
+        if not status.resumable:
+            key = "runs.already_active" if status.active else "runs.cannot_resume"
+            raise InputError(key, name=run.name)
+        admit()
+        run.stop_flag.unlink(missing_ok=True)
+        launch(run)
+
+
+def stop(run: Run) -> None:
+    """Ask the worker to save what it has learned and end. A file, as Windows has no signals."""
+    with changing():
+        if run.status().active:
+            run.stop_flag.touch()
+
+
+def delete(run: Run) -> None:
+    with changing():
+        with suppress(InputError, psutil.NoSuchProcess):  # a damaged run can be deleted too
+            status = run.status()
+            if worker := run.worker(status):
+                worker.kill()
+                while run.worker(status):
+                    time.sleep(0.02)
+        shutil.rmtree(run.folder)
+
+
+def line() -> list[tuple[Run, Status]]:
+    """The run that is training, then those that wait."""
+    statuses = ((run, run.status()) for run in readable_runs())
+    active = [(run, status) for run, status in statuses if status.active]
+    return sorted(active, key=lambda item: (item[1].state == "queued", item[1].queued_at))
+
+
+def place(run: Run) -> Place:
+    ahead = []
+    for other, status in line():
+        if other.name == run.name:
+            break
+        ahead.append(status.seconds_left)
+    known = [seconds for seconds in ahead if seconds is not None]
+    return Place(len(ahead), sum(known) if known else None, len(known) < len(ahead))
+
+
+@contextmanager
+def changing() -> Iterator[None]:
+    try:
+        runs_folder().mkdir(parents=True, exist_ok=True)
+        with FileLock(runs_folder() / ".queue.lock"):
+            yield
+    except OSError as error:
+        raise InputError("runs.cannot_write", reason=error.strerror) from error
+
+
+def launch(run: Run) -> None:
+    """Start the worker, and return once it has said so in its status."""
+    before = run.status().queued_at
+    with (run.folder / "worker.log").open("ab") as log:
+        process = subprocess.Popen(
+            # -P: a random.py in the user's current folder must not stand in for Python's.
+            [sys.executable, "-P", "-m", WORKER, "--run", run.name],
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+            env=worker_environment(),
+            **detached(),
+        )
+    threading.Thread(target=process.wait, daemon=True).start()  # or it would stay as a zombie
+    while run.status().queued_at == before:
+        if process.poll() is not None and run.status().queued_at == before:
+            raise InputError("runs.worker_failed", name=run.name)
+        time.sleep(0.02)
+
+
+def worker_environment() -> dict[str, str]:
+    this_copy = str(Path(viz_transformer.__file__).parent.parent)  # a clone need not be installed
+    return {
+        "OMP_WAIT_POLICY": "PASSIVE",  # a thread that spins while it waits would slow the app
+        **os.environ,
+        "PYTHONPATH": os.pathsep.join(filter(None, [this_copy, os.environ.get("PYTHONPATH")])),
+        "PYTHONUTF8": "1",
+    }
+
+
+def detached() -> dict[str, Any]:
+    """Out of reach of the terminal's Ctrl-C, so that a run outlives the app."""
+    if sys.platform == "win32":
+        flags = subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW
+        return {"creationflags": flags | subprocess.BELOW_NORMAL_PRIORITY_CLASS}
+    # Not a new session: Linux shares time evenly between sessions, whatever their priority.
+    return {"process_group": 0}

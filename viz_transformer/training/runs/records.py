@@ -1,0 +1,121 @@
+"""What a run's folder holds, as plain values."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from viz_transformer.strings import Message, Text
+from viz_transformer.training.examples import TrainingTask
+from viz_transformer.training.settings import Settings
+
+# No worker ever writes "interrupted": it is what any active state means once the worker is gone.
+State = Literal[
+    "queued", "preparing", "training", "saving", "finished", "stopped", "failed", "interrupted"
+]
+ACTIVE = ("queued", "preparing", "training", "saving")
+
+
+@dataclass(frozen=True)
+class Probe:
+    """The text whose attention is recorded as training goes."""
+
+    text: str
+    target: str | None = None  # a fixed translation keeps the rows the same from step to step
+    stack: str | None = None  # the one to show first
+    sought: str | None = None  # the head score that finds the head to show first
+
+
+@dataclass(frozen=True)
+class Order:
+    """What was asked for. It never changes."""
+
+    settings: Settings
+    task: TrainingTask
+    probe: Probe
+    source: Text = ""  # the name of the data
+    notes: list[Message] = field(default_factory=list)  # what reading the data left out
+    lesson: Text = ""  # what to watch for
+    metric: str | None = None  # the one to lead with, if not the task's usual one
+    visitor: str = ""  # a digest of who started it on a shared server; empty for the owner
+    most_seconds: float | None = None
+    device: str = "auto"
+
+
+@dataclass
+class Status:
+    state: State = "interrupted"
+    pid: int = 0
+    queued_at: float = 0.0
+    step: int = 0
+    steps: int = 0  # 0 until the worker has seen the data
+    saved_step: int = 0  # of the last checkpoint
+    seconds: float = 0.0  # spent so far, not counting the queue
+    seconds_left: float | None = None
+    device: str = ""
+    threads: int = 0  # sums depend on it, so a resumed run must use as many
+    plan: dict[str, Any] = field(default_factory=dict)  # the settings that were left open
+    untrained_head: bool = False
+    notes: list[Message] = field(default_factory=list)
+    problem: Message | None = None
+
+    @property
+    def active(self) -> bool:
+        return self.state in ACTIVE
+
+    @property
+    def resumable(self) -> bool:
+        """The same steps would lead to the same NaN, and time that is spent stays spent."""
+        is_final = self.problem and self.problem.key in ("training.diverged", "runs.out_of_time")
+        return self.state in ("stopped", "failed", "interrupted") and not is_final
+
+
+@dataclass(frozen=True)
+class Point:
+    """Means over the steps since the point before."""
+
+    step: int
+    loss: float
+    learning_rate: float
+    gradient_norm: float
+
+
+@dataclass(frozen=True)
+class Score:
+    step: int
+    loss: float
+    metrics: dict[str, float]
+
+
+@dataclass(frozen=True)
+class Sample:
+    text: str
+    wanted: str
+
+
+@dataclass(frozen=True)
+class Moment:
+    """A step at which the probe's attention was recorded."""
+
+    step: int
+    outputs: list[str]  # one for each sample
+
+
+@dataclass
+class History:
+    points: list[Point] = field(default_factory=list)
+    scores: list[Score] = field(default_factory=list)  # on some of the held-out examples
+    moments: list[Moment] = field(default_factory=list)
+    samples: list[Sample] = field(default_factory=list)
+    held_out: int = 0
+    before: Score | None = None  # these two on all of them
+    after: Score | None = None
+
+    @property
+    def latest(self) -> Score | None:
+        return self.after or (self.scores[-1] if self.scores else None)
+
+    def go_back_to(self, step: int) -> None:
+        """Forget what came after a checkpoint, since those steps will be taken again."""
+        self.points = [point for point in self.points if point.step <= step]
+        self.scores = [score for score in self.scores if score.step <= step]
+        self.moments = [moment for moment in self.moments if moment.step <= step]
+        self.after = None

@@ -1,0 +1,76 @@
+"""A few held-out examples to watch as a run trains, and the probe among them."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from viz_transformer.errors import InputError
+from viz_transformer.models.entities import entity_spans
+from viz_transformer.training.examples import Data, Example, Labelled, Pair, Tagged
+from viz_transformer.training.runs.records import Probe, Sample
+
+if TYPE_CHECKING:
+    from viz_transformer.models.base import Model
+
+SAMPLES = 5
+LEGIBLE_BYTES = 40  # of UTF-8: about eight English words, or thirteen Chinese characters
+LONGEST_PROBE = 120  # characters; every head is stored at every moment
+PROMPT = 32
+
+
+def choose(data: Data) -> list[Sample]:
+    """Of a legible length, and with different answers where there are enough."""
+    candidates = sorted(map(as_sample, data.dev), key=awkwardness)
+    different: dict[str, Sample] = {}
+    for sample in candidates:
+        different.setdefault(sample.wanted, sample)
+    return list(dict.fromkeys([*different.values(), *candidates]))[:SAMPLES]
+
+
+def awkwardness(sample: Sample) -> tuple[bool, int]:
+    """Lengths that are about as good tie, so that the samples are not all of one form."""
+    return not sample.wanted, abs(len(sample.text.encode()) - LEGIBLE_BYTES) // 32
+
+
+def as_sample(example: Example) -> Sample:
+    if isinstance(example, Pair):
+        return Sample(example.text, example.target)
+    if isinstance(example, Labelled):
+        return Sample(example.text, example.label)
+    if isinstance(example, Tagged):
+        spans = entity_spans(example.tags)
+        found = (f"{Tagged(example.words[a:b], ()).text} ({kind})" for a, b, kind in spans)
+        return Sample(example.text, ", ".join(found))
+    cut = min(PROMPT, (len(example.text) + 1) // 2)
+    return Sample(example.text[:cut], example.text[cut : cut + PROMPT])
+
+
+def make_probe(data: Data, text: str = "", target: str = "") -> Probe:
+    """The user's own text, or else a held-out one."""
+    if max(len(text), len(target)) > LONGEST_PROBE:
+        raise InputError("runs.long_probe", "probe", limit=LONGEST_PROBE)
+    if not text.strip():
+        sample = min(
+            map(as_sample, data.dev),
+            key=lambda s: (not s.wanted, abs(len(s.text.encode()) - LEGIBLE_BYTES)),
+        )
+        text, target = sample.text[:LONGEST_PROBE], sample.wanted[:LONGEST_PROBE]
+    if data.task != "translation":
+        return Probe(text)
+    known = (e.target for e in (*data.dev, *data.train) if isinstance(e, Pair) and e.text == text)
+    return Probe(text, target.strip() or next(known, "")[:LONGEST_PROBE] or None)
+
+
+def outputs(model: "Model", samples: Sequence[Sample]) -> list[str]:
+    return [output(model, sample) for sample in samples]
+
+
+def output(model: Any, sample: Sample) -> str:
+    continues = model.info.task == "language_model"
+    length = {"max_new_tokens": max(1, len(sample.wanted))} if continues else {}
+    try:
+        [answer] = model.predict([sample.text], **length)
+    except InputError:  # longer than the model reads
+        return "…"
+    if isinstance(answer, str):
+        return answer
+    return ", ".join(f"{entity.text} ({entity.tag})" for entity in answer)

@@ -1,0 +1,71 @@
+"""Records as JSON, in files that are whole or as they were, whenever the writer dies."""
+
+import json
+import os
+import time
+from collections.abc import Callable
+from dataclasses import is_dataclass
+from functools import cache, partial
+from pathlib import Path
+from typing import Any, TypeVar
+
+from viz_transformer.strings import Message
+from viz_transformer.trace import Token
+from viz_transformer.training import examples
+from viz_transformer.training.runs import records
+from viz_transformer.training.settings import Settings
+
+Result = TypeVar("Result")
+
+TRIES = 50
+
+
+@cache
+def known_kinds() -> dict[str, Callable[..., Any]]:
+    """All that a file may ask to be built."""
+    kinds = [*vars(records).values(), *vars(examples).values(), Settings, Token]
+    return {k.__name__: k for k in kinds if isinstance(k, type) and is_dataclass(k)} | {
+        "Message": lambda key, values: Message(key, **values),
+        "Tagged": lambda words, tags: examples.Tagged(tuple(words), tuple(tags)),
+    }
+
+
+def as_json(value: object) -> str:
+    def described(record: object) -> object:
+        kind = "Token" if isinstance(record, Token) else type(record).__name__
+        return {"is": kind, **vars(record)} if kind in known_kinds() else str(record)
+
+    return json.dumps(value, default=described, ensure_ascii=False)
+
+
+def from_json(text: str | bytes) -> Any:
+    def built(fields: dict[str, Any]) -> Any:
+        return known_kinds()[fields.pop("is")](**fields) if "is" in fields else fields
+
+    return json.loads(text, object_hook=built)
+
+
+def write_json(path: Path, value: object) -> None:
+    write_whole(path, as_json(value).encode(errors="backslashreplace"))
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    unfinished = path.with_name(f"{path.name}.partial")
+    try:
+        with unfinished.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        patiently(partial(unfinished.replace, path))
+    finally:
+        unfinished.unlink(missing_ok=True)
+
+
+def patiently(action: Callable[[], Result]) -> Result:
+    """Windows refuses to replace a file while it is being read, and the other way round."""
+    for _ in range(TRIES if os.name == "nt" else 0):
+        try:
+            return action()
+        except PermissionError:
+            time.sleep(0.02)
+    return action()

@@ -1,0 +1,90 @@
+"""A run's state in words, the same on the page and on the command line."""
+
+from viz_transformer.strings import Message, Text
+from viz_transformer.training.runs import queue
+from viz_transformer.training.runs.folder import Run
+from viz_transformer.training.runs.records import History, Score, Status
+
+
+def duration(seconds: float) -> Message:
+    if seconds < 100:
+        return Message("runs.seconds", count=max(1, round(seconds)))
+    if seconds < 6000:
+        return Message("runs.minutes", count=round(seconds / 60))
+    return Message("runs.hours", count=seconds / 3600)
+
+
+def state_of(run: Run, status: Status) -> Message:
+    steps = {"step": status.step, "steps": status.steps}
+    if status.active and run.stop_flag.exists():
+        return Message("runs.stopping")
+    match status.state:
+        case "queued":
+            return place_of(run)
+        case "preparing":
+            return Message("runs.preparing")
+        case "training" if status.seconds_left is not None:
+            return Message("runs.training_for", **steps, left=duration(status.seconds_left))
+        case "training":
+            return Message("runs.training", **steps)
+        case "saving":
+            return Message("runs.saving")
+        case "finished":
+            return Message("runs.finished", **steps, time=duration(status.seconds))
+        case "stopped":
+            return Message("runs.stopped" if status.steps else "runs.stopped_early", **steps)
+        case "failed":
+            return Message("runs.failed", **steps)
+    return Message("runs.interrupted", **steps)
+
+
+def place_of(run: Run) -> Message:
+    ahead, seconds, is_least = queue.place(run)
+    if not ahead:
+        return Message("runs.preparing")
+    if seconds is None:
+        return Message("runs.queued", place=ahead)
+    key = "runs.queued_at_least" if is_least else "runs.queued_for"
+    return Message(key, place=ahead, wait=duration(seconds))
+
+
+def problem_of(status: Status) -> Message | None:
+    """What went wrong, and from where the run can go on."""
+    cause = Message("runs.was_killed") if status.state == "interrupted" else status.problem
+    if cause is None or not status.resumable:
+        return cause
+    return Message("runs.resumes_from", cause=cause, step=status.saved_step)
+
+
+def metrics_of(run: Run, score: Score) -> list[str]:
+    """The leading one first."""
+    return sorted(score.metrics, key=lambda metric: metric != run.order.metric)
+
+
+def metric_name(metric: str) -> Message:
+    return Message("runs.loss" if metric == "loss" else f"training.{metric}")
+
+
+def figure(metric: str, value: float) -> str:
+    if metric in ("loss", "perplexity"):
+        return f"{value:.3f}" if value < 1000 else f"{value:.3g}"
+    return f"{value:.1f}" + "%" * (metric not in ("bleu", "chrf"))
+
+
+def headline(run: Run, score: Score) -> Message:
+    metric = metrics_of(run, score)[0]
+    value = figure(metric, score.metrics[metric])
+    return Message("runs.score", metric=metric_name(metric), value=value)
+
+
+def before_and_after(run: Run, status: Status, history: History) -> list[tuple[Message, Text, str]]:
+    """(metric, before, after) on all held-out examples. Empty until there is an after."""
+    if history.before is None or history.after is None:
+        return []
+    before, after = ({**s.metrics, "loss": s.loss} for s in (history.before, history.after))
+    rows = []
+    for metric in (*metrics_of(run, history.after), "loss"):
+        first = figure(metric, before[metric])
+        marked = Message("runs.untrained", value=first) if status.untrained_head else first
+        rows.append((metric_name(metric), marked, figure(metric, after[metric])))
+    return rows
