@@ -41,7 +41,7 @@ def test_the_first_screen_shows_every_head_without_scrolling(tab, translator):
     expect(page.locator(".answer")).to_contain_text(trace.answer.text)
     expect(page.locator(".answer")).to_contain_text("short everyday sentences")
     layers, heads = trace.shapes["cross"]
-    expect(page.locator(".thumbnails canvas")).to_have_count(layers * (heads + 1) + 1)
+    expect(page.locator(".thumbnails button")).to_have_count(layers * (heads + 1) + 1)
     assert page.evaluate("vt.scrollHeight <= innerHeight && vt.scrollWidth <= innerWidth")
 
 

@@ -60,6 +60,7 @@ SCORES = (*PATTERNS, "entropy", "distance")
 CROSS_SCORES = ("first", "special", "entropy")  # the others compare places in one sequence
 NEEDS_REPEATS = ("duplicate", "induction")
 BADGE_SCORE = 0.5
+SPARSE = 0.03  # up to this share of the cells, picking them out beats reading all
 
 
 def scores_for(stack_name: str) -> tuple[str, ...]:
@@ -77,7 +78,11 @@ def head_scores(stack: Stack, score: str) -> Floats:
         return mean_over_rows(stack, lambda layer: distances)
     pattern = PATTERNS[score](stack)
     queries, keys = pattern.nonzero()
-    return stack.weights[:, :, queries, keys].sum(axis=-1) / max(int(pattern.any(axis=1).sum()), 1)
+    if len(queries) < SPARSE * pattern.size:
+        total = stack.weights[:, :, queries, keys].sum(axis=-1)
+    else:
+        total = np.einsum("lhqk,qk->lh", stack.weights, pattern.astype(np.float32))
+    return total / max(int(pattern.any(axis=1).sum()), 1)
 
 
 def mean_over_rows(stack: Stack, cost: Callable[[Floats], Floats]) -> Floats:

@@ -92,6 +92,8 @@ class Figure(Block):
     style: str = ""  # its height: small, or fill for what its group has left
     # A Matrix: the parameters that a click on a row and a column sets.
     picks: tuple[str, str] | None = None
+    # A Matrix: the parameter that lists the boxes dragged over it, as row.column-row.column_…
+    drags: str = field(default="", kw_only=True)
     # An Overview: what choosing each thumbnail changes, and what a click changes if not the same.
     choices: Sequence[Change | None] = ()
     clicks: Sequence[Change | None] = ()

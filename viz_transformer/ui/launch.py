@@ -5,6 +5,8 @@ from collections.abc import Callable
 from typing import Any, get_args
 
 import gradio as gr
+from starlette.middleware import Middleware
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from viz_transformer.errors import InputError
 from viz_transformer.settings import read_settings
@@ -24,6 +26,17 @@ def responder(server: Server) -> Callable[..., dict[str, Any]]:
         return answer(server, request, is_owner)
 
     return respond
+
+
+def without_our_parameters(app: ASGIApp) -> ASGIApp:
+    """The browser reads our address. Gradio's own "/" would take its `page` for one of Gradio's."""
+
+    async def serve(scope: Scope, receive: Receive, send: Send) -> None:
+        await app(
+            {**scope, "query_string": b""} if scope.get("path") == "/" else scope, receive, send
+        )
+
+    return serve
 
 
 def build(server: Server, root: str) -> gr.Blocks:
@@ -71,7 +84,10 @@ def launch(
             max_file_size=MAX_UPLOAD,
             theme=gr.themes.Base(font=["system-ui"], font_mono=["ui-monospace"]),
             head=assets.head_tags(root),
-            app_kwargs={"routes": assets.routes(root, server.blobs)},
+            app_kwargs={
+                "routes": assets.routes(root, server.blobs),
+                "middleware": [Middleware(without_our_parameters)],
+            },
         )
     except (OSError, OverflowError) as error:
         raise InputError("errors.cannot_listen", host=host, port=port or 7860) from error

@@ -9,6 +9,7 @@ import { el } from "./dom.js";
 import { identify } from "./visitor.js";
 
 const RETRY_SECONDS = 2;
+const FADE_AFTER_MS = 400;
 
 function changed(parameters, change) {
   const result = new URLSearchParams(parameters);
@@ -24,6 +25,7 @@ export class App {
   previewed = null; // a change that is shown, but not in the address
   orders = []; // actions and saves: unlike changes, each must reach the server
   isBehind = false; // something changed after the request in flight was sent
+  commits = 0;
   words = {};
 
   constructor(root, respond, upload, palettes) {
@@ -50,11 +52,13 @@ export class App {
     this.previewed = null;
     if (action) this.orders.push({ action });
     this.root.ariaBusy = true;
+    this.fading ??= setTimeout(() => this.page.classList.add("waiting"), FADE_AFTER_MS);
     delete this.root.dataset.drawn;
     this.refresh();
   }
 
   commit(control, value, options) {
+    this.commits++;
     if (control.private) this.form[control.name] = String(value);
     this.set(control.private ? control.also : { ...control.also, [control.name]: value }, options);
   }
@@ -117,9 +121,13 @@ export class App {
       ...this.orders.shift(),
     });
     await Promise.all(prepare(reply.blocks));
+    if (!this.isBehind) {
+      this.fading = clearTimeout(this.fading);
+      this.page.classList.remove("waiting");
+    }
     this.writeAddress(reply.change, true);
     this.words = reply.words;
-    this.root.lang = reply.language;
+    if (this.root.lang !== reply.language) this.root.lang = reply.language;
     this.wantedTheme = reply.theme;
     this.followTheme();
     this.mount(this.page, reply.blocks);

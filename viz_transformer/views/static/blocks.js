@@ -45,8 +45,9 @@ export function mount(container, blocks, app) {
     if (present !== painter.element) container.insertBefore(painter.element, present ?? null);
   });
   for (const [entry, block] of placed) {
-    // Containers pass the question on, and a control may hold a value that was never accepted.
-    const json = block.children || block.kind in controls ? null : JSON.stringify(block);
+    // Containers pass the question on. Once touched, a control may hold a value that was refused.
+    const touched = "also" in block && [app.commits, app.isBehind];
+    const json = block.children ? null : JSON.stringify([block, touched]);
     if (json === null || json !== entry.json) entry.painter.update(block);
     entry.json = json;
   }

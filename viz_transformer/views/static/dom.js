@@ -26,10 +26,11 @@ export function formatNumber(value, decimals) {
 // Sizes a canvas to its box in device pixels, and returns a context that draws in CSS pixels.
 export function sharpContext(canvas, width, height) {
   const ratio = window.devicePixelRatio || 1;
-  canvas.width = Math.round(width * ratio);
-  canvas.height = Math.round(height * ratio);
+  const pixels = { width: Math.round(width * ratio), height: Math.round(height * ratio) };
+  if (canvas.width !== pixels.width || canvas.height !== pixels.height) Object.assign(canvas, pixels);
   Object.assign(canvas.style, { width: `${width}px`, height: `${height}px` });
   const context = canvas.getContext("2d");
+  context.reset();
   context.scale(ratio, ratio);
   return context;
 }

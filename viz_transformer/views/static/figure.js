@@ -26,19 +26,18 @@ export function create(app) {
   const header = el("header", "", el("div", "titles", title, subtitle), tools);
   const footer = el("footer", "", notes, legend);
   const element = el("figure", "", header, stage, footer, caption);
-  let block, painter, toolWords, drawnSize;
+  let block, painter, toolWords, legendShown, size;
 
   const frame = {
     // Adds what only the painter knows, such as that labels were left out.
     note: (...extra) => (notes.textContent = [...block.picture.notes, ...extra].join(" ")),
   };
 
-  function draw() {
-    drawnSize = `${stage.clientWidth} ${stage.clientHeight}`;
-    if (stage.clientWidth) painter.draw(stage.clientWidth, stage.clientHeight);
-  }
-  new ResizeObserver(() => {
-    if (painter && drawnSize !== `${stage.clientWidth} ${stage.clientHeight}`) draw();
+  const draw = () => size?.[0] && painter.draw(...size);
+  // Reports before the browser paints, so a picture never shows at its previous size.
+  new ResizeObserver(([{ contentRect }]) => {
+    size = [Math.floor(contentRect.width), Math.floor(contentRect.height)];
+    draw();
   }).observe(stage);
 
   function makeTools() {
@@ -64,7 +63,11 @@ export function create(app) {
     const { picture } = block;
     // An overview stands beside a large picture that shows the same scale.
     const keys = picture.legend?.map(([sign, meaning]) => el("span", "", el("i", "", sign), meaning));
-    legend.replaceChildren(...(keys ?? (picture.scale ? colourBar(picture, app) : [])));
+    const wanted = JSON.stringify([picture.legend, picture.scale, picture.any_masked, app.theme]);
+    if (wanted !== legendShown) {
+      legend.replaceChildren(...(keys ?? (picture.scale ? colourBar(picture, app) : [])));
+    }
+    legendShown = wanted;
     draw();
   }
 
@@ -88,8 +91,7 @@ export function create(app) {
       caption.textContent = block.caption;
       frame.note();
       painter.update(picture, block);
-      // The rest of the page decides this figure's size, so let it be mounted first.
-      queueMicrotask(redraw);
+      redraw();
     },
   };
 }

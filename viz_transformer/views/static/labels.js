@@ -2,15 +2,20 @@
 
 import { clamp, cssValue } from "./dom.js";
 
-const SMALLEST = 10;
+const SMALLEST = 9;
 const LONGEST = 16; // characters; the tooltip has the rest
 const UPRIGHT = /^[\u2e80-\u9fff\uac00-\ud7af\uff00-\uffef\u{20000}-\u{3134f}]+$/u;
 
 export const isUpright = (label) => UPRIGHT.test(label);
 
+const inksByTheme = {};
+
+// The page's colours and font. Kept, because reading a style makes the browser lay the page out.
 export function inks(element) {
+  const root = element.ownerDocument.getElementById("vt");
   const names = ["ink", "muted", "accent", "paper", "line", "hatching", "font"];
-  return Object.fromEntries(names.map((name) => [name, cssValue(element, `--${name}`)]));
+  const read = (name) => [name, cssValue(root, `--${name}`)];
+  return (inksByTheme[root.dataset.theme] ??= Object.fromEntries(names.map(read)));
 }
 
 export function shortened(label) {
@@ -19,9 +24,11 @@ export function shortened(label) {
 }
 
 export function write(context, text, x, y, { size, colour, font, align, angle = 0, bold }) {
-  context.save();
-  context.font = `${bold ? 700 : 400} ${size}px ${font}`;
+  // Whole sizes, so that the browser can reuse its glyphs.
+  context.font = `${bold ? 700 : 400} ${Math.floor(size)}px ${font}`;
   Object.assign(context, { fillStyle: colour, textAlign: align, textBaseline: "middle" });
+  if (!angle) return context.fillText(text, x, y);
+  context.save();
   context.translate(x, y);
   context.rotate(angle);
   context.fillText(text, 0, 0);
@@ -39,8 +46,8 @@ export function measure(context, labels, font) {
 // How to set labels that stand `step` apart: in one lane, alternating in two, or only every nth.
 export function spacing(step, largest, mostLanes = 2) {
   const lanes = step < SMALLEST && mostLanes * step >= SMALLEST ? mostLanes : 1;
-  const every = lanes * step >= SMALLEST ? 1 : Math.ceil((SMALLEST + 2) / step);
-  const size = clamp(Math.floor(0.8 * step * lanes * every), SMALLEST, Math.max(SMALLEST, largest));
+  const every = lanes * step >= SMALLEST ? 1 : Math.ceil((SMALLEST + 4) / step);
+  const size = clamp(Math.floor((step < 16 && every * lanes === 1 ? 0.92 : 0.8) * step * lanes * every), SMALLEST, Math.max(SMALLEST, largest));
   return { lanes, every, size };
 }
 

@@ -1,6 +1,7 @@
 // Pointer, keys and zoom for a matrix. heatmap.js, lines.js and shaded.js draw its three views.
 
 import { load } from "./arrays.js";
+import { addBox, boxBetween, drawBox } from "./boxes.js";
 import { clamp, el, formatNumber, sharpContext, token, tooltip } from "./dom.js";
 import * as heatmap from "./heatmap.js";
 import { inks, shortened } from "./labels.js";
@@ -20,6 +21,7 @@ export function create(app, frame) {
   const element = el("div", "matrix");
   let picture, block, viewport, size, scene, layout, drag;
   let pointed = null; // {row, column}, counted in the whole matrix
+  let corner = null; // where the box that is being dragged began
 
   function makeScene() {
     const { part } = viewport;
@@ -55,11 +57,13 @@ export function create(app, frame) {
     const { row, column } = pointed ?? picture;
     const within = (index, first, count) =>
       index !== null && index >= first && index < first + count ? index - first : null;
-    VIEWS[picture.view].drawMarks(sharpContext(marks, ...size), layout, {
+    const context = sharpContext(marks, ...size);
+    VIEWS[picture.view].drawMarks(context, layout, {
       ...scene,
       row: within(row, scene.part.row, scene.part.rows),
       column: within(column, scene.part.column, scene.part.columns),
     });
+    if (corner && pointed) drawBox(context, layout, scene, boxTo(pointed));
   }
 
   // The exact numbers of a large matrix are fetched when someone first looks closely.
@@ -106,8 +110,17 @@ export function create(app, frame) {
     return Object.fromEntries(entries.filter(([, index]) => index !== null));
   }
 
+  const boxTo = (at) => boxBetween(corner ?? at, at, viewport.size);
+
+  function endBox(at) {
+    addBox(app, block.drags, boxTo(at));
+    corner = null;
+    drawMarks();
+  }
+
   // A second click on what is marked takes the mark away.
   function pick(at) {
+    if (block.drags) return endBox(at);
     if (!block.picks) return;
     const change = changeFor(at);
     const same = (at.row ?? picture.row) === picture.row && (at.column ?? picture.column) === picture.column;
@@ -121,8 +134,22 @@ export function create(app, frame) {
     draw();
   }
 
-  marks.onpointerdown = (event) => (drag = { x: event.clientX, y: event.clientY, moved: false });
+  marks.onpointerdown = (event) => {
+    drag = { x: event.clientX, y: event.clientY, moved: false };
+    // Once zoomed in, a plain drag pans.
+    const boxes = block.drags && !event.button && (viewport.scale === 1 || event.shiftKey);
+    corner = boxes ? locate(event) : null;
+    if (corner) marks.setPointerCapture(event.pointerId), point(corner, event);
+  };
+  marks.onpointerup = () => {
+    if (corner && pointed) (drag.moved = true), endBox(pointed); // and the click that follows is none
+  };
   marks.onpointermove = (event) => {
+    if (corner && event.buttons) {
+      const at = locate(event);
+      const inside = at && (at.row ?? corner.row) === at.row && (at.column ?? corner.column) === at.column;
+      return inside && point(at, event);
+    }
     if (!drag || !event.buttons || viewport.scale === 1) return point(locate(event), event);
     const [dx, dy] = [drag.x - event.clientX, drag.y - event.clientY];
     if (!drag.moved && Math.hypot(dx, dy) < DRAG_PIXELS) return;
@@ -138,7 +165,10 @@ export function create(app, frame) {
     const at = !drag?.moved && locate(event);
     if (at) point(at, event), pick(at);
   };
-  marks.onpointerleave = marks.onblur = () => picture.view !== "text" && point(null);
+  marks.onpointerleave = marks.onpointercancel = marks.onblur = () => {
+    corner = null;
+    if (picture.view !== "text") point(null);
+  };
   marks.onwheel = (event) => {
     if (!event.ctrlKey && !event.metaKey) return; // a plain wheel scrolls the page
     event.preventDefault();
@@ -149,6 +179,7 @@ export function create(app, frame) {
     // After a mouse click the arrows still belong to the page; after Tab they walk the cells.
     if (event.key in ARROWS && walksCells) {
       const [down, right] = ARROWS[event.key];
+      corner = block.drags && event.shiftKey ? (corner ?? pointed) : null;
       const at = {
         row: clamp((pointed?.row ?? -down) + down, 0, viewport.size.rows - 1),
         column: clamp((pointed?.column ?? -right) + right, 0, viewport.size.columns - 1),
@@ -177,6 +208,7 @@ export function create(app, frame) {
         element.replaceChildren(...(nextPicture.view === "text" ? [shaded.element] : [base, marks]));
       }
       [picture, block] = [nextPicture, nextBlock];
+      element.classList.toggle("drags", Boolean(block.drags));
       if (picture.preview.shape.join() === picture.levels.shape.join()) picture.levels = picture.preview;
       marks.ariaLabel = `${picture.title}. ${picture.rows.title}. ${picture.columns.title}.`;
       if (!block.previews) tooltip(element); // its number belongs to the previous picture

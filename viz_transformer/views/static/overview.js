@@ -1,13 +1,15 @@
 // A grid of thumbnails. Pointing previews one, a click chooses it, and the arrow keys move on.
 
 import { button, clamp, el } from "./dom.js";
-import { raster } from "./raster.js";
+import { inks } from "./labels.js";
+import { pack, raster, stamp } from "./raster.js";
 
 const SMALLEST = 14;
 const CAPTION = 16;
 
 export function create(app) {
-  const grid = el("div", "thumbnails");
+  // One canvas lies under all the buttons: a canvas for each would take a browser far longer.
+  const [grid, canvas] = [el("div", "thumbnails"), el("canvas")];
   const [rowTitle, columnTitle] = [el("span", "row-title"), el("span", "column-title")];
   const element = el("div", "overview", el("div", "", columnTitle, rowTitle, grid));
   let picture, block, built, painted, selected;
@@ -20,26 +22,32 @@ export function create(app) {
     (cells[index] ?? cells[0]).tabIndex = 0;
   }
 
-  function makeCell({ name, caption, badge, off }, index) {
+  function makeCell(index) {
     const choose = () => (select(index), app.set(block.clicks[index] ?? block.choices[index]));
-    const image = el("span", "image hatched", el("canvas"), badge && el("i", "", badge));
-    image.dataset.badge = badge;
-    const cell = button(off ? "off" : "", choose, image, caption && el("small", "", caption));
+    const cell = button("", choose, el("span", "image", el("i")), el("small"));
     cell.onpointerenter = (event) =>
       block.previews && event.pointerType === "mouse" && app.preview(block.choices[index]);
-    return Object.assign(cell, { title: name, ariaLabel: name, tabIndex: -1 });
+    return Object.assign(cell, { tabIndex: -1 });
+  }
+
+  function describe(cell, { name, caption, badge, off }) {
+    const [image, small] = cell.children;
+    if (cell.title !== name) cell.title = cell.ariaLabel = name;
+    if (image.dataset.badge !== badge) image.dataset.badge = image.firstChild.textContent = badge;
+    if (small.textContent !== caption) small.textContent = caption;
+    cell.classList.toggle("off", off);
   }
 
   function build() {
     const { thumbnails, per_row, row_labels, column_labels } = picture;
-    cells = thumbnails.map((thumbnail, index) => thumbnail && makeCell(thumbnail, index));
+    cells = thumbnails.map((thumbnail, index) => thumbnail && makeCell(index));
     const label = (text) => el("span", "index", text);
     const children = column_labels.length ? ["", ...column_labels].map(label) : [];
     cells.forEach((cell, index) => {
       if (index % per_row === 0) children.push(label(row_labels[index / per_row]));
       children.push(cell ?? el("span"));
     });
-    grid.replaceChildren(...children);
+    grid.replaceChildren(canvas, ...children);
     rowTitle.textContent = picture.row_title;
     columnTitle.textContent = picture.column_title;
   }
@@ -61,18 +69,27 @@ export function create(app) {
     grid.style.gap = `${gap}px`;
     grid.style.setProperty("--height", `${cellHeight}px`);
     grid.classList.toggle("tiny", cellWidth < 40);
-    const [, rows, columns] = levels.shape;
-    const [pixelsX, pixelsY] = [cellWidth * devicePixelRatio, cellHeight * devicePixelRatio];
+    paint(cellWidth, cellHeight);
+  }
+
+  function paint(cellWidth, cellHeight) {
+    const { data, shape: [, rows, columns] } = picture.levels;
+    const pixels = (length) => Math.round(length * devicePixelRatio);
+    const [width, height] = [pixels(cellWidth), pixels(cellHeight)];
+    const sheet = new ImageData(pixels(grid.offsetWidth) + 1, pixels(grid.offsetHeight) + 1);
     const palette = app.palette(picture.scale.ramp);
     const signed = picture.scale.ramp === "diverging";
+    const colour = inks(grid)[cellWidth < 50 ? "line" : "hatching"]; // or it would pass for data
+    const [hatching] = pack([colour.match(/\w\w/g).map((hex) => parseInt(hex, 16))]);
     cells.forEach((cell, index) => {
       if (!cell) return;
       const part = { row: index * rows, column: 0, rows, columns };
-      const image = raster(levels.data, columns, part, pixelsX, pixelsY, palette, signed);
-      const canvas = cell.querySelector("canvas");
-      Object.assign(canvas, { width: image.width, height: image.height });
-      canvas.getContext("2d", { willReadFrequently: true }).putImageData(image, 0, 0);
+      const box = { x: pixels(cell.offsetLeft), y: pixels(cell.offsetTop), width, height };
+      stamp(sheet, raster(data, columns, part, width, height, palette, signed), box, hatching);
     });
+    Object.assign(canvas, { width: sheet.width, height: sheet.height });
+    canvas.style.width = `${sheet.width / devicePixelRatio}px`;
+    canvas.getContext("2d").putImageData(sheet, 0, 0);
   }
 
   grid.onpointerleave = () => app.preview(null);
@@ -94,8 +111,10 @@ export function create(app) {
     draw,
     update(nextPicture, nextBlock) {
       [picture, block] = [nextPicture, nextBlock];
-      const wanted = JSON.stringify([picture.thumbnails, picture.row_labels, picture.column_labels]);
+      const { thumbnails, per_row, row_labels, column_labels } = picture;
+      const wanted = JSON.stringify([thumbnails.map(Boolean), per_row, row_labels, column_labels]);
       if (wanted !== built) build();
+      cells.forEach((cell, index) => cell && describe(cell, thumbnails[index]));
       const keeps = wanted === built && (app.previewed || app.isBehind);
       built = wanted;
       if (!keeps) select(picture.selected);

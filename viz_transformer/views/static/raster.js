@@ -5,6 +5,9 @@ const MIDDLE = 127;
 
 export const isDark = ([red, green, blue]) => 0.3 * red + 0.59 * green + 0.11 * blue < 135;
 
+export const pack = (palette) =>
+  new Uint32Array(Uint8Array.from(palette.flatMap((rgb) => [...rgb, 255])).buffer);
+
 // The first cell under each pixel, and one past the last: 5 cells on 2 pixels → [0, 2, 5].
 const edges = (first, cells, pixels) =>
   Int32Array.from({ length: pixels + 1 }, (_, i) => first + Math.floor((i * cells) / pixels));
@@ -17,7 +20,7 @@ export function raster(levels, stride, part, maxWidth, maxHeight, palette, signe
   const across = edges(part.column, part.columns, width);
   const down = edges(part.row, part.rows, height);
   const image = new ImageData(width, height);
-  const colours = new Uint32Array(Uint8Array.from(palette.flatMap((rgb) => [...rgb, 255])).buffer);
+  const colours = (palette.packed ??= pack(palette));
   const pixels = new Uint32Array(image.data.buffer);
   const zero = signed ? MIDDLE : 0;
   for (let y = 0; y < height; y++) {
@@ -41,6 +44,21 @@ export function drawPixels(context, image, x, y, width, height) {
   source.getContext("2d", { willReadFrequently: true }).putImageData(image, 0, 0);
   context.imageSmoothingEnabled = false;
   context.drawImage(source, x, y, width, height);
+}
+
+// Stretches a small image into a box of a larger one, hatching where it is transparent.
+// For hundreds of thumbnails, this is far quicker than as many calls of `drawImage`.
+export function stamp(sheet, image, { x, y, width, height }, hatching) {
+  const [from, to] = [new Uint32Array(image.data.buffer), new Uint32Array(sheet.data.buffer)];
+  const across = edges(0, image.width, width);
+  const period = Math.round(5 * devicePixelRatio);
+  for (let down = 0; down < height; down++) {
+    const row = Math.floor((down * image.height) / height) * image.width;
+    const start = (y + down) * sheet.width + x;
+    for (let i = 0; i < width; i++) {
+      to[start + i] = from[row + across[i]] || ((i + down) % period < devicePixelRatio ? hatching : 0);
+    }
+  }
 }
 
 export function hatch(context, { paper, hatching }, x, y, width, height) {
