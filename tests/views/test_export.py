@@ -38,6 +38,15 @@ def test_the_file_shows_the_selected_head_with_queries_as_rows(tmp_path):
     assert (place(1) - place(0.25)).round(-2).tolist() == [100, 0]  # one cell down
 
 
+@pytest.mark.parametrize("view", ["heatmap", "lines", "text"])
+def test_nothing_is_clipped_and_no_margin_is_wasted(tmp_path, view):
+    path = make_trace(AWKWARD).save(tmp_path / "head.png", view=view, hide="special")
+    inked = np.argwhere(np.asarray(Image.open(io.BytesIO(path.read_bytes())).convert("L")) < 250)
+    width, height = Image.open(io.BytesIO(path.read_bytes())).size
+    margins = [*inked.min(0), *([height, width] - inked.max(0))]
+    assert all(25 < margin < 70 for margin in margins), margins
+
+
 def test_a_long_text_says_that_labels_are_left_out(tmp_path):
     path = make_trace(["word"] * 200, layers=1, heads=1).save(tmp_path / "long.svg")
     assert "Only some labels fit" in path.read_text(encoding="utf-8")

@@ -99,7 +99,9 @@ class Sheet:
         return self.figure.get_tightbbox()
 
     def write(self, x: float, y: float, text: str, **font: Any) -> None:
-        self.figure.text(x, y, text, transform=self.figure.dpi_scale_trans, **font)
+        """At a place in inches."""
+        width, height = self.figure.get_size_inches()
+        self.figure.text(x / width, y / height, text, **font)
 
     def finish(self) -> Bbox:
         """Add the title above and the notes below, and give the part of the paper to keep."""
