@@ -59,3 +59,11 @@ def test_quality_is_sacrebleus():
     )
     assert quality("我喜欢猫。", "我喜欢猫。") == pytest.approx((100, 100))
     assert 30 < quality("我很喜欢这只猫。", "我很喜欢那只猫。").bleu < 100
+
+
+def test_only_what_follows_the_parting_is_marked():
+    model = Toy(lambda ids: [0.9, 0.05, 0.03, 0.02])
+    longer, shorter = (model.decode("x", prefix=text).greedy for text in ("abcaba", "aba"))
+    assert differences(longer, shorter) == [False, False, True, True, True, False, False]
+    assert differences(shorter, longer) == [False] * 4
+    assert differences(longer, longer) == [False] * 7

@@ -113,7 +113,7 @@ def signed(value: float, places: int = 3) -> str:
 
 def probability(p: float) -> str:
     """A small probability must not read as zero."""
-    return "<0.001" if p < 0.001 else f"{p:.3f}" if p < 0.01 else f"{p:.2f}"
+    return "<0.001" if p < 0.001 else f"{p:.3f}" if p < 0.0095 else f"{p:.2f}"
 
 
 def differences(output: Hypothesis, other: Hypothesis) -> list[bool]:

@@ -39,15 +39,16 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     from viz_transformer.decoding.settings import Settings
+    from viz_transformer.views import export
+    from viz_transformer.views.decoding import search_tree
 
     given = {name: value for name in SETTINGS if (value := getattr(arguments, name)) is not None}
     Settings(**given)  # a mistake should not wait for a download
+    if arguments.output:
+        export.check_format(arguments.output.suffix[1:].lower())
     result = vt.load(arguments.model, device=arguments.device).decode(arguments.text, **given)
     if arguments.output:
-        from viz_transformer.views.decoding import search_tree
-        from viz_transformer.views.export import save_picture
-
-        save_picture(search_tree(result), arguments.output, arguments.lang)
+        export.save_picture(search_tree(result), arguments.output, arguments.lang)
     if arguments.json:
         print(json.dumps(as_data(result, arguments.reference), ensure_ascii=False))
     else:

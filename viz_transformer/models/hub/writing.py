@@ -28,8 +28,8 @@ class HubWriter(HubModel, Generator):
     def generation_config(self) -> Any:
         return self.network.generation_config
 
-    @cached_property
     def stepping_network(self) -> Any:
+        """Made anew each time, since fine-tuning may have put other layers into the network."""
         twin: Any = with_fast_products(self.network)
         if self.info.family == "gpt2":
             # Its logits lie near −100, where float32 is so coarse that another order of summing
@@ -54,7 +54,7 @@ class HubTranslator(HubWriter):
 
     def stepper(self, inputs: Sequence[Ids]) -> Stepper:
         start = first_token(self.generation_config)
-        return TranslationStepper(self.stepping_network, inputs, start)
+        return TranslationStepper(self.stepping_network(), inputs, start)
 
     def own_rules(self, ids: Ids, limit: int) -> Rules:
         context = (first_token(self.generation_config),)
@@ -70,7 +70,7 @@ class HubLanguageModel(HubWriter):
     task = "language_model"
 
     def stepper(self, inputs: Sequence[Ids]) -> Stepper:
-        return ContinuationStepper(self.stepping_network, inputs)
+        return ContinuationStepper(self.stepping_network(), inputs)
 
     def own_rules(self, ids: Ids, limit: int) -> Rules:
         rules = checkpoint_rules(self.generation_config, ids, ids, limit, self.device)

@@ -112,10 +112,13 @@ export function create(app) {
     legend.replaceChildren(...key(picture));
   }
 
-  function reveal({ x, width }, scale) {
+  // The newest column stands at the right, so that the view is filled with what led to it.
+  function reveal(column, scale) {
+    const { x, width } = picture.columns[column];
+    const isNewest = column === picture.nodes.at(-1).column;
     const [left, right] = [scale * x, scale * (x + width)];
     const { scrollLeft, clientWidth } = scroller;
-    if (left < scrollLeft || right > scrollLeft + clientWidth) {
+    if (isNewest || left < scrollLeft || right > scrollLeft + clientWidth) {
       scroller.scrollLeft = right - 0.8 * clientWidth;
     }
   }
@@ -130,7 +133,7 @@ export function create(app) {
     const scrollbar = size.width > width + 1 ? 16 : 0;
     const needed = size.height + scrollbar + legend.offsetHeight + 4;
     element.parentElement.style.setProperty("--tree-height", `${Math.ceil(needed)}px`);
-    if (isNew && picture.marked !== null) reveal(picture.columns[picture.marked], scale);
+    if (isNew && picture.marked !== null) reveal(picture.marked, scale);
     isNew = false;
   }
 

@@ -9,7 +9,7 @@ from viz_transformer.ui.pages.decoding.examples import EXAMPLES, TRANSLATOR
 from viz_transformer.ui.pages.decoding.state import NEW_TREE, forced_ids
 from viz_transformer.ui.visit import Visit
 
-FIRST_SAMPLING: Change = {"temperature": 1, "top_k": 0, "top_p": 0.9, "seed": 0}
+FIRST_SAMPLING: Change = {"temperature": 1, "top_k": 4, "top_p": 0.9, "seed": 0}
 
 
 def controls_card(visit: Visit, model: Generator) -> Block:

@@ -10,7 +10,7 @@ from viz_transformer.ui.blocks import Block, Button, Choice, Figure, Group, Para
 from viz_transformer.ui.pages.attention.state import shown_stack
 from viz_transformer.ui.pages.decoding.state import NEW_TREE, Page
 from viz_transformer.views.attention import ShownStack, stack_title
-from viz_transformer.views.pictures import View
+from viz_transformer.views.pictures import Matrix
 from viz_transformer.views.selection import Selection
 
 MORE_TOKENS = 20  # when continuing from the length limit
@@ -51,16 +51,24 @@ def attention_blocks(page: Page, ids: Ids) -> list[Block]:
     if asked.stack not in (None, *stacks):  # the encoder, as left by another page
         asked = Selection()
     stack = asked.stack or stacks[0]
+    selection = Selection(stack, asked.layer, asked.head)
+    if stack == "decoder" and (asked.layer, asked.head) == (None, None):
+        selection = replace(selection, layer="mean")  # its clearest head only looks one token back
     # An open choice of head is made on the winner, so that it stays put from node to node.
-    winner = writing(page, tuple(page.result.beams[0].ids), stack)
-    selection = winner.resolve(Selection(stack, asked.layer, asked.head))
+    selection = writing(page, tuple(page.result.beams[0].ids), stack).resolve(selection)
     shown = writing(page, ids, stack)
-    last_row = len(shown.stack.queries) - 1
-    view: View = "heatmap" if stack == "cross" else "text"
-    picture = shown.matrix(replace(selection, query=last_row, view=view))
+    if stack == "cross":
+        picture = shown.matrix(replace(selection, query=len(ids) - 1))
+    else:
+        picture = last_row(shown.matrix(replace(selection, view="text", boost=True)))
     caption = Message(f"decoding.read_{stack}", token=page.result.tree.labels[ids])
     page.visit.drawn = len(shown.stack.keys)
     return [head_menus(page, selection, stacks), Figure("node", picture, caption)]
+
+
+def last_row(matrix: Matrix) -> Matrix:
+    rows = replace(matrix.rows, labels=matrix.rows.labels[-1:])
+    return replace(matrix, values=matrix.values[-1:], mask=None, rows=rows, row=0)
 
 
 def head_menus(page: Page, selection: Selection, stacks: list[str]) -> Block:

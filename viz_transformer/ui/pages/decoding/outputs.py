@@ -7,7 +7,7 @@ from viz_transformer.strings import Message, Text
 from viz_transformer.ui.blocks import Block, Button, Chip, Chips, Group, Paragraph, Progress, Table
 from viz_transformer.ui.pages.decoding.state import Page
 
-ODDS_SHOWN = 6
+ODDS_SHOWN = 4
 
 
 def outputs_card(page: Page) -> Block:
@@ -47,7 +47,7 @@ def output_column(page: Page, method: Method) -> Block:
             Chips(chips),
             Group("measures row", [Paragraph(text, "hint") for text in measures(page, method)]),
             Paragraph(Message("decoding.cut"), "cut") if cut else None,
-            *(odds_rows(page) if method == "sample" and not page.running else []),
+            odds_table(page) if method == "sample" and not page.running else None,
         ],
     )
 
@@ -65,30 +65,34 @@ def measures(page: Page, method: Method) -> list[Message]:
     return texts
 
 
-def odds_rows(page: Page) -> list[Block]:
+def odds_table(page: Page) -> Block | None:
     """The distribution that the sampler drew from at the present step, stage by stage."""
     result = page.result
     if not (result.sample and result.draws):
-        return []
+        return None
     step = min(page.step, len(result.draws))
     draw, before = result.draws[step - 1], result.sample.ids[: step - 1]
     shown = [o for rank, o in enumerate(draw.odds) if rank < ODDS_SHOWN or o.token == draw.token]
-    stages = {
-        "before": Message("decoding.odds_before", step=step),
-        "tempered": Message("decoding.odds_tempered"),
-        "after": Message("decoding.odds_after", survivors=draw.survivors),
-    }
-    if result.settings.temperature in (None, 1):
-        del stages["tempered"]
-    rows: list[Block] = []
-    for stage, title in stages.items():
-        chips = []
-        for odds in shown:
-            p, label = getattr(odds, stage), result.tree.labels[(*before, odds.token)]
-            style = "faded" if not p else "drawn" if odds.token == draw.token else ""
-            chips.append(Chip(label, probability(p) if p else "0", p, style))
-        rows += [Paragraph(title, "label"), Chips(chips)]
-    return rows
+    labels = [result.tree.labels[(*before, odds.token)] for odds in shown]
+    tempered = result.settings.temperature not in (None, 1)
+    rows: list[list[Text | Block]] = []
+    for stage in ("before", "tempered", "after") if tempered else ("before", "after"):
+        shares = [getattr(odds, stage) for odds in shown]
+        all_cut = stage == "after" and sum(map(bool, shares)) == draw.survivors
+        cells = [
+            share_cell(share, drawn=stage == "after" and odds.token == draw.token)
+            for share, odds in zip(shares, shown, strict=True)
+        ]
+        rest = share_cell(0 if all_cut else max(0, 1 - sum(shares)))
+        rows.append([Paragraph(Message(f"decoding.odds_{stage}"), "hint"), *cells, rest])
+    title, others = Message("decoding.step_title", step=step), Message("decoding.odds_rest")
+    hint = Paragraph(Message("decoding.odds_survivors", survivors=draw.survivors), "hint")
+    return Group("odds", [Table([title, *labels, others], rows), hint])
+
+
+def share_cell(share: float, drawn: bool = False) -> Block:
+    style = "drawn" if drawn else "" if share else "faded"
+    return Chips([Chip(probability(share) if share else "0", share=share, style=style)])
 
 
 def beams_card(page: Page) -> Block:

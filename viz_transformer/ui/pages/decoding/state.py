@@ -74,7 +74,7 @@ def read_page(visit: Visit, model: Generator) -> Page:
 
 
 def forced_ids(visit: Visit, model: Generator) -> Ids:
-    """ "Continue from here" names tokens by id, since their text might be split differently."""
+    """Continuing from a node names tokens by id, since their text might be split differently."""
     forced = visit.parameters.get("forced", "")
     if not re.fullmatch(r"([0-9]{1,9}(\.[0-9]{1,9})*)?", forced):
         raise InputError("decoding.bad_forced", "forced", value=forced[:40])
@@ -121,7 +121,9 @@ def played_on(page: Page) -> Page:
     depth = page.result.tree.depth
     step = 1 if page.tree.step is None else min(page.tree.step + 1, depth)
     options = replace(page.options, play=step < depth)
-    page.visit.go(step=step, node=None, play=options.play or None)
+    page.visit.go(step=step, node=None)
+    if not options.play:  # never set it: the user may have paused while this request was under way
+        page.visit.go(play=None)
     return replace(page, options=options, tree=replace(page.tree, step=step, node=""))
 
 

@@ -21,7 +21,7 @@ from viz_transformer.ui.pages.decoding.state import Page
 from viz_transformer.views.decoding import arithmetic, search_tree
 
 SECONDS_A_STEP = 0.9
-TOKENS_RECALLED = 4  # of a candidate's past, in the table
+CHARACTERS_RECALLED = 24  # of a candidate's past, in the table
 
 
 def tree_card(page: Page) -> Block:
@@ -93,17 +93,18 @@ def step_rule(page: Page, method: str) -> Message:
 
 def row(page: Page, candidate: Candidate) -> list[Text | Block]:
     ids, tree = candidate.ids, page.result.tree
-    past = page.model.output_text(ids[:-1][-TOKENS_RECALLED:])
+    past = page.model.output_text(ids[:-1]).replace("\n", "↵")
     change = page.choosing(ids)
     style = "chosen" if ids == page.node.ids else "faded" if candidate.fate == "pruned" else ""
     token = Chip(tree.labels[ids], style=style, change=change if change["node"] else None)
-    recalled = Chip(f"…{past}" if len(ids) > TOKENS_RECALLED + 1 else past, style="past")
+    if len(past) > CHARACTERS_RECALLED:
+        past = f"…{past[-CHARACTERS_RECALLED:]}"
     fate = Message(f"decoding.fate_{candidate.fate}")
     if candidate.fate == "finished":
         score = candidate.score(page.result.settings.length_penalty or 0)
         fate = Message("decoding.finished_with", score=signed(score))
     return [
-        Chips([recalled, token] if past else [token]),
+        Chips([Chip(past, style="past"), token] if past else [token]),
         probability(candidate.probability),
         arithmetic(candidate),
         Paragraph(fate, "hint" if candidate.fate == "pruned" else "fate"),
