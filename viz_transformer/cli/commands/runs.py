@@ -49,7 +49,7 @@ def list_runs() -> None:
         try:
             status, score = each.status(), each.history().latest
             parts = [wording.state_of(each, status)]
-            parts += [score and wording.headline(each, score), wording.problem_of(status)]
+            parts += [wording.headline(each, score) if score else None, wording.problem_of(status)]
         except InputError as error:
             parts = [error.message]
         name = each.name.ljust(max(len(other.name) for other in runs))

@@ -72,7 +72,7 @@ TASKS = {
         Task(
             "dates",
             generated.dates,
-            replace(BY_RULE, steps=1500),
+            replace(BY_RULE, steps=1200, vocabulary_size=None),  # a month's name is one token
             Pair("25 March 1987", "1987-03-25"),
             metric="exact_match",
         ),

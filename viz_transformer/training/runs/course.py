@@ -4,7 +4,7 @@ import shutil
 import time
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from statistics import fmean
 
 import torch
@@ -66,7 +66,7 @@ class Course:
         self.moments = {round(steps * (n / MOMENTS) ** 1.5) for n in range(MOMENTS + 1)}
         self.marks = sorted(self.moments | {steps * n // POINTS for n in range(POINTS)})
         self.has_model = run.order.settings.model != "lstm"
-        self.scoring, self.saving = Chore(0.2), Chore(0.05, CHECKPOINT_SECONDS)
+        self.scoring, self.saving = Chore(0.25), Chore(0.05, CHECKPOINT_SECONDS)
         self.reporting = Chore(0.05, REPORT_SECONDS)
         self.strides: list[tuple[Progress, int]] = []  # since the last point, with their steps
         self.describe()
@@ -151,7 +151,8 @@ class Course:
         if self.has_model and step not in [moment.step for moment in history.moments]:
             self.record_probe()
         if (last or self.scoring.is_due) and step not in [score.step for score in history.scores]:
-            with self.scoring.doing():
+            # An untrained model rambles on, so the first scoring says nothing about the others'.
+            with self.scoring.doing() if step else nullcontext():
                 history.scores.append(self.score(QUICK_EXAMPLES))
 
     def record_probe(self) -> None:

@@ -4,7 +4,7 @@ import re
 import shutil
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, Self
 
@@ -60,16 +60,16 @@ class Run:
     def name(self) -> str:
         return self.folder.name
 
-    @cached_property
+    @property
     def order(self) -> Order:
-        stored = self.read("run.json")
-        if not isinstance(stored, dict) or stored.get("format_version") != FORMAT_VERSION:
-            raise InputError("runs.other_version", "run", name=self.name)
-        return stored["order"]
+        return stored_order(self, self.created)
 
     @property
     def created(self) -> float:
-        return (self.folder / "run.json").stat().st_mtime
+        try:
+            return (self.folder / "run.json").stat().st_mtime
+        except OSError:  # deleted meanwhile
+            return 0.0
 
     def data(self) -> Data:
         return self.read("data.json")
@@ -132,22 +132,28 @@ class Run:
         return total
 
 
+@lru_cache(1000)
+def stored_order(run: Run, created: float) -> Order:
+    """Cached, since the model picker asks on every request. A reused name has another time."""
+    stored = run.read("run.json")
+    if not isinstance(stored, dict) or stored.get("format_version") != FORMAT_VERSION:
+        raise InputError("runs.other_version", "run", name=run.name)
+    return stored["order"]
+
+
 def all_runs() -> list[Run]:
     """Newest first."""
-    found = {}
-    for marker in runs_folder().glob("*/run.json"):
-        with suppress(OSError):  # deleted meanwhile
-            found[Run(marker.parent)] = marker.stat().st_mtime
-    return sorted(found, key=found.__getitem__, reverse=True)
+    runs = [Run(marker.parent) for marker in runs_folder().glob("*/run.json")]
+    return sorted(runs, key=lambda run: -run.created)
 
 
-def readable_runs() -> list[Run]:
+def readable_runs() -> dict[Run, Status]:
     """So that one damaged folder holds up neither the queue nor the page."""
-    runs = []
+    runs = {}
     for run in all_runs():
         with suppress(InputError):
-            if run.order and run.status():
-                runs.append(run)
+            if run.order:
+                runs[run] = run.status()
     return runs
 
 

@@ -74,8 +74,7 @@ def delete(run: Run) -> None:
 
 def line() -> list[tuple[Run, Status]]:
     """The run that is training, then those that wait."""
-    statuses = ((run, run.status()) for run in readable_runs())
-    active = [(run, status) for run, status in statuses if status.active]
+    active = [(run, status) for run, status in readable_runs().items() if status.active]
     return sorted(active, key=lambda item: (item[1].state == "queued", item[1].queued_at))
 
 

@@ -61,11 +61,12 @@ class Worker:
     def turn(self) -> Iterator[bool]:
         """False if the run is stopped first. The system frees the lock of a killed worker."""
         lock = FileLock(runs_folder() / ".training.lock")
-        while not lock.is_locked and not self.is_asked_to_stop():
-            with suppress(Timeout, InputError):  # a run ahead may be deleted as it is read
-                if not queue.place(self.run).ahead:
-                    lock.acquire(blocking=False)
-                    break
+        while not self.is_asked_to_stop():
+            with suppress(Timeout):
+                lock.acquire(blocking=False)
+            if lock.is_locked and not queue.place(self.run).ahead:
+                break
+            lock.release()
             time.sleep(POLL_SECONDS)
         try:
             yield lock.is_locked

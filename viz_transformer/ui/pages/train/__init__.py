@@ -1,0 +1,24 @@
+"""The Train page: start a run, or watch one."""
+
+from collections.abc import Iterator
+
+from viz_transformer.errors import InputError
+from viz_transformer.strings import Message
+from viz_transformer.ui.blocks import Block, Button, Group, Paragraph
+from viz_transformer.ui.pages.train import actions
+from viz_transformer.ui.pages.train.form import new_run_page
+from viz_transformer.ui.pages.train.watching import run_page
+from viz_transformer.ui.visit import Visit
+
+
+def render(visit: Visit) -> Iterator[Block]:
+    try:
+        yield from actions.carry_out(visit)
+    except InputError as error:
+        # On its own: the next poll of a live page would wipe the message away.
+        yield Group("card", [Paragraph(error.message, "error"), Button(Message("train.back"))])
+        return
+    if name := visit.parameters.get("run"):
+        yield from run_page(visit, name)
+    else:
+        yield from new_run_page(visit)

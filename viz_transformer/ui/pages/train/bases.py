@@ -1,0 +1,70 @@
+"""The models that a run can start from."""
+
+from viz_transformer.models import catalog
+from viz_transformer.models.loading import is_ours, needs_download, own_folder
+from viz_transformer.strings import Message, Text
+from viz_transformer.training.examples import TrainingTask
+from viz_transformer.training.runs.orders import Material, lasting_name
+from viz_transformer.ui.bar import short_name
+from viz_transformer.ui.pages.train import limits
+from viz_transformer.ui.pages.train.state import person
+from viz_transformer.ui.visit import Visit
+
+# The catalog's models that write. The others have an encoder only.
+WRITERS: dict[str, TrainingTask] = {
+    **dict.fromkeys(("zh-en", "en-zh", "t5-small", "opus-mt-zh-en"), "translation"),
+    **dict.fromkeys(("shakespeare", "gpt2", "SmolLM2-135M-Instruct"), "language_model"),
+}
+LITTLE_TEXT = 80_000  # characters: a larger model would only learn them by heart
+
+
+def presets(visit: Visit) -> tuple[str, ...]:
+    return (*limits.PRESETS, "base") if visit.is_owner else limits.PRESETS
+
+
+def fits(knows: TrainingTask | None, task: TrainingTask) -> bool:
+    """A model with an encoder can be given a new head. One that writes must keep its task."""
+    return knows == task if task in WRITERS.values() else knows != "language_model"
+
+
+def offered(visit: Visit, task: TrainingTask) -> dict[str, Text]:
+    options: dict[str, Text] = {name: Message(f"train.preset_{name}") for name in presets(visit)}
+    runs = person(visit).model_runs()
+    names = [e.name for e in catalog.entries() if fits(WRITERS.get(short_name(e.name)), task)]
+    names += [run.name for run in runs if fits(run.order.task, task)]
+    is_listed = catalog.find(visit.model_name) or visit.model_name in [run.name for run in runs]
+    if not is_listed and (visit.is_owner or visit.model_name == visit.server.default_model):
+        names.insert(0, visit.model_name)  # whatever the bar's picker was given
+    return options | {name: Message("train.fine_tune", model=short_name(name)) for name in names}
+
+
+def chosen_base(visit: Visit, material: Material) -> str:
+    if base := visit.parameters.get("base"):
+        return base
+    if material.task:
+        return material.task.settings.model
+    in_bar = visit.parameters.get("model", "")
+    if in_bar in offered(visit, material.data.task):
+        return in_bar
+    is_little = sum(len(example.text) for example in material.data.train) < LITTLE_TEXT
+    return "tiny" if is_little else "small"
+
+
+def allowed_base(visit: Visit, base: str) -> str:
+    return base if base in presets(visit) else lasting_name(visit.allowed_name(base))
+
+
+def is_from_hub(visit: Visit, base: str) -> bool:
+    """For a name that `allowed_base` gave."""
+    if base in presets(visit):
+        return False
+    folder = own_folder(base)
+    return folder is None or not is_ours(short_name(base), folder)
+
+
+def download_notice(base: str) -> Message | None:
+    if not needs_download(base):
+        return None
+    if entry := catalog.find(base):
+        return Message("train.downloads_sized", megabytes=entry.download_bytes / 1e6)
+    return Message("train.downloads")

@@ -1,0 +1,196 @@
+"""The choice of data, and a preview of how it was read."""
+
+import hashlib
+from collections.abc import Iterator
+from dataclasses import dataclass, fields, replace
+from typing import get_args
+
+from viz_transformer.errors import InputError
+from viz_transformer.strings import Message, Text
+from viz_transformer.training.builtin import TASKS
+from viz_transformer.training.examples import Passage, TrainingTask
+from viz_transformer.training.files import Choices, Found, Source, read_examples
+from viz_transformer.training.files.source import check_size
+from viz_transformer.training.runs.orders import Material
+from viz_transformer.training.runs.samples import as_sample
+from viz_transformer.ui import bar
+from viz_transformer.ui.blocks import (
+    Block,
+    Button,
+    Choice,
+    Group,
+    Paragraph,
+    Table,
+    TextField,
+    Toggle,
+)
+from viz_transformer.ui.pages.train import limits
+from viz_transformer.ui.pages.train.transfers import Upload, uploaded
+from viz_transformer.ui.visit import Visit
+
+ENCODINGS = {"utf-8": "UTF-8", "gbk": "GBK", "big5": "Big5", "utf-16": "UTF-16", "cp1252": "1252"}
+FORGET_CHOICES = dict.fromkeys(field.name for field in fields(Choices))
+ROWS_SHOWN = 5
+CELL_CHARACTERS = 140
+
+
+@dataclass(frozen=True)
+class Chosen:
+    """As far as reading got."""
+
+    name: str
+    wish: str = ""  # for the run's name
+    files: tuple[str, ...] = ()
+    found: Found | None = None
+    material: Material | None = None
+    problem: Message | None = None
+
+    @property
+    def nbytes(self) -> int:
+        return self.found.nbytes if self.found else 0
+
+
+def chosen_data(visit: Visit) -> Chosen:
+    name = visit.parameters.get("data") or next(iter(TASKS))
+    if name in TASKS:
+        return Chosen(name, name, material=Material.of_task(TASKS[name]))
+    if name not in ("file", "pasted"):
+        raise InputError("train.no_such_data", "data", name=name[:40])
+    try:
+        choices, sources = visit.read(Choices), own_sources(visit, name)
+    except InputError as error:
+        return Chosen(name, problem=error.message)
+    if name == "pasted":
+        choices = replace(choices, encoding="utf-8")
+    digests = tuple((s.name, hashlib.sha256(s.content).digest()) for s in sources)
+    return visit.derive(
+        visit.server, (name, digests, choices), lambda: read(name, sources, choices)
+    )
+
+
+def own_sources(visit: Visit, name: str) -> list[Source]:
+    if name == "file":
+        return uploaded(visit, "files", limits.data_bytes(visit))
+    content = visit.form.get("rows", "").encode(errors="replace")
+    shown_name = Message("train.pasted_name").render(visit.language)
+    check_size(shown_name, len(content), limits.data_bytes(visit))
+    return [Source(shown_name, content)] if content.strip() else []
+
+
+def read(name: str, sources: list[Source], choices: Choices) -> Chosen:
+    files = tuple(source.name for source in sources)
+    chosen = Chosen(name, files[0].split(".")[0] if name == "file" and files else name, files)
+    try:
+        if sources:
+            chosen = replace(chosen, found=(found := read_examples(sources, choices)))
+            source: Text = " + ".join(files) if name == "file" else Message("train.pasted_name")
+            chosen = replace(chosen, material=Material.of_files(found, source))
+    except InputError as error:
+        return replace(chosen, problem=error.message)
+    return chosen
+
+
+def data_tiles(visit: Visit, chosen: Chosen) -> Block:
+    texts = {name: (task.title, task.summary) for name, task in TASKS.items()} | {
+        "file": (Message("train.file"), Message("train.file_summary")),
+        "pasted": (Message("train.pasted"), Message("train.pasted_summary")),
+    }
+    fresh = bar.keeping(visit, "page", *bar.INPUT)
+    tiles = [
+        Button(title, {**fresh, "data": name}, style=f"tile {selected}", detail=summary)
+        for name, (title, summary) in texts.items()
+        for selected in ["selected" * (name == chosen.name)]
+    ]
+    return Group("tiles", tiles)
+
+
+def preview_card(visit: Visit, chosen: Chosen) -> Block:
+    blocks: list[Block | None] = []
+    if chosen.name in TASKS:
+        task = TASKS[chosen.name]
+        blocks += [Paragraph(task.title, "heading"), Paragraph(task.lesson, "notice")]
+    else:
+        blocks += [own_input(visit, chosen), Group("row", list(reading_choices(visit, chosen)))]
+    if chosen.problem:
+        blocks.append(Paragraph(chosen.problem, "error"))
+    if material := chosen.material:
+        blocks += [Paragraph(material.size, "label"), examples_table(chosen, material)]
+        blocks.append(Paragraph(material.labels, "hint") if material.labels else None)
+        blocks += [Paragraph(note, "remark") for note in material.notes]
+    elif not chosen.problem:
+        blocks.append(Paragraph(Message("train.formats"), "hint"))
+    if chosen.name not in TASKS:
+        blocks.append(Paragraph(Message("train.not_in_link"), "hint"))
+    return Group("preview card", blocks)
+
+
+def own_input(visit: Visit, chosen: Chosen) -> Block:
+    if chosen.name == "pasted":
+        label, rows = Message("train.pasted"), visit.form.get("rows", "")
+        hint, submit = Message("train.pasted_placeholder"), Message("train.read_rows")
+        return TextField("rows", label, rows, hint, 6, False, submit, "rows", private=True)
+    most = limits.data_bytes(visit)
+    return Upload(
+        "files",
+        Message("train.choose_file"),
+        " + ".join(chosen.files),
+        Message("train.drop_file", megabytes=most / 1e6),
+        most,
+        Message("train.upload_too_large", megabytes=most / 1e6),
+        Message("train.upload_failed"),
+        also=FORGET_CHOICES,
+        private=True,
+    )
+
+
+def reading_choices(visit: Visit, chosen: Chosen) -> Iterator[Block]:
+    found, asked = chosen.found, visit.parameters
+    if chosen.name == "file" and chosen.files and not (found and found.sheets):
+        encoding = asked.get("encoding", "utf-8")
+        yield Choice("encoding", Message("train.encoding"), encoding, ENCODINGS)
+    if chosen.files:
+        tasks = {"": Message("train.automatic")} | {
+            task: Message(f"train.task_{task}") for task in get_args(TrainingTask)
+        }
+        task = found.task if found else asked.get("task", "")
+        yield Choice("task", Message("train.task"), task, tasks, "menu")
+    if found:
+        yield from table_choices(found)
+    if FORGET_CHOICES.keys() & asked.keys():
+        yield Button(Message("train.forget_choices"), FORGET_CHOICES, style="quiet")
+
+
+def table_choices(found: Found) -> Iterator[Block]:
+    if len(found.sheets) > 1:
+        sheets = {name: name for name in sorted(found.sheets)}
+        others = {name: None for name in FORGET_CHOICES if name != "sheet"}
+        yield Choice("sheet", Message("train.sheet"), found.sheets[0], sheets, "menu", also=others)
+    columns: dict[str, Text] = {
+        str(number): Message("train.column", number=number) if name == str(number) else name[:30]
+        for number, name in enumerate(found.columns, 1)
+    }
+    if found.text_column is not None and len(columns) > 1:
+        label, text = Message("train.text_column"), str(found.text_column + 1)
+        # Left open again, so that choosing the answer's column as the text swaps the two.
+        yield Choice("text_column", label, text, columns, "menu", also={"answer_column": None})
+        if found.answer_column is not None:
+            label, answer = Message("train.answer_column"), str(found.answer_column + 1)
+            rest = {number: name for number, name in columns.items() if number != text}
+            yield Choice("answer_column", label, answer, rest, "menu", also={"text_column": text})
+    if found.header is not None:
+        yield Toggle("header", Message("train.header"), found.header)
+
+
+def examples_table(chosen: Chosen, material: Material) -> Block:
+    """A file's first rows, so that a header read as an example shows at once."""
+    examples = (chosen.found.examples if chosen.found else material.data.train)[:ROWS_SHOWN]
+    if isinstance(examples[0], Passage):
+        room = CELL_CHARACTERS * ROWS_SHOWN // len(examples)
+        return Table([Message("train.text")], [[clipped(e.text, room)] for e in examples])
+    rows = [[clipped(sample.text), clipped(sample.wanted)] for sample in map(as_sample, examples)]
+    return Table([Message("train.text"), Message("train.wanted")], rows)
+
+
+def clipped(text: str, most: int = CELL_CHARACTERS) -> str:
+    line = text[:most].replace("\n", " ↵ ")
+    return line + "…" * (len(text) > most)

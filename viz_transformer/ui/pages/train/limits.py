@@ -1,0 +1,77 @@
+"""What a visitor of a shared server may use. The owner has none of these limits."""
+
+import time
+from dataclasses import replace
+
+from viz_transformer.errors import InputError
+from viz_transformer.models import catalog
+from viz_transformer.strings import Message
+from viz_transformer.training.files.source import MOST_BYTES
+from viz_transformer.training.runs import queue
+from viz_transformer.training.runs.folder import Run, readable_runs
+from viz_transformer.training.runs.records import Order, Status
+from viz_transformer.ui.pages.train.state import person
+from viz_transformer.ui.pages.train.transfers import discard_archive
+from viz_transformer.ui.visit import Visit
+
+PRESETS = ("tiny", "small")
+MINUTES = 10
+DATA_BYTES = 2_000_000
+BATCH_SIZE = 64
+RUNS_KEPT = 3
+HOURS_KEPT = 24
+LONGEST_QUEUE = 40
+DISK_BYTES = 10_000_000_000  # for all visitors together
+COPIES = 5  # of a model's weights on disk at once: two checkpoints of three, or one and the model
+
+
+def described() -> Message:
+    limits = {"minutes": MINUTES, "runs": RUNS_KEPT, "hours": HOURS_KEPT}
+    return Message("train.limits", megabytes=DATA_BYTES / 1e6, **limits)
+
+
+def data_bytes(visit: Visit) -> int:
+    return MOST_BYTES if visit.is_owner else DATA_BYTES
+
+
+def capped(visit: Visit, order: Order, is_large_model: bool) -> Order:
+    if visit.is_owner:
+        return order
+    if len(visit.visitor) < 8:  # all who send no name would share their runs
+        raise InputError("train.no_visitor")
+    # A batch that is chosen automatically holds a bounded number of tokens.
+    if (order.settings.batch_size or 0) > (0 if is_large_model else BATCH_SIZE):
+        raise InputError("train.batch_limit", "batch_size", limit=BATCH_SIZE)
+    return replace(order, visitor=person(visit).mark, most_seconds=60 * MINUTES)
+
+
+def admit(visit: Visit, is_new: bool = True) -> None:
+    """Refuse a run for which there is no room now."""
+    if visit.is_owner:
+        return
+    runs = visitors_runs()
+    own = [status for run, status in runs.items() if person(visit).owns(run)]
+    if any(status.active for status in own):
+        raise InputError("train.one_at_a_time")
+    if is_new and len(own) >= RUNS_KEPT:
+        raise InputError("train.too_many_runs", limit=RUNS_KEPT)
+    if sum(status.active for status in runs.values()) >= LONGEST_QUEUE:
+        raise InputError("train.queue_full")
+    if sum(map(disk_needed, runs, runs.values())) >= DISK_BYTES:
+        raise InputError("train.no_room")
+
+
+def disk_needed(run: Run, status: Status) -> int:
+    entry = catalog.find(run.order.settings.model)
+    return max(run.nbytes, COPIES * entry.download_bytes if entry and status.active else 0)
+
+
+def visitors_runs() -> dict[Run, Status]:
+    return {run: status for run, status in readable_runs().items() if run.order.visitor}
+
+
+def remove_expired() -> None:
+    for run, status in visitors_runs().items():
+        if not status.active and time.time() - run.created > 3600 * HOURS_KEPT:
+            discard_archive(run)
+            queue.delete(run)

@@ -1,0 +1,86 @@
+"""What a run changed: its scores, and every head before and after."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from viz_transformer.errors import InputError
+from viz_transformer.strings import Message, Text
+from viz_transformer.training.runs import wording
+from viz_transformer.training.runs.folder import Run
+from viz_transformer.training.runs.records import History, Status
+from viz_transformer.ui.blocks import Block, Button, Figure, Group, Paragraph, Table
+from viz_transformer.ui.pages.train.replay import Replay
+from viz_transformer.views.change import StackChange
+
+MOVERS_SHOWN = 6
+
+
+def scores_card(run: Run, status: Status, history: History) -> Block | None:
+    rows = wording.before_and_after(run, status, history)
+    if not rows:
+        return None
+    header: list[Text] = ["", Message("train.before"), Message("train.after")]
+    key = "train.scored_on_text" if run.order.task == "language_model" else "train.scored_on"
+    return Group(
+        "scores card",
+        [
+            Paragraph(Message("train.scores"), "heading"),
+            Table(header, rows, numeric=(1, 2)),
+            Paragraph(Message(key, count=history.held_out), "hint"),
+        ],
+    )
+
+
+def change_card(replay: Replay) -> Block:
+    heading = Paragraph(Message("train.change"), "heading")
+    try:
+        return Group("change card", [heading, *change_blocks(replay)])
+    except InputError as error:  # a probe without a fixed translation may share no row
+        return Group("change card", [heading, Paragraph(error.message, "hint")])
+
+
+def change_of(replay: Replay, stack: str | None) -> StackChange:
+    before, after = replay.shown(0, stack), replay.shown(-1, stack)
+    return replay.visit.derive(after, "change", lambda: StackChange.of(before, after))
+
+
+def change_blocks(replay: Replay) -> Iterator[Block]:
+    selection = replay.selection
+    change = change_of(replay, selection.stack)
+    yield Group("row", [Paragraph(Message("train.moved_most"), "label"), *movers(replay)])
+    overview, places = change.overview(selection)
+    overview = replace(overview, title=Message("train.every_change"))
+    choices = [{"layer": layer, "head": head} for layer, head in places]
+    figures = []
+    for name, shown, index in (("before", change.before, 0), ("after", change.after, -1)):
+        matrix, step = shown.matrix(selection), replay.history.moments[index].step
+        subtitle = Message("train.at_step", what=matrix.title, step=step)
+        figures.append(
+            Figure(name, replace(matrix, title=Message(f"train.{name}"), subtitle=subtitle))
+        )
+    changes = Figure("changes", overview, Message("train.change_caption"), choices=choices)
+    difference = replace(change.matrix(selection), title=Message("train.difference"))
+    yield Group("pictures", [*figures, changes, Figure("difference", difference)])
+
+
+def movers(replay: Replay) -> Iterator[Block]:
+    """Over all stacks."""
+    stacks = replay.trace(-1).stacks
+    shares = {
+        (stack, layer, head): float(share)
+        for stack in stacks
+        for (layer, head), share in np.ndenumerate(change_of(replay, stack).moved)
+    }
+    current = replay.selection
+    for place in sorted(shares, key=lambda place: -shares[place])[:MOVERS_SHOWN]:
+        stack, layer, head = place
+        name = Message(f"train.stack_{stack}")
+        yield Button(
+            Message("train.mover", stack=name, layer=layer, head=head, share=shares[place]),
+            {"stack": stack, "layer": layer, "head": head},
+            style="chip selected"
+            if place == (current.stack, current.layer, current.head)
+            else "chip",
+        )

@@ -1,0 +1,135 @@
+"""The probe's attention at any recorded step, and the sample outputs at that step."""
+
+from dataclasses import dataclass, replace
+from typing import Annotated, Literal, Self
+
+import numpy as np
+from pydantic import Field
+
+from viz_transformer.analysis.heads import head_scores
+from viz_transformer.strings import Message, Text
+from viz_transformer.trace import Trace
+from viz_transformer.training.runs.folder import Run
+from viz_transformer.training.runs.records import History, Moment
+from viz_transformer.training.runs.snapshots import read_snapshot
+from viz_transformer.ui.blocks import Block, Button, Choice, Figure, Group, Paragraph, Slider, Table
+from viz_transformer.ui.pages.train.data import clipped
+from viz_transformer.ui.visit import Visit
+from viz_transformer.views.attention import ShownStack, stack_title
+from viz_transformer.views.overview import HeadGrid
+from viz_transformer.views.selection import Index, Selection
+
+FRAME_SECONDS = 0.3
+
+
+@dataclass(frozen=True)
+class Options:
+    moment: Annotated[int, Field(ge=0)] | None = None  # None follows the newest
+    play: bool = False
+    stack: str | None = None
+    layer: Index | Literal["mean"] | None = None
+    head: Index | Literal["mean"] | None = None
+
+
+@dataclass(frozen=True)
+class Replay:
+    visit: Visit
+    run: Run
+    history: History
+    index: int  # of the moment on screen
+    is_playing: bool
+    selection: Selection
+
+    @classmethod
+    def of(cls, visit: Visit, run: Run, history: History) -> Self:
+        options, last = visit.read(Options), len(history.moments) - 1
+        index = last if options.moment is None else min(options.moment, last)
+        if options.play:  # each poll asks for the next frame
+            visit.go(**({"moment": index + 1} if index < last else {"moment": None, "play": None}))
+        wanted = Selection(options.stack or run.order.probe.stack, options.layer, options.head)
+        replay = cls(visit, run, history, index, options.play and index < last, wanted)
+        return replace(replay, selection=replay.resolved(wanted))
+
+    def resolved(self, wanted: Selection) -> Selection:
+        """Open choices are made at the newest moment, so that the slider stays on one head."""
+        newest, probe = self.shown(-1, wanted.stack), self.run.order.probe
+        is_open = wanted.layer is None and wanted.head is None
+        if is_open and probe.sought and newest.name == (probe.stack or "decoder"):
+            scores = np.nan_to_num(head_scores(newest.stack, probe.sought))
+            layer, head = divmod(int(scores.argmax()), scores.shape[1])
+            wanted = replace(wanted, layer=layer, head=head)
+        return newest.resolve(wanted)
+
+    @property
+    def moment(self) -> Moment:
+        return self.history.moments[self.index]
+
+    def trace(self, index: int) -> Trace:
+        path = self.run.snapshot(self.history.moments[index].step)
+        key = (path, self.run.created)
+        return self.visit.derive(self.visit.server, key, lambda: read_snapshot(path))
+
+    def shown(self, index: int, stack: str | None) -> ShownStack:
+        trace = self.trace(index)
+        return self.visit.derive(trace, stack, lambda: ShownStack.of(trace, Selection(stack)))
+
+
+def replay_card(replay: Replay) -> Block:
+    selection, step = replay.selection, replay.moment.step
+    shown = replay.shown(replay.index, selection.stack)
+    grid = replay.visit.derive(shown, "grid", lambda: HeadGrid.of(shown, Selection(), {}))
+    overview, places = grid.by_layer(selection)
+    overview = replace(overview, title=Message("train.all_heads"))
+    choices = [place and {"layer": place[0], "head": place[1]} for place in places]
+    matrix = shown.matrix(selection)
+    matrix = replace(matrix, subtitle=Message("train.at_step", what=matrix.subtitle, step=step))
+    replay.visit.drawn = len(shown.stack.keys)
+    pictures = [
+        Figure("heads", overview, Message("train.replay_caption"), "fill", choices=choices),
+        Figure("attention", matrix, style="fill"),
+    ]
+    return Group("replay card", [replay_controls(replay), Group("pictures", pictures)])
+
+
+def replay_controls(replay: Replay) -> Block:
+    index, last = replay.index, len(replay.history.moments) - 1
+    if replay.is_playing:
+        play = Button(Message("train.pause"), {"play": None, "moment": index})
+    else:
+        begin = index + 1 if index < last else 0
+        play = Button(Message("train.play"), {"play": True, "moment": begin}, disabled=not last)
+    label = Message("train.step", step=replay.moment.step)
+    slider = Slider("moment", label, index, 0, last, also={"play": None})
+    newest = Button(Message("train.newest"), {"moment": None, "play": None}, disabled=index == last)
+    return Group("scrubber row", [play, slider, newest, stack_choice(replay)])
+
+
+def stack_choice(replay: Replay) -> Block | None:
+    names = {name: Message(f"train.stack_{name}") for name in replay.trace(-1).stacks}
+    if len(names) == 1:
+        return None
+    label, forget = stack_title(str(replay.selection.stack)), {"layer": None, "head": None}
+    return Choice("stack", label, replay.selection.stack, names, show_label=False, also=forget)
+
+
+def samples_card(replay: Replay) -> Block:
+    first, now = replay.history.moments[0], replay.moment
+    moments = [first, now] if now.step else [first]
+    header: list[Text] = [Message("train.text"), Message("train.wanted")]
+    header += [Message("train.step", step=moment.step) for moment in moments]
+    rows: list[list[Text | Block]] = [
+        [
+            clipped(sample.text),
+            clipped(sample.wanted),
+            *(output_cell(moment.outputs[index], sample.wanted) for moment in moments),
+        ]
+        for index, sample in enumerate(replay.history.samples)
+    ]
+    heading = Paragraph(Message("train.samples"), "heading")
+    return Group("samples card", [heading, Table(header, rows)])
+
+
+def output_cell(output: str, wanted: str) -> Block:
+    if output.split() == wanted.split():
+        return Paragraph(f"✓ {clipped(output)}", "right")
+    return Paragraph(clipped(output, max(30, 2 * len(wanted[:70]))) or "–")

@@ -1,0 +1,132 @@
+"""One run, while it trains and after."""
+
+from collections.abc import Iterator
+
+from viz_transformer.errors import InputError
+from viz_transformer.strings import Message
+from viz_transformer.training.runs import wording
+from viz_transformer.training.runs.folder import FROM_SCRATCH, Run, readable_runs
+from viz_transformer.training.runs.records import History, Status
+from viz_transformer.ui import bar
+from viz_transformer.ui.blocks import Block, Button, Fold, Group, Paragraph, Progress
+from viz_transformer.ui.ownership import run_example
+from viz_transformer.ui.pages.train import curves, outcome
+from viz_transformer.ui.pages.train.listing import delete_menu, run_buttons
+from viz_transformer.ui.pages.train.replay import FRAME_SECONDS, Replay, replay_card, samples_card
+from viz_transformer.ui.pages.train.state import LEAVE_RUN, POLL_SECONDS, person
+from viz_transformer.ui.visit import Visit
+
+MOST_OVERLAID = 7  # with the run itself, as many as there are colours
+
+
+def run_page(visit: Visit, name: str) -> Iterator[Block]:
+    run = person(visit).find(name)
+    try:
+        _, status, history = run.order, run.status(), run.history()
+    except InputError as error:
+        row = Group("row", [back_button(), delete_menu(run)])
+        yield Group("card", [Paragraph(error.message, "error"), row])
+        return
+    yield summary_card(visit, run, status, history)
+    if history.scores:
+        yield from progress_blocks(visit, run, status, history)
+    if details := details_card(run, status):
+        yield details
+
+
+def progress_blocks(visit: Visit, run: Run, status: Status, history: History) -> Iterator[Block]:
+    histories = {run: history} | {other: other.history() for other in overlaid(visit, run)}
+    replay = Replay.of(visit, run, history) if history.moments else None
+    main = Group("curves card", [curves.loss_figure(histories), curves.metric_figure(histories)])
+    yield Group("watch", [main, replay_card(replay) if replay else None])
+    scores = outcome.scores_card(run, status, history)
+    yield Group("results", [scores, samples_card(replay) if replay else None])
+    if replay and len(history.moments) > 1 and not status.active:
+        yield outcome.change_card(replay)
+    yield Group("optimizer card", [Group("columns", curves.optimizer_figures(histories))])
+
+
+def back_button() -> Block:
+    return Button(Message("train.all_runs"), LEAVE_RUN)
+
+
+def summary_card(visit: Visit, run: Run, status: Status, history: History) -> Block:
+    tools = [*model_buttons(visit, run), overlay_menu(visit, run), *run_buttons(visit, run, status)]
+    title = [back_button(), Paragraph(run.name, "large"), Paragraph(origin(run), "hint")]
+    problem = wording.problem_of(status)
+    return Group(
+        "summary card",
+        [
+            Group("row", [*title, Group("row end", tools)]),
+            state_line(visit, run, status, history),
+            Paragraph(problem, "notice" if status.state == "stopped" else "error")
+            if problem
+            else None,
+            Paragraph(run.order.lesson, "hint") if run.order.lesson else None,
+        ],
+    )
+
+
+def state_line(visit: Visit, run: Run, status: Status, history: History) -> Block:
+    words, score = wording.state_of(run, status), history.latest
+    is_playing = visit.parameters.get("play") == "1" and len(history.moments) > 1
+    every = FRAME_SECONDS if is_playing else POLL_SECONDS
+    blocks: list[Block | None]
+    if status.active:
+        share = status.step / status.steps if status.state in ("training", "saving") else None
+        blocks = [Progress(words, share, every)]
+    else:
+        blocks = [Paragraph(words), Progress("", every=every) if is_playing else None]
+    headline = Paragraph(wording.headline(run, score), "heading") if score else None
+    return Group("state row", [*blocks, headline])
+
+
+def origin(run: Run) -> Message:
+    settings = run.order.settings
+    tuned = "train.origin_lora" if settings.lora else "train.origin_tuned"
+    key = "train.origin_scratch" if settings.model in FROM_SCRATCH else tuned
+    return Message(key, model=bar.short_name(settings.model), source=run.order.source)
+
+
+def model_buttons(visit: Visit, run: Run) -> Iterator[Block]:
+    if run.model.is_dir():
+        there = {**bar.keeping(visit), "model": run.name, "text": run_example(run).text}
+        yield Button(Message("train.open_model"), there)
+        yield Button(Message("train.download"), action=f"save-model {run.name}")
+    if visit.is_owner and visit.server.access.public:
+        verb = "unpublish" if run.published_flag.exists() else "publish"
+        yield Button(Message(f"train.{verb}"), action=f"{verb} {run.name}")
+
+
+def comparable(visit: Visit, run: Run) -> list[Run]:
+    return [other for other in readable_runs() if other != run and person(visit).may_see(other)]
+
+
+def overlaid(visit: Visit, run: Run) -> list[Run]:
+    """A run that was deleted, or is someone else's, is simply not drawn."""
+    names = visit.parameters.get("overlay", "").split(",")[-MOST_OVERLAID:]
+    others = {other.name: other for other in comparable(visit, run)} if any(names) else {}
+    return [others[name] for name in dict.fromkeys(names) if name in others]
+
+
+def overlay_menu(visit: Visit, run: Run) -> Block | None:
+    shown = [other.name for other in overlaid(visit, run)]
+    items = []
+    for other in comparable(visit, run):
+        is_shown = other.name in shown
+        names = [name for name in shown if name != other.name] + [other.name] * (not is_shown)
+        style = "item selected" if is_shown else "item"
+        change = {"overlay": ",".join(names) or None}
+        items.append(Button(other.name, change, style=style, detail=origin(other)))
+    return Fold(Message("train.overlay"), items, popup=True, style="overlay end") if items else None
+
+
+def details_card(run: Run, status: Status) -> Block | None:
+    blocks = [Paragraph(note, "remark") for note in (*run.order.notes, *status.notes)]
+    if status.plan:
+        settings = run.order.settings
+        used = {**status.plan, "clip": settings.clip, "seed": settings.seed}
+        blocks.append(
+            Paragraph(Message("train.used", device=status.device.upper(), **used), "hint")
+        )
+    return Group("card", blocks) if blocks else None

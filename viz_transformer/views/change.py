@@ -1,0 +1,91 @@
+"""How every head differs between two traces of one text, as before and after training."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from viz_transformer.analysis.difference import matching_positions
+from viz_transformer.errors import InputError
+from viz_transformer.strings import Message
+from viz_transformer.trace import Floats
+from viz_transformer.views.attention import ShownStack, difference, head_title
+from viz_transformer.views.colours import Scale
+from viz_transformer.views.pictures import Matrix, Overview, Thumbnail
+from viz_transformer.views.pooling import shrink
+from viz_transformer.views.selection import Selection
+
+MOST_CAPTIONS = 36  # more heads leave no room for a number under each
+
+
+@dataclass(frozen=True, eq=False)
+class StackChange:
+    before: ShownStack
+    after: ShownStack
+    values: Floats  # (layer, head, query, key): after − before, on the tokens that both have
+    mask: np.ndarray  # (layer, query, key)
+
+    @classmethod
+    def of(cls, before: ShownStack, after: ShownStack) -> Self:
+        old, new = before.stack, after.stack
+        rows = matching_positions(old.queries, new.queries)
+        columns = matching_positions(old.keys, new.keys)
+        if not rows[0] or not columns[0]:
+            raise InputError("errors.nothing_in_common")
+
+        def shared(array: np.ndarray, side: int) -> np.ndarray:
+            return array.take(rows[side], axis=-2).take(columns[side], axis=-1)
+
+        values = shared(new.weights, 1) - shared(old.weights, 0)
+        return cls(before, after, values, shared(old.mask, 0) | shared(new.mask, 1))
+
+    @property
+    def nbytes(self) -> int:
+        return self.values.nbytes
+
+    @cached_property
+    def moved(self) -> Floats:
+        """(layer, head): the share of a row's weight that went to other keys, on average.
+
+        What one key gains another loses, hence the half: 0 is no change, and 1 is all of it.
+        """
+        return np.abs(self.values).sum(axis=-1).mean(axis=-1) / 2
+
+    @cached_property
+    def scale(self) -> Scale:
+        """One for all heads, so that a head that barely moved looks like it."""
+        return Scale.around_zero(self.values, Message("picture.weight_change"))
+
+    def matrix(self, selection: Selection) -> Matrix:
+        a, b = self.before.matrix(selection), self.after.matrix(selection)
+        return replace(difference(self.before, self.after, a, b), scale=self.scale)
+
+    def overview(self, selection: Selection) -> tuple[Overview, list[tuple[int, int]]]:
+        """The picture, and the (layer, head) of each thumbnail."""
+        layers, heads = self.moved.shape
+        side = self.after.thumbnail_side
+        levels = self.scale.levels(
+            shrink(self.values, side, True), shrink(self.mask, side)[:, None]
+        )
+        places = [(layer, head) for layer in range(layers) for head in range(heads)]
+        thumbnails = [
+            Thumbnail(
+                head_title(Selection(layer=layer, head=head)),
+                f"{self.moved[layer, head]:.0%}" if len(places) <= MOST_CAPTIONS else "",
+            )
+            for layer, head in places
+        ]
+        chosen = (selection.layer, selection.head)
+        picture = Overview(
+            levels=levels.reshape(len(places), *levels.shape[2:]),
+            thumbnails=thumbnails,
+            per_row=heads,
+            scale=self.scale,
+            row_labels=[*map(str, range(layers))],
+            column_labels=[*map(str, range(heads))],
+            row_title=Message("picture.layer_axis"),
+            column_title=Message("picture.head_axis"),
+            selected=next((i for i, place in enumerate(places) if place == chosen), None),
+        )
+        return picture, places
