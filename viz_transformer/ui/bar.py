@@ -8,6 +8,7 @@ from typing import Literal
 from viz_transformer.models import catalog
 from viz_transformer.models.loading import needs_download
 from viz_transformer.strings import Language, Message
+from viz_transformer.training.runs.folder import Run
 from viz_transformer.ui.blocks import (
     Block,
     Button,
@@ -18,11 +19,12 @@ from viz_transformer.ui.blocks import (
     Paragraph,
     TextField,
 )
+from viz_transformer.ui.ownership import Person, run_example
 from viz_transformer.ui.visit import Visit
 
 PAGES = ("attention", "steps", "positions", "masks", "decoding", "train")
 
-LOOK = ("lang", "theme", "__theme")
+LOOK = ("lang", "theme", "__theme", "present")
 INPUT = ("model", "text", "pair", "target")  # these follow the user from page to page
 
 
@@ -30,6 +32,7 @@ INPUT = ("model", "text", "pair", "target")  # these follow the user from page t
 class Look:
     lang: Language | None = None
     theme: Literal["light", "dark"] | None = None
+    present: bool = False
 
 
 def keeping(visit: Visit, *names: str) -> dict[str, None]:
@@ -43,7 +46,8 @@ def switch_model(visit: Visit, name: str) -> Change:
     return {**keeping(visit, "page", "view", *(["text"] if own_text else [])), "model": name}
 
 
-def masthead(visit: Visit, page: str) -> Block:
+def masthead(visit: Visit, share_menu: Block) -> Block:
+    page = visit.parameters.get("page") or PAGES[0]
     tabs = {name: Message(f"app.page_{name}") for name in PAGES}
     leaving = keeping(visit, *INPUT, "stack", "layer", "head")
     languages = {"en": "EN", "zh": "中文"}
@@ -52,6 +56,8 @@ def masthead(visit: Visit, page: str) -> Block:
     }
     theme = visit.parameters.get("theme", "")
     look = [
+        share_menu,
+        Button(Message("app.present"), {"present": True}, style="present"),
         Choice("theme", Message("app.theme"), theme, themes, "menu", show_label=False),
         Choice("lang", Message("app.language"), visit.language, languages, show_label=False),
     ]
@@ -115,6 +121,15 @@ def model_picker(visit: Visit) -> Block:
             detail=entry.description,
         )
 
+    def run_item(run: Run) -> Button:
+        return Button(
+            run.name,
+            {**keeping(visit, "page", "view"), "model": run.name, "text": run_example(run).text},
+            style="item selected" if run.name == visit.model_name else "item",
+            detail=Message("train.trained_on", source=run.order.source),
+        )
+
+    runs = Person.of(visit.is_owner, visit.visitor).model_runs()
     other = TextField(
         "model",
         Message("app.other_model"),
@@ -122,7 +137,7 @@ def model_picker(visit: Visit) -> Block:
         placeholder=Message("app.other_model_placeholder"),
         also=switch_model(visit, ""),
     )
-    items = [other if visit.is_owner else None, *map(item, catalog.entries())]
+    items = [other if visit.is_owner else None, *map(run_item, runs), *map(item, catalog.entries())]
     label = Message("app.model", model=short_name(visit.model_name))
     return Fold(label, items, popup=True, style="picker")
 

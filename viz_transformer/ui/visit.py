@@ -4,7 +4,7 @@ import weakref
 from collections.abc import Callable, Collection, Hashable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Annotated, Literal, TypeVar
+from typing import Annotated, TypeVar
 
 from pydantic import Field
 
@@ -14,12 +14,14 @@ from viz_transformer.models.base import MAX_TRACE_BYTES, Model
 from viz_transformer.models.cache import ModelCache
 from viz_transformer.models.loading import needs_download
 from viz_transformer.settings import read_settings
-from viz_transformer.strings import Language
+from viz_transformer.strings import Language, Text
 from viz_transformer.trace import Trace
 from viz_transformer.ui.access import Access
 from viz_transformer.ui.blocks import Value
 from viz_transformer.ui.jobs import Jobs
+from viz_transformer.ui.ownership import Person
 from viz_transformer.ui.stores import Blobs, Memory
+from viz_transformer.views.pictures import Preset
 
 Kept = TypeVar("Kept")
 
@@ -42,7 +44,8 @@ class Server:
 @dataclass(frozen=True)
 class Save:
     figure: str
-    format: Literal["png", "svg", "pdf"]
+    format: str
+    preset: Preset = "fit"
 
 
 @dataclass(frozen=True)
@@ -76,6 +79,9 @@ class Visit:
         self.change: dict[str, Value] = {}  # see `go`
         self.drawn: int | None = None  # the number of keys, when the page shows a trace
         self.download: dict[str, str] | None = None  # see `send_file`
+        # For the Share menu: lines that reproduce the page, and the actions that send a file.
+        self.python_lines: list[str] = []
+        self.files: dict[str, Text] = {}
 
     def read(self, kind: type[Kept]) -> Kept:
         """The address as a dataclass of settings. An empty parameter counts as left out."""
@@ -94,6 +100,8 @@ class Visit:
             return name
         if entry := catalog.find(name):
             return entry.name
+        if run := Person.of(self.is_owner, self.visitor).model_run(name):
+            return run.name
         raise InputError("errors.not_in_catalog", "model", model=name[:200])
 
     def model(self, name: str | None = None) -> Model:
