@@ -137,6 +137,8 @@ def test_users_of_one_model_never_see_each_other(watched):
 def test_a_family_with_only_weights_still_has_heatmaps(family):
     network, tokenizer = tiny.build(family)
     model = vt.load(network, tokenizer)
+    if family == "big_bird":  # switching in the middle of a call, it would return no weights
+        network.base_model.set_attention_type("original_full")
     trace = assert_eager(model, network, tiny.TEXT)
     assert model.info.weights_only
     assert "only their attention weights" in str(trace.notes[0])

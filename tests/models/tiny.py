@@ -127,7 +127,7 @@ FAMILIES = {
     "deberta-v2": ("word_piece", "MaskedLM", BERT),
     "mpnet": ("roberta", "MaskedLM", BERT),
     "longformer": ("roberta", "MaskedLM", BERT | IDS | {"attention_window": 4}),
-    "big_bird": ("word_piece", "MaskedLM", BERT | {"attention_type": "original_full"}),
+    "big_bird": ("word_piece", "MaskedLM", BERT),
     "bloom": ("byte_level", "CausalLM", SIZES),
     "gemma2": ("byte_fallback", "CausalLM", LLAMA | {"head_dim": 6, "attn_logit_softcapping": 0.5}),
 }

@@ -212,6 +212,7 @@ def reading_notes(text: str, tokens: Sequence[Token], stacks: Iterable[Stack]) -
     if "".join(read.casefold().split()) != "".join(text.casefold().split()):
         notes.append(Message("notes.read_as", text=shortened(read)))
     unknown = {key.label: None for stack in stacks for key in stack.keys if key.unknown}
+    unknown.pop("<unk>", None)  # the model wrote it itself
     if unknown:
         notes.append(Message("notes.unknown_tokens", tokens=shortened(" ".join(unknown))))
     return notes

@@ -57,14 +57,18 @@ class Recorder:
         if name == "weights":
             self.room(stack, tensor.shape[1:])[layer].copy_(tensor[0])
         elif name == "mask":
-            mask = tensor.reshape(tensor.shape[-2:]).to("cpu", copy=True).numpy()
-            self.masks.setdefault(stack, []).append(mask)
+            self.keep_mask(stack, tensor.reshape(tensor.shape[-2:]).cpu().numpy())
         elif self.captures(name):
             without_batch = tensor[0] if tensor.dim() else tensor
             array = without_batch.to("cpu", torch.float32, copy=True).numpy()
             array.flags.writeable = False
             self.internals[point] = array
         return tensor
+
+    def keep_mask(self, stack: str, mask: NDArray[np.bool_]) -> None:
+        """Most models use one mask in every layer, and then one copy is enough."""
+        masks = self.masks.setdefault(stack, [])
+        masks.append(masks[0] if masks and np.array_equal(masks[0], mask) else mask.copy())
 
     def stack(
         self,
@@ -74,7 +78,9 @@ class Recorder:
         predicted: Sequence[Token] = (),
     ) -> Stack:
         weights = self.weights[name].numpy()
-        # One layer's mask may be a single row for all queries, and the next layer's a window.
-        masks = np.stack(np.broadcast_arrays(*self.masks[name]))
-        mask = np.broadcast_to(masks, (len(weights), len(queries), len(keys)))
+        mask, *later = masks = self.masks[name]
+        if any(other is not mask for other in later):
+            # One layer's mask may be a single row for all queries, and the next layer's a window.
+            mask = np.stack(np.broadcast_arrays(*masks))
+        mask = np.broadcast_to(mask, (len(weights), len(queries), len(keys)))
         return Stack(weights, mask, tuple(queries), tuple(keys), tuple(predicted))

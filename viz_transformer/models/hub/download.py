@@ -94,6 +94,7 @@ def fetch_file(repository: str, name: str, bar: Any = None) -> Path:
 
 def progress_bar(progress: Progress, before: int, size: int, total: int) -> type:
     """huggingface_hub reports one file's progress to a class that looks like tqdm."""
+    furthest = 0  # the Xet protocol has two bars a file: bytes received, and bytes written
 
     class Bar(hub.utils.tqdm):
         def __init__(self, initial: int = 0, **options: Any) -> None:
@@ -101,8 +102,10 @@ def progress_bar(progress: Progress, before: int, size: int, total: int) -> type
             self.received = initial
 
         def update(self, count: float | None = 1) -> None:
+            nonlocal furthest
             self.received += int(count or 0)
-            progress(before + min(self.received, size), total)
+            furthest = max(furthest, min(self.received, size))
+            progress(before + furthest, total)
 
     return Bar
 
@@ -117,8 +120,8 @@ def explained(repository: str) -> Iterator[None]:
         raise refusal(repository, error) from error
     except json.JSONDecodeError as error:  # a hotel's or a proxy's own page, in place of the Hub's
         raise unreachable(repository) from error
-    except (OSError, errors.FileMetadataError) as error:
-        reason = str(error).splitlines()[0].rstrip(".")
+    except (OSError, RuntimeError) as error:  # a full disk, or any failure of Xet
+        reason = str(error).partition("\n")[0].rstrip(".")
         raise InputError("hub.download_failed", "model", model=repository, reason=reason) from error
 
 

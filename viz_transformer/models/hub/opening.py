@@ -95,7 +95,10 @@ def read_config(name: str, folder: Path) -> PreTrainedConfig:
 
 
 def check_family(name: str, described: dict[str, Any]) -> None:
-    family = described.get("model_type", "?")
+    family = described.get("model_type")
+    if not isinstance(family, str):
+        key = "hub.custom_code" if "auto_map" in described else "hub.no_model_type"
+        raise InputError(key, "model", model=name)
     if family not in transformers.CONFIG_MAPPING:
         key = "hub.custom_code" if "auto_map" in described else "hub.unknown_family"
         raise InputError(key, "model", model=name, family=family)

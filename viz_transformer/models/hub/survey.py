@@ -4,8 +4,6 @@ The first run uses transformers' eager attention and the second uses ours. A fam
 attention function only if both give the same weights, so no list of families is needed.
 """
 
-import re
-import threading
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -17,7 +15,8 @@ from transformers import PreTrainedModel
 
 from viz_transformer.models.hub import attention
 from viz_transformer.models.hub.eager import eager_weights
-from viz_transformer.nn.observe import Point, Tap, is_observed, observing
+from viz_transformer.models.hub.places import install_places
+from viz_transformer.nn.observe import Point, Tap, observing
 from viz_transformer.strings import Message
 
 SOURCE, TARGET = 7, 4  # different lengths, so that its shape tells which stack a call belongs to
@@ -30,17 +29,6 @@ class Survey:
     weights_only: bool
     shapes: Mapping[str, torch.Size]  # of what each tap showed
     notes: tuple[Message, ...]
-
-
-class Place(threading.local):
-    """Where a module stands. ALBERT runs one module as every layer, so each thread counts turns."""
-
-    def __init__(self, taps: Sequence[Tap]) -> None:
-        self.taps, self.turn = taps, 0
-
-    def tap(self, *_: Tensor) -> Tap:
-        self.turn += 1
-        return self.taps[(self.turn - 1) % len(self.taps)]
 
 
 class Finder:
@@ -66,7 +54,7 @@ def survey(network: PreTrainedModel, ids: Sequence[int]) -> Survey:
         inputs["decoder_input_ids"] = inputs["input_ids"][:, :TARGET]
     use_attention(network, "eager")
     if network.config.model_type == "big_bird":  # it switches by itself at its first short text
-        network.base_model.set_attention_type("original_full")
+        network.base_model.set_attention_type("original_full")  # type: ignore[operator]
     # A classifier on an encoder-decoder insists on one decoder position for each of the encoder's.
     body = network.base_model if network.config.is_encoder_decoder else network
     expected = eager_weights(body(**inputs, output_attentions=True), network.config)
@@ -140,60 +128,3 @@ def agree(
         ours[at].shape == weights.shape and torch.allclose(ours[at], weights.float(), atol=close)
         for at, weights in theirs.items()
     )
-
-
-def install_places(network: PreTrainedModel, found: Mapping[nn.Module, list[Tap]]) -> None:
-    """Tell each attention module its taps, and tap the hidden states around it."""
-    places = []
-    modules = dict(network.named_modules())
-    for name, module in modules.items():
-        if module not in found:
-            continue
-        taps = found[module]
-        module.place = Place(taps)
-        places.append(module.place)
-        # encoder.block.3.layer.0.SelfAttention lies in the layer encoder.block.3.
-        layer = re.match(r".*?\.\d+(?=\.)", name)
-        if layer and taps[0].stack != "cross":
-            places += tap_layer(modules[layer[0]], taps)
-            if taps[0].layer == 0:
-                parts = layer[0].split(".")
-                outer = [modules[".".join(parts[:depth])] for depth in range(len(parts))]
-                stack = [module for module in outer if isinstance(module, PreTrainedModel)][-1]
-                tap_stack(stack, Tap(taps[0].stack))
-    shared = [place for place in places if len(place.taps) > 1]
-
-    def restart(*_: Any) -> None:  # an interrupted run may have stopped between two turns
-        for place in shared:
-            place.turn = 0
-
-    network.register_forward_pre_hook(restart)
-
-
-def tap_layer(layer: nn.Module, taps: Sequence[Tap]) -> list[Place]:
-    before, after = Place(taps), Place(taps)
-
-    def tap_input(_: nn.Module, arguments: tuple[Any, ...]) -> tuple[Any, ...] | None:
-        if not arguments or not is_observed() or before.tap().layer != 0:
-            return None
-        return Tap(taps[0].stack)("input", arguments[0]), *arguments[1:]
-
-    def tap_output(_: nn.Module, arguments: Any, output: Any) -> Any:
-        if not is_observed():
-            return None
-        if isinstance(output, Tensor):
-            return after.tap()("output", output)
-        return after.tap()("output", output[0]), *output[1:]
-
-    if taps[0].layer == 0:
-        layer.register_forward_pre_hook(tap_input)
-    layer.register_forward_hook(tap_output)
-    return [before, after]
-
-
-def tap_stack(stack: nn.Module, tap: Tap) -> None:
-    def tap_output(_: nn.Module, arguments: Any, output: Any) -> None:
-        if is_observed() and hasattr(output, "last_hidden_state"):
-            output.last_hidden_state = tap("output", output.last_hidden_state)
-
-    stack.register_forward_hook(tap_output)

@@ -136,8 +136,8 @@ def as_typed(token: Token, typed: str) -> Token:
         # The space that SentencePiece puts first claims the first character's offsets.
         return replace(token, text=typed[: len(typed) - len(typed.lstrip())])
     label = visible(typed.strip() or typed) if token.unknown and typed else token.label
-    inside = token.continues and not pieces.joins(token.text, token.text)
-    return replace(token, label=label, text=typed, continues=inside or not typed)
+    continues = not typed or (token.continues and not typed[0].isspace())
+    return replace(token, label=label, text=typed, continues=continues)
 
 
 def with_word_joins(tokens: Sequence[Token]) -> list[Token]:

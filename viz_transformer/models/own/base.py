@@ -6,13 +6,11 @@ from typing import ClassVar
 from torch import Tensor
 
 from viz_transformer import nn
-from viz_transformer.models.base import PREDICT_BATCH, Info, Intermediates, Model, Run
+from viz_transformer.models.base import Info, Intermediates, Model
 from viz_transformer.models.checkpoint import Checkpoint
 from viz_transformer.models.cleaning import CLEANERS
 from viz_transformer.models.vocabulary import PAD
 from viz_transformer.trace import Task, Token
-
-__all__ = ["PREDICT_BATCH", "OwnModel", "Run"]
 
 SQUARES = ("scores", "scaled", "masked")
 HEAD_WIDE = ("q", "k", "v", "heads", "joined")
