@@ -44,6 +44,22 @@ def test_predict_equals_decode_whatever_the_batch(tiny, architecture, beams):
     assert model.predict([], beams=beams) == []
 
 
+def test_a_wide_network_decodes_the_same_through_the_fast_products(tiny):
+    model = tiny(d_model=256, d_ff=1024)
+    for beam in model.decode("bad cab", max_new_tokens=5).beams:
+        assert beam.log_prob == pytest.approx(
+            sum(uncached_log_ps(model, "bad cab", beam.ids)), 1e-4
+        )
+
+
+@pytest.mark.parametrize(
+    ("prompt", "prefix", "begins"),
+    [("a", "bad", " bad"), ("a ", "bad", "bad"), ("a", " bad", " bad"), ("a", "猫", "<unk>")],
+)
+def test_a_prefix_after_a_prompt_starts_a_new_word(tiny, prompt, prefix, begins):
+    assert tiny("language_model").decode(prompt, prefix=prefix).greedy.text.startswith(begins)
+
+
 def test_trace_translates_as_greedy_does(tiny):
     model = tiny()
     for text in TEXTS:

@@ -24,7 +24,7 @@ def spelled(picture, node):
     """The text from the root to `node`, by the branches that are drawn."""
     if node.parent is None:
         return ""
-    return spelled(picture, picture.nodes[node.parent]) + node.label.lstrip("·")
+    return spelled(picture, picture.nodes[node.parent]) + node.label.lstrip("-")
 
 
 def test_spread():

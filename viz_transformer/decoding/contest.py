@@ -107,7 +107,7 @@ class Contest:
 
 
 def marked(token: Token, before: str) -> str:
-    """A dot marks a piece that goes on with a word, as in walk ·ing."""
+    """A hyphen marks a piece that goes on with a word, as in walk -ing."""
     seam = before[-1:] + token.text[:1]
     in_word = len(seam) == 2 and all(letter.lower() != letter.upper() for letter in seam)
-    return f"·{token.label}" if in_word else token.label
+    return f"-{token.label}" if in_word else token.label

@@ -31,7 +31,7 @@ class Settings:
     length_penalty: float | None = None
     max_new_tokens: int | None = None
     no_repeat_ngram: int | None = None
-    prefix: str | Sequence[int] = ""
+    prefix: str | Sequence[int] | None = None
     temperature: float | None = None
     top_k: int | None = None
     top_p: float | None = None

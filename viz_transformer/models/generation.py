@@ -1,5 +1,6 @@
 """`decode` and `predict` for every model that writes text, whoever built it."""
 
+import re
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -22,6 +23,7 @@ from viz_transformer.strings import Message
 from viz_transformer.trace import Token
 
 CONTINUATION_LENGTH = 40  # a language model seldom ends by itself
+WORD_GAP = re.compile(r"[\w.,:;!?]\w(?<![\u2e80-\U0010ffff])")  # Chinese has no spaces
 BATCH_ROWS = 256
 BATCH_TOKENS = 16_384  # over all rows, read and written: this bounds the key/value cache
 
@@ -130,8 +132,8 @@ class Generator(Model):
                 del waiting[:count]
 
     def rules(self, ids: Ids, settings: Settings) -> Rules:
-        prefix = self.forced_ids(settings.prefix)
         translates = self.info.task == "translation"
+        prefix = self.forced_ids(settings.prefix, () if translates else ids)
         room = self.info.max_length - (0 if translates else len(ids))
         if room < 1:
             raise InputError("decoding.no_room", "text", model=self.name, tokens=len(ids))
@@ -155,13 +157,15 @@ class Generator(Model):
         self.check_text(target, "target")
         return self.target_tokens(target)
 
-    def forced_ids(self, prefix: str | Sequence[int]) -> Ids:
+    def forced_ids(self, prefix: str | Sequence[int] | None, prompt: Ids) -> Ids:
         if not isinstance(prefix, str):
-            return self.checked_ids(prefix, "prefix")
+            return () if prefix is None else self.checked_ids(prefix, "prefix")
         if not prefix.strip():
             return ()
         self.check_text(prefix, "prefix")
-        return self.prefix_ids(prefix)
+        # Whoever types "Paris" after the prompt "It is" means " Paris", which is another token.
+        seam = self.output_text(prompt[-1:])[-1:] + prefix[0]
+        return self.prefix_ids(f" {prefix}" if WORD_GAP.fullmatch(seam) else prefix)
 
     def checked_ids(self, ids: Sequence[int], field: str) -> Ids:
         for token in ids:

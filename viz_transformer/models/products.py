@@ -13,7 +13,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-LARGE = 200_000  # weights; below this, calling oneDNN costs more than it saves
+# For less than either of these, calling oneDNN costs more than it saves.
+MANY_WEIGHTS = 200_000
+MANY_PRODUCTS = 500_000
 
 
 @cache
@@ -24,7 +26,8 @@ def has_onednn() -> bool:
 
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """x Wᵀ + b, without gradients."""
-    if weight.is_cpu and weight.dtype == torch.float32 and weight.numel() >= LARGE and has_onednn():
+    large = weight.numel() >= MANY_WEIGHTS or x.numel() * weight.size(0) >= MANY_PRODUCTS
+    if large and weight.is_cpu and x.dtype == weight.dtype == torch.float32 and has_onednn():
         return torch.ops.mkldnn._linear_pointwise(x, weight, bias, "none", [], "")
     return functional.linear(x, weight, bias)
 
