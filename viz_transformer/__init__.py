@@ -17,8 +17,9 @@ if TYPE_CHECKING:
     from viz_transformer.models.base import Model
     from viz_transformer.models.loading import load, wrap
     from viz_transformer.trace import Trace
+    from viz_transformer.ui.linked import save_view
 
-__all__ = ["Decoding", "InputError", "Model", "Trace", "load", "rank_heads", "wrap"]
+__all__ = ["Decoding", "InputError", "Model", "Trace", "load", "rank_heads", "save_view", "wrap"]
 
 # Imported at first use, so that `viz-transformer --help` does not wait for torch.
 _HOMES = {
@@ -27,6 +28,7 @@ _HOMES = {
     "Model": "models.base",
     "Trace": "trace",
     "load": "models.loading",
+    "save_view": "ui.linked",
     "wrap": "models.loading",
 }
 

@@ -129,7 +129,10 @@ class Trace:
         return sum(array.nbytes for array in arrays)
 
     def save(self, path: str | Path, **selection: Any) -> Path:
-        """Write one head as PNG, SVG or PDF. The options are `lang` and those of `Selection`."""
+        """Write one head as .png, .svg, .pdf or .csv, or all heads as .html or .npz.
+
+        The options are those of `Selection`, `lang` and `preset`.
+        """
         from viz_transformer.views.export import save_trace  # drawing loads only when asked for
 
         return save_trace(self, Path(path), **selection)
@@ -139,6 +142,12 @@ class Trace:
         from viz_transformer.views.bertviz import bertviz_arguments
 
         return bertviz_arguments(self)
+
+    def _repr_html_(self) -> str:
+        """What Jupyter and Colab show."""
+        from viz_transformer.views.standalone import notebook_html
+
+        return notebook_html(self)
 
     def __repr__(self) -> str:
         shapes = ", ".join(f"{name}={stack.weights.shape}" for name, stack in self.by_stack.items())

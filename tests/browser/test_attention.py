@@ -192,7 +192,7 @@ def test_saving_gives_the_file_that_python_makes(tab, translator, tmp_path):
     page = tab.open(text=TEXT, layer=1, head=3, view="lines")
     page.locator(LARGE).get_by_text("Save").click()
     with page.expect_download() as download:
-        page.locator(LARGE).get_by_role("button", name="PNG").click()
+        page.locator(LARGE).get_by_role("button", name="PNG, Fitted").click()
     expected = translator.trace(TEXT).save(tmp_path / "a.png", layer=1, head=3, view="lines")
     assert download.value.path().read_bytes() == expected.read_bytes()
 

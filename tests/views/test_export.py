@@ -1,5 +1,8 @@
+import csv
 import io
+from itertools import pairwise
 
+import matplotlib
 import numpy as np
 import pytest
 from PIL import Image
@@ -7,8 +10,12 @@ from PIL import Image
 import viz_transformer as vt
 from tests.traces import make_trace
 from viz_transformer.cli import main
+from viz_transformer.views.attention import ShownStack
 from viz_transformer.views.bertviz import bertviz_page
 from viz_transformer.views.colours import palette
+from viz_transformer.views.figures.matrix import draw
+from viz_transformer.views.figures.sheet import PAPERS, Sheet, style
+from viz_transformer.views.selection import Selection
 
 pytestmark = pytest.mark.filterwarnings("error:Glyph")  # matplotlib's word for an empty box
 
@@ -76,6 +83,76 @@ def test_the_command_line_makes_the_same_file(tmp_path, translator, capsys):
 
     assert main(["figure", " ", "-o", str(tmp_path / "no.png")]) == 2
     assert capsys.readouterr().err == "viz-transformer: The text is empty. Type a sentence first.\n"
+
+
+def test_a_file_of_sentences_saves_every_line_that_it_can(tmp_path, capsys):
+    sentences = tmp_path / "sentences.txt"
+    sentences.write_bytes(f"你好。\r\n\r\n{'猫' * 300}\r\n谢谢。".encode("gbk"))
+    command = ["figure", "--sentences", str(sentences), "-o", str(tmp_path / "head.svg")]
+    assert main(command) == 2
+    assert "gbk" in capsys.readouterr().err.lower()
+    assert main([*command, "--encoding", "gbk"]) == 2
+    assert "Line 3: The text has 302 tokens" in capsys.readouterr().err
+    assert sorted(path.name for path in tmp_path.glob("*.svg")) == ["head-1.svg", "head-4.svg"]
+
+
+@pytest.mark.parametrize("view", ["heatmap", "lines", "text"])
+@pytest.mark.parametrize("length", [3, 40])
+def test_presets(tmp_path, view, length):
+    trace = make_trace((AWKWARD.split() * 5)[:length], causal=True)
+
+    def saved(preset):
+        return Image.open(
+            io.BytesIO(trace.save(tmp_path / "a.png", view=view, preset=preset).read_bytes())
+        )
+
+    slide, column, grey = map(saved, ("slide", "column", "grey"))
+    assert slide.width / slide.height == pytest.approx(16 / 9, abs=0.005)
+    assert column.width / column.info["dpi"][0] == pytest.approx(3.4, abs=0.02)
+    assert np.ptp(np.asarray(grey.convert("RGB")), axis=-1).max() <= 1
+
+
+@pytest.mark.parametrize("preset", ["fit", "slide", "column"])
+@pytest.mark.parametrize("length", [3, 14, 60, 512])
+def test_no_two_labels_overlap(preset, length):
+    trace = make_trace((AWKWARD.split() * 60)[:length], layers=1, heads=1)
+    picture = ShownStack.of(trace, Selection()).matrix(Selection())
+    with matplotlib.rc_context(style()):
+        sheet = Sheet(picture, "en", PAPERS[preset])
+        draw(picture, sheet)
+        sheet.finish()
+        axes = sheet.figure.axes[0]
+        for labels, axis in ((axes.get_xticklabels(), 0), (axes.get_yticklabels(), 1)):
+            spans = sorted(
+                tuple(label.get_window_extent().get_points()[:, axis]) for label in labels
+            )
+            # A box has some empty room above and below its letters.
+            assert all(b[0] - a[1] > -0.12 * (a[1] - a[0]) for a, b in pairwise(spans))
+
+
+def test_the_csv_holds_text_and_exact_numbers(tmp_path):
+    trace = make_trace("=1+1 -x 007 猫 TRUE", causal=True)
+    path = trace.save(tmp_path / "head.csv", layer=1, head=2)
+    header, *rows = csv.reader(path.read_text(encoding="utf-8-sig").splitlines())
+    assert header[1:] == [row[0] for row in rows] == ["'=1+1", "'-x", "'007", "猫", "'TRUE"]
+    assert header[0].startswith("Layer 1, head 2")
+    assert rows[0][2:] == [""] * 4
+    assert np.array_equal(np.float32(rows[4][1:]), trace.attention("decoder")[1, 2, 4])
+
+
+def test_the_npz_opens_without_pickle(tmp_path, translator):
+    trace = translator.trace("你好。")
+    with np.load(trace.save(tmp_path / "all.npz")) as saved:
+        assert np.array_equal(saved["cross"], trace.attention("cross"))
+        assert saved["cross_keys"].tolist() == trace.keys("cross")
+        assert saved["cross_predicted"][-1] == "</s>"
+
+
+def test_an_html_file_has_a_size_limit(tmp_path):
+    with pytest.raises(vt.InputError, match=r"about (\d+) tokens") as refusal:
+        make_trace(["a"] * 200, layers=12, heads=12).save(tmp_path / "all.html")
+    fitting = make_trace(["a"] * refusal.value.message.values["tokens"], layers=12, heads=12)
+    assert 20e6 < fitting.save(tmp_path / "all.html").stat().st_size <= 25e6
 
 
 @pytest.mark.parametrize("view", ["head", "model"])

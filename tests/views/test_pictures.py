@@ -82,7 +82,7 @@ def test_a_thumbnail_keeps_a_single_strong_cell():
 
 def test_each_thumbnail_shows_the_head_that_it_opens():
     trace, selection = make_trace("a b c d e"), Selection(layer=1, head=0)
-    grid = HeadGrid.of(ShownStack.of(trace, selection), selection, {})
+    grid = HeadGrid.of(trace, ShownStack.of(trace, selection), selection)
     scores = np.array([[1, 5, 3], [6, 2, 4]], np.float32)
     for picture, places in (grid.by_layer(selection), grid.by_score(selection, scores)):
         assert places[picture.selected] == (1, 0)
@@ -99,7 +99,7 @@ def test_the_first_picture_is_small_at_any_length(length):
     shown = ShownStack.of(trace, selection)
     encoder = Encoder("en", keep=lambda content: str(len(content)))
     large = encoder.encode(shown.matrix(selection))
-    overview = encoder.encode(HeadGrid.of(shown, selection, {}).by_layer(selection)[0])
+    overview = encoder.encode(HeadGrid.of(trace, shown, selection).by_layer(selection)[0])
     assert large["values"]["on_demand"]
     sent = int(large["preview"]["id"]) + int(overview["levels"]["id"]) + len(str([large, overview]))
     assert sent < 2_000_000

@@ -12,7 +12,7 @@ from viz_transformer import views
 from viz_transformer.ui.stores import Blobs
 
 STATIC = Path(views.__file__).parent / "static"
-FIRST_MODULES = ("app", "figure", "matrix", "overview")
+FIRST_MODULES = ("app", "visitor", "copyable", "figure", "matrix", "overview")
 
 
 def root_url() -> str:

@@ -101,6 +101,14 @@ class Figure(Block):
 
 
 @dataclass(frozen=True)
+class Copyable(Block):
+    kind = "copyable"
+    label: Text
+    text: str
+    is_link: bool = False  # then `text` is the part after the "?"
+
+
+@dataclass(frozen=True)
 class Frame(Block):
     """Another library's HTML page, in a sandbox."""
 

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from typing import Any, get_args
+from typing import Any
 
 import gradio as gr
 from starlette.middleware import Middleware
@@ -14,9 +14,10 @@ from viz_transformer.ui import assets
 from viz_transformer.ui.access import Access, is_public
 from viz_transformer.ui.screen import answer
 from viz_transformer.ui.visit import Request, Server
-from viz_transformer.views.colours import Ramp, Theme, palette
+from viz_transformer.views.colours import palettes
 
-MAX_UPLOAD = "50mb"
+MAX_UPLOAD, MAX_PUBLIC_UPLOAD = "50mb", "2mb"
+CLEAR_UPLOADS = (600, 3600)  # seconds: how often, and how old
 
 
 def responder(server: Server) -> Callable[..., dict[str, Any]]:
@@ -40,11 +41,9 @@ def without_our_parameters(app: ASGIApp) -> ASGIApp:
 
 
 def build(server: Server, root: str) -> gr.Blocks:
-    palettes = {
-        ramp: {theme: palette(ramp, theme).tolist() for theme in get_args(Theme)}
-        for ramp in get_args(Ramp)
-    }
-    with gr.Blocks(title="viz-transformer", analytics_enabled=False, fill_width=True) as app:
+    with gr.Blocks(
+        title="viz-transformer", analytics_enabled=False, delete_cache=CLEAR_UPLOADS
+    ) as app:
         gr.HTML(
             html_template='<div id="vt"></div>',
             js_on_load=(assets.STATIC / "boot.js").read_text(encoding="utf-8"),
@@ -52,7 +51,7 @@ def build(server: Server, root: str) -> gr.Blocks:
             server_functions=[responder(server)],
             apply_default_css=False,
             assets=f"{root}/static",
-            palettes=palettes,
+            palettes=palettes(),
         )
     return app
 
@@ -81,7 +80,7 @@ def launch(
             footer_links=[],
             run_history=False,
             enable_monitoring=False,
-            max_file_size=MAX_UPLOAD,
+            max_file_size=MAX_PUBLIC_UPLOAD if server.access.public else MAX_UPLOAD,
             theme=gr.themes.Base(font=["system-ui"], font_mono=["ui-monospace"]),
             head=assets.head_tags(root),
             app_kwargs={

@@ -6,13 +6,15 @@ from importlib import import_module
 from typing import Any
 
 from viz_transformer.errors import InputError
-from viz_transformer.strings import Message, area_strings
+from viz_transformer.strings import Message
 from viz_transformer.ui import bar
-from viz_transformer.ui.blocks import Block, Button, Figure, Fold, Group, Paragraph
+from viz_transformer.ui.blocks import Block, Button, Figure, Group, Paragraph
 from viz_transformer.ui.downloads import download_card
+from viz_transformer.ui.sharing import share_menu
 from viz_transformer.ui.visit import NotDownloaded, Request, Server, Visit
 from viz_transformer.views.export import picture_bytes
-from viz_transformer.views.wire import Encoder
+from viz_transformer.views.pictures import Picture
+from viz_transformer.views.wire import Encoder, painter_words
 
 logger = logging.getLogger(__name__)
 
@@ -25,8 +27,10 @@ def answer(server: Server, request: Request, is_owner: bool) -> dict[str, Any]:
     try:
         for block in screen(visit):
             blocks.append(block)  # one by one, so that the controls before a mistake stay usable
-        if request.save:
-            save_figure(visit, blocks, request.save.figure, request.save.format)
+        if save := request.save:
+            picture = find_picture(blocks, save.figure)
+            content = picture_bytes(picture, save.format, visit.language, save.preset)
+            visit.send_file(f"{save.figure}.{save.format}", content)
     except NotDownloaded as missing:
         blocks.append(download_card(visit, missing.name))
     except InputError as error:
@@ -37,27 +41,30 @@ def answer(server: Server, request: Request, is_owner: bool) -> dict[str, Any]:
         blocks.append(error_card(visit, Message("errors.unexpected", kind=type(error).__name__)))
     theme = visit.parameters.get("theme")
     reply = {
-        "blocks": blocks,
+        "blocks": [bar.masthead(visit, share_menu(visit, figures(blocks))), *blocks],
         "wrong_field": wrong_field,
         "change": visit.change,
         "drawn": visit.drawn,
         "download": visit.download,
         "language": visit.language,
         "theme": theme if theme in ("light", "dark") else None,
-        "words": {name: Message(f"viewer.{name}") for name in area_strings("viewer")},
+        "words": painter_words(),
     }
     return Encoder(visit.language, server.blobs.keep).encode(reply)
 
 
 def screen(visit: Visit) -> Iterator[Block]:
     name = visit.parameters.get("page") or bar.PAGES[0]
-    yield bar.masthead(visit, name)
     if name not in bar.PAGES:
         pages = ", ".join(bar.PAGES)
         raise InputError("errors.no_such_page", "page", page=name[:40], pages=pages)
     page = import_module(f"viz_transformer.ui.pages.{name}")  # each loads when first opened
-    yield bar.input_bar(visit, getattr(page, "TIED_TO_TEXT", ()))
-    visit.read(bar.Look)
+    if getattr(page, "SHOWS_TEXT", True):
+        yield bar.input_bar(visit, getattr(page, "TIED_TO_TEXT", ()))
+    else:
+        yield Group("bar row", [bar.model_picker(visit)])
+    if visit.read(bar.Look).present:
+        yield Button(Message("app.leave"), {"present": None}, style="leave", shortcut="Escape")
     yield from page.render(visit)
 
 
@@ -74,16 +81,18 @@ def error_card(visit: Visit, message: Message, field: str | None = None) -> Bloc
     return Group("problem column", [Paragraph(message, "error"), way_out])
 
 
-def figures(blocks: Iterable[Block | None]) -> Iterator[Figure]:
-    for block in blocks:
-        if isinstance(block, Figure):
-            yield block
-        elif isinstance(block, Group | Fold):
-            yield from figures(block.children)
+def every_block(blocks: Iterable[Block | None]) -> Iterator[Block]:
+    for block in filter(None, blocks):
+        yield block
+        yield from every_block(getattr(block, "children", ()))
 
 
-def save_figure(visit: Visit, blocks: list[Block], name: str, file_format: str) -> None:
-    for figure in figures(blocks):
-        if figure.name == name:
-            content = picture_bytes(figure.picture, file_format, visit.language)
-            visit.send_file(f"{name}.{file_format}", content)
+def figures(blocks: Iterable[Block]) -> list[Figure]:
+    return [block for block in every_block(blocks) if isinstance(block, Figure)]
+
+
+def find_picture(blocks: Iterable[Block], name: str) -> Picture:
+    found = {figure.name: figure.picture for figure in figures(blocks)}
+    if name not in found:
+        raise InputError("errors.no_such_figure", name=name[:40], names=", ".join(found))
+    return found[name]

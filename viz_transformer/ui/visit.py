@@ -19,7 +19,7 @@ from viz_transformer.trace import Trace
 from viz_transformer.ui.access import Access
 from viz_transformer.ui.blocks import Value
 from viz_transformer.ui.jobs import Jobs
-from viz_transformer.ui.ownership import Person
+from viz_transformer.ui.ownership import Person, run_example
 from viz_transformer.ui.stores import Blobs, Memory
 from viz_transformer.views.pictures import Preset
 
@@ -114,6 +114,8 @@ class Visit:
     def examples(self) -> tuple[catalog.Example, ...]:
         if entry := catalog.find(self.model_name):
             return entry.examples
+        if run := Person.of(self.is_owner, self.visitor).model_run(self.model_name):
+            return (run_example(run),)
         try:
             return catalog.examples_for(self.model_name, self.model().info.task)
         except (InputError, NotDownloaded):

@@ -71,6 +71,10 @@ class ShownStack:
         return cls(trace.model, name, stack, frozenset(off), tuple(notes))
 
     @property
+    def subtitle(self) -> Message:
+        return Message("picture.subtitle", stack=stack_title(self.name), model=self.model)
+
+    @property
     def nbytes(self) -> int:
         return self.stack.weights.nbytes
 
@@ -139,7 +143,7 @@ class ShownStack:
         side = "cross" if self.name == "cross" else "self"
         return Matrix(
             title=head_title(selection),
-            subtitle=Message("picture.subtitle", stack=stack_title(self.name), model=self.model),
+            subtitle=self.subtitle,
             notes=notes,
             values=values,
             mask=mask,
@@ -150,6 +154,13 @@ class ShownStack:
             row=row,
             column=selection.key,
         )
+
+    def caption(self, selection: Selection, can_link: bool = True) -> Message:
+        """How to read the picture."""
+        what = "attention.read_rollout" if selection.rollout else f"attention.is_{self.name}"
+        silent = selection.view != "text" and not can_link
+        how = "" if silent else Message(f"attention.read_{selection.view}")
+        return Message("attention.caption", what=Message(what), how=how)
 
     def most_decided_row(self, values: Floats) -> int:
         """The query that looks hardest at a word, not counting a decoder's forced first row."""

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cache
-from typing import Literal, Self
+from typing import Literal, Self, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -35,6 +35,14 @@ def palette(ramp: Ramp, theme: Theme) -> NDArray[np.uint8]:
     at, known = np.linspace(0, 1, TOP_LEVEL + 1), np.linspace(0, 1, len(stops))
     channels = [np.interp(at, known, channel) for channel in stops.T]
     return np.stack(channels, axis=1).round().astype(np.uint8)
+
+
+def palettes() -> dict[str, dict[str, list[list[int]]]]:
+    """ramp → theme → level → rgb, for the browser."""
+    return {
+        ramp: {theme: palette(ramp, theme).tolist() for theme in get_args(Theme)}
+        for ramp in get_args(Ramp)
+    }
 
 
 @dataclass(frozen=True)

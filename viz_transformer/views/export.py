@@ -1,6 +1,7 @@
 """Pictures and traces as files."""
 
-from dataclasses import fields
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
@@ -9,39 +10,73 @@ from viz_transformer.settings import read_settings
 from viz_transformer.strings import Language
 from viz_transformer.trace import Trace
 from viz_transformer.views.attention import ShownStack
-from viz_transformer.views.pictures import Picture
+from viz_transformer.views.numbers import matrix_csv, trace_npz
+from viz_transformer.views.pictures import Matrix, Picture, Preset
 from viz_transformer.views.selection import Selection
+from viz_transformer.views.standalone import standalone_page
 
-FORMATS = ("png", "svg", "pdf")
+PICTURE_FORMATS = ("png", "svg", "pdf")
+TRACE_FORMATS = (*PICTURE_FORMATS, "html", "csv", "npz")
 
 
-def check_format(file_format: str) -> None:
-    if file_format not in FORMATS:
-        suffixes = ", ".join(f".{known}" for known in FORMATS)
+@dataclass(frozen=True)
+class FileOptions:
+    lang: Language = "en"
+    preset: Preset = "fit"
+
+
+def check_format(file_format: str, formats: Sequence[str] = TRACE_FORMATS) -> None:
+    if file_format not in formats:
+        suffixes = ", ".join(f".{known}" for known in formats)
         raise InputError("errors.unknown_format", suffix=f".{file_format}", suffixes=suffixes)
 
 
-def picture_bytes(picture: Picture, file_format: str, language: Language = "en") -> bytes:
-    check_format(file_format)
+def format_of(path: Path) -> str:
+    return path.suffix[1:].lower()
+
+
+def picture_bytes(
+    picture: Picture, file_format: str, language: Language = "en", preset: Preset = "fit"
+) -> bytes:
+    if file_format == "csv" and isinstance(picture, Matrix):
+        return matrix_csv(picture, language)
+    check_format(file_format, PICTURE_FORMATS)
     from viz_transformer.views.figures import paint  # matplotlib would slow every launch
 
-    return paint(picture, file_format, language)
+    return paint(
+        picture, file_format, language, read_settings(FileOptions, {"preset": preset}).preset
+    )
 
 
-def save_picture(picture: Picture, path: Path, language: Language = "en") -> Path:
-    content = picture_bytes(picture, path.suffix[1:].lower(), language)
+def trace_bytes(
+    trace: Trace, file_format: str, selection: Selection, options: FileOptions
+) -> bytes:
+    check_format(file_format)
+    if file_format == "npz":
+        return trace_npz(trace)
+    if file_format == "html":
+        return standalone_page(trace, selection, options.lang).encode()
+    picture = ShownStack.of(trace, selection).matrix(selection)
+    return picture_bytes(picture, file_format, options.lang, options.preset)
+
+
+def save_picture(
+    picture: Picture, path: Path, language: Language = "en", preset: Preset = "fit"
+) -> Path:
+    return write(path, picture_bytes(picture, format_of(path), language, preset))
+
+
+def save_trace(trace: Trace, path: Path, **given: Any) -> Path:
+    names = [field.name for kind in (Selection, FileOptions) for field in fields(kind)]
+    for name in given.keys() - names:
+        raise InputError("errors.unknown_option", name=name, names=", ".join(names))
+    selection, options = read_settings(Selection, given), read_settings(FileOptions, given)
+    return write(path, trace_bytes(trace, format_of(path), selection, options))
+
+
+def write(path: Path, content: bytes) -> Path:
     try:
         path.write_bytes(content)
     except OSError as error:
         raise InputError("errors.cannot_write", path=path, reason=error.strerror) from error
     return path
-
-
-def save_trace(trace: Trace, path: Path, lang: Language = "en", **options: Any) -> Path:
-    names = [field.name for field in fields(Selection)]
-    for name in options.keys() - names:
-        raise InputError("errors.unknown_option", name=name, names=", ".join([*names, "lang"]))
-    if lang not in ("en", "zh"):
-        raise InputError("errors.bad_setting", name="lang", value=lang, expected="en, zh")
-    selection = read_settings(Selection, options)
-    return save_picture(ShownStack.of(trace, selection).matrix(selection), path, lang)

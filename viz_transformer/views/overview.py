@@ -7,8 +7,9 @@ from typing import Literal, Self
 
 import numpy as np
 
+from viz_transformer.analysis.heads import badges as head_badges
 from viz_transformer.strings import Message, Text
-from viz_transformer.trace import Floats
+from viz_transformer.trace import Floats, Trace
 from viz_transformer.views.attention import ShownStack, head_title, weight_scale
 from viz_transformer.views.colours import Levels, number
 from viz_transformer.views.pictures import Overview, Thumbnail
@@ -38,11 +39,12 @@ class HeadGrid:
     options: Selection
     badges: Mapping[tuple[int, int], str]
     off: frozenset[tuple[int, int]]
+    subtitle: Message
 
     @classmethod
-    def of(
-        cls, shown: ShownStack, options: Selection, badges: Mapping[tuple[int, int], str]
-    ) -> Self:
+    def of(cls, trace: Trace, shown: ShownStack, options: Selection) -> Self:
+        # From the model's own tokens, so that hiding or merging changes no badge.
+        badges = {} if options.rollout else head_badges(trace.stack(shown.name), shown.name)
         scale, side = weight_scale(options), shown.thumbnail_side
         masks = shrink(shown.stack.mask, side)
         whole = shrink(shown.layer_means.mean(axis=0), side)
@@ -51,7 +53,9 @@ class HeadGrid:
         for layer, heads in enumerate(scale.levels(shown.thumbnails, masks[:, None])):
             levels |= {(layer, head): thumbnail for head, thumbnail in enumerate(heads)}
             levels[layer, "mean"] = means[layer]
-        return cls(levels, shown.stack.weights.shape[:2], options, badges, shown.off)
+        return cls(
+            levels, shown.stack.weights.shape[:2], options, badges, shown.off, shown.subtitle
+        )
 
     @property
     def nbytes(self) -> int:
@@ -100,7 +104,12 @@ class HeadGrid:
             for index, place in enumerate(places)
         ]
         chosen = (selection.layer, selection.head)
+        heads = Message("attention.all_heads", heads=math.prod(self.shape))
+        present = [name for name in BADGES if name in self.badges.values()]
         return Overview(
+            title=Message("attention.all_depths") if selection.rollout else heads,
+            subtitle=self.subtitle,
+            legend=[(BADGES[name], Message(f"attention.sort_{name}")) for name in present],
             levels=np.stack([self.levels[place or (0, 0)] for place in places]),
             thumbnails=thumbnails,
             per_row=per_row,

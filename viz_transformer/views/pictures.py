@@ -13,6 +13,7 @@ from viz_transformer.views.pooling import shrink
 from viz_transformer.views.wire import OnDemand
 
 View = Literal["heatmap", "lines", "text"]
+Preset = Literal["fit", "slide", "column", "grey"]  # of a saved figure
 
 PREVIEW_SIDE = 1024  # a larger matrix is sent shrunk first, and in full when it is pointed at
 FAINTEST_LINE = 0.01  # as a share of the scale: fainter lines would only blur the others
@@ -56,9 +57,9 @@ class Matrix(Picture):
     def levels(self) -> Levels:
         return self.scale.levels(self.values, self.mask)
 
-    def lines(self) -> NDArray[np.bool_]:
-        """The cells that are strong enough to be drawn as a line."""
-        return np.isfinite(self.values) & (np.abs(self.values) >= FAINTEST_LINE * self.scale.high)
+    def faintest_line(self) -> int:
+        """The lowest level that is drawn as a line."""
+        return int(self.scale.levels(FAINTEST_LINE * self.scale.high))
 
     def wire(self) -> dict[str, object]:
         levels = preview = self.levels()
@@ -71,7 +72,7 @@ class Matrix(Picture):
             "preview": preview,
             "levels": OnDemand(levels),
             "values": OnDemand(self.values.astype(np.float32, copy=False)),
-            "lines": self.lines() if self.view == "lines" else None,
+            "faintest_line": self.faintest_line(),
             "any_masked": self.mask is not None and not self.mask.all(),
         }
 

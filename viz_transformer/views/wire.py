@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from viz_transformer.strings import Language, Message
+from viz_transformer.strings import Language, Message, area_strings
 
 INLINE_BYTES = 48_000  # up to here, base64 is cheaper than a second request
 
@@ -24,7 +24,8 @@ class OnDemand:
 @dataclass(frozen=True)
 class Encoder:
     language: Language
-    keep: Callable[[bytes], str]  # stores bytes, and gives the id to fetch them by
+    # Stores bytes and gives the id to fetch them by. Without it, every array is sent inline.
+    keep: Callable[[bytes], str] | None = None
 
     def encode(self, value: Any) -> Any:
         match value:
@@ -52,9 +53,13 @@ class Encoder:
         dtype = "uint8" if array.dtype.itemsize == 1 else "float32"
         content = array.astype(dtype, copy=False).tobytes()
         described = {"dtype": dtype, "shape": list(array.shape)}
-        if len(content) <= INLINE_BYTES:
+        if self.keep is None or len(content) <= INLINE_BYTES:
             return described | {"base64": base64.b64encode(content).decode("ascii")}
         return described | {"id": self.keep(content)}
+
+
+def painter_words() -> dict[str, Message]:
+    return {name: Message(f"viewer.{name}") for name in area_strings("viewer")}
 
 
 def contents(described: Any) -> dict[str, object]:

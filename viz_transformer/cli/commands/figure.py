@@ -1,13 +1,23 @@
-"""Save one head's picture as PNG, SVG or PDF."""
+"""Save a head's picture, or its numbers, for one text or a file of them."""
 
 import argparse
+import sys
+from collections.abc import Callable
+from dataclasses import fields
 from pathlib import Path
+
+from viz_transformer.errors import InputError
+from viz_transformer.strings import Message
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("text")
+    parser.add_argument("text", nargs="?")
     parser.add_argument(
-        "-o", "--output", type=Path, required=True, help="ends in .png, .svg or .pdf"
+        "--sentences", type=Path, help="a text file; each line gets a numbered file"
+    )
+    parser.add_argument("--encoding", default="utf-8", help="of that file, such as gbk")
+    parser.add_argument(
+        "-o", "--output", type=Path, required=True, help=".png .svg .pdf .html .csv or .npz"
     )
     parser.add_argument("--model", default="zh-en", help="shipped name, run, folder or Hub id")
     parser.add_argument("--pair", help="the second text of a sentence pair")
@@ -23,18 +33,54 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--rollout", action="store_true", help="follow attention through layers")
     parser.add_argument("--boost", action="store_true", help="use a square-root colour scale")
     parser.add_argument("--lang", choices=("en", "zh"), default="en")
+    parser.add_argument("--preset", choices=("fit", "slide", "column", "grey"), default="fit")
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from dataclasses import fields
-
     from viz_transformer.models.loading import load
-    from viz_transformer.views.export import check_format
+    from viz_transformer.views.export import FileOptions, check_format, format_of
     from viz_transformer.views.selection import Selection
 
-    check_format(arguments.output.suffix[1:].lower())  # before a model is loaded or downloaded
-    given = {field.name: getattr(arguments, field.name, None) for field in fields(Selection)}
-    options = {name: value for name, value in given.items() if value is not None}
+    # Whatever can be refused is refused before a model is loaded, or downloaded.
+    check_format(format_of(arguments.output))
+    if (arguments.text is None) == (arguments.sentences is None):
+        raise InputError("errors.text_or_file")
+    lines = read_lines(arguments.sentences, arguments.encoding) if arguments.sentences else {}
+    names = [field.name for kind in (Selection, FileOptions) for field in fields(kind)]
+    options = {name: value for name in names if (value := getattr(arguments, name, None))}
     model = load(arguments.model)
-    trace = model.trace(arguments.text, pair=arguments.pair, target=arguments.target)
-    print(trace.save(arguments.output, lang=arguments.lang, **options))
+
+    def save(text: str, path: Path) -> Path:
+        trace = model.trace(text, pair=arguments.pair, target=arguments.target)
+        return trace.save(path, **options)
+
+    if lines:
+        save_each(lines, arguments.output, save)
+    else:
+        print(save(arguments.text or "", arguments.output))
+
+
+def read_lines(path: Path, encoding: str) -> dict[int, str]:
+    """By line number, without the blank ones."""
+    from viz_transformer.training.files.source import Source
+
+    lines = enumerate(Source.at(path).text(encoding).split("\n"), 1)
+    return {number: line.strip() for number, line in lines if line.strip()}
+
+
+def save_each(lines: dict[int, str], output: Path, save: Callable[[str, Path], Path]) -> None:
+    """head.svg becomes head-01.svg for line 1. A bad line is reported, and the rest are saved."""
+    from tqdm import tqdm
+
+    failed, digits = 0, len(str(max(lines)))
+    for number, text in tqdm(lines.items(), unit="figure", disable=None):
+        try:
+            tqdm.write(str(save(text, output.with_stem(f"{output.stem}-{number:0{digits}}"))))
+        except InputError as error:
+            if error.field not in ("text", "query", "hide"):
+                raise  # it would be the same for every line
+            failed += 1
+            problem = Message("errors.on_line", line=number, problem=error.message)
+            tqdm.write(str(problem), sys.stderr)
+    if failed:
+        raise InputError("errors.some_failed", failed=failed, lines=len(lines))

@@ -4,6 +4,8 @@ import argparse
 import sys
 import webbrowser
 
+from viz_transformer.strings import Message
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--model", default="zh-en", help="the model that the page opens with")
@@ -15,6 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    from viz_transformer.training.runs.queue import line
     from viz_transformer.ui.launch import launch
 
     app, server = launch(
@@ -28,3 +31,5 @@ def run(arguments: argparse.Namespace) -> None:
     elif sys.stdout.isatty() and not arguments.no_browser:
         webbrowser.open(address)
     app.block_thread()
+    for unfinished, _ in line():
+        print(Message("runs.detached", name=unfinished.name))

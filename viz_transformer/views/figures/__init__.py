@@ -5,26 +5,30 @@ Each kind of picture has a module of its name here, with `draw(picture, sheet)`.
 
 import io
 import threading
+from dataclasses import replace
 from importlib import import_module
 
 import matplotlib
 
 from viz_transformer.strings import Language
-from viz_transformer.views.figures.sheet import Sheet, style
-from viz_transformer.views.pictures import Picture
+from viz_transformer.views.figures.sheet import PAPERS, Sheet, style
+from viz_transformer.views.pictures import Picture, Preset
 
 DOTS_PER_INCH = 200
+FEWEST_PIXELS = 1600  # across, so that a narrow column's PNG is sharp in print
 
 _painting = threading.Lock()  # matplotlib's settings and fonts are shared by all threads
 
 
-def paint(picture: Picture, file_format: str, language: Language = "en") -> bytes:
+def paint(picture: Picture, file_format: str, language: Language, preset: Preset) -> bytes:
+    scale = getattr(picture, "scale", None)
+    if preset == "grey" and scale:  # in grey, the two ends of a diverging scale look the same
+        picture = replace(picture, scale=replace(scale, ramp="sequential"))  # type: ignore[call-arg]
     painter = import_module(f"{__name__}.{picture.kind}")
     with _painting, matplotlib.rc_context(style()):
-        sheet = Sheet(picture, language)
+        sheet = Sheet(picture, language, PAPERS[preset])
         painter.draw(picture, sheet)
-        file = io.BytesIO()
-        sheet.figure.savefig(
-            file, format=file_format, dpi=DOTS_PER_INCH, bbox_inches=sheet.finish()
-        )
+        file, kept = io.BytesIO(), sheet.finish()
+        dpi = FEWEST_PIXELS / kept.width if preset == "column" else DOTS_PER_INCH
+        sheet.figure.savefig(file, format=file_format, dpi=dpi, bbox_inches=kept)
     return file.getvalue()

@@ -6,19 +6,22 @@ from viz_transformer.views.colours import number
 from viz_transformer.views.figures.sheet import LINE, Sheet
 from viz_transformer.views.pictures import Curves
 
+MARKERS = "os^Dvx+*"  # they tell the curves apart where colour cannot
+
 
 def draw(picture: Curves, sheet: Sheet) -> None:
-    axes = sheet.axes(7.0, 3.8)
+    axes = sheet.axes(min(7.0, sheet.paper.width), 3.8)
     lines = [
         axes.plot(
             curve.x,
             curve.y,
             color=colour,
             linestyle="--" if curve.dashed else "-",
-            marker="o" if curve.markers else "",
+            marker=MARKERS[index % len(MARKERS)] if curve.markers or sheet.paper.grey else "",
+            markevery=1 if curve.markers else 0.1,
             markersize=4,
         )[0]
-        for curve, colour in zip(picture.curves, picture.colours(), strict=True)
+        for index, (curve, colour) in enumerate(zip(picture.curves, picture.colours(), strict=True))
     ]
     axes.set(
         xscale="log" if picture.log_x else "linear", yscale="log" if picture.log_y else "linear"

@@ -12,13 +12,12 @@ from numpy.typing import NDArray
 
 from viz_transformer.strings import Message
 from viz_transformer.views.colours import MASKED, TOP_LEVEL, Levels, Ramp, number, palette
+from viz_transformer.views.figures.restyle import LUMINANCE
 from viz_transformer.views.figures.sheet import ACCENT, INK, MUTED, POINTS, Sheet, ems
 from viz_transformer.views.pictures import Axis, Matrix
 
 LARGEST_CELL = 0.6  # inches
-LARGEST_SIDE = 10.5
-LARGEST_FONT, SMALLEST_FONT = 15.0, 7.0
-TEXT_WIDTH = 9.0
+LARGEST_FONT = 15.0
 
 
 def draw(picture: Matrix, sheet: Sheet) -> None:
@@ -36,14 +35,15 @@ def rgba(levels: Levels, ramp: Ramp) -> NDArray[np.float64]:
 
 
 def ink_on(colour: NDArray[np.float64]) -> str:
-    return "white" if colour[3] and colour[:3] @ (0.3, 0.59, 0.11) < 0.53 else INK
+    return "white" if colour[3] and colour[:3] @ LUMINANCE < 0.53 else INK
 
 
 def fit_labels(axis: Axis, step: float, sheet: Sheet) -> tuple[range, list[str], float]:
     """The places that get a label when they stand `step` inches apart, their text and size."""
-    every = math.ceil(SMALLEST_FONT / (0.8 * step * POINTS))
+    every = math.ceil(sheet.paper.smallest_font / (0.8 * step * POINTS))
     thinned = Message("picture.thinned")
-    if every > 1 and thinned not in sheet.notes:
+    counting = list(axis.labels) == [*map(str, range(len(axis.labels)))]  # then nothing is lost
+    if every > 1 and not counting and thinned not in sheet.notes:
         sheet.notes.append(thinned)
     places = range(0, len(axis.labels), every)
     size = min(LARGEST_FONT, 0.8 * step * every * POINTS)
@@ -56,7 +56,7 @@ def hatch(axes: Axes, x: float, y: float, width: float, height: float) -> None:
 
 def draw_heatmap(picture: Matrix, sheet: Sheet) -> None:
     rows, columns = picture.values.shape
-    cell = min(LARGEST_CELL, LARGEST_SIDE / max(rows, columns))
+    cell = min(LARGEST_CELL, sheet.paper.width / columns, sheet.paper.height / rows)
     cell_width, cell_height = (
         max(cell, min(LARGEST_CELL, 2 / columns)),
         max(cell, min(0.3, 2 / rows)),
@@ -78,7 +78,7 @@ def draw_heatmap(picture: Matrix, sheet: Sheet) -> None:
     axes.set_ylabel(sheet.say(picture.rows.title))
     label_columns(axes, picture.columns, cell_width, sheet)
     axes.tick_params(length=0)
-    write_values(axes, picture, colours, cell)
+    write_values(axes, picture, colours, cell, sheet)
     if picture.row is not None:
         axes.axhspan(picture.row - 0.5, picture.row + 0.5, fill=False, color=ACCENT)
     if picture.column is not None:
@@ -109,7 +109,9 @@ def label_columns(axes: Axes, columns: Axis, step: float, sheet: Sheet) -> None:
     axes.set_xlabel(sheet.say(columns.title), labelpad=8)
 
 
-def write_values(axes: Axes, picture: Matrix, colours: NDArray[np.float64], cell: float) -> None:
+def write_values(
+    axes: Axes, picture: Matrix, colours: NDArray[np.float64], cell: float, sheet: Sheet
+) -> None:
     if cell < 0.3:
         return
     cells = {
@@ -118,7 +120,7 @@ def write_values(axes: Axes, picture: Matrix, colours: NDArray[np.float64], cell
         if colours[row, column, 3] or np.isinf(value)
     }
     size = min(11, 0.85 * cell * POINTS / max(map(ems, cells.values()), default=1))
-    if size < SMALLEST_FONT:
+    if size < sheet.paper.smallest_font:
         return
     for (row, column), text in cells.items():
         faint = abs(picture.values[row, column]) < 0.045 * picture.scale.high
@@ -127,13 +129,13 @@ def write_values(axes: Axes, picture: Matrix, colours: NDArray[np.float64], cell
 
 
 def draw_lines(picture: Matrix, sheet: Sheet) -> None:
-    height = min(0.42 * max(picture.values.shape), LARGEST_SIDE)
-    axes = sheet.axes(max(4.0, 0.6 * height), height)
+    height = min(0.42 * max(picture.values.shape), sheet.paper.height)
+    axes = sheet.axes(min(max(4.0, 0.6 * height), 0.7 * sheet.paper.width), height)
     axes.set(xlim=(0, 1), ylim=(1, 0))
     axes.axis("off")
     heights = [(np.arange(count) + 0.5) / count for count in picture.values.shape]
     levels = picture.levels()
-    drawn = picture.lines() & (levels != MASKED)
+    drawn = (levels >= picture.faintest_line()) & (levels != MASKED)
     rows, columns = drawn.nonzero()
     order = levels[drawn].argsort()  # the strongest go on top
     rows, columns, strengths = rows[order], columns[order], levels[drawn][order]
@@ -158,7 +160,7 @@ def draw_text(picture: Matrix, sheet: Sheet) -> None:
     size = 20 if len(labels) <= 40 else 12
     line_height = 2.3 * size / POINTS
     widths = [(max(ems(label), 1.5) + 0.5) * size / POINTS for label in labels]
-    places = flow(widths)
+    places = flow(widths, sheet.paper.width)
     lines = places[-1][1] + 1
     width = max(x + own for (x, _), own in zip(places, widths, strict=True))
     axes = sheet.axes(width, lines * line_height)
@@ -177,11 +179,11 @@ def draw_text(picture: Matrix, sheet: Sheet) -> None:
             axes.text(middle, line + y, text, ha="center", size=size * share, color=ink_on(colour))
 
 
-def flow(widths: Sequence[float]) -> list[tuple[float, int]]:
+def flow(widths: Sequence[float], room: float) -> list[tuple[float, int]]:
     """(x, line) for boxes that are set like words in a paragraph."""
     places, x, line = [], 0.0, 0
     for width in widths:
-        if x and x + width > TEXT_WIDTH:
+        if x and x + width > room:
             x, line = 0.0, line + 1
         places.append((x, line))
         x += width

@@ -16,7 +16,7 @@ def draw(picture: Overview, sheet: Sheet) -> None:
     columns = picture.per_row
     rows = math.ceil(len(picture.thumbnails) / columns)
     step = 1.2 if any(t and t.caption for t in picture.thumbnails) else 1.0  # from row to row
-    cell = min(1.3, 10 / max(rows, columns))
+    cell = min(1.3, sheet.paper.width / columns, sheet.paper.height / rows)
     axes = sheet.axes(cell * columns, cell * rows * step)
     for index, thumbnail in enumerate(picture.thumbnails):
         if thumbnail is None:

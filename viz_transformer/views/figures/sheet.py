@@ -6,6 +6,7 @@ to fit afterwards, so nothing is ever clipped.
 
 import re
 import unicodedata
+from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
@@ -20,12 +21,34 @@ from matplotlib.transforms import Bbox
 
 from viz_transformer.strings import Language, Text, render
 from viz_transformer.views.colours import Scale, palette
-from viz_transformer.views.pictures import Picture
+from viz_transformer.views.figures.restyle import make_grey, scale_down
+from viz_transformer.views.pictures import Picture, Preset
 
 INK, MUTED, ACCENT, LINE, HATCHING = "#182033", "#5b6579", "#d4560a", "#dde2eb", "#c3c9d4"
 FONTS = ("DejaVu Sans", "Noto Sans SC")  # both come with packages, so every machine has them
 POINTS = 72  # in an inch
 NARROWEST_NOTE = 6.0  # inches
+MARGIN = 0.2
+
+
+@dataclass(frozen=True)
+class Paper:
+    """What a preset asks for. Lengths are in inches, before any scaling down."""
+
+    width: float = 10.5  # of the picture itself, without its labels
+    height: float = 10.5
+    smallest_font: float = 7.0
+    final_width: float | None = None  # the whole figure is scaled down to fit this
+    aspect: float | None = None  # the whole figure is padded to this width ÷ height
+    grey: bool = False
+
+
+PAPERS: dict[Preset, Paper] = {
+    "fit": Paper(),
+    "slide": Paper(width=10.5, height=5.2, smallest_font=8, aspect=16 / 9),
+    "column": Paper(width=4.2, height=6, smallest_font=9.5, final_width=3.4),
+    "grey": Paper(grey=True),
+}
 
 
 @cache
@@ -69,8 +92,8 @@ def wrapped(text: str, width: float) -> str:
 
 
 class Sheet:
-    def __init__(self, picture: Picture, language: Language) -> None:
-        self.picture, self.language = picture, language
+    def __init__(self, picture: Picture, language: Language, paper: Paper = PAPERS["fit"]) -> None:
+        self.picture, self.language, self.paper = picture, language, paper
         self.notes = list(picture.notes)
         self.figure = Figure(facecolor="white")
         FigureCanvasAgg(self.figure)
@@ -114,4 +137,18 @@ class Sheet:
         notes = " ".join(map(self.say, self.notes))
         lines = wrapped(notes, max(used.width, NARROWEST_NOTE) * POINTS / 10)
         self.write(used.x0, used.y0 - 0.15, lines, size=10, color=ACCENT, va="top")
-        return self.used().padded(0.2)
+        if self.paper.grey:
+            make_grey(self.figure)
+        return self.cut()
+
+    def cut(self) -> Bbox:
+        wanted = self.paper.final_width
+        if wanted:
+            # Paddings keep their size, so once is not quite enough.
+            for _ in range(3):
+                scale_down(self.figure, min(1, 0.97 * wanted / self.used().width))
+        used = self.used().padded(0.03 if wanted else MARGIN)
+        width, height = max(used.width, wanted or 0), used.height
+        if aspect := self.paper.aspect:
+            width, height = max(width, height * aspect), max(height, width / aspect)
+        return used.expanded(width / used.width, height / used.height)

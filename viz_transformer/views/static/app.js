@@ -6,19 +6,9 @@
 import { fetchBlob } from "./arrays.js";
 import { mount, prepare, redrawAll } from "./blocks.js";
 import { el } from "./dom.js";
-import { identify } from "./visitor.js";
 
 const RETRY_SECONDS = 2;
 const FADE_AFTER_MS = 400;
-
-function changed(parameters, change) {
-  const result = new URLSearchParams(parameters);
-  for (const [name, value] of Object.entries(change)) {
-    if (value === null) result.delete(name);
-    else result.set(name, typeof value === "boolean" ? Number(value) : value);
-  }
-  return result;
-}
 
 export class App {
   form = {}; // the values of private controls
@@ -27,9 +17,10 @@ export class App {
   isBehind = false; // something changed after the request in flight was sent
   commits = 0;
   words = {};
+  canSave = true;
 
-  constructor(root, respond, upload, palettes) {
-    Object.assign(this, { root, respond, upload, palettes, identity: identify() });
+  constructor(root, { respond, upload, palettes, identity }) {
+    Object.assign(this, { root, respond, upload, palettes, identity });
     this.page = el("div", "page");
     this.offline = Object.assign(el("p", "paragraph error"), { hidden: true, role: "alert" });
     root.replaceChildren(this.offline, this.page);
@@ -69,9 +60,17 @@ export class App {
     this.refresh();
   }
 
-  save(figure, format) {
-    this.orders.push({ save: { figure, format } });
+  save(figure, format, preset) {
+    this.orders.push({ save: { figure, format, preset } });
     this.refresh();
+  }
+
+  // The same file as a Blob, for the clipboard.
+  file(figure, format, preset) {
+    return new Promise((receive) => {
+      this.orders.push({ save: { figure, format, preset }, receive });
+      this.refresh();
+    });
   }
 
   mount(container, blocks) {
@@ -83,12 +82,23 @@ export class App {
     return this.palettes[ramp][this.theme];
   }
 
+  readAddress() {
+    return location.search;
+  }
+
+  changed(change) {
+    const parameters = new URLSearchParams(this.readAddress());
+    for (const [name, value] of Object.entries(change)) {
+      if (value === null) parameters.delete(name);
+      else parameters.set(name, typeof value === "boolean" ? Number(value) : value);
+    }
+    return parameters;
+  }
+
   writeAddress(change, replace) {
-    const address = new URL(location);
-    const before = address.searchParams.toString();
-    address.search = changed(address.searchParams, change);
-    if (address.searchParams.toString() === before) return;
-    history[replace ? "replaceState" : "pushState"](null, "", address);
+    const search = this.changed(change).toString();
+    if (search === this.changed({}).toString()) return;
+    history[replace ? "replaceState" : "pushState"](null, "", `${location.pathname}?${search}`);
   }
 
   async refresh() {
@@ -113,12 +123,13 @@ export class App {
 
   async exchange() {
     this.isBehind = false;
+    const { receive, ...order } = this.orders.shift() ?? {};
     const reply = await this.respond({
-      parameters: Object.fromEntries(changed(location.search, this.previewed ?? {})),
+      parameters: Object.fromEntries(this.changed(this.previewed ?? {})),
       form: this.form,
       browser_language: navigator.language,
       ...this.identity,
-      ...this.orders.shift(),
+      ...order,
     });
     await Promise.all(prepare(reply.blocks));
     if (!this.isBehind) {
@@ -135,11 +146,13 @@ export class App {
       control.ariaInvalid = control.dataset.name === reply.wrong_field;
     }
     if (reply.drawn && !this.isBehind) this.root.dataset.drawn = reply.drawn;
-    if (reply.download) await this.download(reply.download);
+    if (reply.download) await this.download(reply.download, receive);
   }
 
-  async download({ id, name }) {
-    const href = URL.createObjectURL(new Blob([await fetchBlob(id)]));
+  async download({ id, name }, receive) {
+    const bytes = await fetchBlob(id);
+    if (receive) return receive(new Blob([bytes], { type: "image/png" }));
+    const href = URL.createObjectURL(new Blob([bytes], { type: "application/octet-stream" }));
     Object.assign(el("a"), { href, download: name }).click();
     setTimeout(() => URL.revokeObjectURL(href), 60_000);
   }

@@ -1,4 +1,6 @@
 // Gradio runs this as the widget's js_on_load, with `element`, `props`, `server` and `upload`.
-import(new URL(`${props.assets}/app.js`, document.baseURI)).then(({ App }) =>
-  new App(element.querySelector("#vt"), server.respond, upload, props.palettes).start(),
-);
+const module = (name) => import(new URL(`${props.assets}/${name}.js`, document.baseURI));
+Promise.all([module("app"), module("visitor")]).then(([{ App }, { identify }]) => {
+  const host = { respond: server.respond, upload, palettes: props.palettes, identity: identify() };
+  new App(element.querySelector("#vt"), host).start();
+});

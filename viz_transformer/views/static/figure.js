@@ -5,8 +5,7 @@
 
 import { painters } from "./blocks.js";
 import { button, el } from "./dom.js";
-
-const FORMATS = ["png", "svg", "pdf"];
+import { saveMenu } from "./save-menu.js";
 
 function colourBar({ scale, any_masked }, app) {
   const stops = app.palette(scale.ramp).filter((_, level) => level % 2 === 0);
@@ -45,17 +44,11 @@ export function create(app) {
       Object.assign(button(`button quiet ${style}`, onClick, sign), { title: name, ariaLabel: name });
     const fullScreen = () =>
       document.fullscreenElement ? document.exitFullscreen() : element.requestFullscreen();
-    const formats = FORMATS.map((format) => {
-      const save = () => ((menu.open = false), app.save(block.name, format));
-      return button("button item", save, format.toUpperCase());
-    });
-    const summary = el("summary", "", app.words.save);
-    const menu = el("details", "fold popup end quiet", summary, el("div", "fold-body", ...formats));
     return [
       painter.zoom && tool("−", app.words.zoom_out, () => painter.zoom(1 / 1.5), "zoom"),
       painter.zoom && tool("+", app.words.zoom_in, () => painter.zoom(1.5), "zoom"),
-      element.requestFullscreen && tool("⤢", app.words.full_screen, fullScreen),
-      menu,
+      document.fullscreenEnabled && tool("⤢", app.words.full_screen, fullScreen),
+      app.canSave && saveMenu(app, block),
     ].filter(Boolean);
   }
 

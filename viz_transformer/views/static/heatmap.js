@@ -1,7 +1,7 @@
 // A matrix as coloured cells, with row labels on the left and column labels on top.
 
 import { clamp, formatNumber } from "./dom.js";
-import { fitDown, isUpright, measure, spacing, write, writeDown } from "./labels.js";
+import { fitDown, isCounting, isUpright, measure, spacing, write, writeDown } from "./labels.js";
 import { MASKED, drawPixels, hatch, isDark, raster } from "./raster.js";
 
 const TITLE = 22; // room for an axis title
@@ -52,7 +52,7 @@ export function layOut(context, { rows, columns, ink }, width, height) {
     ...{ cellWidth, cellHeight, gridWidth, gridHeight, down, across, columnWidths },
     x: Math.round(left + (width - left - right - gridWidth) / 2),
     y: Math.round(top + (height - top - gridHeight) / 2),
-    thinned: down.every > 1 || across.every > 1,
+    thinned: (down.every > 1 && !isCounting(rows)) || (across.every > 1 && !isCounting(columns)),
   };
 }
 

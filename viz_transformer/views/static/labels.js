@@ -8,6 +8,9 @@ const UPRIGHT = /^[\u2e80-\u9fff\uac00-\ud7af\uff00-\uffef\u{20000}-\u{3134f}]+$
 
 export const isUpright = (label) => UPRIGHT.test(label);
 
+// 0, 1, 2, …: leaving some of these out loses nothing.
+export const isCounting = (labels) => labels.every((label, i) => label === String(+labels[0] + i));
+
 const inksByTheme = {};
 
 // The page's colours and font. Kept, because reading a style makes the browser lay the page out.

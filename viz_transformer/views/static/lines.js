@@ -40,7 +40,7 @@ function drawLines(context, { left, right, x, gap }, scene, wanted) {
   for (let row = 0; row < scene.rows.length; row++) {
     for (let column = 0; column < scene.columns.length; column++) {
       const index = scene.index(row, column);
-      if (!picture.lines.data[index] || !wanted(row, column)) continue;
+      if (!(levels[index] >= picture.faintest_line) || !wanted(row, column)) continue;
       const path = paths[Math.floor((levels[index] * SHADES) / palette.length)];
       path?.moveTo(x, left.top + (row + 0.5) * left.step);
       path?.lineTo(x + gap, right.top + (column + 0.5) * right.step);

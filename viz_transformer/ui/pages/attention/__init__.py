@@ -6,6 +6,7 @@ from viz_transformer.ui.blocks import Block, Group
 from viz_transformer.ui.pages.attention.answer import answer_card
 from viz_transformer.ui.pages.attention.detail import bertviz_card, detail_card
 from viz_transformer.ui.pages.attention.heads import best_first, head_order, heads_card
+from viz_transformer.ui.pages.attention.share import offer_to_share
 from viz_transformer.ui.pages.attention.state import read_page
 from viz_transformer.ui.visit import Visit
 
@@ -20,5 +21,6 @@ def render(visit: Visit) -> Iterator[Block]:
     style = "viewer comparing" if page.options.comparing else "viewer"
     yield Group(style, [heads_card(page, order), detail_card(page)])
     visit.drawn = len(page.shown.stack.keys)
+    offer_to_share(page)
     if page.options.bertviz:
         yield bertviz_card(page, page.options.bertviz)

@@ -39,13 +39,7 @@ def detail_card(page: Page) -> Block:
 
 
 def head_figure(page: Page) -> Block:
-    selection = page.selection
-    how = Message(f"attention.read_{selection.view}")
-    what = Message(
-        "attention.read_rollout" if selection.rollout else f"attention.is_{selection.stack}"
-    )
-    caption = Message("attention.caption", what=what, how=how)
-    picture = page.shown.matrix(selection)
+    picture, caption = page.shown.matrix(page.selection), page.shown.caption(page.selection)
     return Figure("attention", picture, caption, style="fill", picks=("query", "key"))
 
 

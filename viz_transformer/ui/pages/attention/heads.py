@@ -4,13 +4,13 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from viz_transformer.analysis import heads as analysis
-from viz_transformer.strings import Message, Text
+from viz_transformer.strings import Message
 from viz_transformer.trace import Floats, Head
 from viz_transformer.ui.blocks import Block, Button, Change, Choice, Figure, Group
 from viz_transformer.ui.pages.attention import effects
 from viz_transformer.ui.pages.attention.state import UNMARK, Page, format_heads
 from viz_transformer.views.attention import token_label
-from viz_transformer.views.overview import BADGES, HeadGrid, Place
+from viz_transformer.views.overview import HeadGrid, Place
 
 RESORT = {**UNMARK, "layer": None, "head": None}
 
@@ -81,14 +81,10 @@ def switch_tools(page: Page, is_ranked: bool) -> Block:
 def overview_figure(page: Page, order: Order | None) -> Block:
     grid, selection = head_grid(page), page.selection
     if order:
-        scores, title, caption = order
-        picture, places = grid.by_score(selection, scores)
+        picture, places = grid.by_score(selection, order.scores)
+        picture, caption = replace(picture, title=order.title), order.caption
     else:
         picture, places = grid.by_layer(selection)
-        layers, heads = page.trace.shapes[page.shown.name]
-        title = Message("attention.all_heads", heads=layers * heads)
-        if selection.rollout:
-            title = Message("attention.all_depths")
         caption = Message("attention.overview_caption")
         if lacks_repeats(page):
             picture = replace(picture, notes=[Message("attention.no_repeats")])
@@ -96,7 +92,7 @@ def overview_figure(page: Page, order: Order | None) -> Block:
     switching = page.options.click == "switch" and not selection.rollout
     return Figure(
         "overview",
-        replace(picture, title=title, legend=badge_legend(grid)),
+        picture,
         Message("attention.switch_caption") if switching else caption,
         style="fill",
         choices=choices,
@@ -106,13 +102,8 @@ def overview_figure(page: Page, order: Order | None) -> Block:
 
 
 def head_grid(page: Page) -> HeadGrid:
-    def make() -> HeadGrid:
-        # From the model's own tokens, so that hiding or merging changes no badge.
-        stack, name = page.trace.stack(page.shown.name), page.shown.name
-        badges = {} if page.selection.rollout else analysis.badges(stack, name)
-        return HeadGrid.of(page.shown, page.selection, badges)
-
-    return page.visit.derive(page.shown, "grid", make)
+    shown = page.shown
+    return page.visit.derive(shown, "grid", lambda: HeadGrid.of(page.trace, shown, page.selection))
 
 
 def head_order(page: Page) -> Order | None:
@@ -141,15 +132,6 @@ def lacks_repeats(page: Page) -> bool:
     """Whether the chosen score needs a repeated token, and the text has none."""
     stack = page.trace.stack(page.shown.name)
     return page.options.sort in analysis.NEEDS_REPEATS and not analysis.duplicates(stack).any()
-
-
-def badge_legend(grid: HeadGrid) -> list[tuple[str, Text]]:
-    present = set(grid.badges.values())
-    return [
-        (sign, Message(f"attention.sort_{name}"))
-        for name, sign in BADGES.items()
-        if name in present
-    ]
 
 
 def switch(page: Page, place: Place) -> Change | None:

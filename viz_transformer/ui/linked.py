@@ -1,0 +1,30 @@
+"""Any picture of the app as a file, from its link, with no browser and no server."""
+
+import time
+from pathlib import Path
+from urllib.parse import parse_qsl, urlsplit
+
+from viz_transformer.models.loading import download
+from viz_transformer.ui.access import Access
+from viz_transformer.ui.blocks import Progress
+from viz_transformer.ui.screen import every_block, find_picture, screen
+from viz_transformer.ui.visit import NotDownloaded, Request, Server, Visit
+from viz_transformer.views.export import save_picture
+from viz_transformer.views.pictures import Preset
+
+
+def save_view(link: str, figure: str, path: str | Path, preset: Preset = "fit") -> Path:
+    """Save the named figure of the page that `link` opens. The Share menu writes this call."""
+    server = Server(Access(public=False))
+    request = Request(dict(parse_qsl(urlsplit(link).query, keep_blank_values=True)))
+    while True:
+        visit = Visit(server, request, is_owner=True)
+        try:
+            blocks = list(screen(visit))
+        except NotDownloaded as missing:
+            download(missing.name)
+            continue
+        # A long search shows its progress first. A bar without a label only keeps a page fresh.
+        if not any(isinstance(block, Progress) and block.label for block in every_block(blocks)):
+            return save_picture(find_picture(blocks, figure), Path(path), visit.language, preset)
+        time.sleep(0.1)

@@ -1,0 +1,41 @@
+"""What the Share menu offers on this page: all heads as a file, and the Python for the picture."""
+
+from dataclasses import asdict
+
+from viz_transformer.strings import Message
+from viz_transformer.ui.pages.attention.state import Page
+from viz_transformer.ui.sharing import call
+from viz_transformer.views.export import FileOptions, trace_bytes
+from viz_transformer.views.selection import Selection
+
+MAX_NPZ_BYTES = 250_000_000  # it passes through the memory of the server and of the browser
+
+
+def offer_to_share(page: Page) -> None:
+    visit = page.visit
+    formats = ("html", "npz") if page.trace.nbytes <= MAX_NPZ_BYTES else ("html",)
+    for file_format in formats:
+        visit.files[f"save {file_format}"] = Message(f"attention.save_{file_format}")
+        if visit.action == f"save {file_format}":
+            options = FileOptions(visit.language)
+            content = trace_bytes(page.trace, file_format, page.selection, options)
+            visit.send_file(f"attention.{file_format}", content)
+    if not page.options.comparing:
+        visit.python_lines = python_lines(page)
+
+
+def python_lines(page: Page) -> list[str]:
+    trace, defaults = page.trace, asdict(Selection())
+    inputs = {
+        "pair": trace.pair,
+        "target": page.options.target,
+        "ablate": [tuple(head) for head in trace.ablated],
+    }
+    chosen = {name: v for name, v in asdict(page.selection).items() if v != defaults[name]}
+    if page.visit.language != "en":
+        chosen["lang"] = page.visit.language
+    return [
+        "model = " + call("vt.load", page.visit.model_name),
+        "trace = " + call("model.trace", trace.text, **{n: v for n, v in inputs.items() if v}),
+        call("trace.save", "attention.svg", **chosen),
+    ]

@@ -1,0 +1,63 @@
+// The viewer without a server. Python has put every head's picture into the file, and this only
+// looks up the chosen one.
+
+import { App } from "./app.js";
+
+const content = JSON.parse(document.getElementById("content").textContent);
+
+const group = (style, ...children) => ({ kind: "group", style, children });
+const paragraph = (text, style) => text && { kind: "paragraph", text, style };
+const figure = (name, picture, more) => {
+  return { kind: "figure", name, picture, caption: "", style: "fill", clicks: [], ...more };
+};
+const choice = (name, value, options, also = {}) => {
+  const label = content.labels[name];
+  return { kind: "choice", name, label, value, options, also, style: "segments", show_label: false };
+};
+
+function respond({ parameters }) {
+  const { stack, view } = { ...content.start, ...parameters };
+  const { overview, common, heads, captions } = content.stacks[stack];
+  const selected = Number(parameters.place ?? overview.selected);
+  const head = heads[selected];
+  const query = parameters.query ?? (stack === content.start.stack ? content.start.query : null);
+  const matrix = {
+    ...{ ...common, ...head, view, preview: head.levels },
+    row: query !== null ? Number(query) : view === "text" ? head.row : null,
+    notes: view === "lines" ? [...head.notes, content.faint_lines] : head.notes,
+  };
+  const stacks = Object.entries(content.stacks).map(([name, { label }]) => [name, label]);
+  const choices = heads.map((_, place) => ({ place }));
+  const small = group(
+    "card",
+    stacks.length > 1 && choice("stack", stack, stacks, { place: null, query: null }),
+    figure("overview", { ...overview, selected }, { choices, previews: true }),
+  );
+  const picks = view === "text" ? ["query", "key"] : null;
+  const large = group(
+    "card",
+    choice("view", view, content.views),
+    figure("attention", matrix, { caption: captions[view], picks }),
+  );
+  const answer = paragraph(content.answer && `→ ${content.answer}`, "heading");
+  const blocks = [group("row", paragraph(content.text, "heading"), answer), group("viewer", small, large)];
+  const { words, language } = content;
+  return { blocks, words, language, change: {}, drawn: head.levels.shape[1] };
+}
+
+// A frame or a local file may not change its address, so the state stays in memory.
+class Standalone extends App {
+  canSave = false;
+  search = "";
+
+  readAddress() {
+    return this.search;
+  }
+
+  writeAddress(change) {
+    this.search = this.changed(change).toString();
+  }
+}
+
+document.body.classList.toggle("dark", matchMedia("(prefers-color-scheme: dark)").matches);
+new Standalone(document.getElementById("vt"), { respond, palettes: content.palettes }).start();
