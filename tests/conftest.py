@@ -34,7 +34,7 @@ def hub_model():
         try:
             return vt.load(name, device="cpu")
         except vt.InputError as error:
-            if error.message.key != "hub.unreachable":
+            if error.message.key not in ("hub.unreachable", "hub.offline"):
                 raise
             unavailable(f"needs {name} from the Hugging Face Hub: {error}")
 
