@@ -6,19 +6,27 @@ from contextlib import contextmanager
 import torch
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
-LEAST_CPU_WIDTH = 256  # in narrower layers, converting costs what multiplying saves
-# Not cuDNN's kernel: it plans anew for every shape, and batches come in hundreds of shapes.
-GPU_ATTENTION = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
+LEAST_CPU_WIDTH = 128  # in narrower layers, converting costs what multiplying saves
+KERNELS = {
+    # Not cuDNN's: it plans anew for every shape, and batches come in hundreds of shapes.
+    "cuda": [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH],
+    # In bfloat16, the backward pass of the CPU's fused kernel would take a third of a step.
+    "cpu": [SDPBackend.MATH],
+}
+
+
+def bfloat16_helps(device: torch.device, width: int) -> bool:
+    """Without instructions for it, a processor emulates bfloat16, far slower than float32."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    has_instructions = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+    return has_instructions and width >= LEAST_CPU_WIDTH
 
 
 @contextmanager
 def mixed_precision(device: torch.device, width: int) -> Iterator[None]:
-    if device.type == "cuda":
-        helps = torch.cuda.is_bf16_supported(including_emulation=False)
-        with torch.autocast("cuda", torch.bfloat16, enabled=helps), sdpa_kernel(GPU_ATTENTION):
-            yield
-    else:
-        # Without these instructions a CPU emulates bfloat16, many times slower than float32.
-        helps = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
-        with torch.autocast("cpu", torch.bfloat16, enabled=helps and width >= LEAST_CPU_WIDTH):
-            yield
+    if not bfloat16_helps(device, width):
+        yield
+        return
+    with torch.autocast(device.type, torch.bfloat16), sdpa_kernel(KERNELS[device.type]):
+        yield
