@@ -19,7 +19,7 @@ from viz_transformer.ui.blocks import (
     Paragraph,
     TextField,
 )
-from viz_transformer.ui.ownership import Person, run_example
+from viz_transformer.ui.ownership import Person
 from viz_transformer.ui.visit import Visit
 
 PAGES = ("attention", "steps", "positions", "masks", "decoding", "train")
@@ -124,7 +124,7 @@ def model_picker(visit: Visit) -> Block:
     def run_item(run: Run) -> Button:
         return Button(
             run.name,
-            {**keeping(visit, "page", "view"), "model": run.name, "text": run_example(run).text},
+            switch_model(visit, run.name),
             style="item selected" if run.name == visit.model_name else "item",
             detail=Message("train.trained_on", source=run.order.source),
         )
