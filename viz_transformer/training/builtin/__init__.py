@@ -1,7 +1,7 @@
 """Tasks that start with one click and need no download.
 
-The three .tsv files here were written, translated and labelled by a language model. They are for
-watching a model learn, and are far too small to measure one.
+The three .tsv files here were written, translated and labelled by a language model, most of the
+reviews by filling in sentence frames. They are for watching a model learn, not for measuring one.
 """
 
 from collections.abc import Callable, Sequence
@@ -57,7 +57,7 @@ def read_own(path: Path) -> Sequence[Example]:
 
 # With endless examples and no noise in them, dropout and label smoothing would only blur the heads.
 BY_RULE = Settings("tiny", vocabulary_size=0, label_smoothing=0, network={"dropout": 0.0})
-FEW_ROWS = Settings("tiny", steps=200, batch_size=32, unknown_rate=0.2)
+FEW_ROWS = Settings("tiny", steps=300, batch_size=32, unknown_rate=0.1)
 REVERSE = Task(
     "reverse",
     generated.reversals,

@@ -1,15 +1,12 @@
 """A few held-out examples to watch as a run trains, and the probe among them."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from viz_transformer.errors import InputError
 from viz_transformer.models.entities import entity_spans
 from viz_transformer.training.examples import Data, Example, Labelled, Pair, Tagged
 from viz_transformer.training.runs.records import Probe, Sample
-
-if TYPE_CHECKING:
-    from viz_transformer.models.base import Model
 
 SAMPLES = 5
 LEGIBLE_BYTES = 40  # of UTF-8: about eight English words, or thirteen Chinese characters
@@ -60,17 +57,16 @@ def make_probe(data: Data, text: str = "", target: str = "") -> Probe:
     return Probe(text, target.strip() or next(known, "")[:LONGEST_PROBE] or None)
 
 
-def outputs(model: "Model", samples: Sequence[Sample]) -> list[str]:
-    return [output(model, sample) for sample in samples]
-
-
-def output(model: Any, sample: Sample) -> str:
+def outputs(model: Any, samples: Sequence[Sample]) -> list[str]:
     continues = model.info.task == "language_model"
-    length = {"max_new_tokens": max(1, len(sample.wanted))} if continues else {}
+    most = max(1, *(len(sample.wanted) for sample in samples))
     try:
-        [answer] = model.predict([sample.text], **length)
-    except InputError:  # longer than the model reads
-        return "…"
-    if isinstance(answer, str):
-        return answer
-    return ", ".join(f"{entity.text} ({entity.tag})" for entity in answer)
+        texts = [sample.text for sample in samples]
+        answers = model.predict(texts, **({"max_new_tokens": most} if continues else {}))
+    except InputError:  # one is longer than the model reads
+        return ["…"] if len(samples) == 1 else [outputs(model, [s])[0] for s in samples]
+    if continues:
+        return [text[: len(s.wanted)] for text, s in zip(answers, samples, strict=True)]
+    if model.info.task == "tagging":
+        return [", ".join(f"{e.text} ({e.tag})" for e in entities) for entities in answers]
+    return answers

@@ -51,7 +51,7 @@ def place_of(run: Run) -> Message:
 def problem_of(status: Status) -> Message | None:
     """What went wrong, and from where the run can go on."""
     cause = Message("runs.was_killed") if status.state == "interrupted" else status.problem
-    if cause is None or not status.resumable:
+    if cause is None or not (status.resumable and status.step):
         return cause
     return Message("runs.resumes_from", cause=cause, step=status.saved_step)
 

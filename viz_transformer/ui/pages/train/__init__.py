@@ -10,6 +10,8 @@ from viz_transformer.ui.pages.train.form import new_run_page
 from viz_transformer.ui.pages.train.watching import run_page
 from viz_transformer.ui.visit import Visit
 
+SHOWS_TEXT = False  # a run brings its own texts
+
 
 def render(visit: Visit) -> Iterator[Block]:
     try:

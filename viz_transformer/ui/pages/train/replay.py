@@ -77,9 +77,10 @@ class Replay:
 def replay_card(replay: Replay) -> Block:
     selection, step = replay.selection, replay.moment.step
     shown = replay.shown(replay.index, selection.stack)
-    grid = replay.visit.derive(shown, "grid", lambda: HeadGrid.of(shown, Selection(), {}))
+    trace = replay.trace(replay.index)
+    grid = replay.visit.derive(shown, "grid", lambda: HeadGrid.of(trace, shown, Selection()))
     overview, places = grid.by_layer(selection)
-    overview = replace(overview, title=Message("train.all_heads"))
+    overview = replace(overview, subtitle=Message("train.step", step=step))
     choices = [place and {"layer": place[0], "head": place[1]} for place in places]
     matrix = shown.matrix(selection)
     matrix = replace(matrix, subtitle=Message("train.at_step", what=matrix.subtitle, step=step))

@@ -9,7 +9,6 @@ from viz_transformer.training.runs.folder import FROM_SCRATCH, Run, readable_run
 from viz_transformer.training.runs.records import History, Status
 from viz_transformer.ui import bar
 from viz_transformer.ui.blocks import Block, Button, Fold, Group, Paragraph, Progress
-from viz_transformer.ui.ownership import run_example
 from viz_transformer.ui.pages.train import curves, outcome
 from viz_transformer.ui.pages.train.listing import delete_menu, run_buttons
 from viz_transformer.ui.pages.train.replay import FRAME_SECONDS, Replay, replay_card, samples_card
@@ -90,8 +89,7 @@ def origin(run: Run) -> Message:
 
 def model_buttons(visit: Visit, run: Run) -> Iterator[Block]:
     if run.model.is_dir():
-        there = {**bar.keeping(visit), "model": run.name, "text": run_example(run).text}
-        yield Button(Message("train.open_model"), there)
+        yield Button(Message("train.open_model"), {**bar.keeping(visit), "model": run.name})
         yield Button(Message("train.download"), action=f"save-model {run.name}")
     if visit.is_owner and visit.server.access.public:
         verb = "unpublish" if run.published_flag.exists() else "publish"

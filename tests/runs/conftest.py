@@ -1,0 +1,14 @@
+import pytest
+
+from viz_transformer.training.runs import queue
+from viz_transformer.training.runs.folder import all_runs
+
+
+@pytest.fixture(autouse=True)
+def own_home(tmp_path, monkeypatch):
+    """An empty queue for each test, and no worker left after it."""
+    monkeypatch.setenv("VIZ_TRANSFORMER_HOME", str(tmp_path / "家 home"))
+    monkeypatch.setenv("GRADIO_TEMP_DIR", str(tmp_path / "uploads"))
+    yield
+    for run in all_runs():
+        queue.delete(run)

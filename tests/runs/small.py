@@ -1,0 +1,64 @@
+"""Runs that take a moment, and ways to watch them."""
+
+import time
+from dataclasses import replace
+
+from viz_transformer.training.examples import Pair
+from viz_transformer.training.runs import queue
+from viz_transformer.training.runs.course import Course
+from viz_transformer.training.runs.folder import Run
+from viz_transformer.training.runs.orders import Material
+from viz_transformer.training.runs.records import Status
+from viz_transformer.training.runs.storage import write_json
+from viz_transformer.training.settings import Settings
+from viz_transformer.training.splitting import hold_out
+
+PATIENCE_SECONDS = 300
+ENDLESS = 1_000_000
+REVERSALS = [Pair(str(number), str(number)[::-1]) for number in range(1000, 1400, 7)]
+NETWORK = {"layers": 1, "d_model": 16, "heads": 2, "d_ff": 32}
+
+
+def ordered(steps, examples=REVERSALS, **changes):
+    material = Material(hold_out(examples), "test data")
+    settings = Settings("tiny", steps=steps, batch_size=8, network=NETWORK)
+    return replace(material.order(replace(settings, **changes)), device="cpu"), material.data
+
+
+def submitted(name, steps, **changes):
+    return queue.submit(name, *ordered(steps, **changes))
+
+
+def trained_here(run, stop_at=ENDLESS):
+    """What a worker does, without the seconds that a new process needs to import torch."""
+    status = run.read("status.json", Status())
+
+    def report(state):
+        status.state = state
+        write_json(run.folder / "status.json", status)
+
+    course = Course(run, status, report, lambda: course.trainer.step >= stop_at)
+    report(course.follow())
+    return run
+
+
+def finished(name, steps=6, examples=REVERSALS, visitor="", **changes):
+    order, data = ordered(steps, examples, **changes)
+    return trained_here(Run.create(name, replace(order, visitor=visitor), data))
+
+
+def until(condition):
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
+    return result
+
+
+def ended(run):
+    until(lambda: not run.status().active)
+    return run.status()
+
+
+def weights(run):
+    return (run.model / "model.safetensors").read_bytes()

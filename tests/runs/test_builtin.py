@@ -1,0 +1,75 @@
+"""The one-click tasks: their data is right, and they teach what they say."""
+
+import datetime
+import re
+
+import pytest
+
+import viz_transformer as vt
+from tests.runs.small import trained_here
+from viz_transformer.training.builtin import TASKS, generated, task_data
+from viz_transformer.training.runs.folder import Run
+from viz_transformer.training.runs.orders import Material
+
+
+@pytest.mark.parametrize("name", TASKS)
+def test_neither_held_out_texts_nor_the_probe_are_trained_on(name):
+    task, data = TASKS[name], task_data(name)
+    probe = Material.of_task(task).order(task.settings).probe
+    assert not {probe.text, *(e.text for e in data.dev)} & {e.text for e in data.train}
+    for message in (task.title, task.summary, task.lesson):
+        assert message.render("en") != message.render("zh")
+
+
+def test_held_out_dates_were_never_seen_in_any_spelling():
+    data = task_data("dates")
+    unseen = {TASKS["dates"].shown.target, *(pair.target for pair in data.dev)}
+    assert not unseen & {pair.target for pair in data.train}
+
+
+def test_dates_are_spelt_right():
+    assert generated.spellings(datetime.date(2008, 10, 21))[3:] == [
+        "2008年10月21日",
+        "二〇〇八年十月二十一日",
+    ]
+    for pair in task_data("dates").dev:
+        if re.fullmatch(r"\w+ \d+, \d+", pair.text):
+            assert (
+                datetime.datetime.strptime(pair.text, "%B %d, %Y").date().isoformat() == pair.target
+            )
+
+
+def trained(name):
+    material = Material.of_task(TASKS[name])
+    return trained_here(Run.create(name, material.order(TASKS[name].settings), material.data))
+
+
+@pytest.mark.slow
+def test_dates_are_learned_with_a_visible_alignment():
+    assert trained("dates").history().after.metrics["exact_match"] >= 99
+    trace = vt.load("dates").trace("25 March 1987")
+    assert trace.answer.text == "1987-03-25"
+    keys = [key.strip("␣") for key in trace.keys("cross")]
+    looks = trace.attention("cross")[..., [2, 3, 6, 8, 9], :].argmax(-1).reshape(-1, 5)
+    assert ["8", "7", "March", "2", "5"] in [[keys[key] for key in head] for head in looks]
+
+
+@pytest.mark.slow
+def test_without_the_mask_the_loss_collapses_and_generation_fails():
+    cheating, honest = (trained(name).history().after for name in ("no-mask", "reverse"))
+    assert cheating.loss < 0.05 and cheating.metrics["exact_match"] < 10
+    assert honest.metrics["exact_match"] > 95
+
+
+@pytest.mark.slow
+def test_repeating_grows_an_induction_head():
+    probe = trained("repeat").order.probe.text
+    assert vt.rank_heads(vt.load("repeat").trace(probe), "induction")[0].score > 0.4
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["sort", "sentiment", "sentiment-zh", "phrases"])
+def test_the_other_tasks_learn(name):
+    history = trained(name).history()
+    before, after = (next(iter(s.metrics.values())) for s in (history.before, history.after))
+    assert after > before + 15

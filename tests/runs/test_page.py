@@ -1,0 +1,179 @@
+"""The Train page's server side, and above all what a visitor of a shared server cannot do."""
+
+import json
+import os
+import zipfile
+from pathlib import Path
+from urllib.parse import unquote
+
+import pytest
+
+from tests.runs.small import finished
+from viz_transformer.training.runs import queue
+from viz_transformer.training.runs.folder import Run, all_runs
+from viz_transformer.training.runs.records import Status
+from viz_transformer.training.runs.storage import write_json
+from viz_transformer.ui.access import Access
+from viz_transformer.ui.ownership import Person
+from viz_transformer.ui.pages.train import limits
+from viz_transformer.ui.screen import answer
+from viz_transformer.ui.visit import Request, Server
+
+FIRST, SECOND, OWNER = "first-visitor", "second-visitor", "the-owner"
+ROWS = "text,label\n" + "".join(f"secret {n},{'ab'[n % 2]}\n" for n in range(20))
+
+
+@pytest.fixture
+def ask(monkeypatch):
+    """The page as JSON text. A started run counts as queued, though it gets no process."""
+    server = Server(Access(public=True))
+    monkeypatch.setattr(Run, "worker", lambda run, status: None if status.pid == 0 else ask)
+    monkeypatch.setattr(
+        queue, "delete", lambda run, delete=queue.delete: unqueue(run) or delete(run)
+    )
+    monkeypatch.setattr(
+        queue, "launch", lambda run: write_json(run.folder / "status.json", Status("queued", 1))
+    )
+
+    def ask(who, action="", form=None, **parameters):
+        request = Request({"page": "train", **parameters}, form or {}, action, visitor=who)
+        reply = json.dumps(answer(server, request, who == OWNER), ensure_ascii=False)
+        assert "went wrong on the server" not in reply and "服务器出错了" not in reply
+        return reply
+
+    return ask
+
+
+def unqueue(run):
+    write_json(run.folder / "status.json", Status("stopped"))
+
+
+def run_of(who, name):
+    return finished(name, 2, visitor=Person.of(who == OWNER, who).mark)
+
+
+def upload(content, name="rows.csv"):
+    path = Path(os.environ["GRADIO_TEMP_DIR"]) / ("a" * 64) / name
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(content)
+    return path, {"files": json.dumps([str(path)])}
+
+
+def test_only_a_click_starts_a_run(ask):
+    assert (
+        "Start training" in ask(FIRST, data="reverse", start="1", name="start") and not all_runs()
+    )
+    assert "Preparing" in ask(FIRST, "start", data="reverse", name="mine", steps="7")
+    [run] = all_runs()
+    assert run.name.startswith("mine-") and run.order.settings.steps == 7
+    assert run.order.most_seconds == 60 * limits.MINUTES
+    assert FIRST not in (run.folder / "run.json").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("holder", [FIRST, OWNER])
+def test_a_run_is_its_holders_alone(ask, holder):
+    run, own = run_of(holder, "diary"), run_of(SECOND, "own")
+    assert '"diary"' in ask(holder) and '"diary"' in ask(holder, page="attention")
+    assert '"drawn": 5' in ask(holder, page="attention", model="diary", text="1234")
+    assert '"diary"' not in ask(SECOND) + ask(SECOND, run=own.name, overlay="diary")
+    assert ask(SECOND, run="diary") == ask(SECOND, run="absent").replace("absent", "diary")
+    for page in ({"page": "attention", "model": "diary"}, {"base": "diary"}):
+        assert "not offered" in ask(SECOND, "start", **page)
+    for verb in ("stop", "resume", "delete", "save-model"):
+        assert "no run called" in ask(SECOND, f"{verb} diary")
+    ask(SECOND, "publish own")
+    assert set(all_runs()) == {run, own} and not own.published_flag.exists()
+
+
+def test_the_owner_can_publish_a_run_but_not_give_it_away(ask):
+    run = run_of(OWNER, "lesson")
+    ask(OWNER, "publish lesson")
+    assert '"drawn": 5' in ask(FIRST, page="attention", model="lesson", text="1234")
+    assert "What training changed" in ask(FIRST, run="lesson")
+    assert "no run called" in ask(FIRST, "delete lesson") and run.model.exists()
+    ask(OWNER, "unpublish lesson")
+    assert "not offered" in ask(FIRST, page="attention", model="lesson")
+
+
+@pytest.mark.parametrize(
+    ("parameters", "refusal"),
+    [
+        ({"base": "base"}, "not offered"),
+        ({"base": "."}, "not offered"),
+        ({"base": "someone/else"}, "not offered"),
+        ({"batch_size": "65"}, "at most 64"),
+        ({"base": "t5-small", "batch_size": "64"}, "chosen automatically"),
+        ({"probe": "x" * 121}, "at most 120"),
+        ({"steps": "many"}, "whole number"),
+    ],
+)
+def test_a_visitors_order_is_checked(ask, parameters, refusal):
+    assert refusal in ask(FIRST, "start", **parameters) and not all_runs()
+
+
+def test_a_visitors_runs_are_capped(ask, monkeypatch):
+    assert "sent no name" in ask("", "start")
+    for count in range(1, limits.RUNS_KEPT + 1):
+        ask(FIRST, "start", data="sentiment")
+        assert "under way" in ask(FIRST, "start") and len(all_runs()) == count
+        assert count == 1 or "under way" in ask(FIRST, f"resume {all_runs()[-1].name}")
+        unqueue(all_runs()[0])
+    assert "keeps 3 runs" in ask(FIRST, "start")
+    monkeypatch.setattr(limits, "DISK_BYTES", 1000)
+    assert "used up" in ask(SECOND, "start") and len(all_runs()) == 3
+    kept = run_of(OWNER, "kept")
+    monkeypatch.setattr(limits, "HOURS_KEPT", 0)
+    ask(SECOND)
+    assert all_runs() == [kept]
+
+
+def test_an_upload_is_read_once_and_only_by_who_sent_it(ask):
+    path, form = upload(ROWS.encode())
+    assert "secret 0" in ask(FIRST, form=form, data="file") and not path.exists()
+    assert "secret" not in ask(SECOND, form=form, data="file")
+    ask(FIRST, "start", form, data="file")
+    data = all_runs()[0].data()
+    assert len(data.train) + len(data.dev) == 20
+
+
+@pytest.mark.parametrize("who", [FIRST, OWNER])
+def test_no_other_path_is_read_as_an_upload(ask, who, tmp_path):
+    outside = tmp_path / "rows.csv"
+    outside.write_text(ROWS, encoding="utf-8")
+    inside, _ = upload(b"")
+    for path in (outside, inside.parent / ".." / ".." / "rows.csv", inside.parent / "\0", 5):
+        reply = ask(who, form={"files": json.dumps([path], default=str)}, data="file")
+        assert "does not have that upload" in reply and "secret" not in reply
+    assert outside.exists()
+
+
+def test_a_visitors_data_is_limited_in_size(ask):
+    large = ROWS * (limits.DATA_BYTES // len(ROWS) + 1)
+    path, form = upload(large.encode())
+    assert "limit of 2 MB" in ask(FIRST, "start", form, data="file") and not path.exists()
+    assert "limit of 2 MB" in ask(FIRST, "start", {"rows": large}, data="pasted")
+    assert not all_runs()
+
+
+def test_the_download_holds_the_model_and_goes_with_its_run(ask):
+    run = run_of(FIRST, "mine")
+    blocks = json.loads(ask(FIRST, "save-model mine", run="mine"))["blocks"]
+    [address] = [block["address"] for block in blocks if block["kind"] == "download"]
+    archive = Path(unquote(address.partition("=")[2]))
+    with zipfile.ZipFile(archive) as packed:
+        saved = packed.read("mine/model.safetensors")
+    assert saved == (run.model / "model.safetensors").read_bytes()
+    ask(FIRST, "delete mine", run="mine")
+    assert not archive.exists() and not run.folder.exists()
+
+
+@pytest.mark.parametrize("lang", ["en", "zh"])
+def test_every_state_renders(ask, lang):
+    run = run_of(OWNER, "shown")
+    for state in ("queued", "preparing", "training", "saving", "stopped", "failed", "interrupted"):
+        write_json(run.folder / "status.json", Status(state, pid=1, step=1, steps=2))
+        reply = ask(OWNER, run="shown", lang=lang, moment="1", stack="decoder", layer="mean")
+        assert '"name": "attention"' in reply and '"wrong_field": null' in reply
+    (run.folder / "history.json").write_text("{", encoding="utf-8")
+    assert "history.json" in ask(OWNER, run="shown", lang=lang)
+    assert '"shown"' in ask(OWNER, lang=lang)
