@@ -97,8 +97,10 @@ def explain(result: Decoding) -> Message:
 
 def work(result: Decoding) -> Message:
     """What each search cost, in decoder rows: one for each candidate that it continued."""
-    greedy, beam = result.rows["greedy"], result.rows["beam"]
-    return Message("decoding.work", greedy=greedy, beam=beam, computed=result.rows_computed)
+    greedy, beam, needed = result.rows["greedy"], result.rows["beam"], sum(result.rows.values())
+    return Message(
+        "decoding.work", greedy=greedy, beam=beam, needed=needed, computed=result.rows_computed
+    )
 
 
 def contrast(first: float, second: float) -> Message:

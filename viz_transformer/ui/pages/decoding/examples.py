@@ -17,10 +17,20 @@ class Example(NamedTuple):
 
 
 EXAMPLES = {
+    # Greedy search takes "a", after which "old" no longer fits.
     "beam_wins": Example(
-        Message("decoding.case_beam_wins"), "他昨天把钥匙忘在办公室了。", "He left."
+        Message("decoding.case_beam_wins"), "她给我看了一张老照片。", "She showed me an old photo."
     ),
-    "agree": Example(Message("decoding.case_agree"), "我喜欢猫。", "I like cats."),
-    "length": Example(Message("decoding.case_length"), "我喜欢狗。", "I like cats."),
-    "worse": Example(Message("decoding.case_worse"), "我喜欢鱼。", "I like cats."),
+    "agree": Example(
+        Message("decoding.case_agree"), "你的伞在门后面。", "Your umbrella is behind the door."
+    ),
+    "length": Example(
+        Message("decoding.case_length"),
+        "他没吃早饭就去学校了。",
+        "He went to school without having breakfast.",
+    ),
+    # The beam finds a more fluent sentence, which leaves out the swimming.
+    "worse": Example(
+        Message("decoding.case_worse"), "他不会游泳，也不会开车。", "He can neither swim nor drive."
+    ),
 }
