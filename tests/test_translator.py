@@ -6,8 +6,11 @@ import numpy as np
 import pytest
 
 import viz_transformer as vt
+from viz_transformer.models import catalog
 from viz_transformer.models.cleaning import chinese_sentence
 from viz_transformer.paths import checkpoints_folder
+from viz_transformer.views.attention import ShownStack
+from viz_transformer.views.selection import Selection
 
 
 def test_the_public_surface(translator):
@@ -41,6 +44,28 @@ def test_the_public_surface(translator):
 def test_spellings_of_one_sentence_are_read_alike(translator, typed, clean):
     assert chinese_sentence(typed) == clean
     assert translator.trace(typed).keys("encoder") == translator.trace(clean).keys("encoder")
+
+
+EXAMPLES = [
+    (
+        "I met my teacher at the station yesterday.",
+        {"met": "遇见", "station": "车站", "yesterday": "昨天"},
+    ),
+    ("She gave me her book.", {"She": "她", "gave": "给", "me": "我", "book": "书"}),
+    ("My sister doesn't like dogs.", {"sister": "妹", "doesn": "不", "dogs": "狗"}),
+    ("What did you buy yesterday?", {"you": "你", "buy": "买", "yesterday": "昨天"}),
+]
+
+
+@pytest.mark.parametrize("index", range(len(EXAMPLES)))
+def test_the_examples_translate_and_align_in_the_head_shown_first(translator, index):
+    translation, sources = EXAMPLES[index]
+    trace = translator.trace(catalog.find("zh-en").examples[index].text)
+    assert trace.answer.text == translation
+    picture = ShownStack.of(trace, Selection()).matrix(Selection())
+    for word, source in sources.items():
+        row = picture.values[picture.rows.labels.index(word)]
+        assert picture.columns.labels[row.argmax()] in source
 
 
 def test_an_unseen_character_is_shown_as_unknown(translator):

@@ -4,7 +4,9 @@ import json
 import threading
 
 import pytest
+import transformers
 
+from tests.models import tiny
 from viz_transformer.paths import checkpoints_folder
 from viz_transformer.ui import downloads, visit
 from viz_transformer.ui.access import Access, is_public
@@ -95,6 +97,15 @@ def test_changing_head_runs_no_model(server, monkeypatch):
     ask(server, text="你好。")
     monkeypatch.setattr(server.models.get("zh-en"), "trace", None)
     assert errors(ask(server, text="你好。", stack="encoder", layer="1", head="2")) == []
+
+
+def test_random_weights_show_attention_but_no_answer(server, tmp_path):
+    config = tiny.build("bert")[0].config
+    transformers.BertForSequenceClassification(config).save_pretrained(tmp_path)
+    tiny.build("bert")[1].save_pretrained(tmp_path)
+    reply = ask(server, model=str(tmp_path), text="the cat")
+    assert reply["drawn"] and "untrained" in text_of(reply)
+    assert "No answer to show" in text_of(reply) and "LABEL_" not in text_of(reply)
 
 
 def test_a_visitor_is_kept_to_the_catalog(server):

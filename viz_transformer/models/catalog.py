@@ -71,10 +71,10 @@ SHIPPED = (
         Message("catalog.zh_en"),
         0,
         (
-            example("catalog.word_order", "我昨天在公园看见了他。"),
+            example("catalog.word_order", "我昨天在车站遇见了我的老师。"),
             example("catalog.pronoun", "她把她的书给了我。"),
-            example("catalog.negation", "我不喜欢喝咖啡。"),
-            example("catalog.question", "你住在哪里？"),
+            example("catalog.negation", "我妹妹不喜欢狗。"),
+            example("catalog.question", "你昨天买了什么？"),
         ),
     ),
     Entry(

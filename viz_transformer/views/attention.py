@@ -94,11 +94,16 @@ class ShownStack:
 
     @cached_property
     def clearest_head(self) -> tuple[int, int]:
-        """The head that singles out the most different keys, other than the query's own."""
+        """The head that singles out the most different keys."""
         thumbnails = self.thumbnails
-        if self.name != "cross":
-            thumbnails = thumbnails * (1 - np.eye(*thumbnails.shape[-2:], dtype=np.float32))
-        clarity = thumbnails.max(axis=-2).mean(axis=-1)
+        if self.name == "cross":
+            # Only where the later layers agree. An early head often looks at the source of the
+            # token just read, which as a first picture would seem to be one row late.
+            agreed = thumbnails[len(thumbnails) // 2 :].mean(axis=(0, 1))
+            counts = agreed / np.maximum(agreed.max(axis=0), 1e-9)
+        else:
+            counts = 1 - np.eye(*thumbnails.shape[-2:])  # not a query's own key
+        clarity = (thumbnails * counts.astype(np.float32)).max(axis=-2).mean(axis=-1)
         layer, head = np.unravel_index(clarity.argmax(), clarity.shape)
         return int(layer), int(head)
 

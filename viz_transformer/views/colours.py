@@ -76,7 +76,8 @@ class Scale:
         """(fraction of the bar, label)"""
         shares = np.array([0, 0.05, 0.25, 0.5, 1] if self.square_root else [0, 0.25, 0.5, 0.75, 1])
         values = self.low + shares * (self.high - self.low)
-        labels = [number(value, "g" if abs(self.high) >= 100 else ".2g") for value in values]
+        style = ".0f" if max(abs(self.low), abs(self.high)) >= 20 else ".2g"
+        labels = [number(value, style) for value in values]
         return list(zip(self.fractions(values).tolist(), labels, strict=True))
 
     def wire(self) -> dict[str, object]:

@@ -5,7 +5,7 @@ import math
 from viz_transformer.models import catalog
 from viz_transformer.models.ablation import answer_log_probability
 from viz_transformer.strings import Message
-from viz_transformer.trace import Answer
+from viz_transformer.trace import Answer, Trace
 from viz_transformer.ui.blocks import Block, Button, Chip, Chips, Group, Paragraph, TextField
 from viz_transformer.ui.pages.attention.state import UNMARK, Page
 from viz_transformer.views.attention import head_names
@@ -15,7 +15,13 @@ def percent(probability: float) -> str:
     return f"{100 * probability:.1f}%" if probability >= 0.001 else f"{100 * probability:.1g}%"
 
 
-def answer_blocks(answer: Answer | None) -> list[Block]:
+def meaningful_answer(trace: Trace) -> Answer | None:
+    """Random weights also pick a class or a token, but that is no answer."""
+    return None if Message("hub.untrained") in trace.notes else trace.answer
+
+
+def answer_blocks(trace: Trace) -> list[Block]:
+    answer = meaningful_answer(trace)
     if answer is None:
         return [Paragraph(Message("attention.no_answer"), "hint")]
     label = Message("attention.answer_given" if answer.given else f"attention.answer_{answer.task}")
@@ -49,7 +55,7 @@ def answer_card(page: Page) -> Block:
             Group(
                 "row",
                 [
-                    *answer_blocks(page.trace.answer),
+                    *answer_blocks(page.trace),
                     Paragraph(entry.description if entry else "", "hint about grow"),
                     target if page.model.info.task == "translation" else None,
                 ],
@@ -62,11 +68,11 @@ def before_and_after(page: Page) -> Block:
     intact, trace = page.intact, page.trace
     after = Message("attention.with_heads_off", heads=head_names(trace) or "–")
     sides = [
-        Group("column", [Paragraph(title, "heading"), Group("row", answer_blocks(answer))])
-        for title, answer in ((Message("attention.all_on"), intact.answer), (after, trace.answer))
+        Group("column", [Paragraph(title, "heading"), Group("row", answer_blocks(side))])
+        for title, side in ((Message("attention.all_on"), intact), (after, trace))
     ]
     footer: list[Block] = [Button(Message("attention.switch_all_on"), {"off": None}, style="end")]
-    if intact.answer:
+    if meaningful_answer(intact):
         footer.insert(0, Paragraph(probability_change(page)))
     return Group("answer card", [Group("columns", sides), Group("row", footer)])
 

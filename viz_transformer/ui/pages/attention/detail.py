@@ -107,7 +107,7 @@ def comparison(page: Page) -> Block:
         blocks.append(Figure("difference", difference(page.shown, shown, a, b), caption))
     except InputError as error:
         blocks.append(Paragraph(error.message, "notice"))
-    answer = Group("row", [Paragraph("B", "heading"), *answer_blocks(other.answer)])
+    answer = Group("row", [Paragraph("B", "heading"), *answer_blocks(other)])
     return Group("column grow-down", [answer, Group("compared", blocks)])
 
 
