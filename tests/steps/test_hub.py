@@ -1,0 +1,104 @@
+"""Hugging Face models, against what transformers itself gives."""
+
+import pytest
+import torch
+
+from tests.models import tiny
+from tests.steps.reader import Reader
+from tests.steps.test_arithmetic import follow_head, same
+from viz_transformer.errors import InputError
+from viz_transformer.models.loading import wrap
+
+TEXT = "the cat sat on the mat"
+
+
+def opened(family, head=None, **changes):
+    """The page, and an untouched twin of its network."""
+    model = wrap(*tiny.build(family, head, **changes))
+    return Reader(model, text=TEXT), tiny.build(family, head, **changes)[0]
+
+
+@torch.no_grad()
+def expected_output(reader, network):
+    trace = reader.page().walk.trace
+    inputs = {"input_ids": tiny.ids_of(trace.stack(trace.stacks[0]).keys)}
+    if "cross" in trace.stacks:
+        inputs["decoder_input_ids"] = tiny.ids_of(trace.stack("decoder").keys)
+    return network(**inputs, output_attentions=True, output_hidden_states=True)
+
+
+@pytest.mark.parametrize("family", ["bert", "albert", "gpt2", "llama", "qwen2", "t5", "bart"])
+def test_attention_hidden_states_and_output_match_transformers(family):
+    reader, network = opened(family)
+    expected, walk = expected_output(reader, network), reader.page().walk
+    for stack in walk.trace.stacks:
+        follow_head(reader, stack, 1 / walk.scales[stack, 1], layer=1, head=1)
+        weights = expected.get(f"{stack}_attentions") or expected.attentions
+        same(reader.numbers(f"{stack}.softmax", layer=1, head=1).weights, weights[1][0, 1])
+    side = "decoder" if "decoder" in walk.trace.stacks else "encoder"
+    states = expected.get("decoder_hidden_states") or expected.hidden_states
+    same(reader.numbers(f"{side}.layer").layer_input, states[0][0])
+    same(reader.numbers(f"{side}.layer").layer_output, states[1][0])
+    same(reader.numbers(f"{side}.output").output, states[-1][0])
+    rows = slice(walk.output.rows.start, walk.output.rows.stop)
+    probabilities = expected.logits[0, rows].softmax(-1)
+    same(reader.numbers("probabilities").probabilities, probabilities[:, walk.output.columns])
+    same([guess.probability for guess in walk.lens.guesses[-1]], probabilities.max(-1).values)
+    reader.sends_every_step()
+    reader.sends_every_step(unscaled=1)
+
+
+def test_the_lens_of_gpt2_is_its_final_norm_and_head_after_each_layer():
+    reader, network = opened("gpt2")
+    states = expected_output(reader, network).hidden_states[:-1]
+    with torch.no_grad():
+        for guesses, state in zip(reader.page().walk.lens.guesses, states, strict=False):
+            expected = network.lm_head(network.transformer.ln_f(state[0])).softmax(-1)
+            same([guess.probability for guess in guesses], expected.max(-1).values)
+
+
+@pytest.mark.parametrize(
+    ("family", "head", "changes", "last"),
+    [
+        ("bert", "SequenceClassification", {}, "lens"),
+        ("bert", "SequenceClassification", {"problem_type": "regression"}, "logits"),
+        ("bert", "SequenceClassification", {"num_labels": 1}, "logits"),
+        ("bert", "TokenClassification", {}, "lens"),
+        ("bert", "Nothing", {}, "output"),
+        ("gpt2", "SequenceClassification", {}, "loss"),
+        ("bart", "SequenceClassification", {}, "loss"),
+        ("bloom", None, {}, "loss"),
+    ],
+)
+def test_other_heads_get_the_steps_that_they_have(family, head, changes, last):
+    reader, _ = opened(family, head, **changes)
+    assert reader.sends_every_step()[-1].endswith(f".{last}")
+
+
+def test_a_question_shows_the_logits_of_start_and_end():
+    reader, _ = opened("bert", "QuestionAnswering")
+    reader.sends_every_step(pair="the dogs are playing")
+    assert reader.numbers("logits", pair="the dogs are playing").logits.shape[1] == 2
+
+
+def test_the_loss_of_a_masked_text_is_at_its_mask():
+    reader, _ = opened("bert")
+    [label] = reader.pictures("loss", text="the [MASK] sat")["loss"].rows.labels
+    assert label.startswith("[MASK]→")
+
+
+def test_a_family_that_gives_only_weights_cannot_lose_its_scaling():
+    reader, _ = opened("bloom")
+    assert "decoder.scores" not in reader.sends_every_step()
+    with pytest.raises(InputError) as caught:
+        reader.page(unscaled=1)
+    assert caught.value.field == "unscaled"
+
+
+@pytest.mark.slow
+def test_the_real_gpt2_settles_on_its_answer(hub_model):
+    text = "When Mary and John went to the store, John gave a drink to"
+    reader = Reader(hub_model("openai-community/gpt2"), text=text)
+    follow_head(reader, "decoder", 8, layer=9, head=9)
+    [lens] = reader.tables("lens")
+    assert lens[-1][-1] == "Mary" != lens[1][-1]

@@ -1,0 +1,134 @@
+"""A real one-layer language model, so small that a person can follow it with a pencil."""
+
+import random
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from viz_transformer import nn
+from viz_transformer.errors import InputError
+from viz_transformer.models.base import Info, Intermediates, Model, Run
+from viz_transformer.models.own.base import HEAD_WIDE, MODEL_WIDE
+from viz_transformer.models.recorder import Recorder
+from viz_transformer.models.tasks import next_token_run
+from viz_transformer.trace import Token
+
+Grid = NDArray[np.int64]
+Numbers = Mapping[str, Grid]
+
+TOKENS, WIDTH, HEADS = 3, 4, 2
+LARGEST = 9  # of the numbers that the user may type
+LARGEST_SCORE, LARGEST_SPREAD, KEY_TRIES = 6, 4, 10
+CONFIG = nn.Config(
+    "language_model",
+    vocab_size=TOKENS + 1,
+    layers=1,
+    d_model=WIDTH,
+    heads=HEADS,
+    d_ff=WIDTH,
+    positions="learned",
+    max_length=TOKENS,
+    dropout=0.0,
+)
+
+# What the user may edit, and the parameter that it becomes.
+PARAMETERS = {
+    "E": "embedding.weight",
+    "P": "decoder.add_positions.table",
+    "W_Q": "decoder.layers.0.self_attention.w_q.weight",
+    "W_K": "decoder.layers.0.self_attention.w_k.weight",
+    "W_V": "decoder.layers.0.self_attention.w_v.weight",
+    "W_O": "decoder.layers.0.self_attention.w_o.weight",
+    "W_1": "decoder.layers.0.feed_forward.w_1.weight",
+    "W_2": "decoder.layers.0.feed_forward.w_2.weight",
+}
+
+
+def draw_numbers(seed: int) -> dict[str, Grid]:
+    """−1, 0 and 1, drawn again until the sums stay small and no step is trivial."""
+    generator = random.Random(seed)  # its random() is the same in every version of Python
+    while True:
+        table, positions, w_q = (draw_grid(generator, n) for n in (TOKENS + 1, TOKENS, WIDTH))
+        x = 2 * table[:TOKENS] + positions
+        for _ in range(KEY_TRIES):
+            w_k = draw_grid(generator, WIDTH)
+            if makes_a_good_softmax(x @ w_q, x @ w_k):
+                rest = [draw_grid(generator, WIDTH) for _ in range(4)]
+                return dict(zip(PARAMETERS, (table, positions, w_q, w_k, *rest), strict=True))
+
+
+def draw_grid(generator: random.Random, rows: int) -> Grid:
+    """Half zeros, with no row twice and no row or column empty."""
+    while True:
+        cells = [(-1, 0, 0, 0, 1, 1)[int(6 * generator.random())] for _ in range(rows * WIDTH)]
+        lines = {tuple(cells[start : start + WIDTH]) for start in range(0, len(cells), WIDTH)}
+        if len(lines) == rows and all(map(any, [*lines, *zip(*lines, strict=True)])):
+            return np.array(cells).reshape(rows, WIDTH)
+
+
+def makes_a_good_softmax(q: Grid, k: Grid) -> bool:
+    """Equal scores would give even weights, and very different ones only 0.00 and 1.00."""
+    scores = np.einsum("qhd,khd->hqk", q.reshape(TOKENS, HEADS, -1), k.reshape(TOKENS, HEADS, -1))
+    if np.abs(scores).max() > LARGEST_SCORE:
+        return False
+    spreads = np.array([np.ptp(scores[:, row, : row + 1], axis=1) for row in range(1, TOKENS)])
+    return bool(spreads[-1].all() and spreads.max() <= LARGEST_SPREAD)
+
+
+def format_grid(grid: Grid) -> str:
+    return ",".join(map(str, grid.flatten()))
+
+
+def parse_grid(name: str, text: str, like: Grid) -> Grid:
+    cells = [cell.strip() for cell in text.split(",")]
+    allowed = set(map(str, range(-LARGEST, LARGEST + 1)))
+    if len(cells) != like.size or not allowed.issuperset(cells):
+        raise InputError("blackboard.bad_numbers", name, name=name, count=like.size, most=LARGEST)
+    return np.array(list(map(int, cells))).reshape(like.shape)
+
+
+class Blackboard(Model):
+    """It always reads the first three of its four `words`."""
+
+    pad_id = 0
+
+    def __init__(self, name: str, numbers: Numbers, words: Sequence[str]) -> None:
+        self.words = words
+        self.network = nn.build(CONFIG).eval()
+        state = self.network.state_dict()
+        for key in state:
+            if key.endswith(".bias"):
+                state[key].zero_()
+        for symbol, grid in numbers.items():
+            # Formulas say X W, and torch stores the transpose of W.
+            state[PARAMETERS[symbol]].copy_(torch.tensor(grid.T if symbol[0] == "W" else grid))
+        self.info = Info(name, "language_model", {"decoder": (1, HEADS)}, TOKENS, nbytes=0)
+        names = (*HEAD_WIDE, *MODEL_WIDE, "feed_forward_hidden")
+        self.intermediates = Intermediates(widths=dict.fromkeys(names, WIDTH), logits=len(words))
+
+    @property
+    def text(self) -> str:
+        return " ".join(self.words[:TOKENS])
+
+    def read(self, text: str, pair: str | None = None) -> list[Token]:
+        return self.tokens_of_ids(range(TOKENS))
+
+    def tokens_of_ids(self, ids: Sequence[int]) -> list[Token]:
+        return [Token(index, self.words[index], f" {self.words[index]}") for index in ids]
+
+    def logits(
+        self, rows: Sequence[Sequence[Token]], written: Sequence[Token] = (), full: bool = False
+    ) -> Tensor:
+        return self.network(self.batch(rows))[:, -1:]
+
+    def run(
+        self, tokens: list[Token], target: str | Sequence[int] | None, recorder: Recorder
+    ) -> Run:
+        return next_token_run(self, recorder, tokens)
+
+    def predict(self, texts: Sequence[str], beams: int = 1) -> list[Any]:
+        return [self.words[int(self.logits([self.read(text)]).argmax())] for text in texts]

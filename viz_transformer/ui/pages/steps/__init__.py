@@ -1,0 +1,156 @@
+"""The Step by step page: a diagram of the model, and the numbers of one step beside it."""
+
+from collections.abc import Callable, Iterator
+
+from viz_transformer.strings import Message
+from viz_transformer.ui.blocks import Block, Button, Choice, Group, Paragraph, TextField, Toggle
+from viz_transformer.ui.pages.steps import attention, layers, outputs
+from viz_transformer.ui.pages.steps.blocks import Formula
+from viz_transformer.ui.pages.steps.board import board_controls, send_sheet
+from viz_transformer.ui.pages.steps.diagram import diagram
+from viz_transformer.ui.pages.steps.scene import Scene
+from viz_transformer.ui.pages.steps.state import MARKS, Page, read_page
+from viz_transformer.ui.visit import Visit
+
+TIED_TO_TEXT = (*MARKS, "label", "example")
+
+SCENES: dict[str, Callable[[Page], Scene]] = {
+    "tokens": layers.tokens,
+    "embeddings": layers.embeddings,
+    "positions": layers.positions,
+    "input": layers.stack_input,
+    "norm": layers.norm,
+    "qkv": attention.qkv,
+    "scores": attention.scores,
+    "scale": attention.scale,
+    "bias": attention.bias,
+    "mask": attention.mask,
+    "softmax": attention.softmax,
+    "values": attention.values,
+    "join": attention.join,
+    "add": layers.add,
+    "norm_again": layers.norm,
+    "feed_forward": layers.feed_forward,
+    "add_again": layers.add,
+    "layer": layers.layer,
+    "output": layers.stack_output,
+    "logits": outputs.logits,
+    "probabilities": outputs.probabilities,
+    "loss": outputs.loss,
+    "lens": outputs.lens,
+    "forcing": outputs.forcing,
+}
+MOST_SEGMENTS = 4  # more layers or heads than this are chosen from a menu
+
+
+def render(visit: Visit) -> Iterator[Block]:
+    page = read_page(visit)
+    yield Group("walk", [map_card(page), step_card(page, SCENES[page.step.name](page))])
+    visit.drawn = len(page.walk.trace.stack(page.step.stack).keys)
+    if page.numbers:
+        send_sheet(page)
+
+
+def map_card(page: Page) -> Block:
+    examples = {"text": Message("steps.your_text"), "blackboard": Message("blackboard.name")}
+    restart = dict.fromkeys(["step", "layer", "head", "label", "unscaled", *MARKS])
+    label = Message("steps.example")
+    choice = Choice(
+        "example", label, page.options.example, examples, show_label=False, also=restart
+    )
+    sizes = None
+    if config := page.walk.config:
+        sizes = Paragraph(Message("steps.sizes", **vars(config)), "hint")
+    controls = board_controls(page) if page.numbers else None
+    return Group("map card", [choice, controls, diagram(page), sizes])
+
+
+def step_card(page: Page, scene: Scene) -> Block:
+    about = Paragraph(Message(f"steps.about_{scene.about}", **scene.values))
+    row = [Paragraph(part, "sign") if isinstance(part, str) else part for part in scene.row]
+    notes = [Paragraph(note, "note") for note in page.walk.trace.notes]
+    return Group(
+        "scene card",
+        [
+            heading(page),
+            toolbar(page),
+            Group("explanation", [Formula(scene.formula), about]),
+            Group("equation small" if page.numbers else "equation", row),
+            *scene.below,
+            *notes,
+            source(page, scene) if scene.quotes else None,
+        ],
+    )
+
+
+def heading(page: Page) -> Block:
+    steps = page.steps
+    at = steps.index(page.step)
+
+    def move(label: str, index: int, key: str, style: str = "") -> Button:
+        exists = index in range(len(steps))
+        change = page.go_to(steps[index]) if exists else {}
+        return Button(Message(label), change, style=style, shortcut=key, disabled=not exists)
+
+    moves = [
+        Paragraph(f"{at + 1} / {len(steps)}", "hint"),
+        move("steps.back", at - 1, "ArrowLeft"),
+        move("steps.next", at + 1, "ArrowRight", "primary"),
+    ]
+    title = Paragraph(Message(f"steps.title_{page.step.name.removesuffix('_again')}"), "large")
+    return Group("top row", [title, *selectors(page), Group("moves row end", moves)])
+
+
+def selectors(page: Page) -> Iterator[Block]:
+    """Only those that change this step's picture."""
+    layer_count, head_count = page.walk.trace.shapes[page.step.stack]
+    in_attention = page.box.name.endswith("_attention")
+    if layer_count > 1 and (page.box.in_layer or page.step.name == "output"):
+        yield index_choice("layer", Message("picture.layer_axis"), page.layer, layer_count)
+    if head_count > 1 and in_attention:
+        yield index_choice("head", Message("picture.head_axis"), page.head, head_count)
+    translates = page.walk.trace.answer and page.walk.trace.answer.task == "translation"
+    if (
+        translates
+        and page.step.side == "decoder"
+        and page.step.name in ("tokens", "loss", "forcing")
+    ):
+        hint, unmark = Message("attention.target"), dict.fromkeys(MARKS)
+        yield TextField(
+            "target", hint, page.options.target, hint, show_label=False, style="target", also=unmark
+        )
+    if page.walk.unscaled and page.step.name not in ("scale", "softmax"):
+        yield Toggle("unscaled", Message("steps.unscale"), True)
+
+
+def index_choice(name: str, label: Message, value: int, count: int) -> Block:
+    options = {str(index): str(index) for index in range(count)}
+    return Choice(name, label, value, options, "segments" if count <= MOST_SEGMENTS else "menu")
+
+
+def toolbar(page: Page) -> Block | None:
+    """The steps inside the box of attention."""
+    if len(page.box.steps) == 1:
+        return None
+    parts = [
+        Button(
+            Message(f"steps.part_{step.name}"),
+            page.go_to(step),
+            style="chip selected" if step == page.step else "chip",
+        )
+        for step in page.box.steps
+    ]
+    return Group(
+        "substeps row", [Paragraph(Message(f"steps.box_{page.box.name}"), "label"), *parts]
+    )
+
+
+def source(page: Page, scene: Scene) -> Block:
+    quotes = [
+        Group("quote", [Paragraph(quote.code, "code"), Paragraph(quote.place, "hint")])
+        for quote in scene.quotes
+    ]
+    is_ours = page.walk.config or not any(quote.place.startswith("nn/") for quote in scene.quotes)
+    return Group(
+        "source", [None if is_ours else Paragraph(Message("steps.not_ours"), "hint"), *quotes]
+    )

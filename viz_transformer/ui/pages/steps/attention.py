@@ -1,0 +1,247 @@
+"""The steps inside one head of attention, from Q, K and V to the joined heads."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from viz_transformer.nn.attention import MultiHeadAttention, attention
+from viz_transformer.nn.masks import look_ahead_mask, padding_mask
+from viz_transformer.strings import Message
+from viz_transformer.trace import Floats
+from viz_transformer.ui.blocks import Block, Figure, Group, Paragraph, Toggle
+from viz_transformer.ui.pages.steps.scene import (
+    Row,
+    Scene,
+    editor,
+    figure,
+    keys,
+    numbered,
+    pointable,
+    queries,
+    score_rows,
+    shared_scale,
+    through,
+)
+from viz_transformer.ui.pages.steps.source import quote
+from viz_transformer.ui.pages.steps.state import Page
+from viz_transformer.views.colours import Scale, number
+from viz_transformer.views.pictures import Axis, Matrix
+
+TERMS_WRITTEN = 4  # a longer sum is left to the picture
+ROOMY = 16  # so many products have room for two decimals
+
+
+def vectors(page: Page, name: str, **options: Any) -> Figure:
+    rows = keys(page) if name in ("k", "v") else queries(page)
+    return figure(page, name, page.of_head(name), rows, of_head=True, **options)
+
+
+def square(page: Page, name: str, values: Floats, **options: Any) -> Figure:
+    """A matrix of queries by keys."""
+    columns = replace(keys(page), title=Message("steps.axis_key"))
+    marks = {"row": page.options.query, "column": page.options.key}
+    options = {**marks, "mask": np.isfinite(values), **options}
+    return figure(page, name, values, score_rows(page), columns, of_head=True, **options)
+
+
+def weights(page: Page) -> Floats:
+    return page.walk.trace.attention(page.step.stack)[page.layer, page.head]
+
+
+def mask_of(page: Page) -> Any:
+    return page.walk.trace.stack(page.step.stack).mask[page.layer]
+
+
+def weights_figure(page: Page, **options: Any) -> Figure:
+    return square(page, "weights", weights(page), scale=Scale(), mask=mask_of(page), **options)
+
+
+def marked_query(page: Page) -> int:
+    count = len(weights(page))
+    return page.marked("query", count, count - 1 if page.numbers else count // 2)
+
+
+def qkv(page: Page) -> Scene:
+    config, is_cross = page.walk.config, page.step.stack == "cross"
+    q, k, v = (vectors(page, name) for name in "qkv")
+    row: Row = [q, k, v]
+    about, source = "qkv", "X"
+    if is_cross:
+        about, source = "qkv_cross", "H"
+        if (memory := page.walk.trace.internals.get(("encoder", None, "output"))) is not None:
+            row = [q, "", figure(page, "memory", memory, keys(page)), "→", k, v]
+    elif config:
+        about = "qkv_rotary" if config.positions == "rotary" else "qkv"
+        row = [figure(page, "sublayer_input", page.of_layer("attention_input")), "→", *row]
+    width = page.of_head("q").shape[1]
+    below: list[Block] = []
+    if page.numbers:
+        first = page.head * width
+        hint = Message("blackboard.columns", head=page.head, first=first, last=first + width - 1)
+        grids = [editor(page, name) for name in ("W_Q", "W_K", "W_V")]
+        below.append(Group("editors", [Paragraph(hint, "hint"), *grids]))
+    return Scene(
+        about,
+        rf"Q = X W_Q \quad K = {source} W_K \quad V = {source} W_V",
+        row,
+        [quote(MultiHeadAttention.forward, "self.w_q"), quote(MultiHeadAttention.keys_and_values)],
+        below,
+        {"width": width},
+    )
+
+
+def worked_cell(
+    page: Page, factors: tuple[Floats, Floats], names: list[str], along: Axis, result: float
+) -> Figure:
+    """One cell of a matrix product: a row, a column, and their products, which add up to it."""
+    table = np.stack([*factors, factors[0] * factors[1]])
+    rows = Axis([*names, Message("steps.product").render(page.visit.language)])
+    shown = figure(page, "products", table, rows, along, Scale.around_zero(table))
+    assert isinstance(shown.picture, Matrix)
+    style = ".0f" if page.numbers and not shown.picture.decimals else ".2f"
+    terms = [
+        " × ".join(f"({number(x, style)})" if x < 0 else number(x, style) for x in pair)
+        for pair in zip(*factors, strict=True)
+    ]
+    count, total = len(terms), number(result, style)
+    subtitle = Message("steps.sum_of_products", count=count, total=total)
+    picture = replace(
+        shown.picture,
+        decimals=2 if count <= ROOMY and not page.numbers else shown.picture.decimals,
+        title=f"{names[0]} · {names[1]} = {total}",
+        subtitle=f"{' + '.join(terms)} = {total}" if count <= TERMS_WRITTEN else subtitle,
+    )
+    return replace(shown, picture=picture, style="worked")
+
+
+def scores(page: Page) -> Scene:
+    q, k, values = page.of_head("q"), page.of_head("k"), page.head_steps().scores
+    query = marked_query(page)
+    key = page.marked("key", len(k), int(weights(page)[query].argmax()))
+    names = [f"q({queries(page).labels[query]})", f"k({keys(page).labels[key]})"]
+    row: Row = [
+        vectors(page, "q", row=query),
+        "·",
+        vectors(page, "k", row=key),
+        "=",
+        replace(pointable(square(page, "scores", values, row=query, column=key)), style="wide"),
+    ]
+    worked = worked_cell(page, (q[query], k[key]), names, numbered(q.shape[1]), values[query, key])
+    formula = r"S = Q K^{\mathsf{T}} \quad S_{ij} = q_i \cdot k_j"
+    return Scene("scores", formula, row, [quote(attention, '"scores"')], [worked])
+
+
+def scaling_switch(page: Page) -> Block | None:
+    """With what it does to this head, for the very same queries and keys."""
+    if not page.walk.scales or page.own_scale == 1:
+        return None
+    on, off = (page.head_steps(scaled).weights.max(-1).mean() for scaled in (True, False))
+    switch = Toggle("unscaled", Message("steps.unscale"), page.walk.unscaled)
+    return Group("switch row", [switch, Paragraph(Message("steps.sharpness", on=on, off=off))])
+
+
+def both_softmaxes(page: Page) -> Row:
+    if not page.walk.unscaled or page.own_scale == 1:
+        return [weights_figure(page)]
+    usual = page.head_steps(scaled=True).weights
+    other = square(page, "weights_if_scaled", usual, scale=Scale(), mask=mask_of(page))
+    return [weights_figure(page), "≠", other]
+
+
+def scale(page: Page) -> Scene:
+    steps, width = page.head_steps(), page.of_head("q").shape[1]
+    colours = shared_scale(steps.scores)
+    about, formula = "scale", rf"S′ = \frac{{S}}{{\sqrt{{d_k}}}} = \frac{{S}}{{\sqrt{{{width}}}}}"
+    sign = f"÷ {1 / page.own_scale:.3g} ="
+    if page.own_scale == 1:
+        about, formula, sign = "scale_none", "S′ = S", "="
+    elif not math.isclose(page.own_scale, width**-0.5, rel_tol=1e-4):
+        about, formula = "scale_other", rf"S′ = \frac{{S}}{{{1 / page.own_scale:.3g}}}"
+    scaled = square(page, "scaled", steps.scaled, scale=colours)
+    row: Row = [square(page, "scores", steps.scores, scale=colours), sign, scaled]
+    if page.walk.unscaled and page.own_scale != 1:
+        about, formula, row = "scale_off", "S′ = S", [scaled, "→", *both_softmaxes(page)]
+    values = {"width": width, "before": steps.scores.std(), "after": steps.scaled.std()}
+    quotes = [] if about in ("scale_none", "scale_other") else [quote(attention, '"scale')]
+    return Scene(about, formula, row, quotes, [scaling_switch(page)], values)
+
+
+def before_mask(page: Page) -> tuple[str, Floats]:
+    scaled = page.head_steps().scaled
+    if any(step.name == "bias" for step in page.box.steps):
+        return "biased", scaled + page.of_head("bias")
+    return "scaled", scaled
+
+
+def bias(page: Page) -> Scene:
+    parts = {"scaled": page.head_steps().scaled, "bias": page.of_head("bias")}
+    parts["biased"] = before_mask(page)[1]
+    colours = shared_scale(*parts.values())
+    scaled, added, total = (square(page, *part, scale=colours) for part in parts.items())
+    row: Row = [scaled, "+", added, "=", total]
+    return Scene("bias", r"S′ \leftarrow S′ + B", row, [quote(attention, '"bias"')])
+
+
+def mask(page: Page) -> Scene:
+    allowed, (name, before) = mask_of(page), before_mask(page)
+    colours = shared_scale(before)
+    row: Row = [
+        square(page, name, before, scale=colours),
+        "+",
+        replace(square(page, "mask", np.where(allowed, 0, -np.inf)), style="two-valued"),
+        "=",
+        square(page, "masked", page.head_steps().masked, scale=colours),
+    ]
+    looks_back = page.step.stack == "decoder" and not np.triu(allowed, 1).any()
+    about = "mask_look_ahead" if looks_back else "mask_open" if allowed.all() else "mask_other"
+    maker = quote(look_ahead_mask if looks_back else padding_mask)
+    formula = r"S″ = S′ + M \quad M_{ij} \in \{0, {-\infty}\}"
+    return Scene(about, formula, row, [maker, quote(attention, '"masked"')])
+
+
+def softmax(page: Page) -> Scene:
+    quotes = [quote(attention, '"weights"')]
+    if not page.walk.scales:
+        return Scene("weights_only", r"A = \text{softmax}(S)", [weights_figure(page)], quotes)
+    row: Row = [square(page, "masked", page.head_steps().masked), "→", *both_softmaxes(page)]
+    formula = r"A_{ij} = \frac{\exp \, S″_{ij}}{\sum_m \exp \, S″_{im}}"
+    return Scene("softmax", formula, row, quotes, [scaling_switch(page)])
+
+
+def values(page: Page) -> Scene:
+    v, result, query = page.of_head("v"), page.of_head("heads"), marked_query(page)
+    column = page.marked("column", v.shape[1], int(np.abs(result[query]).argmax()))
+    row: Row = [
+        replace(weights_figure(page, row=query, column=None), style="wide"),
+        "×",
+        vectors(page, "v", column=column),
+        "=",
+        pointable(vectors(page, "heads", row=query, column=column), "column"),
+    ]
+    names = [f"A({queries(page).labels[query]})", f"V[:, {column}]"]
+    factors = (weights(page)[query], v[:, column])
+    worked = worked_cell(page, factors, names, keys(page), result[query, column])
+    formula = r"Z = A V \quad z_i = \sum_j A_{ij} \, v_j"
+    return Scene("values", formula, row, [quote(attention, '"heads"')], [worked])
+
+
+def join(page: Page) -> Scene:
+    count, _, width = page.of_layer("heads").shape
+    own = page.walk.config is not None
+    joined = page.of_layer("joined") if own else np.hstack(list(page.of_layer("heads")))
+    row: Row = [vectors(page, "heads"), "⊂", figure(page, "joined", joined)]
+    if own:
+        result = figure(page, "attention_output", page.of_layer("attention_output"))
+        row += [*through(page, "W_O"), result]
+    between = r", \dots, " if count > 2 else ", "
+    listed = between.join(dict.fromkeys(["Z_{0}", f"Z_{{{count - 1}}}"]))
+    first = page.head * width
+    return Scene(
+        "join" if own else "join_only",
+        rf"\text{{MultiHead}}(X) = [{listed}] \, W_O",
+        row,
+        [quote(MultiHeadAttention.forward, '"joined"', "self.w_o")],
+        values={"heads": count, "head": page.head, "first": first, "last": first + width - 1},
+    )

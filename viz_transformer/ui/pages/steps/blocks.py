@@ -1,0 +1,54 @@
+"""The kinds of block that only this page has. Each is painted by static/<kind>.js."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+
+from latex2mathml.converter import convert
+
+from viz_transformer.strings import Text
+from viz_transformer.ui.blocks import Block, Change, Control
+
+mathml = cache(convert)
+
+
+@dataclass(frozen=True)
+class Formula(Block):
+    """It reaches the page as markup, so `latex` must never hold a user's text."""
+
+    kind = "formula"
+    latex: str
+
+    def wire(self) -> dict[str, object]:
+        return {"parts": [mathml(part, display="block") for part in self.latex.split(r"\quad")]}
+
+
+@dataclass(frozen=True)
+class Numbers(Control):
+    """A small matrix of whole numbers to edit. Its value lists them row by row, with commas."""
+
+    kind = "numbers"
+    rows: Sequence[str]
+    largest: int
+
+
+@dataclass(frozen=True)
+class Shape:
+    """A box of a diagram. One with a `change` is a button."""
+
+    label: Text
+    style: str
+    x: float
+    y: float
+    width: float
+    height: float
+    change: Change | None = None
+
+
+@dataclass(frozen=True)
+class Diagram(Block):
+    kind = "diagram"
+    label: Text
+    bounds: tuple[float, float, float, float]  # left, top, width, height
+    shapes: Sequence[Shape]
+    arrows: Sequence[Sequence[tuple[float, float]]]

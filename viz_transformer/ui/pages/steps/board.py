@@ -1,0 +1,52 @@
+"""The blackboard's own controls: a new example, and the exercise with its answer sheet."""
+
+from viz_transformer.models.blackboard import PARAMETERS
+from viz_transformer.strings import Message
+from viz_transformer.ui.blocks import Block, Button, Fold, Group, TextField
+from viz_transformer.ui.pages.steps.outputs import losses
+from viz_transformer.ui.pages.steps.state import LARGEST_SEED, Page, board_walk
+from viz_transformer.views.export import picture_bytes
+from viz_transformer.views.worksheet import Worksheet, worksheet
+
+SHEETS = ("exercise", "answers")
+
+
+def board_controls(page: Page) -> Block:
+    seed, unedit = page.options.seed, dict.fromkeys(PARAMETERS)
+    saves = [
+        Button(
+            Message(f"blackboard.save_{sheet}", format=kind.upper()), {}, f"{sheet} {kind}", "item"
+        )
+        for sheet in SHEETS
+        for kind in ("pdf", "png")
+    ]
+    return Group(
+        "board row",
+        [
+            TextField("seed", Message("blackboard.seed"), seed, also=unedit, style="seed"),
+            Button(Message("blackboard.new"), {**unedit, "seed": seed % LARGEST_SEED + 1}),
+            Fold(Message("blackboard.save"), saves, popup=True),
+            Button(Message("blackboard.undo"), unedit) if is_edited(page) else None,
+        ],
+    )
+
+
+def is_edited(page: Page) -> bool:
+    return any(page.visit.parameters.get(name) for name in PARAMETERS)
+
+
+def sheet_of(page: Page, solved: bool) -> Worksheet:
+    """Always with the division by √d_k, which the sheet asks for."""
+    walk = board_walk(page.visit, page.numbers, unscaled=False)
+    assert walk.output
+    key = "blackboard.seed_edited" if is_edited(page) else "blackboard.seed_is"
+    loss = losses(walk.output, walk.output.right, 0)[:, :1]
+    return worksheet(walk, page.numbers, loss, Message(key, seed=page.options.seed), solved)
+
+
+def send_sheet(page: Page) -> None:
+    sheet, _, file_format = page.visit.action.partition(" ")
+    if sheet in SHEETS:
+        picture = sheet_of(page, solved=sheet == "answers")
+        content = picture_bytes(picture, file_format, page.visit.language)
+        page.visit.send_file(f"blackboard-{page.options.seed}-{sheet}.{file_format}", content)

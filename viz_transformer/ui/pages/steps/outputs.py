@@ -1,0 +1,221 @@
+"""The steps after the last layer: logits, probabilities and loss, and two experiments."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from viz_transformer.models.base import Model
+from viz_transformer.models.readout import Output
+from viz_transformer.nn.models import Classifier, Network, Tagger
+from viz_transformer.strings import Message, Text
+from viz_transformer.trace import Floats, Outcome
+from viz_transformer.training.losses import cross_entropy, smoothed
+from viz_transformer.ui.blocks import (
+    Block,
+    Chip,
+    Chips,
+    Choice,
+    Figure,
+    Group,
+    Paragraph,
+    Slider,
+    Table,
+)
+from viz_transformer.ui.pages.attention.answer import answer_blocks, percent
+from viz_transformer.ui.pages.steps.scene import (
+    Row,
+    Scene,
+    editor,
+    figure,
+    numbered,
+    pointable,
+    queries,
+)
+from viz_transformer.ui.pages.steps.source import quote
+from viz_transformer.ui.pages.steps.state import Page
+from viz_transformer.views.colours import Scale
+from viz_transformer.views.pictures import Axis
+
+FEW_DEPTHS = 7  # so many rows have room for a second line
+
+
+def task_of(page: Page) -> str:
+    return page.walk.trace.answer.task if page.walk.trace.answer else "fill_mask"
+
+
+def row_labels(page: Page, positions: Sequence[int]) -> list[str]:
+    if task_of(page) == "classification":
+        return [Message("steps.whole_text").render(page.visit.language)]
+    labels = queries(page).labels
+    return [labels[position] for position in positions]
+
+
+def output_figure(page: Page, output: Output, name: str, values: Floats, **options: Any) -> Figure:
+    length, width = output.log_probs.shape
+    notes = []
+    if len(output.columns) < width:
+        notes.append(Message("steps.some_columns", shown=len(output.columns), all=width))
+    if len(output.rows) < length:
+        notes.append(Message("steps.some_rows", first=output.rows[0], last=output.rows[-1]))
+    rows = Axis(row_labels(page, output.rows), Message("steps.axis_read") if length > 1 else "")
+    columns = Axis(output.column_labels, Message("steps.axis_candidate"))
+    return figure(page, name, values, rows, columns, shape=(length, width), notes=notes, **options)
+
+
+def logits_figure(page: Page, output: Output) -> Figure:
+    """Only differences within a row matter, and GPT-2's logits all lie near −100."""
+    low, high = float(output.logits.min()), float(output.logits.max())
+    scale = Scale(low=4 * (low // 4), high=4 * (high // 4 + 1))  # whole ticks
+    return output_figure(page, output, "logits", output.logits, scale=scale)
+
+
+def logits(page: Page) -> Scene:
+    seen, output, config = page.walk.trace.internals, page.walk.output, page.walk.config
+    row: Row = []
+    if (page.step.side, None, "output") in seen:
+        row += [figure(page, "output", page.of_stack("output")), "→"]
+    if not output:
+        values = np.atleast_2d(page.of_stack("logits"))
+        rows = Axis(row_labels(page, range(len(values))))
+        row.append(
+            figure(page, "logits", values, rows, numbered(values.shape[1], "steps.axis_out"))
+        )
+        answer = Group("row", answer_blocks(page.walk.trace))
+        return Scene("logits_other", r"L = \text{Head}(H)", row, below=[answer])
+    row.append(logits_figure(page, output))
+    about, formula, quotes = "logits_other", r"L = \text{Head}(H)", []
+    if config and config.architecture == "classifier":
+        about, formula = "logits_class", r"L = \tanh(h_0 W_P + b_P) \, W + b"
+        quotes = [quote(Classifier.forward, "Tap(")]
+        pooled = page.of_stack("pooled")[None]
+        row[2:2] = [figure(page, "pooled", pooled, Axis(queries(page).labels[:1])), "→"]
+    elif config and config.architecture == "tagger":
+        about, formula, quotes = "logits_tags", "L = H W + b", [quote(Tagger.forward, "Tap(")]
+    elif config:
+        about, formula, quotes = "logits", r"L = H E^{\mathsf{T}}", [quote(Network.unembed)]
+    if page.numbers:
+        row[1:2] = ["·", editor(page, "E"), "="]
+    return Scene(about, formula, row, quotes, values={"options": output.log_probs.size(1)})
+
+
+def chip(outcome: Outcome, style: str = "") -> Chip:
+    return Chip(outcome.text, percent(outcome.probability), outcome.probability, style)
+
+
+def probabilities(page: Page) -> Scene:
+    output = page.walk.output
+    assert output
+    row = page.marked("query", len(output.rows), output.focus - output.rows.start)
+    shown = output_figure(
+        page, output, "probabilities", output.probabilities, scale=Scale(), row=row
+    )
+    label = Message("steps.likeliest", token=row_labels(page, output.rows)[row])
+    best = Group("row", [Paragraph(label, "label"), Chips(list(map(chip, output.best[row])))])
+    writes = task_of(page) in ("translation", "language_model")
+    return Scene(
+        "probabilities" if writes else "probabilities_labels",
+        r"p_{ij} = \frac{\exp \, L_{ij}}{\sum_m \exp \, L_{im}}",
+        [logits_figure(page, output), "→", pointable(shown, "column")],
+        [quote(Model.log_probabilities)],
+        [best],
+    )
+
+
+def token_losses(log_probs: Tensor, labels: Tensor, smoothing: float) -> Floats:
+    """(position, 2): training's own loss, without and with smoothing, for each position alone."""
+
+    def both(log_probs: Tensor, label: Tensor) -> Tensor:
+        plain = cross_entropy(log_probs, label)
+        return torch.stack([plain, smoothed(plain, log_probs, label, smoothing)])
+
+    return torch.vmap(both)(log_probs[: len(labels)], labels).numpy()
+
+
+def losses(output: Output, right: dict[int, tuple[int, str]], smoothing: float) -> Floats:
+    labels = [right.get(position, (-1, ""))[0] for position in range(max(right) + 1)]
+    return token_losses(output.log_probs, torch.tensor(labels), smoothing)[list(right)]
+
+
+def loss(page: Page) -> Scene:
+    output, options, task = page.walk.output, page.options, task_of(page)
+    assert output
+    right = output.right
+    controls: list[Block] = [
+        Slider("smoothing", Message("steps.smoothing"), options.smoothing, 0, 0.5, 0.05)
+    ]
+    if task == "classification":
+        index = page.marked("label", len(output.columns), output.columns.index(right[0][0]))
+        right = {0: (output.columns[index], output.column_labels[index])}
+        classes = {str(i): name for i, name in enumerate(output.column_labels)}
+        controls.append(Choice("label", Message("steps.right_class"), index, classes, "menu"))
+    table = losses(output, right, options.smoothing)
+    read = row_labels(page, list(right))
+    labels = [f"{before}→{after}" for before, (_, after) in zip(read, right.values(), strict=True)]
+    rows = Axis(labels, Message("steps.axis_read_right"))
+    if task == "classification":
+        rows = Axis([right[0][1]])
+    kinds = Axis(["−log p", f"ε = {options.smoothing:g}"])
+    row: Row = [
+        figure(page, "right", np.exp(-table[:, :1]), rows, Axis(["p"]), Scale()),
+        "→",
+        figure(page, "loss", table, rows, kinds, Scale(high=float(np.ceil(table.max())) or 1)),
+    ]
+    plain, smooth = table.mean(0)
+    controls.append(Paragraph(Message("steps.mean_loss", plain=plain, smooth=smooth)))
+    return Scene(
+        "loss" if task in ("translation", "language_model") else "loss_labels",
+        r"\ell = -\log \, p_y \quad \ell_\varepsilon = (1 - \varepsilon) \, \ell"
+        r" - \frac{\varepsilon}{C} \sum_c \log \, p_c",
+        row,
+        [quote(cross_entropy), quote(smoothed, "1 - smoothing")],
+        [Group("switch row", controls)],
+    )
+
+
+def lens(page: Page) -> Scene:
+    found, output = page.walk.lens, page.walk.output
+    assert found and output
+    rows: list[list[Text | Block]] = []
+    for depth, guesses in enumerate(found.guesses):
+        name = Message("steps.after_layer", layer=depth - 1) if depth else Message("steps.at_input")
+        pairs = zip(guesses, found.guesses[-1], strict=True)
+        cells = [Chips([chip(own, "marked" * (own.text == last.text))]) for own, last in pairs]
+        rows.append([name, *cells])
+    table = Table([Message("steps.axis_read"), *row_labels(page, found.rows)], rows)
+    note = Message("steps.some_rows", first=found.rows[0], last=found.rows[-1])
+    is_cut = len(found.rows) < len(output.log_probs)
+    return Scene(
+        "lens",
+        r"p^{(\ell)} = \text{softmax}(\text{Head}(X^{(\ell)}))",
+        [Group("listing lens shallow" if len(rows) <= FEW_DEPTHS else "listing lens", [table])],
+        below=[Paragraph(note, "hint") if is_cut else None],
+    )
+
+
+def forcing(page: Page) -> Scene:
+    free, output, answer = page.walk.free, page.walk.output, page.walk.trace.answer
+    assert free and output and answer
+    positions = [at for at in output.right if at >= free.start and at in output.rows]
+    forced: list[list[Text | Block]] = []
+    for position, read in zip(positions, row_labels(page, positions), strict=True):
+        guess, (right, label) = output.best[position - output.rows.start][0], output.right[position]
+        is_right = int(output.log_probs[position].argmax()) == right
+        forced.append([read, Chips([chip(guess, "" if is_right else "marked")]), label])
+    written = [token.label for token in free.tokens]
+    own = zip([*row_labels(page, [free.start]), *written], written, strict=False)
+    reads, predicts = Message("steps.reads"), Message("steps.predicts")
+    tables = {
+        "steps.forced": Table([reads, predicts, Message("steps.should_be")], forced),
+        "steps.free": Table([reads, predicts], [[a, Chips([Chip(b)])] for a, b in own]),
+    }
+    row: Row = [Group("listing", [Paragraph(Message(k), "heading"), t]) for k, t in tables.items()]
+    notes: list[Block] = []
+    if answer.task == "translation" and not page.options.target and not page.walk.unscaled:
+        notes.append(Paragraph(Message("steps.own_target"), "notice"))
+    if len(positions) < len(output.right):
+        notes.append(Paragraph(Message("steps.some_rows", first=positions[0], last=positions[-1])))
+    formula = r"p(y_t \mid y_0, \dots, y_{t-1}) \quad p(y_t \mid \hat y_0, \dots, \hat y_{t-1})"
+    return Scene("forcing", formula, row, below=notes)

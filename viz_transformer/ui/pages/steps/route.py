@@ -1,0 +1,91 @@
+"""Which steps a model has, in which order, and which box of its diagram holds each."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from viz_transformer.models.readout import last_stack
+from viz_transformer.models.walk import Walk
+
+
+class Step(NamedTuple):
+    stack: str  # "encoder", "decoder" or "cross"
+    name: str
+
+    def __str__(self) -> str:
+        return f"{self.stack}.{self.name}"
+
+    @property
+    def side(self) -> str:
+        """The stack whose tokens are the rows: cross-attention is a part of the decoder."""
+        return "decoder" if self.stack == "cross" else self.stack
+
+
+@dataclass(frozen=True)
+class Box:
+    name: str
+    steps: tuple[Step, ...]
+    in_layer: bool = False
+    skips: int = 0  # a residual connection ends here, having gone round so many boxes
+    aside: bool = False  # an experiment, and no part of the network
+
+
+def box(name: str, stack: str, step: str = "", **options: int) -> Box:
+    return Box(name, (Step(stack, step or name),), **options)  # type: ignore[arg-type]
+
+
+def route(walk: Walk) -> list[Box]:
+    sides = [stack for stack in ("encoder", "decoder") if stack in walk.trace.stacks]
+    return [*(each for side in sides for each in stack_boxes(walk, side)), *output_boxes(walk)]
+
+
+def stack_boxes(walk: Walk, side: str) -> Iterator[Box]:
+    seen = walk.trace.internals
+    yield box("tokens", side)
+    if walk.config:
+        yield from (box("embeddings", side), box("positions", side))
+    elif (side, None, "input") in seen:
+        yield box("input", side)
+    yield from with_residual(walk, attention_box(walk, side))
+    if side == "decoder" and "cross" in walk.trace.stacks:
+        yield from with_residual(walk, attention_box(walk, "cross"))
+    if walk.config:
+        yield from with_residual(walk, box("feed_forward", side, in_layer=True), "_again")
+    elif (side, 0, "output") in seen:
+        yield box("layer", side, in_layer=True)
+    if (side, None, "output") in seen:
+        is_normed = walk.config and walk.config.pre_norm
+        yield box("final_norm" if is_normed else "output", side, "output")
+
+
+def attention_box(walk: Walk, stack: str) -> Box:
+    names = ["softmax"]
+    if (stack, 0, "q") in walk.trace.internals:
+        bias = walk.trace.internals.get((stack, 0, "bias"))
+        biased = ["bias"] if bias is not None and bias.any() else []
+        names = ["qkv", "scores", "scale", *biased, "mask", "softmax", "values", "join"]
+    return Box(f"{stack}_attention", tuple(Step(stack, name) for name in names), in_layer=True)
+
+
+def with_residual(walk: Walk, sublayer: Box, suffix: str = "") -> list[Box]:
+    stack = sublayer.steps[0].stack
+    if not walk.config:
+        return [sublayer]
+    if not walk.config.pre_norm:
+        return [sublayer, box("add_norm", stack, f"add{suffix}", in_layer=True, skips=1)]
+    norm = box("norm", stack, f"norm{suffix}", in_layer=True)
+    return [norm, sublayer, box("add", stack, f"add{suffix}", in_layer=True, skips=2)]
+
+
+def output_boxes(walk: Walk) -> Iterator[Box]:
+    stack = last_stack(walk.trace)
+    if walk.output or (stack, None, "logits") in walk.trace.internals:
+        yield box("logits", stack)
+    if walk.output:
+        yield box("probabilities", stack)
+    if walk.output and walk.output.right:
+        yield box("loss", stack)
+    if walk.lens:
+        yield box("lens", stack, aside=True)
+    if walk.free and walk.output:
+        yield box("forcing", stack, aside=True)

@@ -1,0 +1,140 @@
+"""What one step shows, and the kinds of matrix that the steps are made of."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from viz_transformer.models import blackboard
+from viz_transformer.strings import Message, Text
+from viz_transformer.trace import Floats
+from viz_transformer.ui.blocks import Block, Figure
+from viz_transformer.ui.pages.steps.blocks import Numbers
+from viz_transformer.ui.pages.steps.source import Quote
+from viz_transformer.ui.pages.steps.state import Page, board_words
+from viz_transformer.views.attention import token_axis, token_label
+from viz_transformer.views.colours import Scale, number
+from viz_transformer.views.pictures import Axis, Matrix
+
+OUTLIER = 3  # times the size that all but a hundredth of the cells stay within
+SAMPLE = 20_000  # cells, to find that size
+FEW_COLUMNS = 6  # these have room for two decimals
+
+Row = list[Block | str | None]  # matrices, and the signs between them
+
+
+@dataclass(frozen=True)
+class Scene:
+    about: str  # steps.about_<this> says what happens, in two sentences
+    formula: str  # LaTeX
+    row: Row
+    quotes: Sequence[Quote] = ()
+    below: Sequence[Block | None] = ()
+    values: Mapping[str, object] = field(default_factory=dict)  # for the two sentences
+
+
+def queries(page: Page) -> Axis:
+    stack = page.walk.trace.stack(page.step.stack)
+    title = "steps.axis_read" if stack.predicted else "steps.axis_token"
+    return token_axis(stack.queries, Message(title))
+
+
+def score_rows(page: Page) -> Axis:
+    """A row of cross-attention looks for the token that it predicts, so it names that one too."""
+    stack = page.walk.trace.stack(page.step.stack)
+    if page.step.stack != "cross" or not stack.predicted:
+        return token_axis(stack.queries, Message("steps.axis_query"))
+    pairs = zip(stack.queries, stack.predicted, strict=True)
+    labels = [f"{token_label(read)}→{token_label(after)}" for read, after in pairs]
+    return Axis(labels, Message("steps.axis_read_predicted"))
+
+
+def keys(page: Page) -> Axis:
+    title = "steps.axis_source" if page.step.stack == "cross" else "steps.axis_token"
+    return token_axis(page.walk.trace.stack(page.step.stack).keys, Message(title))
+
+
+def numbered(count: int, title: str = "steps.axis_dimension") -> Axis:
+    return Axis(list(map(str, range(count))), Message(title))
+
+
+def shared_scale(*arrays: Floats) -> Scale:
+    """Large models keep a few huge numbers, beside which all others would be white."""
+    reaches = []
+    for array in arrays:
+        sizes = np.abs(array[np.isfinite(array)])
+        largest = sizes.max(initial=0)
+        # An odd stride, so that the sample does not keep to a few columns.
+        usual = np.quantile(sizes[:: sizes.size // SAMPLE | 1], 0.99) if sizes.size else 0
+        reaches.append(usual if 0 < OUTLIER * usual < largest else largest)
+    reach = float(max(reaches)) or 1.0
+    unit = 2 * 10.0 ** (np.floor(np.log10(reach)) - 1)  # so that the bar's ticks are round
+    return Scale.around_zero(np.ceil(reach / unit) * unit)
+
+
+def place(page: Page, of_head: bool) -> Message:
+    where = Message(f"steps.in_{page.step.stack}")
+    if page.box.in_layer:
+        key = "steps.in_head" if of_head else "steps.in_layer"
+        where = Message(key, stack=where, layer=page.layer, head=page.head)
+    return Message("steps.in_unscaled", place=where) if page.walk.unscaled else where
+
+
+def figure(
+    page: Page,
+    name: str,
+    values: Floats,
+    rows: Axis | None = None,
+    columns: Axis | None = None,
+    scale: Scale | None = None,
+    of_head: bool = False,
+    shape: Sequence[int] = (),
+    **options: Any,
+) -> Figure:
+    """A matrix under the title steps.matrix_<name>. By default a row is one token's vector."""
+    scale, notes = scale or shared_scale(values), list(options.pop("notes", ()))
+    largest = np.max(np.abs(values), initial=0, where=np.isfinite(values))
+    if scale.ramp == "diverging" and largest > scale.high * 1.001:
+        notes.append(Message("steps.clipped", largest=number(largest, ",.1f")))
+    title: Text = Message(f"steps.matrix_{name}", layer=page.layer)
+    size = " × ".join(map(str, shape or values.shape))
+    picture = Matrix(
+        title=title,
+        subtitle=Message("steps.subtitle", shape=size, place=place(page, of_head)),
+        notes=notes,
+        values=values,
+        rows=rows or queries(page),
+        columns=columns or numbered(values.shape[1]),
+        scale=scale,
+        decimals=decimals(values, largest),
+        **options,
+    )
+    return Figure(name, picture)
+
+
+def decimals(values: Floats, largest: float) -> int:
+    if (values == values.round()).all():
+        return 0
+    # No more than four characters, or the cells of an ordinary sentence could not show them.
+    if values.shape[1] <= FEW_COLUMNS or largest <= 1:
+        return 2
+    return 1 if largest < 10 else 0
+
+
+def pointable(shown: Figure, column: str = "key") -> Figure:
+    return replace(shown, picks=("query", column), previews=True)
+
+
+def editor(page: Page, name: str) -> Numbers | None:
+    """On the blackboard, the weights of a step stand in it, to be changed."""
+    if not page.numbers:
+        return None
+    grid = page.numbers[name]
+    rows = board_words(page.visit) if name == "E" else [str(row) for row in range(len(grid))]
+    return Numbers(name, name, blackboard.format_grid(grid), rows, blackboard.LARGEST)
+
+
+def through(page: Page, name: str) -> Row:
+    """What leads from a matrix to its product with the weights `name`."""
+    return ["×", editor(page, name), "="] if page.numbers else ["→"]

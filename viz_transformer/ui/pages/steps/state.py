@@ -1,0 +1,139 @@
+"""What the address asks of the Step by step page, and the walk that answers it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from viz_transformer.errors import InputError
+from viz_transformer.models import blackboard
+from viz_transformer.models.walk import HeadSteps, Walk, take_walk
+from viz_transformer.strings import Message
+from viz_transformer.trace import Floats, check_head
+from viz_transformer.ui.blocks import Change
+from viz_transformer.ui.pages.steps.route import Box, Step, route
+from viz_transformer.ui.visit import Visit
+from viz_transformer.views.selection import Index, Mean
+
+MARKS = ("query", "key", "column")
+LARGEST_SEED = 999_999
+
+
+@dataclass(frozen=True)
+class Options:
+    step: str = ""  # like cross.scores
+    layer: Index | Mean = 0  # "mean" may come along from the Attention page
+    head: Index | Mean = 0
+    query: Index | None = None  # the cell that is pointed at
+    key: Index | None = None
+    column: Index | None = None  # where the columns are not keys
+    target: str | None = None
+    unscaled: bool = False
+    smoothing: Annotated[float, Field(ge=0, le=0.5)] = 0.1
+    label: Index | None = None  # the class that the loss counts as right
+    example: Literal["text", "blackboard"] = "text"
+    seed: Annotated[int, Field(ge=0, le=LARGEST_SEED)] = 1
+
+
+@dataclass(frozen=True)
+class Page:
+    visit: Visit
+    options: Options
+    walk: Walk
+    numbers: blackboard.Numbers  # empty unless this is the blackboard
+    boxes: Sequence[Box]
+    step: Step
+    layer: int
+    head: int
+
+    @property
+    def steps(self) -> list[Step]:
+        return [step for box in self.boxes for step in box.steps]
+
+    @property
+    def box(self) -> Box:
+        return next(box for box in self.boxes if self.step in box.steps)
+
+    @property
+    def own_scale(self) -> float:
+        return self.walk.scales[self.step.stack, self.layer]
+
+    def go_to(self, step: Step) -> Change:
+        """The marked cell stays marked from one step of attention to the next."""
+        return {"step": str(step)} | dict.fromkeys(["column"] if step in self.box.steps else MARKS)
+
+    def of_stack(self, name: str) -> Floats:
+        return self.walk.trace.internals[self.step.side, None, name]
+
+    def of_layer(self, name: str) -> Floats:
+        return self.walk.trace.internals[self.step.stack, self.layer, name]
+
+    def of_head(self, name: str) -> Floats:
+        return self.of_layer(name)[self.head]
+
+    def head_steps(self, scaled: bool | None = None) -> HeadSteps:
+        """As the model ran, or else with or without its scaling."""
+        scale = self.own_scale if (not self.walk.unscaled if scaled is None else scaled) else 1.0
+        at = (self.step.stack, self.layer, self.head, scale)
+        return self.visit.derive(self.walk, at, lambda: self.walk.head(*at))
+
+    def marked(self, name: str, count: int, default: int) -> int:
+        index = getattr(self.options, name)
+        if index is not None and index >= count:
+            raise InputError("errors.no_such_token", name, name=name, index=index, last=count - 1)
+        return default if index is None else index
+
+
+def read_page(visit: Visit) -> Page:
+    options = visit.read(Options)
+    numbers = read_numbers(visit, options.seed) if options.example == "blackboard" else {}
+    walk = board_walk(visit, numbers, options.unscaled) if numbers else text_walk(visit, options)
+    boxes = route(walk)
+    step = find_step([step for box in boxes for step in box.steps], options.step)
+    layer, head = (0 if index == "mean" else index for index in (options.layer, options.head))
+    # An encoder and a decoder may differ in size, and Next must not lead into an error.
+    layers, heads = map(max, zip(*walk.trace.shapes.values(), strict=True))
+    check_head({step.stack: (layers, heads)}, step.stack, layer, head)
+    layers, heads = walk.trace.shapes[step.stack]
+    layer, head = min(layer, layers - 1), min(head, heads - 1)
+    return Page(visit, options, walk, numbers, boxes, step, layer, head)
+
+
+def find_step(steps: Sequence[Step], wanted: str) -> Step:
+    stack, _, name = wanted.rpartition(".")
+    named = [step for step in steps if step.name == name]
+    if wanted and not named:
+        raise InputError("steps.no_such_step", "step", step=wanted[:40])
+    return next((step for step in named if step.stack == stack), (named or steps)[0])
+
+
+def text_walk(visit: Visit, options: Options) -> Walk:
+    model = visit.model()
+    inputs = (visit.text, visit.pair or None, options.target, options.unscaled)
+    if options.unscaled and model.info.weights_only:
+        raise InputError("hub.cannot_change", "unscaled", model=model.info.name)
+    return visit.derive(model, ("walk", *inputs), lambda: take_walk(model, *inputs))
+
+
+def read_numbers(visit: Visit, seed: int) -> blackboard.Numbers:
+    """The seed's numbers, and over them those that the user has edited."""
+    drawn = visit.server.derived.remember(("numbers", seed), lambda: blackboard.draw_numbers(seed))
+    edited = {name: visit.parameters[name] for name in drawn if visit.parameters.get(name)}
+    return drawn | {
+        name: blackboard.parse_grid(name, text, drawn[name]) for name, text in edited.items()
+    }
+
+
+def board_words(visit: Visit) -> list[str]:
+    return Message("blackboard.words").render(visit.language).split()
+
+
+def board_walk(visit: Visit, numbers: blackboard.Numbers, unscaled: bool) -> Walk:
+    def walk() -> Walk:
+        name = Message("blackboard.name").render(visit.language)
+        model = blackboard.Blackboard(name, numbers, board_words(visit))
+        return take_walk(model, model.text, unscaled=unscaled)
+
+    key = ("blackboard", visit.language, unscaled, *(grid.tobytes() for grid in numbers.values()))
+    return visit.server.derived.remember(key, walk)
