@@ -1,0 +1,122 @@
+"""Observers that change a model's masks, and the experiments made with them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from viz_transformer.models.base import Model
+from viz_transformer.models.rerun import one_pass, output_of, padded
+from viz_transformer.nn import Observer, Point
+from viz_transformer.nn.masks import look_ahead_mask
+from viz_transformer.trace import Floats, Token
+
+Mask = NDArray[np.bool_]
+
+
+def hiding_padding(real_keys: dict[str, int]) -> Observer:
+    """In each stack named, only so many keys are real, and the rest is padding."""
+
+    def hide(point: Point, mask: Tensor) -> Tensor:
+        if point.name != "mask" or point.stack not in real_keys:
+            return mask
+        return mask & (torch.arange(mask.size(-1), device=mask.device) < real_keys[point.stack])
+
+    return hide
+
+
+def showing_padding(point: Point, mask: Tensor) -> Tensor:
+    """A padding mask has one row for all queries. A window, which must stay, has one for each."""
+    pads = point.name == "mask" and point.stack != "decoder" and mask.size(-2) == 1
+    return torch.ones_like(mask) if pads else mask
+
+
+def showing_future(point: Point, mask: Tensor) -> Tensor:
+    if (point.stack, point.name) != ("decoder", "mask"):
+        return mask
+    return mask | torch.ones_like(mask).triu(1)
+
+
+def hiding_future(point: Point, mask: Tensor) -> Tensor:
+    """Changes nothing, except in a model that was trained without its look-ahead mask."""
+    if (point.stack, point.name) != ("decoder", "mask"):
+        return mask
+    return mask & look_ahead_mask(mask.size(-1), mask.size(-1), mask.device)
+
+
+class Repainting:
+    """Overrules the cells of one stack's mask where `painted` differs from `own`, in all layers.
+
+    A translator that is writing passes one row at a time, and may write more rows than were
+    painted. Those keep the model's own mask.
+    """
+
+    def __init__(self, stack: str, own: Mask, painted: Mask) -> None:
+        self.stack = stack
+        self.painted, self.changed = torch.tensor(painted), torch.tensor(painted != own)
+        self.queries = self.end = 0  # the rows now passing are those just before `end`
+
+    def __call__(self, point: Point, tensor: Tensor) -> Tensor:
+        if point.name == "scores" and point.stack != "cross":
+            self.queries, self.end = tensor.shape[-2:]  # cross-attention follows with the same rows
+        if (point.stack, point.name) != (self.stack, "mask"):
+            return tensor
+        mask = tensor.expand(*tensor.shape[:-2], self.queries, -1).clone()
+        part = slice(self.end - self.queries, self.end), slice(mask.size(-1))
+        painted, changed = self.painted[part].to(mask.device), self.changed[part].to(mask.device)
+        covered = mask[..., : painted.size(0), : painted.size(1)]
+        covered.copy_(torch.where(changed, painted, covered))
+        return mask
+
+
+def padding_observer(real: int, masked: bool) -> Observer:
+    return hiding_padding({"encoder": real, "cross": real}) if masked else showing_padding
+
+
+def padding_drift(
+    model: Model, tokens: Sequence[Token], amounts: Sequence[int], masked: bool
+) -> list[float]:
+    """For each amount of padding, the largest change in the encoder's output for a real token."""
+    observers = [padding_observer(len(tokens), masked)]
+
+    def output(amount: int) -> Floats:
+        row = padded(model, tokens, len(tokens) + amount)
+        written = row if "cross" in model.info.stacks else ()  # the encoder never sees it
+        return output_of(one_pass(model, row, written, observers, ["output"]))[: len(tokens)]
+
+    outputs = {amount: output(amount) for amount in {0, *amounts}}
+    return [float(np.abs(outputs[amount] - outputs[0]).max()) for amount in amounts]
+
+
+@dataclass(frozen=True, eq=False)
+class Edited:
+    """What the decoder predicts at each position, before and after one token was replaced."""
+
+    change: Floats  # (position,): the largest change of any logit
+    favourites: list[int]  # the most likely next token before the edit
+    before: list[float]  # its probability
+    after: list[float]
+
+
+def edit(
+    model: Model,
+    source: Sequence[Token],
+    original: Sequence[Token],
+    edited: Sequence[Token],
+    masked: bool,
+) -> Edited:
+    """`source` is empty for a language model, whose decoder reads the text itself."""
+
+    def logits(decoded: Sequence[Token]) -> Tensor:
+        tokens, written = (source, decoded) if source else (decoded, ())
+        observer = hiding_future if masked else showing_future
+        trace = one_pass(model, tokens, written, [observer], ["logits"])
+        return torch.tensor(trace.internals["decoder", None, "logits"])
+
+    before, after = logits(original), logits(edited)
+    best = before.argmax(-1, keepdim=True)
+    chances = [each.softmax(-1).gather(-1, best).flatten().tolist() for each in (before, after)]
+    return Edited((after - before).abs().amax(-1).numpy(), best.flatten().tolist(), *chances)

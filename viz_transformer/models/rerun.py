@@ -1,0 +1,67 @@
+"""Runs a model on tokens that no text would give: shuffled, padded or edited ones."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+import torch
+
+from viz_transformer.models.base import Model
+from viz_transformer.models.recorder import Recorder
+from viz_transformer.models.tasks import Tagger, recorded_stacks
+from viz_transformer.nn import Observer, observing
+from viz_transformer.trace import Floats, Token, Trace
+
+
+def padded(model: Model, tokens: Sequence[Token], length: int) -> list[Token]:
+    pad = model.tokens_of_ids([model.pad_id])[0]
+    if not pad.special:  # GPT-2 has no token for it, so an ordinary one stands in
+        pad = Token(pad.id, "<pad>", special=True)
+    return [*tokens, *[pad] * (length - len(tokens))]
+
+
+def one_pass(
+    model: Model,
+    tokens: Sequence[Token],
+    written: Sequence[Token] = (),
+    observers: Sequence[Observer] = (),
+    capture: Collection[str] = (),
+) -> Trace:
+    """One forward pass, with no answer. `written` is what a translator's decoder reads."""
+    recorder = Recorder(model.info.stacks, capture=capture)
+    with torch.inference_mode(), observing(*observers):
+        model.recorded_logits(recorder, tokens, written)
+    stacks = recorded_stacks(recorder, tokens, written)
+    return Trace(model.info.name, "", stacks, internals=recorder.internals)
+
+
+def answered(
+    model: Model, tokens: Sequence[Token], observers: Sequence[Observer] = (), padding: int = 0
+) -> Trace:
+    """A whole run, with its answer and every layer's output."""
+    tags = isinstance(model, Tagger)
+    recorder = Recorder(model.info.stacks, capture=("output", "logits") if tags else "output")
+    with torch.inference_mode(), observing(*observers):
+        run = model.run(padded(model, tokens, len(tokens) + padding), None, recorder)
+    trace = Trace(
+        model.info.name,
+        "",
+        run.stacks,
+        run.answer,
+        notes=model.info.notes,
+        internals=recorder.internals,
+    )
+    if isinstance(model, Tagger):  # the tags of padding are no part of an answer
+        logits = torch.tensor(trace.internals[trace.stacks[0], None, "logits"])
+        trace = replace(trace, answer=model.answer(tokens, logits))
+    return trace
+
+
+def output_of(trace: Trace) -> Floats:
+    """(token, d_model): what comes out of the first stack."""
+    return trace.internals[trace.stacks[0], None, "output"]
+
+
+def source_and_target(trace: Trace) -> tuple[tuple[Token, ...], tuple[Token, ...]]:
+    """What `one_pass` needs to repeat a trace."""
+    written = trace.stack("cross").queries if "cross" in trace.stacks else ()
+    return trace.stack(trace.stacks[0]).keys, written

@@ -1,0 +1,37 @@
+"""The Masks page: which keys a query may look at, and what happens when that changes."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from viz_transformer.strings import Message
+from viz_transformer.ui.blocks import Block
+from viz_transformer.ui.experiments import closed_model, part_tabs
+from viz_transformer.ui.pages.masks import batch, future, libraries, padding, paint, patterns
+from viz_transformer.ui.visit import Visit
+
+TIED_TO_TEXT = ("sentence", "strokes", "edit", "word")
+
+PARTS = {
+    "batch": batch.render,
+    "patterns": patterns.render,
+    "paint": paint.render,
+    "padding": padding.render,
+    "future": future.render,
+    "libraries": libraries.render,
+}
+WITHOUT_MODEL = ("patterns", "libraries")
+
+
+@dataclass(frozen=True)
+class Part:
+    view: Literal["batch", "patterns", "paint", "padding", "future", "libraries"] = "batch"
+
+
+def render(visit: Visit) -> Iterator[Block]:
+    view = visit.read(Part).view
+    yield part_tabs(view, {name: Message(f"masks.part_{name}") for name in PARTS})
+    if view not in WITHOUT_MODEL and visit.model().info.weights_only:
+        yield closed_model(visit, visit.model())
+    else:
+        yield from PARTS[view](visit)

@@ -1,0 +1,171 @@
+"""Sentences of different lengths in one batch: the scores, the mask, and the weights after it."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from viz_transformer.errors import InputError
+from viz_transformer.models.base import Model
+from viz_transformer.models.masking import hiding_future, hiding_padding
+from viz_transformer.models.rerun import one_pass, padded, source_and_target
+from viz_transformer.strings import Message
+from viz_transformer.trace import Token, Trace
+from viz_transformer.ui.blocks import (
+    Block,
+    Button,
+    Chip,
+    Chips,
+    Choice,
+    Figure,
+    Fold,
+    Group,
+    Paragraph,
+    TextField,
+)
+from viz_transformer.ui.experiments import switch_button
+from viz_transformer.ui.pages.masks.state import bar_trace, read_head, read_tokens
+from viz_transformer.ui.visit import Visit
+from viz_transformer.views.attention import token_label
+from viz_transformer.views.masks import Form, mask_matrix, scores_matrix, weights_matrix
+
+MOST_SENTENCES = 8
+STACKS = {"padding": "encoder", "look_ahead": "decoder", "combined": "decoder", "cross": "cross"}
+
+
+@dataclass(frozen=True)
+class Options:
+    mask: Literal["padding", "look_ahead", "combined", "cross"] | None = None
+    form: Form = "boolean"
+    others: str | None = None  # the rest of the batch, one sentence a line
+    sentence: Annotated[int, Field(ge=0)] | None = None
+
+
+def render(visit: Visit) -> Iterator[Block]:
+    options, model = visit.read(Options), visit.model()
+    kinds = [kind for kind, stack in STACKS.items() if stack in model.info.stacks]
+    usual = "padding" if "padding" in kinds else "combined"
+    kind = options.mask if options.mask and options.mask in kinds else usual
+    stack = STACKS[kind]
+    layer, head, menus = read_head(visit, model, stack)
+    first = bar_trace(visit, model)
+    others = other_texts(visit, model, options)
+    yield Group("dials row", [*mask_choices(kind, kinds, options), *menus, others_menu(others)])
+
+    if len(others) >= MOST_SENTENCES:
+        raise InputError("masks.too_many", "others", limit=MOST_SENTENCES)
+    traces = [first, *(other_trace(visit, model, text) for text in others)]
+    rows = [trace.stack(stack).keys for trace in traces]
+    shown = options.sentence
+    if shown is None:  # the shortest has the most padding to show
+        shown = min(range(len(rows)), key=lambda index: len(rows[index]))
+    if shown >= len(rows):
+        raise InputError("masks.no_such_sentence", "sentence", last=len(rows) - 1)
+    yield batch_card(model, rows, shown)
+
+    lengths = tuple(
+        max(map(len, side)) for side in zip(*map(source_and_target, traces), strict=True)
+    )
+    key = ("in batch", lengths, kind == "look_ahead")
+    trace = visit.derive(traces[shown], key, lambda: in_batch(model, traces[shown], lengths, kind))
+    weights = weights_matrix(trace, stack, layer, head, Message("masks.weights"))
+    title, mask = Message(f"masks.title_{kind}"), trace.stack(stack).mask[layer]
+    figures = {
+        "scores": (scores_matrix(trace, stack, layer, head, weights), "masks.read_scores"),
+        "mask": (
+            mask_matrix(mask, weights.rows, weights.columns, title, options.form),
+            f"masks.read_{kind}",
+        ),
+        "weights": (weights, "masks.read_weights"),
+    }
+    cards = [
+        Group(
+            "card", [Figure(name, picture, Message(caption), "fill" + " binary" * (name == "mask"))]
+        )
+        for name, (picture, caption) in figures.items()
+    ]
+    yield Group("panels three", cards)
+    if len(kinds) < len(STACKS):
+        lacking = Message(f"masks.only_{stack}", model=model.info.name)
+        yield Group("row", [Paragraph(lacking, "hint"), switch_button(visit)])
+
+
+def in_batch(model: Model, alone: Trace, lengths: Sequence[int], kind: str) -> Trace:
+    """One row of the padded batch. Rows never meet, so the others need not be run."""
+    source, target = source_and_target(alone)
+    real = {"encoder": len(source), "cross": len(source)}
+    if kind != "look_ahead":
+        real["decoder"] = len(target or source)
+    read, written = padded(model, source, lengths[0]), padded(model, target, lengths[1])
+    trace = one_pass(
+        model, read, written, [hiding_future, hiding_padding(real)], ["scaled", "bias"]
+    )
+    stacks = dict(trace.by_stack)
+    if target:
+        predicted = padded(model, alone.stack("cross").predicted, lengths[1])
+        stacks["cross"] = replace(stacks["cross"], predicted=tuple(predicted))
+    return replace(trace, by_stack=stacks, notes=alone.notes)
+
+
+def other_texts(visit: Visit, model: Model, options: Options) -> list[str]:
+    """What the user typed, or else one text that is somewhat longer or shorter than the bar's."""
+    if options.others is not None:
+        return [line for line in options.others.splitlines() if line.strip()]
+    length = len(read_tokens(visit, model))
+    for text in (example.text for example in visit.examples if "\n" not in example.text):
+        with suppress(InputError):  # an example may be too long for a user's own model
+            if 2 <= abs(len(read_tokens(visit, model, text)) - length) <= max(4, length // 2):
+                return [text]
+    words = visit.text.split()
+    pieces, space = (words, " ") if len(words) > 1 else (list(words[0]), "")
+    return [space.join(pieces[: 2 * len(pieces) // 3] or pieces * 3)]
+
+
+def other_trace(visit: Visit, model: Model, text: str) -> Trace:
+    try:
+        read_tokens(visit, model, text)
+    except InputError as error:
+        error.field = "others"
+        raise
+    return visit.trace(model, text)
+
+
+def mask_choices(kind: str, kinds: Sequence[str], options: Options) -> list[Block]:
+    names = {name: Message(f"masks.kind_{name}") for name in kinds}
+    forms = {"boolean": "0 / 1", "additive": "0 / −∞"}
+    return [
+        Choice("mask", Message("masks.mask"), kind, names, show_label=False),
+        Choice("form", Message("masks.form"), options.form, forms),
+    ]
+
+
+def others_menu(others: Sequence[str]) -> Block:
+    label = Message("masks.others")
+    field = TextField(
+        "others",
+        label,
+        "\n".join(others),
+        lines=4,
+        show_label=False,
+        submit=Message("app.run"),
+        also={"sentence": None},
+    )
+    hint = Paragraph(Message("masks.about_others", limit=MOST_SENTENCES - 1), "hint")
+    return Fold(label, [hint, field], popup=True, style="others-menu end")
+
+
+def batch_card(model: Model, rows: Sequence[Sequence[Token]], shown: int) -> Block:
+    longest = max(map(len, rows))
+
+    def line(index: int, row: Sequence[Token]) -> Block:
+        chips = [
+            Chip(token_label(token), style="" if position < len(row) else "faded")
+            for position, token in enumerate(padded(model, row, longest))
+        ]
+        label, style = Message("masks.sentence", n=index), "chip selected"
+        button = Button(label, {"sentence": index}, style=style if index == shown else "chip")
+        return Group("sentence", [button, Chips(chips)])
+
+    return Group("batch card", [line(index, row) for index, row in enumerate(rows)])

@@ -1,0 +1,132 @@
+"""The experiment: without the look-ahead mask, a later word changes earlier predictions."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+
+from viz_transformer.errors import InputError
+from viz_transformer.models.generation import Generator
+from viz_transformer.models.masking import Edited, edit
+from viz_transformer.models.rerun import source_and_target
+from viz_transformer.strings import Message, Text
+from viz_transformer.trace import Token
+from viz_transformer.ui.blocks import Block, Chip, Chips, Figure, Group, Paragraph, Table, TextField
+from viz_transformer.ui.experiments import does_not_apply, size_of
+from viz_transformer.ui.pages.masks.padding import SIDES
+from viz_transformer.ui.pages.masks.state import bar_trace
+from viz_transformer.ui.visit import Visit
+from viz_transformer.views.attention import token_axis, token_label
+from viz_transformer.views.colours import Scale
+from viz_transformer.views.pictures import Axis, Matrix
+
+ROWS_LISTED = 12
+
+
+@dataclass(frozen=True)
+class Options:
+    edit: Annotated[int, Field(ge=1)] | None = None  # the position of the token to replace
+    word: str = ""
+
+
+def render(visit: Visit) -> Iterator[Block]:
+    options, model = visit.read(Options), visit.model()
+    if not isinstance(model, Generator):
+        yield does_not_apply(visit, Message("masks.no_decoder", model=model.info.name))
+        return
+    source, target = source_and_target(bar_trace(visit, model))
+    source, tokens = (source, target) if target else ((), source)
+    if len(tokens) < 2:
+        raise InputError("masks.too_short", "text")
+    words = [i for i, token in enumerate(tokens) if i and token.label.isalnum()]
+    at = options.edit or (words[-1] if words else len(tokens) - 1)
+    if at >= len(tokens):
+        raise InputError(
+            "errors.no_such_token", "edit", name="edit", index=at, last=len(tokens) - 1
+        )
+    yield edit_card(tokens, at, options.word or other_token(model, tokens, at).label)
+
+    new = typed_token(model, options.word, tokens[at]) or other_token(model, tokens, at)
+    edited = (*tokens[:at], new, *tokens[at + 1 :])
+    results = {
+        masked: visit.derive(
+            model,
+            ("edit", source, tokens, edited, masked),
+            partial(edit, model, source, tokens, edited, masked),
+        )
+        for masked in SIDES
+    }
+    picture = changes_matrix(visit, results, edited, at, tokens[at])
+    figure = Figure("changes", picture, Message("masks.read_future"), "fill")
+    table = Group("card", [*verdicts(results, at), earlier_table(model, results, tokens, at)])
+    yield Group("panels lopsided", [Group("card", [figure]), table])
+
+
+def edit_card(tokens: Sequence[Token], at: int, word: str) -> Block:
+    chips = [
+        Chip(token_label(token), style="marked" * (i == at), change={"edit": i} if i else None)
+        for i, token in enumerate(tokens)
+    ]
+    field = TextField("word", Message("masks.replace_by"), word, style="word")
+    label = Paragraph(Message("masks.click_to_edit"), "label")
+    return Group("answer card", [Group("row", [label, Chips(chips), field])])
+
+
+def typed_token(model: Generator, word: str, old: Token) -> Token | None:
+    """The word's first token, so that all other tokens keep their positions."""
+    if not word.strip():
+        return None
+    model.check_text(word, "word")
+    space = " " * old.text.startswith(" ")
+    tokens = model.tokens_of_ids(model.prefix_ids(space + word.strip()))
+    return next((token for token in tokens if token.text.strip() or token.unknown), None)
+
+
+def other_token(model: Generator, tokens: Sequence[Token], at: int) -> Token:
+    """Until the user types a word: the longest token that stands elsewhere in the sentence."""
+    near = {token.id for token in tokens[at - 1 : at + 2]}
+    others = [token for token in tokens if token.id not in near and not token.special]
+    neighbour = model.tokens_of_ids([(tokens[at].id + 1) % model.vocab_size])[0]
+    return max(others, key=lambda token: len(token.label), default=neighbour)
+
+
+def changes_matrix(
+    visit: Visit, results: dict[bool, Edited], edited: Sequence[Token], at: int, old: Token
+) -> Matrix:
+    values = np.stack([result.change for result in results.values()])
+    label = Message("masks.logit_change")
+    return Matrix(
+        title=Message("masks.edited", old=token_label(old), new=token_label(edited[at])),
+        subtitle=visit.model().info.name,
+        values=values,
+        rows=Axis([side.render(visit.language) for side in SIDES.values()]),
+        columns=token_axis(edited, Message("masks.prediction_after")),
+        scale=Scale(label, high=float(values.max()) or 1.0, square_root=True),
+        column=at,
+    )
+
+
+def verdicts(results: dict[bool, Edited], at: int) -> list[Block]:
+    return [
+        Paragraph(Message("masks.verdict", side=side, size=size_of(results[masked].change[:at])))
+        for masked, side in SIDES.items()
+    ]
+
+
+def earlier_table(
+    model: Generator, results: dict[bool, Edited], tokens: Sequence[Token], at: int
+) -> Block:
+    def cell(result: Edited, position: int) -> Message:
+        favourite = model.tokens_of_ids([result.favourites[position]])[0].label
+        before, after = result.before[position], result.after[position]
+        return Message("masks.chance", token=favourite, before=before, after=after)
+
+    rows: list[list[Text]] = [
+        [token_label(tokens[position]), *(cell(result, position) for result in results.values())]
+        for position in range(max(0, at - ROWS_LISTED), at)
+    ]
+    hint = Paragraph(Message("masks.about_earlier"), "hint")
+    return Group("column", [Table([Message("masks.after_token"), *SIDES.values()], rows), hint])

@@ -1,0 +1,71 @@
+"""The experiment: without the padding mask, the output depends on the amount of padding."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Annotated
+
+from pydantic import Field
+
+from viz_transformer.errors import InputError
+from viz_transformer.models.masking import padding_drift, padding_observer
+from viz_transformer.models.rerun import answered, output_of
+from viz_transformer.strings import Message
+from viz_transformer.trace import Trace
+from viz_transformer.ui.blocks import Block, Figure, Group, Paragraph, Slider
+from viz_transformer.ui.experiments import answer_row, change_matrix, does_not_apply
+from viz_transformer.ui.pages.masks.state import read_tokens
+from viz_transformer.ui.visit import Visit
+from viz_transformer.views.pictures import Curve, Curves
+
+MOST_PADDING = 32
+AMOUNTS = (0, 2, 8, 16, MOST_PADDING)
+SIDES = {True: Message("masks.with_mask"), False: Message("masks.without_mask")}
+
+
+@dataclass(frozen=True)
+class Options:
+    pads: Annotated[int, Field(ge=0, le=MOST_PADDING)] = 16
+
+
+def render(visit: Visit) -> Iterator[Block]:
+    options, model = visit.read(Options), visit.model()
+    name = model.info.name
+    if "encoder" not in model.info.stacks:
+        yield does_not_apply(visit, Message("masks.padding_hidden", model=name))
+        return
+    tokens = tuple(read_tokens(visit, model))
+    room = min(MOST_PADDING, model.info.max_length - len(tokens))
+    if not room:
+        raise InputError("masks.no_room", "text", model=name)
+    pads, amounts = min(options.pads, room), sorted({min(amount, room) for amount in AMOUNTS})
+    slider = Slider("pads", Message("masks.pads"), pads, 0, room)
+    yield Group("dials row", [slider, Paragraph(Message("masks.about_padding"), "hint grow")])
+
+    def run(masked: bool, amount: int) -> Trace:
+        compute = partial(answered, model, tokens, [padding_observer(len(tokens), masked)], amount)
+        return visit.derive(model, ("padded", tokens, masked, amount), compute)
+
+    plain = run(True, 0)
+    results = {masked: run(masked, pads) for masked in SIDES}
+    changes = {m: output_of(results[m])[: len(tokens)] - output_of(plain) for m in SIDES}
+    cards, curves = [], []
+    for masked, side in SIDES.items():
+        title = Message("masks.padded_by", side=side, pads=pads)
+        caption = Message("masks.read_pads_hidden" if masked else "masks.read_pads_seen")
+        picture = change_matrix(changes[masked], tokens, title, model, changes[False])
+        figure = Figure("masked" if masked else "unmasked", picture, caption, "fill")
+        cards.append(Group("card", [figure, answer_row("", results[masked])]))
+        compute = partial(padding_drift, model, tokens, amounts, masked)
+        drift = visit.derive(model, ("drift", tokens, masked), compute)
+        curves.append(Curve(side, amounts, drift, markers=True))
+    drifts = Curves(
+        title=Message("masks.drift"),
+        subtitle=name,
+        curves=curves,
+        x_title=Message("masks.pads"),
+        y_title=Message("masks.largest_change"),
+    )
+    figure = Figure("drift", drifts, Message("masks.read_drift"), "fill")
+    first = Group("card", [figure, answer_row(Message("masks.unpadded"), plain)])
+    yield Group("panels three", [first, *cards])

@@ -1,0 +1,136 @@
+"""The user paints a mask, and the model runs with it."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from viz_transformer.errors import InputError
+from viz_transformer.models.base import Model
+from viz_transformer.models.masking import Mask, Repainting
+from viz_transformer.strings import Message
+from viz_transformer.trace import Trace
+from viz_transformer.ui.blocks import Block, Button, Choice, Figure, Group
+from viz_transformer.ui.experiments import answer_row
+from viz_transformer.ui.pages.masks.patterns import DIALS, Shape
+from viz_transformer.ui.pages.masks.state import bar_trace, read_head
+from viz_transformer.ui.visit import Visit
+from viz_transformer.views.masks import mask_matrix, share_of, weights_matrix
+
+MOST_STROKES = 500
+STROKE = re.compile(r"(\d{1,4})\.(\d{1,4})(?:-(\d{1,4})\.(\d{1,4}))?")
+
+
+@dataclass(frozen=True)
+class Options:
+    stack: str | None = None
+    start: Literal["own", "open", "prefix", "window", "global", "block"] = "own"
+    strokes: str = ""  # 2.0-2.5_3.3 is a box from row 2, column 0 to row 2, column 5, then a cell
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    trace: Trace  # with the tokens of the unpainted run, so that it lines up with the mask
+    free: Trace  # with whatever the model now answers
+
+    @property
+    def nbytes(self) -> int:
+        return self.trace.nbytes + self.free.nbytes
+
+
+def with_strokes(start: Mask, strokes: str) -> Mask:
+    """Each box takes the opposite of the cell where it began, so one gesture draws and erases."""
+    mask, listed = start.copy(), strokes.split("_") if strokes else []
+    if len(listed) > MOST_STROKES:
+        raise InputError("masks.too_many_strokes", "strokes", limit=MOST_STROKES)
+    for stroke in listed:
+        found = STROKE.fullmatch(stroke)
+        corners = np.array([int(n) for n in found.groups() if n]).reshape(-1, 2) if found else None
+        if corners is None or (corners >= mask.shape).any():
+            rows, columns = mask.shape
+            raise InputError(
+                "masks.bad_stroke", "strokes", stroke=stroke[:20], rows=rows, columns=columns
+            )
+        (top, left), (bottom, right) = corners.min(axis=0), corners.max(axis=0)
+        mask[top : bottom + 1, left : right + 1] = not mask[tuple(corners[0])]
+    return mask
+
+
+def run_painted(model: Model, intact: Trace, stack: str, own: Mask, painted: Mask) -> Result:
+    def run(target: tuple[int, ...] | None) -> Trace:
+        observers = [Repainting(stack, own, painted)]
+        return model.trace(intact.text, pair=intact.pair, target=target, observers=observers)
+
+    free = run(None)
+    if model.info.task != "translation":
+        return Result(free, free)
+    predicted = intact.stack("cross").predicted
+    forced = free if free.stack("cross").predicted == predicted else None
+    return Result(forced or run(tuple(token.id for token in predicted)), free)
+
+
+def render(visit: Visit) -> Iterator[Block]:
+    options, shape, model = visit.read(Options), visit.read(Shape), visit.model()
+    intact = bar_trace(visit, model)
+    stack = options.stack or intact.stacks[0]
+    layer, head, menus = read_head(visit, model, stack)
+    own: Mask = intact.stack(stack).mask.max(axis=0)  # what any layer allows
+    start = "own" if stack == "cross" and options.start in DIALS else options.start
+    yield Group("dials row", [*choices(intact, stack, start, shape), *menus, *undoing(options)])
+
+    if start in DIALS:
+        blank = shape.mask(start, len(own), stack == "decoder")
+    else:
+        blank = own if start == "own" else np.ones_like(own)
+    painted = with_strokes(blank, options.strokes)
+    key = ("painted", stack, np.packbits(painted).tobytes())
+    result = usual = Result(intact, visit.trace(model))
+    if (painted != own).any():
+        result = visit.derive(intact, key, lambda: run_painted(model, intact, stack, own, painted))
+    answers = [
+        answer_row(Message("masks.own_answer"), usual.free),
+        answer_row(Message("masks.painted_answer"), result.free),
+    ]
+    if any(answers):
+        yield Group("answer card", [Group("columns", answers)])
+
+    before = weights_matrix(intact, stack, layer, head, Message("masks.weights_before"))
+    after = weights_matrix(result.trace, stack, layer, head, Message("masks.weights_after"))
+    canvas = mask_matrix(painted, before.rows, before.columns, Message("masks.your_mask"))
+    canvas = replace(canvas, subtitle=share_of(painted))
+    writes = model.info.task == "translation" and stack != "encoder"
+    figures = [
+        Figure("painted", canvas, Message("masks.read_paint"), "fill binary", drags="strokes"),
+        Figure(
+            "after", after, Message("masks.read_forced" if writes else "masks.read_after"), "fill"
+        ),
+        Figure("before", before, Message("masks.read_before"), "fill"),
+    ]
+    yield Group("panels three", [Group("card", [figure]) for figure in figures])
+
+
+def choices(trace: Trace, stack: str, start: str, shape: Shape) -> list[Block | None]:
+    stacks = {name: Message(f"attention.stack_{name}") for name in trace.stacks}
+    starts = {name: Message(f"masks.start_{name}") for name in ("own", "open")}
+    if stack != "cross":  # the patterns are about a text looking at itself
+        starts |= {name: Message(f"masks.pattern_{name}") for name in DIALS}
+    afresh, length = {"strokes": None}, len(trace.stack(stack).keys)
+    label = Message("attention.stack")
+    return [
+        Choice("stack", label, stack, stacks, "segments", False, also=afresh)
+        if len(stacks) > 1
+        else None,
+        Choice("start", Message("masks.start"), start, starts, "menu", also=afresh),
+        shape.slider("window", length) if start == "global" else None,
+        shape.slider(start, length) if start in DIALS else None,
+    ]
+
+
+def undoing(options: Options) -> list[Block]:
+    earlier, untouched = options.strokes.rpartition("_")[0] or None, not options.strokes
+    return [
+        Button(Message("masks.undo"), {"strokes": earlier}, style="end", disabled=untouched),
+        Button(Message("masks.clear"), {"strokes": None}, disabled=untouched),
+    ]

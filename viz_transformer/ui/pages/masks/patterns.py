@@ -1,0 +1,100 @@
+"""Masks that give up some pairs on purpose, and the share of pairs that each keeps."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Annotated
+
+from pydantic import Field
+
+from viz_transformer.models.masking import Mask
+from viz_transformer.nn import masks
+from viz_transformer.strings import Message
+from viz_transformer.ui.blocks import Block, Button, Figure, Group, Slider, Toggle
+from viz_transformer.ui.visit import Visit
+from viz_transformer.views.grid import counted
+from viz_transformer.views.masks import mask_matrix, share_of
+from viz_transformer.views.pictures import Curve, Curves
+
+LONGEST = 256
+LENGTHS = (4, 8, 16, 32, 64, 128, 256, 512)
+
+# pattern → the option that shapes it, and that option's lowest value
+DIALS = {
+    "prefix": ("prefix", 0),
+    "window": ("reach", 0),
+    "global": ("leaders", 0),
+    "block": ("block", 1),
+}
+
+
+@dataclass(frozen=True)
+class Shape:
+    prefix: Annotated[int, Field(ge=0, le=LONGEST)] = 4
+    reach: Annotated[int, Field(ge=0, le=LONGEST)] = 2
+    leaders: Annotated[int, Field(ge=0, le=LONGEST)] = 1  # the global tokens
+    block: Annotated[int, Field(ge=1, le=LONGEST)] = 4
+
+    def mask(self, pattern: str, length: int, causal: bool) -> Mask:
+        if pattern == "prefix":  # its whole point is to look ahead within the prefix
+            return masks.prefix_mask(length, self.prefix).numpy()
+        if pattern == "block":
+            mask = masks.block_mask(length, self.block)
+        elif pattern == "window":
+            mask = masks.window_mask(length, self.reach)
+        else:
+            mask = masks.window_and_global_mask(length, self.reach, self.leaders)
+        return (mask & masks.look_ahead_mask(length, length) if causal else mask).numpy()
+
+    def slider(self, pattern: str, length: int) -> Block:
+        name, lowest = DIALS[pattern]
+        value = getattr(self, name)
+        return Slider(name, Message(f"masks.dial_{name}"), value, lowest, max(length, value))
+
+
+@dataclass(frozen=True)
+class Options:
+    length: Annotated[int, Field(ge=1, le=LONGEST)] = 12
+    causal: bool = False
+
+
+def render(visit: Visit) -> Iterator[Block]:
+    options, shape = visit.read(Options), visit.read(Shape)
+    dials = [
+        Slider("length", Message("positions.length"), options.length, 1, LONGEST),
+        Toggle("causal", Message("masks.causal"), options.causal),
+    ]
+    yield Group("dials row", dials)
+    yield Group("panels four screenful", [card(name, shape, options) for name in DIALS])
+    caption = Message("masks.read_growth")
+    yield Group("card", [Figure("shares", growth(shape, options.causal), caption, "small")])
+
+
+def card(pattern: str, shape: Shape, options: Options) -> Block:
+    mask = shape.mask(pattern, options.length, options.causal)
+    rows = counted(options.length, Message("positions.query_position"))
+    columns = counted(options.length, Message("positions.key_position"))
+    picture = mask_matrix(mask, rows, columns, Message(f"masks.pattern_{pattern}"))
+    caption = Message(f"masks.about_{pattern}")
+    apply = {"view": "paint", "start": pattern, "strokes": None, "stack": None}
+    blocks = [
+        shape.slider(pattern, options.length),
+        Figure(pattern, replace(picture, subtitle=share_of(mask)), caption, "fill binary"),
+        Button(Message("masks.apply"), apply),
+    ]
+    return Group("card", blocks)
+
+
+@lru_cache(maxsize=8)  # it does not depend on the length, whose slider is dragged most
+def growth(shape: Shape, causal: bool) -> Curves:
+    def curve(pattern: str) -> Curve:
+        shares = [100 * float(shape.mask(pattern, n, causal).mean()) for n in LENGTHS]
+        return Curve(Message(f"masks.pattern_{pattern}"), LENGTHS, shares, markers=True)
+
+    return Curves(
+        title=Message("masks.growth"),
+        curves=[curve(pattern) for pattern in DIALS],
+        x_title=Message("positions.length"),
+        y_title=Message("masks.percent"),
+        log_x=True,
+    )

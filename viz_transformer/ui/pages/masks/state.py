@@ -1,0 +1,58 @@
+"""What the parts of the Masks page all read: a text that is short enough, and a head."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from viz_transformer.errors import InputError
+from viz_transformer.models.base import Model
+from viz_transformer.strings import Message
+from viz_transformer.trace import Token, Trace, check_head
+from viz_transformer.ui.blocks import Block, Choice
+from viz_transformer.ui.visit import Visit
+
+MOST_TOKENS = 256
+
+
+@dataclass(frozen=True)
+class Place:
+    """These come along from the Attention page, where they may be "mean"."""
+
+    layer: int | Literal["mean"] = 0
+    head: int | Literal["mean"] = 0
+
+
+def read_head(visit: Visit, model: Model, stack: str) -> tuple[int, int, list[Block]]:
+    """The layer, the head, and the menus that choose them."""
+    place = visit.read(Place)
+    layer, head = (0 if index == "mean" else index for index in (place.layer, place.head))
+    check_head(model.info.stacks, stack, layer, head)
+    named = zip(("layer", "head"), (layer, head), model.info.stacks[stack], strict=True)
+    menus: list[Block] = [
+        Choice(name, Message(f"picture.{name}_axis"), at, numbered(count), "menu")
+        for name, at, count in named
+    ]
+    return layer, head, menus
+
+
+def numbered(count: int) -> dict[str, str]:
+    return {str(number): str(number) for number in range(count)}
+
+
+def check_count(tokens: int, field: str = "text") -> None:
+    if tokens > MOST_TOKENS:
+        raise InputError("masks.too_long", field, tokens=tokens, limit=MOST_TOKENS)
+
+
+def read_tokens(visit: Visit, model: Model, text: str | None = None) -> list[Token]:
+    tokens = model.read(visit.text if text is None else text, visit.pair or None)
+    check_count(len(tokens))
+    return tokens
+
+
+def bar_trace(visit: Visit, model: Model) -> Trace:
+    """With the translation that was given on the Attention page, if any."""
+    read_tokens(visit, model)
+    target = visit.parameters.get("target") if model.info.task == "translation" else None
+    trace = visit.trace(model, target=target or None)
+    check_count(len(trace.stack(trace.stacks[-1]).queries), "target" if target else "text")
+    return trace

@@ -1,0 +1,200 @@
+"""The parts that draw positions themselves: by formula, side by side, and in the loaded model."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from viz_transformer.errors import InputError
+from viz_transformer.models import catalog, positions
+from viz_transformer.models.base import Model
+from viz_transformer.models.positions import LONGEST, Biases, Scheme
+from viz_transformer.nn.positions import BASE
+from viz_transformer.strings import Message, Text
+from viz_transformer.ui.blocks import Block, Choice, Figure, Group, Paragraph, Slider, TextField
+from viz_transformer.ui.experiments import does_not_apply, switch_button
+from viz_transformer.ui.visit import NotDownloaded, Visit
+from viz_transformer.views.colours import SERIES
+from viz_transformer.views.positions import BiasPictures, Pictures, pictures_of
+
+SCHEMES = ("sinusoidal", "learned", "rotary", "alibi")
+BASES = (10, 100, 1_000, 10_000, 100_000, 1_000_000)
+WIDEST, MOST_HEADS = 512, 32
+USUAL_LENGTH, USUAL_MODEL_LENGTH = 50, 128
+UNCHOOSE = {"chosen": None}  # for changes that may take the chosen curves away
+TRAINED_EXAMPLE = "openai-community/gpt2"
+
+
+@dataclass(frozen=True)
+class Options:
+    scheme: Literal["sinusoidal", "learned", "rotary", "alibi"] = "sinusoidal"
+    length: Annotated[int, Field(ge=1, le=LONGEST)] | None = None
+    width: Annotated[int, Field(ge=1, le=WIDEST)] = 64
+    base: Annotated[float, Field(ge=1, le=1e9, allow_inf_nan=False)] = BASE
+    heads: Annotated[int, Field(ge=1, le=MOST_HEADS)] = 8
+    head: Annotated[int, Field(ge=0)] | Literal["mean"] = 0  # the Attention page may pass "mean"
+    chosen: str = ""  # the dimensions or heads that are drawn as curves
+
+    def head_among(self, heads: int) -> int:
+        """The last head stands in for those that a slider has just taken away."""
+        return 0 if self.head == "mean" else min(self.head, heads - 1)
+
+
+def model_scheme(visit: Visit, model: Model) -> Scheme | None:
+    return visit.derive(model, "positions", lambda: [positions.scheme_of(model)])[0]
+
+
+def trained_table(visit: Visit) -> tuple[Scheme, str] | None:
+    """The loaded model's learned table, or else that of a shipped model."""
+    for name in (visit.model_name, *catalog.shipped_names()):
+        with suppress(InputError, NotDownloaded):
+            scheme = model_scheme(visit, model := visit.model(name))
+            if scheme and scheme.kind == "learned":
+                return scheme, model.info.name
+    return None
+
+
+def chosen_scheme(visit: Visit, options: Options, name: str) -> tuple[Scheme, Text]:
+    """With the settings that made it, in words."""
+    length, width, heads = options.length or USUAL_LENGTH, options.width, options.heads
+    if name == "alibi":
+        return positions.alibi_scheme(length, heads), Message("positions.with_heads", heads=heads)
+    if name == "learned":
+        if trained := trained_table(visit):
+            return trained[0].first(length), trained[1]
+        return positions.untrained_scheme(length, width), Message("positions.untrained")
+    make = positions.rotary_scheme if name == "rotary" else positions.sinusoidal_scheme
+    settings = Message("positions.with_base", width=width, base=options.base)
+    return make(length, width, options.base), settings
+
+
+def chosen_pictures(visit: Visit, options: Options) -> Pictures:
+    scheme, settings = chosen_scheme(visit, options, options.scheme)
+    name = Message(f"positions.scheme_{options.scheme}")
+    subtitle = Message("positions.described", scheme=name, settings=settings)
+    return pictures_of(scheme, subtitle, options.head_among(options.heads))
+
+
+def controls(visit: Visit, options: Options, names: tuple[str, ...]) -> list[Block]:
+    """Only those that change one of the schemes named."""
+    length = options.length or USUAL_LENGTH
+    blocks: list[Block] = [Slider("length", Message("positions.length"), length, 1, LONGEST)]
+    has_base = "sinusoidal" in names or "rotary" in names
+    if has_base or ("learned" in names and not trained_table(visit)):
+        label, step = Message("positions.width"), 2 if "rotary" in names else 1
+        blocks.append(Slider("width", label, options.width, step, WIDEST, step, also=UNCHOOSE))
+    if has_base:
+        bases: dict[str, Text] = {f"{b:.12g}": f"{b:,.12g}" for b in sorted({*BASES, options.base})}
+        label = Message("positions.base")
+        blocks.append(Choice("base", label, f"{options.base:.12g}", bases, "menu"))
+    if names == ("alibi",):
+        label = Message("positions.heads")
+        blocks.append(Slider("heads", label, options.heads, 1, MOST_HEADS, also=UNCHOOSE))
+    return blocks
+
+
+def head_slider(options: Options, heads: int) -> Block:
+    return Slider("head", Message("positions.head"), options.head_among(heads), 0, heads - 1)
+
+
+def scheme_bar(visit: Visit, options: Options, *extra: Block | None) -> Block:
+    names = {name: Message(f"positions.scheme_{name}") for name in SCHEMES}
+    label = Message("positions.scheme")
+    choice = Choice("scheme", label, options.scheme, names, show_label=False, also=UNCHOOSE)
+    return Group("dials row", [choice, *controls(visit, options, (options.scheme,)), *extra])
+
+
+def chosen_numbers(text: str, count: int) -> list[int]:
+    words = re.findall(r"[^\s,，、;；]+", text)
+    fits = all(word.isdecimal() and len(word) < 6 and int(word) < count for word in words)
+    if not fits or not 0 < len(words) <= len(SERIES):
+        raise InputError("positions.bad_numbers", "chosen", most=len(SERIES), last=count - 1)
+    return list(dict.fromkeys(map(int, words)))
+
+
+def figure_card(pictures: Pictures, name: Literal["table", "pairs", "offsets"]) -> Block:
+    caption = Message(f"positions.read_{name}_{pictures.scheme.kind}")
+    return Group("card", [Figure(name, getattr(pictures, name)(), caption, style="fill")])
+
+
+def waves_card(pictures: Pictures, options: Options) -> Block:
+    are_heads = isinstance(pictures, BiasPictures)
+    label = Message("positions.chosen_heads" if are_heads else "positions.chosen_dimensions")
+    try:
+        typed = options.chosen.strip()
+        chosen = chosen_numbers(typed, pictures.choices) if typed else pictures.usual_choice()
+    except InputError as error:  # the picture beside it is still good
+        field = TextField("chosen", label, options.chosen)
+        return Group("card", [field, Paragraph(error.message, "error")])
+    caption = Message(f"positions.read_waves_{pictures.scheme.kind}")
+    field = TextField("chosen", label, ", ".join(map(str, chosen)))
+    return Group("card", [field, Figure("waves", pictures.waves(chosen), caption, style="fill")])
+
+
+def trained_hint(visit: Visit, pictures: Pictures, view: str) -> Iterator[Block]:
+    if pictures.scheme.kind == "untrained":
+        button = switch_button(visit, TRAINED_EXAMPLE, scheme="learned", view=view)
+        yield Group("row", [Paragraph(Message("positions.see_trained"), "hint"), button])
+
+
+def encoding(visit: Visit) -> Iterator[Block]:
+    options = visit.read(Options)
+    yield scheme_bar(visit, options)
+    pictures = chosen_pictures(visit, options)
+    yield from trained_hint(visit, pictures, "encoding")
+    yield Group("panels", [figure_card(pictures, "table"), waves_card(pictures, options)])
+
+
+def similarity(visit: Visit) -> Iterator[Block]:
+    options = visit.read(Options)
+    head = head_slider(options, options.heads) if options.scheme == "alibi" else None
+    yield scheme_bar(visit, options, head)
+    pictures = chosen_pictures(visit, options)
+    yield from trained_hint(visit, pictures, "similarity")
+    yield Group("panels", [figure_card(pictures, "pairs"), figure_card(pictures, "offsets")])
+
+
+def compare(visit: Visit) -> Iterator[Block]:
+    options = visit.read(Options)
+    dials = [*controls(visit, options, SCHEMES), head_slider(options, options.heads)]
+    yield Group("dials row", dials)
+    yield Group("panels four", [compared(visit, options, name) for name in SCHEMES])
+
+
+def compared(visit: Visit, options: Options, name: str) -> Block:
+    try:
+        scheme, settings = chosen_scheme(visit, options, name)
+    except InputError as error:
+        return Group("card", [Paragraph(error.message, "notice")])
+    head = options.head_among(options.heads)
+    if name == "alibi":
+        settings = Message("positions.one_head", n=head, heads=options.heads)
+    picture = pictures_of(scheme, settings, head).pairs()
+    picture = replace(picture, title=Message(f"positions.scheme_{name}"))
+    return Group("card", [Figure(name, picture, Message(f"positions.about_{name}"), "fill")])
+
+
+def loaded_model(visit: Visit) -> Iterator[Block]:
+    options, model = visit.read(Options), visit.model()
+    whole, name = model_scheme(visit, model), model.info.name
+    if whole is None:
+        yield does_not_apply(visit, Message("positions.no_scheme", model=name))
+        return
+    scheme = whole.first(options.length or USUAL_MODEL_LENGTH)
+    stack, (_, heads) = next(iter(model.info.stacks.items()))
+    title = Message(f"positions.scheme_{scheme.kind}")
+    where = Message(f"positions.in_{stack}", scheme=title, model=name)
+    dials = [
+        Paragraph(where, "heading"),
+        Slider("length", Message("positions.length"), scheme.length, 1, whole.length),
+        head_slider(options, heads) if isinstance(scheme, Biases) else None,
+    ]
+    yield Group("dials row", dials)
+    pictures = pictures_of(scheme, where, options.head_among(heads))
+    yield Group(
+        "panels screenful", [figure_card(pictures, "table"), figure_card(pictures, "pairs")]
+    )
+    yield Group("panels", [waves_card(pictures, options), figure_card(pictures, "offsets")])

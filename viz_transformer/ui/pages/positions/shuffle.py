@@ -1,0 +1,88 @@
+"""The experiment: shuffle the words, with positions on and off."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Annotated
+
+from pydantic import Field
+
+from viz_transformer.analysis.words import word_starts
+from viz_transformer.models.base import Model
+from viz_transformer.models.shuffling import Shuffled, read_in_order, shuffled_order
+from viz_transformer.strings import Message
+from viz_transformer.trace import Token, Trace
+from viz_transformer.ui.blocks import Block, Button, Chip, Chips, Figure, Group, Paragraph
+from viz_transformer.ui.experiments import (
+    answer_row,
+    change_matrix,
+    closed_model,
+    does_not_apply,
+    switch_button,
+)
+from viz_transformer.ui.pages.positions.schemes import model_scheme
+from viz_transformer.ui.visit import Visit
+from viz_transformer.views.attention import token_label
+
+
+@dataclass(frozen=True)
+class Options:
+    seed: Annotated[int, Field(ge=0)] = 0
+
+
+def render(visit: Visit) -> Iterator[Block]:
+    seed, model = visit.read(Options).seed, visit.model()
+    if model.info.weights_only:
+        yield closed_model(visit, model)
+        return
+    if model.info.family != "viz-transformer" and not model_scheme(visit, model):
+        yield does_not_apply(visit, Message("positions.no_scheme", model=model.info.name))
+        return
+    tokens = model.read(visit.text, visit.pair or None)
+    order = shuffled_order(tokens, word_starts(tokens), seed)
+    chips = Chips([Chip(token_label(tokens[index])) for index in order])
+    again = Button(Message("positions.shuffle_again"), {"seed": seed + 1})
+    label = Paragraph(Message("positions.shuffled"), "label")
+    yield Group("batch card", [Group("sentence", [again, label, chips])])
+
+    causal = "encoder" not in model.info.stacks
+    if causal:
+        leak = Paragraph(
+            Message("positions.mask_tells_order", model=model.info.name), "notice grow"
+        )
+        yield Group("row", [leak, switch_button(visit)])
+    on, off = (shuffle(visit, model, tokens, order, positions) for positions in (True, False))
+    reach = max(on.change, off.change, key=lambda change: abs(change).max())
+    cards = []
+    for name, result in (("on", on), ("off", off)):
+        title = Message(f"positions.positions_{name}")
+        caption = reading(model, result, name)
+        blocks = [
+            Figure(
+                name, change_matrix(result.change, tokens, title, model, reach), caption, "fill"
+            ),
+            answer_row(Message("positions.in_order"), result.before),
+            answer_row(Message("positions.shuffled"), result.after),
+        ]
+        cards.append(Group("card", blocks))
+    yield Group("panels", cards)
+
+
+def shuffle(
+    visit: Visit, model: Model, tokens: Sequence[Token], order: Sequence[int], positions: bool
+) -> Shuffled:
+    def run(order: Sequence[int]) -> Trace:
+        key = ("in order", tuple(tokens), tuple(order), positions)
+        return visit.derive(model, key, lambda: read_in_order(model, tokens, order, positions))
+
+    return Shuffled.of(run(range(len(tokens))), run(order), order)
+
+
+def reading(model: Model, result: Shuffled, positions: str) -> Message:
+    if "encoder" not in model.info.stacks:
+        return Message("positions.read_plain")
+    if positions == "on":
+        return Message("positions.read_on")
+    if result.masked:
+        return Message("positions.read_windowed")
+    blank, joins = Message("positions.read_off"), ("tagging", "question_answering")
+    return Message("positions.read_off_spans", off=blank) if model.info.task in joins else blank
