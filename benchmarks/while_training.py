@@ -10,6 +10,7 @@ the worker is suspended for the idle ones, so that both meet the same drift of t
 import argparse
 import os
 import random
+import signal
 import tempfile
 import time
 from dataclasses import replace
@@ -110,6 +111,7 @@ def main() -> None:
     parser.add_argument("--no-dates", action="store_true", help="only time the page")
     parser.add_argument("--requests", type=int, default=8, help="in each turn")
     arguments = parser.parse_args()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that no endless run is left
     with tempfile.TemporaryDirectory() as home:
         os.environ["VIZ_TRANSFORMER_HOME"] = home  # a queue of its own
         time_pages(["zh-en"] if arguments.no_hub else list(PAGES), arguments.requests)

@@ -13,7 +13,8 @@ ROWS = "".join(f'"{word}, <b>{n}</b>",{word}\r\n' for n in range(15) for word in
 
 
 @pytest.fixture(autouse=True)
-def no_runs_left():
+def no_runs_left(monkeypatch):
+    monkeypatch.setenv("VIZ_TRANSFORMER_NICENESS", "0")
     yield
     for run in all_runs():
         queue.delete(run)

@@ -9,6 +9,7 @@ def own_home(tmp_path, monkeypatch):
     """An empty queue for each test, and no worker left after it."""
     monkeypatch.setenv("VIZ_TRANSFORMER_HOME", str(tmp_path / "家 home"))
     monkeypatch.setenv("GRADIO_TEMP_DIR", str(tmp_path / "uploads"))
+    monkeypatch.setenv("VIZ_TRANSFORMER_NICENESS", "0")  # or a busy machine would starve them
     yield
     for run in all_runs():
         queue.delete(run)

@@ -3,6 +3,8 @@
 import time
 from dataclasses import replace
 
+import torch
+
 from viz_transformer.training.examples import Pair
 from viz_transformer.training.runs import queue
 from viz_transformer.training.runs.course import Course
@@ -37,8 +39,12 @@ def trained_here(run, stop_at=ENDLESS):
         status.state = state
         write_json(run.folder / "status.json", status)
 
-    course = Course(run, status, report, lambda: course.trainer.step >= stop_at)
-    report(course.follow())
+    threads = torch.get_num_threads()
+    try:
+        course = Course(run, status, report, lambda: course.trainer.step >= stop_at)
+        report(course.follow())
+    finally:
+        torch.set_num_threads(threads)
     return run
 
 

@@ -2,6 +2,7 @@
 
 import errno
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -42,8 +43,10 @@ def test_each_task_ends_with_a_model_whose_attention_was_recorded(examples, metr
     assert stored.keys(stack) == live.keys(stack)
 
 
-def test_recording_changes_nothing_that_is_learned():
+def test_recording_changes_nothing_that_is_learned(request):
     run = finished("watched", 30)
+    request.addfinalizer(partial(torch.set_num_threads, torch.get_num_threads()))
+    torch.set_num_threads(run.status().threads)
     bare = Trainer(run.data(), run.order.settings, "cpu")
     bare.advance(30)
     saved = vt.load("watched", device="cpu").network.state_dict()

@@ -134,3 +134,18 @@ def test_a_mistake_is_one_line_and_starts_nothing(words, cause, capsys):
     assert main(words) == 2
     [line] = capsys.readouterr().err.splitlines()
     assert cause in line and not list(runs_folder().glob("*/run.json"))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("lora", [[], ["--lora"]])
+def test_a_fine_tuned_hub_model_opens_in_plain_transformers(lora, hub_model):
+    import transformers
+
+    base = "distilbert/distilbert-base-uncased"
+    hub_model(base)
+    assert main(["train", "sentiment", "--model", base, "--steps", "20", *lora]) == 0
+    run, texts = find_run("sentiment"), ["The soup was delicious.", "The film was awful."]
+    plain = transformers.pipeline("text-classification", str(run.model))
+    assert [answer["label"] for answer in plain(texts)] == ["positive", "negative"]
+    assert vt.load("sentiment").predict(texts) == ["positive", "negative"]
+    assert run.status().untrained_head and len(run.history().moments) > 10

@@ -24,6 +24,7 @@ QUICK_EXAMPLES = 200
 STRIDE_SECONDS = 0.3  # between looks at the stop flag
 REPORT_SECONDS = 0.5
 CHECKPOINT_SECONDS = 10.0
+WIDEST_FOR_ONE_THREAD = 64  # sharing out such small products costs what it saves
 
 
 class Chore:
@@ -53,10 +54,11 @@ class Course:
     ) -> None:
         self.run, self.status, self.report, self.is_asked_to_stop = run, status, report, stop
         self.started = time.monotonic() - status.seconds
-        status.threads = status.threads or torch.get_num_threads()
-        torch.set_num_threads(status.threads)  # this process is the run's own
         data, self.history = run.data(), run.history()
         self.trainer = Trainer(data, run.order.settings, run.order.device)
+        is_narrow = self.trainer.learner.width <= WIDEST_FOR_ONE_THREAD
+        status.threads = status.threads or (1 if is_narrow else torch.get_num_threads())
+        torch.set_num_threads(status.threads)  # this process is the run's own
         if run.checkpoint.exists():
             self.trainer.load_state(run.checkpoint)
         self.history.go_back_to(self.trainer.step)

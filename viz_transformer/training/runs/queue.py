@@ -129,9 +129,8 @@ def worker_environment() -> dict[str, str]:
 
 
 def detached() -> dict[str, Any]:
-    """Out of reach of the terminal's Ctrl-C, so that a run outlives the app."""
+    """Out of reach of the terminal's Ctrl-C and of its closing, so that a run outlives the app."""
     if sys.platform == "win32":
         flags = subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW
         return {"creationflags": flags | subprocess.BELOW_NORMAL_PRIORITY_CLASS}
-    # Not a new session: Linux shares time evenly between sessions, whatever their priority.
-    return {"process_group": 0}
+    return {"start_new_session": True}

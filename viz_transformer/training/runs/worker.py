@@ -8,6 +8,7 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 from filelock import FileLock, Timeout
 
@@ -44,8 +45,7 @@ class Worker:
 
     def train(self) -> State:
         self.report("preparing")
-        if sys.platform != "win32":  # before torch starts threads, which inherit it
-            os.nice(NICENESS)
+        give_way()  # before torch starts threads, which inherit it
         from viz_transformer.training.runs.course import Course
 
         return Course(self.run, self.status, self.report, self.is_asked_to_stop).follow()
@@ -74,6 +74,15 @@ class Worker:
             lock.release()
 
 
+def give_way() -> None:
+    """Lower this process's priority. On Windows it was started with a low one."""
+    if sys.platform != "win32":
+        niceness = os.nice(int(os.environ.get("VIZ_TRANSFORMER_NICENESS", NICENESS)))
+        # Linux first shares time between sessions, and the worker is a session of its own.
+        with suppress(OSError):
+            Path("/proc/self/autogroup").write_text(str(max(0, niceness)), encoding="ascii")
+
+
 def explained(error: Exception) -> Message:
     """Libraries written in C++ and Rust name the cause only in their error's text."""
     text = str(error).lower()
@@ -92,8 +101,6 @@ def main(name: str) -> None:
     worker = Worker(find_run(name))
     for number in (signal.SIGINT, signal.SIGTERM):  # as when the computer shuts down
         signal.signal(number, lambda *_: setattr(worker, "signalled", True))
-    if sys.platform != "win32":
-        signal.signal(signal.SIGHUP, signal.SIG_IGN)  # the terminal was closed
     worker.work()
 
 

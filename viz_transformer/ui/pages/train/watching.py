@@ -29,6 +29,8 @@ def run_page(visit: Visit, name: str) -> Iterator[Block]:
     yield summary_card(visit, run, status, history)
     if history.scores:
         yield from progress_blocks(visit, run, status, history)
+    elif status.active:
+        yield Paragraph(Message("train.nothing_yet"), "notice")
     if details := details_card(run, status):
         yield details
 
