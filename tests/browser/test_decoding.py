@@ -45,7 +45,7 @@ def test_the_tree_is_saved(tab):
     page = tab.open(page="decoding", text=TEXT)
     page.locator(".of-tree summary").click()
     with page.expect_download() as download:
-        page.locator(".of-tree").get_by_role("button", name="SVG").click()
+        page.locator(".of-tree").get_by_role("button", name="SVG").first.click()
     assert b"<svg" in download.value.path().read_bytes()
 
 

@@ -1,6 +1,7 @@
 import math
 import re
 from itertools import pairwise
+from typing import get_args
 
 import pytest
 
@@ -9,7 +10,9 @@ from tests.models.tiny import build
 from viz_transformer.models.loading import wrap
 from viz_transformer.views.decoding import TreeOptions, search_tree
 from viz_transformer.views.export import picture_bytes
+from viz_transformer.views.figures import paint
 from viz_transformer.views.figures.tree import split
+from viz_transformer.views.pictures import Preset
 from viz_transformer.views.tree import HEADER, ROW, spread
 
 
@@ -98,3 +101,9 @@ def test_the_bytes_of_a_character_are_named_after_it():
     labels = [node.label for node in search_tree(result).nodes[1:4]]
     assert labels == ["猫 1/3", "猫 2/3", "猫 3/3"]
     assert result.greedy.text.startswith("猫")
+
+
+@pytest.mark.parametrize("preset", get_args(Preset))
+def test_every_preset_draws_the_tree(preset):
+    picture = search_tree(garden_path().decode("x", seed=0))
+    assert paint(picture, "pdf", "zh", preset).startswith(b"%PDF")

@@ -12,6 +12,8 @@ from viz_transformer.views.tree import SIZES, Look, Node, SearchTree
 
 PIXELS = 72  # to the inch, so that a pixel is a point
 WIDEST_BAND = 1500
+COLUMN_BAND = 440  # shrunk to a paper's column, its labels are still about 7 points
+LEGEND_ENTRY = 140
 MARKED = "#e8eefc"
 LOOKS: dict[Look, dict[str, Any]] = {
     "kept": {"facecolor": "white", "edgecolor": MUTED, "linewidth": 1},
@@ -22,7 +24,8 @@ FADED = "#7c8494"
 
 
 def draw(picture: SearchTree, sheet: Sheet) -> None:
-    bands = split(picture)
+    narrow = max(COLUMN_BAND, picture.width / 4)  # a long tree must still fit on one page
+    bands = split(picture, narrow if sheet.paper.final_width else WIDEST_BAND)
     width = max(span(picture, band) for band in bands) + 2 * picture.columns[0].x
     height = len(bands) * picture.height
     axes = sheet.axes(width / PIXELS, height / PIXELS)
@@ -30,12 +33,22 @@ def draw(picture: SearchTree, sheet: Sheet) -> None:
     for number, band in enumerate(bands):
         Band(picture, sheet, axes, band, number * picture.height).draw()
     handles = [
-        *(Line2D([], [], color=colour, linewidth=2.5) for _, colour in picture.paths),
+        *(Line2D([], [], **pen(picture, sheet, path)) for path in range(len(picture.paths))),
         *(Patch(**LOOKS[look]) for look in picture.looks),
     ]
     names = [*(name for name, _ in picture.paths), *picture.looks.values()]
-    place: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (0, 0), "ncols": len(names)}
+    place: dict[str, Any] = {
+        "loc": "upper left",
+        "bbox_to_anchor": (0, 0),
+        "ncols": max(2, int(width // LEGEND_ENTRY)),
+    }
     axes.legend(handles, list(map(sheet.say, names)), frameon=False, fontsize=12, **place)
+
+
+def pen(picture: SearchTree, sheet: Sheet, path: int) -> dict[str, Any]:
+    if sheet.paper.grey:
+        return {"color": INK, "linewidth": 2.5, "linestyle": ("-", ":", "-.")[path]}
+    return {"color": picture.paths[path].colour, "linewidth": 2.5}
 
 
 def span(picture: SearchTree, band: range) -> float:
@@ -43,11 +56,11 @@ def span(picture: SearchTree, band: range) -> float:
     return last.x + last.width - first.x
 
 
-def split(picture: SearchTree) -> list[range]:
+def split(picture: SearchTree, widest: float = WIDEST_BAND) -> list[range]:
     """Each band begins with the last column of the one before, so that no branch is lost."""
     bands = [range(1)]
     for column in range(1, picture.nodes[-1].column + 1):
-        if span(picture, longer := range(bands[-1].start, column + 1)) <= WIDEST_BAND:
+        if span(picture, longer := range(bands[-1].start, column + 1)) <= widest:
             bands[-1] = longer
         else:
             bands.append(range(column - 1, column + 1))
@@ -85,13 +98,13 @@ class Band:
         parent = self.picture.nodes[node.parent]
         left, right = self.sides(parent.column)[1], self.sides(node.column)[0]
         bend = SIZES["bend"]
-        strands = [(self.picture.paths[path].colour, 2.5) for path in node.paths]
-        for index, (colour, width) in enumerate(strands or [(LOOKS[node.look]["edgecolor"], 1)]):
+        strands = [pen(self.picture, self.sheet, path) for path in node.paths]
+        for index, strand in enumerate(strands or [{"color": LOOKS[node.look]["edgecolor"]}]):
             shift = self.top + SIZES["strand"] * (index - max(len(strands) - 1, 0) / 2)
             start, end = parent.y + shift, node.y + shift
             points = [(left, start), (left + bend, start), (right - bend, end), (right, end)]
             curve = Path(points, [Path.MOVETO, *[Path.CURVE4] * 3])
-            self.axes.add_artist(PathPatch(curve, fill=False, color=colour, lw=width, zorder=0.5))
+            self.axes.add_artist(PathPatch(curve, fill=False, zorder=0.5, **strand))
 
     def box(self, node: Node, selected: bool) -> None:
         if selected:
