@@ -14,6 +14,7 @@ from viz_transformer.views.grid import Grid, beyond, counted, scale_for_most
 from viz_transformer.views.pictures import Curve, Curves
 
 USUAL_CURVES = 4
+LONG = 160  # positions; past this, the usual waves would be too dense to follow
 DOTTED_UP_TO = 40  # with so few points, each gets a marker
 
 
@@ -40,8 +41,9 @@ class VectorPictures:
         """A sine, its cosine and two slower waves; or the learned dimensions that move most."""
         if self.scheme.kind == "learned":
             return sorted(self.scheme.table.std(axis=0).argsort()[-USUAL_CURVES:].tolist())
-        fast = self.choices // 16 * 2
-        return sorted({fast, min(fast + 1, self.choices - 1), 2 * fast, 3 * fast})
+        eighth = self.choices // 16 * 2
+        fast = eighth if self.scheme.length <= LONG else 3 * eighth
+        return sorted({fast, min(fast + 1, self.choices - 1), fast + eighth, fast + 2 * eighth})
 
     def table(self) -> Grid:
         table, label = self.scheme.table, Message("positions.value")

@@ -41,8 +41,8 @@ def render(visit: Visit) -> Iterator[Block]:
         for library, argument, attends in CONVENTIONS
     ]
     hint = Paragraph(Message("masks.about_libraries"), "hint")
-    yield Group("card", [Table(header, rows), hint])
-    yield Group("panels low", [example(True), example(False)])
+    yield Group("conventions card", [Table(header, rows), hint])
+    yield Group("panels", [example(True), example(False)])
 
 
 def example(true_attends: bool) -> Block:
