@@ -22,9 +22,10 @@ from viz_transformer.ui.blocks import (
 from viz_transformer.ui.ownership import Person
 from viz_transformer.ui.visit import Visit
 
-PAGES = ("attention", "steps", "positions", "masks", "decoding", "train")
+PAGES = ("attention", "steps", "positions", "masks", "decoding", "train", "lessons")
 
 LOOK = ("lang", "theme", "__theme", "present")
+LESSON = ("lesson", "lesson_step", "reveal")
 INPUT = ("model", "text", "pair", "target")  # these follow the user from page to page
 
 
@@ -36,8 +37,8 @@ class Look:
 
 
 def keeping(visit: Visit, *names: str) -> dict[str, None]:
-    """The change that removes every parameter but these and the look of the app."""
-    return {name: None for name in visit.parameters if name not in (*names, *LOOK)}
+    """The change that removes every parameter but these, the app's look and the open lesson."""
+    return {name: None for name in visit.parameters if name not in (*names, *LOOK, *LESSON)}
 
 
 def switch_model(visit: Visit, name: str) -> Change:
@@ -109,7 +110,7 @@ def pair_field(visit: Visit, also: Change) -> Block:
 
 
 def model_picker(visit: Visit) -> Block:
-    current = catalog.find(visit.model_name)
+    current = visit.entry(visit.model_name)
 
     def item(entry: catalog.Entry) -> Button:
         name = short_name(entry.name)
@@ -137,7 +138,7 @@ def model_picker(visit: Visit) -> Block:
         placeholder=Message("app.other_model_placeholder"),
         also=switch_model(visit, ""),
     )
-    items = [other if visit.is_owner else None, *map(run_item, runs), *map(item, catalog.entries())]
+    items = [other if visit.is_owner else None, *map(run_item, runs), *map(item, visit.entries)]
     label = Message("app.model", model=short_name(visit.model_name))
     return Fold(label, items, popup=True, style="picker")
 

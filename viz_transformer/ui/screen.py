@@ -10,6 +10,7 @@ from viz_transformer.strings import Message
 from viz_transformer.ui import bar
 from viz_transformer.ui.blocks import Block, Button, Figure, Group, Paragraph
 from viz_transformer.ui.downloads import download_card
+from viz_transformer.ui.pages.lessons.strip import lesson_strip
 from viz_transformer.ui.sharing import share_menu
 from viz_transformer.ui.visit import NotDownloaded, Request, Server, Visit
 from viz_transformer.views.export import picture_bytes
@@ -54,6 +55,8 @@ def answer(server: Server, request: Request, is_owner: bool) -> dict[str, Any]:
 
 
 def screen(visit: Visit) -> Iterator[Block]:
+    if strip := lesson_strip(visit):  # first, since it may complete the address
+        yield strip
     name = visit.parameters.get("page") or bar.PAGES[0]
     if name not in bar.PAGES:
         pages = ", ".join(bar.PAGES)
@@ -61,7 +64,7 @@ def screen(visit: Visit) -> Iterator[Block]:
     page = import_module(f"viz_transformer.ui.pages.{name}")  # each loads when first opened
     if getattr(page, "SHOWS_TEXT", True):
         yield bar.input_bar(visit, getattr(page, "TIED_TO_TEXT", ()))
-    else:
+    elif getattr(page, "SHOWS_MODEL", True):
         yield Group("bar row", [bar.model_picker(visit)])
     if visit.read(bar.Look).present:
         yield Button(Message("app.leave"), {"present": None}, style="leave", shortcut="Escape")

@@ -1,7 +1,6 @@
 """A matrix on paper, in each of its three views."""
 
 import math
-import unicodedata
 from collections.abc import Sequence
 
 import numpy as np
@@ -13,7 +12,7 @@ from numpy.typing import NDArray
 from viz_transformer.strings import Message
 from viz_transformer.views.colours import MASKED, TOP_LEVEL, Levels, Ramp, number, palette
 from viz_transformer.views.figures.restyle import LUMINANCE
-from viz_transformer.views.figures.sheet import ACCENT, INK, MUTED, POINTS, Sheet, ems
+from viz_transformer.views.figures.sheet import ACCENT, INK, MUTED, POINTS, Sheet, ems, is_wide
 from viz_transformer.views.pictures import Axis, Matrix
 
 LARGEST_CELL = 0.6  # inches
@@ -90,7 +89,7 @@ def label_columns(axes: Axes, columns: Axis, step: float, sheet: Sheet) -> None:
     places, labels, size = fit_labels(columns, step, sheet)
     room = step * places.step * POINTS - 2
     size = max(min(size, 11), min(size, room / max(1, *map(ems, labels))))
-    upright = [all(unicodedata.east_asian_width(c) in "WF" for c in label) for label in labels]
+    upright = [all(map(is_wide, label)) for label in labels]
     fits = [len(label) == 1 or ems(label) * size <= room + 0.01 for label in labels]
     stacked = [
         "\n".join(label) if up and not fit else label

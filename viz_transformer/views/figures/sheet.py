@@ -76,9 +76,13 @@ def style() -> Any:
     }
 
 
+def is_wide(character: str) -> bool:
+    return unicodedata.east_asian_width(character) in ("W", "F")
+
+
 def ems(text: str) -> float:
     """About how wide `text` is, in units of the font's size."""
-    return sum(1.0 if unicodedata.east_asian_width(c) in "WF" else 0.62 for c in text)
+    return sum(1.0 if is_wide(c) else 0.85 if c in "<>=+@%&mwMW" else 0.62 for c in text)
 
 
 def wrapped(text: str, width: float) -> str:

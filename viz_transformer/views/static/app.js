@@ -10,6 +10,8 @@ import { el } from "./dom.js";
 const RETRY_SECONDS = 2;
 const FADE_AFTER_MS = 400;
 
+export const systemIsDark = () => matchMedia("(prefers-color-scheme: dark)").matches;
+
 export class App {
   form = {}; // the values of private controls
   previewed = null; // a change that is shown, but not in the address
@@ -139,6 +141,7 @@ export class App {
     this.writeAddress(reply.change, true);
     this.words = reply.words;
     if (this.root.lang !== reply.language) this.root.lang = reply.language;
+    if (this.wantedTheme && !reply.theme) document.body.classList.toggle("dark", systemIsDark());
     this.wantedTheme = reply.theme;
     this.followTheme();
     this.mount(this.page, reply.blocks);

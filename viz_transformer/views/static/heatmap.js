@@ -92,7 +92,7 @@ function drawCellDetails(context, { x, y, cellWidth, cellHeight, gridWidth, grid
   context.fillStyle = ink.paper;
   rows.forEach((_, i) => i && context.fillRect(x, y + i * cellHeight - 0.5, gridWidth, 1));
   columns.forEach((_, i) => i && context.fillRect(x + i * cellWidth - 0.5, y, 1, gridHeight));
-  if (!picture.values.data || cellHeight < 16 || cellWidth < 24) return;
+  if (!picture.values.data || cellHeight < 15 || cellWidth < 15) return;
   const cells = rows.flatMap((_, row) =>
     columns.map((_, column) => {
       const value = picture.values.data[scene.index(row, column)];

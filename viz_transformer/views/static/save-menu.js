@@ -27,7 +27,7 @@ export function saveMenu(app, { name, picture }) {
     navigator.clipboard
       ? button("button item", copy, app.words.copy_picture)
       : el("p", "paragraph hint", app.words.no_clipboard),
-    picture.kind === "matrix" && button("button item", numbers, app.words.save_numbers),
+    picture.values && button("button item", numbers, app.words.save_numbers),
   );
   const menu = el("details", "fold popup end quiet", el("summary", "", app.words.save), body);
   return menu;

@@ -1,7 +1,7 @@
 // The viewer without a server. Python has put every head's picture into the file, and this only
 // looks up the chosen one.
 
-import { App } from "./app.js";
+import { App, systemIsDark } from "./app.js";
 
 const content = JSON.parse(document.getElementById("content").textContent);
 
@@ -59,5 +59,5 @@ class Standalone extends App {
   }
 }
 
-document.body.classList.toggle("dark", matchMedia("(prefers-color-scheme: dark)").matches);
+document.body.classList.toggle("dark", systemIsDark());
 new Standalone(document.getElementById("vt"), { respond, palettes: content.palettes }).start();

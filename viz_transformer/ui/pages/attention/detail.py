@@ -4,7 +4,6 @@ import weakref
 from dataclasses import replace
 
 from viz_transformer.errors import InputError
-from viz_transformer.models import catalog
 from viz_transformer.strings import Message, Text
 from viz_transformer.ui.bar import pair_field, short_name, shows_pair
 from viz_transformer.ui.blocks import (
@@ -67,7 +66,7 @@ def options_menu(page: Page) -> Block:
 def compare_menu(page: Page) -> Block:
     options = page.options
     same = Message("attention.same_as_a")
-    models: dict[str, Text] = {"": same} | {e.name: short_name(e.name) for e in catalog.entries()}
+    models: dict[str, Text] = {"": same} | {e.name: short_name(e.name) for e in page.visit.entries}
     label = Message("attention.model_b")
     blocks = [
         Paragraph(Message("attention.about_compare"), "hint"),
