@@ -4,7 +4,7 @@ TOGETHER = (".diagram", ".formula", ".equation", ".moves")
 
 
 def test_the_arrow_keys_walk_every_step_with_all_its_parts_in_view(tab):
-    page = tab.open(page="steps")
+    page = tab.open(page="steps", text="我昨天在车站遇见了我的老师。")
     counter = page.locator(".moves .hint")
     total = int(counter.inner_text().split("/")[1])
     for number in range(1, total + 1):
@@ -56,6 +56,12 @@ def test_a_number_on_the_blackboard_can_be_edited_and_the_sheets_saved(tab):
     assert download.value.suggested_filename == "blackboard-1-answers.pdf"
     tab.press("Undo my edits")
     expect(cell).to_have_value(drawn)
+
+
+def test_presentation_mode_keeps_the_diagram_and_the_blackboards_weights(tab):
+    page = tab.open(page="steps", example="blackboard", step="decoder.qkv", present=1)
+    for part in (".diagram", '[data-name="W_V"]', '[data-figure="v"]'):
+        expect(page.locator(part)).to_be_in_viewport(ratio=1)
 
 
 def test_nothing_spills_sideways_on_a_phone(new_tab):

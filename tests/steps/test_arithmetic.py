@@ -167,9 +167,9 @@ def test_the_loss_is_torchs_cross_entropy(smoothing):
     shown = reader.numbers("loss")
     for column, share in enumerate((0, smoothing)):
         expected = functional.cross_entropy(logits, right, reduction="none", label_smoothing=share)
-        same(shown.loss[:, column], expected)
-    same(shown.right[:, 0], logits.softmax(-1)[range(len(right)), right])
-    assert reader.pictures("loss")["loss"].rows.labels[0] == "<s>→f"
+        same(shown.loss[column], expected)
+    same(shown.right[0], logits.softmax(-1)[range(len(right)), right])
+    assert reader.pictures("loss")["loss"].columns.labels == [*"face", "</s>"]
 
 
 def test_a_classifiers_loss_follows_the_chosen_class():

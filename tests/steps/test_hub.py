@@ -82,9 +82,10 @@ def test_a_question_shows_the_logits_of_start_and_end():
 
 
 def test_the_loss_of_a_masked_text_is_at_its_mask():
-    reader, _ = opened("bert")
-    [label] = reader.pictures("loss", text="the [MASK] sat")["loss"].rows.labels
-    assert label.startswith("[MASK]→")
+    reader, network = opened("bert")
+    reader.parameters["text"] = "the [MASK] sat"
+    likeliest = expected_output(reader, network).logits[0, 2].softmax(-1).max()
+    same(reader.numbers("loss").right, [[likeliest]])
 
 
 def test_a_family_that_gives_only_weights_cannot_lose_its_scaling():

@@ -41,6 +41,13 @@ def test_teacher_forcing_reads_the_target_and_free_running_its_own_output(transl
     assert forced[0][1] == free[0][1]
 
 
+def test_the_suggested_target_makes_the_two_differ(translator):
+    reader = Reader(translator, text="我昨天在车站遇见了我的老师。")
+    [target] = [b.change["target"] for b in reader.find(Button, "forcing") if "target" in b.change]
+    assert all(row[1] == row[2] for row in reader.tables("forcing")[0])
+    assert any(row[1] != row[2] for row in reader.tables("forcing", target=target)[0])
+
+
 def test_a_language_model_runs_free_from_the_middle_of_its_text():
     model = tiny("language_model")
     forced, free = Reader(model, text="abcdefgh").tables("forcing")

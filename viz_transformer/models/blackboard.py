@@ -73,10 +73,10 @@ def draw_grid(generator: random.Random, rows: int) -> Grid:
 def makes_a_good_softmax(q: Grid, k: Grid) -> bool:
     """Equal scores would give even weights, and very different ones only 0.00 and 1.00."""
     scores = np.einsum("qhd,khd->hqk", q.reshape(TOKENS, HEADS, -1), k.reshape(TOKENS, HEADS, -1))
-    if np.abs(scores).max() > LARGEST_SCORE:
+    if np.abs(scores).max() > LARGEST_SCORE or not scores.any(axis=2).all():
         return False
-    spreads = np.array([np.ptp(scores[:, row, : row + 1], axis=1) for row in range(1, TOKENS)])
-    return bool(spreads[-1].all() and spreads.max() <= LARGEST_SPREAD)
+    spread = max(np.ptp(scores[:, row, : row + 1], axis=1).max() for row in range(TOKENS))
+    return spread <= LARGEST_SPREAD and all(len(set(last)) == TOKENS for last in scores[:, -1])
 
 
 def format_grid(grid: Grid) -> str:

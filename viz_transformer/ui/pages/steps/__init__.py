@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 from viz_transformer.strings import Message
 from viz_transformer.ui.blocks import Block, Button, Choice, Group, Paragraph, TextField, Toggle
-from viz_transformer.ui.pages.steps import attention, layers, outputs
+from viz_transformer.ui.pages.steps import attention, experiments, layers, outputs
 from viz_transformer.ui.pages.steps.blocks import Formula
 from viz_transformer.ui.pages.steps.board import board_controls, send_sheet
 from viz_transformer.ui.pages.steps.diagram import diagram
@@ -37,8 +37,8 @@ SCENES: dict[str, Callable[[Page], Scene]] = {
     "logits": outputs.logits,
     "probabilities": outputs.probabilities,
     "loss": outputs.loss,
-    "lens": outputs.lens,
-    "forcing": outputs.forcing,
+    "lens": experiments.lens,
+    "forcing": experiments.forcing,
 }
 MOST_SEGMENTS = 4  # more layers or heads than this are chosen from a menu
 

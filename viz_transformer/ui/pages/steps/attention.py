@@ -26,11 +26,10 @@ from viz_transformer.ui.pages.steps.scene import (
 )
 from viz_transformer.ui.pages.steps.source import quote
 from viz_transformer.ui.pages.steps.state import Page
-from viz_transformer.views.colours import Scale, number
-from viz_transformer.views.pictures import Axis, Matrix
+from viz_transformer.ui.pages.steps.worked import worked_cell
+from viz_transformer.views.colours import Scale
 
-TERMS_WRITTEN = 4  # a longer sum is left to the picture
-ROOMY = 16  # so many products have room for two decimals
+MANY_KEYS = 40  # with more, most weights are too small for a linear scale
 
 
 def vectors(page: Page, name: str, **options: Any) -> Figure:
@@ -54,8 +53,13 @@ def mask_of(page: Page) -> Any:
     return page.walk.trace.stack(page.step.stack).mask[page.layer]
 
 
-def weights_figure(page: Page, **options: Any) -> Figure:
-    return square(page, "weights", weights(page), scale=Scale(), mask=mask_of(page), **options)
+def weights_figure(
+    page: Page, name: str = "weights", values: Floats | None = None, **options: Any
+) -> Figure:
+    values = weights(page) if values is None else values
+    is_long = values.shape[1] > MANY_KEYS
+    colours = Scale(Message("steps.square_root"), square_root=True) if is_long else Scale()
+    return square(page, name, values, scale=colours, mask=mask_of(page), **options)
 
 
 def marked_query(page: Page) -> int:
@@ -92,30 +96,6 @@ def qkv(page: Page) -> Scene:
     )
 
 
-def worked_cell(
-    page: Page, factors: tuple[Floats, Floats], names: list[str], along: Axis, result: float
-) -> Figure:
-    """One cell of a matrix product: a row, a column, and their products, which add up to it."""
-    table = np.stack([*factors, factors[0] * factors[1]])
-    rows = Axis([*names, Message("steps.product").render(page.visit.language)])
-    shown = figure(page, "products", table, rows, along, Scale.around_zero(table))
-    assert isinstance(shown.picture, Matrix)
-    style = ".0f" if page.numbers and not shown.picture.decimals else ".2f"
-    terms = [
-        " × ".join(f"({number(x, style)})" if x < 0 else number(x, style) for x in pair)
-        for pair in zip(*factors, strict=True)
-    ]
-    count, total = len(terms), number(result, style)
-    subtitle = Message("steps.sum_of_products", count=count, total=total)
-    picture = replace(
-        shown.picture,
-        decimals=2 if count <= ROOMY and not page.numbers else shown.picture.decimals,
-        title=f"{names[0]} · {names[1]} = {total}",
-        subtitle=f"{' + '.join(terms)} = {total}" if count <= TERMS_WRITTEN else subtitle,
-    )
-    return replace(shown, picture=picture, style="worked")
-
-
 def scores(page: Page) -> Scene:
     q, k, values = page.of_head("q"), page.of_head("k"), page.head_steps().scores
     query = marked_query(page)
@@ -146,7 +126,7 @@ def both_softmaxes(page: Page) -> Row:
     if not page.walk.unscaled or page.own_scale == 1:
         return [weights_figure(page)]
     usual = page.head_steps(scaled=True).weights
-    other = square(page, "weights_if_scaled", usual, scale=Scale(), mask=mask_of(page))
+    other = weights_figure(page, "weights_if_scaled", usual, as_run=False)
     return [weights_figure(page), "≠", other]
 
 
@@ -222,7 +202,8 @@ def values(page: Page) -> Scene:
     ]
     names = [f"A({queries(page).labels[query]})", f"V[:, {column}]"]
     factors = (weights(page)[query], v[:, column])
-    worked = worked_cell(page, factors, names, keys(page), result[query, column])
+    along = keys(page) if len(v) <= MANY_KEYS else numbered(len(v), "steps.axis_key")
+    worked = worked_cell(page, factors, names, along, result[query, column])
     formula = r"Z = A V \quad z_i = \sum_j A_{ij} \, v_j"
     return Scene("values", formula, row, [quote(attention, '"heads"')], [worked])
 

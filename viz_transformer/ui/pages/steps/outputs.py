@@ -1,4 +1,4 @@
-"""The steps after the last layer: logits, probabilities and loss, and two experiments."""
+"""The steps after the last layer: logits, probabilities and loss."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -10,7 +10,7 @@ from torch import Tensor
 from viz_transformer.models.base import Model
 from viz_transformer.models.readout import Output
 from viz_transformer.nn.models import Classifier, Network, Tagger
-from viz_transformer.strings import Message, Text
+from viz_transformer.strings import Message
 from viz_transformer.trace import Floats, Outcome
 from viz_transformer.training.losses import cross_entropy, smoothed
 from viz_transformer.ui.blocks import (
@@ -22,7 +22,6 @@ from viz_transformer.ui.blocks import (
     Group,
     Paragraph,
     Slider,
-    Table,
 )
 from viz_transformer.ui.pages.attention.answer import answer_blocks, percent
 from viz_transformer.ui.pages.steps.scene import (
@@ -38,8 +37,6 @@ from viz_transformer.ui.pages.steps.source import quote
 from viz_transformer.ui.pages.steps.state import Page
 from viz_transformer.views.colours import Scale
 from viz_transformer.views.pictures import Axis
-
-FEW_DEPTHS = 7  # so many rows have room for a second line
 
 
 def task_of(page: Page) -> str:
@@ -152,16 +149,13 @@ def loss(page: Page) -> Scene:
         classes = {str(i): name for i, name in enumerate(output.column_labels)}
         controls.append(Choice("label", Message("steps.right_class"), index, classes, "menu"))
     table = losses(output, right, options.smoothing)
-    read = row_labels(page, list(right))
-    labels = [f"{before}→{after}" for before, (_, after) in zip(read, right.values(), strict=True)]
-    rows = Axis(labels, Message("steps.axis_read_right"))
-    if task == "classification":
-        rows = Axis([right[0][1]])
+    answers = Axis([label for _, label in right.values()], Message("steps.axis_right"))
     kinds = Axis(["−log p", f"ε = {options.smoothing:g}"])
-    row: Row = [
-        figure(page, "right", np.exp(-table[:, :1]), rows, Axis(["p"]), Scale()),
-        "→",
-        figure(page, "loss", table, rows, kinds, Scale(high=float(np.ceil(table.max())) or 1)),
+    highest = 4 * (float(table.max()) // 4 + 1)
+    colours = Scale(Message("steps.square_root"), high=highest, square_root=True)
+    both = [
+        figure(page, "right", np.exp(-table[:, :1]).T, Axis(["p"]), answers, Scale(), decimals=2),
+        figure(page, "loss", table.T, kinds, answers, colours, decimals=2),
     ]
     plain, smooth = table.mean(0)
     controls.append(Paragraph(Message("steps.mean_loss", plain=plain, smooth=smooth)))
@@ -169,53 +163,7 @@ def loss(page: Page) -> Scene:
         "loss" if task in ("translation", "language_model") else "loss_labels",
         r"\ell = -\log \, p_y \quad \ell_\varepsilon = (1 - \varepsilon) \, \ell"
         r" - \frac{\varepsilon}{C} \sum_c \log \, p_c",
-        row,
+        [Group("strips", both)],
         [quote(cross_entropy), quote(smoothed, "1 - smoothing")],
         [Group("switch row", controls)],
     )
-
-
-def lens(page: Page) -> Scene:
-    found, output = page.walk.lens, page.walk.output
-    assert found and output
-    rows: list[list[Text | Block]] = []
-    for depth, guesses in enumerate(found.guesses):
-        name = Message("steps.after_layer", layer=depth - 1) if depth else Message("steps.at_input")
-        pairs = zip(guesses, found.guesses[-1], strict=True)
-        cells = [Chips([chip(own, "marked" * (own.text == last.text))]) for own, last in pairs]
-        rows.append([name, *cells])
-    table = Table([Message("steps.axis_read"), *row_labels(page, found.rows)], rows)
-    note = Message("steps.some_rows", first=found.rows[0], last=found.rows[-1])
-    is_cut = len(found.rows) < len(output.log_probs)
-    return Scene(
-        "lens",
-        r"p^{(\ell)} = \text{softmax}(\text{Head}(X^{(\ell)}))",
-        [Group("listing lens shallow" if len(rows) <= FEW_DEPTHS else "listing lens", [table])],
-        below=[Paragraph(note, "hint") if is_cut else None],
-    )
-
-
-def forcing(page: Page) -> Scene:
-    free, output, answer = page.walk.free, page.walk.output, page.walk.trace.answer
-    assert free and output and answer
-    positions = [at for at in output.right if at >= free.start and at in output.rows]
-    forced: list[list[Text | Block]] = []
-    for position, read in zip(positions, row_labels(page, positions), strict=True):
-        guess, (right, label) = output.best[position - output.rows.start][0], output.right[position]
-        is_right = int(output.log_probs[position].argmax()) == right
-        forced.append([read, Chips([chip(guess, "" if is_right else "marked")]), label])
-    written = [token.label for token in free.tokens]
-    own = zip([*row_labels(page, [free.start]), *written], written, strict=False)
-    reads, predicts = Message("steps.reads"), Message("steps.predicts")
-    tables = {
-        "steps.forced": Table([reads, predicts, Message("steps.should_be")], forced),
-        "steps.free": Table([reads, predicts], [[a, Chips([Chip(b)])] for a, b in own]),
-    }
-    row: Row = [Group("listing", [Paragraph(Message(k), "heading"), t]) for k, t in tables.items()]
-    notes: list[Block] = []
-    if answer.task == "translation" and not page.options.target and not page.walk.unscaled:
-        notes.append(Paragraph(Message("steps.own_target"), "notice"))
-    if len(positions) < len(output.right):
-        notes.append(Paragraph(Message("steps.some_rows", first=positions[0], last=positions[-1])))
-    formula = r"p(y_t \mid y_0, \dots, y_{t-1}) \quad p(y_t \mid \hat y_0, \dots, \hat y_{t-1})"
-    return Scene("forcing", formula, row, below=notes)

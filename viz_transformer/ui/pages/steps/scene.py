@@ -73,12 +73,12 @@ def shared_scale(*arrays: Floats) -> Scale:
     return Scale.around_zero(np.ceil(reach / unit) * unit)
 
 
-def place(page: Page, of_head: bool) -> Message:
+def place(page: Page, of_head: bool, as_run: bool = True) -> Message:
     where = Message(f"steps.in_{page.step.stack}")
     if page.box.in_layer:
         key = "steps.in_head" if of_head else "steps.in_layer"
         where = Message(key, stack=where, layer=page.layer, head=page.head)
-    return Message("steps.in_unscaled", place=where) if page.walk.unscaled else where
+    return Message("steps.in_unscaled", place=where) if page.walk.unscaled and as_run else where
 
 
 def figure(
@@ -89,6 +89,7 @@ def figure(
     columns: Axis | None = None,
     scale: Scale | None = None,
     of_head: bool = False,
+    as_run: bool = True,  # False: it shows what would have been
     shape: Sequence[int] = (),
     **options: Any,
 ) -> Figure:
@@ -101,14 +102,13 @@ def figure(
     size = " × ".join(map(str, shape or values.shape))
     picture = Matrix(
         title=title,
-        subtitle=Message("steps.subtitle", shape=size, place=place(page, of_head)),
+        subtitle=Message("steps.subtitle", shape=size, place=place(page, of_head, as_run)),
         notes=notes,
         values=values,
         rows=rows or queries(page),
         columns=columns or numbered(values.shape[1]),
         scale=scale,
-        decimals=decimals(values, largest),
-        **options,
+        **{"decimals": decimals(values, largest), **options},
     )
     return Figure(name, picture)
 
