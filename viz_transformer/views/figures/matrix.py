@@ -37,12 +37,18 @@ def ink_on(colour: NDArray[np.float64]) -> str:
     return "white" if colour[3] and colour[:3] @ LUMINANCE < 0.53 else INK
 
 
+def is_counting(axis: Axis) -> bool:
+    """0, 1, 2, …: leaving some of these out loses nothing."""
+    return list(axis.labels) == [*map(str, range(len(axis.labels)))]
+
+
 def fit_labels(axis: Axis, step: float, sheet: Sheet) -> tuple[range, list[str], float]:
     """The places that get a label when they stand `step` inches apart, their text and size."""
     every = math.ceil(sheet.paper.smallest_font / (0.8 * step * POINTS))
     thinned = Message("picture.thinned")
-    counting = list(axis.labels) == [*map(str, range(len(axis.labels)))]  # then nothing is lost
-    if every > 1 and not counting and thinned not in sheet.notes:
+    if every > 1 and is_counting(axis):
+        every = 2 ** math.ceil(math.log2(0.5 / step))  # half an inch holds any of them, level
+    elif every > 1 and thinned not in sheet.notes:
         sheet.notes.append(thinned)
     places = range(0, len(axis.labels), every)
     size = min(LARGEST_FONT, 0.8 * step * every * POINTS)

@@ -15,6 +15,12 @@ function fitAcross(labels, widths, step, largest) {
   if (levelSize >= Math.min(largest, 13)) {
     return { size: levelSize, every: 1, height: levelSize + 10, overhang: 0, angle: 0 };
   }
+  if (isCounting(labels)) {
+    const size = Math.min(largest, 13);
+    const needed = (Math.max(...widths) * size + 8) / step;
+    const every = 2 ** Math.ceil(Math.log2(Math.max(1, needed)));
+    return { size, every, height: size + 10, overhang: 0, angle: 0 };
+  }
   const slanted = !labels.some(isUpright) && step >= 16;
   const { size, every } = spacing(slanted ? step * Math.sin(SLANT) : step, largest, 1);
   const longest = Math.max(...widths) * size * 1.08;
