@@ -120,6 +120,7 @@ class Curves(Picture):
     y_title: Text = ""
     log_x: bool = False
     log_y: bool = False
+    y_range: tuple[float, float] | None = None  # of a linear axis; by default it fits the curves
 
     def colours(self) -> list[str]:
         chosen = [

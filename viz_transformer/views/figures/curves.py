@@ -26,6 +26,8 @@ def draw(picture: Curves, sheet: Sheet) -> None:
     axes.set(
         xscale="log" if picture.log_x else "linear", yscale="log" if picture.log_y else "linear"
     )
+    if picture.y_range:
+        axes.set_ylim(picture.y_range)
     for axis, title in ((axes.xaxis, picture.x_title), (axes.yaxis, picture.y_title)):
         axis.set_label_text(sheet.say(title))
         # The default for a logarithmic axis is written as TeX, which is switched off.

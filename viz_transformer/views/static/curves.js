@@ -23,10 +23,11 @@ export function create() {
       mode: curve.markers ? "lines+markers" : "lines",
       line: { color: picture.colours[index], width: 2.2, dash: curve.dashed ? "dash" : "solid" },
     }));
+    const range = picture.y_range && { range: [...picture.y_range] }; // a zoom overwrites it
     const layout = {
       ...{ width, height },
       xaxis: axis(picture.x_title, picture.log_x),
-      yaxis: { ...axis(picture.y_title, picture.log_y), hoverformat: ".4~g" },
+      yaxis: { ...axis(picture.y_title, picture.log_y), ...range, hoverformat: ".4~g" },
       legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom" },
       showlegend: traces.length > 1,
       hovermode: "x unified",
