@@ -6,6 +6,12 @@ from dataclasses import dataclass, field
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
+from viz_transformer.errors import InputError
+from viz_transformer.ui.hosting import on_space
+
+OWNER_KEY = "VIZ_TRANSFORMER_OWNER_KEY"
+SHORTEST_KEY = 16
+
 
 def is_loopback(host: str) -> bool:
     try:
@@ -16,16 +22,34 @@ def is_loopback(host: str) -> bool:
 
 def is_public(host: str, share: bool = False, proxied: bool = False) -> bool:
     """Whether anyone but this machine's user can reach a server that is started so."""
-    return proxied or share or "SPACE_ID" in os.environ or not is_loopback(host)
+    return proxied or share or on_space() or not is_loopback(host)
+
+
+def names_this_machine(host_header: str) -> bool:
+    """Another name means a tunnel, or a web page that pointed its own name at this machine."""
+    try:
+        return is_loopback(urlsplit(f"//{host_header}").hostname or "")
+    except ValueError:
+        return False
+
+
+def new_owner_key() -> str:
+    """A random one lasts until the server stops. A Space's owner has to set theirs as a secret."""
+    key = os.environ.get(OWNER_KEY) or secrets.token_urlsafe(SHORTEST_KEY)
+    if len(key) < SHORTEST_KEY:
+        raise InputError("public.weak_key", setting=OWNER_KEY, length=SHORTEST_KEY)
+    return key
+
+
+def same_secret(given: str, kept: str) -> bool:
+    return secrets.compare_digest(*(s.encode(errors="backslashreplace") for s in (given, kept)))
 
 
 @dataclass(frozen=True)
 class Access:
     public: bool
-    owner_key: str = field(default_factory=lambda: secrets.token_urlsafe(16), repr=False)
+    owner_key: str = field(default_factory=new_owner_key, repr=False)
 
     def is_owner(self, key: str, host_header: str) -> bool:
-        if secrets.compare_digest(key.encode(errors="replace"), self.owner_key.encode()):
-            return True
-        # Another name for this machine means a tunnel, or a web page that rebound its own name.
-        return not self.public and is_loopback(urlsplit(f"//{host_header}").hostname or "")
+        is_here = not self.public and names_this_machine(host_header)
+        return is_here or same_secret(key, self.owner_key)

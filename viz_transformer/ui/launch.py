@@ -1,17 +1,24 @@
 """The Gradio app: one widget that shows the pages, and the server around it."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from typing import Any
 
+import anyio
 import gradio as gr
+from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from viz_transformer.errors import InputError
 from viz_transformer.settings import read_settings
-from viz_transformer.ui import assets
+from viz_transformer.strings import Message
+from viz_transformer.ui import assets, caps, hosting
 from viz_transformer.ui.access import Access, is_public
+from viz_transformer.ui.api import add_endpoints
+from viz_transformer.ui.guard import Guard
+from viz_transformer.ui.offer import Offer
+from viz_transformer.ui.password import Password
 from viz_transformer.ui.screen import answer
 from viz_transformer.ui.visit import Request, Server
 from viz_transformer.views.colours import palettes
@@ -20,11 +27,21 @@ MAX_UPLOAD, MAX_PUBLIC_UPLOAD = "50mb", "2mb"
 CLEAR_UPLOADS = (600, 3600)  # seconds: how often, and how old
 
 
-def responder(server: Server) -> Callable[..., dict[str, Any]]:
-    def respond(sent: dict[str, Any], http: gr.Request) -> dict[str, Any]:
-        request = read_settings(Request, sent)
+def responder(server: Server) -> Callable[..., Awaitable[dict[str, Any]]]:
+    turns = anyio.CapacityLimiter(caps.PAGES_AT_ONCE)
+
+    async def respond(sent: dict[str, Any], http: gr.Request) -> dict[str, Any]:
+        try:
+            request = read_settings(Request, sent)
+        except InputError as error:
+            raise HTTPException(400, str(error)) from None
         is_owner = server.access.is_owner(request.owner_key, http.headers.get("host", ""))
-        return answer(server, request, is_owner)
+        if not is_owner and turns.statistics().tasks_waiting >= caps.PAGES_WAITING:
+            raise HTTPException(503, str(Message("errors.busy")))  # the page tries again
+        caps.asking.set(None if is_owner else request.visitor)
+        # The owner's page is the one on the projector, so it never waits for the class.
+        limiter = None if is_owner else turns
+        return await anyio.to_thread.run_sync(answer, server, request, is_owner, limiter=limiter)
 
     return respond
 
@@ -53,41 +70,55 @@ def build(server: Server, root: str) -> gr.Blocks:
             assets=f"{root}/static",
             palettes=palettes(),
         )
-    return app
+        add_endpoints(server)
+    return app.queue(max_size=caps.CALLS_WAITING)
+
+
+def middleware(app: gr.Blocks, server: Server, password: str | None) -> list[Middleware]:
+    """Outermost first."""
+    guard = Middleware(Guard, server.access.public, app.upload_file_set)
+    door = [Middleware(Password, password)] if password else []
+    return [guard, *door, Middleware(without_our_parameters)]
 
 
 def launch(
-    model: str = "zh-en",
+    *models: str,
     host: str | None = None,
     port: int | None = None,
     public: bool = False,
     share: bool = False,
+    password: str | None = None,
 ) -> tuple[gr.Blocks, Server]:
-    """Start serving in a background thread."""
-    on_space = "SPACE_ID" in os.environ
-    host = host or os.environ.get("GRADIO_SERVER_NAME", "0.0.0.0" if on_space else "127.0.0.1")
-    server = Server(Access(is_public(host, share, public)), model)
+    """Start serving in a background thread. The page opens with the first of `models`."""
+    usual_host = "0.0.0.0" if hosting.on_space() else "127.0.0.1"
+    host = host or os.environ.get("GRADIO_SERVER_NAME", usual_host)
+    access = Access(is_public(host, share, public))
+    offer = Offer.of(models, hide_paths=access.public)
+    server = Server.capped(access, offer) if access.public else Server(access, offer)
     root = assets.root_url()
     app = build(server, root)
     try:
-        app.launch(
-            server_name=host,
-            server_port=port,
-            share=share,  # always given: otherwise Gradio may open a link of its own accord
-            quiet=True,
-            prevent_thread_lock=True,
-            ssr_mode=False,  # server-side rendering would hide our routes
-            footer_links=[],
-            run_history=False,
-            enable_monitoring=False,
-            max_file_size=MAX_PUBLIC_UPLOAD if server.access.public else MAX_UPLOAD,
-            theme=gr.themes.Base(font=["system-ui"], font_mono=["ui-monospace"]),
-            head=assets.head_tags(root),
-            app_kwargs={
-                "routes": assets.routes(root, server.blobs),
-                "middleware": [Middleware(without_our_parameters)],
-            },
-        )
+        with hosting.without_proxy():
+            app.launch(
+                server_name=host,
+                server_port=port,
+                share=share,  # always given: otherwise Gradio may open a link of its own accord
+                quiet=True,
+                prevent_thread_lock=True,
+                ssr_mode=False,  # server-side rendering would hide our routes
+                num_workers=0,  # and Gradio's file workers would listen behind no guard
+                mcp_server=False,
+                footer_links=[],
+                run_history=False,
+                enable_monitoring=False,
+                max_file_size=MAX_PUBLIC_UPLOAD if access.public else MAX_UPLOAD,
+                theme=gr.themes.Base(font=["system-ui"], font_mono=["ui-monospace"]),
+                head=assets.head_tags(root),
+                app_kwargs={
+                    "routes": assets.routes(root, server.blobs),
+                    "middleware": middleware(app, server, password),
+                },
+            )
     except (OSError, OverflowError) as error:
         raise InputError("errors.cannot_listen", host=host, port=port or 7860) from error
     return app, server

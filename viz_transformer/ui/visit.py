@@ -1,10 +1,12 @@
 """One request for a page: who asks, for what, and the server's means of answering."""
 
+import logging
+import secrets
 import weakref
 from collections.abc import Callable, Collection, Hashable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Annotated, TypeVar
+from typing import Annotated, Self, TypeVar
 
 from pydantic import Field
 
@@ -16,9 +18,11 @@ from viz_transformer.models.loading import needs_download
 from viz_transformer.settings import read_settings
 from viz_transformer.strings import Language, Text
 from viz_transformer.trace import Trace
+from viz_transformer.ui import caps, hosting
 from viz_transformer.ui.access import Access
 from viz_transformer.ui.blocks import Value
 from viz_transformer.ui.jobs import Jobs
+from viz_transformer.ui.offer import Offer
 from viz_transformer.ui.ownership import Person, run_example
 from viz_transformer.ui.stores import Blobs, Memory
 from viz_transformer.views.pictures import Preset
@@ -27,18 +31,31 @@ Kept = TypeVar("Kept")
 
 BLOB_BYTES = 300_000_000
 
+logger = logging.getLogger(__name__)
+
 
 @dataclass(frozen=True)
 class Server:
     """What all visitors share. A result is found only by its whole input."""
 
     access: Access
-    default_model: str = "zh-en"
+    offer: Offer = field(default_factory=Offer)
     models: ModelCache = field(default_factory=ModelCache)
     traces: Memory = field(default_factory=lambda: Memory(MAX_TRACE_BYTES))
     derived: Memory = field(default_factory=lambda: Memory(MAX_TRACE_BYTES + BLOB_BYTES))
     blobs: Blobs = field(default_factory=lambda: Blobs(BLOB_BYTES))
     jobs: Jobs = field(default_factory=Jobs)
+
+    @classmethod
+    def capped(cls, access: Access, offer: Offer) -> Self:
+        """One that many people can share."""
+        models = ModelCache(caps.model_bytes(), hosting.device())
+        traces, derived = Memory(caps.KEPT_TRACE_BYTES), Memory(caps.KEPT_DERIVED_BYTES)
+        return cls(access, offer, models, traces, derived, jobs=caps.FairJobs())
+
+    @property
+    def default_model(self) -> str:
+        return self.offer.default
 
 
 @dataclass(frozen=True)
@@ -72,7 +89,9 @@ class Visit:
     def __init__(self, server: Server, request: Request, is_owner: bool) -> None:
         self.server, self.is_owner = server, is_owner
         self.parameters, self.form = dict(request.parameters), request.form
-        self.action, self.visitor = request.action, request.visitor
+        self.action = request.action
+        # Those who send no name must not share one. Each gets a new one, too short to own a run.
+        self.visitor = request.visitor or ("" if is_owner else secrets.token_urlsafe(5))
         wanted = self.parameters.get("lang", request.browser_language)
         self.language: Language = "zh" if wanted.lower().startswith("zh") else "en"
         self.model_name = self.parameters.get("model", "").strip() or server.default_model
@@ -85,6 +104,8 @@ class Visit:
 
     def read(self, kind: type[Kept]) -> Kept:
         """The address as a dataclass of settings. An empty parameter counts as left out."""
+        if not self.is_owner:
+            caps.check_characters(self.parameters)
         return read_settings(kind, {name: v for name, v in self.parameters.items() if v})
 
     def go(self, **change: Value) -> None:
@@ -94,21 +115,49 @@ class Visit:
     def send_file(self, name: str, content: bytes) -> None:
         self.download = {"name": name, "id": self.server.blobs.keep(content)}
 
+    @cached_property
+    def entries(self) -> tuple[catalog.Entry, ...]:
+        """The models that this server offers to this person, without their runs."""
+        return self.server.offer.entries(self.is_owner)
+
+    def entry(self, name: str) -> catalog.Entry | None:
+        return self.server.offer.find(name, self.is_owner)
+
     def allowed_name(self, name: str) -> str:
-        """The name to load. A visitor's may never reach a folder or a run of the owner's."""
-        if self.is_owner or name == self.server.default_model:
-            return name
-        if entry := catalog.find(name):
+        """The name to train from. A visitor's may never reach a folder or a run of the owner's."""
+        if self.is_owner:
+            return str(self.server.offer.folders.get(name, name))
+        if entry := self.entry(name):
+            # A run records its base model's path, and the caps know only the catalog's sizes.
+            if not catalog.find(entry.name):
+                raise InputError("public.view_only", "model", model=entry.name)
             return entry.name
         if run := Person.of(self.is_owner, self.visitor).model_run(name):
             return run.name
         raise InputError("errors.not_in_catalog", "model", model=name[:200])
 
     def model(self, name: str | None = None) -> Model:
-        name = self.allowed_name(name or self.model_name)
-        if needs_download(name):
-            raise NotDownloaded(name)
-        return self.server.models.get(name)
+        name = name or self.model_name
+        if self.is_owner:
+            return self.load(self.allowed_name(name))
+        caps.check_characters(self.parameters)
+        entry = self.entry(name)
+        name = entry.name if entry else self.allowed_name(name)
+        try:
+            model = self.load(str(self.server.offer.folders.get(name, name)))
+        except InputError as error:  # its reason may name a path
+            logger.error("Cannot load %s: %s", name, error)
+            raise InputError("public.cannot_load", "model", model=name) from error
+        caps.check_tokens(model, self.parameters.get("text", ""))
+        return model
+
+    def load(self, source: str) -> Model:
+        if needs_download(source):
+            raise NotDownloaded(source)
+        model = self.server.models.get(source)
+        if self.server.access.public:
+            model.max_trace_bytes = caps.TRACE_BYTES
+        return model
 
     @cached_property
     def examples(self) -> tuple[catalog.Example, ...]:

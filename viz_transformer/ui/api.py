@@ -1,0 +1,125 @@
+"""Attention and decoding as data, for gradio_client. The rights and caps are those of a page."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import gradio as gr
+
+from viz_transformer.decoding.data import as_data
+from viz_transformer.decoding.settings import Settings
+from viz_transformer.errors import InputError
+from viz_transformer.settings import read_settings
+from viz_transformer.strings import Message
+from viz_transformer.trace import Trace, check_head
+from viz_transformer.ui.visit import NotDownloaded, Request, Server, Visit
+
+MOST_WEIGHTS = 2_000_000  # in one reply: about 40 MB of JSON
+OWNER_HEADER = "x-owner-key"
+
+
+@dataclass(frozen=True)
+class Part:
+    """None stands for all."""
+
+    stack: str | None = None
+    layer: int | None = None
+    head: int | None = None
+
+
+@dataclass(frozen=True)
+class Endpoints:
+    server: Server
+
+    def attention(
+        self,
+        http: gr.Request,
+        text: str,
+        model: str | None = None,
+        pair: str | None = None,
+        target: str | None = None,
+        stack: str | None = None,
+        layer: int | None = None,
+        head: int | None = None,
+    ) -> dict:
+        """Attention weights as [layer][head][query][key], with the tokens and the answer."""
+        part = {"stack": stack, "layer": layer, "head": head}
+        with self.visit(http, text=text, model=model, pair=pair, target=target, **part) as visit:
+            chosen = visit.read(Part)
+            trace = visit.trace(target=visit.parameters.get("target") or None)
+            return {
+                "model": trace.model,
+                "text": trace.text,
+                "answer": trace.answer and asdict(trace.answer),
+                "notes": [str(note) for note in trace.notes],
+                "stacks": stacks_as_data(trace, chosen),
+            }
+
+    def decode(
+        self,
+        http: gr.Request,
+        text: str,
+        model: str | None = None,
+        beams: int = 4,
+        length_penalty: float | None = None,
+        max_new_tokens: int | None = None,
+        no_repeat_ngram: int | None = None,
+        prefix: str | None = None,
+        temperature: float | None = None,
+        top_k: int | None = None,
+        top_p: float | None = None,
+        seed: int | None = None,
+        reference: str | None = None,
+    ) -> dict:
+        """Greedy and beam search side by side, with every candidate that they weighed."""
+        given = {name: value for name, value in locals().items() if name not in ("self", "http")}
+        with self.visit(http, **given) as visit:
+            settings, writer = visit.read(Settings), visit.model()
+            if reference := visit.parameters.get("reference"):
+                writer.check_text(reference, "reference")
+            return as_data(writer.decode(visit.text, **vars(settings)), reference)
+
+    @contextmanager
+    def visit(self, http: gr.Request, **given: object) -> Iterator[Visit]:
+        """The arguments as an address. Gradio does not hold a caller to their types."""
+        key, host = http.headers.get(OWNER_HEADER, ""), http.headers.get("host", "")
+        parameters = {name: str(v) if type(v) in (int, float) else v for name, v in given.items()}
+        sent = {"text": ""} | {name: v for name, v in parameters.items() if v is not None}
+        try:
+            request = read_settings(Request, {"parameters": sent})
+            yield Visit(self.server, request, self.server.access.is_owner(key, host))
+        except NotDownloaded as missing:
+            message = Message("public.fetch_first", model=missing.name)
+            raise gr.Error(str(message), print_exception=False) from None
+        except InputError as error:
+            raise gr.Error(str(error), print_exception=False) from None
+
+
+def stacks_as_data(trace: Trace, part: Part) -> dict[str, Any]:
+    names = [part.stack] if part.stack else trace.stacks
+    for name in names:
+        check_head(trace.shapes, name, part.layer, part.head)
+    # Slices keep all four axes, so that every reply has the same form.
+    layers, heads = (slice(n, None if n is None else n + 1) for n in (part.layer, part.head))
+    weights = {name: trace.attention(name)[layers, heads] for name in names}
+    if (size := sum(array.size for array in weights.values())) > MOST_WEIGHTS:
+        raise InputError("public.too_many_weights", size=size, limit=MOST_WEIGHTS)
+    return {
+        name: {
+            "queries": trace.queries(name),
+            "keys": trace.keys(name),
+            "predicted": [token.label for token in trace.stack(name).predicted],
+            "layers": list(range(trace.shapes[name][0])[layers]),
+            "heads": list(range(trace.shapes[name][1])[heads]),
+            "weights": array.tolist(),
+        }
+        for name, array in weights.items()
+    }
+
+
+def add_endpoints(server: Server) -> None:
+    """Call inside `gr.Blocks`. They share one place in the queue, so scripts can't starve pages."""
+    endpoints = Endpoints(server)
+    for name in ("attention", "decode"):
+        gr.api(getattr(endpoints, name), api_name=name, concurrency_limit=1, concurrency_id="api")
