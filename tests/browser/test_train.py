@@ -72,7 +72,7 @@ def test_replay_overlay_and_delete(tab):
     expect(page.locator('[data-figure="before"] .titles')).to_contain_text("head 1 · step 0")
     page.locator(".overlay summary").click()
     page.locator(".overlay .item").click()
-    expect(page.locator('[data-figure="loss"] .legendtext')).to_have_count(4)
+    expect(page.locator('[data-figure="loss"] .legendtext')).to_have_text(["first", "second"])
     page.locator(".deleting summary").click()
     tab.press("Delete this run")
     expect(page.locator(".runs .link")).to_have_text(["second"])

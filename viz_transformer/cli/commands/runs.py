@@ -19,7 +19,8 @@ def run(arguments: argparse.Namespace) -> None:
     from viz_transformer.training.runs.folder import find_run
 
     if arguments.action == "list":
-        return list_runs()
+        print(listing())
+        return
     if not arguments.name:
         raise InputError("runs.needs_name", action=arguments.action)
     chosen = find_run(arguments.name)
@@ -37,20 +38,18 @@ def run(arguments: argparse.Namespace) -> None:
             following.follow(chosen)
 
 
-def list_runs() -> None:
+def listing() -> str:
     from viz_transformer.training.runs import wording
     from viz_transformer.training.runs.folder import all_runs
 
-    runs = all_runs()
-    if not runs:
-        print(Message("runs.no_runs"))
+    runs, lines = all_runs(), []
     for each in runs:
-        parts: list[Text | None]
+        parts: list[Text | None] = [each.name.ljust(max(len(other.name) for other in runs))]
         try:
             status, score = each.status(), each.history().latest
-            parts = [wording.state_of(each, status)]
-            parts += [wording.headline(each, score) if score else None, wording.problem_of(status)]
+            headline = wording.headline(each, score) if score else None
+            parts += [wording.state_of(each, status), headline, wording.problem_of(status)]
         except InputError as error:
-            parts = [error.message]
-        name = each.name.ljust(max(len(other.name) for other in runs))
-        print(name, *filter(None, parts), sep="  |  ")
+            parts.append(error.message)
+        lines.append("  |  ".join(str(part) for part in parts if part))
+    return "\n".join(lines) or str(Message("runs.no_runs"))

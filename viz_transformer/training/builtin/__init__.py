@@ -56,7 +56,7 @@ def read_own(path: Path) -> Sequence[Example]:
 
 
 # With endless examples and no noise in them, dropout and label smoothing would only blur the heads.
-BY_RULE = Settings("tiny", vocabulary_size=0, label_smoothing=0, network={"dropout": 0.0})
+BY_RULE = Settings("tiny", label_smoothing=0, network={"dropout": 0.0})
 FEW_ROWS = Settings("tiny", steps=300, batch_size=32, unknown_rate=0.1)
 REVERSE = Task(
     "reverse",
@@ -72,7 +72,7 @@ TASKS = {
         Task(
             "dates",
             generated.dates,
-            replace(BY_RULE, steps=1200, vocabulary_size=None),  # a month's name is one token
+            replace(BY_RULE, steps=1200),
             Pair("25 March 1987", "1987-03-25"),
             metric="exact_match",
         ),
@@ -86,7 +86,7 @@ TASKS = {
             replace(
                 BY_RULE, steps=1500, batch_size=32, network={"dropout": 0.0, "positions": "rotary"}
             ),
-            Passage("kdwpaxm" * 3),
+            Passage(" ".join("kdwpaxm" * 3)),
             sought="induction",
         ),
         replace(

@@ -33,7 +33,7 @@ def repeats() -> list[Passage]:
     """Random letters, three times over. Their number varies, so no fixed look back can work."""
     draw = random.Random(0)
     rounds = (draw.sample(string.ascii_lowercase, draw.randint(4, 10)) for _ in range(EXAMPLES))
-    return [Passage("".join(letters) * 3) for letters in rounds]
+    return [Passage(" ".join(letters * 3)) for letters in rounds]
 
 
 def dates() -> list[Pair]:

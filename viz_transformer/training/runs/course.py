@@ -5,6 +5,7 @@ import time
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
+from dataclasses import replace
 from statistics import fmean
 
 import torch
@@ -165,7 +166,9 @@ class Course:
             note = Message("runs.no_probe", reason=error.message)
             self.status.notes = list(dict.fromkeys([*self.status.notes, note]))
             return
-        write_snapshot(self.run.snapshot(self.trainer.step), trace)
+        # That a new head is untrained at step 0 is no news here, and the scores say it.
+        notes = tuple(note for note in trace.notes if note.key != "hub.untrained_head")
+        write_snapshot(self.run.snapshot(self.trainer.step), replace(trace, notes=notes))
         outputs = samples.outputs(model, self.history.samples)
         self.history.moments.append(Moment(self.trainer.step, outputs))
 

@@ -1,11 +1,11 @@
 """A few held-out examples to watch as a run trains, and the probe among them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from viz_transformer.errors import InputError
 from viz_transformer.models.entities import entity_spans
-from viz_transformer.training.examples import Data, Example, Labelled, Pair, Tagged
+from viz_transformer.training.examples import Data, Example, Labelled, Pair, Passage, Tagged
 from viz_transformer.training.runs.records import Probe, Sample
 
 SAMPLES = 5
@@ -16,11 +16,23 @@ PROMPT = 32
 
 def choose(data: Data) -> list[Sample]:
     """Of a legible length, and with different answers where there are enough."""
-    candidates = sorted(map(as_sample, data.dev), key=awkwardness)
+    candidates = sorted(held_out_samples(data), key=awkwardness)
     different: dict[str, Sample] = {}
     for sample in candidates:
         different.setdefault(sample.wanted, sample)
     return list(dict.fromkeys([*different.values(), *candidates]))[:SAMPLES]
+
+
+def held_out_samples(data: Data) -> Iterator[Sample]:
+    """A long passage gives several, each from the start of a line where there is one."""
+    for example in data.dev:
+        text = example.text
+        if not isinstance(example, Passage) or len(text) < 4 * PROMPT * SAMPLES:
+            yield as_sample(example)
+            continue
+        for start in range(0, len(text) - 4 * PROMPT, len(text) // SAMPLES):
+            line = max(start, text.find("\n", start, start + 2 * PROMPT))
+            yield as_sample(Passage(text[line:].lstrip() or text))
 
 
 def awkwardness(sample: Sample) -> tuple[bool, int]:
@@ -47,7 +59,7 @@ def make_probe(data: Data, text: str = "", target: str = "") -> Probe:
         raise InputError("runs.long_probe", "probe", limit=LONGEST_PROBE)
     if not text.strip():
         sample = min(
-            map(as_sample, data.dev),
+            held_out_samples(data),
             key=lambda s: (not s.wanted, abs(len(s.text.encode()) - LEGIBLE_BYTES)),
         )
         text, target = sample.text[:LONGEST_PROBE], sample.wanted[:LONGEST_PROBE]

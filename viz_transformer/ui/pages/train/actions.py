@@ -14,6 +14,7 @@ def carry_out(visit: Visit) -> Iterator[Block]:
     verb, _, name = visit.action.partition(" ")
     if not visit.parameters.get("run"):
         limits.remove_expired()
+        transfers.discard_old_archives()
     match verb:
         case "start":
             form.start(visit)

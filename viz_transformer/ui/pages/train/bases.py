@@ -30,10 +30,11 @@ def fits(knows: TrainingTask | None, task: TrainingTask) -> bool:
 def offered(visit: Visit, task: TrainingTask) -> dict[str, Text]:
     options: dict[str, Text] = {name: Message(f"train.preset_{name}") for name in presets(visit)}
     runs = person(visit).model_runs()
-    names = [e.name for e in catalog.entries() if fits(WRITERS.get(short_name(e.name)), task)]
+    listed = [entry.name for entry in visit.entries if catalog.find(entry.name)]
+    names = [name for name in listed if fits(WRITERS.get(short_name(name)), task)]
     names += [run.name for run in runs if fits(run.order.task, task)]
     is_listed = catalog.find(visit.model_name) or visit.model_name in [run.name for run in runs]
-    if not is_listed and (visit.is_owner or visit.model_name == visit.server.default_model):
+    if visit.is_owner and not is_listed:
         names.insert(0, visit.model_name)  # whatever the bar's picker was given
     return options | {name: Message("train.fine_tune", model=short_name(name)) for name in names}
 

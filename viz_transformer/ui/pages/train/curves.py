@@ -1,6 +1,8 @@
 """A run's curves, alone or over those of other runs."""
 
 from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
 
 from viz_transformer.strings import Message, Text
 from viz_transformer.training.runs import wording
@@ -11,44 +13,57 @@ from viz_transformer.views.pictures import Curve, Curves
 
 Histories = Mapping[Run, History]  # the page's own run first
 
-METRICS_DRAWN = 2
-HELD_OUT_COLOUR = 1
+COMPANIONS = {"bleu": "chrf", "accuracy": "macro_f1"}
+PERCENTAGES = (-4, 104)  # with room for a marker at either end
 
 
-def figure(name: str, title: Text, curves: list[Curve], caption: Text, log: bool = False) -> Figure:
-    picture = Curves(title=title, curves=curves, x_title=Message("train.step_axis"), log_y=log)
+def figure(name: str, title: Text, curves: list[Curve], caption: Text = "", **axis: Any) -> Figure:
+    picture = Curves(title=title, curves=curves, x_title=Message("train.step_axis"), **axis)
     return Figure(name, picture, caption, "curve")
 
 
-def loss_figure(histories: Histories) -> Figure:
-    curves, is_alone = [], len(histories) == 1
-    for colour, (run, history) in enumerate(histories.items()):
-        steps, losses = [p.step for p in history.points], [p.loss for p in history.points]
-        name = Message("train.training_loss") if is_alone else run.name
-        curves.append(Curve(name, steps, losses, colour=colour))
-        steps, losses = [s.step for s in history.scores], [s.loss for s in history.scores]
-        name = Message("train.held_out_loss" if is_alone else "train.held_out_of", name=run.name)
-        ink = HELD_OUT_COLOUR if is_alone else colour
-        curves.append(Curve(name, steps, losses, dashed=True, markers=is_alone, colour=ink))
-    return figure("loss", Message("runs.loss"), curves, "")
+def loss_figures(histories: Histories) -> list[Figure]:
+    """One run's two losses share a picture. Those of several runs would crowd it."""
+    training, held_out = [], []
+    for run, history in histories.items():
+        points, scores = history.points, history.scores
+        training.append(Curve(run.name, [p.step for p in points], [p.loss for p in points]))
+        steps, losses = [s.step for s in scores], [s.loss for s in scores]
+        held_out.append(Curve(run.name, steps, losses, markers=True))
+    if len(histories) > 1:
+        return [
+            figure("loss", Message("train.training_loss"), training),
+            figure("held-out-loss", on_held_out("loss"), held_out),
+        ]
+    both = [
+        replace(training[0], name=Message("train.training")),
+        replace(held_out[0], name=Message("train.held_out"), dashed=True),
+    ]
+    return [figure("loss", Message("runs.loss"), both)]
+
+
+def on_held_out(metric: str) -> Message:
+    return Message("train.held_out_metric", metric=wording.metric_name(metric))
 
 
 def metric_figure(histories: Histories) -> Figure:
     """Of the runs that have the first run's metric."""
     run, history = next(iter(histories.items()))
-    metrics = wording.metrics_of(run, history.scores[0])[: 1 if run.order.metric else METRICS_DRAWN]
+    leading = wording.metrics_of(run, history.scores[0])[0]
     lines: list[tuple[Text, History, str]]
-    if len(histories) == 1:
-        lines = [(wording.metric_name(metric), history, metric) for metric in metrics]
-    else:
-        lines = [(other.name, its, metrics[0]) for other, its in histories.items()]
+    lines = [(other.name, its, leading) for other, its in histories.items()]
+    title = on_held_out(leading)
+    if len(histories) == 1 and leading in COMPANIONS:
+        lines = [(wording.metric_name(m), history, m) for m in (leading, COMPANIONS[leading])]
+        title = Message("train.score")
     curves = []
     for colour, (name, its, metric) in enumerate(lines):
         if scores := [score for score in its.scores if metric in score.metrics]:
             steps, values = [s.step for s in scores], [s.metrics[metric] for s in scores]
             curves.append(Curve(name, steps, values, markers=True, colour=colour))
-    title = Message("train.held_out_metric", metric=wording.metric_name(metrics[0]))
-    return figure("metric", title, curves, "", log=metrics[0] == "perplexity")
+    if leading == "perplexity":  # a new model's is the size of its vocabulary
+        return figure("metric", title, curves, log_y=curves[0].y[0] > 200)
+    return figure("metric", title, curves, y_range=PERCENTAGES)
 
 
 def optimizer_figures(histories: Histories) -> list[Figure]:

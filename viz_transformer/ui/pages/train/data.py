@@ -63,8 +63,8 @@ def chosen_data(visit: Visit) -> Chosen:
     if name == "pasted":
         choices = replace(choices, encoding="utf-8")
     digests = tuple((s.name, hashlib.sha256(s.content).digest()) for s in sources)
-    return visit.derive(
-        visit.server, (name, digests, choices), lambda: read(name, sources, choices)
+    return visit.server.derived.remember(
+        (name, digests, choices), lambda: read(name, sources, choices)
     )
 
 

@@ -1,6 +1,7 @@
 """What a visitor of a shared server may use. The owner has none of these limits."""
 
 import time
+from contextlib import suppress
 from dataclasses import replace
 
 from viz_transformer.errors import InputError
@@ -74,4 +75,5 @@ def remove_expired() -> None:
     for run, status in visitors_runs().items():
         if not status.active and time.time() - run.created > 3600 * HOURS_KEPT:
             discard_archive(run)
-            queue.delete(run)
+            with suppress(InputError):  # another request was quicker
+                queue.delete(run)

@@ -12,7 +12,7 @@ from viz_transformer.training.runs.folder import Run
 from viz_transformer.training.runs.records import History, Status
 from viz_transformer.ui.blocks import Block, Button, Figure, Group, Paragraph, Table
 from viz_transformer.ui.pages.train.replay import Replay
-from viz_transformer.views.change import StackChange
+from viz_transformer.views.attention import head_title, stack_title
 
 MOVERS_SHOWN = 6
 
@@ -41,27 +41,27 @@ def change_card(replay: Replay) -> Block:
         return Group("change card", [heading, Paragraph(error.message, "hint")])
 
 
-def change_of(replay: Replay, stack: str | None) -> StackChange:
-    before, after = replay.shown(0, stack), replay.shown(-1, stack)
-    return replay.visit.derive(after, "change", lambda: StackChange.of(before, after))
-
-
 def change_blocks(replay: Replay) -> Iterator[Block]:
     selection = replay.selection
-    change = change_of(replay, selection.stack)
+    change = replay.change(selection.stack)
     yield Group("row", [Paragraph(Message("train.moved_most"), "label"), *movers(replay)])
     overview, places = change.overview(selection)
-    overview = replace(overview, title=Message("train.every_change"))
+    overview = replace(
+        overview, title=Message("train.every_change"), subtitle=change.after.subtitle
+    )
     choices = [{"layer": layer, "head": head} for layer, head in places]
     figures = []
+    head = Message(
+        "train.head_of", stack=stack_title(change.after.name), head=head_title(selection)
+    )
     for name, shown, index in (("before", change.before, 0), ("after", change.after, -1)):
         matrix, step = shown.matrix(selection), replay.history.moments[index].step
-        subtitle = Message("train.at_step", what=matrix.title, step=step)
+        subtitle = Message("train.at_step", what=head, step=step)
         figures.append(
             Figure(name, replace(matrix, title=Message(f"train.{name}"), subtitle=subtitle))
         )
     changes = Figure("changes", overview, Message("train.change_caption"), choices=choices)
-    difference = replace(change.matrix(selection), title=Message("train.difference"))
+    difference = replace(change.matrix(selection), title=Message("train.difference"), subtitle=head)
     yield Group("pictures", [*figures, changes, Figure("difference", difference)])
 
 
@@ -71,7 +71,7 @@ def movers(replay: Replay) -> Iterator[Block]:
     shares = {
         (stack, layer, head): float(share)
         for stack in stacks
-        for (layer, head), share in np.ndenumerate(change_of(replay, stack).moved)
+        for (layer, head), share in np.ndenumerate(replay.change(stack).moved)
     }
     current = replay.selection
     for place in sorted(shares, key=lambda place: -shares[place])[:MOVERS_SHOWN]:

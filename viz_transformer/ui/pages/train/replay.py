@@ -1,5 +1,6 @@
 """The probe's attention at any recorded step, and the sample outputs at that step."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Annotated, Literal, Self
 
@@ -7,15 +8,17 @@ import numpy as np
 from pydantic import Field
 
 from viz_transformer.analysis.heads import head_scores
+from viz_transformer.errors import InputError
 from viz_transformer.strings import Message, Text
 from viz_transformer.trace import Trace
-from viz_transformer.training.runs.folder import Run
+from viz_transformer.training.runs.folder import FROM_SCRATCH, Run
 from viz_transformer.training.runs.records import History, Moment
 from viz_transformer.training.runs.snapshots import read_snapshot
 from viz_transformer.ui.blocks import Block, Button, Choice, Figure, Group, Paragraph, Slider, Table
 from viz_transformer.ui.pages.train.data import clipped
 from viz_transformer.ui.visit import Visit
 from viz_transformer.views.attention import ShownStack, stack_title
+from viz_transformer.views.change import StackChange
 from viz_transformer.views.overview import HeadGrid
 from viz_transformer.views.selection import Index, Selection
 
@@ -53,12 +56,21 @@ class Replay:
     def resolved(self, wanted: Selection) -> Selection:
         """Open choices are made at the newest moment, so that the slider stays on one head."""
         newest, probe = self.shown(-1, wanted.stack), self.run.order.probe
-        is_open = wanted.layer is None and wanted.head is None
-        if is_open and probe.sought and newest.name == (probe.stack or "decoder"):
-            scores = np.nan_to_num(head_scores(newest.stack, probe.sought))
-            layer, head = divmod(int(scores.argmax()), scores.shape[1])
+        scores = None
+        if probe.sought and newest.name == (probe.stack or "decoder"):
+            scores = head_scores(newest.stack, probe.sought)
+        elif self.run.order.settings.model not in FROM_SCRATCH:
+            with suppress(InputError):  # its clearest head was there before, and has hardly moved
+                scores = self.change(newest.name).moved
+        if scores is not None and wanted.layer is None and wanted.head is None:
+            layer, head = divmod(int(np.nan_to_num(scores).argmax()), scores.shape[1])
             wanted = replace(wanted, layer=layer, head=head)
         return newest.resolve(wanted)
+
+    def change(self, stack: str | None) -> StackChange:
+        """From the first moment to the newest."""
+        before, after = self.shown(0, stack), self.shown(-1, stack)
+        return self.visit.derive(after, "change", lambda: StackChange.of(before, after))
 
     @property
     def moment(self) -> Moment:
@@ -67,7 +79,7 @@ class Replay:
     def trace(self, index: int) -> Trace:
         path = self.run.snapshot(self.history.moments[index].step)
         key = (path, self.run.created)
-        return self.visit.derive(self.visit.server, key, lambda: read_snapshot(path))
+        return self.visit.server.derived.remember(key, lambda: read_snapshot(path))
 
     def shown(self, index: int, stack: str | None) -> ShownStack:
         trace = self.trace(index)

@@ -5,7 +5,9 @@ import json
 import re
 import secrets
 import shutil
+import time
 import zipfile
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -20,6 +22,7 @@ from viz_transformer.training.runs.folder import Run
 from viz_transformer.ui.blocks import Block, Control
 from viz_transformer.ui.visit import Visit
 
+ARCHIVE_SECONDS = 3600
 DIGEST = re.compile("[0-9a-f]{64}")  # Gradio keeps an upload as FOLDER/DIGEST/NAME
 
 
@@ -52,7 +55,7 @@ def uploaded(visit: Visit, name: str, most_bytes: int) -> list[Source]:
     for path in paths:  # all of them, so that a refused one leaves no other behind
         try:
             key = ("upload", visit.visitor, most_bytes, path)
-            content = visit.derive(visit.server, key, partial(read_upload, path, most_bytes))
+            content = visit.server.derived.remember(key, partial(read_upload, path, most_bytes))
             files.append(Source(path.name, content))
         except InputError as error:
             refusal = error
@@ -80,9 +83,12 @@ def is_upload(path: Path) -> bool:
         return False
 
 
+def archives_folder() -> Path:
+    return Path(get_upload_folder()) / "viz-transformer"
+
+
 def archive_folder(run: Run) -> Path:
-    name = hashlib.sha256(str(run.folder).encode()).hexdigest()[:16]
-    return Path(get_upload_folder()) / "viz-transformer" / name
+    return archives_folder() / hashlib.sha256(str(run.folder).encode()).hexdigest()[:16]
 
 
 def offer_model(run: Run) -> Download:
@@ -111,3 +117,10 @@ def write_archive(run: Run, archive: Path) -> None:
 
 def discard_archive(run: Run) -> None:
     shutil.rmtree(archive_folder(run), ignore_errors=True)
+
+
+def discard_old_archives() -> None:
+    for folder in archives_folder().glob("*"):
+        with suppress(OSError):  # another request was quicker
+            if time.time() - folder.stat().st_mtime > ARCHIVE_SECONDS:
+                shutil.rmtree(folder)

@@ -38,8 +38,11 @@ def run_page(visit: Visit, name: str) -> Iterator[Block]:
 def progress_blocks(visit: Visit, run: Run, status: Status, history: History) -> Iterator[Block]:
     histories = {run: history} | {other: other.history() for other in overlaid(visit, run)}
     replay = Replay.of(visit, run, history) if history.moments else None
-    main = Group("curves card", [curves.loss_figure(histories), curves.metric_figure(histories)])
-    yield Group("watch", [main, replay_card(replay) if replay else None])
+    main = Group("curves card", [*curves.loss_figures(histories), curves.metric_figure(histories)])
+    yield Group(
+        "watch overlaid" if len(histories) > 1 else "watch",
+        [main, replay_card(replay) if replay else None],
+    )
     scores = outcome.scores_card(run, status, history)
     yield Group("results", [scores, samples_card(replay) if replay else None])
     if replay and len(history.moments) > 1 and not status.active:
