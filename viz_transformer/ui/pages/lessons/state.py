@@ -1,0 +1,67 @@
+"""Where in which lesson the address is, and the changes that lead to another step."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from pydantic import Field
+
+from viz_transformer.errors import InputError
+from viz_transformer.ui.bar import LESSON, LOOK, keeping
+from viz_transformer.ui.blocks import Change
+from viz_transformer.ui.pages.lessons.library import find_lesson
+from viz_transformer.ui.pages.lessons.reading import Lesson, Step
+from viz_transformer.ui.visit import Visit
+
+CLOSE: Change = dict.fromkeys(LESSON)
+
+
+@dataclass(frozen=True)
+class Options:
+    lesson: str = ""
+    lesson_step: Annotated[int, Field(ge=1)] = 1
+    reveal: bool = False  # the answer is shown
+
+
+@dataclass(frozen=True)
+class Place:
+    name: str
+    lesson: Lesson
+    number: int = 1  # of the step, counted as the learner sees it
+
+    @property
+    def step(self) -> Step:
+        return self.lesson.steps[self.number - 1]
+
+    @property
+    def address(self) -> dict[str, str]:
+        """A pasted link may carry its author's language and theme. The learner keeps their own."""
+        wanted = self.lesson.address_of(self.step)
+        return {name: value for name, value in wanted.items() if name not in (*LOOK, *LESSON)}
+
+    def change(self, visit: Visit) -> Change:
+        """Whatever the learner has tried is forgotten, so that the words fit the picture."""
+        here: Change = {"lesson": self.name, "lesson_step": self.number}
+        return {**keeping(visit), **CLOSE, **here, **self.address}
+
+    def is_shown(self, visit: Visit) -> bool:
+        return page_parameters(visit) == self.address
+
+
+def page_parameters(visit: Visit) -> dict[str, str]:
+    return {name: visit.parameters[name] for name in keeping(visit)}
+
+
+def read_place(visit: Visit) -> Place:
+    options = visit.read(Options)
+    lesson = find_lesson(options.lesson)
+    if options.lesson_step > len(lesson.steps):
+        raise InputError("lessons.no_such_step", "lesson_step", last=len(lesson.steps))
+    return Place(options.lesson, lesson, options.lesson_step)
+
+
+def fill_in(visit: Visit, place: Place) -> None:
+    """A short link, such as ?lesson=masks&lesson_step=2, gets the rest of its address."""
+    if not page_parameters(visit):
+        visit.go(**place.address)
+        visit.parameters |= place.address
+        visit.model_name = place.address.get("model") or visit.model_name
