@@ -54,7 +54,7 @@ def test_the_four_masks(pages):
 def test_looking_elsewhere_runs_no_model(pages, monkeypatch):
     pages.pictures(), pages.pictures(view="paint", strokes="0.1")
     monkeypatch.delattr(Model, "recorded_logits")
-    assert pages.pictures(mask="cross", layer=1, head=2, form="additive", sentence=1)
+    assert pages.pictures(mask="cross", layer=1, head=2, form="additive")
     assert pages.pictures(view="paint", strokes="0.1", layer=1)
 
 

@@ -11,6 +11,7 @@ from viz_transformer.ui.screen import answer, figures, screen
 from viz_transformer.ui.visit import Request, Server, Visit
 
 TEXT = "a bc d e fgh"
+SENTENCE = "我昨天在公园看见了他。"  # for the default model
 
 
 def checkpoint(architecture="encoder_decoder", **config):
@@ -37,7 +38,7 @@ class Pages:
 
     def request(self, parameters, save=None):
         address = {name: str(value) for name, value in parameters.items()}
-        return Request({"page": self.page, **address}, save=save)
+        return Request({"page": self.page, "text": SENTENCE, **address}, save=save)
 
     def pictures(self, **parameters):
         """name → picture. A user's mistake is raised."""

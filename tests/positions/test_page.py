@@ -37,6 +37,20 @@ def test_an_odd_width_works_or_says_why_not(pages):
     assert list(pages.pictures(view="compare", width=7)) == ["sinusoidal", "learned", "alibi"]
 
 
+@pytest.mark.parametrize(
+    ("mistake", "exponent"),
+    [("doubled", lambda j: 4 * (j // 2) / 9), ("unpaired", lambda j: j / 9)],
+)
+def test_a_mistake_on_purpose_is_drawn_and_stated(pages, mistake, exponent):
+    table = pages.pictures(mistake=mistake, width=9)["table"]
+    angles = np.arange(50)[:, None] / 1e4 ** exponent(np.arange(9))
+    expected = np.where(np.arange(9) % 2, np.cos(angles), np.sin(angles))
+    np.testing.assert_allclose(table.values, expected, atol=1e-5)
+    assert "wrong on purpose" in str(table.subtitle)
+    for view in ("encoding", "similarity"):
+        assert pages.said("error", view=view, mistake=mistake, lang="zh") == []
+
+
 def test_waves_are_columns_of_the_table(pages):
     pictures = pages.pictures(chosen="3， 10", base=100)
     waves = [curve.y for curve in pictures["waves"].curves]

@@ -14,11 +14,13 @@ from torch import Tensor
 from viz_transformer import nn
 from viz_transformer.errors import InputError
 from viz_transformer.models.base import Model
-from viz_transformer.nn.positions import BASE, alibi_bias, rotate, sinusoidal
+from viz_transformer.nn.positions import BASE, alibi_bias, angles, rotate, sinusoidal
 from viz_transformer.nn.stacks import AddPositions
 from viz_transformer.trace import Floats, Token
 
 LONGEST = 1024
+
+Mistake = Literal["doubled", "unpaired"]  # two common ways to get the sinusoids' exponent wrong
 
 # What transformers calls the modules that tell positions.
 MODULE_KINDS = {
@@ -34,7 +36,7 @@ MODULE_KINDS = {
 class Vectors:
     """A vector for each position. For rotary positions: the cosines, then the sines."""
 
-    kind: Literal["sinusoidal", "learned", "untrained", "rotary"]
+    kind: Literal["sinusoidal", "learned", "untrained", "rotary"] | Mistake
     table: Floats  # (position, dimension)
 
     @property
@@ -81,6 +83,14 @@ Scheme = Vectors | Biases
 
 def sinusoidal_scheme(length: int, width: int, base: float = BASE) -> Vectors:
     return Vectors("sinusoidal", sinusoidal(torch.arange(length), width, base).numpy())
+
+
+def mistaken_scheme(mistake: Mistake, length: int, width: int, base: float = BASE) -> Vectors:
+    if mistake == "doubled":  # base^(4i / width) is (base²)^(2i / width)
+        return Vectors(mistake, sinusoidal_scheme(length, width, base**2).table)
+    angle = angles(torch.arange(length), 2 * width, base)  # dimension j gets the exponent j / width
+    is_even = torch.arange(width) % 2 == 0
+    return Vectors(mistake, torch.where(is_even, angle.sin(), angle.cos()).numpy())
 
 
 def rotary_scheme(length: int, width: int, base: float = BASE) -> Vectors:

@@ -4,14 +4,14 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 from pydantic import Field
 
 from viz_transformer.errors import InputError
 from viz_transformer.models import catalog, positions
 from viz_transformer.models.base import Model
-from viz_transformer.models.positions import LONGEST, Biases, Scheme
+from viz_transformer.models.positions import LONGEST, Biases, Mistake, Scheme
 from viz_transformer.nn.positions import BASE
 from viz_transformer.strings import Message, Text
 from viz_transformer.ui.blocks import Block, Choice, Figure, Group, Paragraph, Slider, TextField
@@ -36,6 +36,7 @@ class Options:
     base: Annotated[float, Field(ge=1, le=1e9, allow_inf_nan=False)] = BASE
     heads: Annotated[int, Field(ge=1, le=MOST_HEADS)] = 8
     head: Annotated[int, Field(ge=0)] | Literal["mean"] = 0  # the Attention page may pass "mean"
+    mistake: Mistake | None = None  # for sinusoidal positions
     chosen: str = ""  # the dimensions or heads that are drawn as curves
 
     def head_among(self, heads: int) -> int:
@@ -68,6 +69,10 @@ def chosen_scheme(visit: Visit, options: Options, name: str) -> tuple[Scheme, Te
         return positions.untrained_scheme(length, width), Message("positions.untrained")
     make = positions.rotary_scheme if name == "rotary" else positions.sinusoidal_scheme
     settings = Message("positions.with_base", width=width, base=options.base)
+    if name == "sinusoidal" and options.mistake:
+        wrong = Message(f"positions.mistake_{options.mistake}")
+        settings = Message("positions.mistaken", settings=settings, mistake=wrong)
+        return positions.mistaken_scheme(options.mistake, length, width, options.base), settings
     return make(length, width, options.base), settings
 
 
@@ -104,7 +109,22 @@ def scheme_bar(visit: Visit, options: Options, *extra: Block | None) -> Block:
     names = {name: Message(f"positions.scheme_{name}") for name in SCHEMES}
     label = Message("positions.scheme")
     choice = Choice("scheme", label, options.scheme, names, show_label=False, also=UNCHOOSE)
-    return Group("dials row", [choice, *controls(visit, options, (options.scheme,)), *extra])
+    mistakes = mistake_menu(options) if options.scheme == "sinusoidal" else None
+    dials = controls(visit, options, (options.scheme,))
+    return Group("dials row", [choice, *dials, mistakes, *extra])
+
+
+def mistake_menu(options: Options) -> Block:
+    names = {name: Message(f"positions.mistake_{name}") for name in get_args(Mistake)}
+    names = {"": Message("positions.mistake_none"), **names}
+    return Choice("mistake", Message("positions.mistake"), options.mistake or "", names, "menu")
+
+
+def caption_of(pictures: Pictures, name: str) -> Message:
+    kind = pictures.scheme.kind
+    if kind in get_args(Mistake):  # its table shows in the waves, and its pairs in the offsets
+        name = {"waves": "table", "offsets": "pairs"}.get(name, name)
+    return Message(f"positions.read_{name}_{kind}")
 
 
 def chosen_numbers(text: str, count: int) -> list[int]:
@@ -116,7 +136,7 @@ def chosen_numbers(text: str, count: int) -> list[int]:
 
 
 def figure_card(pictures: Pictures, name: Literal["table", "pairs", "offsets"]) -> Block:
-    caption = Message(f"positions.read_{name}_{pictures.scheme.kind}")
+    caption = caption_of(pictures, name)
     return Group("card", [Figure(name, getattr(pictures, name)(), caption, style="fill")])
 
 
@@ -129,7 +149,7 @@ def waves_card(pictures: Pictures, options: Options) -> Block:
     except InputError as error:  # the picture beside it is still good
         field = TextField("chosen", label, options.chosen)
         return Group("card", [field, Paragraph(error.message, "error")])
-    caption = Message(f"positions.read_waves_{pictures.scheme.kind}")
+    caption = caption_of(pictures, "waves")
     field = TextField("chosen", label, ", ".join(map(str, chosen)))
     return Group("card", [field, Figure("waves", pictures.waves(chosen), caption, style="fill")])
 
@@ -158,7 +178,7 @@ def similarity(visit: Visit) -> Iterator[Block]:
 
 
 def compare(visit: Visit) -> Iterator[Block]:
-    options = visit.read(Options)
+    options = replace(visit.read(Options), mistake=None)
     dials = [*controls(visit, options, SCHEMES), head_slider(options, options.heads)]
     yield Group("dials row", dials)
     yield Group("panels four", [compared(visit, options, name) for name in SCHEMES])
