@@ -55,7 +55,7 @@ def model_controls(text: str, repeats: int) -> Iterator[tuple[str, str, Action, 
     """(control, the step that it is on, action, repeats)"""
     new_text = typing('[data-name="text"] textarea', lambda n: f"{n}{text}", "Enter")
     yield "New text", "scores", new_text, repeats
-    yield "Remove √d_k", "scale", lambda page, _: page.locator(".switch input").click(), 1
+    yield "Remove √d_k", "scale", lambda page, _: page.click('[data-name="unscaled"] input'), 1
     yield "Next, through a layer", "tokens", pressing("body", "ArrowRight"), 12
     yield "Head", "scores", choose_head, repeats
     yield "Choose a score", "scores", click_score, repeats

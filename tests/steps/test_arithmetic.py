@@ -68,7 +68,8 @@ def follow_attention(reader, stack, layer, module, x, memory):
             if config.positions == "rotary" and name != "v":
                 expected = rotate(torch.tensor(expected)).numpy()
             same(getattr(shown, name), expected)
-        divisor = 1 if reader.parameters.get("unscaled") else math.sqrt(config.d_head)
+        width = config.d_model if reader.parameters.get("by_d_model") else config.d_head
+        divisor = 1 if reader.parameters.get("unscaled") else math.sqrt(width)
         heads.append(follow_head(reader, stack, divisor, layer=layer, head=head))
     shown = reader.numbers(f"{stack}.join", layer=layer)
     same(shown.joined, np.hstack(heads))
@@ -157,6 +158,16 @@ def test_the_switch_removes_the_division_from_every_layer_and_sharpens_the_softm
     unscaled.sends_every_step()
 
 
+def test_dividing_by_the_models_width_flattens_the_softmax():
+    model = tiny("language_model")
+    mistaken = Reader(model, by_d_model=1)
+    follow_stack(mistaken, model.network, "decoder")
+    shown = mistaken.numbers("softmax")
+    same(shown.weights_if_scaled, Reader(model).numbers("softmax").weights)
+    assert (shown.weights.max(-1) < shown.weights_if_scaled.max(-1))[1:].all()
+    mistaken.sends_every_step()
+
+
 @pytest.mark.parametrize("smoothing", [0, 0.1, 0.5])
 def test_the_loss_is_torchs_cross_entropy(smoothing):
     model = tiny("encoder_decoder")
@@ -186,8 +197,8 @@ def test_pointing_shows_the_products_that_add_up_to_the_cell():
     same(shown.products, [shown.q[2], shown.k[6], shown.q[2] * shown.k[6]])
     same(shown.products[2].sum(), shown.scores[2, 6])
     shown = reader.numbers("cross.values", query=3, column=5)
-    same(shown.products[:2], [shown.weights[3], shown.v[:, 5]])
-    same(shown.products[2].sum(), shown.heads[3, 5])
+    same(shown.products.T[:2], [shown.weights[3], shown.v[:, 5]])
+    same(shown.products[:, 2].sum(), shown.heads[3, 5])
 
 
 def test_the_lens_is_the_final_norm_and_the_table_after_each_layer():

@@ -43,8 +43,8 @@ class FreeRun:
 class Walk:
     trace: Trace
     config: nn.Config | None  # None: a Hugging Face model, of which less can be seen
-    scales: Mapping[tuple[str, int | None], float]  # each layer's own factor, even if `unscaled`
-    unscaled: bool
+    scales: Mapping[tuple[str, int | None], float]  # each layer's own factor for its scores
+    factor: float | None  # what all layers used instead, in an experiment
     output: Output | None  # None: the model's answer is not a softmax over options
     lens: Lens | None
     free: FreeRun | None
@@ -77,25 +77,25 @@ def take_walk(
     text: str,
     pair: str | None = None,
     target: str | Sequence[int] | None = None,
-    unscaled: bool = False,
+    factor: float | None = None,
 ) -> Walk:
-    """Does all the model's work at once. `unscaled` drops the division by √d_k in every layer."""
+    """Does all the model's work at once. `factor` replaces 1 / √d_k in every layer."""
     scales: dict[tuple[str, int | None], float] = {}
 
-    def drop_scale(point: nn.Point, tensor: Tensor) -> Tensor:
+    def replace_scale(point: nn.Point, tensor: Tensor) -> Tensor:
         if point.name != "scale":
             return tensor
         scales[point[:2]] = tensor.item()
-        return torch.ones_like(tensor)
+        return torch.full_like(tensor, factor or 1)
 
-    observers = [drop_scale] if unscaled else []
-    if unscaled and not target and model.info.task == "translation":
-        # The same output as with the scaling, so that the two can be compared cell by cell.
+    observers = [replace_scale] if factor else []
+    if factor and not target and model.info.task == "translation":
+        # The same output as with the model's own factor, so that the two can be compared.
         target = [token.id for token in model.trace(text).stack("cross").predicted]
     names = {*model.intermediates.widths, "scale", "bias", "logits"}
     trace = model.trace(text, pair=pair, target=target, capture=names, observers=observers)
     internals = dict(trace.internals)
-    if not unscaled:
+    if not factor:
         scales |= {at[:2]: float(value) for at, value in internals.items() if at[2] == "scale"}
     output = read_output(model, trace)
     lens = logit_lens(model, trace, output) if output else None
@@ -104,7 +104,7 @@ def take_walk(
     config = model.network.config if isinstance(model.network, nn.Network) else None
     with nn.observing(*observers):
         free = free_run(model, trace) if isinstance(model, Generator) else None
-    return Walk(replace(trace, internals=internals), config, scales, unscaled, output, lens, free)
+    return Walk(replace(trace, internals=internals), config, scales, factor, output, lens, free)
 
 
 def free_run(model: Generator, trace: Trace) -> FreeRun | None:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 
 from viz_transformer.strings import Message
-from viz_transformer.ui.blocks import Block, Button, Choice, Group, Paragraph, TextField, Toggle
+from viz_transformer.ui.blocks import Block, Button, Choice, Group, Paragraph, TextField
 from viz_transformer.ui.pages.steps import attention, experiments, layers, outputs
 from viz_transformer.ui.pages.steps.blocks import Formula
 from viz_transformer.ui.pages.steps.board import board_controls, send_sheet
@@ -53,7 +53,7 @@ def render(visit: Visit) -> Iterator[Block]:
 
 def map_card(page: Page) -> Block:
     examples = {"text": Message("steps.your_text"), "blackboard": Message("blackboard.name")}
-    restart = dict.fromkeys(["step", "layer", "head", "label", "unscaled", *MARKS])
+    restart = dict.fromkeys(["step", "layer", "head", "label", "unscaled", "by_d_model", *MARKS])
     label = Message("steps.example")
     choice = Choice(
         "example", label, page.options.example, examples, show_label=False, also=restart
@@ -119,8 +119,8 @@ def selectors(page: Page) -> Iterator[Block]:
         yield TextField(
             "target", hint, page.options.target, hint, show_label=False, style="target", also=unmark
         )
-    if page.walk.unscaled and page.step.name not in ("scale", "softmax"):
-        yield Toggle("unscaled", Message("steps.unscale"), True)
+    if page.step.name not in ("scale", "softmax") or (page.walk.factor and page.own_scale == 1):
+        yield from (switch for switch in attention.scaling_toggles(page) if switch.value)
 
 
 def index_choice(name: str, label: Message, value: int, count: int) -> Block:

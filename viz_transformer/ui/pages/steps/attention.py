@@ -113,21 +113,36 @@ def scores(page: Page) -> Scene:
     return Scene("scores", formula, row, [quote(attention, '"scores"')], [worked])
 
 
+def scaling_toggles(page: Page) -> list[Toggle]:
+    """Each switches the other off."""
+    unscaled, by_d_model = page.options.unscaled, page.options.by_d_model
+    remove = Toggle("unscaled", Message("steps.unscale"), unscaled, also={"by_d_model": None})
+    label = Message("steps.by_d_model")
+    mistake = Toggle("by_d_model", label, by_d_model and not unscaled, also={"unscaled": None})
+    return [remove, mistake] if page.walk.config else [remove]
+
+
 def scaling_switch(page: Page) -> Block | None:
     """With what it does to this head, for the very same queries and keys."""
-    if not page.walk.scales or page.own_scale == 1:
+    if page.own_scale == 1:
         return None
-    on, off = (page.head_steps(scaled).weights.max(-1).mean() for scaled in (True, False))
-    switch = Toggle("unscaled", Message("steps.unscale"), page.walk.unscaled)
-    return Group("switch row", [switch, Paragraph(Message("steps.sharpness", on=on, off=off))])
+    factors = (page.own_scale, page.walk.factor or 1)
+    usual, other = (page.head_steps(factor).weights.max(-1).mean() for factor in factors)
+    key = "steps.sharpness" if factors[1] == 1 else "steps.sharpness_by_d_model"
+    return Group(
+        "switch row", [*scaling_toggles(page), Paragraph(Message(key, on=usual, off=other))]
+    )
 
 
 def both_softmaxes(page: Page) -> Row:
-    if not page.walk.unscaled or page.own_scale == 1:
+    if not page.walk.factor or page.own_scale == 1:
         return [weights_figure(page)]
-    usual = page.head_steps(scaled=True).weights
-    other = weights_figure(page, "weights_if_scaled", usual, as_run=False)
-    return [weights_figure(page), "≠", other]
+    usual = page.head_steps(page.own_scale).weights
+    return [
+        weights_figure(page),
+        "|",
+        weights_figure(page, "weights_if_scaled", usual, as_run=False),
+    ]
 
 
 def scale(page: Page) -> Scene:
@@ -141,8 +156,11 @@ def scale(page: Page) -> Scene:
         about, formula = "scale_other", rf"S′ = \frac{{S}}{{{1 / page.own_scale:.3g}}}"
     scaled = square(page, "scaled", steps.scaled, scale=colours)
     row: Row = [square(page, "scores", steps.scores, scale=colours), sign, scaled]
-    if page.walk.unscaled and page.own_scale != 1:
-        about, formula, row = "scale_off", "S′ = S", [scaled, "→", *both_softmaxes(page)]
+    if page.walk.factor and page.own_scale != 1:
+        about, formula = "scale_off", "S′ = S"
+        row = [square(page, "scaled", steps.scaled), "→", *both_softmaxes(page)]
+        if not page.options.unscaled:
+            about, formula = "scale_by_d_model", r"S′ = \frac{S}{\sqrt{d_{\text{model}}}}"
     values = {"width": width, "before": steps.scores.std(), "after": steps.scaled.std()}
     quotes = [] if about in ("scale_none", "scale_other") else [quote(attention, '"scale')]
     return Scene(about, formula, row, quotes, [scaling_switch(page)], values)
@@ -194,18 +212,18 @@ def values(page: Page) -> Scene:
     v, result, query = page.of_head("v"), page.of_head("heads"), marked_query(page)
     column = page.marked("column", v.shape[1], int(np.abs(result[query]).argmax()))
     row: Row = [
-        replace(weights_figure(page, row=query, column=None), style="wide"),
+        weights_figure(page, row=query, column=None),
         "×",
         vectors(page, "v", column=column),
         "=",
         pointable(vectors(page, "heads", row=query, column=column), "column"),
     ]
-    names = [f"A({queries(page).labels[query]})", f"V[:, {column}]"]
     factors = (weights(page)[query], v[:, column])
-    along = keys(page) if len(v) <= MANY_KEYS else numbered(len(v), "steps.axis_key")
-    worked = worked_cell(page, factors, names, along, result[query, column])
+    row.append(
+        worked_cell(page, factors, ["A", "V"], keys(page), result[query, column], upright=True)
+    )
     formula = r"Z = A V \quad z_i = \sum_j A_{ij} \, v_j"
-    return Scene("values", formula, row, [quote(attention, '"heads"')], [worked])
+    return Scene("values", formula, row, [quote(attention, '"heads"')])
 
 
 def join(page: Page) -> Scene:

@@ -37,7 +37,7 @@ def is_edited(page: Page) -> bool:
 
 def sheet_of(page: Page, solved: bool) -> Worksheet:
     """Always with the division by √d_k, which the sheet asks for."""
-    walk = board_walk(page.visit, page.numbers, unscaled=False)
+    walk = board_walk(page.visit, page.numbers)
     assert walk.output
     key = "blackboard.seed_edited" if is_edited(page) else "blackboard.seed_is"
     loss = losses(walk.output, walk.output.right, 0)[:, :1]

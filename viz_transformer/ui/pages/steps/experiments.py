@@ -48,7 +48,7 @@ def forcing(page: Page) -> Scene:
     }
     row: Row = [Group("listing", [Paragraph(Message(k), "heading"), t]) for k, t in tables.items()]
     notes: list[Block] = []
-    if answer.task == "translation" and not page.options.target and not page.walk.unscaled:
+    if answer.task == "translation" and not page.options.target and not page.walk.factor:
         other = another_target(page, output)
         trial = Button(Message("steps.try_target", text=other), {"target": other}, style="item")
         notes.append(Group("notice", [Paragraph(Message("steps.own_target")), trial]))

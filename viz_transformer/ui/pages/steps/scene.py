@@ -78,7 +78,11 @@ def place(page: Page, of_head: bool, as_run: bool = True) -> Message:
     if page.box.in_layer:
         key = "steps.in_head" if of_head else "steps.in_layer"
         where = Message(key, stack=where, layer=page.layer, head=page.head)
-    return Message("steps.in_unscaled", place=where) if page.walk.unscaled and as_run else where
+    if not page.walk.factor or not as_run:
+        return where
+    return Message(
+        "steps.in_unscaled" if page.options.unscaled else "steps.in_by_d_model", place=where
+    )
 
 
 def figure(

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from viz_transformer import nn
 from viz_transformer.errors import InputError
 from viz_transformer.models import blackboard
 from viz_transformer.models.walk import HeadSteps, Walk, take_walk
@@ -29,7 +30,8 @@ class Options:
     key: Index | None = None
     column: Index | None = None  # where the columns are not keys
     target: str | None = None
-    unscaled: bool = False
+    unscaled: bool = False  # no division by √d_k
+    by_d_model: bool = False  # a common mistake: divide by √d_model instead
     smoothing: Annotated[float, Field(ge=0, le=0.5)] = 0.1
     label: Index | None = None  # the class that the loss counts as right
     example: Literal["text", "blackboard"] = "text"
@@ -72,10 +74,9 @@ class Page:
     def of_head(self, name: str) -> Floats:
         return self.of_layer(name)[self.head]
 
-    def head_steps(self, scaled: bool | None = None) -> HeadSteps:
-        """As the model ran, or else with or without its scaling."""
-        scale = self.own_scale if (not self.walk.unscaled if scaled is None else scaled) else 1.0
-        at = (self.step.stack, self.layer, self.head, scale)
+    def head_steps(self, factor: float | None = None) -> HeadSteps:
+        """As the model ran, or else with the scores multiplied by `factor`."""
+        at = (self.step.stack, self.layer, self.head, factor or self.walk.factor or self.own_scale)
         return self.visit.derive(self.walk, at, lambda: self.walk.head(*at))
 
     def marked(self, name: str, count: int, default: int) -> int:
@@ -88,7 +89,10 @@ class Page:
 def read_page(visit: Visit) -> Page:
     options = visit.read(Options)
     numbers = read_numbers(visit, options.seed) if options.example == "blackboard" else {}
-    walk = board_walk(visit, numbers, options.unscaled) if numbers else text_walk(visit, options)
+    if numbers:
+        walk = board_walk(visit, numbers, factor_of(options, blackboard.CONFIG))
+    else:
+        walk = text_walk(visit, options)
     boxes = route(walk)
     step = find_step([step for box in boxes for step in box.steps], options.step)
     layer, head = (0 if index == "mean" else index for index in (options.layer, options.head))
@@ -108,9 +112,20 @@ def find_step(steps: Sequence[Step], wanted: str) -> Step:
     return next((step for step in named if step.stack == stack), (named or steps)[0])
 
 
+def factor_of(options: Options, config: object) -> float | None:
+    if options.unscaled:
+        return 1.0
+    if not options.by_d_model:
+        return None
+    if not isinstance(config, nn.Config):
+        raise InputError("steps.only_our_models", "by_d_model")
+    return config.d_model**-0.5
+
+
 def text_walk(visit: Visit, options: Options) -> Walk:
     model = visit.model()
-    inputs = (visit.text, visit.pair or None, options.target, options.unscaled)
+    factor = factor_of(options, model.network.config)
+    inputs = (visit.text, visit.pair or None, options.target, factor)
     if options.unscaled and model.info.weights_only:
         raise InputError("hub.cannot_change", "unscaled", model=model.info.name)
     return visit.derive(model, ("walk", *inputs), lambda: take_walk(model, *inputs))
@@ -129,11 +144,11 @@ def board_words(visit: Visit) -> list[str]:
     return Message("blackboard.words").render(visit.language).split()
 
 
-def board_walk(visit: Visit, numbers: blackboard.Numbers, unscaled: bool) -> Walk:
+def board_walk(visit: Visit, numbers: blackboard.Numbers, factor: float | None = None) -> Walk:
     def walk() -> Walk:
         name = Message("blackboard.name").render(visit.language)
         model = blackboard.Blackboard(name, numbers, board_words(visit))
-        return take_walk(model, model.text, unscaled=unscaled)
+        return take_walk(model, model.text, factor=factor)
 
-    key = ("blackboard", visit.language, unscaled, *(grid.tobytes() for grid in numbers.values()))
+    key = ("blackboard", visit.language, factor, *(grid.tobytes() for grid in numbers.values()))
     return visit.server.derived.remember(key, walk)

@@ -10,37 +10,47 @@ from viz_transformer.ui.blocks import Figure
 from viz_transformer.ui.pages.steps.scene import figure
 from viz_transformer.ui.pages.steps.state import Page
 from viz_transformer.views.colours import Scale, number
-from viz_transformer.views.pictures import Axis
+from viz_transformer.views.pictures import Axis, Matrix
 
 TERMS_WRITTEN = 4  # of a longer sum, only the largest is written out
 ROOMY = 16  # so many products have room for two decimals
 
 
 def worked_cell(
-    page: Page, factors: tuple[Floats, Floats], names: list[str], along: Axis, result: float
+    page: Page,
+    factors: tuple[Floats, Floats],
+    names: list[str],
+    along: Axis,
+    result: float,
+    upright: bool = False,  # for a sum over tokens, whose labels need a row each
 ) -> Figure:
     table = np.stack([*factors, factors[0] * factors[1]])
     count, is_whole = table.shape[1], (table == table.round()).all()
     style = ".0f" if is_whole else ".2f"
-    total, largest = number(result, style), int(np.abs(table[2]).argmax())
-    subtitle: Text
-    if count <= TERMS_WRITTEN:
-        subtitle = f"{' + '.join(term(pair, style) for pair in table[:2].T)} = {total}"
+    largest = int(np.abs(table[2]).argmax()) if count > TERMS_WRITTEN else None
+    product = "×".join(names) if upright else Message("steps.product").render(page.visit.language)
+    parts = Axis([*names, product])
+    colours = Scale.around_zero(table)
+    decimals = 0 if is_whole else 2 if upright or count <= ROOMY else 1
+    if upright:
+        shown = figure(page, "products", table.T, along, parts, colours, row=largest)
     else:
-        product = f"{term(table[:2, largest], style)} = {number(table[2, largest], style)}"
-        subtitle = Message("steps.sum_of_products", count=count, largest=product)
-    shown = figure(
-        page,
-        "products",
-        table,
-        Axis([*names, Message("steps.product").render(page.visit.language)]),
-        along,
-        Scale.around_zero(table),
-        column=largest if count > TERMS_WRITTEN else None,
-        decimals=0 if is_whole else 2 if count <= ROOMY else 1,
+        shown = figure(page, "products", table, parts, along, colours, column=largest)
+    assert isinstance(shown.picture, Matrix)
+    picture = replace(
+        shown.picture,
+        title=f"{names[0]} · {names[1]} = {number(result, style)}",
+        subtitle=written_out(table, largest, style),
+        decimals=decimals,
     )
-    picture = replace(shown.picture, title=f"{names[0]} · {names[1]} = {total}", subtitle=subtitle)
-    return replace(shown, picture=picture, style="worked")
+    return replace(shown, picture=picture, style="worked upright" if upright else "worked flat")
+
+
+def written_out(table: Floats, largest: int | None, style: str) -> Text:
+    if largest is None:
+        return "= " + " + ".join(term(pair, style) for pair in table[:2].T)
+    product = f"{term(table[:2, largest], style)} = {number(table[2, largest], style)}"
+    return Message("steps.sum_of_products", count=table.shape[1], largest=product)
 
 
 def term(pair: Floats, style: str) -> str:
