@@ -127,13 +127,18 @@ class Classifier(Labeller):
 
 class Tagger(Labeller):
     def answer(self, tokens: Sequence[Token], logits: Tensor) -> Answer:
-        best = logits[: len(tokens)].float().softmax(-1).max(-1)
-        indices = best.indices.tolist()
-        found = self.entities(tokens, [self.labels[i] for i in indices], best.values.tolist())
+        log_probs = logits[: len(tokens)].float().log_softmax(-1).cpu()
+        indices = self.choose(log_probs)
+        probabilities = log_probs[range(len(indices)), indices].exp().tolist()
+        found = self.entities(tokens, [self.labels[i] for i in indices], probabilities)
         tagged = map(self.is_tagged, tokens)
         choices = tuple(i if counts else UNUSED for i, counts in zip(indices, tagged, strict=True))
         text = ", ".join(f"{entity.text} ({entity.tag})" for entity in found)
         return Answer("tagging", text, tuple(found), choices=choices)
+
+    def choose(self, log_probs: Tensor) -> list[int]:
+        """(token, label) → a label's number for each token"""
+        return log_probs.argmax(-1).tolist()
 
     def is_tagged(self, token: Token) -> bool:
         return True

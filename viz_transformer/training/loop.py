@@ -12,10 +12,12 @@ from torch import Tensor
 
 from viz_transformer.errors import InputError
 from viz_transformer.models.devices import pick_device
+from viz_transformer.strings import Message
 from viz_transformer.training import losses
 from viz_transformer.training.batches import Batch, Shuffled
 from viz_transformer.training.examples import Data
 from viz_transformer.training.learners import make_learner
+from viz_transformer.training.learners.base import Learner
 from viz_transformer.training.precision import mixed_precision
 from viz_transformer.training.rows import make_rows
 from viz_transformer.training.scoring import Scorer, Scores
@@ -49,7 +51,8 @@ class Trainer:
         self.learner = copy.deepcopy(self.student) if settings.averaging else self.student
         rows = make_rows(self.student, varied(data.train, settings), overlapping=True)
         self.scorer = Scorer(self.learner, data.dev)
-        self.notes = (*self.student.notes, *rows.notes, *self.scorer.notes)
+        held_out = (Message("training.held_out", note=note) for note in self.scorer.notes)
+        self.notes = (*self.student.notes, *rows.notes, *held_out)
         lengths = [len(row.inputs) for row in rows.rows]
         self.plan = make_plan(
             settings, self.student.start, self.student.width, lengths, data.task == "language_model"
@@ -58,7 +61,7 @@ class Trainer:
         self.batches = Shuffled(rows.rows, self.plan.batch_size, settings.seed)
         self.parameters = list(self.student.trainable().values())
         self.averages = list(self.learner.trainable().values())
-        self.optimizer = adamw(self.parameters, settings.weight_decay)
+        self.optimizer = adamw(self.student, settings.weight_decay)
         self.step = 0
 
     @property
@@ -107,7 +110,7 @@ class Trainer:
     def update(self, broken: Tensor) -> None:
         """Move the weights, unless this step's numbers are `broken` and would ruin them."""
         for group in self.optimizer.param_groups:
-            group["lr"] = self.learning_rate(self.step)
+            group["lr"] = group["pace"] * self.learning_rate(self.step)
         if self.device.type == "cuda":
             # The fused optimizer reads this flag on the GPU, so Python need not wait for it.
             vars(self.optimizer)["found_inf"] = broken.float()
@@ -159,10 +162,14 @@ class Trainer:
             yield
 
 
-def adamw(parameters: list[Tensor], weight_decay: float) -> torch.optim.AdamW:
+def adamw(learner: Learner, weight_decay: float) -> torch.optim.AdamW:
     """The paper's betas. Biases and the gains of norms are not decayed."""
+    alike: dict[tuple[float, float], list[Tensor]] = {}
+    for name, parameter in learner.trainable().items():
+        decay = weight_decay if parameter.dim() > 1 else 0.0
+        alike.setdefault((decay, learner.pace(name)), []).append(parameter)
     groups = [
-        {"params": [p for p in parameters if p.dim() > 1], "weight_decay": weight_decay},
-        {"params": [p for p in parameters if p.dim() <= 1], "weight_decay": 0.0},
+        {"params": parameters, "weight_decay": decay, "pace": pace}
+        for (decay, pace), parameters in alike.items()
     ]
     return torch.optim.AdamW(groups, betas=(0.9, 0.98), fused=True)

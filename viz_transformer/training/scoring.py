@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import cast
+from typing import TypeVar, cast
 
 import numpy as np
 import torch
@@ -14,11 +14,14 @@ from viz_transformer.strings import Message
 from viz_transformer.training import losses, metrics
 from viz_transformer.training.batches import IGNORED, Ids, Row, by_length
 from viz_transformer.training.examples import Example, Labelled, Pair, Tagged
-from viz_transformer.training.learners.base import Learner
+from viz_transformer.training.learners.base import Learner, labels_of
 from viz_transformer.training.rows import make_rows
 
 TOKENS_IN_A_BATCH = 4096
+LABELS_NAMED = 10
 LARGEST_LOSS = 700  # e to any more overflows
+
+Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
@@ -26,9 +29,18 @@ class Scores:
     loss: float  # nats for each label, without smoothing
     metrics: dict[str, float]  # the main one first; `metric_name` has their names for a reader
 
+    def with_loss(self) -> dict[str, float]:
+        return {"loss": self.loss, **self.metrics}
+
 
 def metric_name(metric: str) -> Message:
     return Message(f"training.{metric}")
+
+
+def spread(items: Sequence[Item], most: int | None) -> list[Item]:
+    """Some from every part, since files are often sorted by label."""
+    count = min(most or len(items), len(items))
+    return [items[index * len(items) // count] for index in range(count)]
 
 
 class Scorer:
@@ -38,12 +50,13 @@ class Scorer:
         if not examples:
             raise InputError("training.nothing_to_score", "data")
         self.learner, self.made = learner, make_rows(learner, examples)
-        self.notes = tuple(Message("training.held_out", note=note) for note in self.made.notes)
+        self.notes = self.made.notes
+        if unknown := [label for label in labels_of(examples) if label not in learner.labels]:
+            labels, known = (", ".join(names[:LABELS_NAMED]) for names in (unknown, learner.labels))
+            self.notes += (Message("training.unknown_labels", labels=labels, known=known),)
 
     def score(self, limit: int | None = None, beams: int = 1) -> Scores:
-        """With a `limit`, the rows are spread evenly, since files are often sorted by label."""
-        spread = slice(None, None, math.ceil(len(self.made.rows) / limit) if limit else 1)
-        rows, examples = self.made.rows[spread], self.made.examples[spread]
+        rows, examples = spread(self.made.rows, limit), spread(self.made.examples, limit)
         loss, best = self.read(rows)
         match self.learner.task:
             case "translation":
@@ -60,9 +73,12 @@ class Scorer:
                 found = {"perplexity": math.exp(min(loss, LARGEST_LOSS))}
         return Scores(loss, found)
 
+    def loss(self) -> float:
+        return self.read(self.made.rows)[0]
+
     @torch.no_grad()
     def read(self, rows: Sequence[Row]) -> tuple[float, list[Ids]]:
-        """The mean loss, and for each row the likeliest label at each position."""
+        """The mean loss, and a classifier's or tagger's answer for each row."""
         size = max(1, TOKENS_IN_A_BATCH // max(len(row.inputs) for row in rows))
         total, count = 0.0, 0
         best: dict[int, Ids] = {}
@@ -72,8 +88,10 @@ class Scorer:
             labels = int((batch.labels >= 0).sum())
             total += labels * float(losses.cross_entropy(log_probs, batch.labels))
             count += labels
-            best.update(zip(indices, log_probs.argmax(-1).cpu().numpy(), strict=True))
-        return total / max(count, 1), [best[index] for index in range(len(rows))]
+            if self.learner.labels:
+                for index, row in zip(indices, log_probs.cpu(), strict=True):
+                    best[index] = np.array(self.learner.choose(row[: len(rows[index].labels)]))
+        return total / max(count, 1), [best[index] for index in sorted(best)]
 
     def entity_metrics(
         self, rows: Sequence[Row], best: Sequence[Ids], examples: Sequence[Tagged]

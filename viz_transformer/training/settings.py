@@ -59,7 +59,7 @@ class Settings:
     # For our own networks.
     network: dict[str, Any] = field(default_factory=dict)  # changes to the preset's nn.Config
     look_ahead_mask: bool = True  # False lets the decoder see the token that it must predict
-    vocabulary_size: int | None = None  # 0: a token for each character
+    vocabulary_size: int | None = None  # 0: characters. A trained model keeps its own if None
     source_cleaning: Cleaning = "verbatim"
     target_cleaning: Cleaning = "verbatim"
 
@@ -87,6 +87,7 @@ class Settings:
 
 class Defaults(NamedTuple):
     learning_rate: float
+    at_width: int  # the widest model that this rate suits
     batch_size: int
     epochs: int
     least_steps: int
@@ -94,10 +95,10 @@ class Defaults(NamedTuple):
 
 
 DEFAULTS: dict[Start, Defaults] = {
-    "scratch": Defaults(3e-3, 64, 20, 600, 10_000),
-    "shipped": Defaults(5e-4, 32, 8, 150, 5_000),
-    "hub": Defaults(1e-4, 32, 3, 60, 5_000),
-    "lora": Defaults(1e-3, 32, 3, 100, 5_000),
+    "scratch": Defaults(3e-3, 128, 64, 20, 600, 10_000),
+    "shipped": Defaults(7e-4, 256, 32, 8, 150, 5_000),
+    "hub": Defaults(2e-4, 512, 32, 3, 60, 5_000),
+    "lora": Defaults(1e-3, 768, 32, 3, 100, 5_000),
 }
 TOKENS_IN_A_BATCH = 2048  # long rows get smaller batches, so that a step fits a laptop's memory
 
@@ -122,7 +123,7 @@ def make_plan(
     for_epochs = usual.epochs * math.ceil(len(lengths) / batch_size)
     steps = settings.steps or max(usual.least_steps, min(usual.most_steps, for_epochs))
     # Wider layers sum more updates into each output, so they need smaller ones.
-    rate = usual.learning_rate * (min(1, 128 / width) ** 1.5 if start == "scratch" else 1)
+    rate = usual.learning_rate * min(1, usual.at_width / width) ** 1.5
     # Smoothing would raise the perplexity that a language model is judged by.
     smoothing = 0.0 if language_model else 0.1
     chosen = {name: getattr(settings, name) for name in Plan._fields}

@@ -1,7 +1,10 @@
 """Our encoder-only models: a label for the sentence, or one for each token."""
 
+from torch import Tensor
+
 from viz_transformer.models.own.base import OwnModel
 from viz_transformer.models.tasks import Classifier, Tagger
+from viz_transformer.models.viterbi import best_tags
 from viz_transformer.models.vocabulary import CLS
 
 
@@ -14,3 +17,6 @@ class OwnClassifier(OwnModel, Classifier):
 class OwnTagger(OwnModel, Tagger):
     task = "tagging"
     stack_names = ("encoder",)
+
+    def choose(self, log_probs: Tensor) -> list[int]:
+        return best_tags(log_probs.numpy(force=True), self.labels)

@@ -14,7 +14,7 @@ from viz_transformer.models.base import Model
 from viz_transformer.models.entities import entity_spans
 from viz_transformer.strings import Message
 from viz_transformer.training.batches import Batch, Row, collate
-from viz_transformer.training.examples import Data, Labelled, Tagged, TrainingTask
+from viz_transformer.training.examples import Data, Example, Labelled, Tagged, TrainingTask
 from viz_transformer.training.settings import Start
 
 
@@ -57,6 +57,10 @@ class Learner(ABC):
     def clean(self, text: str) -> str:
         return text
 
+    def choose(self, log_probs: Tensor) -> list[int]:
+        """(labels, class) → the answer for one row, as `model().predict` would choose it."""
+        return log_probs.argmax(-1).tolist()
+
     def with_unknowns(self, batch: Batch, rate: float) -> Batch:
         return batch
 
@@ -65,6 +69,10 @@ class Learner(ABC):
 
     def trainable(self) -> dict[str, Tensor]:
         return {name: p for name, p in self.network.named_parameters() if p.requires_grad}
+
+    def pace(self, name: str) -> float:
+        """How many times the learning rate this parameter moves at."""
+        return 1.0
 
     def batch(self, rows: Sequence[Row]) -> Batch:
         return collate(rows, self.pad_id, next(self.network.parameters()).device)
@@ -79,15 +87,17 @@ class Learner(ABC):
             self.network.eval()
 
 
-def labels_in(data: Data) -> list[str]:
+def labels_of(examples: Sequence[Example]) -> list[str]:
     """The outputs that a classifier or tagger needs. Other tasks have none."""
-    examples = [*data.train, *data.dev]
-    if data.task == "tagging":
-        tags = (example.tags for example in examples if isinstance(example, Tagged))
-        kinds = sorted({kind for row in tags for _, _, kind in entity_spans(row)})
-        labels = ["O", *(f"{place}-{kind}" for kind in kinds for place in "BI")]
-    else:
-        labels = sorted({example.label for example in examples if isinstance(example, Labelled)})
+    if examples[0].task != "tagging":
+        return sorted({example.label for example in examples if isinstance(example, Labelled)})
+    tags = (example.tags for example in examples if isinstance(example, Tagged))
+    kinds = sorted({kind for row in tags for _, _, kind in entity_spans(row)})
+    return ["O", *(f"{place}-{kind}" for kind in kinds for place in "BI")]
+
+
+def labels_in(data: Data) -> list[str]:
+    labels = labels_of([*data.train, *data.dev])
     if len(labels) == 1:
         raise InputError("training.one_label", "data", label=labels[0])
     return labels

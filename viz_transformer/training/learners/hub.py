@@ -16,6 +16,8 @@ from viz_transformer.training.batches import Batch
 from viz_transformer.training.examples import TrainingTask
 from viz_transformer.training.learners.base import Learner, Reading
 
+NEW_HEAD_PACE = 20.0
+
 
 class HubLearner(Learner):
     network: Any
@@ -49,6 +51,11 @@ class HubLearner(Learner):
             arguments["use_cache"] = False
         logits = self.network(**arguments).logits
         return logits[:, None] if self.task == "classification" else logits
+
+    def pace(self, name: str) -> float:
+        """A rate gentle enough for the trained body would leave a new head learning for epochs."""
+        in_body = name.startswith(f"{self.network.base_model_prefix}.")
+        return NEW_HEAD_PACE if self.start == "hub" and self.untrained_head and not in_body else 1.0
 
     def use_lora(self, rank: int, also_trained: Sequence[torch.nn.Module]) -> None:
         """LoRA (Hu et al., 2021) freezes each matrix W, and learns a thin pair B A to add to it."""

@@ -12,6 +12,7 @@ from viz_transformer.models.base import Model
 from viz_transformer.models.checkpoint import Checkpoint, TextSettings
 from viz_transformer.models.cleaning import CLEANERS
 from viz_transformer.models.own import own_model
+from viz_transformer.models.viterbi import best_tags
 from viz_transformer.models.vocabulary import (
     CLS,
     END,
@@ -63,6 +64,11 @@ class VocabularyLearner(Learner):
     def target_ids(self, texts: Sequence[str]) -> list[list[int]]:
         cleaned = [CLEANERS[self.text.target](text) for text in texts]
         return [[*ids, END] for ids in self.vocabulary.ids(cleaned)]
+
+    def choose(self, log_probs: Tensor) -> list[int]:
+        if self.task == "tagging":
+            return best_tags(log_probs.numpy(), self.labels)
+        return super().choose(log_probs)
 
     def with_unknowns(self, batch: Batch, rate: float) -> Batch:
         """Every training character is in the vocabulary, so only this teaches what <unk> means."""

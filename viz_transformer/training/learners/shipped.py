@@ -26,12 +26,14 @@ def from_checkpoint(base: Checkpoint, data: Data, settings: Settings) -> OwnLear
         raise wrong_task(settings.model, data.task)
     keeps_head = same_task and set(labels) <= set(base.text.labels)
     text = base.text if keeps_head else with_labels(base.text, labels)
-    vocabulary = grown(base.vocabulary, cleaned_texts(data, text))
+    texts, size = cleaned_texts(data, text), settings.vocabulary_size
+    vocabulary = grown(base.vocabulary, texts) if size is None else Vocabulary.learn(texts, size)
+    old_ids = [base.vocabulary.tokenizer.token_to_id(token) for token in spellings(vocabulary)]
     network = nn.build(fitted_config(base.network.config, data, settings, vocabulary, text))
-    copy_weights(base.network, network, keeps_head)
+    copy_weights(base.network, network, old_ids, keeps_head)
     learner = OwnLearner(Checkpoint(network, vocabulary, text), "shipped")
     learner.untrained_head = not keeps_head
-    if added := len(vocabulary) - len(base.vocabulary):
+    if added := old_ids.count(None):
         learner.notes = (Message("training.tokens_added", count=added),)
     return learner
 
@@ -51,16 +53,24 @@ def grown(vocabulary: Vocabulary, texts: list[str]) -> Vocabulary:
     return Vocabulary(Tokenizer.from_str(json.dumps(described)))
 
 
-def copy_weights(old: nn.Network, new: nn.Network, keeps_head: bool) -> None:
+def spellings(vocabulary: Vocabulary) -> list[str]:
+    return [vocabulary.tokenizer.id_to_token(token_id) for token_id in range(len(vocabulary))]
+
+
+def copy_weights(
+    old: nn.Network, new: nn.Network, old_ids: list[int | None], keeps_head: bool
+) -> None:
+    """`old_ids` gives each new token's row in the old table, if it has one."""
     weights = {
         name: tensor.cpu()
         for name, tensor in old.state_dict().items()
         if keeps_head or not name.startswith("head.")
     }
     # A new token starts near <unk>, which is how the model read it until now.
-    table = weights["embedding.weight"]
-    added = table[UNKNOWN] + new.embedding.weight.detach()[len(table) :, : table.size(1)]
-    weights["embedding.weight"] = torch.cat([table, added])
+    table = weights["embedding.weight"][[UNKNOWN if row is None else row for row in old_ids]]
+    added = torch.tensor([row is None for row in old_ids])
+    table[added] += torch.randn_like(table[added]) * table.size(1) ** -0.5
+    weights["embedding.weight"] = table
     try:
         new.load_state_dict(weights, strict=False)
     except RuntimeError as error:

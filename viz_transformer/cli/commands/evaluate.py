@@ -1,0 +1,125 @@
+"""Score a model on a file. For one that writes text, compare beam widths too."""
+
+import json
+from argparse import ArgumentParser, Namespace
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import viz_transformer as vt
+from viz_transformer.cli.data_options import TASKS, add_data_options, read_data
+from viz_transformer.errors import InputError
+from viz_transformer.strings import Language, Message, Text, render
+
+if TYPE_CHECKING:
+    from viz_transformer.training.widths import Width
+
+WIDTHS = (1, 2, 4, 8)
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("--model", required=True, help="a shipped name, run, folder or Hub id")
+    add_data_options(parser)
+    parser.add_argument("--beams", type=int, nargs="+", metavar="K", help="default: 1 2 4 8")
+    parser.add_argument("--rows", type=int, metavar="N", help="use N examples, spread evenly")
+    parser.add_argument(
+        "-o",
+        "--output",
+        type=Path,
+        help="plot quality to NAME.png, .svg or .pdf; time to NAME-time",
+    )
+    parser.add_argument("--json", action="store_true", help="print JSON")
+    parser.add_argument("--lang", choices=["en", "zh"], default="en")
+    parser.add_argument("--device", default="auto")
+
+
+def run(arguments: Namespace) -> None:
+    from viz_transformer.training.learners import as_learner
+    from viz_transformer.training.scoring import Scorer, spread
+    from viz_transformer.training.widths import CONTINUED_TOKENS, PROMPTS, try_widths
+
+    check_options(arguments)
+    model = vt.load(arguments.model, device=arguments.device)
+    name, task = model.info.name, model.info.task
+    writes = task in ("translation", "language_model")
+    if not writes and (arguments.beams or arguments.output):
+        raise InputError("training.no_beams", model=name)
+    if task in TASKS:  # a file of short targets, say, looks like one of labels
+        arguments.task = arguments.task or task
+    found = read_data(arguments)
+    scorer = Scorer(as_learner(model, found.task), spread(found.examples, arguments.rows))
+    count = len(set(map(id, scorer.made.examples)))
+    heading = Message("training.scored", model=name, task=Message(f"training.{task}"), count=count)
+    notes = list(scorer.notes)
+    if task == "language_model":
+        notes.append(Message("training.continued", prompts=PROMPTS, tokens=CONTINUED_TOKENS))
+    scores = {"loss": scorer.loss()} if task == "translation" else scorer.score().with_loss()
+    widths = list(try_widths(scorer, sorted(set(arguments.beams or WIDTHS)))) if writes else []
+    if arguments.json:
+        about = {"model": name, "task": task, "examples": count, "notes": list(map(str, notes))}
+        print(
+            json.dumps(about | scores | {"widths": list(map(asdict, widths))}, ensure_ascii=False)
+        )
+    else:
+        report([heading, *notes], scores, widths, arguments.lang)
+    if arguments.output:
+        plot(widths, heading, notes, arguments.output, arguments.lang)
+
+
+def check_options(arguments: Namespace) -> None:
+    """A mistake should not wait for a download, or for a long file to be scored."""
+    from viz_transformer.decoding.settings import Settings
+    from viz_transformer.views.export import PICTURE_FORMATS, check_format, format_of
+
+    for beams in arguments.beams or ():
+        Settings(beams)
+    if arguments.output:
+        check_format(format_of(arguments.output), PICTURE_FORMATS)
+    if arguments.rows is not None and arguments.rows < 1:
+        expected = Message("errors.expected_at_least", ge=1)
+        raise InputError(
+            "errors.bad_setting", name="--rows", value=arguments.rows, expected=expected
+        )
+
+
+def report(
+    lines: Sequence[Text], scores: dict[str, float], widths: Sequence["Width"], language: Language
+) -> None:
+    from tabulate import tabulate
+
+    def names(*keys: str) -> list[str]:
+        return [Message(f"training.{key}").render(language) for key in keys]
+
+    print(*(render(line, language) for line in lines), sep="\n", end="\n\n")
+    print(tabulate([scores.values()], names(*scores), floatfmt=[".3f", *[".2f"] * 3]))
+    if widths:
+        rows = [(width.beams, *width.metrics.values(), width.seconds) for width in widths]
+        print()
+        print(tabulate(rows, names("beam_width", *widths[0].metrics, "seconds"), floatfmt=".2f"))
+
+
+def plot(
+    widths: Sequence["Width"], subtitle: Text, notes: Sequence[Text], path: Path, language: Language
+) -> None:
+    from viz_transformer.views.export import save_picture
+    from viz_transformer.views.pictures import Curve, Curves
+
+    beams = [width.beams for width in widths]
+    quality = {name: [width.metrics[name] for width in widths] for name in widths[0].metrics}
+    time = {"seconds": [width.seconds for width in widths]}
+    for title, unit, series, file in (
+        ("training.quality_by_width", "training.score", quality, path),
+        ("training.time_by_width", "training.seconds", time, path.with_stem(f"{path.stem}-time")),
+    ):
+        picture = Curves(
+            title=Message(title),
+            subtitle=subtitle,
+            notes=notes,
+            curves=[
+                Curve(Message(f"training.{n}"), beams, y, markers=True) for n, y in series.items()
+            ],
+            x_title=Message("training.beam_width"),
+            y_title=Message(unit),
+        )
+        save_picture(picture, file, language)

@@ -1,0 +1,85 @@
+"""A recipe: a TOML file that names the data and the settings of a training run.
+
+[data]
+train = ["pairs/train.tsv"]   # one file, or two parallel ones
+dev = ["pairs/dev.tsv"]       # without this, a tenth of `train` is held out
+text_column = "en"            # and any other field of files.Choices
+
+[settings]
+model = "small"               # and any other field of Settings
+"""
+
+import tomllib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+from viz_transformer.errors import InputError
+from viz_transformer.settings import read_settings
+from viz_transformer.training.examples import Data, Example
+from viz_transformer.training.files import Choices, read_examples
+from viz_transformer.training.settings import Settings
+from viz_transformer.training.splitting import hold_out
+
+Table = TypeVar("Table")
+
+
+@dataclass(frozen=True)
+class Files(Choices):
+    """Paths start at the data folder."""
+
+    train: list[str] = field(default_factory=list)
+    dev: list[str] = field(default_factory=list)
+    test: list[str] = field(default_factory=list)  # for benchmarks; training never reads it
+
+
+@dataclass(frozen=True)
+class Recipe:
+    data: Files
+    settings: Settings
+
+    @classmethod
+    def at(cls, path: Path) -> Self:
+        try:
+            tables = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+            check_names(cls, tables)
+            given = {name: dict(tables.get(name, {})) for name in ("data", "settings")}
+        except InputError:
+            raise
+        except (OSError, ValueError, TypeError) as error:
+            reason = getattr(error, "strerror", None) or str(error)
+            raise InputError("training.bad_recipe", file=path.name, reason=reason) from error
+        recipe = cls(filled(Files, given["data"]), filled(Settings, given["settings"]))
+        if not recipe.data.train:
+            raise InputError("training.recipe_without_data", file=path.name)
+        return recipe
+
+    def examples(self, names: Sequence[str], folder: Path) -> Sequence[Example]:
+        for name in names:
+            if not (folder / name).is_file():
+                raise InputError("training.recipe_data_missing", "data", file=folder / name)
+        return read_examples([folder / name for name in names], self.data).examples
+
+    def read(self, folder: Path) -> Data:
+        train = self.examples(self.data.train, folder)
+        if not self.data.dev:
+            return hold_out(train)
+        return Data(train, self.examples(self.data.dev, folder))
+
+
+def read_recipe(path: Path, data_folder: Path) -> tuple[Data, Settings]:
+    recipe = Recipe.at(path)
+    return recipe.read(data_folder), recipe.settings
+
+
+def check_names(kind: Any, values: Mapping[str, Any]) -> None:
+    """A misspelt name would otherwise leave its setting at the default, without a word."""
+    names = [known.name for known in fields(kind)]
+    for name in values.keys() - names:
+        raise InputError("errors.unknown_option", name=name, names=", ".join(names))
+
+
+def filled(kind: type[Table], values: Mapping[str, Any]) -> Table:
+    check_names(kind, values)
+    return read_settings(kind, values)
