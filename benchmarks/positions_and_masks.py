@@ -18,7 +18,7 @@ from functools import partial
 import plotly.graph_objects as go
 from playwright.sync_api import Page, sync_playwright
 
-from viz_transformer.models.positions import LONGEST, sinusoidal_scheme
+from viz_transformer.models.experiments.positions import LONGEST, sinusoidal_scheme
 from viz_transformer.ui.launch import launch
 from viz_transformer.ui.pages.masks import patterns
 from viz_transformer.ui.pages.positions.schemes import WIDEST

@@ -3,7 +3,7 @@ import math
 import pytest
 from playwright.sync_api import expect
 
-from viz_transformer.models.positions import sinusoidal_scheme
+from viz_transformer.models.experiments.positions import sinusoidal_scheme
 from viz_transformer.views.colours import TOP_LEVEL
 
 

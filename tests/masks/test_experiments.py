@@ -7,8 +7,13 @@ import torch
 import viz_transformer as vt
 from tests.models import tiny
 from tests.positions.small import TEXT, own
-from viz_transformer.models.masking import Repainting, edit, padding_drift, padding_observer
-from viz_transformer.models.rerun import answered, output_of, padded, source_and_target
+from viz_transformer.models.experiments.masking import (
+    Repainting,
+    edit,
+    padding_drift,
+    padding_observer,
+)
+from viz_transformer.models.experiments.rerun import answered, output_of, padded, source_and_target
 from viz_transformer.nn.masks import window_mask
 from viz_transformer.ui.pages.masks.batch import in_batch
 

@@ -12,7 +12,7 @@ from transformers.models.llama.modeling_llama import LlamaRotaryEmbedding, apply
 import viz_transformer as vt
 from tests.models import tiny
 from tests.positions.small import TEXT, own
-from viz_transformer.models import positions
+from viz_transformer.models.experiments import positions
 from viz_transformer.nn.positions import alibi_bias, rotate
 
 

@@ -3,7 +3,7 @@ import pytest
 
 from tests.steps.reader import Reader
 from tests.steps.test_arithmetic import same, softmax
-from viz_transformer.models.blackboard import draw_numbers
+from viz_transformer.models.experiments.blackboard import draw_numbers
 from viz_transformer.ui import screen
 from viz_transformer.ui.pages.steps.board import sheet_of
 

@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from viz_transformer.models.masking import Mask
+from viz_transformer.models.experiments.masking import Mask
 from viz_transformer.strings import Message, Text
 from viz_transformer.trace import Trace
 from viz_transformer.views.attention import ShownStack

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from viz_transformer.models.positions import Biases, Scheme, Vectors
+from viz_transformer.models.experiments.positions import Biases, Scheme, Vectors
 from viz_transformer.strings import Message, Text
 from viz_transformer.trace import Floats
 from viz_transformer.views.colours import Scale

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from viz_transformer.models.blackboard import HEADS, Numbers
-from viz_transformer.models.walk import Walk
+from viz_transformer.models.experiments.blackboard import HEADS, Numbers
+from viz_transformer.models.experiments.walk import Walk
 from viz_transformer.strings import Message, Text
 from viz_transformer.trace import Floats
 from viz_transformer.views.pictures import Picture

@@ -4,13 +4,13 @@ import json
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import viz_transformer as vt
 from viz_transformer.strings import Message, Text, render
 
 if TYPE_CHECKING:
-    from viz_transformer.decoding.result import Decoding, Hypothesis
+    from viz_transformer.decoding.result import Decoding
 
 SETTINGS: dict[str, tuple[type, str]] = {
     "beams": (int, "beam width, 1 to 10 (default 4)"),
@@ -56,15 +56,9 @@ def run(arguments: Namespace) -> None:
             print(*(render(part, arguments.lang) for part in line), sep="  ")
 
 
-def measures(output: "Hypothesis", reference: str | None) -> dict[str, float]:
-    from viz_transformer.decoding.comparison import quality
-
-    scores = {"score": output.score, "log_prob": output.log_prob}
-    return scores | quality(output.text, reference)._asdict() if reference else scores
-
-
 def report(result: "Decoding", reference: str | None) -> Iterator[list[Text]]:
     from viz_transformer.decoding.comparison import explain, work
+    from viz_transformer.decoding.data import measures
 
     outputs = {"greedy": result.greedy}
     outputs |= {f"beam {rank}": beam for rank, beam in enumerate(result.beams, 1)}
@@ -78,21 +72,3 @@ def report(result: "Decoding", reference: str | None) -> Iterator[list[Text]]:
     yield []
     for sentence in (explain(result), work(result), *result.notes):
         yield [sentence]
-
-
-def as_data(result: "Decoding", reference: str | None) -> dict[str, Any]:
-    def described(output: "Hypothesis") -> dict[str, Any]:
-        plain = {name: getattr(output, name) for name in ("text", "ids", "probabilities", "ended")}
-        return plain | measures(output, reference)
-
-    return {
-        "model": result.model,
-        "text": result.text,
-        "settings": vars(result.settings),
-        "greedy": described(result.greedy),
-        "beams": [described(beam) for beam in result.beams],
-        "sample": result.sample and described(result.sample),
-        "rows": result.rows,
-        "notes": [str(note) for note in result.notes],
-        "tree": result.tree.records(),
-    }

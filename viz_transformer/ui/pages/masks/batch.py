@@ -9,8 +9,8 @@ from pydantic import Field
 
 from viz_transformer.errors import InputError
 from viz_transformer.models.base import Model
-from viz_transformer.models.masking import hiding_future, hiding_padding
-from viz_transformer.models.rerun import one_pass, padded, source_and_target
+from viz_transformer.models.experiments.masking import hiding_future, hiding_padding
+from viz_transformer.models.experiments.rerun import one_pass, padded, source_and_target
 from viz_transformer.strings import Message
 from viz_transformer.trace import Token, Trace
 from viz_transformer.ui.blocks import (

@@ -9,9 +9,9 @@ import numpy as np
 from pydantic import Field
 
 from viz_transformer.errors import InputError
+from viz_transformer.models.experiments.masking import Edited, edit
+from viz_transformer.models.experiments.rerun import source_and_target
 from viz_transformer.models.generation import Generator
-from viz_transformer.models.masking import Edited, edit
-from viz_transformer.models.rerun import source_and_target
 from viz_transformer.strings import Message, Text
 from viz_transformer.trace import Token
 from viz_transformer.ui.blocks import Block, Chip, Chips, Figure, Group, Paragraph, Table, TextField

@@ -8,8 +8,8 @@ from typing import Annotated
 from pydantic import Field
 
 from viz_transformer.errors import InputError
-from viz_transformer.models.masking import padding_drift, padding_observer
-from viz_transformer.models.rerun import answered, output_of
+from viz_transformer.models.experiments.masking import padding_drift, padding_observer
+from viz_transformer.models.experiments.rerun import answered, output_of
 from viz_transformer.strings import Message
 from viz_transformer.trace import Trace
 from viz_transformer.ui.blocks import Block, Figure, Group, Paragraph, Slider

@@ -9,7 +9,7 @@ import numpy as np
 
 from viz_transformer.errors import InputError
 from viz_transformer.models.base import Model
-from viz_transformer.models.masking import Mask, Repainting
+from viz_transformer.models.experiments.masking import Mask, Repainting
 from viz_transformer.strings import Message
 from viz_transformer.trace import Trace
 from viz_transformer.ui.blocks import Block, Button, Choice, Figure, Group

@@ -7,7 +7,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from viz_transformer.models.masking import Mask
+from viz_transformer.models.experiments.masking import Mask
 from viz_transformer.nn import masks
 from viz_transformer.strings import Message
 from viz_transformer.ui.blocks import Block, Button, Figure, Group, Slider, Toggle

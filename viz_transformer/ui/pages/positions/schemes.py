@@ -9,9 +9,10 @@ from typing import Annotated, Literal, get_args
 from pydantic import Field
 
 from viz_transformer.errors import InputError
-from viz_transformer.models import catalog, positions
+from viz_transformer.models import catalog
 from viz_transformer.models.base import Model
-from viz_transformer.models.positions import LONGEST, Biases, Mistake, Scheme
+from viz_transformer.models.experiments import positions
+from viz_transformer.models.experiments.positions import LONGEST, Biases, Mistake, Scheme
 from viz_transformer.nn.positions import BASE
 from viz_transformer.strings import Message, Text
 from viz_transformer.ui.blocks import Block, Choice, Figure, Group, Paragraph, Slider, TextField

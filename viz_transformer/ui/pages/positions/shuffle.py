@@ -8,7 +8,7 @@ from pydantic import Field
 
 from viz_transformer.analysis.words import word_starts
 from viz_transformer.models.base import Model
-from viz_transformer.models.shuffling import Shuffled, read_in_order, shuffled_order
+from viz_transformer.models.experiments.shuffling import Shuffled, read_in_order, shuffled_order
 from viz_transformer.strings import Message
 from viz_transformer.trace import Token, Trace
 from viz_transformer.ui.blocks import Block, Button, Chip, Chips, Figure, Group, Paragraph

@@ -1,6 +1,6 @@
 """The blackboard's own controls: a new example, and the exercise with its answer sheet."""
 
-from viz_transformer.models.blackboard import PARAMETERS
+from viz_transformer.models.experiments.blackboard import PARAMETERS
 from viz_transformer.strings import Message
 from viz_transformer.ui.blocks import Block, Button, Fold, Group, TextField
 from viz_transformer.ui.pages.steps.outputs import losses

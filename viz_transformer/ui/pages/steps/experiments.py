@@ -1,6 +1,6 @@
 """Two looks beside the network's path: the logit lens, and teacher forcing."""
 
-from viz_transformer.models.readout import Output
+from viz_transformer.models.experiments.readout import Output
 from viz_transformer.strings import Message, Text
 from viz_transformer.ui.blocks import Block, Button, Chip, Chips, Group, Paragraph, Table
 from viz_transformer.ui.pages.steps.outputs import chip, row_labels

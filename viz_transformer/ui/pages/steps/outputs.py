@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from viz_transformer.models.base import Model
-from viz_transformer.models.readout import Output
+from viz_transformer.models.experiments.readout import Output
 from viz_transformer.nn.models import Classifier, Network, Tagger
 from viz_transformer.strings import Message
 from viz_transformer.trace import Floats, Outcome

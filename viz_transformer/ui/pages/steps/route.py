@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from viz_transformer.models.readout import last_stack
-from viz_transformer.models.walk import Walk
+from viz_transformer.models.experiments.readout import last_stack
+from viz_transformer.models.experiments.walk import Walk
 
 
 class Step(NamedTuple):

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from viz_transformer.models import blackboard
+from viz_transformer.models.experiments import blackboard
 from viz_transformer.strings import Message, Text
 from viz_transformer.trace import Floats
 from viz_transformer.ui.blocks import Block, Figure

@@ -8,8 +8,8 @@ from pydantic import Field
 
 from viz_transformer import nn
 from viz_transformer.errors import InputError
-from viz_transformer.models import blackboard
-from viz_transformer.models.walk import HeadSteps, Walk, take_walk
+from viz_transformer.models.experiments import blackboard
+from viz_transformer.models.experiments.walk import HeadSteps, Walk, take_walk
 from viz_transformer.strings import Message
 from viz_transformer.trace import Floats, check_head
 from viz_transformer.ui.blocks import Change

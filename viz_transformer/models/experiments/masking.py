@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from viz_transformer.models.base import Model
-from viz_transformer.models.rerun import one_pass, output_of, padded
+from viz_transformer.models.experiments.rerun import one_pass, output_of, padded
 from viz_transformer.nn import Observer, Point
 from viz_transformer.nn.masks import look_ahead_mask
 from viz_transformer.trace import Floats, Token

@@ -9,8 +9,14 @@ from torch import Tensor
 from viz_transformer import nn
 from viz_transformer.decoding.settings import Settings
 from viz_transformer.models.base import Model
+from viz_transformer.models.experiments.readout import (
+    Lens,
+    Output,
+    last_stack,
+    logit_lens,
+    read_output,
+)
 from viz_transformer.models.generation import Generator
-from viz_transformer.models.readout import Lens, Output, last_stack, logit_lens, read_output
 from viz_transformer.nn.attention import attention
 from viz_transformer.trace import Floats, Token, Trace
 
