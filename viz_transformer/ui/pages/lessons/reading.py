@@ -92,7 +92,7 @@ def parse_lesson(file: str, content: bytes) -> Lesson:
         table = tomllib.loads(content.decode("utf-8-sig"))
     except UnicodeDecodeError:
         raise InputError("lessons.not_utf8", file=file) from None
-    except tomllib.TOMLDecodeError as error:
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise InputError("lessons.not_toml", file=file, reason=str(error)) from None
     if table.get("format_version") != FORMAT_VERSION:
         raise InputError("lessons.wrong_version", file=file, version=FORMAT_VERSION)

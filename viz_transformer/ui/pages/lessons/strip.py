@@ -21,7 +21,7 @@ def lesson_strip(visit: Visit) -> Block | None:
         place = read_place(visit)
     except InputError as error:  # the page under it may still be good
         leave = Button(Message("lessons.all"), to_list(visit))
-        return Group("lost-lesson row", [Paragraph(error.message, "error grow"), leave])
+        return Group("lost-lesson row", [Paragraph(error.message, "error"), leave])
     fill_in(visit, place)
     text = Paragraph(in_language(place.step.text, visit.language), "look")
     return Group("lesson", [text, question(visit, place), steering(visit, place)])

@@ -1,0 +1,51 @@
+from playwright.sync_api import expect
+
+
+def test_a_learner_follows_a_lesson_and_plays_on_the_way(tab):
+    page = tab.open(page="lessons")
+    page.get_by_role("button", name="Many heads").click()
+    tab.settle()
+    assert (tab.parameters["lesson"], tab.parameters["head"]) == ("heads", "2")
+    expect(page.locator(".told")).to_have_count(0)
+    before = page.locator(".viewer").bounding_box()
+    tab.press("Show the answer")
+    expect(page.locator(".told")).to_contain_text("0.64")
+    assert page.locator(".viewer").bounding_box() == before
+    assert before["height"] > 768 / 2 and before["y"] + before["height"] <= 768
+
+    tab.type("我爱你。")
+    tab.press("Masks")
+    expect(page.locator(".lesson")).to_contain_text("1 / 4")
+    tab.press("Continue")
+    expect(page.locator(".answer")).to_contain_text("I met my teacher")
+    expect(page.locator(".told")).to_have_count(0)
+    page.reload()
+    tab.press("中文")
+    expect(page.locator(".lesson")).to_contain_text("多头注意力2 / 4")
+    tab.press("退出课程")
+    expect(page.locator(".lesson")).to_have_count(0)
+    assert tab.parameters["sort"] == "next"
+
+
+def test_a_remote_control_presents_a_lesson(tab):
+    page = tab.open(lesson="heads", present=1)
+    expect(page.locator(".masthead")).to_be_hidden()
+    expect(page.get_by_role("button", name="Continue")).to_be_visible()
+    places = []
+    for key in ("PageDown", "PageDown", "PageUp"):
+        page.keyboard.press(key)
+        tab.settle()
+        places.append((tab.parameters.get("lesson_step"), page.locator(".told").count()))
+    assert places == [(None, 1), ("2", 0), ("1", 0)]
+    assert tab.parameters["present"] == "1"
+
+
+def test_a_presenter_can_start_a_lessons_run(tab):
+    page = tab.open(lesson="training", lesson_step=2, present=1)
+    expect(page.get_by_role("button", name="Start training")).to_be_visible()
+
+
+def test_lessons_fit_a_phone(new_tab):
+    tab = new_tab(viewport={"width": 360, "height": 740})
+    for address in ({"page": "lessons"}, {"lesson": "alignment", "reveal": 1}):
+        assert tab.open(**address).evaluate("vt.scrollWidth") == 360

@@ -1,0 +1,18 @@
+import pytest
+
+from viz_transformer.ui.access import Access
+from viz_transformer.ui.pages.lessons.library import own_folder
+from viz_transformer.ui.visit import Server
+
+
+@pytest.fixture(scope="package")
+def server():
+    return Server(Access(public=False))
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    """An empty folder for a teacher's lessons, in a home of its own."""
+    monkeypatch.setenv("VIZ_TRANSFORMER_HOME", str(tmp_path / "家 [home]"))
+    own_folder().mkdir(parents=True)
+    return own_folder()

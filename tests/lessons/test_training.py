@@ -1,0 +1,66 @@
+"""What the lessons say of the runs that they offer. One lucky seed must not carry a claim."""
+
+import numpy as np
+import pytest
+
+from tests.lessons.claims import Shown, check_number
+from tests.lessons.test_shipped import PLACES, cases
+from tests.runs.small import trained_here
+from viz_transformer.training.runs.folder import Run, free_name
+from viz_transformer.training.runs.snapshots import read_snapshot
+from viz_transformer.ui.pages.train.data import chosen_data
+from viz_transformer.ui.pages.train.form import make_order
+
+SEEDS = ("0", "1", "2")  # the first is the page's own
+
+
+def reversal(run, moment):
+    """The most that one head gives, on average, to the digit that it has to write next."""
+    weights = read_snapshot(run.snapshot(moment.step)).attention("cross")
+    digits = np.arange(len(run.order.probe.text))
+    return weights[:, :, digits, digits[::-1]].mean(axis=-1).max()
+
+
+def measures(run):
+    history = run.history()
+    norms = [point.gradient_norm for point in history.points]
+    return history.after.metrics | {
+        "loss": history.after.loss,
+        "spike_over_median": max(norms) / np.median(norms),
+        "reversed_at_first": reversal(run, history.moments[0]),
+        "reversed_at_last": reversal(run, history.moments[-1]),
+    }
+
+
+@pytest.fixture(scope="module")
+def trained(server, tmp_path_factory):
+    """The measures of the run that the Train page would start at an address, for each seed."""
+    done = {}
+
+    def train(address):
+        visit = Shown(server, address).visit()
+        material = chosen_data(visit).material
+        order = make_order(visit, material)
+        key = repr(order)
+        if key not in done:
+            done[key] = measures(trained_here(Run.create(free_name("run"), order, material.data)))
+        return done[key]
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("VIZ_TRANSFORMER_HOME", str(tmp_path_factory.mktemp("runs")))
+        yield lambda address: [train(address | {"seed": seed}) for seed in SEEDS]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("place", cases(p for p in PLACES if p.address["page"] == "train"))
+def test_a_run_goes_as_its_step_says(trained, place):
+    runs = trained(place.address)
+    assert place.step.claims
+    for claim in place.step.claims:
+        values = [run[claim["trained"]] for run in runs]
+        if change := claim.get("higher_than_with"):
+            others = [run[claim["trained"]] for run in trained(place.address | change)]
+            assert np.mean(values) > np.mean(others)
+        else:
+            for value in values:
+                check_number(value, claim)
