@@ -1,7 +1,8 @@
 """Attention and decoding as data, for gradio_client. The rights and caps are those of a page."""
 
+from asyncio import QueueEmpty
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -15,7 +16,8 @@ from viz_transformer.strings import Message
 from viz_transformer.trace import Trace, check_head
 from viz_transformer.ui.visit import NotDownloaded, Request, Server, Visit
 
-MOST_WEIGHTS = 2_000_000  # in one reply: about 40 MB of JSON
+MOST_WEIGHTS = 500_000  # in one reply; Gradio walks through it while no page is answered
+MOST_UNCOLLECTED = 100  # calls, with those that still wait
 OWNER_HEADER = "x-owner-key"
 
 
@@ -31,6 +33,7 @@ class Part:
 @dataclass(frozen=True)
 class Endpoints:
     server: Server
+    app: gr.Blocks
 
     def attention(
         self,
@@ -83,6 +86,7 @@ class Endpoints:
     @contextmanager
     def visit(self, http: gr.Request, **given: object) -> Iterator[Visit]:
         """The arguments as an address. Gradio does not hold a caller to their types."""
+        drop_uncollected(self.app)
         key, host = http.headers.get(OWNER_HEADER, ""), http.headers.get("host", "")
         parameters = {name: str(v) if type(v) in (int, float) else v for name, v in given.items()}
         sent = {"text": ""} | {name: v for name, v in parameters.items() if v is not None}
@@ -118,8 +122,22 @@ def stacks_as_data(trace: Trace, part: Part) -> dict[str, Any]:
     }
 
 
-def add_endpoints(server: Server) -> None:
-    """Call inside `gr.Blocks`. They share one place in the queue, so scripts can't starve pages."""
-    endpoints = Endpoints(server)
+def drop_uncollected(app: gr.Blocks) -> None:
+    """Gradio keeps a reply until it is collected, and has no setting to limit that."""
+    calls, replies = app._queue.pending_event_ids_session, app._queue.pending_messages_per_session
+    for session, its_calls in list(calls.items()):  # oldest first
+        if sum(map(len, list(calls.values()))) <= MOST_UNCOLLECTED:
+            return
+        # A caller who is listening leaves nothing in their queue.
+        if (waiting := replies.get(session)) and not waiting.empty():
+            its_calls.clear()
+            with suppress(QueueEmpty):
+                while True:
+                    waiting.get_nowait()
+
+
+def add_endpoints(server: Server, app: gr.Blocks) -> None:
+    """Call inside `app`. They share one place in the queue, so scripts can't starve pages."""
+    endpoints = Endpoints(server, app)
     for name in ("attention", "decode"):
         gr.api(getattr(endpoints, name), api_name=name, concurrency_limit=1, concurrency_id="api")

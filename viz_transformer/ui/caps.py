@@ -7,6 +7,7 @@ import os
 import threading
 from collections.abc import Callable, Hashable, Mapping
 from contextvars import ContextVar
+from functools import partial
 from typing import TypeVar
 
 from viz_transformer.errors import InputError
@@ -45,7 +46,8 @@ def check_characters(parameters: Mapping[str, str]) -> None:
 def check_tokens(model: Model, text: str) -> None:
     """A search keeps no trace, so only this bounds the keys and values that it holds."""
     # A token stands for a byte or more, so a short text needs no counting.
-    if len(text.encode(errors="replace")) > TOKENS and (length := len(model.read(text))) > TOKENS:
+    may_exceed = min(model.info.max_length, len(text.encode(errors="replace"))) > TOKENS
+    if may_exceed and (length := len(model.read(text))) > TOKENS:
         raise InputError("public.too_many_tokens", "text", length=length, limit=TOKENS)
 
 
@@ -65,7 +67,7 @@ class FairJobs(Jobs):
         if visitor is None or not needs_watching:  # a download is everyone's, and runs no model
             return super().start(key, work, needs_watching)
         with self.admitting:
-            job = super().start(key, lambda job: self.in_turn(job, work))
+            job = super().start(key, partial(self.in_turn, work))
             self.started = [
                 (who, old_key, old)
                 for who, old_key, old in self.started
@@ -76,7 +78,7 @@ class FairJobs(Jobs):
                 self.forget(old_key)
         return job
 
-    def in_turn(self, job: Job[Result], work: Callable[[Job[Result]], Result]) -> Result:
+    def in_turn(self, work: Callable[[Job[Result]], Result], job: Job[Result]) -> Result:
         while not self.turns.acquire(timeout=0.2):
             job.report(None)  # ends the wait if the job is no longer wanted
         try:

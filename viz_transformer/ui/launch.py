@@ -70,7 +70,7 @@ def build(server: Server, root: str) -> gr.Blocks:
             assets=f"{root}/static",
             palettes=palettes(),
         )
-        add_endpoints(server)
+        add_endpoints(server, app)
     return app.queue(max_size=caps.CALLS_WAITING)
 
 
@@ -108,6 +108,7 @@ def launch(
                 ssr_mode=False,  # server-side rendering would hide our routes
                 num_workers=0,  # and Gradio's file workers would listen behind no guard
                 mcp_server=False,
+                state_session_capacity=16,  # a session holds nothing but its last API reply
                 footer_links=[],
                 run_history=False,
                 enable_monitoring=False,
