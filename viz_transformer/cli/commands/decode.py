@@ -38,6 +38,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
+    from viz_transformer.decoding.data import as_data
     from viz_transformer.decoding.settings import Settings
     from viz_transformer.views import export
     from viz_transformer.views.decoding import search_tree
