@@ -69,3 +69,8 @@ def test_chinese_bleu_counts_characters():
     found = metrics.translation_metrics(["我很喜欢这只猫。"], ["我很喜欢这只狗。"])
     assert found["bleu"] == pytest.approx(100 * (7 / 8 * 5 / 7 * 4 / 6 * 3 / 5) ** 0.25)
     assert found["exact_match"] == 0
+
+
+def test_perfect_short_answers_get_full_marks():
+    found = metrics.translation_metrics(["51413", "yes"], ["51413", "yes"])
+    assert found == pytest.approx({"bleu": 100, "chrf": 100, "exact_match": 100})

@@ -138,3 +138,9 @@ def test_settings_that_cannot_work_say_why(task, settings, said):
 def test_one_label_is_refused():
     with pytest.raises(vt.InputError, match="label “same”"):
         new([Labelled("a", "same"), Labelled("b", "same")])
+
+
+def test_a_long_text_is_read_in_pieces_and_none_is_lost():
+    learner = trainer("language_model").learner
+    rows = make_rows(learner, [Passage("abc" * 100_000)]).rows
+    assert sum(len(row.labels) for row in rows) == 300_000 - 2  # all but each piece's first

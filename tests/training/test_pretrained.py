@@ -43,6 +43,7 @@ def bases(tmp_path_factory):
     torch.manual_seed(0)
     common = {"vocab_size": len(PIECES), "pad_token_id": 0, "eos_token_id": 3, "bos_token_id": 2}
     shape = {"hidden_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2, **common}
+    shape["initializer_range"] = 0.2  # at the usual 0.02, so narrow a model passes little on
     t5 = {"d_model": 32, "d_kv": 16, "d_ff": 64, "num_layers": 1, "num_heads": 2, **common}
     made = {
         "bert": (
@@ -66,7 +67,8 @@ def bases(tmp_path_factory):
 @pytest.mark.parametrize("task", FOR_TASK)
 def test_a_tuned_model_improves_and_opens_in_plain_transformers(task, lora, bases, tmp_path):
     family, loader = FOR_TASK[task]
-    made = trainer(task, model=bases[family], lora=lora, learning_rate=1e-2, steps=40)
+    rate = 1e-2 if lora else 3e-3
+    made = trainer(task, model=bases[family], lora=lora, learning_rate=rate, steps=40)
     assert made.learner.untrained_head == (family == "bert")
     before = made.evaluate(10)
     assert made.learner.model().trace("a b c").stacks

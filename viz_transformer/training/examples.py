@@ -1,12 +1,13 @@
 """What a model learns from: one kind of example for each task."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Literal
 
 TrainingTask = Literal["translation", "classification", "tagging", "language_model"]
 
+LONGEST_PIECE = 250_000  # characters
 UNSPACED = re.compile("[\u2e80-\u9fff\uf900-\ufaff\uff00-\uffef\U00020000-\U0003ffff]")
 
 
@@ -61,6 +62,16 @@ class Data:
     @property
     def task(self) -> TrainingTask:
         return self.train[0].task
+
+
+def in_pieces(examples: Sequence[Example]) -> Iterator[Example]:
+    """A tokenizer takes some hundred bytes for each character that it is given at once."""
+    for example in examples:
+        if isinstance(example, Passage) and len(example.text) > LONGEST_PIECE:
+            starts = range(0, len(example.text), LONGEST_PIECE)
+            yield from (Passage(example.text[start : start + LONGEST_PIECE]) for start in starts)
+        else:
+            yield example
 
 
 def is_unspaced(text: str) -> bool:

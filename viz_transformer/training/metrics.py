@@ -11,7 +11,9 @@ from viz_transformer.training.examples import is_unspaced
 
 def translation_metrics(written: Sequence[str], wanted: Sequence[str]) -> dict[str, float]:
     # BLEU counts words, and Chinese has no spaces to find them by, so there it counts characters.
-    bleu = BLEU(tokenize="zh" if is_unspaced("".join(wanted)) else "13a", force=True)
+    tokenizer = "zh" if is_unspaced("".join(wanted)) else "13a"
+    # Without effective_order, perfect answers would score 0 when none has four words.
+    bleu = BLEU(tokenize=tokenizer, force=True, effective_order=True)
     same = [a.split() == b.split() for a, b in zip(written, wanted, strict=True)]
     return {
         "bleu": bleu.corpus_score(written, [wanted]).score,

@@ -1,9 +1,10 @@
 """From examples to the inputs and labels of each task."""
 
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
+from typing import TypeVar
 
 import numpy as np
 
@@ -11,10 +12,19 @@ from viz_transformer.errors import InputError
 from viz_transformer.models.entities import entity_spans
 from viz_transformer.strings import Message
 from viz_transformer.training.batches import IGNORED, UNKNOWN_LABEL, Row
-from viz_transformer.training.examples import Example, Labelled, Pair, Tagged
+from viz_transformer.training.examples import (
+    LONGEST_PIECE,
+    Example,
+    Labelled,
+    Pair,
+    Tagged,
+    in_pieces,
+)
 from viz_transformer.training.learners.base import Learner, Reading
 
 LONGEST_WINDOW = 256
+
+Read = TypeVar("Read")
 
 
 @dataclass(frozen=True)
@@ -27,8 +37,9 @@ class Rows:
 def make_rows(learner: Learner, examples: Sequence[Example], overlapping: bool = False) -> Rows:
     """`overlapping` is for training: it cuts running text at more places."""
     limit = learner.max_length
-    readings = learner.read([example.text for example in examples])
-    targets = iter(learner.target_ids([e.target for e in examples if isinstance(e, Pair)]))
+    examples = list(in_pieces(examples))
+    readings = in_groups(learner.read, [example.text for example in examples])
+    targets = in_groups(learner.target_ids, [e.target for e in examples if isinstance(e, Pair)])
     numbers = {label: number for number, label in enumerate(learner.labels)}
     rows, origins, cut, left_out = [], [], 0, 0
     for example, reading in zip(examples, readings, strict=True):
@@ -59,6 +70,13 @@ def make_rows(learner: Learner, examples: Sequence[Example], overlapping: bool =
         Message(key, count=n, total=len(examples), limit=limit) for key, n in counts.items() if n
     ]
     return Rows(rows, origins, tuple(notes))
+
+
+def in_groups(tokenize: Callable[[list[str]], list[Read]], texts: list[str]) -> Iterator[Read]:
+    """Many texts a call for speed, but not all of a large file's at once."""
+    size = max(1, 4 * LONGEST_PIECE * len(texts) // max(1, sum(map(len, texts))))
+    for start in range(0, len(texts), size):
+        yield from tokenize(texts[start : start + size])
 
 
 def windows(ids: np.ndarray, length: int, overlapping: bool) -> Iterator[Row]:

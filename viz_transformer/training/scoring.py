@@ -17,7 +17,7 @@ from viz_transformer.training.examples import Example, Labelled, Pair, Tagged
 from viz_transformer.training.learners.base import Learner, labels_of
 from viz_transformer.training.rows import make_rows
 
-TOKENS_IN_A_BATCH = 4096
+TOKENS_IN_A_BATCH = 2048
 LABELS_NAMED = 10
 LARGEST_LOSS = 700  # e to any more overflows
 
@@ -79,7 +79,7 @@ class Scorer:
     @torch.no_grad()
     def read(self, rows: Sequence[Row]) -> tuple[float, list[Ids]]:
         """The mean loss, and a classifier's or tagger's answer for each row."""
-        size = max(1, TOKENS_IN_A_BATCH // max(len(row.inputs) for row in rows))
+        size = max(1, TOKENS_IN_A_BATCH // max(len(ids) for row in rows for ids in row))
         total, count = 0.0, 0
         best: dict[int, Ids] = {}
         for indices in by_length(rows, range(len(rows)), size):

@@ -35,7 +35,7 @@ def try_widths(scorer: Scorer, widths: Sequence[int]) -> Iterator[Width]:
         written = model.predict(texts, beams, **settings)
         seconds = time.perf_counter() - began
         found = translation_metrics(written, wanted)
-        # A few tokens rarely hold four right words in a row, so their BLEU would be about 0.
+        # So few tokens rarely hold whole right words in a row, which is what BLEU counts.
         yield Width(beams, seconds, {"chrf": found["chrf"]} if settings else found)
 
 

@@ -48,8 +48,8 @@ def run(arguments: Namespace) -> None:
     if task in TASKS:  # a file of short targets, say, looks like one of labels
         arguments.task = arguments.task or task
     found = read_data(arguments)
-    scorer = Scorer(as_learner(model, found.task), spread(found.examples, arguments.rows))
-    count = len(set(map(id, scorer.made.examples)))
+    examples = spread(found.examples, arguments.rows)
+    scorer, count = Scorer(as_learner(model, found.task), examples), len(examples)
     heading = Message("training.scored", model=name, task=Message(f"training.{task}"), count=count)
     notes = list(scorer.notes)
     if task == "language_model":

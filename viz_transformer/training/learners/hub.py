@@ -40,7 +40,7 @@ class HubLearner(Learner):
         return [Reading(text, ids, []) for text, ids in zip(texts, rows, strict=True)]
 
     def target_ids(self, texts: Sequence[str]) -> list[list[int]]:
-        return Reader(self.tokenizer).encode(text_target=list(texts))["input_ids"] if texts else []
+        return Reader(self.tokenizer).encode(text_target=list(texts))["input_ids"]
 
     def logits(self, batch: Batch) -> Tensor:
         arguments: dict[str, Any] = {"input_ids": batch.inputs, "attention_mask": batch.mask.long()}

@@ -10,7 +10,7 @@ from viz_transformer.errors import InputError
 from viz_transformer.models.checkpoint import Checkpoint, TextSettings
 from viz_transformer.models.cleaning import CLEANERS
 from viz_transformer.models.vocabulary import Vocabulary
-from viz_transformer.training.examples import Data, Pair
+from viz_transformer.training.examples import Data, Pair, in_pieces
 from viz_transformer.training.learners.base import labels_in
 from viz_transformer.training.learners.own import ARCHITECTURES, OwnLearner
 from viz_transformer.training.settings import Settings
@@ -19,7 +19,7 @@ VOCABULARY_SIZE = 6000
 
 
 def cleaned_texts(data: Data, text: TextSettings) -> list[str]:
-    sources = [CLEANERS[text.source](example.text) for example in data.train]
+    sources = [CLEANERS[text.source](example.text) for example in in_pieces(data.train)]
     return sources + [CLEANERS[text.target](e.target) for e in data.train if isinstance(e, Pair)]
 
 
