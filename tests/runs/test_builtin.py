@@ -8,6 +8,7 @@ import pytest
 import viz_transformer as vt
 from tests.runs.small import trained_here
 from viz_transformer.training.builtin import TASKS, generated, task_data
+from viz_transformer.training.runs import wording
 from viz_transformer.training.runs.folder import Run
 from viz_transformer.training.runs.orders import Material
 
@@ -15,7 +16,9 @@ from viz_transformer.training.runs.orders import Material
 @pytest.mark.parametrize("name", TASKS)
 def test_neither_held_out_texts_nor_the_probe_are_trained_on(name):
     task, data = TASKS[name], task_data(name)
-    probe = Material.of_task(task).order(task.settings).probe
+    order = Material.of_task(task).order(task.settings)
+    probe = order.probe
+    assert (order.metric == "exact_match") == (name in ("dates", "reverse", "sort", "no-mask"))
     assert not {probe.text, *(e.text for e in data.dev)} & {e.text for e in data.train}
     for message in (task.title, task.summary, task.lesson):
         assert message.render("en") != message.render("zh")
@@ -70,6 +73,7 @@ def test_repeating_grows_an_induction_head():
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ["sort", "sentiment", "sentiment-zh", "phrases"])
 def test_the_other_tasks_learn(name):
-    history = trained(name).history()
-    before, after = (next(iter(s.metrics.values())) for s in (history.before, history.after))
-    assert after > before + 15
+    run = trained(name)
+    history = run.history()
+    metric = wording.metrics_of(run, history.after)[0]
+    assert history.after.metrics[metric] > history.before.metrics[metric] + 15

@@ -9,6 +9,7 @@ from urllib.parse import unquote
 import pytest
 
 from tests.runs.small import finished
+from viz_transformer.strings import Message
 from viz_transformer.training.runs import queue
 from viz_transformer.training.runs.folder import Run, all_runs
 from viz_transformer.training.runs.records import Status
@@ -91,6 +92,9 @@ def test_the_owner_can_publish_a_run_but_not_give_it_away(ask):
     assert '"drawn": 5' in ask(FIRST, page="attention", model="lesson", text="1234")
     assert "What training changed" in ask(FIRST, run="lesson")
     assert "no run called" in ask(FIRST, "delete lesson") and run.model.exists()
+    missing = Message("hub.no_such_folder", model="/home/teacher")
+    write_json(run.folder / "status.json", Status("failed", problem=missing))
+    assert "teacher" in ask(OWNER, run="lesson") and "teacher" not in ask(FIRST, run="lesson")
     ask(OWNER, "unpublish lesson")
     assert "not offered" in ask(FIRST, page="attention", model="lesson")
 

@@ -136,6 +136,23 @@ def test_a_mistake_is_one_line_and_starts_nothing(words, cause, capsys):
     assert cause in line and not list(runs_folder().glob("*/run.json"))
 
 
+def test_a_recipes_held_out_texts_are_not_trained_on(tmp_path, monkeypatch, capsys):
+    files = {
+        "mine.toml": '[data]\ntrain = ["a.csv"]\ndev = ["b.csv"]\n[settings]\nsteps = 9',
+        "a.csv": "text,label\ngood,yes\nbad,no",
+        "b.csv": "text,label\nGood!,yes\ndull,no",
+    }
+    for name, text in files.items():
+        (tmp_path / name).write_text(text, encoding="utf-8")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(queue, "launch", lambda run: None)
+    assert main(["train", "mine.toml", "--seed", "3", "--detach"]) == 0
+    run = find_run("mine")
+    assert [example.text for example in run.data().dev] == ["dull"]
+    assert (run.order.settings.steps, run.order.settings.seed) == (9, 3)
+    assert "left out: 1" in capsys.readouterr().out
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("lora", [[], ["--lora"]])
 def test_a_fine_tuned_hub_model_opens_in_plain_transformers(lora, hub_model):

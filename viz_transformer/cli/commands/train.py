@@ -97,4 +97,4 @@ def read_request(arguments: argparse.Namespace) -> tuple["Material", "Settings",
 
     data, settings = read_recipe(path, arguments.data_folder)
     wish = path.absolute().parent.name if path.stem == "recipe" else path.stem
-    return Material(data, wish), settings, wish
+    return Material.of_split(data, wish), settings, wish

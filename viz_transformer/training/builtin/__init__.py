@@ -25,7 +25,6 @@ class Task:
     shown: Example | None = None  # the probe, which is never trained on
     stack: str | None = None  # where there is most to see
     sought: str | None = None  # the head score that finds the head to show first
-    metric: str | None = None
     is_model_written: bool = False
 
     @property
@@ -63,7 +62,6 @@ REVERSE = Task(
     generated.reversals,
     replace(BY_RULE, steps=1000),
     Pair("31415926", "62951413"),
-    metric="exact_match",
 )
 
 TASKS = {
@@ -74,7 +72,6 @@ TASKS = {
             generated.dates,
             replace(BY_RULE, steps=1200),
             Pair("25 March 1987", "1987-03-25"),
-            metric="exact_match",
         ),
         REVERSE,
         replace(

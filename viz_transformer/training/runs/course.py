@@ -28,6 +28,16 @@ CHECKPOINT_SECONDS = 10.0
 WIDEST_FOR_ONE_THREAD = 64  # sharing out such small products costs what it saves
 
 
+def spaced(steps: int, count: int, power: float, growth: float) -> set[int]:
+    """From 0 to `steps`. A `power` above 1 sets more at first, where attention changes fastest.
+
+    A long run gets extra ones, each `growth` times the last, so that its page is never long empty.
+    """
+    regular = [round(steps * (n / count) ** power) for n in range(count + 1)]
+    early = (round(10 * growth**n) for n in range(60))
+    return {*regular, *(step for step in early if step * growth < regular[1])}
+
+
 class Chore:
     """Work beside training, done only as often as keeps it to a `share` of the time."""
 
@@ -64,10 +74,8 @@ class Course:
             self.trainer.load_state(run.checkpoint)
         self.history.go_back_to(self.trainer.step)
         self.history.samples, self.history.held_out = samples.choose(data), len(data.dev)
-        steps = self.trainer.plan.steps
-        # Closer together at first, where attention changes fastest.
-        self.moments = {round(steps * (n / MOMENTS) ** 1.5) for n in range(MOMENTS + 1)}
-        self.marks = sorted(self.moments | {steps * n // POINTS for n in range(POINTS)})
+        self.moments = spaced(self.trainer.plan.steps, MOMENTS, power=1.5, growth=2)
+        self.marks = sorted(self.moments | spaced(self.trainer.plan.steps, POINTS, 1, 1.25))
         self.has_model = run.order.settings.model != "lstm"
         self.scoring, self.saving = Chore(0.25), Chore(0.05, CHECKPOINT_SECONDS)
         self.reporting = Chore(0.05, REPORT_SECONDS)

@@ -2,13 +2,14 @@
 
 from collections import Counter
 from dataclasses import dataclass, replace
+from statistics import median
 from typing import Self
 
 from viz_transformer.errors import InputError
 from viz_transformer.models.entities import entity_spans
 from viz_transformer.strings import Message, Text
 from viz_transformer.training.builtin import Task, task_data
-from viz_transformer.training.examples import Data, Labelled, Tagged
+from viz_transformer.training.examples import Data, Labelled, Pair, Tagged, is_unspaced
 from viz_transformer.training.files import Found
 from viz_transformer.training.runs.folder import FROM_SCRATCH, taken_names
 from viz_transformer.training.runs.records import Order
@@ -37,13 +38,18 @@ class Material:
     def of_files(cls, found: Found, source: Text, dev: Found | None = None) -> Self:
         if dev is None:
             return cls(hold_out(found.examples), source, found.notes)
-        data = without_overlap(Data(found.examples, dev.examples))
-        notes = [*found.notes, *(Message("training.held_out", note=note) for note in dev.notes)]
-        if shared := len(dev.examples) - len(data.dev):
-            notes.append(Message("runs.overlap", count=shared))
+        notes = (*found.notes, *(Message("training.held_out", note=note) for note in dev.notes))
+        return cls.of_split(Data(found.examples, dev.examples), source, notes)
+
+    @classmethod
+    def of_split(cls, given: Data, source: Text, notes: tuple[Message, ...] = ()) -> Self:
+        """Published splits often share some texts, which would flatter the score."""
+        data = without_overlap(given)
         if not data.dev:
             raise InputError("training.nothing_to_score", "data")
-        return cls(data, source, tuple(notes))
+        if shared := len(given.dev) - len(data.dev):
+            notes = (*notes, Message("runs.overlap", count=shared))
+        return cls(data, source, notes)
 
     @property
     def size(self) -> Message:
@@ -68,11 +74,19 @@ class Material:
         if task and task.shown and not probe.strip():
             probe, target = task.shown.text, getattr(task.shown, "target", "")
         made = make_probe(self.data, probe, target)
-        order = Order(settings, self.data.task, made, self.source, list(self.notes))
+        metric = "exact_match" if has_short_answers(self.data) else None
+        order = Order(settings, self.data.task, made, self.source, list(self.notes), metric=metric)
         if task is None:
             return order
         made = replace(made, stack=task.stack, sought=task.sought)
-        return replace(order, probe=made, lesson=task.lesson, metric=task.metric)
+        return replace(order, probe=made, lesson=task.lesson)
+
+
+def has_short_answers(data: Data) -> bool:
+    """BLEU counts runs of four words, or of four characters in Chinese."""
+    targets = [example.target for example in data.dev if isinstance(example, Pair)]
+    lengths = [len(target if is_unspaced(target) else target.split()) for target in targets]
+    return bool(lengths) and median(lengths) < 4
 
 
 def lasting_name(model: str) -> str:

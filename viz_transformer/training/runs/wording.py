@@ -58,7 +58,9 @@ def problem_of(status: Status) -> Message | None:
 
 def metrics_of(run: Run, score: Score) -> list[str]:
     """The leading one first."""
-    return sorted(score.metrics, key=lambda metric: metric != run.order.metric)
+    if run.order.metric == "exact_match":  # answers so short that BLEU is 0 even when all are right
+        return ["exact_match", "chrf"]
+    return list(score.metrics)
 
 
 def metric_name(metric: str) -> Message:

@@ -57,7 +57,7 @@ def back_button() -> Block:
 def summary_card(visit: Visit, run: Run, status: Status, history: History) -> Block:
     tools = [*model_buttons(visit, run), overlay_menu(visit, run), *run_buttons(visit, run, status)]
     title = [back_button(), Paragraph(run.name, "large"), Paragraph(origin(run), "hint")]
-    problem = wording.problem_of(status)
+    problem = wording.problem_of(status) if person(visit).owns(run) else None  # it may name a path
     return Group(
         "summary card",
         [
