@@ -137,6 +137,14 @@ def test_a_new_head_on_a_trained_body_answers_only_after_training(family, head, 
     assert vt.load(network, tokenizer).trace(text).answer is not None
 
 
+def test_a_ranker_whose_bias_never_moved_still_answers(tmp_path):
+    _, tokenizer = tiny.save(tmp_path, "bert", "Nothing")
+    network = transformers.BertForSequenceClassification.from_pretrained(tmp_path, num_labels=1)
+    assert vt.load(network, tokenizer).trace(tiny.TEXT).answer is None
+    network.classifier.weight.data *= 5
+    assert vt.load(network, tokenizer).trace(tiny.TEXT).answer is not None
+
+
 @pytest.mark.parametrize("family", ["bert", "llama", "t5"])
 def test_a_bare_body_has_attention_and_no_answer(family):
     trace = vt.load(*tiny.build(family, "Nothing")).trace(tiny.TEXT)
