@@ -232,3 +232,21 @@ def test_the_owner_link_gives_local_rights_on_a_public_server(new_tab):
         expect(owner.open(model="no/such/folder").locator(".problem")).to_contain_text("no folder")
     finally:
         app.close(verbose=False)
+
+
+def test_a_long_list_of_models_scrolls_and_cuts_no_description(new_tab):
+    page = new_tab(viewport={"width": 375, "height": 500}).open()
+    page.locator(".picker summary").click()
+    spill = "items => items.map(item => item.scrollHeight - item.clientHeight)"
+    assert max(page.locator(".picker .item").evaluate_all(spill)) <= 1
+
+
+def test_a_page_reloads_when_its_server_comes_back_as_another_version(tab):
+    page = tab.open()
+    page.route("**/component_server/**", lambda route: route.abort(), times=1)
+    page.route("**/static/app.js", lambda route: route.fulfill(status=404), times=1)
+    with page.expect_event("load"):
+        page.get_by_role("button", name="Lines", exact=True).click()
+    expect(tab.settle().get_by_role("button", name="Lines")).to_have_attribute(
+        "aria-pressed", "true"
+    )

@@ -1,4 +1,5 @@
 import base64
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -6,11 +7,17 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import viz_transformer as vt
 from tests.traces import make_trace
+from viz_transformer.strings import Message
 from viz_transformer.views.attention import ShownStack, difference
 from viz_transformer.views.colours import MASKED, Scale, palette
+from viz_transformer.views.figures.matrix import draw_text
+from viz_transformer.views.figures.sheet import Sheet
+from viz_transformer.views.masks import mask_matrix
 from viz_transformer.views.overview import HeadGrid
+from viz_transformer.views.pictures import Axis
 from viz_transformer.views.pooling import shrink
 from viz_transformer.views.selection import Selection
+from viz_transformer.views.standalone import standalone_page
 from viz_transformer.views.wire import Encoder
 
 
@@ -133,3 +140,50 @@ def test_a_difference_covers_the_shared_tokens():
 def test_a_place_that_does_not_exist(options, cause):
     with pytest.raises(vt.InputError, match=cause):
         matrix(make_trace("a b"), **options)
+
+
+def test_a_difference_names_the_head_and_both_models():
+    a, selection = make_trace("x y"), Selection(layer=0, head=1)
+    sides = [ShownStack.of(trace, selection) for trace in (a, replace(a, model="other"))]
+    subtitle = str(difference(*sides, *(side.matrix(selection) for side in sides)).subtitle)
+    assert all(part in subtitle for part in ("Layer 0, head 1", "toy", "other"))
+
+
+def test_hiding_nothing_does_not_claim_that_weight_is_missing():
+    assert (
+        notes(matrix(make_trace("a b"), hide="special")) == "There are no special tokens to hide."
+    )
+
+
+@pytest.mark.parametrize(
+    ("words", "from_right"),
+    [("[CLS] שלום [SEP]", True), ("هذا هو GPT .", True), ("we say שלום", False), ("1 .", False)],
+)
+def test_a_sentence_runs_in_the_direction_of_most_of_its_words(words, from_right):
+    picture = matrix(make_trace(words), view="text")
+    assert picture.wire()["right_to_left"] == [from_right] * 2
+    sheet = Sheet(picture, "en")
+    draw_text(picture, sheet)
+    assert sheet.figure.axes[0].xaxis_inverted() == from_right
+
+
+def test_a_saved_mask_has_a_key_in_words_and_no_colour_bar():
+    picture = mask_matrix(np.tri(2, dtype=bool), Axis("ab"), Axis("ab"), "mask", "additive")
+    sheet = Sheet(picture, "en")
+    sheet.colour_bar(picture.scale)
+    assert not sheet.figure.axes and "adds −∞" in notes(sheet)
+
+
+def test_the_offline_page_shows_no_answer_from_random_weights(translator):
+    trace = translator.trace("你好。")
+    assert '"answer":""' not in standalone_page(trace, Selection())
+    untrained = replace(trace, notes=(Message("hub.untrained"),))
+    assert '"answer":""' in standalone_page(untrained, Selection())
+
+
+def test_a_saved_figure_names_a_model_that_its_subtitle_leaves_out():
+    picture = replace(matrix(make_trace("a b")), subtitle="2 × 2", model="toy")
+    sheet = Sheet(picture, "en")
+    draw_text(picture, sheet)
+    sheet.finish()
+    assert "2 × 2 · toy" in [text.get_text() for text in sheet.figure.texts]

@@ -11,7 +11,7 @@ from viz_transformer.analysis.difference import matching_positions
 from viz_transformer.analysis.simplify import hide_tokens, merge_words, rollout
 from viz_transformer.errors import InputError
 from viz_transformer.strings import Message
-from viz_transformer.trace import Floats, Stack, Token, Trace, check_head
+from viz_transformer.trace import Answer, Floats, Stack, Token, Trace, check_head
 from viz_transformer.views.colours import Scale
 from viz_transformer.views.pictures import Axis, Matrix
 from viz_transformer.views.pooling import shrink
@@ -31,6 +31,11 @@ def token_label(token: Token) -> str:
 
 def token_axis(tokens: Sequence[Token], title: Message) -> Axis:
     return Axis([token_label(token) for token in tokens], title)
+
+
+def meaningful_answer(trace: Trace) -> Answer | None:
+    """Random weights also pick a class or a token, but that is no answer."""
+    return None if Message("hub.untrained") in trace.notes else trace.answer
 
 
 def default_stack(trace: Trace) -> str:
@@ -62,9 +67,9 @@ class ShownStack:
                 raise InputError("errors.rollout_of_cross", "rollout")
             stack, off = rollout(stack, off), []
         if selection.hide != "none":
+            whole = stack
             stack = hide_tokens(stack, selection.hide, selection.renormalise, name == "cross")
-            rows = Message("picture.renormalised" if selection.renormalise else "picture.not_one")
-            notes.append(Message(f"picture.hidden_{selection.hide}", rows=rows))
+            notes.append(hiding_note(whole, stack, selection))
         if selection.words:
             stack = merge_words(stack)
             notes.append(Message("picture.merged"))
@@ -174,6 +179,13 @@ class ShownStack:
         return int(strengths[1:].argmax()) + 1 if len(strengths) > 1 else 0
 
 
+def hiding_note(whole: Stack, rest: Stack, selection: Selection) -> Message:
+    if whole.mask.shape == rest.mask.shape:
+        return Message("picture.nothing_to_hide")
+    rows = Message("picture.renormalised" if selection.renormalise else "picture.not_one")
+    return Message(f"picture.hidden_{selection.hide}", rows=rows)
+
+
 def weight_scale(selection: Selection) -> Scale:
     label = Message("picture.weight_boosted" if selection.boost else "picture.weight")
     return Scale(label, square_root=selection.boost)
@@ -210,10 +222,13 @@ def difference(first: ShownStack, second: ShownStack, a: Matrix, b: Matrix) -> M
     notes = list(dict.fromkeys([*first.notes, *second.notes]))
     if not values.shape == a.values.shape == b.values.shape:
         notes.append(Message("picture.shared_tokens_only"))
+    sides = first.subtitle
+    if second.subtitle != sides:
+        sides = Message("picture.sides", a=sides, b=second.subtitle)
     assert a.mask is not None and b.mask is not None
     return Matrix(
         title=Message("picture.difference"),
-        subtitle=a.title,
+        subtitle=Message("picture.subtitle", stack=a.title, model=sides),
         notes=notes,
         values=values,
         mask=a.mask[in_a] | b.mask[in_b],

@@ -1,6 +1,6 @@
 """Pictures of masks, and of what they do to one head."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
@@ -16,14 +16,11 @@ from viz_transformer.views.selection import Selection
 Form = Literal["boolean", "additive"]
 
 
-@dataclass(frozen=True)
 class TwoValues(Scale):
-    """Only the ends of the bar occur."""
-
-    ends: tuple[str, str] = ("0", "1")
+    """Only its ends occur, so its label says all, and a bar would suggest values between them."""
 
     def ticks(self) -> list[tuple[float, str]]:
-        return list(zip((0.0, 1.0), self.ends, strict=True))
+        return []
 
 
 def mask_matrix(
@@ -32,7 +29,7 @@ def mask_matrix(
     values, scale = mask.astype(np.float32), TwoValues(Message("masks.one_attends"))
     if form == "additive":
         values = np.where(mask, np.float32(0), -np.inf)
-        scale = TwoValues(Message("masks.added"), -1, 0, ends=("−∞", "0"))
+        scale = TwoValues(Message("masks.added"), -1, 0)
     hatched = mask if form == "additive" else None
     return Matrix(
         title=title,

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from typing import Any, ClassVar, Literal
+from unicodedata import bidirectional
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,6 +27,7 @@ class Picture:
     kind: ClassVar[str]
     title: Text = ""
     subtitle: Text = ""
+    model: str = ""  # for a saved figure, where the subtitle leaves it to the page to name it
     notes: Sequence[Text] = ()  # stated on the picture itself, so that a screenshot carries them
 
     def wire(self) -> dict[str, object]:
@@ -37,6 +39,12 @@ class Picture:
 class Axis:
     labels: Sequence[str]
     title: Text = ""
+
+    @property
+    def right_to_left(self) -> bool:
+        """Whether the labels, set as a sentence, begin at the right."""
+        kinds = [set(map(bidirectional, label)) for label in self.labels if label[:1] not in "[<"]
+        return sum(bool(kind & {"R", "AL"}) - ("L" in kind) for kind in kinds) > 0
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -73,6 +81,7 @@ class Matrix(Picture):
             "levels": OnDemand(levels),
             "values": OnDemand(self.values.astype(np.float32, copy=False)),
             "faintest_line": self.faintest_line(),
+            "right_to_left": [self.rows.right_to_left, self.columns.right_to_left],
             "any_masked": self.mask is not None and not self.mask.all(),
         }
 

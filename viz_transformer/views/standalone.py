@@ -13,7 +13,7 @@ from typing import Any
 from viz_transformer.errors import InputError
 from viz_transformer.strings import Language, Message
 from viz_transformer.trace import Trace
-from viz_transformer.views.attention import ShownStack, default_stack
+from viz_transformer.views.attention import ShownStack, default_stack, meaningful_answer
 from viz_transformer.views.colours import palettes
 from viz_transformer.views.overview import HeadGrid
 from viz_transformer.views.pictures import View
@@ -88,7 +88,7 @@ def standalone_page(trace: Trace, selection: Selection, language: Language = "en
     check_size(list(shown.values()))
     content = {
         "text": " ".join(filter(None, [trace.text, trace.pair])),
-        "answer": trace.answer.text if trace.answer else "",
+        "answer": answer.text if (answer := meaningful_answer(trace)) else "",
         "start": {"stack": first, "view": selection.view, "query": selection.query},
         "stacks": {
             name: stack_pictures(stack, selections[name], HeadGrid.of(trace, stack, selection))

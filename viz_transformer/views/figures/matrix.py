@@ -169,10 +169,20 @@ def draw_text(picture: Matrix, sheet: Sheet) -> None:
     lines = places[-1][1] + 1
     width = max(x + own for (x, _), own in zip(places, widths, strict=True))
     axes = sheet.axes(width, lines * line_height)
-    axes.set(xlim=(0, width), ylim=(lines, 0))
+    axes.set(xlim=(width, 0) if picture.columns.right_to_left else (0, width), ylim=(lines, 0))
     axes.axis("off")
-    query = f"{sheet.say(picture.rows.title)}  ▸  {sheet.say(picture.rows.labels[row])}"
-    axes.text(0, -0.1 / line_height, query, color=ACCENT, size=14, va="bottom")
+    token = picture.rows.labels[row]
+    which = f"#{row}  " if picture.rows.labels.count(token) > 1 else ""
+    query = f"{sheet.say(picture.rows.title)}  ▸  {which}{sheet.say(token)}"
+    axes.text(
+        0,
+        1 + 0.1 / (lines * line_height),
+        query,
+        transform=axes.transAxes,
+        color=ACCENT,
+        size=14,
+        va="bottom",
+    )
     colours = rgba(picture.levels()[row], picture.scale.ramp)
     for column, ((x, line), own, colour) in enumerate(zip(places, widths, colours, strict=True)):
         axes.add_patch(Rectangle((x, line), own - 0.04, 0.92, facecolor=colour))

@@ -113,6 +113,9 @@ class Sheet:
         return self.figure.add_axes((0, 0, 1, 1))
 
     def colour_bar(self, scale: Scale) -> None:
+        if not scale.ticks():
+            self.notes.append(scale.label)
+            return
         width, height = self.figure.get_size_inches()
         tall = min(max(height, 1.8), 3.5)
         place = ((self.used().x1 + 0.25) / width, 1 - tall / height, 0.16 / width, tall / height)
@@ -134,8 +137,8 @@ class Sheet:
         """Add the title above and the notes below, and give the part of the paper to keep."""
         used, picture = self.used(), self.picture
         top = used.y1 + 0.15
-        if picture.subtitle:
-            self.write(used.x0, top, self.say(picture.subtitle), size=12, color=MUTED, va="bottom")
+        if subtitle := " · ".join(map(self.say, filter(None, [picture.subtitle, picture.model]))):
+            self.write(used.x0, top, subtitle, size=12, color=MUTED, va="bottom")
             top += 0.26
         self.write(used.x0, top, self.say(picture.title), size=16, va="bottom")
         notes = " ".join(map(self.say, self.notes))

@@ -12,6 +12,12 @@ const FADE_AFTER_MS = 400;
 
 export const systemIsDark = () => matchMedia("(prefers-color-scheme: dark)").matches;
 
+// A server that came back as another version has these modules, and its arrays, at a new address.
+async function reloadIfUpgraded() {
+  const own = await fetch(import.meta.url, { method: "HEAD", cache: "no-store" }).catch(() => null);
+  if (own?.status === 404) location.reload();
+}
+
 export class App {
   form = {}; // the values of private controls
   previewed = null; // a change that is shown, but not in the address
@@ -118,6 +124,7 @@ export class App {
       console.error(error);
       Object.assign(this.offline, { hidden: false, textContent: this.words.offline ?? error });
       wait = RETRY_SECONDS;
+      reloadIfUpgraded();
     }
     this.inFlight = false;
     if (wait) this.timer = setTimeout(() => this.refresh(), 1000 * wait);

@@ -14,6 +14,7 @@ function colourBar({ scale, any_masked }, app) {
   for (const [fraction, label] of scale.ticks) {
     ramp.appendChild(el("span", "", label)).style.left = `${100 * fraction}%`;
   }
+  ramp.classList.toggle("unused", !scale.ticks.length);
   const masked = any_masked ? [el("span", "hatched swatch"), el("span", "", app.words.masked)] : [];
   return [...masked, el("span", "", scale.label), ramp];
 }

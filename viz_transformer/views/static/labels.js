@@ -5,6 +5,7 @@ import { clamp, cssValue } from "./dom.js";
 const SMALLEST = 9;
 const LONGEST = 16; // characters; the tooltip has the rest
 const UPRIGHT = /^[\u2e80-\u9fff\uac00-\ud7af\uff00-\uffef\u{20000}-\u{3134f}]+$/u;
+const RIGHT_TO_LEFT = /^\P{L}*[\u0590-\u08ff]/u;
 
 export const isUpright = (label) => UPRIGHT.test(label);
 
@@ -30,6 +31,7 @@ export function write(context, text, x, y, { size, colour, font, align, angle = 
   // Whole sizes, so that the browser can reuse its glyphs.
   context.font = `${bold ? 700 : 400} ${Math.floor(size)}px ${font}`;
   Object.assign(context, { fillStyle: colour, textAlign: align, textBaseline: "middle" });
+  context.direction = RIGHT_TO_LEFT.test(text) ? "rtl" : "ltr"; // a piece's hyphen faces its word
   if (!angle) return context.fillText(text, x, y);
   context.save();
   context.translate(x, y);

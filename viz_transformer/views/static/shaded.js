@@ -7,7 +7,6 @@ import { MASKED, isDark } from "./raster.js";
 export function shadedText(app) {
   const [queries, keys] = [el("div", "queries"), el("div", "keys")];
   const [queryTitle, keyTitle] = [el("p", "paragraph hint"), el("p", "paragraph hint")];
-  queries.dir = keys.dir = "auto";
   const element = el("div", "shaded", queryTitle, queries, keyTitle, keys);
   let current;
 
@@ -34,6 +33,7 @@ export function shadedText(app) {
     const chosen = picture.row ?? 0;
     queryTitle.textContent = picture.rows.title;
     keyTitle.textContent = picture.columns.title;
+    [queries.dir, keys.dir] = picture.right_to_left.map((is) => (is ? "rtl" : "ltr"));
     const longest = Math.max(...picture.levels.shape);
     element.dataset.length = longest > 40 ? "long" : longest > 16 ? "medium" : "short";
     const focused = [...queries.children].indexOf(document.activeElement);

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from viz_transformer.ui.blocks import Block, Group
 from viz_transformer.ui.pages.attention.answer import answer_card
-from viz_transformer.ui.pages.attention.detail import bertviz_card, detail_card
+from viz_transformer.ui.pages.attention.detail import bertviz_card, detail_card, stop_comparing
 from viz_transformer.ui.pages.attention.heads import best_first, head_order, heads_card
 from viz_transformer.ui.pages.attention.share import offer_to_share
 from viz_transformer.ui.pages.attention.state import read_page
-from viz_transformer.ui.visit import Visit
+from viz_transformer.ui.visit import NotDownloaded, Visit
 
 TIED_TO_TEXT = ("query", "key", "bertviz")
 
@@ -19,7 +19,11 @@ def render(visit: Visit) -> Iterator[Block]:
     page = best_first(page, order)
     yield answer_card(page)
     style = "viewer comparing" if page.options.comparing else "viewer"
-    yield Group(style, [heads_card(page, order), detail_card(page)])
+    try:
+        yield Group(style, [heads_card(page, order), detail_card(page)])
+    except NotDownloaded:  # model B: the offer to fetch it takes the place of the Compare menu
+        yield Group("row", [stop_comparing()])
+        raise
     visit.drawn = len(page.shown.stack.keys)
     offer_to_share(page)
     if page.options.bertviz:

@@ -5,19 +5,14 @@ import math
 from viz_transformer.models import catalog
 from viz_transformer.models.ablation import answer_log_probability
 from viz_transformer.strings import Message
-from viz_transformer.trace import Answer, Trace
+from viz_transformer.trace import Trace
 from viz_transformer.ui.blocks import Block, Button, Chip, Chips, Group, Paragraph, TextField
 from viz_transformer.ui.pages.attention.state import UNMARK, Page
-from viz_transformer.views.attention import head_names
+from viz_transformer.views.attention import head_names, meaningful_answer
 
 
 def percent(probability: float) -> str:
     return f"{100 * probability:.1f}%" if probability >= 0.001 else f"{100 * probability:.1g}%"
-
-
-def meaningful_answer(trace: Trace) -> Answer | None:
-    """Random weights also pick a class or a token, but that is no answer."""
-    return None if Message("hub.untrained") in trace.notes else trace.answer
 
 
 def answer_blocks(trace: Trace) -> list[Block]:
@@ -25,6 +20,11 @@ def answer_blocks(trace: Trace) -> list[Block]:
     if answer is None:
         return [Paragraph(Message("attention.no_answer"), "hint")]
     label = Message("attention.answer_given" if answer.given else f"attention.answer_{answer.task}")
+    if answer.task == "classification" and not answer.outcomes:  # a regression's numbers
+        return [
+            Paragraph(Message("attention.answer_score"), "label"),
+            Paragraph(answer.text, "large"),
+        ]
     if answer.task == "translation":
         return [Paragraph(label, "label"), Paragraph(answer.text, "large")]
     chips = [
@@ -72,7 +72,7 @@ def before_and_after(page: Page) -> Block:
         for title, side in ((Message("attention.all_on"), intact), (after, trace))
     ]
     footer: list[Block] = [Button(Message("attention.switch_all_on"), {"off": None}, style="end")]
-    if meaningful_answer(intact):
+    if (answer := meaningful_answer(intact)) and answer.choices:
         footer.insert(0, Paragraph(probability_change(page)))
     return Group("answer card", [Group("columns", sides), Group("row", footer)])
 

@@ -74,11 +74,13 @@ def compare_menu(page: Page) -> Block:
         TextField("model_b", label, options.model_b, same)
         if page.visit.is_owner
         else Choice("model_b", label, options.model_b or "", models, "menu"),
-        Button(Message("attention.stop_comparing"), {"text_b": None, "model_b": None})
-        if options.comparing
-        else None,
+        stop_comparing() if options.comparing else None,
     ]
     return Fold(Message("attention.compare"), blocks, popup=True, style="compare-menu end")
+
+
+def stop_comparing() -> Block:
+    return Button(Message("attention.stop_comparing"), {"text_b": None, "model_b": None})
 
 
 def comparison(page: Page) -> Block:
@@ -102,12 +104,19 @@ def comparison(page: Page) -> Block:
         Figure("b", replace(b, title=Message("attention.side_b", title=b.title)), style="fill"),
     ]
     try:
-        caption = Message("attention.read_difference")
-        blocks.append(Figure("difference", difference(page.shown, shown, a, b), caption))
+        change = difference(page.shown, shown, a, b)
+        if other.text != page.trace.text:
+            texts = Message("picture.sides", a=quoted(page.trace.text), b=quoted(other.text))
+            change = replace(change, notes=[texts, *change.notes])
+        blocks.append(Figure("difference", change, Message("attention.read_difference")))
     except InputError as error:
         blocks.append(Paragraph(error.message, "notice"))
     answer = Group("row", [Paragraph("B", "heading"), *answer_blocks(other)])
     return Group("column grow-down", [answer, Group("compared", blocks)])
+
+
+def quoted(text: str, most: int = 80) -> str:
+    return f"“{text[:most]}{'…' * (len(text) > most)}”"
 
 
 def bertviz_menu() -> Block:

@@ -68,12 +68,13 @@ def sort_menu(page: Page, is_ranked: bool) -> Block | None:
 
 def switch_tools(page: Page, is_ranked: bool) -> Block:
     clicks = {mode: Message(f"attention.click_{mode}") for mode in ("select", "switch")}
+    answer = page.intact.answer
     rank = Button(Message("attention.rank"), {"sort": "effect", **RESORT}, action="rank")
     return Group(
         "row",
         [
             Choice("click", Message("attention.click"), page.options.click, clicks),
-            rank if page.intact.answer and not is_ranked else None,
+            rank if answer and answer.choices and not is_ranked else None,
         ],
     )
 

@@ -54,7 +54,7 @@ def read_page(visit: Visit) -> Page:
     intact = visit.trace(model, target=options.target)
     trace = visit.trace(model, target=options.target, ablate=parse_heads(options.off))
     shown = shown_stack(visit, trace, selection)
-    selection = shown.resolve(selection)
+    selection = shown.resolve(selection.within(trace.shapes, shown.name))
     ranking = ranking_job(visit, model, intact, options.target)
     effects = ranking.result(patience=0.2 if visit.action else 0) if ranking else None
     return Page(visit, options, model, intact, trace, shown, selection, ranking, effects)

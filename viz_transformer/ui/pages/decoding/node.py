@@ -51,7 +51,7 @@ def attention_blocks(page: Page, ids: Ids) -> list[Block]:
     if asked.stack not in (None, *stacks):  # the encoder, as left by another page
         asked = Selection()
     stack = asked.stack or stacks[0]
-    selection = Selection(stack, asked.layer, asked.head)
+    selection = Selection(stack, asked.layer, asked.head).within(page.model.info.stacks, stack)
     if stack == "decoder" and (asked.layer, asked.head) == (None, None):
         selection = replace(selection, layer="mean")  # its clearest head only looks one token back
     # An open choice of head is made on the winner, so that it stays put from node to node.

@@ -81,9 +81,7 @@ def render(visit: Visit) -> Iterator[Block]:
         "weights": (weights, "masks.read_weights"),
     }
     cards = [
-        Group(
-            "card", [Figure(name, picture, Message(caption), "fill" + " binary" * (name == "mask"))]
-        )
+        Group("card", [Figure(name, picture, Message(caption), "fill")])
         for name, (picture, caption) in figures.items()
     ]
     yield Group("panels three", cards)

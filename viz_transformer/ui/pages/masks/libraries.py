@@ -54,8 +54,8 @@ def example(true_attends: bool) -> Block:
         values=mask.astype("float32"),
         rows=counted(EXAMPLE_LENGTH, Message("positions.query_position")),
         columns=counted(EXAMPLE_LENGTH, Message("positions.key_position")),
-        scale=TwoValues(ends=("False", "True")),
+        scale=TwoValues(Message("masks.filled_true")),
         decimals=0,
     )
     name = "true-attends" if true_attends else "true-hides"
-    return Group("card", [Figure(name, picture, style="fill binary")])
+    return Group("card", [Figure(name, picture, style="fill")])

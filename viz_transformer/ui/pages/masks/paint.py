@@ -102,7 +102,7 @@ def render(visit: Visit) -> Iterator[Block]:
     canvas = replace(canvas, subtitle=share_of(painted))
     writes = model.info.task == "translation" and stack != "encoder"
     figures = [
-        Figure("painted", canvas, Message("masks.read_paint"), "fill binary", drags="strokes"),
+        Figure("painted", canvas, Message("masks.read_paint"), "fill", drags="strokes"),
         Figure(
             "after", after, Message("masks.read_forced" if writes else "masks.read_after"), "fill"
         ),

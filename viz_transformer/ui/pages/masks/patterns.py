@@ -79,7 +79,7 @@ def card(pattern: str, shape: Shape, options: Options) -> Block:
     apply = {"view": "paint", "start": pattern, "strokes": None, "stack": None}
     blocks = [
         shape.slider(pattern, options.length),
-        Figure(pattern, replace(picture, subtitle=share_of(mask)), caption, "fill binary"),
+        Figure(pattern, replace(picture, subtitle=share_of(mask)), caption, "fill"),
         Button(Message("masks.apply"), apply),
     ]
     return Group("card", blocks)

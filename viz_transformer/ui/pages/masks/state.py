@@ -6,9 +6,10 @@ from typing import Literal
 from viz_transformer.errors import InputError
 from viz_transformer.models.base import Model
 from viz_transformer.strings import Message
-from viz_transformer.trace import Token, Trace, check_head
+from viz_transformer.trace import Token, Trace
 from viz_transformer.ui.blocks import Block, Choice
 from viz_transformer.ui.visit import Visit
+from viz_transformer.views.selection import Selection
 
 MOST_TOKENS = 256
 
@@ -24,8 +25,7 @@ class Place:
 def read_head(visit: Visit, model: Model, stack: str) -> tuple[int, int, list[Block]]:
     """The layer, the head, and the menus that choose them."""
     place = visit.read(Place)
-    layer, head = (0 if index == "mean" else index for index in (place.layer, place.head))
-    check_head(model.info.stacks, stack, layer, head)
+    layer, head = Selection(stack, place.layer, place.head).one_head(model.info.stacks, stack)
     named = zip(("layer", "head"), (layer, head), model.info.stacks[stack], strict=True)
     menus: list[Block] = [
         Choice(name, Message(f"picture.{name}_axis"), at, numbered(count), "menu")

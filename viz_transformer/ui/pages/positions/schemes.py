@@ -36,13 +36,13 @@ class Options:
     width: Annotated[int, Field(ge=1, le=WIDEST)] = 64
     base: Annotated[float, Field(ge=1, le=1e9, allow_inf_nan=False)] = BASE
     heads: Annotated[int, Field(ge=1, le=MOST_HEADS)] = 8
-    head: Annotated[int, Field(ge=0)] | Literal["mean"] = 0  # the Attention page may pass "mean"
+    bias_head: Annotated[int, Field(ge=0)] = 0  # not `head`, which other pages take for the model's
     mistake: Mistake | None = None  # for sinusoidal positions
     chosen: str = ""  # the dimensions or heads that are drawn as curves
 
     def head_among(self, heads: int) -> int:
         """The last head stands in for those that a slider has just taken away."""
-        return 0 if self.head == "mean" else min(self.head, heads - 1)
+        return min(self.bias_head, heads - 1)
 
 
 def model_scheme(visit: Visit, model: Model) -> Scheme | None:
@@ -103,7 +103,7 @@ def controls(visit: Visit, options: Options, names: tuple[str, ...]) -> list[Blo
 
 
 def head_slider(options: Options, heads: int) -> Block:
-    return Slider("head", Message("positions.head"), options.head_among(heads), 0, heads - 1)
+    return Slider("bias_head", Message("positions.head"), options.head_among(heads), 0, heads - 1)
 
 
 def scheme_bar(visit: Visit, options: Options, *extra: Block | None) -> Block:

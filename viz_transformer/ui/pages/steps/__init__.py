@@ -44,7 +44,7 @@ MOST_SEGMENTS = 4  # more layers or heads than this are chosen from a menu
 
 
 def render(visit: Visit) -> Iterator[Block]:
-    page = read_page(visit)
+    page = read_page(visit, SCENES)
     yield Group("walk", [map_card(page), step_card(page, SCENES[page.step.name](page))])
     visit.drawn = len(page.walk.trace.stack(page.step.stack).keys)
     if page.numbers:

@@ -28,6 +28,7 @@ from viz_transformer.ui.pages.steps.source import quote
 from viz_transformer.ui.pages.steps.state import Page
 from viz_transformer.ui.pages.steps.worked import worked_cell
 from viz_transformer.views.colours import Scale
+from viz_transformer.views.masks import TwoValues
 
 MANY_KEYS = 40  # with more, most weights are too small for a linear scale
 
@@ -184,11 +185,11 @@ def bias(page: Page) -> Scene:
 
 def mask(page: Page) -> Scene:
     allowed, (name, before) = mask_of(page), before_mask(page)
-    colours = shared_scale(before)
+    colours, plain = shared_scale(before), TwoValues("", -1, 1, "diverging")
     row: Row = [
         square(page, name, before, scale=colours),
         "+",
-        replace(square(page, "mask", np.where(allowed, 0, -np.inf)), style="two-valued"),
+        square(page, "mask", np.where(allowed, 0, -np.inf), scale=plain),
         "=",
         square(page, "masked", page.head_steps().masked, scale=colours),
     ]

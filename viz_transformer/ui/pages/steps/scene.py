@@ -107,6 +107,7 @@ def figure(
     picture = Matrix(
         title=title,
         subtitle=Message("steps.subtitle", shape=size, place=place(page, of_head, as_run)),
+        model=page.walk.trace.model,
         notes=notes,
         values=values,
         rows=rows or queries(page),

@@ -1,6 +1,6 @@
 """What the address asks of the Step by step page, and the walk that answers it."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
@@ -11,11 +11,11 @@ from viz_transformer.errors import InputError
 from viz_transformer.models.experiments import blackboard
 from viz_transformer.models.experiments.walk import HeadSteps, Walk, take_walk
 from viz_transformer.strings import Message
-from viz_transformer.trace import Floats, check_head
+from viz_transformer.trace import Floats
 from viz_transformer.ui.blocks import Change
 from viz_transformer.ui.pages.steps.route import Box, Step, route
 from viz_transformer.ui.visit import Visit
-from viz_transformer.views.selection import Index, Mean
+from viz_transformer.views.selection import Index, Mean, Selection
 
 MARKS = ("query", "key", "column")
 LARGEST_SEED = 999_999
@@ -86,7 +86,8 @@ class Page:
         return default if index is None else index
 
 
-def read_page(visit: Visit) -> Page:
+def read_page(visit: Visit, known: Collection[str] = ()) -> Page:
+    """A `known` step that this model lacks, as after the blackboard, gives way to its first."""
     options = visit.read(Options)
     numbers = read_numbers(visit, options.seed) if options.example == "blackboard" else {}
     if numbers:
@@ -94,20 +95,16 @@ def read_page(visit: Visit) -> Page:
     else:
         walk = text_walk(visit, options)
     boxes = route(walk)
-    step = find_step([step for box in boxes for step in box.steps], options.step)
-    layer, head = (0 if index == "mean" else index for index in (options.layer, options.head))
-    # An encoder and a decoder may differ in size, and Next must not lead into an error.
-    layers, heads = map(max, zip(*walk.trace.shapes.values(), strict=True))
-    check_head({step.stack: (layers, heads)}, step.stack, layer, head)
-    layers, heads = walk.trace.shapes[step.stack]
-    layer, head = min(layer, layers - 1), min(head, heads - 1)
+    step = find_step([step for box in boxes for step in box.steps], options.step, known)
+    place = Selection(layer=options.layer, head=options.head)
+    layer, head = place.one_head(walk.trace.shapes, step.stack)
     return Page(visit, options, walk, numbers, boxes, step, layer, head)
 
 
-def find_step(steps: Sequence[Step], wanted: str) -> Step:
+def find_step(steps: Sequence[Step], wanted: str, known: Collection[str]) -> Step:
     stack, _, name = wanted.rpartition(".")
     named = [step for step in steps if step.name == name]
-    if wanted and not named:
+    if wanted and not named and name not in known:
         raise InputError("steps.no_such_step", "step", step=wanted[:40])
     return next((step for step in named if step.stack == stack), (named or steps)[0])
 
