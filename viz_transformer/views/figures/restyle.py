@@ -30,7 +30,7 @@ def make_grey(figure: Figure) -> None:
     for artist in figure.findobj():
         painted = artist.get_array() if isinstance(artist, AxesImage | Collection) else None
         if painted is not None and isinstance(artist, AxesImage | Collection):
-            artist.set_array(greys(artist.to_rgba(painted)))  # type: ignore[arg-type]
+            artist.set_array(greys(artist.to_rgba(painted)))
         elif isinstance(artist, Collection):
             artist.set_edgecolor(greys(artist.get_edgecolor()))  # type: ignore[arg-type]
         for kind, names in COLOURS.items():
