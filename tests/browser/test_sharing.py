@@ -83,3 +83,12 @@ def test_several_viewers_share_a_notebook(new_tab):
         frame = page.frame_locator("iframe").nth(index)
         frame.get_by_role("button", name="Sentence").click()
         expect(frame.locator(".shaded .keys bdi")).to_have_text(trace.keys("encoder"))
+
+
+def test_a_zoomed_matrix_is_saved_as_it_is_on_screen(tab):
+    figure = tab.open(text="我昨天在车站遇见了我的老师。", stack="encoder").locator(LARGE)
+    figure.get_by_role("button", name="Zoom in").click()
+    figure.get_by_text("Save", exact=True).click()
+    with tab.page.expect_download() as download:
+        figure.get_by_role("button", name="SVG, Fitted").click()
+    assert "Only rows 3–12 and columns 3–12" in download.value.path().read_text(encoding="utf-8")

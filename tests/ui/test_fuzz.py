@@ -214,3 +214,8 @@ def test_a_comparison_with_a_missing_model_can_be_left(server, monkeypatch):
     monkeypatch.setattr("viz_transformer.ui.visit.needs_download", lambda name: "/" in name)
     reply = answer(server, Request({"model_b": "not/here"}), is_owner=True)
     assert "'model_b': None" in str(reply["blocks"][-2]) and "download" in str(reply["blocks"][-1])
+
+
+def test_a_question_without_its_passage_offers_an_example(server, names):
+    reply = answer(server, Request({"model": names["answers"], "text": "Who?"}), is_owner=True)
+    assert reply["blocks"][-1]["children"][-1]["change"] == {"text": None}

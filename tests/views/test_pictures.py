@@ -14,7 +14,7 @@ from viz_transformer.views.figures.matrix import draw_text
 from viz_transformer.views.figures.sheet import Sheet
 from viz_transformer.views.masks import mask_matrix
 from viz_transformer.views.overview import HeadGrid
-from viz_transformer.views.pictures import Axis
+from viz_transformer.views.pictures import Axis, Part
 from viz_transformer.views.pooling import shrink
 from viz_transformer.views.selection import Selection
 from viz_transformer.views.standalone import standalone_page
@@ -187,3 +187,11 @@ def test_a_saved_figure_names_a_model_that_its_subtitle_leaves_out():
     draw_text(picture, sheet)
     sheet.finish()
     assert "2 × 2 · toy" in [text.get_text() for text in sheet.figure.texts]
+
+
+def test_a_part_keeps_its_labels_and_mark_with_their_values():
+    whole = matrix(make_trace("a b c d", causal=True), query=2, key=0)
+    part = whole.cut(Part(row=1, column=2, rows=2, columns=9))
+    assert (part.rows.labels, part.columns.labels) == (["b", "c"], ["c", "d"])
+    assert (part.row, part.column) == (1, None)
+    assert_array_equal(part.levels(), whole.levels()[1:3, 2:])

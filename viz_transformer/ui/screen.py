@@ -14,7 +14,7 @@ from viz_transformer.ui.pages.lessons.strip import lesson_strip
 from viz_transformer.ui.sharing import share_menu
 from viz_transformer.ui.visit import NotDownloaded, Request, Server, Visit
 from viz_transformer.views.export import picture_bytes
-from viz_transformer.views.pictures import Picture
+from viz_transformer.views.pictures import Matrix, Picture
 from viz_transformer.views.wire import Encoder, painter_words
 
 logger = logging.getLogger(__name__)
@@ -30,6 +30,8 @@ def answer(server: Server, request: Request, is_owner: bool) -> dict[str, Any]:
             blocks.append(block)  # one by one, so that the controls before a mistake stay usable
         if save := request.save:
             picture = find_picture(blocks, save.figure)
+            if save.part and isinstance(picture, Matrix):
+                picture = picture.cut(save.part)
             content = picture_bytes(picture, save.format, visit.language, save.preset)
             visit.send_file(f"{save.figure}.{save.format}", content)
     except NotDownloaded as missing:
@@ -73,7 +75,7 @@ def screen(visit: Visit) -> Iterator[Block]:
 
 def error_card(visit: Visit, message: Message, field: str | None = None) -> Block:
     """With a way out, since a bad link may name something that no control on screen can mend."""
-    if field == "text":
+    if field == "text" or (field == "pair" and not visit.pair):
         way_out = Button(Message("app.show_example"), bar.keeping(visit, "page", "model"))
     elif field == "model":
         way_out = Button(Message("app.default_model"), bar.keeping(visit, "page"))

@@ -25,7 +25,7 @@ from viz_transformer.ui.jobs import Jobs
 from viz_transformer.ui.offer import Offer
 from viz_transformer.ui.ownership import Person, run_example
 from viz_transformer.ui.stores import Blobs, Memory
-from viz_transformer.views.pictures import Preset
+from viz_transformer.views.pictures import Part, Preset
 
 Kept = TypeVar("Kept")
 
@@ -63,6 +63,7 @@ class Save:
     figure: str
     format: str
     preset: Preset = "fit"
+    part: Part | None = None  # of a matrix that is zoomed in
 
 
 @dataclass(frozen=True)

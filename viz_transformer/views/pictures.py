@@ -1,14 +1,14 @@
 """What a picture shows, as data. The browser and the file writer both paint from these."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
-from typing import Any, ClassVar, Literal
+from dataclasses import dataclass, fields, replace
+from typing import Any, ClassVar, Literal, Self
 from unicodedata import bidirectional
 
 import numpy as np
 from numpy.typing import NDArray
 
-from viz_transformer.strings import Text
+from viz_transformer.strings import Message, Text
 from viz_transformer.views.colours import SERIES, Levels, Scale
 from viz_transformer.views.pooling import shrink
 from viz_transformer.views.wire import OnDemand
@@ -47,6 +47,20 @@ class Axis:
         return sum(bool(kind & {"R", "AL"}) - ("L" in kind) for kind in kinds) > 0
 
 
+@dataclass(frozen=True)
+class Part:
+    """Of a matrix: its first row and column, and how many of each."""
+
+    row: int
+    column: int
+    rows: int
+    columns: int
+
+
+def place_in(kept: range, index: int | None) -> int | None:
+    return kept.index(index) if index is not None and index in kept else None
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Matrix(Picture):
     """Numbers between two lists of labels: as a heatmap, as lines, or as one row's shaded text."""
@@ -64,6 +78,24 @@ class Matrix(Picture):
 
     def levels(self) -> Levels:
         return self.scale.levels(self.values, self.mask)
+
+    def cut(self, part: Part) -> Self:
+        rows = range(len(self.rows.labels))[part.row :][: part.rows]
+        columns = range(len(self.columns.labels))[part.column :][: part.columns]
+        if not rows or not columns:
+            return self
+        cells = np.ix_(rows, columns)
+        ends = {"rows": f"{rows[0]}–{rows[-1]}", "columns": f"{columns[0]}–{columns[-1]}"}
+        return replace(
+            self,
+            values=self.values[cells],
+            mask=None if self.mask is None else self.mask[cells],
+            rows=replace(self.rows, labels=[self.rows.labels[i] for i in rows]),
+            columns=replace(self.columns, labels=[self.columns.labels[i] for i in columns]),
+            row=place_in(rows, self.row),
+            column=place_in(columns, self.column),
+            notes=[*self.notes, Message("picture.part", **ends)],
+        )
 
     def faintest_line(self) -> int:
         """The lowest level that is drawn as a line."""

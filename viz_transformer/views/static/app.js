@@ -68,15 +68,15 @@ export class App {
     this.refresh();
   }
 
-  save(figure, format, preset) {
-    this.orders.push({ save: { figure, format, preset } });
+  save(figure, format, preset, part) {
+    this.orders.push({ save: { figure, format, preset, part } });
     this.refresh();
   }
 
   // The same file as a Blob, for the clipboard.
-  file(figure, format, preset) {
+  file(figure, format, preset, part) {
     return new Promise((receive) => {
-      this.orders.push({ save: { figure, format, preset }, receive });
+      this.orders.push({ save: { figure, format, preset, part }, receive });
       this.refresh();
     });
   }

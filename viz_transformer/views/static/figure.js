@@ -1,7 +1,8 @@
 // The frame around every picture: title, tools, notes, colour bar and caption.
 //
 // The picture's own painter is `create(app, frame)` in the module of its kind. It returns
-// {element, update(picture, block), draw(width, height)}, and `zoom(factor)` if it can.
+// {element, update(picture, block), draw(width, height)}, and if it can zoom, `zoom(factor)` and
+// `part()`, which is what a saved figure then shows.
 
 import { painters } from "./blocks.js";
 import { button, el } from "./dom.js";
@@ -49,7 +50,7 @@ export function create(app) {
       painter.zoom && tool("−", app.words.zoom_out, () => painter.zoom(1 / 1.5), "zoom"),
       painter.zoom && tool("+", app.words.zoom_in, () => painter.zoom(1.5), "zoom"),
       document.fullscreenEnabled && tool("⤢", app.words.full_screen, fullScreen),
-      app.canSave && saveMenu(app, block),
+      app.canSave && saveMenu(app, block, () => painter.part?.()),
     ].filter(Boolean);
   }
 

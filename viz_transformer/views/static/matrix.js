@@ -200,6 +200,7 @@ export function create(app, frame) {
     element,
     draw,
     zoom,
+    part: () => (viewport.scale > 1 && picture.view !== "text" ? viewport.part : null),
     update(nextPicture, nextBlock) {
       const labels = (some) => JSON.stringify([some?.rows.labels, some?.columns.labels]);
       const [rows, columns] = nextPicture.levels.shape;

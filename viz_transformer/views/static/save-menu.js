@@ -5,15 +5,15 @@ import { button, el } from "./dom.js";
 const FORMATS = ["png", "svg", "pdf"];
 const PRESETS = ["fit", "slide", "column", "grey"];
 
-export function saveMenu(app, { name, picture }) {
+export function saveMenu(app, { name, picture }, part) {
   const save = (format, preset, label = format.toUpperCase()) => {
-    const item = button("button", () => ((menu.open = false), app.save(name, format, preset)), label);
+    const item = button("button", () => ((menu.open = false), app.save(name, format, preset, part())), label);
     return Object.assign(item, { ariaLabel: `${label}, ${app.words[`preset_${preset}`]}` });
   };
   const copy = () => {
     menu.open = false;
     // Safari allows this only during the click, so the clipboard is handed a promise.
-    navigator.clipboard.write([new ClipboardItem({ "image/png": app.file(name, "png", "fit") })]);
+    navigator.clipboard.write([new ClipboardItem({ "image/png": app.file(name, "png", "fit", part()) })]);
   };
   const rows = PRESETS.flatMap((preset) => [
     el("span", "", app.words[`preset_${preset}`]),
