@@ -130,6 +130,7 @@ def test_all_that_is_left_out_is_counted():
     [
         ("text,label\ngood,a\nnice, warm,b\nbad,b\n", "files.too_many_cells", 3),
         ('text,label\ngood,a\n"never closed,b\nbad,b\n', "files.stray_quote", 3),
+        pytest.param(f"text,label\n{'x' * 200_000},a", "files.long_cell", 2, id="long cell"),
         ("text,label\n", "files.no_examples", None),
         ("", "files.no_examples", None),
         ("text,label\na\0b,c\n", "files.not_text", None),

@@ -26,7 +26,7 @@ def training(run, past=0):
 
 
 def test_stop_and_kill_both_resume_to_the_weights_of_an_unbroken_run():
-    run = submitted("broken", 1000)
+    run = submitted("broken", 2000)
     training(run)
     queue.stop(run)
     stopped = ended(run)
@@ -38,7 +38,7 @@ def test_stop_and_kill_both_resume_to_the_weights_of_an_unbroken_run():
     assert f"resume from step {killed.saved_step}" in str(wording.problem_of(killed))
     (run.folder / "checkpoint.pt.partial").write_bytes(b"as if killed while saving")
     queue.resume(run)
-    reference = finished("unbroken", 1000)
+    reference = finished("unbroken", 2000)
     assert ended(run).state == "finished"
     assert weights(run) == weights(reference)
     steps = [point.step for point in run.history().points]

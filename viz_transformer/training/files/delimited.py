@@ -35,7 +35,9 @@ def delimited_rows(source: Source, text: str) -> list[Row]:
         for cells in reader:
             rows.append(Row(line, cells))
             line = reader.line_num + 1
-    except csv.Error:
+    except csv.Error as error:
+        if "field limit" in str(error):
+            raise source.error("files.long_cell", line=line, limit=csv.field_size_limit()) from None
         raise source.error("files.stray_quote", line=line) from None
     return rows
 

@@ -20,7 +20,7 @@ from viz_transformer.training.runs.records import State
 from viz_transformer.training.runs.storage import write_json
 
 POLL_SECONDS = 0.3
-NICENESS = 10  # the page comes first, but a busy computer still lets the run advance
+NICENESS = 10
 RESERVE_BYTES = 200_000
 
 
@@ -76,11 +76,15 @@ class Worker:
 
 def give_way() -> None:
     """Lower this process's priority. On Windows it was started with a low one."""
-    if sys.platform != "win32":
-        niceness = os.nice(int(os.environ.get("VIZ_TRANSFORMER_NICENESS", NICENESS)))
-        # Linux first shares time between sessions, and the worker is a session of its own.
+    niceness = int(os.environ.get("VIZ_TRANSFORMER_NICENESS", NICENESS))
+    if sys.platform != "win32" and niceness > 0:
+        os.nice(niceness)
+    if sys.platform == "linux" and niceness > 0:
         with suppress(OSError):
-            Path("/proc/self/autogroup").write_text(str(max(0, niceness)), encoding="ascii")
+            # The worker's core then counts as free, or the app's threads would crowd onto the rest.
+            os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
+            # Linux first shares time between sessions, and the worker is a session of its own.
+            Path("/proc/self/autogroup").write_text(str(niceness), encoding="ascii")
 
 
 def explained(error: Exception) -> Message:
