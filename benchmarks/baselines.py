@@ -26,15 +26,10 @@ LSTM_CHANGES = {
         "network": {"layers": 2, "d_model": 384, "dropout": 0.3},
         "steps": 2000,
         "learning_rate": 3e-3,
-        "consistency": 1.0,
-        "unknown_rate": 0.1,
     },
     "ner-zh": {
         "network": {"layers": 2, "d_model": 320, "dropout": 0.3},
-        "steps": 4000,
-        "learning_rate": 3e-3,
-        "unknown_rate": 0.1,
-        "weight_decay": 0.1,
+        "steps": 2000,
     },
     "shakespeare": {
         "network": {"layers": 2, "d_model": 336, "dropout": 0.25},
@@ -44,7 +39,6 @@ LSTM_CHANGES = {
         "warmup_steps": None,
         "schedule": "linear",
         "weight_decay": 0.1,
-        "consistency": 0.0,
         "averaging": 0.0,
     },
 }

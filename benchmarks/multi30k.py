@@ -2,7 +2,8 @@
 
     python benchmarks/multi30k.py FOLDER [--model TRAINED]
 
-FOLDER holds the data that multi30k.toml names. With --model, nothing is trained.
+FOLDER holds the data that multi30k.toml names. With --model, nothing is trained. The recipe has
+not yet been run to its end, so its settings are untuned.
 """
 
 import argparse
