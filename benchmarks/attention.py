@@ -110,7 +110,7 @@ class Bench:
         with closing(app), closing(self.new_page()) as page:
             page.goto(app.local_url)
             press = page.get_by_role("button", name="Next").click
-            return median([in_page(page, "timePlot", press) for _ in range(repeats + 1)][1:])
+            return repeated(page, "timePlot", press, repeats)
 
 
 def in_page(page: Page, stopwatch: str, act: Callable[[], None]) -> float:
@@ -132,12 +132,20 @@ def enter(page: Page, text: str) -> tuple[float, int]:
     return seconds, page.evaluate("bytesReceived()")
 
 
-def change_head(page: Page, repeats: int) -> float:
+def change_head(page: Page, repeats: int, keys: list[str]) -> float:
     page.get_by_role("button", name="Layer 0, head 0", exact=True).click()
     page.mouse.move(0, 0)
-    page.wait_for_timeout(300)
-    step = lambda: page.keyboard.press("ArrowRight")  # noqa: E731
-    return median(in_page(page, "timeOurs", step) for _ in range(repeats))
+    presses = itertools.cycle(keys)
+    return repeated(page, "timeOurs", lambda: page.keyboard.press(next(presses)), repeats)
+
+
+def repeated(page: Page, stopwatch: str, act: Callable[[], None], repeats: int) -> float:
+    """At about the pace of someone who looks at each picture. The first time is not counted."""
+    times = []
+    for _ in range(repeats + 1):
+        page.wait_for_timeout(random.uniform(250, 300))
+        times.append(in_page(page, stopwatch, act))
+    return median(times[1:])
 
 
 def timed(work: Callable[[str], object], text: str) -> float:
@@ -152,14 +160,18 @@ def measure(bench: Bench, page: Page, tokens: int, repeats: int, peers: bool) ->
         forwards.append(timed(bench.forward, fresh_text(tokens)))
         runs.append(enter(page, fresh_text(tokens)))
     forward, ours = median(forwards[1:]), median(seconds for seconds, _ in runs[1:])
-    head, plot = change_head(page, repeats), bench.plot_redraw(fresh_text(tokens), repeats)
+    # The page asks ahead for the next head in the same direction, which turning back defeats.
+    onward = change_head(page, repeats, ["ArrowRight"])
+    turning = change_head(page, repeats, ["ArrowRight", "ArrowLeft"])
+    plot = bench.plot_redraw(fresh_text(tokens), repeats)
     row = {
         "Forward pass": f"{forward:.3f} s",
         "**Ours, all 144 heads**": f"**{ours:.3f} s**",
         "Ours ÷ forward pass": f"{ours / forward:.2f}×",
         "Ours, received": f"{max(size for _, size in runs) / 1e6:.2f} MB",
-        "Changing head, ours": f"{head:.3f} s",
-        "Changing head, gr.Plot": f"{plot:.3f} s ({plot / head:.1f}×)",
+        "Another head through gr.Plot": f"{plot:.3f} s",
+        "Ours, the next head": f"{onward:.3f} s ({plot / onward:.1f}×)",
+        "Ours, any head": f"{turning:.3f} s ({plot / turning:.1f}×)",
     }
     for name in PEERS if peers and tokens <= PEER_TOKENS else ():
         tries = [bench.peer(name, fresh_text(tokens)) for _ in range(3 if tokens <= 32 else 1)]

@@ -53,6 +53,7 @@ class Token:
     special: bool = False  # added by the tokenizer, like [CLS]
     unknown: bool = False  # not in the vocabulary; the label still shows what was typed
     continues: bool = False  # a later piece of the word that the previous token began
+    spelt: bool = False  # its vocabulary has only single characters
 
 
 @dataclass(frozen=True)

@@ -97,6 +97,18 @@ def test_hover_previews_click_keeps_and_arrows_move(tab):
     expect(title(page)).to_have_text("Layer 0, head 0")
 
 
+def test_a_head_that_was_asked_for_ahead_is_shown_only_if_it_is_wanted(tab):
+    page = tab.open(text=TEXT, layer=0, head=0)
+    for key, head in (("Right", 1), ("Right", 2), ("Left", 1)):
+        with page.expect_response(lambda response: "component_server" in response.url):
+            page.keyboard.press(f"Arrow{key}")
+        expect(title(page)).to_have_text(f"Layer 0, head {head}")
+    tab.type("你好。").locator(LARGE).click(position={"x": 5, "y": 5})
+    page.keyboard.press("ArrowLeft")
+    expect(title(page)).to_have_text("Layer 0, head 0")
+    expect(page.locator("#vt")).to_have_attribute("data-drawn", "4")
+
+
 def test_own_text_and_own_target_in_the_sentence_view(tab, translator):
     page = tab.open(view="text", layer=2, head=0)
     tab.type(TEXT)

@@ -60,6 +60,13 @@ def test_whatever_alters_a_picture_is_stated_on_it(options, said):
     assert said in notes(matrix(make_trace("[CLS] a +b c"), **options))
 
 
+def test_later_pieces_get_a_hyphen_but_spelt_letters_do_not():
+    assert matrix(make_trace("play +ing")).columns.labels == ["play", "-ing"]
+    spelt = vt.load("shakespeare").trace("to be")
+    assert matrix(spelt).columns.labels == ["t", "o", "␣", "b", "e"]
+    assert matrix(spelt, words=True).columns.labels == ["to", "␣", "be"]
+
+
 def test_masked_is_not_the_colour_of_zero():
     trace = make_trace("a b", [[[[1, 0], [1, 0]]]], causal=True)
     assert matrix(trace).levels().tolist() == [[254, MASKED], [254, 0]]

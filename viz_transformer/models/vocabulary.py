@@ -1,6 +1,7 @@
 """The tokenizer of our own models: a token for each Chinese character, pieces for other words."""
 
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from typing import Self
 
 from tokenizers import Regex, Tokenizer, decoders, models, pre_tokenizers, trainers
@@ -50,23 +51,32 @@ class Vocabulary:
 
     def tokens(self, text: str) -> list[Token]:
         encoding = self.tokenizer.encode(text)
-        return labelled(encoding.ids, [text[start:end] for start, end in encoding.offsets])
+        return self.labelled(encoding.ids, [text[start:end] for start, end in encoding.offsets])
 
     def tokens_of_ids(self, ids: Sequence[int]) -> list[Token]:
-        return labelled(ids, [self.tokenizer.id_to_token(token_id) or "" for token_id in ids])
+        return self.labelled(ids, [self.tokenizer.id_to_token(token_id) or "" for token_id in ids])
 
+    @cached_property
+    def spells(self) -> bool:
+        return all(len(piece) == 1 for piece in self.tokenizer.get_vocab().keys() - SPECIAL_TOKENS)
 
-def labelled(ids: Sequence[int], pieces: Sequence[str]) -> list[Token]:
-    tokens: list[Token] = []
-    for token_id, piece in zip(ids, pieces, strict=True):
-        if token_id != UNKNOWN and token_id < len(SPECIAL_TOKENS):
-            tokens.append(Token(token_id, piece, special=True))
-            continue
-        previous = tokens[-1].text[-1:] if tokens else ""
-        continues = has_case(previous) and has_case(piece[:1])
-        unknown = token_id == UNKNOWN
-        tokens.append(Token(token_id, visible(piece), piece, unknown=unknown, continues=continues))
-    return tokens
+    def labelled(self, ids: Sequence[int], pieces: Sequence[str]) -> list[Token]:
+        tokens: list[Token] = []
+        for token_id, piece in zip(ids, pieces, strict=True):
+            if token_id != UNKNOWN and token_id < len(SPECIAL_TOKENS):
+                tokens.append(Token(token_id, piece, special=True))
+                continue
+            previous = tokens[-1].text[-1:] if tokens else ""
+            token = Token(
+                token_id,
+                visible(piece),
+                piece,
+                unknown=token_id == UNKNOWN,
+                continues=has_case(previous) and has_case(piece[:1]),
+                spelt=self.spells,
+            )
+            tokens.append(token)
+        return tokens
 
 
 def has_case(character: str) -> bool:

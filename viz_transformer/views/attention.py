@@ -26,7 +26,8 @@ def token_label(token: Token) -> str:
     """As on a picture: play -ing, and 龘<unk> for what the model cannot read."""
     if token.unknown:
         return token.label if token.label.startswith("<unk>") else f"{token.label}<unk>"
-    return f"-{token.label}" if token.continues and token.text else token.label
+    is_piece = token.continues and token.text and not token.spelt
+    return f"-{token.label}" if is_piece else token.label
 
 
 def token_axis(tokens: Sequence[Token], title: Message) -> Axis:

@@ -9,6 +9,7 @@ import { el } from "./dom.js";
 
 const RETRY_SECONDS = 2;
 const FADE_AFTER_MS = 400;
+const ASK_AHEAD_AFTER_MS = 20; // once the present reply is on screen
 
 export const systemIsDark = () => matchMedia("(prefers-color-scheme: dark)").matches;
 
@@ -46,7 +47,9 @@ export class App {
     this.set({});
   }
 
-  set(change, { action = "", replace = false } = {}) {
+  // `expected` is the change that will probably follow this one.
+  set(change, { action = "", replace = false, expected = null } = {}) {
+    this.expected = expected;
     this.writeAddress(change, replace);
     this.previewed = null;
     if (action) this.orders.push({ action });
@@ -128,19 +131,33 @@ export class App {
     }
     this.inFlight = false;
     if (wait) this.timer = setTimeout(() => this.refresh(), 1000 * wait);
+    else if (this.expected) this.timer = setTimeout(() => this.askAhead(), ASK_AHEAD_AFTER_MS);
+  }
+
+  request(change) {
+    const parameters = Object.fromEntries(this.changed(change));
+    return { parameters, form: this.form, browser_language: navigator.language, ...this.identity };
+  }
+
+  async ask(request) {
+    const reply = await this.respond(request);
+    await Promise.all(prepare(reply.blocks));
+    return reply;
+  }
+
+  // If the guess is right, the next change is painted without waiting for the server.
+  askAhead() {
+    const request = this.request(this.expected);
+    this.ahead = { json: JSON.stringify(request), reply: this.ask(request).catch(() => null) };
   }
 
   async exchange() {
     this.isBehind = false;
     const { receive, ...order } = this.orders.shift() ?? {};
-    const reply = await this.respond({
-      parameters: Object.fromEntries(this.changed(this.previewed ?? {})),
-      form: this.form,
-      browser_language: navigator.language,
-      ...this.identity,
-      ...order,
-    });
-    await Promise.all(prepare(reply.blocks));
+    const request = { ...this.request(this.previewed ?? {}), ...order };
+    const guessed = this.ahead?.json === JSON.stringify(request) ? this.ahead.reply : null;
+    this.ahead = null;
+    const reply = (await guessed) ?? (await this.ask(request));
     if (!this.isBehind) {
       this.fading = clearTimeout(this.fading);
       this.page.classList.remove("waiting");

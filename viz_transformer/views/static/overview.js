@@ -103,7 +103,7 @@ export function create(app) {
     if (!cells[next]) return;
     select(next);
     if (element.contains(document.activeElement)) cells[next].focus();
-    app.set(block.choices[next], { replace: true });
+    app.set(block.choices[next], { replace: true, expected: block.choices[next + step] });
   };
 
   return {
