@@ -26,6 +26,8 @@ LSTM_CHANGES = {
         "network": {"layers": 2, "d_model": 384, "dropout": 0.3},
         "steps": 2000,
         "learning_rate": 3e-3,
+        "consistency": 1.0,
+        "unknown_rate": 0.1,
     },
     "ner-zh": {
         "network": {"layers": 2, "d_model": 320, "dropout": 0.3},
@@ -40,6 +42,7 @@ LSTM_CHANGES = {
         "schedule": "linear",
         "weight_decay": 0.1,
         "averaging": 0.0,
+        "consistency": 0.0,
     },
 }
 TIMED_STEPS = 3
