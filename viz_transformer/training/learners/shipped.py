@@ -54,7 +54,7 @@ def grown(vocabulary: Vocabulary, texts: list[str]) -> Vocabulary:
 
 
 def spellings(vocabulary: Vocabulary) -> list[str]:
-    return [vocabulary.tokenizer.id_to_token(token_id) for token_id in range(len(vocabulary))]
+    return [vocabulary.tokenizer.id_to_token(token_id) or "" for token_id in range(len(vocabulary))]
 
 
 def copy_weights(
