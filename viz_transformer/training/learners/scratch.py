@@ -50,7 +50,12 @@ def fitted_config(
 
 def from_scratch(data: Data, settings: Settings) -> OwnLearner:
     vocabulary, text = new_vocabulary(data, settings)
-    config = fitted_config(nn.PRESETS[settings.model], data, settings, vocabulary, text)
+    preset = nn.PRESETS[settings.model]
+    if data.task == "tagging":
+        # A tag depends on the neighbours. Rotary positions give those at once, while absolute
+        # ones must learn every place anew, and a tagged set is seldom large enough for that.
+        preset = replace(preset, positions="rotary")
+    config = fitted_config(preset, data, settings, vocabulary, text)
     network = nn.build(config)
     if isinstance(network, nn.EncoderDecoder | nn.LanguageModel):
         stop_echo(network.decoder)
