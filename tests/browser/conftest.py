@@ -12,6 +12,11 @@ from viz_transformer.ui.launch import launch
 
 BROWSERS = ("chromium", "chromium-browser", "google-chrome", "microsoft-edge")
 PATIENCE_MS = 60_000
+CONFINED = [
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost",
+    # In a process of its own, a sandboxed frame's first requests escape `page.route`.
+    "--disable-features=IsolateSandboxedIframes",
+]
 
 
 class Tab:
@@ -60,7 +65,7 @@ def browser():
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
         try:
-            chromium = playwright.chromium.launch(executable_path=path)
+            chromium = playwright.chromium.launch(executable_path=path, args=CONFINED)
         except Error:
             unavailable("needs Chromium: put it on PATH, or run `playwright install chromium`")
         yield chromium

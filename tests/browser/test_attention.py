@@ -1,5 +1,7 @@
 """The Attention page in Chromium. The `tab` fixture also fails on any outside request."""
 
+from urllib.parse import urlsplit
+
 import numpy as np
 import pytest
 from playwright.sync_api import expect
@@ -217,7 +219,7 @@ def test_bertviz_loads_on_a_click_and_says_when_it_cannot(tab):
     expect(page.frame_locator("iframe.frame").get_by_role("alert")).to_contain_text(
         "could not load"
     )
-    assert all("cdnjs" in url for url in tab.outside)  # each was refused before it left the browser
+    assert {urlsplit(url).hostname for url in tab.outside} == {"cdnjs.cloudflare.com"}
     tab.outside.clear()
     tab.errors.clear()  # BertViz's own, for lack of its scripts
 
