@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -94,8 +95,10 @@ def label_columns(axes: Axes, columns: Axis, step: float, sheet: Sheet) -> None:
     """Level where a label fits. Otherwise Chinese is stacked upright, and the rest is turned."""
     places, labels, size = fit_labels(columns, step, sheet)
     room = step * places.step * POINTS - 2
-    size = max(min(size, 11), min(size, room / max(1, *map(ems, labels))))
     upright = [all(map(is_wide, label)) for label in labels]
+    # A lone </s> is turned, and does not shrink a whole Chinese sentence.
+    deciding = list(compress(labels, upright)) if 2 * sum(upright) > len(labels) else labels
+    size = max(min(size, 11), min(size, room / max(1, *map(ems, deciding))))
     fits = [len(label) == 1 or ems(label) * size <= room + 0.01 for label in labels]
     stacked = [
         "\n".join(label) if up and not fit else label
