@@ -1,6 +1,7 @@
 """Reads loosely typed values, such as those of an address, into a dataclass of settings."""
 
 from collections.abc import Mapping
+from dataclasses import fields
 from functools import cache
 from typing import Any, TypeVar, cast
 
@@ -28,6 +29,13 @@ EXPECTATIONS = {
 @cache
 def adapter(kind: type) -> TypeAdapter[Any]:
     return TypeAdapter(kind)
+
+
+def check_names(values: Mapping[str, object], *kinds: Any) -> None:
+    """A misspelt name would otherwise leave its setting at the default, without a word."""
+    names = [known.name for kind in kinds for known in fields(kind)]
+    for name in values.keys() - names:
+        raise InputError("errors.unknown_option", name=name, names=", ".join(names))
 
 
 def read_settings(kind: type[Settings], values: Mapping[str, object]) -> Settings:

@@ -11,12 +11,12 @@ model = "small"               # and any other field of Settings
 
 import tomllib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from viz_transformer.errors import InputError
-from viz_transformer.settings import read_settings
+from viz_transformer.settings import check_names, read_settings
 from viz_transformer.training.examples import Data, Example
 from viz_transformer.training.files import Choices, read_examples
 from viz_transformer.training.settings import Settings
@@ -43,7 +43,7 @@ class Recipe:
     def at(cls, path: Path) -> Self:
         try:
             tables = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-            check_names(cls, tables)
+            check_names(tables, cls)
             given = {name: dict(tables.get(name, {})) for name in ("data", "settings")}
         except InputError:
             raise
@@ -73,13 +73,6 @@ def read_recipe(path: Path, data_folder: Path) -> tuple[Data, Settings]:
     return recipe.read(data_folder), recipe.settings
 
 
-def check_names(kind: Any, values: Mapping[str, Any]) -> None:
-    """A misspelt name would otherwise leave its setting at the default, without a word."""
-    names = [known.name for known in fields(kind)]
-    for name in values.keys() - names:
-        raise InputError("errors.unknown_option", name=name, names=", ".join(names))
-
-
 def filled(kind: type[Table], values: Mapping[str, Any]) -> Table:
-    check_names(kind, values)
+    check_names(values, kind)
     return read_settings(kind, values)

@@ -27,14 +27,10 @@ Item = TypeVar("Item")
 @dataclass(frozen=True)
 class Scores:
     loss: float  # nats for each label, without smoothing
-    metrics: dict[str, float]  # the main one first; `metric_name` has their names for a reader
+    metrics: dict[str, float]  # the main one first
 
     def with_loss(self) -> dict[str, float]:
         return {"loss": self.loss, **self.metrics}
-
-
-def metric_name(metric: str) -> Message:
-    return Message(f"training.{metric}")
 
 
 def spread(items: Sequence[Item], most: int | None) -> list[Item]:

@@ -19,7 +19,6 @@ from viz_transformer.ui.blocks import (
     Paragraph,
     TextField,
 )
-from viz_transformer.ui.ownership import Person
 from viz_transformer.ui.visit import Visit
 
 PAGES = ("attention", "steps", "positions", "masks", "decoding", "train", "lessons")
@@ -130,7 +129,7 @@ def model_picker(visit: Visit) -> Block:
             detail=Message("train.trained_on", source=run.order.source),
         )
 
-    runs = Person.of(visit.is_owner, visit.visitor).model_runs()
+    runs = visit.person.model_runs()
     other = TextField(
         "model",
         Message("app.other_model"),

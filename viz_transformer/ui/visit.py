@@ -117,6 +117,10 @@ class Visit:
         self.download = {"name": name, "id": self.server.blobs.keep(content)}
 
     @cached_property
+    def person(self) -> Person:
+        return Person.of(self.is_owner, self.visitor)
+
+    @cached_property
     def entries(self) -> tuple[catalog.Entry, ...]:
         """The models that this server offers to this person, without their runs."""
         return self.server.offer.entries(self.is_owner)
@@ -133,7 +137,7 @@ class Visit:
             if not catalog.find(entry.name):
                 raise InputError("public.view_only", "model", model=entry.name)
             return entry.name
-        if run := Person.of(self.is_owner, self.visitor).model_run(name):
+        if run := self.person.model_run(name):
             return run.name
         raise InputError("errors.not_in_catalog", "model", model=name[:200])
 
@@ -164,7 +168,7 @@ class Visit:
     def examples(self) -> tuple[catalog.Example, ...]:
         if entry := catalog.find(self.model_name):
             return entry.examples
-        if run := Person.of(self.is_owner, self.visitor).model_run(self.model_name):
+        if run := self.person.model_run(self.model_name):
             return (run_example(run),)
         try:
             return catalog.examples_for(self.model_name, self.model().info.task)

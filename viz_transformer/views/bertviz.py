@@ -3,7 +3,6 @@
 import html
 import math
 import re
-from importlib.resources import files
 from string import Template
 from typing import Any, Literal
 
@@ -11,6 +10,7 @@ import torch
 
 from viz_transformer.errors import InputError
 from viz_transformer.trace import Trace
+from viz_transformer.views.standalone import static
 
 BertVizView = Literal["head", "model"]
 
@@ -57,5 +57,6 @@ def bertviz_page(trace: Trace, view: BertVizView, unreachable: str) -> str:
 
     draw = bertviz.head_view if view == "head" else bertviz.model_view
     body = draw(**bertviz_arguments(trace), html_action="return").data
-    template = (files(__package__) / "static" / "bertviz.html").read_text(encoding="utf-8")
-    return Template(template).substitute(unreachable=html.escape(unreachable), body=body)
+    return Template(static("bertviz.html")).substitute(
+        unreachable=html.escape(unreachable), body=body
+    )

@@ -1,12 +1,12 @@
 """Pictures and traces as files."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from viz_transformer.errors import InputError
-from viz_transformer.settings import read_settings
+from viz_transformer.settings import check_names, read_settings
 from viz_transformer.strings import Language
 from viz_transformer.trace import Trace
 from viz_transformer.views.attention import ShownStack
@@ -67,9 +67,7 @@ def save_picture(
 
 
 def save_trace(trace: Trace, path: Path, **given: Any) -> Path:
-    names = [field.name for kind in (Selection, FileOptions) for field in fields(kind)]
-    for name in given.keys() - names:
-        raise InputError("errors.unknown_option", name=name, names=", ".join(names))
+    check_names(given, Selection, FileOptions)
     selection, options = read_settings(Selection, given), read_settings(FileOptions, given)
     return write(path, trace_bytes(trace, format_of(path), selection, options))
 

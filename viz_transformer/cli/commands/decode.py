@@ -46,7 +46,7 @@ def run(arguments: Namespace) -> None:
     given = {name: value for name in SETTINGS if (value := getattr(arguments, name)) is not None}
     Settings(**given)  # a mistake should not wait for a download
     if arguments.output:
-        export.check_format(arguments.output.suffix[1:].lower())
+        export.check_format(export.format_of(arguments.output))
     result = vt.load(arguments.model, device=arguments.device).decode(arguments.text, **given)
     if arguments.output:
         export.save_picture(search_tree(result), arguments.output, arguments.lang)

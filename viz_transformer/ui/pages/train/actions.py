@@ -6,7 +6,7 @@ from viz_transformer.errors import InputError
 from viz_transformer.training.runs import queue
 from viz_transformer.ui.blocks import Block
 from viz_transformer.ui.pages.train import form, limits, transfers
-from viz_transformer.ui.pages.train.state import LEAVE_RUN, move, person
+from viz_transformer.ui.pages.train.state import LEAVE_RUN, move
 from viz_transformer.ui.visit import Visit
 
 
@@ -19,23 +19,23 @@ def carry_out(visit: Visit) -> Iterator[Block]:
         case "start":
             form.start(visit)
         case "stop":
-            queue.stop(person(visit).find(name, to_end=True))
+            queue.stop(visit.person.find(name, to_end=True))
         case "resume":
-            run = person(visit).find(name, to_end=True)
+            run = visit.person.find(name, to_end=True)
             queue.resume(run, lambda: limits.admit(visit, is_new=False))
         case "delete":
-            run = person(visit).find(name, to_end=True)
+            run = visit.person.find(name, to_end=True)
             queue.delete(run)
             transfers.discard_archive(run)
             move(visit, LEAVE_RUN)
         case "save-model":
-            if (saved := person(visit).model_run(name)) is None:
+            if (saved := visit.person.model_run(name)) is None:
                 raise InputError("runs.no_such_run", name=name[:60])
             yield transfers.offer_model(saved)
         case "publish" if visit.is_owner:
             with queue.changing():
-                person(visit).find(name).published_flag.touch()
+                visit.person.find(name).published_flag.touch()
         case "unpublish" if visit.is_owner:
-            run = person(visit).find(name)
+            run = visit.person.find(name)
             run.published_flag.unlink(missing_ok=True)
             transfers.discard_archive(run)

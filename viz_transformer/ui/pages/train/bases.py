@@ -7,7 +7,6 @@ from viz_transformer.training.examples import TrainingTask
 from viz_transformer.training.runs.orders import Material, lasting_name
 from viz_transformer.ui.bar import short_name
 from viz_transformer.ui.pages.train import limits
-from viz_transformer.ui.pages.train.state import person
 from viz_transformer.ui.visit import Visit
 
 # The catalog's models that write. The others have an encoder only.
@@ -29,7 +28,7 @@ def fits(knows: TrainingTask | None, task: TrainingTask) -> bool:
 
 def offered(visit: Visit, task: TrainingTask) -> dict[str, Text]:
     options: dict[str, Text] = {name: Message(f"train.preset_{name}") for name in presets(visit)}
-    runs = person(visit).model_runs()
+    runs = visit.person.model_runs()
     listed = [entry.name for entry in visit.entries if catalog.find(entry.name)]
     names = [name for name in listed if fits(WRITERS.get(short_name(name)), task)]
     names += [run.name for run in runs if fits(run.order.task, task)]

@@ -11,7 +11,6 @@ from viz_transformer.training.files.source import MOST_BYTES
 from viz_transformer.training.runs import queue
 from viz_transformer.training.runs.folder import Run, readable_runs
 from viz_transformer.training.runs.records import Order, Status
-from viz_transformer.ui.pages.train.state import person
 from viz_transformer.ui.pages.train.transfers import discard_archive
 from viz_transformer.ui.visit import Visit
 
@@ -43,7 +42,7 @@ def capped(visit: Visit, order: Order, is_large_model: bool) -> Order:
     # A batch that is chosen automatically holds a bounded number of tokens.
     if (order.settings.batch_size or 0) > (0 if is_large_model else BATCH_SIZE):
         raise InputError("train.batch_limit", "batch_size", limit=BATCH_SIZE)
-    return replace(order, visitor=person(visit).mark, most_seconds=60 * MINUTES)
+    return replace(order, visitor=visit.person.mark, most_seconds=60 * MINUTES)
 
 
 def admit(visit: Visit, is_new: bool = True) -> None:
@@ -51,7 +50,7 @@ def admit(visit: Visit, is_new: bool = True) -> None:
     if visit.is_owner:
         return
     runs = visitors_runs()
-    own = [status for run, status in runs.items() if person(visit).owns(run)]
+    own = [status for run, status in runs.items() if visit.person.owns(run)]
     if any(status.active for status in own):
         raise InputError("train.one_at_a_time")
     if is_new and len(own) >= RUNS_KEPT:

@@ -8,12 +8,12 @@ from viz_transformer.training.runs import wording
 from viz_transformer.training.runs.folder import Run, readable_runs
 from viz_transformer.training.runs.records import Status
 from viz_transformer.ui.blocks import Block, Button, Fold, Group, Paragraph, Progress, Table
-from viz_transformer.ui.pages.train.state import LEAVE_RUN, POLL_SECONDS, person
+from viz_transformer.ui.pages.train.state import LEAVE_RUN, POLL_SECONDS
 from viz_transformer.ui.visit import Visit
 
 
 def runs_card(visit: Visit) -> Block | None:
-    me = person(visit)
+    me = visit.person
     runs = {r: status for r, status in readable_runs().items() if me.may_see(r) or me.may_end(r)}
     if not runs:
         return None
@@ -27,7 +27,7 @@ def runs_card(visit: Visit) -> Block | None:
 def run_row(visit: Visit, run: Run, status: Status) -> list[Text | Block]:
     is_broken = status.state in ("failed", "interrupted")
     state = Paragraph(wording.state_of(run, status), "remark" if is_broken else "")
-    if not person(visit).may_see(run):
+    if not visit.person.may_see(run):
         return [
             Message("train.a_visitors"),
             state,
@@ -42,12 +42,12 @@ def run_row(visit: Visit, run: Run, status: Status) -> list[Text | Block]:
 
 
 def run_buttons(visit: Visit, run: Run, status: Status) -> Iterator[Block]:
-    if not person(visit).may_end(run):
+    if not visit.person.may_end(run):
         return
     if status.active:
         is_stopping = run.stop_flag.exists() or status.state == "saving"
         yield Button(Message("train.stop"), action=f"stop {run.name}", disabled=is_stopping)
-    if status.resumable and person(visit).owns(run):
+    if status.resumable and visit.person.owns(run):
         yield Button(Message("train.resume"), action=f"resume {run.name}", style="primary")
     yield delete_menu(run)
 

@@ -1,7 +1,6 @@
 """What the parts of the Train page share."""
 
 from viz_transformer.ui.blocks import Change
-from viz_transformer.ui.ownership import Person
 from viz_transformer.ui.visit import Visit
 
 POLL_SECONDS = 1.0
@@ -10,10 +9,6 @@ POLL_SECONDS = 1.0
 LEAVE_RUN: Change = dict.fromkeys(
     ("run", "overlay", "moment", "play", "stack", "layer", "head", "deleting")
 )
-
-
-def person(visit: Visit) -> Person:
-    return Person.of(visit.is_owner, visit.visitor)
 
 
 def move(visit: Visit, change: Change) -> None:

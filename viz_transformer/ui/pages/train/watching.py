@@ -12,14 +12,14 @@ from viz_transformer.ui.blocks import Block, Button, Fold, Group, Paragraph, Pro
 from viz_transformer.ui.pages.train import curves, outcome
 from viz_transformer.ui.pages.train.listing import delete_menu, run_buttons
 from viz_transformer.ui.pages.train.replay import FRAME_SECONDS, Replay, replay_card, samples_card
-from viz_transformer.ui.pages.train.state import LEAVE_RUN, POLL_SECONDS, person
+from viz_transformer.ui.pages.train.state import LEAVE_RUN, POLL_SECONDS
 from viz_transformer.ui.visit import Visit
 
 MOST_OVERLAID = 7  # with the run itself, as many as there are colours
 
 
 def run_page(visit: Visit, name: str) -> Iterator[Block]:
-    run = person(visit).find(name)
+    run = visit.person.find(name)
     try:
         _, status, history = run.order, run.status(), run.history()
     except InputError as error:
@@ -57,7 +57,7 @@ def back_button() -> Block:
 def summary_card(visit: Visit, run: Run, status: Status, history: History) -> Block:
     tools = [*model_buttons(visit, run), overlay_menu(visit, run), *run_buttons(visit, run, status)]
     title = [back_button(), Paragraph(run.name, "large"), Paragraph(origin(run), "hint")]
-    problem = wording.problem_of(status) if person(visit).owns(run) else None  # it may name a path
+    problem = wording.problem_of(status) if visit.person.owns(run) else None  # it may name a path
     return Group(
         "summary card",
         [
@@ -102,7 +102,7 @@ def model_buttons(visit: Visit, run: Run) -> Iterator[Block]:
 
 
 def comparable(visit: Visit, run: Run) -> list[Run]:
-    return [other for other in readable_runs() if other != run and person(visit).may_see(other)]
+    return [other for other in readable_runs() if other != run and visit.person.may_see(other)]
 
 
 def overlaid(visit: Visit, run: Run) -> list[Run]:
