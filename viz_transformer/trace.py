@@ -12,6 +12,7 @@ from viz_transformer.errors import InputError
 from viz_transformer.strings import Message
 
 Floats = NDArray[np.float32]
+Box = tuple[float, float, float, float]  # left, top, right, bottom, as shares of a photo's size
 Task = Literal[
     "translation",  # any text-to-text model
     "language_model",
@@ -20,6 +21,9 @@ Task = Literal[
     "question_answering",
     "fill_mask",
     "encoding",  # no trained task head, so no answer
+    "detection",  # boxes on a photo
+    "matching",  # a photo against captions
+    "transcription",
 ]
 
 
@@ -54,6 +58,8 @@ class Token:
     unknown: bool = False  # not in the vocabulary; the label still shows what was typed
     continues: bool = False  # a later piece of the word that the previous token began
     spelt: bool = False  # its vocabulary has only single characters
+    patch: tuple[int, int] | None = None  # its row and column on a photo
+    seconds: float | None = None  # when its stretch of sound begins
 
 
 @dataclass(frozen=True)
@@ -63,6 +69,8 @@ class Outcome:
     text: str
     probability: float
     tag: str = ""  # an entity's type, or which [MASK] a candidate is for
+    box: Box | None = None  # where a detected object is
+    query: int | None = None  # the decoder's row that detected it
 
 
 @dataclass(frozen=True)
@@ -72,6 +80,25 @@ class Answer:
     outcomes: tuple[Outcome, ...] = ()
     given: bool = False  # the user supplied this target, and the model only scored it
     choices: tuple[int, ...] = ()  # the class, position or token id chosen in each row of logits
+
+
+@dataclass(frozen=True, eq=False)
+class Photo:
+    """What an image model saw: the photo after the model's own resize and crop."""
+
+    pixels: NDArray[np.uint8]  # (height, width, RGB)
+    rows: int  # of patches
+    columns: int
+    covered: Box = (0.0, 0.0, 1.0, 1.0)  # by the grid of patches, which may overhang the edges
+
+
+@dataclass(frozen=True, eq=False)
+class Sound:
+    """What a speech model heard, without the silence that pads a clip to the model's length."""
+
+    spectrogram: Floats  # (mel band, frame), lowest band first
+    seconds: float
+    positions: int  # how many of the encoder's positions hold the clip; the rest hold padding
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,6 +126,10 @@ class Trace:
     # Captured on request, by (stack, layer, name). See nn/observe.py.
     internals: Mapping[tuple[str, int | None, str], NDArray[Any]] = field(default_factory=dict)
     pair: str | None = None  # the second text of a sentence pair
+    photo: Photo | None = None
+    sound: Sound | None = None
+    # Pruned away. The other heads keep their numbers, and these have all-zero weights.
+    removed: tuple[Head, ...] = ()
 
     @property
     def stacks(self) -> tuple[str, ...]:

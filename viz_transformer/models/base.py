@@ -4,7 +4,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 import torch
 from torch import Tensor
@@ -16,7 +16,7 @@ from viz_transformer.models.recorder import Recorder
 from viz_transformer.nn import Observer, observing
 from viz_transformer.nn.observe import is_observed
 from viz_transformer.strings import Message
-from viz_transformer.trace import Answer, Stack, Task, Token, Trace
+from viz_transformer.trace import Answer, Head, Stack, Task, Token, Trace
 
 MAX_CHARACTERS = 20_000  # refused before tokenizing, so that a pasted book costs nothing
 MAX_TRACE_BYTES = 2_000_000_000  # attention weights, masks and captured intermediates together
@@ -36,6 +36,8 @@ class Info:
     takes_pair: bool = False
     mask_token: str = ""  # what a fill-mask model fills in
     notes: tuple[Message, ...] = ()  # what this model lacks; every trace repeats them
+    inputs: tuple[Literal["text", "image", "audio"], ...] = ("text",)
+    removed: tuple[Head, ...] = ()  # pruned away; `stacks` still counts them
 
 
 @dataclass(frozen=True)
@@ -134,6 +136,7 @@ class Model(ABC):
             notes,
             recorder.internals,
             pair or None,
+            removed=self.info.removed,
         )
 
     def recorded_logits(
