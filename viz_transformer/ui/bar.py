@@ -21,7 +21,7 @@ from viz_transformer.ui.blocks import (
 )
 from viz_transformer.ui.visit import Visit
 
-PAGES = ("attention", "steps", "positions", "masks", "decoding", "train", "lessons")
+PAGES = ("attention", "steps", "positions", "masks", "decoding", "train", "efficiency", "lessons")
 
 LOOK = ("lang", "theme", "__theme", "present")
 LESSON = ("lesson", "lesson_step", "reveal")

@@ -1,0 +1,36 @@
+"""The Efficiency page: what attention costs, and ways to make a model cheaper.
+
+Each part is a module with `render(visit)`. Some need no model, so the bar stands under the parts'
+tabs, and a part chooses it as a page does: by SHOWS_TEXT, SHOWS_MODEL and TIED_TO_TEXT.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from importlib import import_module
+from typing import Literal, get_args
+
+from viz_transformer.strings import Message
+from viz_transformer.ui import bar
+from viz_transformer.ui.blocks import Block, Group
+from viz_transformer.ui.experiments import part_tabs
+from viz_transformer.ui.visit import Visit
+
+SHOWS_TEXT = SHOWS_MODEL = False
+
+View = Literal["lengths", "cache", "prune", "quantise", "distil"]
+
+
+@dataclass(frozen=True)
+class Part:
+    view: View = "lengths"
+
+
+def render(visit: Visit) -> Iterator[Block]:
+    view = visit.read(Part).view
+    yield part_tabs(view, {name: Message(f"efficiency.part_{name}") for name in get_args(View)})
+    part = import_module(f"{__name__}.{view}")  # each loads when first opened
+    if getattr(part, "SHOWS_TEXT", True):
+        yield bar.input_bar(visit, getattr(part, "TIED_TO_TEXT", ()))
+    elif getattr(part, "SHOWS_MODEL", True):
+        yield Group("bar row", [bar.model_picker(visit)])
+    yield from part.render(visit)
