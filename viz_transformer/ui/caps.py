@@ -21,9 +21,11 @@ TEXTS = "text pair target text_b others prefix reference probe probe_target"
 CHARACTERS = 2_000
 TOKENS = 512
 TRACE_BYTES = 200_000_000  # BERT at 512 tokens takes 154 MB
+MEDIA_TRACE_BYTES = 300_000_000  # Whisper's encoder takes 216 MB, however short the clip
 KEPT_TRACE_BYTES = 600_000_000
 KEPT_DERIVED_BYTES = 1_000_000_000
 REQUEST_BYTES = 5_000_000  # pasted data of the largest size, escaped as JSON
+UPLOAD_BYTES, LOCAL_UPLOAD_BYTES = 12_000_000, 50_000_000  # a phone's photo takes up to about 10 MB
 UNREAD_UPLOAD_BYTES = 500_000_000
 PAGES_AT_ONCE, PAGES_WAITING = 4, 100
 CALLS_WAITING = 64  # the API answers one at a time
@@ -35,6 +37,10 @@ asking: ContextVar[str | None] = ContextVar("asking", default=None)  # None for 
 def model_bytes() -> int:
     """A quarter of the machine's memory, unless its owner has set an amount."""
     return memory.model_memory() // (1 if memory.SETTING in os.environ else 2)
+
+
+def upload_bytes(public: bool) -> int:
+    return UPLOAD_BYTES if public else LOCAL_UPLOAD_BYTES
 
 
 def check_characters(parameters: Mapping[str, str]) -> None:

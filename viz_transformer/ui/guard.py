@@ -24,6 +24,7 @@ ROUTES_IN_USE = re.compile(
 )
 # A trained model on its way out, under a name that only its owner was told.
 ARCHIVE = r"/viz-transformer/[0-9a-f]+/\d+-[0-9a-f]{32}/[^/\\]+\.zip"
+FORM_BYTES = 10_000  # around an uploaded file
 FORWARDED = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip")
 
 
@@ -56,9 +57,10 @@ class Guard:
             return None
         # A body that is sent in chunks does not say how large it is.
         length = int(headers.get("content-length", 0))
-        if length > caps.REQUEST_BYTES or "transfer-encoding" in headers:
-            return refuse(413, Message("public.request_too_large", limit=caps.REQUEST_BYTES / 1e6))
         is_upload = path.rstrip("/") == f"{GRADIO}upload"
+        limit = caps.UPLOAD_BYTES + FORM_BYTES if is_upload else caps.REQUEST_BYTES
+        if length > limit or "transfer-encoding" in headers:
+            return refuse(413, Message("public.request_too_large", limit=limit / 1e6))
         if is_upload and size_of([*self.uploads]) + length > caps.UNREAD_UPLOAD_BYTES:
             return refuse(507, Message("public.no_room"))
         return None

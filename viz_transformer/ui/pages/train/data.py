@@ -25,7 +25,7 @@ from viz_transformer.ui.blocks import (
     Toggle,
 )
 from viz_transformer.ui.pages.train import limits
-from viz_transformer.ui.pages.train.transfers import Upload, uploaded
+from viz_transformer.ui.uploads import Upload, uploaded
 from viz_transformer.ui.visit import Visit
 
 ENCODINGS = {"utf-8": "UTF-8", "gbk": "GBK", "big5": "Big5", "utf-16": "UTF-16", "cp1252": "1252"}
