@@ -1,0 +1,57 @@
+"""format1.zip holds two runs as version 0.1.0 wrote them: one finished, one stopped halfway."""
+
+import json
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import viz_transformer as vt
+from tests.runs.small import trained_here
+from viz_transformer.paths import home_folder
+from viz_transformer.training.runs.folder import Run, find_run
+from viz_transformer.ui.access import Access
+from viz_transformer.ui.screen import answer
+from viz_transformer.ui.visit import Request, Server
+
+# What 0.1.0 computed for "124": layer 0, head 1, the row of [CLS].
+WEIGHTS = {
+    "finished": [0.42100149, 0.20792821, 0.06642020, 0.30465016],
+    "stopped": [0.42462423, 0.20826347, 0.06786142, 0.29925081],
+}
+
+
+@pytest.fixture(autouse=True)
+def old_runs(own_home):
+    with zipfile.ZipFile(Path(__file__).with_name("format1.zip")) as archive:
+        archive.extractall(home_folder())
+
+
+def row_of(name):
+    return vt.load(name, device="cpu").trace("124").attention("encoder")[0, 1, 0]
+
+
+@pytest.mark.parametrize("name", WEIGHTS)
+def test_the_checkpoint_gives_what_it_gave(name):
+    np.testing.assert_allclose(row_of(name), WEIGHTS[name], atol=1e-6)
+
+
+@pytest.mark.parametrize(("name", "state"), [("finished", "Finished: 4"), ("stopped", "step 2 of")])
+def test_the_train_page_shows_the_run(name, state):
+    request = Request({"page": "train", "run": name})
+    reply = json.dumps(answer(Server(Access(public=False)), request, True))
+    assert state in reply and "What training changed" in reply and '"error"' not in reply
+
+
+def test_the_stopped_run_resumes_to_where_the_unbroken_one_ended():
+    assert trained_here(find_run("stopped")).status().state == "finished"
+    np.testing.assert_allclose(row_of("stopped"), WEIGHTS["finished"], atol=1e-4)
+
+
+def test_an_ordinary_run_is_still_written_in_format_1():
+    old = find_run("finished")
+    new = trained_here(Run.create("again", old.order, old.data()))
+    assert (new.folder / "run.json").read_bytes() == (old.folder / "run.json").read_bytes()
+    written, kept = (json.loads((run.model / "config.json").read_bytes()) for run in (new, old))
+    assert written | {"weights_sha256": ""} == kept | {"weights_sha256": ""}
