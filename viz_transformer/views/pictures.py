@@ -162,6 +162,7 @@ class Curves(Picture):
     log_x: bool = False
     log_y: bool = False
     y_range: tuple[float, float] | None = None  # of a linear axis; by default it fits the curves
+    x_ticks: Sequence[float] = ()  # by default at round numbers
 
     def colours(self) -> list[str]:
         chosen = [

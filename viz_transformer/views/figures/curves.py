@@ -28,6 +28,9 @@ def draw(picture: Curves, sheet: Sheet) -> None:
     )
     if picture.y_range:
         axes.set_ylim(picture.y_range)
+    if picture.x_ticks:
+        axes.set_xticks(picture.x_ticks)
+        axes.set_xticks([], minor=True)
     for axis, title in ((axes.xaxis, picture.x_title), (axes.yaxis, picture.y_title)):
         axis.set_label_text(sheet.say(title))
         # The default for a logarithmic axis is written as TeX, which is switched off.

@@ -13,6 +13,7 @@ export function create() {
     const axis = (title, log) => ({
       ...titledAxis(title, ink),
       type: log ? "log" : "linear",
+      ...(log && { minorloglabels: "complete", exponentformat: "none" }), // 200, not a small 2
       gridcolor: ink.line,
       zerolinecolor: ink.hatching,
     });
@@ -24,9 +25,10 @@ export function create() {
       line: { color: picture.colours[index], width: 2.2, dash: curve.dashed ? "dash" : "solid" },
     }));
     const range = picture.y_range && { range: [...picture.y_range] }; // a zoom overwrites it
+    const ticks = picture.x_ticks.length && { tickvals: picture.x_ticks };
     const layout = {
       ...{ width, height },
-      xaxis: axis(picture.x_title, picture.log_x),
+      xaxis: { ...axis(picture.x_title, picture.log_x), ...ticks },
       yaxis: { ...axis(picture.y_title, picture.log_y), ...range, hoverformat: ".4~g" },
       legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom" },
       showlegend: traces.length > 1,
