@@ -1,0 +1,149 @@
+"""Greedy decoding with the key/value cache and without it, token by token."""
+
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, TypeGuard
+
+import torch
+from torch import Tensor
+
+from viz_transformer import nn
+from viz_transformer.decoding.greedy import Greedy
+from viz_transformer.decoding.loop import Loop
+from viz_transformer.decoding.rules import Ids, Rules
+from viz_transformer.decoding.settings import Settings
+from viz_transformer.errors import InputError
+from viz_transformer.models.base import Model
+from viz_transformer.models.experiments.meters import timed
+from viz_transformer.models.generation import Generator
+from viz_transformer.models.hub import stepper as hub
+from viz_transformer.models.own import stepper as own
+
+ROUNDS = 3
+
+
+@dataclass(frozen=True)
+class Step:
+    """The writing of one token. The first step reads the input, and is the same both ways."""
+
+    token: int
+    uncached_token: int  # differs only where rounding breaks a tie, and then the comparison ends
+    seconds: float  # the fastest of the rounds so far
+    uncached_seconds: float
+    cache_bytes: int
+    difference: float  # the largest between the two ways' logits
+
+
+@dataclass(frozen=True)
+class Comparison:
+    steps: tuple[Step, ...]
+    rounds: int  # how many have ended
+    share: float  # of the work, roughly
+
+
+def compare(
+    model: Model, text: str, tokens: int = 128, total_seconds: float = 120.0
+) -> Iterator[Comparison]:
+    """Write up to `tokens` tokens both ways, a few times over. Yields after every token."""
+    if not writes_text(model):
+        raise InputError("efficiency.needs_writer", "model", model=model.info.name)
+    ids = model.input_ids(text)
+    rules = model.rules(ids, Settings(beams=1, max_new_tokens=tokens))
+    next(both_ways(model, ids, rules), None)  # or the way that goes first would pay for warming up
+    deadline = time.monotonic() + total_seconds
+    steps: list[Step] = []
+    for done in range(ROUNDS):
+        for index, step in enumerate(both_ways(model, ids, rules)):
+            steps[index : index + 1] = [fastest(step, *steps[index : index + 1])]
+            share = (done + (index + 1) / (len(steps) if done else rules.limit)) / ROUNDS
+            yield Comparison(tuple(steps), done, share)
+            if time.monotonic() > deadline:
+                return
+    yield Comparison(tuple(steps), ROUNDS, 1.0)
+
+
+def writes_text(model: Model) -> TypeGuard[Generator]:
+    return isinstance(model, Generator) and model.info.inputs == ("text",)
+
+
+def fastest(*tries: Step) -> Step:
+    return replace(
+        tries[0],
+        seconds=min(step.seconds for step in tries),
+        uncached_seconds=min(step.uncached_seconds for step in tries),
+    )
+
+
+def both_ways(model: Generator, ids: Ids, rules: Rules) -> Iterator[Step]:
+    """Each way chooses its own tokens. They take turns, so that a busy moment slows both."""
+    cached = Timed(model.stepper([ids]), model.device)
+    uncached = Timed(Forgetful(model.stepper([ids]), rules.context), model.device)
+    searches = Greedy(rules), Greedy(rules)
+    loops = Loop(cached, [[searches[0]]]), Loop(uncached, [[searches[1]]])
+    while not loops[0].done:
+        for loop in loops:
+            loop.step()
+        written, rewritten = (search.best()[0].ids for search in searches)
+        if len(written) < loops[0].rows_computed:  # the rules banned every token
+            return
+        difference = float((cached.logits - uncached.logits).nan_to_num().abs().max())
+        size = cache_bytes(cached.stepper.cache)
+        yield Step(written[-1], rewritten[-1], cached.seconds, uncached.seconds, size, difference)
+        if written != rewritten:
+            return
+
+
+class Timed:
+    """A stepper that keeps the time and the logits of its latest step."""
+
+    def __init__(self, stepper: Any, device: torch.device) -> None:
+        self.stepper, self.device = stepper, device
+
+    def start(self) -> Tensor:
+        self.logits, self.seconds = timed(self.stepper.start, self.device)
+        return self.logits.clone()  # a search writes its bans into what it gets
+
+    def advance(self, parents: Sequence[int], tokens: Sequence[int]) -> Tensor:
+        step = partial(self.stepper.advance, parents, tokens)
+        self.logits, self.seconds = timed(step, self.device)
+        return self.logits.clone()
+
+
+class Forgetful:
+    """A stepper of one row that drops its cache before each step, and so must read all again.
+
+    A translator keeps its encoder's output, which is no part of the cache.
+    """
+
+    def __init__(self, stepper: Any, context: Ids) -> None:
+        self.stepper, self.ids = stepper, context
+
+    def start(self) -> Tensor:
+        return self.stepper.start()
+
+    def advance(self, parents: Sequence[int], tokens: Sequence[int]) -> Tensor:
+        self.ids += tuple(tokens)
+        stepper, ids = self.stepper, torch.tensor([self.ids], device=self.stepper.ids.device)
+        stepper.cache = nn.KeyValueCache() if isinstance(stepper, own.OwnStepper) else None
+        match stepper:
+            case own.TranslationStepper():
+                return stepper.last_logits(ids, stepper.memory, stepper.mask)
+            case own.ContinuationStepper():
+                return stepper.last_logits(ids)
+            case hub.TranslationStepper():
+                return stepper.last_logits(encoder_outputs=stepper.encoded, decoder_input_ids=ids)
+            case _:
+                stepper.mask = torch.ones_like(ids)
+                return stepper.read(ids)
+
+
+def cache_bytes(cache: Any) -> int:
+    """Of all keys and values. A translator's cache holds the source's too."""
+    if isinstance(cache, nn.KeyValueCache):
+        return sum(k.nbytes + v.nbytes for k, v in cache.entries.values())
+    if hasattr(cache, "cross_attention_cache"):
+        return cache_bytes(cache.self_attention_cache) + cache_bytes(cache.cross_attention_cache)
+    held = (getattr(layer, name, None) for layer in cache.layers for name in ("keys", "values"))
+    return sum(tensor.nbytes for tensor in held if tensor is not None)

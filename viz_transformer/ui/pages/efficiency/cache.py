@@ -1,0 +1,146 @@
+"""The key/value cache: what each step computes with it and without, and what that costs."""
+
+import weakref
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Annotated
+
+from pydantic import Field
+
+from viz_transformer.decoding.settings import LONGEST_OUTPUT, Settings
+from viz_transformer.models import catalog
+from viz_transformer.models.experiments import caching
+from viz_transformer.models.experiments.caching import Comparison, Step
+from viz_transformer.models.experiments.lengths import USUAL_LIMITS
+from viz_transformer.models.generation import Generator
+from viz_transformer.nn import KeyValueCache
+from viz_transformer.strings import Message
+from viz_transformer.ui.bar import short_name
+from viz_transformer.ui.blocks import Block, Figure, Group, Paragraph, Slider
+from viz_transformer.ui.experiments import does_not_apply, switch_button
+from viz_transformer.ui.pages.efficiency.measuring import (
+    NOISE,
+    VISITOR_SECONDS,
+    Measurement,
+    device_name,
+    follow,
+    send_csv,
+)
+from viz_transformer.ui.pages.efficiency.methods import source
+from viz_transformer.ui.sharing import call
+from viz_transformer.ui.visit import Visit
+from viz_transformer.views.colours import number
+from viz_transformer.views.efficiency import cache_curves, work_matrix
+from viz_transformer.views.numbers import as_text
+
+STEPS_DRAWN = 10
+LONG_WRITER = "shakespeare"  # shipped, and writes for as long as it is asked to
+
+
+@dataclass(frozen=True)
+class Options:
+    tokens: Annotated[int, Field(ge=1, le=LONGEST_OUTPUT)] = 200
+
+
+def render(visit: Visit) -> Iterator[Block]:
+    model, text, tokens = visit.model(), visit.text, visit.read(Options).tokens
+    if not caching.writes_text(model):
+        name = short_name(model.info.name)
+        yield does_not_apply(visit, Message("efficiency.needs_writer", model=name))
+        return
+    work = visit.derive(model, ("cache work", text), lambda: work_panels(model, text))
+    seconds = USUAL_LIMITS.total_seconds if visit.is_owner else VISITOR_SECONDS
+    subject = weakref.ref(model), text
+    measurement = follow(
+        visit, "cache", (subject, tokens), lambda _: caching.compare(model, text, tokens, seconds)
+    )
+    if measurement.settings and measurement.settings[0] != subject:
+        measurement = Measurement()  # of another model or text
+    found: Comparison | None = measurement.result
+    controls = [
+        Slider("tokens", Message("efficiency.tokens"), tokens, 1, LONGEST_OUTPUT),
+        *measurement.controls(found.share if found else None),
+    ]
+    invitation = Paragraph(Message("efficiency.cache_invitation"), "hint")
+    yield Group("measure card", [Group("row", controls), None if found else invitation])
+    yield Group("column", list(results(visit, model, measurement)) if found else [])
+    yield work
+    idea = Paragraph(Message("efficiency.idea_cache"))
+    yield Group("idea card", [idea, source(KeyValueCache.extend, KeyValueCache.once)])
+
+
+def work_panels(model: Generator, text: str) -> Block:
+    ids, first_steps = model.input_ids(text), Settings(beams=1, max_new_tokens=STEPS_DRAWN)
+    context = model.rules(ids, first_steps).context
+    written = model.write([ids], first_steps)[0]
+    tokens = model.tokens_of_ids(context + written)  # together, since a character may span both
+
+    def panel(way: str) -> Block:
+        read, new = tokens[: len(context)], tokens[len(context) :]
+        picture = work_matrix(read, new, way == "cached", short_name(model.name))
+        return Group("card", [Figure(way, picture, Message(f"efficiency.read_{way}"), "fill")])
+
+    return Group("panels work", [panel("uncached"), panel("cached")] if written else [])
+
+
+def results(visit: Visit, model: Generator, measurement: Measurement) -> Iterator[Block]:
+    steps, device = measurement.result.steps, device_name(model.device)
+    asked = measurement.settings[1]
+    setting = Message("efficiency.cache_setting", model=short_name(model.name), device=device)
+    figures = [Figure(name, picture) for name, picture in cache_curves(steps, setting).items()]
+    yield Group("panels three measured", [Group("card", [figure]) for figure in figures])
+    findings = [
+        Paragraph(speed(steps), "heading"),
+        agreement(steps),
+        Paragraph(model.output_text([step.token for step in steps]), "code written"),
+        None if measurement.running else shortfall(visit, measurement, asked),
+        Paragraph(Message("efficiency.cache_note", rounds=caching.ROUNDS), "hint"),
+    ]
+    yield Group("findings card", findings)
+    visit.python_lines = [  # `save_view` cannot redraw these curves: a link measures nothing
+        "from viz_transformer.models.experiments.caching import compare",
+        "",
+        f"model = {call('vt.load', visit.model_name)}",
+        f"*_, comparison = compare(model, {visit.text!r}, tokens={asked})",
+        "print(*comparison.steps, sep='\\n')",
+    ]
+    if visit.action == "csv":
+        labels = [as_text(token.label) for token in model.tokens_of_ids([s.token for s in steps])]
+        rows = [[i + 1, labels[i], *vars(step).values()] for i, step in enumerate(steps)]
+        send_csv(visit, "key-value-cache", " ".join(["step text", *vars(steps[0])]), rows)
+
+
+def speed(steps: tuple[Step, ...]) -> Message:
+    cached = sum(step.seconds for step in steps)
+    uncached = sum(step.uncached_seconds for step in steps)
+    ratio = max(cached, uncached) / min(cached, uncached)
+    verdict = "alike" if ratio < NOISE else "faster" if cached < uncached else "slower"
+    return Message(
+        "efficiency.totals",
+        count=len(steps),
+        cached=1e3 * cached,
+        uncached=1e3 * uncached,
+        verdict=Message(f"efficiency.cache_{verdict}", ratio=ratio),
+    )
+
+
+def agreement(steps: tuple[Step, ...]) -> Block:
+    difference = number(max(step.difference for step in steps), ".1g")
+    if steps[-1].token == steps[-1].uncached_token:
+        return Paragraph(Message("efficiency.agree", difference=difference))
+    parted = Message("efficiency.parted", step=len(steps), difference=difference)
+    return Paragraph(parted, "notice")
+
+
+def shortfall(visit: Visit, measurement: Measurement, asked: int) -> Block | None:
+    """Why there is less than was asked for."""
+    if measurement.stopped or measurement.problem:
+        return None  # the controls say so
+    if measurement.result.rounds < caching.ROUNDS:
+        return Paragraph(Message("efficiency.out_of_time"), "notice")
+    last = measurement.result.steps[-1]
+    if len(measurement.result.steps) == asked or last.token != last.uncached_token:
+        return None
+    offered = visit.model_name != LONG_WRITER and catalog.find(LONG_WRITER)
+    button = switch_button(visit, LONG_WRITER) if offered else None
+    return Group("row", [Paragraph(Message("efficiency.ended_early")), button])

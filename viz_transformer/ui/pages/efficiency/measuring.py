@@ -1,0 +1,103 @@
+"""A measurement in the background: started by a click, and one at a time on the whole server."""
+
+import csv
+import io
+import threading
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+
+from viz_transformer.errors import InputError
+from viz_transformer.strings import Message
+from viz_transformer.ui.blocks import Block, Button, Paragraph, Progress
+from viz_transformer.ui.jobs import Job
+from viz_transformer.ui.visit import Visit
+
+POLL_SECONDS = 1.0  # seldom, since each redrawing competes with what is being timed
+HANDOVER_SECONDS = 5.0  # for a measurement that was just stopped to end its last call
+VISITOR_SECONDS = 20.0
+NOISE = 1.1  # times that differ by less are called alike
+TABS = ("lengths", "cache")
+
+bench = threading.Lock()  # two at once would time each other
+
+# Yields its result so far. It calls its argument often, which raises once it is no longer wanted.
+Work = Callable[[Callable[[], None]], Iterator[Any]]
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """A visitor's latest on one tab, which may have been made with other settings."""
+
+    settings: Any = None
+    result: Any = None
+    running: bool = False
+    stopped: bool = False
+    problem: Message | None = None
+
+    def controls(self, share: float | None) -> list[Block | None]:
+        if self.running:
+            label = Message("efficiency.stopping" if self.stopped else "efficiency.measuring")
+            stop = Button(Message("decoding.stop"), action="stop", disabled=self.stopped)
+            return [stop, Progress(label, share, POLL_SECONDS)]
+        label = Message("efficiency.again" if self.result else "efficiency.measure")
+        return [
+            Button(label, action="measure", style="primary"),
+            Button(Message("efficiency.save_csv"), action="csv") if self.result else None,
+            Paragraph(Message("efficiency.stopped"), "hint") if self.stopped else None,
+            Paragraph(self.problem, "notice") if self.problem else None,
+        ]
+
+
+def follow(visit: Visit, tab: str, settings: Hashable, work: Work) -> Measurement:
+    """Obey the Measure and Stop buttons, and say how far the work is."""
+    jobs, key = visit.server.jobs, ("efficiency", tab, visit.visitor)
+
+    def run(job: Job[None]) -> None:
+        job.report((settings, None))
+        if not bench.acquire(timeout=HANDOVER_SECONDS):
+            raise InputError("efficiency.busy")
+        try:
+            for result in work(lambda: job.report(job.progress)):
+                job.report((settings, result))
+        finally:
+            bench.release()
+
+    if visit.action == "measure":
+        for other in (jobs.find(("efficiency", name, visit.visitor)) for name in TABS):
+            if other and other.running:
+                other.stop()
+        jobs.forget(key)
+        jobs.start(key, run)
+    if (job := jobs.find(key)) is None:
+        return Measurement()
+    if visit.action == "stop" and job.running:
+        job.stop()
+    running = job.running  # read first: the last result must not arrive unseen
+    try:
+        job.result()
+    except InputError as error:
+        problem: Message | None = error.message
+    except (MemoryError, torch.OutOfMemoryError):  # another program took what had been free
+        problem = Message("efficiency.out_of_memory")
+    except Exception:
+        jobs.forget(key)  # so that the page, and its Measure button, come back
+        raise
+    else:
+        problem = None
+    measured_with, result = job.progress or (settings, None)
+    return Measurement(measured_with, result, running, job.stopped, problem)
+
+
+def device_name(device: torch.device) -> Message | str:
+    if device.type == "cpu":
+        return Message("efficiency.cpu", threads=torch.get_num_threads())
+    return torch.cuda.get_device_name(device) if device.type == "cuda" else device.type.upper()
+
+
+def send_csv(visit: Visit, name: str, header: str, rows: Iterable[Sequence[object]]) -> None:
+    file = io.StringIO()
+    csv.writer(file).writerows([header.split(), *rows])
+    visit.send_file(f"{name}.csv", file.getvalue().encode("utf-8-sig"))  # the mark is for Excel

@@ -1,0 +1,123 @@
+"""Each kind of attention explained: where it looks, its formula, its cost and its source."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Annotated, Any, NamedTuple
+
+from pydantic import Field
+
+from viz_transformer.models.experiments.lengths import METHODS, Inputs, Method
+from viz_transformer.nn import efficient
+from viz_transformer.strings import Message
+from viz_transformer.ui.blocks import Block, Choice, Figure, Group, Paragraph, Slider, Toggle
+from viz_transformer.ui.pages.steps.blocks import Formula
+from viz_transformer.ui.pages.steps.source import quote
+from viz_transformer.ui.visit import Visit
+from viz_transformer.views.efficiency import method_name, pattern_matrix
+from viz_transformer.views.pictures import Matrix
+
+LONGEST, MOST_KEYS, MOST_GLOBAL = 128, 32, 8
+
+
+class Idea(NamedTuple):
+    time: str
+    memory: str
+    latex: str
+    functions: tuple[Callable[..., Any], ...]
+
+
+IDEAS: dict[Method, Idea] = {
+    "full": Idea(
+        "n²",
+        "n²",
+        r"\mathrm{softmax}\left(\frac{Q K^\top}{\sqrt{d_k}}\right) V",
+        (efficient.full_attention,),
+    ),
+    "fused": Idea(
+        "n²",
+        "n",
+        r"o_i = \frac{\sum_j e^{s_{ij} - m_i} v_j}{\sum_j e^{s_{ij} - m_i}} \quad"
+        r" s_{ij} = \frac{q_i \cdot k_j}{\sqrt{d_k}} \quad m_i = \max_j s_{ij}",
+        (efficient.kernel_attention, efficient.tiled_attention),
+    ),
+    "window": Idea(
+        "n·k",
+        "n·k",
+        r"\mathrm{softmax}\left(\frac{q_i K_{S_i}^\top}{\sqrt{d_k}}\right) V_{S_i} \quad"
+        r" S_i = \{j : |i - j| \le k / 2 \lor \min(i, j) < g\}",
+        (efficient.window_attention, efficient.chunks),
+    ),
+    "hashed": Idea(
+        "n·k + n log n",
+        "n·k",
+        r"h(x) = \mathrm{sign}(x R) \quad k_j = \frac{q_j}{\| q_j \|} \quad"
+        r" S_i \subseteq \{j : h(q_j) = h(q_i)\}",
+        (efficient.hashed_attention, efficient.hash_buckets),
+    ),
+    "low_rank": Idea(
+        "n·k",
+        "n·k",
+        r"\mathrm{softmax}\left(\frac{Q (E K)^\top}{\sqrt{d_k}}\right) F V \quad"
+        r" E, F \in \mathbb{R}^{k \times n}",
+        (efficient.low_rank_attention,),
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Shape:
+    n: Annotated[int, Field(ge=1, le=LONGEST)] = 32
+    keys: Annotated[int, Field(ge=2, le=MOST_KEYS, multiple_of=2)] = 8
+    leaders: Annotated[int, Field(ge=0, le=MOST_GLOBAL)] = 1  # the global tokens
+    by_bucket: bool = False
+
+
+@dataclass(frozen=True)
+class Chosen:
+    method: Method = "window"
+
+
+def render(visit: Visit) -> Iterator[Block]:
+    shape, chosen = visit.read(Shape), visit.read(Chosen).method
+    dials = [
+        Slider("n", Message("efficiency.n"), shape.n, 1, LONGEST),
+        Slider("keys", Message("efficiency.keys"), shape.keys, 2, MOST_KEYS, 2),
+        Slider("leaders", Message("efficiency.leaders"), shape.leaders, 0, MOST_GLOBAL),
+        Toggle("by_bucket", Message("efficiency.by_bucket"), shape.by_bucket),
+    ]
+    yield Group("dials row", dials)
+    yield Group("methods", list(map(pattern_card, METHODS, patterns(shape))))
+    yield Paragraph(Message("efficiency.read_patterns"), "hint")
+    yield idea_card(chosen)
+
+
+@lru_cache(maxsize=8)  # so that polling a measurement runs no attention beside it
+def patterns(shape: Shape) -> list[Matrix]:
+    inputs = Inputs.random(shape.n, shape.keys, shape.leaders, heads=1)
+    return [pattern_matrix(inputs, method, shape.by_bucket) for method in METHODS]
+
+
+def pattern_card(method: Method, picture: Matrix) -> Block:
+    idea = IDEAS[method]
+    growth = Message("efficiency.growth", time=idea.time, memory=idea.memory)
+    figure = Figure(method.replace("_", "-"), picture, Message(f"efficiency.about_{method}"))
+    return Group("card", [figure, Paragraph(growth, "growth")])
+
+
+def idea_card(method: Method) -> Block:
+    names: dict[str, Message] = {name: method_name(name) for name in METHODS}
+    blocks = [
+        Choice("method", Message("efficiency.how"), method, names),
+        Formula(IDEAS[method].latex),
+        Paragraph(Message(f"efficiency.idea_{method}")),
+        source(*IDEAS[method].functions),
+    ]
+    return Group("idea card", blocks)
+
+
+def source(*functions: Callable[..., Any]) -> Block:
+    quotes = [
+        [Paragraph(q.place, "hint"), Paragraph(q.code, "code")] for q in map(quote, functions)
+    ]
+    return Group("source", [Group("listing", lines) for lines in quotes])
