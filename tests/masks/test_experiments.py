@@ -7,10 +7,12 @@ import torch
 import viz_transformer as vt
 from tests.models import tiny
 from tests.positions.small import TEXT, own
+from viz_transformer.models import products
+from viz_transformer.models.experiments import rerun
 from viz_transformer.models.experiments.masking import (
     Repainting,
     edit,
-    padding_drift,
+    padded_output,
     padding_observer,
 )
 from viz_transformer.models.experiments.rerun import answered, output_of, padded, source_and_target
@@ -46,8 +48,13 @@ def test_a_row_of_the_batch_is_what_transformers_computes_for_it(family):
 def test_padding_matters_only_without_its_mask(family, tmp_path):
     model, text = model_and_text(family, tmp_path)
     tokens = model.read(text)
-    assert max(padding_drift(model, tokens, [0, 2, 9], masked=True)) < 1e-4
-    none, few, many = padding_drift(model, tokens, [0, 2, 9], masked=False)
+    plain = padded_output(model, tokens, 0, True)
+
+    def drifts(masked):
+        return [abs(padded_output(model, tokens, n, masked) - plain).max() for n in (0, 2, 9)]
+
+    assert max(drifts(masked=True)) < 1e-4
+    none, few, many = drifts(masked=False)
     assert none == 0 and min(few, many) > 1e-2 and few != many
     usual = model.trace(text).answer
     answer = answered(model, tokens, [padding_observer(len(tokens), True)], 9).answer
@@ -111,3 +118,13 @@ def test_a_painted_window_is_qwens_own_sliding_window():
     ours = model.trace(tiny.TEXT, observers=[Repainting("decoder", usual, painted)])
     theirs = windowed.trace(tiny.TEXT)
     np.testing.assert_allclose(ours.attention("decoder"), theirs.attention("decoder"), atol=1e-6)
+
+
+def test_the_quick_twin_of_a_large_model_gives_its_numbers_and_leaves_it_alone(monkeypatch):
+    model = vt.load(*tiny.build("bert"))
+    tokens, network = model.read("one two three"), model.network
+    exact = padded_output(model, tokens, 3, masked=False)
+    monkeypatch.setattr(rerun, "LARGE_MODEL", 0)
+    monkeypatch.setattr(products, "MANY_WEIGHTS", 0)
+    assert rerun.quick(model).network is not network and model.network is network
+    np.testing.assert_allclose(padded_output(model, tokens, 3, masked=False), exact, atol=1e-5)

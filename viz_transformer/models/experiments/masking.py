@@ -76,19 +76,14 @@ def padding_observer(real: int, masked: bool) -> Observer:
     return hiding_padding({"encoder": real, "cross": real}) if masked else showing_padding
 
 
-def padding_drift(
-    model: Model, tokens: Sequence[Token], amounts: Sequence[int], masked: bool
-) -> list[float]:
-    """For each amount of padding, the largest change in the encoder's output for a real token."""
-    observers = [padding_observer(len(tokens), masked)]
-
-    def output(amount: int) -> Floats:
-        row = padded(model, tokens, len(tokens) + amount)
-        written = row if "cross" in model.info.stacks else ()  # the encoder never sees it
-        return output_of(one_pass(model, row, written, observers, ["output"]))[: len(tokens)]
-
-    outputs = {amount: output(amount) for amount in {0, *amounts}}
-    return [float(np.abs(outputs[amount] - outputs[0]).max()) for amount in amounts]
+def padded_output(model: Model, tokens: Sequence[Token], amount: int, masked: bool) -> Floats:
+    """(token, d_model): the encoder's output for the real tokens, with this much padding."""
+    row = padded(model, tokens, len(tokens) + amount)
+    written = row if "cross" in model.info.stacks else []
+    if model.info.task == "translation":
+        written = row[:1]  # the encoder never sees it, so the least will do
+    trace = one_pass(model, row, written, [padding_observer(len(tokens), masked)], ["output"])
+    return output_of(trace)[: len(tokens)]
 
 
 @dataclass(frozen=True, eq=False)

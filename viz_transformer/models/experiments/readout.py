@@ -9,6 +9,7 @@ from torch import Tensor
 
 from viz_transformer import nn
 from viz_transformer.models.base import Model
+from viz_transformer.models.experiments.rerun import quick
 from viz_transformer.models.tasks import OUTCOMES_SHOWN, UNUSED
 from viz_transformer.trace import Floats, Outcome, Trace
 
@@ -148,5 +149,5 @@ def read_out(model: Model, trace: Trace, states: Tensor) -> Tensor:
 
     written = trace.stack("decoder").keys[:1] if "cross" in trace.stacks else ()
     with nn.observing(swap):
-        model.logits([trace.stack(trace.stacks[0]).keys[:1]], written, full=True)
+        quick(model).logits([trace.stack(trace.stacks[0]).keys[:1]], written, full=True)
     return found[0].reshape(len(states), -1).float().cpu()

@@ -1,15 +1,32 @@
 """Runs a model on tokens that no text would give: shuffled, padded or edited ones."""
 
+import copy
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 import torch
 
 from viz_transformer.models.base import Model
+from viz_transformer.models.products import with_fast_products
 from viz_transformer.models.recorder import Recorder
 from viz_transformer.models.tasks import Tagger, recorded_stacks
 from viz_transformer.nn import Observer, observing
 from viz_transformer.trace import Floats, Token, Trace
+
+LARGE_MODEL = 50_000_000  # bytes; for a smaller one, making a twin costs more than it saves
+
+
+def quick(model: Model) -> Model:
+    """The same model with faster products, which round differently.
+
+    A trace goes without them, to equal transformers' bit for bit. An experiment takes several
+    runs, and compares them only with each other.
+    """
+    if model.info.nbytes < LARGE_MODEL:
+        return model
+    twin = copy.copy(model)
+    twin.network = with_fast_products(model.network)
+    return twin
 
 
 def padded(model: Model, tokens: Sequence[Token], length: int) -> list[Token]:
@@ -29,7 +46,7 @@ def one_pass(
     """One forward pass, with no answer. `written` is what a translator's decoder reads."""
     recorder = Recorder(model.info.stacks, capture=capture)
     with torch.inference_mode(), observing(*observers):
-        model.recorded_logits(recorder, tokens, written)
+        quick(model).recorded_logits(recorder, tokens, written)
     stacks = recorded_stacks(recorder, tokens, written)
     return Trace(model.info.name, "", stacks, internals=recorder.internals)
 
@@ -41,7 +58,7 @@ def answered(
     tags = isinstance(model, Tagger)
     recorder = Recorder(model.info.stacks, capture=("output", "logits") if tags else "output")
     with torch.inference_mode(), observing(*observers):
-        run = model.run(padded(model, tokens, len(tokens) + padding), None, recorder)
+        run = quick(model).run(padded(model, tokens, len(tokens) + padding), None, recorder)
     trace = Trace(
         model.info.name,
         "",

@@ -17,7 +17,7 @@ from viz_transformer.trace import Token
 from viz_transformer.ui.blocks import Block, Chip, Chips, Figure, Group, Paragraph, Table, TextField
 from viz_transformer.ui.experiments import does_not_apply, size_of
 from viz_transformer.ui.pages.masks.padding import SIDES
-from viz_transformer.ui.pages.masks.state import bar_trace
+from viz_transformer.ui.pages.masks.state import bar_trace, read_tokens
 from viz_transformer.ui.visit import Visit
 from viz_transformer.views.attention import token_axis, token_label
 from viz_transformer.views.colours import Scale
@@ -37,8 +37,10 @@ def render(visit: Visit) -> Iterator[Block]:
     if not isinstance(model, Generator):
         yield does_not_apply(visit, Message("masks.no_decoder", model=model.info.name))
         return
-    source, target = source_and_target(bar_trace(visit, model))
-    source, tokens = (source, target) if target else ((), source)
+    if "cross" in model.info.stacks:
+        source, tokens = source_and_target(bar_trace(visit, model))
+    else:
+        source, tokens = (), tuple(read_tokens(visit, model))
     if len(tokens) < 2:
         raise InputError("masks.too_short", "text")
     words = [i for i, token in enumerate(tokens) if i and token.label.isalnum()]

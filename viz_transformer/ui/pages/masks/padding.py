@@ -8,7 +8,7 @@ from typing import Annotated
 from pydantic import Field
 
 from viz_transformer.errors import InputError
-from viz_transformer.models.experiments.masking import padding_drift, padding_observer
+from viz_transformer.models.experiments.masking import padded_output, padding_observer
 from viz_transformer.models.experiments.rerun import answered, output_of
 from viz_transformer.strings import Message
 from viz_transformer.trace import Trace
@@ -19,7 +19,7 @@ from viz_transformer.ui.visit import Visit
 from viz_transformer.views.pictures import Curve, Curves
 
 MOST_PADDING = 32
-AMOUNTS = (0, 2, 8, 16, MOST_PADDING)
+AMOUNTS = (0, 4, 16, MOST_PADDING)
 SIDES = {True: Message("masks.with_mask"), False: Message("masks.without_mask")}
 
 
@@ -38,7 +38,8 @@ def render(visit: Visit) -> Iterator[Block]:
     room = min(MOST_PADDING, model.info.max_length - len(tokens))
     if not room:
         raise InputError("masks.no_room", "text", model=name)
-    pads, amounts = min(options.pads, room), sorted({min(amount, room) for amount in AMOUNTS})
+    pads = min(options.pads, room)
+    amounts = sorted({min(amount, room) for amount in (*AMOUNTS, pads)})
     slider = Slider("pads", Message("masks.pads"), pads, 0, room)
     yield Group("dials row", [slider, Paragraph(Message("masks.about_padding"), "hint grow")])
 
@@ -49,6 +50,15 @@ def render(visit: Visit) -> Iterator[Block]:
     plain = run(True, 0)
     results = {masked: run(masked, pads) for masked in SIDES}
     changes = {m: output_of(results[m])[: len(tokens)] - output_of(plain) for m in SIDES}
+
+    def drift(masked: bool, amount: int) -> float:
+        """The largest change for a real token. A run that is already made is not made again."""
+        if amount in (0, pads):
+            output = output_of(results[masked] if amount else plain)[: len(tokens)]
+        else:
+            output = padded_output(model, tokens, amount, masked)
+        return float(abs(output - output_of(plain)).max())
+
     cards, curves = [], []
     for masked, side in SIDES.items():
         title = Message("masks.padded_by", side=side, pads=pads)
@@ -56,9 +66,11 @@ def render(visit: Visit) -> Iterator[Block]:
         picture = change_matrix(changes[masked], tokens, title, model, changes[False])
         figure = Figure("masked" if masked else "unmasked", picture, caption, "fill")
         cards.append(Group("card", [figure, answer_row("", results[masked])]))
-        compute = partial(padding_drift, model, tokens, amounts, masked)
-        drift = visit.derive(model, ("drift", tokens, masked), compute)
-        curves.append(Curve(side, amounts, drift, markers=True))
+        sizes = [
+            visit.derive(plain, ("drift", masked, amount), partial(drift, masked, amount))
+            for amount in amounts
+        ]
+        curves.append(Curve(side, amounts, sizes, markers=True))
     drifts = Curves(
         title=Message("masks.drift"),
         subtitle=name,
