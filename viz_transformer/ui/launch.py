@@ -23,7 +23,6 @@ from viz_transformer.ui.screen import answer
 from viz_transformer.ui.visit import Request, Server
 from viz_transformer.views.colours import palettes
 
-MAX_UPLOAD, MAX_PUBLIC_UPLOAD = "50mb", "2mb"
 CLEAR_UPLOADS = (600, 3600)  # seconds: how often, and how old
 
 
@@ -112,7 +111,7 @@ def launch(
                 footer_links=[],
                 run_history=False,
                 enable_monitoring=False,
-                max_file_size=MAX_PUBLIC_UPLOAD if access.public else MAX_UPLOAD,
+                max_file_size=caps.upload_bytes(access.public),
                 theme=gr.themes.Base(font=["system-ui"], font_mono=["ui-monospace"]),
                 head=assets.head_tags(root),
                 app_kwargs={

@@ -1,11 +1,13 @@
 """Open the app in a browser."""
 
 import argparse
+import gc
 import os
 import socket
 import sys
 import webbrowser
 from collections.abc import Iterator
+from contextlib import contextmanager
 from ipaddress import ip_address
 from pathlib import Path
 from urllib.parse import urlencode, urlsplit
@@ -36,10 +38,13 @@ def run(arguments: argparse.Namespace) -> None:
         raise InputError("public.empty_password")
     if arguments.models_in:
         use_fetched_folder(arguments.models_in)
-    with hosting.without_proxy():  # a SOCKS proxy would stop Gradio's very import
+    # A SOCKS proxy would stop Gradio's very import.
+    with hosting.without_proxy(), never_collected():
         hosting.greet_zero_gpu()
         from viz_transformer.ui.launch import launch
     from viz_transformer.training.runs.queue import line
+    from viz_transformer.ui.screen import answer
+    from viz_transformer.ui.visit import Request
 
     app, server = launch(
         *arguments.model,
@@ -56,9 +61,25 @@ def run(arguments: argparse.Namespace) -> None:
         fetch_on_space(arguments.model)
     elif sys.stdout.isatty() and not (server.access.public or arguments.no_browser):
         webbrowser.open(address)
+    # While the browser loads Gradio's scripts, load the model and trace its example.
+    answer(server, Request(), is_owner=True)
     app.block_thread()
     for unfinished, _ in line():
         print(Message("runs.detached", name=unfinished.name))
+
+
+@contextmanager
+def never_collected() -> Iterator[None]:
+    """The libraries' objects live as long as the server does.
+
+    Searching them for garbage slows the start, and later stalls a page now and then.
+    """
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def use_fetched_folder(folder: Path) -> None:
