@@ -154,9 +154,7 @@ def main() -> None:
         with serving(FLOOR) as floor:
             page.goto(floor.url)
             empty = round_trip(page, 21)
-        print(
-            f"An empty round trip takes {1000 * empty[0]:.0f} ms, and {1000 * empty[1]:.0f} painted."
-        )
+        print(f"An empty round trip: {1000 * empty[0]:.0f} ms, painted {1000 * empty[1]:.0f} ms.")
         print("In brackets, the time ÷ (2 × bare call + round trip).\n")
         print("| Page | Input | Bare call, ms | Reply, ms | Painted, ms |")
         print("| --- | --- | ---: | ---: | ---: |")
