@@ -29,8 +29,8 @@ def pattern_matrix(inputs: Inputs, method: Method, by_bucket: bool = False) -> M
     weights = inputs.pattern(method)
     picture = Matrix(
         title=method_name(method),
-        subtitle=Message("efficiency.same" if method in EXACT else "efficiency.different"),
-        notes=[Message("efficiency.random")],
+        subtitle=Message("efficiency.random"),
+        notes=[] if method in EXACT else [Message("efficiency.different")],
         values=weights,
         mask=weights != 0,  # a softmax of such scores gives 0 only to a pair that it never sees
         rows=counted(len(weights), Message("positions.query_position")),
@@ -44,14 +44,13 @@ def pattern_matrix(inputs: Inputs, method: Method, by_bucket: bool = False) -> M
         return replace(picture, notes=notes, mask=None, scale=scale)
     if method == "hashed" and by_bucket:
         order = inputs.bucket_order()
-        ordered, labels = weights[np.ix_(order, order)], list(map(str, order))
+        ordered = weights[np.ix_(order, order)]
         return replace(
             picture,
-            notes=[*picture.notes, Message("efficiency.sorted")],
             values=ordered,
             mask=ordered != 0,
-            rows=replace(picture.rows, labels=labels),
-            columns=replace(picture.columns, labels=labels),
+            rows=replace(picture.rows, title=Message("efficiency.sorted_queries")),
+            columns=replace(picture.columns, title=Message("efficiency.sorted_keys")),
         )
     return picture
 

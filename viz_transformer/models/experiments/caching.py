@@ -61,7 +61,8 @@ def compare(
             yield Comparison(tuple(steps), done, share)
             if time.monotonic() > deadline:
                 return
-    yield Comparison(tuple(steps), ROUNDS, 1.0)
+    if steps:
+        yield Comparison(tuple(steps), ROUNDS, 1.0)
 
 
 def writes_text(model: Model) -> TypeGuard[Generator]:

@@ -55,7 +55,7 @@ class Inputs:
         normal = partial(torch.randn, generator=torch.Generator().manual_seed(0))
         q, k, v = normal(3, 1, heads, length, D_HEAD).to(device)
         # So many bits that a bucket fills about half a chunk, as in the Reformer.
-        bits = max(1, round(math.log2(4 * length / span)))
+        bits = max(1, int(math.log2(4 * length / span)))
         e, f = normal(2, span, length).div_(math.sqrt(length)).to(device)  # E K has variance 1
         return cls(q, k, v, normal(D_HEAD, bits).to(device), e, f, span, global_tokens)
 

@@ -50,12 +50,13 @@ def render(visit: Visit) -> Iterator[Block]:
         return
     work = visit.derive(model, ("cache work", text), lambda: work_panels(model, text))
     seconds = USUAL_LIMITS.total_seconds if visit.is_owner else VISITOR_SECONDS
-    subject = weakref.ref(model), text
     measurement = follow(
-        visit, "cache", (subject, tokens), lambda _: caching.compare(model, text, tokens, seconds)
+        visit,
+        "cache",
+        tokens,
+        lambda _: caching.compare(model, text, tokens, seconds),
+        subject=(weakref.ref(model), text),
     )
-    if measurement.settings and measurement.settings[0] != subject:
-        measurement = Measurement()  # of another model or text
     found: Comparison | None = measurement.result
     controls = [
         Slider("tokens", Message("efficiency.tokens"), tokens, 1, LONGEST_OUTPUT),
@@ -85,14 +86,14 @@ def work_panels(model: Generator, text: str) -> Block:
 
 def results(visit: Visit, model: Generator, measurement: Measurement) -> Iterator[Block]:
     steps, device = measurement.result.steps, device_name(model.device)
-    asked = measurement.settings[1]
+    asked = measurement.settings
     setting = Message("efficiency.cache_setting", model=short_name(model.name), device=device)
     figures = [Figure(name, picture) for name, picture in cache_curves(steps, setting).items()]
     yield Group("panels three measured", [Group("card", [figure]) for figure in figures])
     findings = [
         Paragraph(speed(steps), "heading"),
         agreement(steps),
-        Paragraph(model.output_text([step.token for step in steps]), "code written"),
+        Paragraph(model.output_text([step.token for step in steps]), "code"),
         None if measurement.running else shortfall(visit, measurement, asked),
         Paragraph(Message("efficiency.cache_note", rounds=caching.ROUNDS), "hint"),
     ]

@@ -95,7 +95,7 @@ def results(
     if visit.action == "csv":
         about = [span, HEADS, D_HEAD, str(device)]
         lines = [[c.method, c.length, *numbers(c), c.skipped or "", *about] for c in costs]
-        columns = "method length seconds peak_bytes skipped keys_a_query heads d_head device"
+        columns = "method length seconds peak_bytes skipped keys_per_query heads d_head device"
         send_csv(visit, "long-sequences", columns, lines)
 
 

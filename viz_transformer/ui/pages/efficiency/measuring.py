@@ -2,8 +2,9 @@
 
 import csv
 import io
+import logging
 import threading
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,6 +22,7 @@ VISITOR_SECONDS = 20.0
 NOISE = 1.1  # times that differ by less are called alike
 TABS = ("lengths", "cache")
 
+logger = logging.getLogger(__name__)
 bench = threading.Lock()  # two at once would time each other
 
 # Yields its result so far. It calls its argument often, which raises once it is no longer wanted.
@@ -51,17 +53,22 @@ class Measurement:
         ]
 
 
-def follow(visit: Visit, tab: str, settings: Hashable, work: Work) -> Measurement:
-    """Obey the Measure and Stop buttons, and say how far the work is."""
+def follow(
+    visit: Visit, tab: str, settings: Any, work: Work, subject: object = None
+) -> Measurement:
+    """Obey the Measure and Stop buttons, and say how far the work is.
+
+    A result stays on screen when the `settings` change, but not when the `subject` does.
+    """
     jobs, key = visit.server.jobs, ("efficiency", tab, visit.visitor)
 
     def run(job: Job[None]) -> None:
-        job.report((settings, None))
+        job.report((subject, settings, None))
         if not bench.acquire(timeout=HANDOVER_SECONDS):
             raise InputError("efficiency.busy")
         try:
             for result in work(lambda: job.report(job.progress)):
-                job.report((settings, result))
+                job.report((subject, settings, result))
         finally:
             bench.release()
 
@@ -73,22 +80,28 @@ def follow(visit: Visit, tab: str, settings: Hashable, work: Work) -> Measuremen
         jobs.start(key, run)
     if (job := jobs.find(key)) is None:
         return Measurement()
-    if visit.action == "stop" and job.running:
+    same_subject = not job.progress or job.progress[0] == subject
+    if job.running and (visit.action == "stop" or not same_subject):
         job.stop()
+    if not same_subject:
+        return Measurement()
     running = job.running  # read first: the last result must not arrive unseen
+    _, measured_with, result = job.progress or (subject, settings, None)
+    return Measurement(measured_with, result, running, job.stopped, problem_of(job))
+
+
+def problem_of(job: Job[None]) -> Message | None:
+    """Said beside the Measure button, so that the results so far stay on screen."""
     try:
         job.result()
     except InputError as error:
-        problem: Message | None = error.message
+        return error.message
     except (MemoryError, torch.OutOfMemoryError):  # another program took what had been free
-        problem = Message("efficiency.out_of_memory")
-    except Exception:
-        jobs.forget(key)  # so that the page, and its Measure button, come back
-        raise
-    else:
-        problem = None
-    measured_with, result = job.progress or (settings, None)
-    return Measurement(measured_with, result, running, job.stopped, problem)
+        return Message("efficiency.out_of_memory")
+    except Exception as error:
+        logger.exception("A measurement failed")
+        return Message("errors.unexpected", kind=type(error).__name__)
+    return None
 
 
 def device_name(device: torch.device) -> Message | str:

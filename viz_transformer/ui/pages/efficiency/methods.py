@@ -1,8 +1,10 @@
 """Each kind of attention explained: where it looks, its formula, its cost and its source."""
 
+import inspect
+import textwrap
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Annotated, Any, NamedTuple
 
 from pydantic import Field
@@ -42,24 +44,24 @@ IDEAS: dict[Method, Idea] = {
         (efficient.kernel_attention, efficient.tiled_attention),
     ),
     "window": Idea(
-        "n·k",
-        "n·k",
+        "nw",
+        "nw",
         r"\mathrm{softmax}\left(\frac{q_i K_{S_i}^\top}{\sqrt{d_k}}\right) V_{S_i} \quad"
-        r" S_i = \{j : |i - j| \le k / 2 \lor \min(i, j) < g\}",
+        r" S_i = \{j : |i - j| \le w / 2 \lor \min(i, j) < g\}",
         (efficient.window_attention, efficient.chunks),
     ),
     "hashed": Idea(
-        "n·k + n log n",
-        "n·k",
-        r"h(x) = \mathrm{sign}(x R) \quad k_j = \frac{q_j}{\| q_j \|} \quad"
+        "nw + n log n",
+        "nw",
+        r"h(x) = \mathrm{sign}(x R) \quad k_j = q_j / \| q_j \| \quad"
         r" S_i \subseteq \{j : h(q_j) = h(q_i)\}",
         (efficient.hashed_attention, efficient.hash_buckets),
     ),
     "low_rank": Idea(
-        "n·k",
-        "n·k",
+        "nw",
+        "nw",
         r"\mathrm{softmax}\left(\frac{Q (E K)^\top}{\sqrt{d_k}}\right) F V \quad"
-        r" E, F \in \mathbb{R}^{k \times n}",
+        r" E, F \in \mathbb{R}^{w \times n}",
         (efficient.low_rank_attention,),
     ),
 }
@@ -67,8 +69,8 @@ IDEAS: dict[Method, Idea] = {
 
 @dataclass(frozen=True)
 class Shape:
-    n: Annotated[int, Field(ge=1, le=LONGEST)] = 32
-    keys: Annotated[int, Field(ge=2, le=MOST_KEYS, multiple_of=2)] = 8
+    n: Annotated[int, Field(ge=1, le=LONGEST)] = 48
+    keys: Annotated[int, Field(ge=2, le=MOST_KEYS, multiple_of=2)] = 16
     leaders: Annotated[int, Field(ge=0, le=MOST_GLOBAL)] = 1  # the global tokens
     by_bucket: bool = False
 
@@ -116,8 +118,10 @@ def idea_card(method: Method) -> Block:
     return Group("idea card", blocks)
 
 
+@cache
 def source(*functions: Callable[..., Any]) -> Block:
-    quotes = [
-        [Paragraph(q.place, "hint"), Paragraph(q.code, "code")] for q in map(quote, functions)
-    ]
-    return Group("source", [Group("listing", lines) for lines in quotes])
+    def listing(function: Callable[..., Any]) -> Block:
+        code = textwrap.dedent(inspect.getsource(function)).strip()
+        return Group("listing", [Paragraph(quote(function).place, "hint"), Paragraph(code, "code")])
+
+    return Group("column", list(map(listing, functions)))
