@@ -71,6 +71,7 @@ class Outcome:
     tag: str = ""  # an entity's type, or which [MASK] a candidate is for
     box: Box | None = None  # where a detected object is
     query: int | None = None  # the decoder's row that detected it
+    cosine: float | None = None  # between a photo's embedding and this caption's
 
 
 @dataclass(frozen=True)
@@ -89,7 +90,7 @@ class Photo:
     pixels: NDArray[np.uint8]  # (height, width, RGB)
     rows: int  # of patches
     columns: int
-    covered: Box = (0.0, 0.0, 1.0, 1.0)  # by the grid of patches, which may overhang the edges
+    covered: Box = (0.0, 0.0, 1.0, 1.0)  # by the grid of patches, which may miss the edges
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,6 +100,7 @@ class Sound:
     spectrogram: Floats  # (mel band, frame), lowest band first
     seconds: float
     positions: int  # how many of the encoder's positions hold the clip; the rest hold padding
+    samples: Floats | None = None  # the clip itself: one channel, 16,000 a second
 
 
 @dataclass(frozen=True, eq=False)
@@ -157,8 +159,11 @@ class Trace:
 
     @property
     def nbytes(self) -> int:
-        arrays = [stack.weights for stack in self.by_stack.values()] + [*self.internals.values()]
-        return sum(array.nbytes for array in arrays)
+        arrays: list[NDArray[Any] | None] = [stack.weights for stack in self.by_stack.values()]
+        arrays += self.internals.values()
+        arrays += [self.photo.pixels] if self.photo else []
+        arrays += [self.sound.spectrogram, self.sound.samples] if self.sound else []
+        return sum(array.nbytes for array in arrays if array is not None)
 
     def save(self, path: str | Path, **selection: Any) -> Path:
         """Write one head as .png, .svg, .pdf or .csv, or all heads as .html or .npz.

@@ -1,14 +1,14 @@
 """How much each head matters to an answer: switch it off, and score the same answer again."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 
 import torch
 from torch import Tensor
 
 from viz_transformer.errors import InputError
-from viz_transformer.models.base import Model
+from viz_transformer.models.base import Model, Replay
 from viz_transformer.models.recorder import Recorder
-from viz_transformer.models.tasks import UNUSED, Labeller
+from viz_transformer.models.tasks import UNUSED
 from viz_transformer.nn import Point, observing
 from viz_transformer.trace import Trace
 
@@ -20,11 +20,12 @@ def answer_log_probability(
 ) -> float:
     """The log-probability of the very answer in `trace`, with the heads in `ablate` off."""
     recorder = Recorder(model.info.stacks, ablate)
+    scores = scorer(model, trace)
     if not recorder.ablated:
-        return scores(model, trace, 1).item()
+        return scores(1, trace.stacks).item()
     model.check_changeable()
     with observing(recorder.switch_off):
-        return scores(model, trace, 1).item()
+        return scores(1, trace.stacks).item()
 
 
 def head_effects(
@@ -35,31 +36,29 @@ def head_effects(
     `progress` gets (heads done, heads in all), and may raise to stop the work.
     """
     model.check_changeable()
+    scores = scorer(model, trace)
     # Observed like the runs below: the fused kernel rounds differently, which is no head's effect.
     with observing(lambda point, tensor: tensor):
-        before = scores(model, trace, 1).item()
+        before = scores(1, ()).item()
     total = sum(layers * heads for layers, heads in model.info.stacks.values())
     longest = max(len(stack.keys) for stack in trace.by_stack.values())
-    size = max(1, BATCH_TOKENS // longest)
-    if isinstance(model, Labeller):
-        size = min(size, model.batch_size(longest))
+    size = min(max(1, BATCH_TOKENS // longest), model.replay_size(longest))
     effects: list[tuple[str, int, int, float]] = []
     for stack, (layers, heads) in model.info.stacks.items():
         for layer in range(layers):
             for first in range(0, heads, size):
                 group = range(first, min(first + size, heads))
-                after = scores_without(model, trace, stack, layer, group).tolist()
+                after = scores_without(scores, stack, layer, group).tolist()
                 effects += [
                     (stack, layer, first + i, score - before) for i, score in enumerate(after)
                 ]
                 if progress:
                     progress(len(effects), total)
-    return sorted(effects, key=lambda effect: effect[3])
+    present = (effect for effect in effects if effect[:3] not in model.info.removed)
+    return sorted(present, key=lambda effect: effect[3])
 
 
-def scores_without(
-    model: Model, trace: Trace, stack: str, layer: int, heads: Sequence[int]
-) -> Tensor:
+def scores_without(scores: Replay, stack: str, layer: int, heads: Sequence[int]) -> Tensor:
     """One batch, in whose row i only `heads[i]` is off."""
     copies = len(heads)
 
@@ -80,23 +79,25 @@ def scores_without(
 
     try:
         with observing(fork, switch_off):
-            found = scores(model, trace, 1)
+            found = scores(1, [stack])
         if len(found) == copies:
             return found
     except (RuntimeError, IndexError, ValueError):
         pass  # some families take the batch's size from their input, and need every row there
     with observing(switch_off):
-        return scores(model, trace, copies)
+        return scores(copies, [stack])
 
 
-@torch.inference_mode()
-def scores(model: Model, trace: Trace, copies: int) -> Tensor:
-    """(row,): the summed log-probability of the choices that make up the trace's answer."""
+def scorer(model: Model, trace: Trace) -> Replay:
+    """Gives (row,): the summed log-probability of the choices that make up the trace's answer."""
     if trace.answer is None or not trace.answer.choices:
         raise InputError("hub.nothing_to_measure", "ablate")
-    tokens = trace.stack(trace.stacks[0]).keys
-    written = trace.stack("cross").queries if "cross" in trace.stacks else ()
-    logits = model.logits([tokens] * copies, written)
     made = [(i, choice) for i, choice in enumerate(trace.answer.choices) if choice != UNUSED]
     decisions, choices = map(list, zip(*made, strict=True))
-    return model.log_probabilities(logits)[:, decisions, choices].sum(-1)
+    replay = model.replay(trace)
+
+    @torch.inference_mode()
+    def scores(copies: int, changed: Collection[str]) -> Tensor:
+        return model.log_probabilities(replay(copies, changed))[:, decisions, choices].sum(-1)
+
+    return scores

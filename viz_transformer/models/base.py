@@ -2,8 +2,8 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import torch
@@ -16,12 +16,17 @@ from viz_transformer.models.recorder import Recorder
 from viz_transformer.nn import Observer, observing
 from viz_transformer.nn.observe import is_observed
 from viz_transformer.strings import Message
-from viz_transformer.trace import Answer, Head, Stack, Task, Token, Trace
+from viz_transformer.trace import Answer, Head, Photo, Sound, Stack, Task, Token, Trace
 
 MAX_CHARACTERS = 20_000  # refused before tokenizing, so that a pasted book costs nothing
 MAX_TRACE_BYTES = 2_000_000_000  # attention weights, masks and captured intermediates together
 PREDICT_BATCH = 64
 QUOTED_CHARACTERS = 60
+TAKE_TARGETS = ("translation", "language_model", "transcription", "matching")
+
+Sides = Mapping[str, tuple[int, int]]  # stack → (queries, keys)
+# (copies of the input, the stacks that observers change) → (copy, decision, option) logits
+Replay = Callable[[int, Collection[str]], Tensor]
 
 
 @dataclass(frozen=True)
@@ -50,10 +55,21 @@ class Intermediates:
 
 
 @dataclass(frozen=True)
+class Given:
+    text: str = ""
+    pair: str | None = None
+    target: str | Sequence[int] | None = None
+    image: Any = None  # see models/media for what these two may be
+    audio: Any = None
+
+
+@dataclass(frozen=True)
 class Run:
     stacks: dict[str, Stack]
     answer: Answer | None
     notes: tuple[Message, ...] = ()
+    photo: Photo | None = None
+    sound: Sound | None = None
 
 
 class Model(ABC):
@@ -89,55 +105,77 @@ class Model(ABC):
         """Answer, calling `recorded_logits` exactly once."""
 
     @abstractmethod
-    def predict(self, texts: Sequence[str], beams: int = 1) -> list[Any]:
-        """A translation, continuation, label or entity list for each text."""
+    def predict(self, texts: Sequence[Any], beams: int = 1) -> list[Any]:
+        """A translation, continuation, label or entity list for each text, photo or clip."""
 
-    def decode(self, text: str, beams: int = 4, **settings: Any) -> Decoding:
+    def decode(
+        self, text: str = "", beams: int = 4, *, audio: Any = None, **settings: Any
+    ) -> Decoding:
         """Greedy and beam search side by side, for the models that write text."""
         raise InputError("decoding.cannot_write", "model", model=self.info.name)
 
     def trace(
         self,
-        text: str,
+        text: str = "",
         *,
+        image: Any = None,
+        audio: Any = None,
         pair: str | None = None,
         target: str | Sequence[int] | None = None,
         ablate: Iterable[tuple[str, int, int]] = (),
         capture: bool | Collection[str] = False,
         observers: Sequence[Observer] = (),
     ) -> Trace:
-        """Run the model on `text` and record every head.
+        """Run the model on a text, an image or a clip of audio, and record every head.
 
-        `target`, as text or token ids, replaces a translator's own output or continues a language
-        model's text. `ablate` switches (stack, layer, head) off. `capture` keeps intermediates
-        too: all, or those named. `observers` may change them on their way.
+        `target`, as text or token ids, replaces a translation or a transcript, continues a language
+        model's text, or picks a caption. `ablate` switches (stack, layer, head) off. `capture`
+        keeps intermediates too: all, or those named. `observers` may change them on their way.
         """
+        given = Given(text, pair or None, target, image, audio)
+        self.check_inputs(given)
         if pair and not self.info.takes_pair:
             raise InputError("errors.no_pair", "pair", model=self.info.name)
-        if target and self.info.task not in ("translation", "language_model"):
+        if target and self.info.task not in TAKE_TARGETS:
             raise InputError("errors.no_target", "target", model=self.info.name)
         recorder = Recorder(self.info.stacks, ablate, capture)
         recorder.alone = not observers and not is_observed()
         changers = [*observers, recorder.switch_off] if recorder.ablated else observers
         if changers:
             self.check_changeable()
-        tokens = self.read(text, pair or None)
-        self.check_memory(recorder, len(tokens), 1)  # a translator has not written anything yet
         with torch.inference_mode(), observing(*changers):
-            run = self.run(tokens, target, recorder)
-        typed = f"{text} {pair}" if pair else text
-        notes = (*self.info.notes, *reading_notes(typed, tokens, run.stacks.values()), *run.notes)
+            run = self.perceive(given, recorder)
         return Trace(
             self.info.name,
             text,
             run.stacks,
             run.answer,
             recorder.ablated,
-            notes,
+            (*self.info.notes, *run.notes),
             recorder.internals,
-            pair or None,
-            removed=self.info.removed,
+            given.pair,
+            run.photo,
+            run.sound,
+            self.info.removed,
         )
+
+    def perceive(self, given: Given, recorder: Recorder) -> Run:
+        """Read the input and answer. A model of photos or sound has its own way."""
+        tokens = self.read(given.text, given.pair)
+        self.check_memory(recorder, len(tokens), 1)  # a translator has not written anything yet
+        run = self.run(tokens, given.target, recorder)
+        typed = f"{given.text} {given.pair}" if given.pair else given.text
+        return replace(run, notes=(*reading_notes(typed, tokens, run.stacks.values()), *run.notes))
+
+    def replay(self, trace: Trace) -> Replay:
+        """Runs the pass that gave the trace's answer again, as often as one likes."""
+        tokens = trace.stack(trace.stacks[0]).keys
+        written = trace.stack("cross").queries if "cross" in trace.stacks else ()
+        return lambda copies, changed: self.logits([tokens] * copies, written)
+
+    def replay_size(self, longest: int) -> int:
+        """The most copies of an input of this many tokens that can share a batch."""
+        return PREDICT_BATCH
 
     def recorded_logits(
         self, recorder: Recorder, tokens: Sequence[Token], written: Sequence[Token] = ()
@@ -158,6 +196,19 @@ class Model(ABC):
         """(batch, length) ids on the network's device, padded on the right."""
         ids = [torch.tensor([token.id for token in row]) for row in rows]
         return pad_sequence(ids, batch_first=True, padding_value=self.pad_id).to(self.device)
+
+    def check_inputs(self, given: Given) -> None:
+        has = {"image": given.image is not None, "audio": given.audio is not None}
+        for kind, present in (has | {"text": bool(given.text.strip())}).items():
+            if present and kind not in self.info.inputs:
+                raise self.wrong_input(kind)
+        for kind, present in has.items():
+            if not present and kind in self.info.inputs:
+                raise InputError(f"media.needs_{kind}", kind, model=self.info.name)
+
+    def wrong_input(self, kind: str) -> InputError:
+        takes, given = (Message(f"media.kind_{each}") for each in (self.info.inputs[0], kind))
+        return InputError("media.wrong_input", kind, model=self.info.name, takes=takes, given=given)
 
     def check_changeable(self) -> None:
         if self.info.weights_only:
@@ -196,11 +247,15 @@ class Model(ABC):
 
     def trace_bytes(self, recorder: Recorder, read: int, written: int) -> int:
         """At most this much is kept for a text of `read` tokens and an output of `written`."""
+        decoded = written if "cross" in self.info.stacks else read
+        sides = {"encoder": (read, read), "decoder": (decoded, decoded), "cross": (decoded, read)}
+        return self.kept_bytes(recorder, sides)
+
+    def kept_bytes(self, recorder: Recorder, sides: Sides) -> int:
         kept = self.intermediates
         squares = 1 + sum(map(recorder.captures, kept.squares))
         width = sum(size for name, size in kept.widths.items() if recorder.captures(name))
-        decoded = written if "cross" in self.info.stacks else read
-        sides = {"encoder": (read, read), "decoder": (decoded, decoded), "cross": (decoded, read)}
+        decoded, _ = sides.get("decoder", (1, 1))
         total = 4 * decoded * kept.logits * recorder.captures("logits")
         for stack, (layers, heads) in self.info.stacks.items():
             queries, keys = sides[stack]

@@ -1,5 +1,6 @@
-"""The models that the picker offers, each with sentences that show it off."""
+"""The models that the picker offers, each with inputs that show it off."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from viz_transformer.paths import checkpoints_folder
@@ -11,6 +12,7 @@ class Example:
     label: Message
     text: str
     pair: str | None = None
+    sample: str = ""  # a photo or a clip among those that Gradio ships, by its file name
 
 
 @dataclass(frozen=True)
@@ -19,10 +21,15 @@ class Entry:
     description: Message
     download_bytes: int  # 0 for a shipped model
     examples: tuple[Example, ...]
+    inputs: tuple[str, ...] = ("text",)  # as in Info, but known before a download
 
 
 def example(key: str, text: str, pair: str | None = None) -> Example:
     return Example(Message(key), text, pair)
+
+
+def sample(key: str, file: str, text: str = "") -> Example:
+    return Example(Message(key), text, sample=file)
 
 
 # No word helps to guess the next, so only a head that finds the first round can predict the second.
@@ -63,6 +70,29 @@ TASK_EXAMPLES: dict[str, tuple[Example, ...]] = {
     ),
     "fill_mask": (example("catalog.blank", "The capital of France is [MASK]."), PRONOUN, PAIR),
     "encoding": (PRONOUN, example("catalog.sentence", "The cat sat on the mat.")),
+}
+
+PHOTOS = (
+    sample("catalog.cheetah", "cheetah1.jpg"),
+    sample("catalog.lion", "lion.jpg"),
+    sample("catalog.tower", "tower.jpg"),
+)
+ANIMALS = "a photo of a cheetah\na photo of a lion\na photo of a house cat"
+TASK_EXAMPLES |= {
+    "detection": (
+        sample("catalog.cheetah", "cheetah1.jpg"),
+        sample("catalog.no_such_class", "lion.jpg"),
+    ),
+    "matching": (
+        sample("catalog.cheetah", "cheetah1.jpg", ANIMALS),
+        sample("catalog.lion", "lion.jpg", ANIMALS),
+        sample("catalog.tower", "tower.jpg", "a tower\na bridge\na mountain"),
+    ),
+    "transcription": (
+        sample("catalog.advice", "heath_ledger.mp3"),
+        sample("catalog.greeting", "cate_blanch_2.mp3"),
+        sample("catalog.music", "cantina.wav"),
+    ),
 }
 
 SHIPPED = (
@@ -170,6 +200,29 @@ ON_THE_HUB = (
         315_000_000,
         SHIPPED[0].examples,
     ),
+    Entry("google/vit-base-patch16-224", Message("catalog.vit"), 346_000_000, PHOTOS, ("image",)),
+    Entry("facebook/dinov2-small", Message("catalog.dinov2"), 88_000_000, PHOTOS, ("image",)),
+    Entry(
+        "facebook/detr-resnet-50",
+        Message("catalog.detr"),
+        167_000_000,
+        TASK_EXAMPLES["detection"],
+        ("image",),
+    ),
+    Entry(
+        "openai/clip-vit-base-patch32",
+        Message("catalog.clip"),
+        607_000_000,
+        TASK_EXAMPLES["matching"],
+        ("image", "text"),
+    ),
+    Entry(
+        "openai/whisper-tiny",
+        Message("catalog.whisper"),
+        154_000_000,
+        TASK_EXAMPLES["transcription"],
+        ("audio",),
+    ),
 )
 
 
@@ -187,6 +240,14 @@ def find(name: str) -> Entry | None:
     return next((e for e in entries() if name in (e.name, e.name.rpartition("/")[2])), None)
 
 
-def examples_for(name: str, task: str) -> tuple[Example, ...]:
-    entry = find(name)
-    return entry.examples if entry else TASK_EXAMPLES[task]
+def default_model(text: bool, image: bool, audio: bool) -> str:
+    """The first of the catalog that takes these inputs."""
+    inputs = ("audio",) if audio else ("image",) * image + ("text",) * (text or not image)
+    return next(entry.name for entry in (*SHIPPED, *ON_THE_HUB) if entry.inputs == inputs)
+
+
+def examples_for(name: str, task: str, inputs: Collection[str] = ()) -> tuple[Example, ...]:
+    if entry := find(name):
+        return entry.examples
+    shares_task_with_text = "image" in inputs and task in ("classification", "encoding")
+    return PHOTOS if shares_task_with_text else TASK_EXAMPLES[task]

@@ -13,10 +13,11 @@ from viz_transformer.decoding.loop import Loop
 from viz_transformer.decoding.result import Decoding
 from viz_transformer.decoding.rules import Ids, Rules
 from viz_transformer.decoding.sampling import Sampler
+from viz_transformer.decoding.search import Search
 from viz_transformer.decoding.settings import LONGEST_OUTPUT, Settings
 from viz_transformer.decoding.step import Stepper
 from viz_transformer.errors import InputError
-from viz_transformer.models.base import Model, Run
+from viz_transformer.models.base import Given, Model, Run
 from viz_transformer.models.recorder import Recorder
 from viz_transformer.models.tasks import next_token_run, translation_run
 from viz_transformer.strings import Message
@@ -26,6 +27,11 @@ CONTINUATION_LENGTH = 40  # a language model seldom ends by itself
 WORD_GAP = re.compile(r"[\w.,:;!?]\w(?<![\u2e80-\U0010ffff])")  # Chinese has no spaces
 BATCH_ROWS = 256
 BATCH_TOKENS = 16_384  # over all rows, read and written: this bounds the key/value cache
+
+
+def chosen_search(rules: Rules, settings: Settings) -> Search:
+    sampling = settings.sampling
+    return Sampler(rules, sampling) if sampling else beam_search(rules, settings.beams)
 
 
 class Generator(Model):
@@ -54,18 +60,21 @@ class Generator(Model):
     def name(self) -> str:
         return self.info.name
 
-    def decode(self, text: str, beams: int = 4, **settings: Any) -> Decoding:
+    def decode(
+        self, text: str = "", beams: int = 4, *, audio: Any = None, **settings: Any
+    ) -> Decoding:
         """Greedy and beam search side by side, with every candidate that they weighed.
 
         Settings: length_penalty, max_new_tokens, no_repeat_ngram and prefix (text or token ids).
         Any of temperature, top_k, top_p and seed adds a sampled output.
         """
-        contest = self.begin_decoding(text, Settings(beams, **settings))
+        contest = self.begin_decoding(text, Settings(beams, **settings), audio)
         contest.loop.finish()
         return contest.result()
 
-    def begin_decoding(self, text: str, settings: Settings) -> Contest:
+    def begin_decoding(self, text: str, settings: Settings, audio: Any = None) -> Contest:
         """`decode`, for a caller who wants to watch or stop it."""
+        self.check_inputs(Given(text, audio=audio))
         prompt = self.prompt(text)
         tokens = self.read(prompt)
         ids = tuple(token.id for token in tokens)
@@ -95,11 +104,7 @@ class Generator(Model):
 
     def write(self, inputs: Sequence[Ids], settings: Settings) -> list[Ids]:
         """One output for each input. Each has its own rules, so its batch cannot change it."""
-        sampling = settings.sampling
-        searches = [
-            Sampler(rules, sampling) if sampling else beam_search(rules, settings.beams)
-            for rules in (self.rules(ids, settings) for ids in inputs)
-        ]
+        searches = [chosen_search(self.rules(ids, settings), settings) for ids in inputs]
         sizes = [len(ids) + each.rules.limit for ids, each in zip(inputs, searches, strict=True)]
         written: list[Ids] = [()] * len(inputs)
         for batch in self.batches(inputs, sizes, settings.beams):
@@ -119,7 +124,7 @@ class Generator(Model):
     def output_text(self, ids: Sequence[int]) -> str:
         """A continuation keeps its leading space, so that prompt + output is the whole text."""
         text = "".join(token.text for token in self.tokens_of_ids(ids))
-        return text.strip() if self.info.task == "translation" else text
+        return text if self.info.task == "language_model" else text.strip()
 
     def batches(self, inputs: Sequence[Ids], sizes: list[int], beams: int) -> Iterator[list[int]]:
         """Indices, longest first, so that a batch holds little padding."""
@@ -132,7 +137,7 @@ class Generator(Model):
                 del waiting[:count]
 
     def rules(self, ids: Ids, settings: Settings) -> Rules:
-        translates = self.info.task == "translation"
+        translates = self.info.task != "language_model"
         prefix = self.forced_ids(settings.prefix, () if translates else ids)
         room = self.info.max_length - (0 if translates else len(ids))
         if room < 1:

@@ -1,7 +1,7 @@
 """How each task's answer comes from logits. The same for our networks and for transformers'."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import torch
@@ -48,9 +48,20 @@ def translation_run(
     # The decoder reads <s> I like cats and predicts I like cats </s>: the same, one apart.
     written = [*model.tokens_of_ids([start]), *predicted[:-1]]
     logits = model.recorded_logits(recorder, tokens, written)
+    answer, notes = written_answer(model, logits, predicted, target, finished)
+    return Run(recorded_stacks(recorder, tokens, written, predicted), answer, notes)
+
+
+def written_answer(
+    model: Model,
+    logits: Tensor,  # (token, vocab): the rows that predict `predicted`
+    predicted: Sequence[Token],
+    target: str | Sequence[int] | None,
+    finished: bool,
+) -> tuple[Answer, tuple[Message, ...]]:
     chosen = logits.float().softmax(-1).gather(-1, model.batch([predicted]).T).flatten()
     answer = Answer(
-        "translation",
+        model.info.task,
         "".join(token.text for token in predicted).strip(),
         tuple(map(Outcome, [token.label for token in predicted], chosen.tolist())),
         given=bool(target),
@@ -61,7 +72,7 @@ def translation_run(
         notes.append(Message("notes.given_target"))
     elif not target and not finished:
         notes.append(Message("notes.output_cut"))
-    return Run(recorded_stacks(recorder, tokens, written, predicted), answer, tuple(notes))
+    return answer, tuple(notes)
 
 
 def next_token_run(model: Model, recorder: Recorder, tokens: Sequence[Token]) -> Run:
@@ -78,6 +89,13 @@ def next_token_run(model: Model, recorder: Recorder, tokens: Sequence[Token]) ->
 def most_likely(probabilities: Tensor) -> tuple[list[int], list[float]]:
     best = probabilities.topk(min(OUTCOMES_SHOWN, len(probabilities)))
     return best.indices.tolist(), best.values.tolist()
+
+
+def class_answer(names: Sequence[str] | Mapping[int, str], probabilities: Tensor) -> Answer:
+    classes, best = most_likely(probabilities)
+    labels = [names[index] for index in classes]
+    outcomes = tuple(map(Outcome, labels, best))
+    return Answer("classification", labels[0], outcomes, choices=(classes[0],))
 
 
 class Labeller(Model):
@@ -97,6 +115,9 @@ class Labeller(Model):
 
     def batch_size(self, longest: int) -> int:
         return max(1, min(PREDICT_BATCH, PREDICT_TOKENS // longest))
+
+    def replay_size(self, longest: int) -> int:
+        return self.batch_size(longest)
 
     @torch.inference_mode()
     def answers(self, texts: Sequence[str], pairs: Sequence[str] = ()) -> list[Answer]:
@@ -119,10 +140,7 @@ class Labeller(Model):
 
 class Classifier(Labeller):
     def answer(self, tokens: Sequence[Token], logits: Tensor) -> Answer:
-        classes, probabilities = most_likely(self.log_probabilities(logits)[0].exp())
-        labels = [self.labels[index] for index in classes]
-        outcomes = tuple(map(Outcome, labels, probabilities))
-        return Answer("classification", labels[0], outcomes, choices=(classes[0],))
+        return class_answer(self.labels, self.log_probabilities(logits)[0].exp())
 
 
 class Tagger(Labeller):

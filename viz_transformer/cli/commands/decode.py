@@ -1,4 +1,4 @@
-"""Compare greedy and beam search on a text."""
+"""Compare greedy and beam search on a text, or on a clip of speech."""
 
 import json
 from argparse import ArgumentParser, Namespace
@@ -26,8 +26,12 @@ SETTINGS: dict[str, tuple[type, str]] = {
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("text", help="the sentence to translate, or the prompt to continue")
-    parser.add_argument("--model", default="zh-en", help="a shipped name, run, folder or Hub id")
+    given = parser.add_mutually_exclusive_group(required=True)
+    given.add_argument("text", nargs="?", help="the sentence to translate, or a prompt to continue")
+    given.add_argument("--audio", type=Path, help="up to 30 seconds of speech to transcribe")
+    parser.add_argument(
+        "--model", help="a shipped name, run, folder or Hub id (default zh-en, or whisper-tiny)"
+    )
     for name, (kind, description) in SETTINGS.items():
         parser.add_argument(f"--{name.replace('_', '-')}", type=kind, help=description)
     parser.add_argument("--reference", help="a good output, for chrF and BLEU")
@@ -40,6 +44,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> None:
     from viz_transformer.decoding.data import as_data
     from viz_transformer.decoding.settings import Settings
+    from viz_transformer.models.catalog import default_model
+    from viz_transformer.models.media import read_clip
     from viz_transformer.views import export
     from viz_transformer.views.decoding import search_tree
 
@@ -47,7 +53,10 @@ def run(arguments: Namespace) -> None:
     Settings(**given)  # a mistake should not wait for a download
     if arguments.output:
         export.check_format(export.format_of(arguments.output))
-    result = vt.load(arguments.model, device=arguments.device).decode(arguments.text, **given)
+    clip = arguments.audio and read_clip(arguments.audio)
+    name = arguments.model or default_model(text=True, image=False, audio=bool(clip))
+    model = vt.load(name, device=arguments.device)
+    result = model.decode(arguments.text or "", audio=clip, **given)
     if arguments.output:
         export.save_picture(search_tree(result), arguments.output, arguments.lang)
     if arguments.json:

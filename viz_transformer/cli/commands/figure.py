@@ -1,4 +1,4 @@
-"""Save a head's picture, or its numbers, for one text or a file of them."""
+"""Save a head's picture, or its numbers, for a text, a file of texts, a photo or a clip."""
 
 import argparse
 import sys
@@ -11,7 +11,9 @@ from viz_transformer.strings import Message
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("text", nargs="?")
+    parser.add_argument("text", nargs="?", help="for CLIP: captions, one a line")
+    parser.add_argument("--image", type=Path, help="a photo, for ViT, DINOv2, DETR or CLIP")
+    parser.add_argument("--audio", type=Path, help="up to 30 seconds of speech, for Whisper")
     parser.add_argument(
         "--sentences", type=Path, help="a text file; each line gets a numbered file"
     )
@@ -19,13 +21,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "-o", "--output", type=Path, required=True, help=".png .svg .pdf .html .csv or .npz"
     )
-    parser.add_argument("--model", default="zh-en", help="shipped name, run, folder or Hub id")
+    parser.add_argument(
+        "--model", help="shipped name, run, folder or Hub id; default: one that fits the input"
+    )
     parser.add_argument("--pair", help="the second text of a sentence pair")
-    parser.add_argument("--target", help="a translation to show in place of the model's")
+    parser.add_argument("--target", help="an output to show in place of the model's, or a caption")
     parser.add_argument("--stack", help="encoder, decoder or cross")
     parser.add_argument("--layer", help="a number from 0, or mean; default: the clearest head's")
     parser.add_argument("--head", help="a number from 0, or mean")
-    parser.add_argument("--view", choices=("heatmap", "lines", "text"))
+    parser.add_argument("--view", choices=("heatmap", "lines", "text", "matrix"))
     parser.add_argument("--query", help="the row to mark, or to shade the text by")
     parser.add_argument("--hide", choices=("special", "first"), help="tokens to leave out")
     parser.add_argument("--renormalise", action="store_true", help="rescale rows after hiding")
@@ -37,22 +41,28 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    from viz_transformer.models.catalog import default_model
     from viz_transformer.models.loading import load
+    from viz_transformer.models.media import read_clip, read_photo
     from viz_transformer.views.export import FileOptions, check_format, format_of
     from viz_transformer.views.selection import Selection
 
     # Whatever can be refused is refused before a model is loaded, or downloaded.
     check_format(format_of(arguments.output))
-    if (arguments.text is None) == (arguments.sentences is None):
+    texts = (arguments.text is not None) + (arguments.sentences is not None)
+    if texts > 1 or not (texts or arguments.image or arguments.audio):
         raise InputError("errors.text_or_file")
+    if arguments.image:
+        read_photo(arguments.image)
+    clip = arguments.audio and read_clip(arguments.audio)
     lines = read_lines(arguments.sentences, arguments.encoding) if arguments.sentences else {}
     names = [field.name for kind in (Selection, FileOptions) for field in fields(kind)]
     options = {name: value for name in names if (value := getattr(arguments, name, None))}
-    model = load(arguments.model)
+    model = load(arguments.model or default_model(bool(texts), bool(arguments.image), bool(clip)))
+    others = {"pair": arguments.pair, "target": arguments.target, "image": arguments.image}
 
     def save(text: str, path: Path) -> Path:
-        trace = model.trace(text, pair=arguments.pair, target=arguments.target)
-        return trace.save(path, **options)
+        return model.trace(text, audio=clip, **others).save(path, **options)
 
     if lines:
         save_each(lines, arguments.output, save)

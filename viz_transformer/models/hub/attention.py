@@ -4,6 +4,8 @@ It has the taps of `nn.attention`, so the same observers work on both kinds of m
 """
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
 
@@ -23,6 +25,15 @@ FOREIGN_TERMS = ("softcap", "s_aux", "sinks", "indices", "block_indices")
 
 # While this is set, each layer computes its weights in the very array that the trace keeps.
 sole_recorder: ContextVar[Recorder | None] = ContextVar("sole_recorder", default=None)
+
+
+@contextmanager
+def writing_into(recorder: Recorder) -> Iterator[None]:
+    previous = sole_recorder.set(recorder if recorder.alone else None)
+    try:
+        yield
+    finally:
+        sole_recorder.reset(previous)
 
 
 def register() -> None:

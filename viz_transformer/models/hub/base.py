@@ -10,7 +10,7 @@ from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from viz_transformer.errors import InputError
 from viz_transformer.models.base import Info, Intermediates, Model
-from viz_transformer.models.hub.attention import sole_recorder
+from viz_transformer.models.hub.attention import writing_into
 from viz_transformer.models.hub.eager import eager_weights, show_to_observers
 from viz_transformer.models.hub.survey import SOURCE, Survey, survey
 from viz_transformer.models.hub.tokens import Reader
@@ -129,11 +129,8 @@ class HubModel(Model):
     def recorded_logits(
         self, recorder: Recorder, tokens: Sequence[Token], written: Sequence[Token] = ()
     ) -> Tensor:
-        previous = sole_recorder.set(recorder if recorder.alone else None)
-        try:
+        with writing_into(recorder):
             return super().recorded_logits(recorder, tokens, written)
-        finally:
-            sole_recorder.reset(previous)
 
 
 def keep_deciding_positions(_: nn.Module, arguments: tuple[Tensor, ...]) -> Tensor | None:

@@ -6,6 +6,7 @@ from fnmatch import fnmatch
 from pathlib import Path
 
 from viz_transformer.errors import InputError
+from viz_transformer.models.hub import media
 from viz_transformer.models.memory import model_memory
 
 # (the whole, or the index of its shards), in order of preference
@@ -13,9 +14,11 @@ WEIGHTS = (
     *("model.safetensors", "model.safetensors.index.json"),
     *("pytorch_model.bin", "pytorch_model.bin.index.json"),
 )
+PROCESSORS = ("preprocessor_config.json", "processor_config.json")
 SETTINGS = (
     *("config.json", "generation_config.json", "tokenizer_config.json"),
     *("special_tokens_map.json", "added_tokens.json", "chat_template.jinja"),
+    *PROCESSORS,
 )
 # What tokenizer.json replaces
 VOCABULARIES = ("*vocab*.json", "*vocab*.txt", "merges.txt", "*.model", "*.spm", "bpe.codes")
@@ -42,7 +45,18 @@ def is_complete(folder: Path) -> bool:
     names = {path.name for path in folder.iterdir() if path.is_file()}
     entry = weights_entry(names)
     readable = "tokenizer_config.json" in names or bool(tokenizer_files(names))
+    if (family := family_of(folder)) in media.FAMILIES:
+        needs_tokenizer = family in media.WITH_TOKENIZER
+        readable = not names.isdisjoint(PROCESSORS) and (readable or not needs_tokenizer)
     return bool(entry and readable and names.issuperset(weight_files(folder, entry)))
+
+
+def family_of(folder: Path) -> str:
+    """Nothing for a damaged folder: opening it says what is wrong."""
+    try:
+        return str(json.loads((folder / "config.json").read_bytes())["model_type"])
+    except (OSError, ValueError, KeyError, TypeError):
+        return ""
 
 
 def check_size(name: str, folder: Path, stored_bytes: int) -> None:

@@ -70,15 +70,19 @@ class HubClassifier(HubLabeller, Classifier):
     task = "classification"
 
     def log_probabilities(self, logits: Tensor) -> Tensor:
-        """Labels that don't exclude each other, or a lone one, each have their own sigmoid."""
-        if logits.size(-1) == 1 or self.network.config.problem_type == "multi_label_classification":
-            return functional.logsigmoid(logits.float())
-        return super().log_probabilities(logits)
+        return class_log_probabilities(self.network.config, logits)
 
     def answer(self, tokens: Sequence[Token], logits: Tensor) -> Answer:
         if self.network.config.problem_type == "regression":  # numbers, not probabilities
             return Answer(self.task, ", ".join(f"{value:.4g}" for value in logits[0].tolist()))
         return super().answer(tokens, logits)
+
+
+def class_log_probabilities(config: Any, logits: Tensor) -> Tensor:
+    """Labels that don't exclude each other, or a lone one, each have their own sigmoid."""
+    if logits.size(-1) == 1 or config.problem_type == "multi_label_classification":
+        return functional.logsigmoid(logits.float())
+    return logits.float().log_softmax(-1)
 
 
 class HubTagger(HubLabeller, Tagger):

@@ -17,7 +17,8 @@ from transformers.models.auto import modeling_auto as auto
 from transformers.utils import logging
 
 from viz_transformer.errors import InputError
-from viz_transformer.models.hub import files, labelling, writing
+from viz_transformer.models.base import Model
+from viz_transformer.models.hub import files, labelling, media, writing
 from viz_transformer.models.hub.base import HubModel
 from viz_transformer.models.hub.untrained import has_new_head, is_untrained
 from viz_transformer.strings import Message
@@ -36,36 +37,62 @@ PRETRAINING_HEADS = HEADS[3:]
 SAFELY = {"local_files_only": True, "trust_remote_code": False}
 
 # While it loads, transformers swaps some of torch's functions for the whole process.
-_loading = threading.Lock()
+loading = threading.Lock()
 
 
-def open_folder(name: str, folder: Path, device: torch.device) -> HubModel:
+def open_folder(name: str, folder: Path, device: torch.device) -> Model:
+    if files.family_of(folder) in media.FAMILIES:
+        from viz_transformer.models.hub.media.opening import open_media
+
+        return open_media(name, folder, device)
     with explained(name, "hub.damaged"):
         config = read_config(name, folder)
         check_weights(name, folder)
-        with _loading, quiet():
+        with loading, quiet():
             tokenizer = read_tokenizer(name, folder)
             kind, network, notes = read_network(name, folder, config)
     if hasattr(config, "auto_map"):
         notes.append(Message("hub.code_ignored", family=config.model_type))
-    # The weights are still mapped from their files, and would change when those are saved over.
+    return adapt(name, kind, copied_to(network, device), tokenizer, notes)
+
+
+def copied_to(network: PreTrainedModel, device: torch.device) -> PreTrainedModel:
+    """The weights are still mapped from their files, and would change when those are saved over."""
     for tensor in itertools.chain(network.parameters(), network.buffers()):
         tensor.data = tensor.data.to(device, copy=True)
-    return adapt(name, kind, network, tokenizer, notes)
+    return network
 
 
-def wrap(network: Any, tokenizer: Any) -> HubModel:
-    """The model works on a twin that shares the weights, so `network` itself stays as it was."""
+def wrap(network: Any, tokenizer: Any) -> Model:
+    """For a model of photos or sound, `tokenizer` is its processor."""
+    if isinstance(network, PreTrainedModel) and network.config.model_type in media.FAMILIES:
+        from viz_transformer.models.hub.media.opening import wrap_media
+
+        return wrap_media(network, tokenizer)
     if not isinstance(network, PreTrainedModel) or not isinstance(
         tokenizer, PreTrainedTokenizerBase
     ):
         raise InputError("hub.cannot_wrap", "model")
-    shared = itertools.chain(network.parameters(), network.buffers())
-    twin = copy.deepcopy(network, {id(tensor): tensor for tensor in shared})
     classes = [parent.__name__ for parent in type(network).__mro__]
     heads = [kind for kind, _, table in HEADS if class_name(network.config, table) in classes]
-    name = Path(network.name_or_path or "").name or classes[0]
-    return adapt(name, heads[0] if heads else labelling.HubEncoder, twin, tokenizer, [])
+    kind = heads[0] if heads else labelling.HubEncoder
+    return adapt(name_of(network), kind, twin_of(network), tokenizer, [])
+
+
+def name_of(network: PreTrainedModel) -> str:
+    return Path(network.name_or_path or "").name or type(network).__name__
+
+
+def twin_of(network: PreTrainedModel) -> PreTrainedModel:
+    """It shares the weights and takes our hooks, so `network` itself stays as it was."""
+    shared = itertools.chain(network.parameters(), network.buffers())
+    return copy.deepcopy(network, {id(tensor): tensor for tensor in shared})
+
+
+def make_plain(network: PreTrainedModel) -> None:
+    network.eval()  # dropout would leave rows that don't sum to 1
+    network.config.output_attentions = network.config.output_hidden_states = False
+    network.config.return_dict = True
 
 
 def adapt(
@@ -77,9 +104,7 @@ def adapt(
 ) -> HubModel:
     if network.main_input_name != "input_ids":
         raise InputError("hub.not_text", "model", model=name, family=network.config.model_type)
-    network.eval()  # dropout would leave rows that don't sum to 1
-    network.config.output_attentions = network.config.output_hidden_states = False
-    network.config.return_dict = True
+    make_plain(network)
     if is_untrained(network.base_model):
         notes = [*notes, Message("hub.untrained")]
     elif kind is not labelling.HubEncoder and has_new_head(network):
@@ -103,7 +128,7 @@ def check_family(name: str, described: dict[str, Any]) -> None:
         key = "hub.custom_code" if "auto_map" in described else "hub.unknown_family"
         raise InputError(key, "model", model=name, family=family)
     body = auto.MODEL_MAPPING.get(transformers.CONFIG_MAPPING[family], None)
-    if getattr(body, "main_input_name", "input_ids") != "input_ids":
+    if family in media.FAMILIES or getattr(body, "main_input_name", "input_ids") != "input_ids":
         raise InputError("hub.not_text", "model", model=name, family=family)
 
 
@@ -151,7 +176,7 @@ def read_network(
     return labelling.HubEncoder, network, [Message("hub.untrained_head")] if named else []
 
 
-def read_weights(loader: Any, folder: Path) -> tuple[PreTrainedModel, list[str]]:
+def read_weights(loader: Any, folder: Path, **options: Any) -> tuple[PreTrainedModel, list[str]]:
     network, report = loader.from_pretrained(
         folder,
         dtype=torch.float32,
@@ -159,6 +184,7 @@ def read_weights(loader: Any, folder: Path) -> tuple[PreTrainedModel, list[str]]
         weights_only=True,  # a .bin file is a pickle, and may hold tensors but no code
         output_loading_info=True,
         **SAFELY,
+        **options,
     )
     return network, sorted(report["missing_keys"])
 

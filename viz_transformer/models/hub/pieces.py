@@ -24,6 +24,11 @@ def byte_level(piece: str) -> bytes:
     return piece.translate(BYTE_OF_SIGN).encode("latin-1")
 
 
+def byte_level_words(piece: str) -> bytes:
+    """cat</w> → b"cat " (CLIP)"""
+    return byte_level(piece.replace("</w>", " "))
+
+
 def word_piece(piece: str) -> bytes:
     """cat → b" cat", ##s → b"s" (BERT, DistilBERT)"""
     return (piece[2:] if piece.startswith("##") and piece != "##" else f" {piece}").encode()

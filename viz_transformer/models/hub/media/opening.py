@@ -1,0 +1,106 @@
+"""From a folder, or a network in memory, to the model of photos or sound for its task."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+
+from viz_transformer.errors import InputError
+from viz_transformer.models.hub import files, opening
+from viz_transformer.models.hub.media import FAMILIES, WITH_TOKENIZER, resnet
+from viz_transformer.models.hub.media.base import MediaModel
+from viz_transformer.models.hub.media.detection import Detector
+from viz_transformer.models.hub.media.matching import Matcher
+from viz_transformer.models.hub.media.speech import Transcriber
+from viz_transformer.models.hub.media.vision import PhotoClassifier, PhotoEncoder
+from viz_transformer.models.hub.untrained import has_new_head, is_untrained
+from viz_transformer.strings import Message
+
+# The families that have one task: our class, and transformers' class
+TASKS: dict[str, tuple[type[MediaModel], str]] = {
+    "detr": (Detector, "DetrForObjectDetection"),
+    "clip": (Matcher, "CLIPModel"),
+    "whisper": (Transcriber, "WhisperForConditionalGeneration"),
+}
+
+
+def open_media(name: str, folder: Path, device: torch.device) -> MediaModel:
+    with opening.explained(name, "hub.damaged"):
+        described = json.loads((folder / "config.json").read_bytes())
+        opening.check_weights(name, folder)
+        with opening.loading, opening.quiet():
+            processor = read_processor(name, folder, described["model_type"])
+            network = read_network(name, folder, described)
+    ignored = Message("hub.code_ignored", family=described["model_type"])
+    notes = [ignored] if "auto_map" in described else []
+    return adapt(name, opening.copied_to(network, device), processor, notes)
+
+
+def wrap_media(network: Any, processor: Any) -> MediaModel:
+    family = network.config.model_type
+    part = "feature_extractor" if "audio" in FAMILIES[family] else "image_processor"
+    if family in WITH_TOKENIZER:
+        fits = hasattr(processor, part) and hasattr(processor, "tokenizer")
+    else:
+        fits = isinstance(getattr(processor, part, processor), transformers.BaseImageProcessor)
+    if not fits:
+        raise InputError("media.cannot_wrap", "model")
+    return adapt(opening.name_of(network), opening.twin_of(network), processor, [])
+
+
+def adapt(name: str, network: Any, processor: Any, notes: list[Message]) -> MediaModel:
+    opening.make_plain(network)
+    classifies = any(map(is_classifier, (each.__name__ for each in type(network).__mro__)))
+    kind: type[MediaModel] = PhotoClassifier if classifies else PhotoEncoder
+    if network.config.model_type in TASKS:
+        kind, needed = TASKS[network.config.model_type]
+        if not isinstance(network, getattr(transformers, needed)):
+            raise InputError("media.other_class", "model", model=name, needed=needed)
+    if is_untrained(network.base_model):
+        notes = [*notes, Message("hub.untrained")]
+    elif kind is PhotoClassifier and has_new_head(network):
+        kind, notes = PhotoEncoder, [*notes, Message("hub.untrained_head")]
+    with opening.explained(name, "hub.unsupported"):
+        return kind(name, network, processor, notes)
+
+
+def is_classifier(class_name: str) -> bool:
+    return class_name.endswith(("ForImageClassification", "ForImageClassificationWithTeacher"))
+
+
+def read_processor(name: str, folder: Path, family: str) -> Any:
+    if not any((folder / file).is_file() for file in files.PROCESSORS):
+        raise InputError("media.no_processor", "model", model=name)
+    if family == "whisper":
+        extractor = transformers.WhisperFeatureExtractor.from_pretrained(folder, **opening.SAFELY)
+        return transformers.WhisperProcessor(extractor, opening.read_tokenizer(name, folder))
+    # Pillow's, even beside torchvision, whose resizing differs a little: the same picture for all.
+    images = transformers.AutoImageProcessor.from_pretrained(
+        folder, backend="pil", **opening.SAFELY
+    )
+    if family == "clip":
+        return transformers.CLIPProcessor(images, opening.read_tokenizer(name, folder))
+    return images
+
+
+def read_network(name: str, folder: Path, described: dict[str, Any]) -> Any:
+    family = described["model_type"]
+    loader, options = "AutoModel", {}
+    if family in TASKS:
+        loader = TASKS[family][1]
+    elif any(map(is_classifier, described.get("architectures") or ())):
+        loader = "AutoModelForImageClassification"
+    if backbone := family == "detr" and resnet.timm_backbone(described):
+        config = transformers.DetrConfig(**resnet.with_own_resnet(name, described, backbone))
+        options = {"config": config, "key_mapping": resnet.renaming()}
+    network: Any
+    network, missing = opening.read_weights(getattr(transformers, loader), folder, **options)
+    if missing := [key for key in missing if "pooler" not in key and "mask_token" not in key]:
+        raise InputError(
+            "hub.missing_weights", "model", model=name, count=len(missing), first=missing[0]
+        )
+    if backbone and network.config.dilation:
+        resnet.dilate(network.model.backbone.model)
+    return network

@@ -1,0 +1,149 @@
+"""From a recording in any common format to one channel at the rate that speech models hear."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from io import BytesIO
+from numbers import Real
+from os import PathLike
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from viz_transformer.errors import InputError
+from viz_transformer.models.media.sources import File, file_bytes, missing_extra
+from viz_transformer.trace import Floats
+
+RATE = 16_000
+MAX_SECONDS = 30.0  # Whisper's window
+MIN_SECONDS = 0.1
+SLACK = 0.1  # seconds that are dropped and not refused: MP3 and AAC pad a clip to whole frames
+LOWEST_RATE, HIGHEST_RATE = 4_000, 384_000
+MAX_CHANNELS = 8
+FFMPEG_OPTIONS = {
+    # FFmpeg also knows playlists and scripts, which would make it open other files or URLs.
+    "format_whitelist": "wav,w64,aiff,caf,flac,mp3,aac,amr,ogg,mov,matroska,asf",
+    "protocol_whitelist": "none",
+    "max_pixels": "1",  # it would decode a video's first frames, to learn their format
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Clip:
+    samples: Floats  # one channel, RATE a second, from −1 to 1
+
+    @property
+    def seconds(self) -> float:
+        return len(self.samples) / RATE
+
+
+ClipSource = File | Clip | tuple[int, ArrayLike]
+
+
+def read_clip(source: ClipSource, longest: float = MAX_SECONDS) -> Clip:
+    """Decoding stops just past `longest`: a header may give no length, or a wrong one."""
+    most = round((longest + SLACK) * RATE)
+    kept, count = [], 0
+    for piece in pieces(source, longest):
+        kept.append(piece)
+        if (count := count + len(piece)) > most:
+            raise too_long(longest)
+    if count < MIN_SECONDS * RATE:
+        raise InputError("media.too_short", "audio", limit=MIN_SECONDS)
+    samples = np.concatenate(kept)[: round(longest * RATE)]
+    if not np.isfinite(samples).all():
+        raise InputError("media.damaged_clip", "audio")
+    samples.flags.writeable = False
+    return source if isinstance(source, Clip) and count == len(samples) else Clip(samples)
+
+
+def too_long(longest: float) -> InputError:
+    return InputError("media.too_long", "audio", limit=longest)
+
+
+def pieces(source: Any, longest: float) -> Iterable[Floats]:
+    match source:
+        case Clip(samples):
+            return [samples]
+        case str() | PathLike() | bytes():
+            return decoded(file_bytes(source, "audio"))
+        case (Real() as rate, samples):
+            return from_samples(round(float(rate)), np.asarray(samples), longest)
+    raise InputError("media.not_a_clip_source", "audio")
+
+
+def ffmpeg() -> Any:
+    if error := missing_extra(["audio"]):
+        raise error
+    import av
+
+    return av
+
+
+def decoded(content: bytes) -> Iterator[Floats]:
+    av = ffmpeg()
+    try:
+        container = av.open(BytesIO(content), options=FFMPEG_OPTIONS, metadata_errors="ignore")
+    except (av.FFmpegError, ValueError, OSError) as error:
+        raise InputError("media.not_a_clip", "audio") from error
+    with container:
+        if not container.streams.audio:
+            raise InputError("media.no_sound", "audio")
+        try:
+            yield from resampled(container.decode(audio=0))
+        except InputError:
+            raise
+        except (av.FFmpegError, ValueError, OSError) as error:
+            raise InputError("media.damaged_clip", "audio") from error
+
+
+def resampled(frames: Iterable[Any]) -> Iterator[Floats]:
+    """The mean of the channels. FFmpeg's own mix would make stereo louder than the same in mono."""
+    resampler = ffmpeg().AudioResampler("flt", rate=RATE)
+
+    def mono(frame: Any) -> Iterator[Floats]:
+        for done in resampler.resample(frame):
+            yield done.to_ndarray().reshape(done.samples, -1).mean(axis=1)
+
+    for frame in frames:
+        check_format(frame.sample_rate, frame.layout.nb_channels)
+        yield from mono(frame)
+    yield from mono(None)  # what the filter still holds
+
+
+def check_format(rate: int, channels: int) -> None:
+    if not LOWEST_RATE <= rate <= HIGHEST_RATE:
+        raise InputError("media.odd_rate", "audio", rate=rate, low=LOWEST_RATE, high=HIGHEST_RATE)
+    if channels > MAX_CHANNELS:
+        raise InputError("media.too_many_channels", "audio", count=channels, limit=MAX_CHANNELS)
+
+
+def from_samples(rate: int, samples: NDArray[Any], longest: float) -> Iterable[Floats]:
+    if samples.ndim not in (1, 2) or samples.dtype.kind not in "fiu":
+        raise InputError("media.not_a_clip_source", "audio")
+    if not samples.size:
+        return []
+    # soundfile and Gradio give (sample, channel), and torchaudio and librosa the reverse.
+    channels = np.atleast_2d(samples)
+    channels = channels.T if len(channels) > channels.shape[1] else channels
+    check_format(rate, len(channels))
+    if channels.shape[1] > (longest + SLACK) * rate:
+        raise too_long(longest)
+    mono = full_scale(channels).mean(axis=0, dtype=np.float32)
+    if rate == RATE:
+        return [mono]
+    frame = ffmpeg().AudioFrame.from_ndarray(mono[None], "flt", "mono")
+    frame.sample_rate = rate
+    return resampled([frame])
+
+
+def full_scale(samples: NDArray[Any]) -> NDArray[Any]:
+    """Integers as a share of their type's range: 16,384 in int16 is 0.5."""
+    if samples.dtype.kind == "f":
+        if np.abs(samples).max() > 8:  # 16-bit values in a float array; a loud mix may pass 1
+            raise InputError("media.not_a_clip_source", "audio")
+        return samples
+    if samples.itemsize > 4:  # a list of Python's integers, whose range nothing tells
+        raise InputError("media.not_a_clip_source", "audio")
+    half = 2.0 ** (8 * samples.itemsize - 1)
+    return samples / half - (samples.dtype.kind == "u")
