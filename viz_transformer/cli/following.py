@@ -1,6 +1,7 @@
 """Shows a run in the terminal until it ends. The run itself is another process."""
 
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 
 from viz_transformer.errors import InputError
@@ -8,6 +9,7 @@ from viz_transformer.strings import Message, Text
 from viz_transformer.training.runs import queue, wording
 from viz_transformer.training.runs.folder import Run
 from viz_transformer.training.runs.records import History, Status
+from viz_transformer.training.shrinking import report
 
 POLL_SECONDS = 0.25
 LONGEST_SILENCE = 30.0
@@ -15,7 +17,7 @@ LONGEST_SILENCE = 30.0
 
 def follow(run: Run) -> None:
     """Ctrl-C stops the run and keeps what it learned. A second one only stops the waiting."""
-    print(Message("runs.started", name=run.name), flush=True)
+    print(Message("runs.started" if run.trains else "shrinking.started", name=run.name), flush=True)
     try:
         watch(run)
     except KeyboardInterrupt:
@@ -26,11 +28,19 @@ def follow(run: Run) -> None:
 
 
 def watch(run: Run) -> None:
+    for each in run.together:
+        if len(run.together) > 1:
+            print(f"{each.name}: {wording.origin(each)}", flush=True)
+        watch_one(each)
+
+
+def watch_one(run: Run) -> None:
     """A line for each new score or state, so that a log file reads as well as a terminal."""
     shown, shown_at = None, 0.0
     while (status := run.status()).active:
         history = run.history()
-        news = len(history.scores) if status.state == "training" else wording.state_of(run, status)
+        is_learning = status.state == "training" and run.trains
+        news = len(history.scores) if is_learning else wording.state_of(run, status)
         if news != shown or time.monotonic() - shown_at > LONGEST_SILENCE:
             print(*progress(run, status, history), sep="  |  ", flush=True)
             shown, shown_at = news, time.monotonic()
@@ -46,12 +56,31 @@ def progress(run: Run, status: Status, history: History) -> list[Text]:
     return parts
 
 
+def print_findings(run: Run) -> None:
+    findings = report.findings_of(run)
+    if findings.cuts:
+        print_table(*report.cuts_table(findings))
+    if findings.measures:
+        print_table(*report.table(run, findings))
+        notes = (*report.method_notes(run, findings), *run.order.notes)
+        print("", *report.verdicts(run, findings), "", *notes, sep="\n")
+
+
+def print_table(header: Sequence[Text], rows: Sequence[Sequence[Text]]) -> None:
+    from tabulate import tabulate
+
+    cells = [list(map(str, row)) for row in (header, *rows)]
+    print("", tabulate(cells, "firstrow", disable_numparse=True, stralign="right"), sep="\n")
+
+
 def summarise(run: Run) -> None:
     status, history = run.status(), run.history()
     print(*status.notes, wording.state_of(run, status), sep="\n")
     for metric, before, after in wording.before_and_after(run, status, history):
         values = {"metric": metric, "before": before, "after": after}
         print(Message("runs.before_after", count=history.held_out, **values))
+    if run.shrinking:
+        print_findings(run)
     if run.model.is_dir():
         print(Message("runs.how_to_open", name=run.name))
     if status.resumable:

@@ -2,22 +2,27 @@
 
 import hashlib
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import Any
 
 import safetensors.torch
 import torch
 from tokenizers import Tokenizer
+from torch import Tensor
 
 from viz_transformer import nn
 from viz_transformer.errors import InputError
 from viz_transformer.models.cleaning import CLEANERS, Cleaning
 from viz_transformer.models.vocabulary import Vocabulary
+from viz_transformer.nn.int8 import is_rounded, round_weights
+from viz_transformer.strings import Message
 
 FORMAT = "viz-transformer"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # adds pruned heads and int8. A model with neither is written as version 1
+INT8_NOTE = Message("shrinking.int8_note")
 
 
 @dataclass(frozen=True)
@@ -41,34 +46,65 @@ class Checkpoint:
 
     def save(self, folder: Path, dtype: torch.dtype = torch.float32) -> None:
         """float16 halves the file. Whatever is stored, the model computes in float32."""
-        state = self.network.state_dict()
-        weights = safetensors.torch.save({name: state[name].to("cpu", dtype) for name in state})
-        config = {
-            "format": FORMAT,
-            "format_version": FORMAT_VERSION,
+        described: dict[str, Any] = {
             "network": asdict(self.network.config),
             "text": asdict(self.text),
-            "weights_sha256": hashlib.sha256(weights).hexdigest(),
         }
-        folder.mkdir(parents=True, exist_ok=True)
-        (folder / "model.safetensors").write_bytes(weights)
+        if not self.network.config.removed:
+            del described["network"]["removed"]
+        if is_rounded(self.network):
+            described["int8"] = True
+        version = FORMAT_VERSION if self.network.config.removed or "int8" in described else 1
+        write_weights(folder, self.network.state_dict(), described, version, dtype)
         (folder / "tokenizer.json").write_text(self.vocabulary.tokenizer.to_str(), encoding="utf-8")
-        described = json.dumps(config, ensure_ascii=False, indent=2) + "\n"
-        (folder / "config.json").write_text(described, encoding="utf-8")
 
 
-def read_checkpoint(folder: Path) -> Checkpoint:
+def write_weights(
+    folder: Path,
+    tensors: Mapping[str, Tensor],
+    described: Mapping[str, Any],
+    version: int,
+    dtype: torch.dtype = torch.float32,
+) -> None:
+    stored = {
+        name: tensor.to("cpu", dtype if tensor.is_floating_point() else None).contiguous()
+        for name, tensor in tensors.items()
+    }
+    weights = safetensors.torch.save(stored)
+    checksum = hashlib.sha256(weights).hexdigest()
+    config = {"format": FORMAT, "format_version": version, **described, "weights_sha256": checksum}
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "model.safetensors").write_bytes(weights)
+    text = json.dumps(config, ensure_ascii=False, indent=2) + "\n"
+    (folder / "config.json").write_text(text, encoding="utf-8")
+
+
+def read_description(folder: Path) -> dict[str, Any]:
     with reading(folder / "config.json") as content:
-        config = json.loads(content)
+        config = dict(json.loads(content))
         if config["format_version"] > FORMAT_VERSION:
             raise InputError("errors.newer_checkpoint", "model", model=folder.name)
-        network = nn.build(nn.Config(**config["network"]))
-        text, checksum = TextSettings(**config["text"]), config["weights_sha256"]
+    return config
+
+
+@contextmanager
+def reading_weights(folder: Path, checksum: str) -> Iterator[dict[str, Tensor]]:
     with reading(folder / "model.safetensors") as content:
         # Changed bytes would still load, and draw a wrong picture without a word.
         if hashlib.sha256(content).hexdigest() != checksum:
             raise ValueError("its checksum differs from the one in config.json")
-        network.load_state_dict(safetensors.torch.load(content))
+        yield safetensors.torch.load(content)
+
+
+def read_checkpoint(folder: Path) -> Checkpoint:
+    config = read_description(folder)
+    with reading(folder / "config.json"):
+        network = nn.build(nn.Config(**config["network"]))
+        text, checksum = TextSettings(**config["text"]), config["weights_sha256"]
+    if config.get("int8"):
+        round_weights(network, network.embedding)
+    with reading_weights(folder, checksum) as weights:
+        network.load_state_dict(weights)
     with reading(folder / "tokenizer.json") as content:
         vocabulary = Vocabulary(Tokenizer.from_buffer(content))
         if len(vocabulary) != network.config.vocab_size:

@@ -10,7 +10,7 @@ from typing import Any
 from viz_transformer.errors import InputError
 from viz_transformer.models.base import Model
 from viz_transformer.models.catalog import entries, shipped_names
-from viz_transformer.models.checkpoint import FORMAT, read_checkpoint, reading
+from viz_transformer.models.checkpoint import FORMAT, read_checkpoint, read_description, reading
 from viz_transformer.models.devices import pick_device
 from viz_transformer.models.own import own_model
 from viz_transformer.paths import checkpoints_folder, home_folder
@@ -45,13 +45,17 @@ def load(name: str | Path | Any, tokenizer: Any = None, device: str = "auto") ->
     chosen = pick_device(device)
     folder = local_folder(name) or download(name)
     shown = shown_name(name, folder)
-    if is_ours(shown, folder):
-        checkpoint = read_checkpoint(folder)
-        checkpoint.network.to(chosen)
-        return own_model(shown, checkpoint)
-    from viz_transformer.models.hub.opening import open_folder
+    if not is_ours(shown, folder):
+        from viz_transformer.models.hub.opening import open_folder
 
-    return open_folder(shown, folder, chosen)
+        return open_folder(shown, folder, chosen)
+    if "transformers" in read_description(folder):
+        from viz_transformer.models.hub_int8 import open_rounded
+
+        return open_rounded(shown, folder, chosen)
+    checkpoint = read_checkpoint(folder)
+    checkpoint.network.to(chosen)
+    return own_model(shown, checkpoint)
 
 
 def wrap(network: Any, tokenizer: Any) -> Model:

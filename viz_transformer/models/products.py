@@ -6,6 +6,7 @@ quicker; benchmarks/decoding.py measures by how much.
 """
 
 import copy
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
@@ -32,13 +33,18 @@ def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     return functional.linear(x, weight, bias)
 
 
-def with_fast_products(module: Any) -> nn.Module:
-    """A twin that shares all weights and hooks. The original is not touched."""
+def twin_of(module: Any, each: Callable[[Any], Any] | None = None) -> Any:
+    """Shares all weights and hooks, but its layers can be changed without touching the original."""
     twin = copy.copy(module)
     twin._modules = {
-        name: None if child is None else with_fast_products(child)
+        name: None if child is None else (each or twin_of)(child)
         for name, child in module._modules.items()
     }
+    return twin
+
+
+def with_fast_products(module: Any) -> nn.Module:
+    twin = twin_of(module, with_fast_products)
     if type(module) is nn.Linear:
         twin.forward = lambda x: linear(x, module.weight, module.bias)
     elif type(module).__name__ == "Conv1D":  # GPT-2's name for a Linear with a transposed weight

@@ -52,8 +52,9 @@ class MultiHeadAttention(nn.Module):
 
     def __init__(self, config: Config, tap: Tap = Tap()) -> None:
         super().__init__()
-        self.config, self.tap = config, tap
-        width = config.heads * config.d_head
+        self.heads = config.kept_heads(tap.stack, tap.layer)  # 0, 1, … h − 1, unless pruned
+        self.config, self.tap = config, tap.over(self.heads, config.heads)
+        width = len(self.heads) * config.d_head
         self.w_q = nn.Linear(config.d_model, width)
         self.w_k = nn.Linear(config.d_model, width)
         self.w_v = nn.Linear(config.d_model, width)
@@ -77,7 +78,7 @@ class MultiHeadAttention(nn.Module):
             if cache:
                 k, v = cache.extend(self.tap, k, v)
             if self.config.positions == "alibi":
-                bias = alibi_bias(self.config.heads, q.size(2), k.size(2), x.device)
+                bias = alibi_bias(self.config.heads, q.size(2), k.size(2), x.device)[:, self.heads]
         elif cache:
             k, v = cache.once(self.tap, lambda: self.keys_and_values(memory))
         else:
@@ -97,4 +98,4 @@ class MultiHeadAttention(nn.Module):
 
     def split_heads(self, x: Tensor) -> Tensor:
         """(batch, length, head × d_head) → (batch, head, length, d_head)"""
-        return x.unflatten(-1, (self.config.heads, -1)).transpose(1, 2)
+        return x.unflatten(-1, (len(self.heads), -1)).transpose(1, 2)

@@ -28,6 +28,7 @@ class Config:
     look_ahead: bool = True  # False is for an experiment: the decoder sees what it must predict
     classes: int = 2  # the outputs of a classifier or tagger
     pad_id: int = 0
+    removed: tuple[tuple[str, int, int], ...] = ()  # the (stack, layer, head) that were pruned
 
     def __post_init__(self) -> None:
         for name, hint in get_type_hints(Config).items():
@@ -42,10 +43,17 @@ class Config:
             )
         if self.positions == "rotary" and self.d_head % 2:
             raise ValueError("rotary positions turn pairs of dimensions: d_head must be even")
+        # JSON gives lists, in any order.
+        object.__setattr__(self, "removed", tuple(sorted(set(map(tuple, self.removed)))))
+        if not all(self.kept_heads(stack, layer) for stack, layer, _ in self.removed):
+            raise ValueError("every layer must keep a head")
 
     @property
     def d_head(self) -> int:
         return self.head_width or self.d_model // self.heads
+
+    def kept_heads(self, stack: str, layer: int | None) -> tuple[int, ...]:
+        return tuple(h for h in range(self.heads) if (stack, layer, h) not in self.removed)
 
 
 PRESETS = {

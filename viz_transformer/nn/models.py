@@ -11,13 +11,20 @@ from viz_transformer.nn.observe import Tap
 from viz_transformer.nn.stacks import Decoder, Encoder
 
 
+class Embedding(nn.Embedding):
+    """One table embeds tokens and scores them again (section 3.4)."""
+
+    def scores(self, x: Tensor) -> Tensor:
+        return x @ self.weight.T
+
+
 class Network(nn.Module):
-    """What all four share: one table that embeds tokens and scores them again (section 3.4)."""
+    """What all four share."""
 
     def __init__(self, config: Config) -> None:
         super().__init__()
         self.config = config
-        self.embedding = nn.Embedding(config.vocab_size, config.d_model)
+        self.embedding = Embedding(config.vocab_size, config.d_model)
         # Times √d_model in `embed`, the entries have variance 1: about the size of the positions.
         nn.init.normal_(self.embedding.weight, std=config.d_model**-0.5)
 
@@ -27,7 +34,7 @@ class Network(nn.Module):
 
     def unembed(self, x: Tensor) -> Tensor:
         """(batch, length, d_model) → (batch, length, vocab)"""
-        return Tap("decoder")("logits", x @ self.embedding.weight.T)
+        return Tap("decoder")("logits", self.embedding.scores(x))
 
     def source_mask(self, ids: Tensor) -> Tensor:
         return padding_mask(ids, self.config.pad_id)

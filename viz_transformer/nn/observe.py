@@ -17,7 +17,11 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import torch
 from torch import Tensor
+
+# The points whose tensors are (batch, head, …).
+BY_HEAD = ("q", "k", "v", "scores", "scaled", "bias", "masked", "weights", "heads")
 
 
 class Point(NamedTuple):
@@ -56,3 +60,28 @@ class Tap:
         for observer in _observers.get():
             tensor = observer(Point(self.stack, self.layer, name), tensor)
         return tensor
+
+    def over(self, kept: tuple[int, ...], heads: int) -> "Tap":
+        """For a layer that has only the `kept` of its `heads` left."""
+        return self if len(kept) == heads else PrunedTap(self.stack, self.layer, kept, heads)
+
+
+@dataclass(frozen=True)
+class PrunedTap(Tap):
+    """Observers see zeros in place of each removed head, so the others keep their numbers."""
+
+    kept: tuple[int, ...] = ()
+    heads: int = 0
+
+    def __call__(self, name: str, tensor: Tensor) -> Tensor:
+        if not is_observed() or name not in (*BY_HEAD, "joined"):
+            return super().__call__(name, tensor)
+        if name == "joined":  # (batch, length, head × d_head)
+            whole = self.filled(tensor.unflatten(2, (len(self.kept), -1)), axis=2)
+            seen = super().__call__(name, whole.flatten(2))
+            return seen.unflatten(2, (self.heads, -1))[:, :, self.kept].flatten(2)
+        return super().__call__(name, self.filled(tensor, axis=1))[:, self.kept]
+
+    def filled(self, tensor: Tensor, axis: int) -> Tensor:
+        zeros = tensor.new_zeros(*tensor.shape[:axis], self.heads, *tensor.shape[axis + 1 :])
+        return zeros.index_copy(axis, torch.tensor(self.kept, device=tensor.device), tensor)

@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -43,13 +43,20 @@ class Trainer:
     Between calls, `learner` holds what has been learned so far, with dropout off.
     """
 
-    def __init__(self, data: Data, settings: Settings, device: str = "auto") -> None:
+    def __init__(
+        self,
+        data: Data,
+        settings: Settings,
+        device: str = "auto",
+        build: Callable[[], Learner] | None = None,  # in place of the model that `settings` names
+    ) -> None:
         self.device = pick_device(device)
         with self.own_randomness():
             torch.manual_seed(settings.seed)
-            self.student = make_learner(data, settings, self.device)
+            self.student = build() if build else make_learner(data, settings)
+        self.student.network.to(self.device)
         self.learner = copy.deepcopy(self.student) if settings.averaging else self.student
-        rows = make_rows(self.student, varied(data.train, settings), overlapping=True)
+        self.rows = rows = make_rows(self.student, varied(data.train, settings), overlapping=True)
         self.scorer = Scorer(self.learner, data.dev)
         held_out = (Message("training.held_out", note=note) for note in self.scorer.notes)
         self.notes = (*self.student.notes, *rows.notes, *held_out)
@@ -100,12 +107,15 @@ class Trainer:
             guessing = self.student.reconstruction_loss(batch) if settings.reconstruction else 0
         log_probs = logits.log_softmax(-1, dtype=torch.float32)
         loss = losses.cross_entropy(log_probs, read.labels)
-        objective = losses.smoothed(loss, log_probs, read.labels, self.plan.label_smoothing)
+        objective = self.objective(loss, log_probs, read)
         if settings.consistency:
             objective = objective + settings.consistency * losses.disagreement(
                 log_probs, read.labels
             )
         return loss, objective + settings.reconstruction * guessing
+
+    def objective(self, loss: Tensor, log_probs: Tensor, batch: Batch) -> Tensor:
+        return losses.smoothed(loss, log_probs, batch.labels, self.plan.label_smoothing)
 
     def update(self, broken: Tensor) -> None:
         """Move the weights, unless this step's numbers are `broken` and would ruin them."""

@@ -22,6 +22,16 @@ def smoothed(loss: Tensor, log_probs: Tensor, labels: Tensor, smoothing: float) 
     return (1 - smoothing) * loss + smoothing * mean_over_labels(-log_probs.mean(-1), labels)
 
 
+def distillation(log_probs: Tensor, taught: Tensor, labels: Tensor, temperature: float) -> Tensor:
+    """T² KL(teacher ‖ student), both softened by T (Hinton et al., 2015). `taught` is logits.
+
+    Softening shrinks the gradient by T², and the factor gives that back.
+    """
+    teacher, student = ((each / temperature).log_softmax(-1) for each in (taught, log_probs))
+    divergence = (teacher.exp() * (teacher - student)).sum(-1)
+    return temperature**2 * mean_over_labels(divergence, labels)
+
+
 def disagreement(log_probs: Tensor, labels: Tensor) -> Tensor:
     """R-Drop (Liang et al., 2021), for a batch that holds each row twice.
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from viz_transformer.errors import InputError
+from viz_transformer.models import catalog
 from viz_transformer.models.catalog import Example
 from viz_transformer.strings import Message
 from viz_transformer.training.runs.folder import LONGEST_NAME, Run, all_runs, find_run
@@ -53,4 +54,6 @@ class Person:
 
 def run_example(run: Run) -> Example:
     """A text that the run's model can make sense of."""
+    if run.shrinking and not run.trains and (entry := catalog.find(run.shrinking.original)):
+        return entry.examples[0]
     return Example(Message("train.probe_example"), run.order.probe.text)

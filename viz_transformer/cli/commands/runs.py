@@ -46,8 +46,7 @@ def listing() -> str:
     for each in runs:
         parts: list[Text | None] = [each.name.ljust(max(len(other.name) for other in runs))]
         try:
-            status, score = each.status(), each.history().latest
-            headline = wording.headline(each, score) if score else None
+            status, headline = each.status(), wording.latest_headline(each)
             parts += [wording.state_of(each, status), headline, wording.problem_of(status)]
         except InputError as error:
             parts.append(error.message)

@@ -7,10 +7,11 @@ from torch import Tensor
 
 from viz_transformer import nn
 from viz_transformer.models.base import Info, Intermediates, Model
-from viz_transformer.models.checkpoint import Checkpoint
+from viz_transformer.models.checkpoint import INT8_NOTE, Checkpoint
 from viz_transformer.models.cleaning import CLEANERS
 from viz_transformer.models.vocabulary import PAD
-from viz_transformer.trace import Task, Token
+from viz_transformer.nn.int8 import is_rounded
+from viz_transformer.trace import Head, Task, Token
 
 SQUARES = ("scores", "scaled", "masked")
 HEAD_WIDE = ("q", "k", "v", "heads", "joined")
@@ -39,6 +40,8 @@ class OwnModel(Model):
             dict.fromkeys(self.stack_names, (config.layers, config.heads)),
             config.max_length,
             sum(parameter.nbytes for parameter in self.network.parameters()),
+            notes=(INT8_NOTE,) if is_rounded(self.network) else (),
+            removed=tuple(Head(*head) for head in config.removed),
         )
         self.intermediates = Intermediates(
             (*SQUARES, "bias") if config.positions == "alibi" else SQUARES,

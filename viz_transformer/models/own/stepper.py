@@ -23,7 +23,10 @@ class OwnStepper:
         network = self.network
         mask = network.target_mask(ids, self.cache)
         x = network.decoder(network.embed(ids), mask, *source, cache=self.cache)
-        return nn.Tap("decoder")("logits", linear(x[:, -1:], network.embedding.weight))[:, 0]
+        last, table = x[:, -1:], network.embedding
+        is_float = table.weight.is_floating_point()
+        logits = linear(last, table.weight) if is_float else table.scores(last)
+        return nn.Tap("decoder")("logits", logits)[:, 0]
 
 
 class TranslationStepper(OwnStepper):

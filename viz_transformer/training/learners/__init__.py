@@ -1,10 +1,10 @@
 """Each kind of model as a Learner: our presets, our checkpoints, Hugging Face's, and an LSTM."""
 
-import torch
+from pathlib import Path
 
 from viz_transformer.errors import InputError
 from viz_transformer.models.base import Model
-from viz_transformer.models.checkpoint import read_checkpoint
+from viz_transformer.models.checkpoint import read_checkpoint, read_description
 from viz_transformer.models.loading import download, is_ours
 from viz_transformer.models.own.base import OwnModel
 from viz_transformer.nn import PRESETS
@@ -17,7 +17,7 @@ from viz_transformer.training.learners.shipped import from_checkpoint
 from viz_transformer.training.settings import Settings
 
 
-def make_learner(data: Data, settings: Settings, device: torch.device) -> Learner:
+def make_learner(data: Data, settings: Settings) -> Learner:
     """Built on the CPU, so that a seed gives the same first weights on every device."""
     if not data.train:
         raise InputError("training.too_few_examples", "data", count=0)
@@ -27,6 +27,10 @@ def make_learner(data: Data, settings: Settings, device: torch.device) -> Learne
     elif settings.model in PRESETS:
         learner = from_scratch(data, settings)
     elif is_ours(settings.model, folder := download(settings.model)):
+        if read_description(folder).get("int8"):
+            raise InputError(
+                "shrinking.cannot_train_int8", "model", model=Path(settings.model).name
+            )
         learner = from_checkpoint(read_checkpoint(folder), data, settings)
     else:
         from viz_transformer.training.learners.pretrained import from_pretrained
@@ -34,7 +38,6 @@ def make_learner(data: Data, settings: Settings, device: torch.device) -> Learne
         learner = from_pretrained(folder, data, settings)
     if settings.lora and learner.start != "lora":
         raise InputError("training.lora_needs_hub", "lora")
-    learner.network.to(device)
     return learner
 
 

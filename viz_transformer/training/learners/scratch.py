@@ -40,6 +40,8 @@ def fitted_config(
         "vocab_size": len(vocabulary),
         "classes": len(text.labels) or config.classes,
     }
+    if text.labels:  # a translator that becomes a classifier leaves its decoder behind
+        changes["removed"] = [head for head in config.removed if head[0] == "encoder"]
     if not settings.look_ahead_mask:
         changes["look_ahead"] = False
     try:
@@ -55,7 +57,10 @@ def from_scratch(data: Data, settings: Settings) -> OwnLearner:
         # A tag depends on the neighbours. Rotary positions give those at once, while absolute
         # ones must learn every place anew, and a tagged set is seldom large enough for that.
         preset = replace(preset, positions="rotary")
-    config = fitted_config(preset, data, settings, vocabulary, text)
+    return untrained(fitted_config(preset, data, settings, vocabulary, text), vocabulary, text)
+
+
+def untrained(config: nn.Config, vocabulary: Vocabulary, text: TextSettings) -> OwnLearner:
     network = nn.build(config)
     if isinstance(network, nn.EncoderDecoder | nn.LanguageModel):
         stop_echo(network.decoder)

@@ -1,6 +1,5 @@
 """Drives the training loop for a run: when to measure, record, save and stop."""
 
-import shutil
 import time
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
@@ -12,12 +11,14 @@ import torch
 
 from viz_transformer.errors import InputError
 from viz_transformer.strings import Message
+from viz_transformer.training.examples import Data
 from viz_transformer.training.loop import Progress, Trainer
 from viz_transformer.training.runs import samples
+from viz_transformer.training.runs.errand import Errand
 from viz_transformer.training.runs.folder import Run
 from viz_transformer.training.runs.records import Moment, Point, Score, State, Status
 from viz_transformer.training.runs.snapshots import write_snapshot
-from viz_transformer.training.runs.storage import patiently, write_json
+from viz_transformer.training.runs.storage import write_json
 
 POINTS = 120
 MOMENTS = 24
@@ -57,16 +58,15 @@ class Chore:
         self.next_time = time.monotonic() + max(self.least_gap, took / self.share)
 
 
-class Course:
+class Course(Errand):
     """Nothing here touches the weights, so its timing cannot change what is learned."""
 
     def __init__(
         self, run: Run, status: Status, report: Callable[[State], None], stop: Callable[[], bool]
     ) -> None:
-        self.run, self.status, self.report, self.is_asked_to_stop = run, status, report, stop
-        self.started = time.monotonic() - status.seconds
+        super().__init__(run, status, report, stop)
         data, self.history = run.data(), run.history()
-        self.trainer = Trainer(data, run.order.settings, run.order.device)
+        self.trainer = self.new_trainer(data)
         is_narrow = self.trainer.learner.width <= WIDEST_FOR_ONE_THREAD
         status.threads = status.threads or (1 if is_narrow else torch.get_num_threads())
         torch.set_num_threads(status.threads)  # this process is the run's own
@@ -81,6 +81,12 @@ class Course:
         self.reporting = Chore(0.05, REPORT_SECONDS)
         self.strides: list[tuple[Progress, int]] = []  # since the last point, with their steps
         self.describe()
+
+    def new_trainer(self, data: Data) -> Trainer:
+        return Trainer(data, self.run.order.settings, self.run.order.device)
+
+    def conclude(self) -> None:
+        """What a kind of run has left to do once its model is trained and saved."""
 
     def describe(self) -> None:
         status, trainer = self.status, self.trainer
@@ -122,22 +128,12 @@ class Course:
                 )
                 self.tell("training")
 
-    def seconds_allowed(self) -> float:
-        limit = self.run.order.most_seconds
-        return float("inf") if limit is None else limit - (time.monotonic() - self.started)
-
-    def must_stop(self) -> bool:
-        if self.seconds_allowed() <= 0:
-            minutes = (self.run.order.most_seconds or 0) / 60
-            self.status.problem = Message("runs.out_of_time", minutes=minutes)
-        return self.seconds_allowed() <= 0 or self.is_asked_to_stop()
-
     def finish(self) -> State:
         trainer = self.trainer
         self.tell("saving")
         self.save_checkpoint()
         if self.has_model and trainer.step:
-            self.save_model()
+            self.save_model(trainer.learner.save)
         if self.strides:
             self.record_point()
         self.record_moment(last=True)
@@ -146,6 +142,7 @@ class Course:
         self.tell("saving")
         if not trainer.finished:
             return "stopped"
+        self.conclude()
         self.report("finished")
         self.run.checkpoint.unlink()  # thrice the model's size, and of no more use
         return "finished"
@@ -194,21 +191,6 @@ class Course:
             self.trainer.save_state(self.run.checkpoint)
         self.status.saved_step = self.trainer.step
         self.tell(self.status.state)
-
-    def save_model(self) -> None:
-        """Beside its place and then renamed, so that half a model is never there to be loaded."""
-        model = self.run.model
-        new, old = model.with_suffix(".partial"), model.with_suffix(".old")
-        for leftover in (new, old):
-            shutil.rmtree(leftover, ignore_errors=True)
-        try:
-            self.trainer.learner.save(new)
-            if model.exists():
-                patiently(lambda: model.rename(old))
-            patiently(lambda: new.rename(model))
-        finally:
-            for leftover in (new, old):
-                shutil.rmtree(leftover, ignore_errors=True)
 
     def write_history(self) -> None:
         self.status.step, self.status.seconds = self.trainer.step, time.monotonic() - self.started

@@ -14,10 +14,10 @@ from viz_transformer.errors import InputError
 from viz_transformer.models import catalog
 from viz_transformer.paths import home_folder
 from viz_transformer.training.examples import Data
-from viz_transformer.training.runs.records import History, Order, Status
+from viz_transformer.training.runs.records import Findings, History, Order, Shrinking, Status
 from viz_transformer.training.runs.storage import from_json, patiently, write_json
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # adds shrinking.json. A run without it is written as version 1
 LONGEST_NAME = 60
 NAME = re.compile(rf"\w([\w.-]{{0,{LONGEST_NAME - 2}}}\w)?")
 WINDOWS_DEVICES = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
@@ -33,6 +33,7 @@ class Run:
     """Its files:
 
     run.json, data.json   the order and the examples, written once
+    shrinking.json        what to prune, quantise or distil; findings.json gets what is measured
     status.json           where the worker is
     history.json          the curves, scores and sample outputs
     snapshots/STEP.npz    the probe's attention
@@ -43,14 +44,19 @@ class Run:
     folder: Path
 
     @classmethod
-    def create(cls, name: str, order: Order, data: Data) -> Self:
+    def create(
+        cls, name: str, order: Order, data: Data, shrinking: Shrinking | None = None
+    ) -> Self:
         check_name(name)
         run = cls(runs_folder() / name)
         run.folder.mkdir(parents=True)
         try:
             write_json(run.folder / "data.json", data)
+            if shrinking:
+                write_json(run.folder / "shrinking.json", shrinking)
+            version = FORMAT_VERSION if shrinking else 1
             # Last, since this is the file that makes the folder a run.
-            write_json(run.folder / "run.json", {"format_version": FORMAT_VERSION, "order": order})
+            write_json(run.folder / "run.json", {"format_version": version, "order": order})
         except BaseException:
             shutil.rmtree(run.folder, ignore_errors=True)
             raise
@@ -62,7 +68,26 @@ class Run:
 
     @property
     def order(self) -> Order:
-        return stored_order(self, self.created)
+        return stored_order(self, self.created)[0]
+
+    @property
+    def shrinking(self) -> Shrinking | None:
+        return stored_order(self, self.created)[1]
+
+    @property
+    def trains(self) -> bool:
+        return self.shrinking is None or self.shrinking.method == "distil"
+
+    @property
+    def together(self) -> list["Run"]:
+        """The run and any twin of it, in the order in which they train."""
+        with suppress(InputError):  # the twin may be deleted, and its name taken again
+            if (wish := self.shrinking) and wish.twin:
+                twin = find_run(wish.twin)
+                is_twin = twin.shrinking and twin.shrinking.twin == self.name
+                if is_twin and twin.order == self.order:
+                    return [twin, self] if wish.weight else [self, twin]
+        return [self]
 
     @property
     def created(self) -> float:
@@ -76,6 +101,9 @@ class Run:
 
     def history(self) -> History:
         return self.read("history.json", History())
+
+    def findings(self) -> Findings:
+        return self.read("findings.json", Findings())
 
     def status(self) -> Status:
         """The true state, even if the worker had no chance to write it."""
@@ -133,12 +161,12 @@ class Run:
 
 
 @lru_cache(1000)
-def stored_order(run: Run, created: float) -> Order:
+def stored_order(run: Run, created: float) -> tuple[Order, Shrinking | None]:
     """Cached, since the model picker asks on every request. A reused name has another time."""
     stored = run.read("run.json")
-    if not isinstance(stored, dict) or stored.get("format_version") != FORMAT_VERSION:
+    if not isinstance(stored, dict) or stored.get("format_version") not in (1, FORMAT_VERSION):
         raise InputError("runs.other_version", "run", name=run.name)
-    return stored["order"]
+    return stored["order"], run.read("shrinking.json") if stored["format_version"] > 1 else None
 
 
 def all_runs() -> list[Run]:

@@ -10,7 +10,7 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -21,8 +21,8 @@ from filelock import FileLock
 import viz_transformer
 from viz_transformer.errors import InputError
 from viz_transformer.training.examples import Data
-from viz_transformer.training.runs.folder import Run, readable_runs, runs_folder
-from viz_transformer.training.runs.records import Order, Status
+from viz_transformer.training.runs.folder import Run, check_name, readable_runs, runs_folder
+from viz_transformer.training.runs.records import Order, Shrinking, Status
 
 WORKER = "viz_transformer.training.runs.worker"
 
@@ -36,11 +36,21 @@ class Place(NamedTuple):
 
 
 def submit(name: str, order: Order, data: Data, admit: Admission = lambda: None) -> Run:
+    return submit_together({name: None}, order, data, admit)[0]
+
+
+def submit_together(
+    wishes: Mapping[str, Shrinking | None], order: Order, data: Data, admit: Admission
+) -> list[Run]:
+    """A run for each name, all admitted as one."""
     with changing():
         admit()
-        run = Run.create(name, order, data)
-        launch(run)
-    return run
+        for name in wishes:
+            check_name(name)
+        runs = [Run.create(name, order, data, wish) for name, wish in wishes.items()]
+        for run in runs:
+            launch(run)
+    return runs
 
 
 def resume(run: Run, admit: Admission = lambda: None) -> None:
@@ -50,15 +60,18 @@ def resume(run: Run, admit: Admission = lambda: None) -> None:
             key = "runs.already_active" if status.active else "runs.cannot_resume"
             raise InputError(key, name=run.name)
         admit()
-        run.stop_flag.unlink(missing_ok=True)
-        launch(run)
+        for each in run.together:
+            if each.status().resumable:
+                each.stop_flag.unlink(missing_ok=True)
+                launch(each)
 
 
 def stop(run: Run) -> None:
     """Ask the worker to save what it has learned and end. A file, as Windows has no signals."""
     with changing():
-        if run.status().active:
-            run.stop_flag.touch()
+        for each in run.together:
+            if each.status().active:
+                each.stop_flag.touch()
 
 
 def delete(run: Run) -> None:

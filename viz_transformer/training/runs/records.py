@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from viz_transformer.strings import Message, Text
+from viz_transformer.trace import Head
 from viz_transformer.training.examples import TrainingTask
 from viz_transformer.training.settings import Settings
 
@@ -12,6 +13,7 @@ State = Literal[
     "queued", "preparing", "training", "saving", "finished", "stopped", "failed", "interrupted"
 ]
 ACTIVE = ("queued", "preparing", "training", "saving")
+Method = Literal["prune", "quantise", "distil"]
 
 
 @dataclass(frozen=True)
@@ -119,3 +121,60 @@ class History:
         self.scores = [score for score in self.scores if score.step <= step]
         self.moments = [moment for moment in self.moments if moment.step <= step]
         self.after = None
+
+
+@dataclass(frozen=True)
+class Cut:
+    """A point on the curve of a pruning run."""
+
+    heads: list[Head]  # removed, in order
+    parameters: int
+    score: float
+    at_random: float  # the score without as many heads, chosen by chance
+
+    @property
+    def places(self) -> list[Head]:
+        return [Head(*head) for head in self.heads]  # JSON gives lists
+
+
+@dataclass(frozen=True)
+class Measure:
+    role: str  # original, teacher, alone, or the method that made it
+    name: str
+    parameters: int
+    memory_bytes: int
+    file_bytes: int
+    milliseconds: float
+    batch_milliseconds: float
+    metrics: dict[str, float]  # empty if the data has no answers for this model
+    agreement: float | None  # the percentage of its answers that are the original's
+
+
+@dataclass
+class Findings:
+    """What a run that shrinks a model has measured so far."""
+
+    cuts: list[Cut] = field(default_factory=list)
+    importance: list[tuple[str, int, int, float]] = field(default_factory=list)  # before any cut
+    metric: str = ""  # of the cuts
+    shuffles: int = 0  # random orders
+    ranked_on: Text = ""
+    moved: dict[str, list[list[float]]] = field(default_factory=dict)  # stack → (layer, head)
+    traced: int = 0  # texts
+    measures: list[Measure] = field(default_factory=list)  # the original first
+    scored_on: Text = ""
+    answered: int = 0  # texts, for the agreement
+    tokens: int = 0  # of the text that was timed
+
+
+@dataclass(frozen=True)
+class Shrinking:
+    """What a run that shrinks a model was asked for, beyond its order."""
+
+    method: Method
+    original: str  # a name that `vt.load` knows
+    heads: int = 0  # to remove from the model that is kept
+    measured: Findings | None = None  # the curve of an earlier run
+    temperature: float = 1.0
+    weight: float = 0.0  # of the teacher; 0 for the student that trains alone
+    twin: str = ""  # the run of the other student

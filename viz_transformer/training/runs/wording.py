@@ -1,8 +1,10 @@
 """A run's state in words, the same on the page and on the command line."""
 
+from pathlib import PureWindowsPath
+
 from viz_transformer.strings import Message, Text
 from viz_transformer.training.runs import queue
-from viz_transformer.training.runs.folder import Run
+from viz_transformer.training.runs.folder import FROM_SCRATCH, Run
 from viz_transformer.training.runs.records import History, Score, Status
 
 
@@ -17,7 +19,7 @@ def duration(seconds: float) -> Message:
 def state_of(run: Run, status: Status) -> Message:
     steps = {"step": status.step, "steps": status.steps}
     if status.active and run.stop_flag.exists():
-        return Message("runs.stopping")
+        return Message("runs.stopping" if run.trains else "shrinking.stopping")
     match status.state:
         case "queued":
             return place_of(run)
@@ -36,6 +38,19 @@ def state_of(run: Run, status: Status) -> Message:
         case "failed":
             return Message("runs.failed", **steps)
     return Message("runs.interrupted", **steps)
+
+
+def origin(run: Run) -> Message:
+    """Where the run's model came from. A folder is named without its path."""
+    settings, wish = run.order.settings, run.shrinking
+    if wish:
+        key = f"shrinking.origin_{'alone' if run.trains and not wish.weight else wish.method}"
+    elif settings.model in FROM_SCRATCH:
+        key = "train.origin_scratch"
+    else:
+        key = "train.origin_lora" if settings.lora else "train.origin_tuned"
+    model = PureWindowsPath(wish.original if wish else settings.model).name
+    return Message(key, model=model, source=run.order.source, heads=wish and wish.heads)
 
 
 def place_of(run: Run) -> Message:
@@ -77,6 +92,14 @@ def headline(run: Run, score: Score) -> Message:
     metric = metrics_of(run, score)[0]
     value = figure(metric, score.metrics[metric])
     return Message("runs.score", metric=metric_name(metric), value=value)
+
+
+def latest_headline(run: Run) -> Message | None:
+    """A run that trains nothing has a score once its model is measured."""
+    score = run.history().latest
+    if not run.trains and (measures := run.findings().measures) and measures[-1].metrics:
+        score = Score(0, 0.0, measures[-1].metrics)
+    return headline(run, score) if score else None
 
 
 def before_and_after(run: Run, status: Status, history: History) -> list[tuple[Message, Text, str]]:

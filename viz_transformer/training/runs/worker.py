@@ -46,9 +46,14 @@ class Worker:
     def train(self) -> State:
         self.report("preparing")
         give_way()  # before torch starts threads, which inherit it
+        arguments = self.run, self.status, self.report, self.is_asked_to_stop
+        if wish := self.run.shrinking:
+            from viz_transformer.training.shrinking.courses import COURSES
+
+            return COURSES[wish.method](wish, *arguments).follow()
         from viz_transformer.training.runs.course import Course
 
-        return Course(self.run, self.status, self.report, self.is_asked_to_stop).follow()
+        return Course(*arguments).follow()
 
     def report(self, state: State) -> None:
         self.status.state = state

@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 
 from viz_transformer.errors import InputError
-from viz_transformer.strings import Message
-from viz_transformer.ui.blocks import Block, Button, Group, Paragraph
+from viz_transformer.ui.blocks import Block
 from viz_transformer.ui.pages.train import actions
 from viz_transformer.ui.pages.train.form import new_run_page
 from viz_transformer.ui.pages.train.watching import run_page
@@ -17,8 +16,7 @@ def render(visit: Visit) -> Iterator[Block]:
     try:
         yield from actions.carry_out(visit)
     except InputError as error:
-        # On its own: the next poll of a live page would wipe the message away.
-        yield Group("card", [Paragraph(error.message, "error"), Button(Message("train.back"))])
+        yield actions.refusal(error)
         return
     if name := visit.parameters.get("run"):
         yield from run_page(visit, name)

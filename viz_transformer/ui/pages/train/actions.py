@@ -1,32 +1,33 @@
 """What the page's buttons do. Only a click sends an action, so a link can do none of this."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from viz_transformer.errors import InputError
+from viz_transformer.strings import Message
 from viz_transformer.training.runs import queue
-from viz_transformer.ui.blocks import Block
+from viz_transformer.ui.blocks import Block, Button, Group, Paragraph
 from viz_transformer.ui.pages.train import form, limits, transfers
 from viz_transformer.ui.pages.train.state import LEAVE_RUN, move
 from viz_transformer.ui.visit import Visit
 
 
-def carry_out(visit: Visit) -> Iterator[Block]:
+def carry_out(visit: Visit, start: Callable[[Visit], None] = form.start) -> Iterator[Block]:
     verb, _, name = visit.action.partition(" ")
     if not visit.parameters.get("run"):
         limits.remove_expired()
         transfers.discard_old_archives()
     match verb:
         case "start":
-            form.start(visit)
+            start(visit)
         case "stop":
             queue.stop(visit.person.find(name, to_end=True))
         case "resume":
             run = visit.person.find(name, to_end=True)
-            queue.resume(run, lambda: limits.admit(visit, is_new=False))
+            queue.resume(run, lambda: limits.admit(visit, new=0))
         case "delete":
-            run = visit.person.find(name, to_end=True)
-            queue.delete(run)
-            transfers.discard_archive(run)
+            for run in [visit.person.find(each, to_end=True) for each in name.split(" ")]:
+                queue.delete(run)
+                transfers.discard_archive(run)
             move(visit, LEAVE_RUN)
         case "save-model":
             if (saved := visit.person.model_run(name)) is None:
@@ -39,3 +40,8 @@ def carry_out(visit: Visit) -> Iterator[Block]:
             run = visit.person.find(name)
             run.published_flag.unlink(missing_ok=True)
             transfers.discard_archive(run)
+
+
+def refusal(error: InputError) -> Block:
+    """To be shown on its own: the next poll of a live page would wipe the message away."""
+    return Group("card", [Paragraph(error.message, "error"), Button(Message("train.back"))])

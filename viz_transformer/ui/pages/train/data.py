@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass, fields, replace
-from typing import get_args
+from typing import cast, get_args
 
 from viz_transformer.errors import InputError
 from viz_transformer.strings import Message, Text
@@ -46,11 +46,16 @@ class Chosen:
     problem: Message | None = None
 
     @property
+    def is_own(self) -> bool:
+        return self.name in ("file", "pasted")
+
+    @property
     def nbytes(self) -> int:
         return self.found.nbytes if self.found else 0
 
 
-def chosen_data(visit: Visit) -> Chosen:
+def chosen_data(visit: Visit, task: str = "") -> Chosen:
+    """`task` says how to read a file, unless the user has."""
     name = visit.parameters.get("data") or next(iter(TASKS))
     if name in TASKS:
         return Chosen(name, name, material=Material.of_task(TASKS[name]))
@@ -60,6 +65,8 @@ def chosen_data(visit: Visit) -> Chosen:
         choices, sources = visit.read(Choices), own_sources(visit, name)
     except InputError as error:
         return Chosen(name, problem=error.message)
+    if task and not choices.task:
+        choices = replace(choices, task=cast(TrainingTask, task))
     if name == "pasted":
         choices = replace(choices, encoding="utf-8")
     digests = tuple((s.name, hashlib.sha256(s.content).digest()) for s in sources)
@@ -109,19 +116,25 @@ def preview_card(visit: Visit, chosen: Chosen) -> Block:
     if chosen.name in TASKS:
         task = TASKS[chosen.name]
         blocks += [Paragraph(task.title, "heading"), Paragraph(task.lesson, "notice")]
-    else:
+    return Group("preview card", [*blocks, *data_blocks(visit, chosen)])
+
+
+def data_blocks(visit: Visit, chosen: Chosen, size: Text | None = None) -> list[Block | None]:
+    """`size` says what the examples are for, if that is not training."""
+    blocks: list[Block | None] = []
+    if chosen.is_own:
         blocks += [own_input(visit, chosen), Group("row", list(reading_choices(visit, chosen)))]
     if chosen.problem:
         blocks.append(Paragraph(chosen.problem, "error"))
     if material := chosen.material:
-        blocks += [Paragraph(material.size, "label"), examples_table(chosen, material)]
+        blocks += [Paragraph(size or material.size, "label"), examples_table(chosen, material)]
         blocks.append(Paragraph(material.labels, "hint") if material.labels else None)
         blocks += [Paragraph(note, "remark") for note in material.notes]
     elif not chosen.problem:
         blocks.append(Paragraph(Message("train.formats"), "hint"))
-    if chosen.name not in TASKS:
+    if chosen.is_own:
         blocks.append(Paragraph(Message("train.not_in_link"), "hint"))
-    return Group("preview card", blocks)
+    return blocks
 
 
 def own_input(visit: Visit, chosen: Chosen) -> Block:

@@ -18,6 +18,7 @@ PRESETS = ("tiny", "small")
 MINUTES = 10
 DATA_BYTES = 2_000_000
 BATCH_SIZE = 64
+STUDENT_LAYERS, STUDENT_WIDTH = 3, 128  # as in the larger of the presets
 RUNS_KEPT = 3
 HOURS_KEPT = 24
 LONGEST_QUEUE = 40
@@ -34,7 +35,8 @@ def data_bytes(visit: Visit) -> int:
     return MOST_BYTES if visit.is_owner else DATA_BYTES
 
 
-def capped(visit: Visit, order: Order, is_large_model: bool) -> Order:
+def capped(visit: Visit, order: Order, is_large_model: bool, runs: int = 1) -> Order:
+    """So many `runs` that start as one share its time."""
     if visit.is_owner:
         return order
     if len(visit.visitor) < 8:  # all who send no name would share their runs
@@ -42,19 +44,23 @@ def capped(visit: Visit, order: Order, is_large_model: bool) -> Order:
     # A batch that is chosen automatically holds a bounded number of tokens.
     if (order.settings.batch_size or 0) > (0 if is_large_model else BATCH_SIZE):
         raise InputError("train.batch_limit", "batch_size", limit=BATCH_SIZE)
-    return replace(order, visitor=visit.person.mark, most_seconds=60 * MINUTES)
+    shape = order.settings.network
+    if shape.get("layers", 0) > STUDENT_LAYERS or shape.get("d_model", 0) > STUDENT_WIDTH:
+        raise InputError("shrinking.student_limit", layers=STUDENT_LAYERS, width=STUDENT_WIDTH)
+    return replace(order, visitor=visit.person.mark, most_seconds=60 * MINUTES / runs)
 
 
-def admit(visit: Visit, is_new: bool = True) -> None:
-    """Refuse a run for which there is no room now."""
+def admit(visit: Visit, new: int = 1) -> None:
+    """Refuse so many `new` runs, or with 0 the resuming of one, if there is no room now."""
     if visit.is_owner:
         return
     runs = visitors_runs()
     own = [status for run, status in runs.items() if visit.person.owns(run)]
     if any(status.active for status in own):
         raise InputError("train.one_at_a_time")
-    if is_new and len(own) >= RUNS_KEPT:
-        raise InputError("train.too_many_runs", limit=RUNS_KEPT)
+    if new and len(own) + new > RUNS_KEPT:
+        key = "train.too_many_runs" if new == 1 else "shrinking.room_for_two"
+        raise InputError(key, limit=RUNS_KEPT)
     if sum(status.active for status in runs.values()) >= LONGEST_QUEUE:
         raise InputError("train.queue_full")
     if sum(map(disk_needed, runs, runs.values())) >= DISK_BYTES:

@@ -1,20 +1,24 @@
 """The runs that this person may see, and the buttons that end or revive one."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from viz_transformer.errors import InputError
 from viz_transformer.strings import Message, Text
 from viz_transformer.training.runs import wording
 from viz_transformer.training.runs.folder import Run, readable_runs
-from viz_transformer.training.runs.records import Status
-from viz_transformer.ui.blocks import Block, Button, Fold, Group, Paragraph, Progress, Table
+from viz_transformer.training.runs.records import Method, Status
+from viz_transformer.ui import bar
+from viz_transformer.ui.blocks import Block, Button, Change, Fold, Group, Paragraph, Progress, Table
 from viz_transformer.ui.pages.train.state import LEAVE_RUN, POLL_SECONDS
 from viz_transformer.ui.visit import Visit
 
 
-def runs_card(visit: Visit) -> Block | None:
+def runs_card(visit: Visit, method: Method | None = None) -> Block | None:
+    """All runs, or those that shrink a model by this `method`."""
     me = visit.person
     runs = {r: status for r, status in readable_runs().items() if me.may_see(r) or me.may_end(r)}
+    if method:
+        runs = {r: s for r, s in runs.items() if r.shrinking and r.shrinking.method == method}
     if not runs:
         return None
     header = [Message("train.name"), Message("train.state"), Message("train.score")]
@@ -34,25 +38,45 @@ def run_row(visit: Visit, run: Run, status: Status) -> list[Text | Block]:
             Group("row", [*run_buttons(visit, run, status)]),
         ]
     try:
-        score = run.history().latest
+        score = wording.latest_headline(run)
     except InputError:  # opening the run says what is damaged
         score = None
-    link = Button(run.name, {**LEAVE_RUN, "run": run.name}, style="link")
-    return [link, state, wording.headline(run, score) if score else ""]
+    return [Button(run.name, address_of(visit, run), style="link"), state, score or ""]
 
 
-def run_buttons(visit: Visit, run: Run, status: Status) -> Iterator[Block]:
+def address_of(visit: Visit, run: Run) -> Change:
+    """A run that shrinks a model is shown on the Efficiency page."""
+    if run.shrinking is None:
+        return {**LEAVE_RUN, "run": run.name}
+    place = {"page": "efficiency", "view": run.shrinking.method, "run": run.name}
+    return {**bar.keeping(visit), **place, "model": original_for(visit, run)}
+
+
+def original_for(visit: Visit, run: Run) -> str | None:
+    """The model that a run shrank, if this person may load it. Its name may be a path."""
+    name = run.shrinking.original if run.shrinking else ""
+    may_load = visit.is_owner or visit.entry(name) or visit.person.model_run(name)
+    return name if name and may_load else None
+
+
+def run_buttons(
+    visit: Visit, run: Run, status: Status, together: Sequence[Run] = ()
+) -> Iterator[Block]:
     if not visit.person.may_end(run):
         return
     if status.active:
         is_stopping = run.stop_flag.exists() or status.state == "saving"
         yield Button(Message("train.stop"), action=f"stop {run.name}", disabled=is_stopping)
     if status.resumable and visit.person.owns(run):
-        yield Button(Message("train.resume"), action=f"resume {run.name}", style="primary")
-    yield delete_menu(run)
+        label = Message("train.resume" if run.trains else "shrinking.resume")
+        yield Button(label, action=f"resume {run.name}", style="primary")
+    yield delete_menu(*together or [run])
 
 
-def delete_menu(run: Run) -> Block:
-    confirm = Button(Message("train.delete_for_good"), action=f"delete {run.name}", style="item")
-    warning = Paragraph(Message("train.delete_warning"), "hint")
+def delete_menu(*runs: Run) -> Block:
+    action = " ".join(["delete", *(run.name for run in runs)])
+    confirm = Button(Message("train.delete_for_good"), action=action, style="item")
+    warning = Paragraph(
+        Message("shrinking.delete_both" if runs[1:] else "train.delete_warning"), "hint"
+    )
     return Fold(Message("train.delete"), [warning, confirm], popup=True, style="deleting end")

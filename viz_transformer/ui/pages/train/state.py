@@ -7,7 +7,7 @@ POLL_SECONDS = 1.0
 
 # The parameters that mean something for one run only.
 LEAVE_RUN: Change = dict.fromkeys(
-    ("run", "overlay", "moment", "play", "stack", "layer", "head", "deleting")
+    ("run", "overlay", "moment", "play", "stack", "layer", "head", "deleting", "point")
 )
 
 

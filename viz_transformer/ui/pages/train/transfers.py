@@ -51,8 +51,8 @@ def write_archive(run: Run, archive: Path) -> None:
     try:
         archive.parent.mkdir(parents=True)
         with zipfile.ZipFile(unfinished, "w") as packed:  # weights hardly compress
-            for file in sorted(run.model.iterdir()):
-                packed.write(file, f"{run.name}/{file.name}")
+            for file in sorted(filter(Path.is_file, run.model.rglob("*"))):
+                packed.write(file, run.name / file.relative_to(run.model))
         unfinished.replace(archive)
     except OSError as error:
         discard_archive(run)

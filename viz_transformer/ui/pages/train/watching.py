@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from viz_transformer.errors import InputError
 from viz_transformer.strings import Message
 from viz_transformer.training.runs import wording
-from viz_transformer.training.runs.folder import FROM_SCRATCH, Run, readable_runs
+from viz_transformer.training.runs.folder import Run, readable_runs
 from viz_transformer.training.runs.records import History, Status
 from viz_transformer.ui import bar
 from viz_transformer.ui.blocks import Block, Button, Fold, Group, Paragraph, Progress
 from viz_transformer.ui.pages.train import curves, outcome
-from viz_transformer.ui.pages.train.listing import delete_menu, run_buttons
+from viz_transformer.ui.pages.train.listing import address_of, delete_menu, run_buttons
 from viz_transformer.ui.pages.train.replay import FRAME_SECONDS, Replay, replay_card, samples_card
 from viz_transformer.ui.pages.train.state import LEAVE_RUN, POLL_SECONDS
 from viz_transformer.ui.visit import Visit
@@ -27,9 +27,11 @@ def run_page(visit: Visit, name: str) -> Iterator[Block]:
         yield Group("card", [Paragraph(error.message, "error"), row])
         return
     yield summary_card(visit, run, status, history)
+    if run.shrinking:
+        yield Group("row", [Button(Message("shrinking.see_findings"), address_of(visit, run))])
     if history.scores:
         yield from progress_blocks(visit, run, status, history)
-    elif status.active:
+    elif status.active and run.trains:
         yield Paragraph(Message("train.nothing_yet"), "notice")
     if details := details_card(run, status):
         yield details
@@ -56,19 +58,22 @@ def back_button() -> Block:
 
 def summary_card(visit: Visit, run: Run, status: Status, history: History) -> Block:
     tools = [*model_buttons(visit, run), overlay_menu(visit, run), *run_buttons(visit, run, status)]
-    title = [back_button(), Paragraph(run.name, "large"), Paragraph(origin(run), "hint")]
-    problem = wording.problem_of(status) if visit.person.owns(run) else None  # it may name a path
+    title = [back_button(), Paragraph(run.name, "large"), Paragraph(wording.origin(run), "hint")]
     return Group(
         "summary card",
         [
             Group("row", [*title, Group("row end", tools)]),
             state_line(visit, run, status, history),
-            Paragraph(problem, "notice" if status.state == "stopped" else "error")
-            if problem
-            else None,
+            problem_line(visit, run, status),
             Paragraph(run.order.lesson, "hint") if run.order.lesson else None,
         ],
     )
+
+
+def problem_line(visit: Visit, run: Run, status: Status) -> Block | None:
+    problem = wording.problem_of(status) if visit.person.owns(run) else None  # it may name a path
+    style = "notice" if status.state == "stopped" else "error"
+    return Paragraph(problem, style) if problem else None
 
 
 def state_line(visit: Visit, run: Run, status: Status, history: History) -> Block:
@@ -85,13 +90,6 @@ def state_line(visit: Visit, run: Run, status: Status, history: History) -> Bloc
     return Group("state row", [*blocks, headline])
 
 
-def origin(run: Run) -> Message:
-    settings = run.order.settings
-    tuned = "train.origin_lora" if settings.lora else "train.origin_tuned"
-    key = "train.origin_scratch" if settings.model in FROM_SCRATCH else tuned
-    return Message(key, model=bar.short_name(settings.model), source=run.order.source)
-
-
 def model_buttons(visit: Visit, run: Run) -> Iterator[Block]:
     if run.model.is_dir():
         yield Button(Message("train.open_model"), {**bar.keeping(visit), "model": run.name})
@@ -102,7 +100,8 @@ def model_buttons(visit: Visit, run: Run) -> Iterator[Block]:
 
 
 def comparable(visit: Visit, run: Run) -> list[Run]:
-    return [other for other in readable_runs() if other != run and visit.person.may_see(other)]
+    others = (other for other in readable_runs() if other != run and other.trains)
+    return list(filter(visit.person.may_see, others))
 
 
 def overlaid(visit: Visit, run: Run) -> list[Run]:
@@ -120,7 +119,7 @@ def overlay_menu(visit: Visit, run: Run) -> Block | None:
         names = [name for name in shown if name != other.name] + [other.name] * (not is_shown)
         style = "item selected" if is_shown else "item"
         change = {"overlay": ",".join(names) or None}
-        items.append(Button(other.name, change, style=style, detail=origin(other)))
+        items.append(Button(other.name, change, style=style, detail=wording.origin(other)))
     return Fold(Message("train.overlay"), items, popup=True, style="overlay end") if items else None
 
 

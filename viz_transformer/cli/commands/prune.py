@@ -1,0 +1,14 @@
+"""Remove a model's least important heads, and score it at each stage."""
+
+from argparse import ArgumentParser, Namespace
+
+from viz_transformer.cli.shrinking import add_shared_arguments, shrink
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_shared_arguments(parser)
+    parser.add_argument("--remove", metavar="N", help="heads; default: a quarter of them")
+
+
+def run(arguments: Namespace) -> None:
+    shrink("prune", arguments)

@@ -1,0 +1,13 @@
+"""Round a model's weights to int8, and measure what that gains and costs."""
+
+from argparse import ArgumentParser, Namespace
+
+from viz_transformer.cli.shrinking import add_shared_arguments, shrink
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_shared_arguments(parser)
+
+
+def run(arguments: Namespace) -> None:
+    shrink("quantise", arguments)

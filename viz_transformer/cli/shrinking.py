@@ -1,0 +1,68 @@
+"""What the commands prune, quantise and distil share."""
+
+from argparse import ArgumentParser, Namespace
+from contextlib import suppress
+from dataclasses import fields, replace
+from typing import TYPE_CHECKING
+
+from viz_transformer.cli.data_options import add_data_options, read_data
+from viz_transformer.errors import InputError
+from viz_transformer.strings import Message
+
+if TYPE_CHECKING:
+    from viz_transformer.models.base import Model
+    from viz_transformer.training.runs.orders import Material
+    from viz_transformer.training.runs.records import Method
+
+
+def add_shared_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("--model", required=True, help="a shipped name, run, folder or Hub id")
+    parser.add_argument("--name", help="of the run and its model; default: from --model")
+    parser.add_argument("--set", metavar="TASK", help="in place of --data: a task such as dates")
+    parser.add_argument("--detach", action="store_true", help="return once the run has started")
+    add_data_options(parser, required=False)
+
+
+def shrink(method: "Method", arguments: Namespace) -> None:
+    from viz_transformer.cli.following import follow
+    from viz_transformer.models.loading import load
+    from viz_transformer.settings import read_settings
+    from viz_transformer.training.runs.folder import check_name, free_name
+    from viz_transformer.training.shrinking import orders
+
+    if arguments.name is not None:
+        check_name(arguments.name)
+    given = {field.name: getattr(arguments, field.name, None) for field in fields(orders.Options)}
+    asked = read_settings(orders.Options, {k: v for k, v in given.items() if v is not None})
+    model = load(arguments.model, device="cpu")
+    orders.check_model(method, model)
+    material = chosen_material(method, model, arguments)
+    plan = orders.make_plan(method, model, arguments.model, material, asked)
+    plan = replace(plan, order=replace(plan.order, device=getattr(arguments, "device", "cpu")))
+    run = orders.submit(arguments.name or free_name(orders.usual_name(method, model)), plan)
+    del model  # the worker loads its own
+    if arguments.detach:
+        print(Message("runs.detached", name=run.name))
+    else:
+        follow(run)
+
+
+def chosen_material(method: "Method", model: "Model", arguments: Namespace) -> "Material":
+    from viz_transformer.training.builtin import TASKS
+    from viz_transformer.training.runs.folder import find_run
+    from viz_transformer.training.runs.orders import Material
+    from viz_transformer.training.shrinking import sets
+
+    if arguments.set and (arguments.data or arguments.set not in TASKS):
+        raise InputError("shrinking.which_data", tasks=", ".join(TASKS))
+    if arguments.set:
+        return sets.built_in(arguments.set)
+    if arguments.data:
+        arguments.task = arguments.task or sets.file_task(model)
+        found = read_data(arguments)
+        material = Material.of_files(found, " + ".join(file.name for file in arguments.data))
+        return sets.from_file(material, found, method)
+    run = None
+    with suppress(InputError):
+        run = find_run(arguments.model)
+    return sets.usual_material(model, run)

@@ -1,0 +1,76 @@
+"""Cheaper copies of a model. Each is written to a folder, and opened from there like any other."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+
+import torch
+
+from viz_transformer.errors import InputError
+from viz_transformer.models.base import Model
+from viz_transformer.models.checkpoint import Checkpoint
+from viz_transformer.models.loading import load
+from viz_transformer.models.own.base import OwnModel
+from viz_transformer.models.products import twin_of
+from viz_transformer.nn import int8
+from viz_transformer.nn.pruning import without_heads
+from viz_transformer.trace import check_head
+
+
+def prune(model: Model, heads: Iterable[tuple[str, int, int]], folder: str | Path) -> Model:
+    """Without these (stack, layer, head). The others keep their numbers."""
+    checkpoint = pruned(model, heads)
+    # Half precision where it loses nothing, or the file of a shipped model would grow.
+    is_half = all(torch.equal(p.half().float(), p) for p in checkpoint.network.parameters())
+    checkpoint.save(new_folder(folder), torch.float16 if is_half else torch.float32)
+    return load(Path(folder), device=str(model.device))
+
+
+def pruned(model: Model, heads: Iterable[tuple[str, int, int]]) -> Checkpoint:
+    checkpoint, heads = prunable(model).checkpoint, list(heads)
+    for head in heads:
+        check_head(model.info.stacks, *head)
+    try:
+        return replace(checkpoint, network=without_heads(checkpoint.network, heads))
+    except ValueError as error:
+        raise InputError("shrinking.last_head", "heads") from error
+
+
+def quantise(model: Model, folder: str | Path) -> Model:
+    """With its linear layers and its table of tokens in int8."""
+    check_quantisable(model)
+    if isinstance(model, OwnModel):
+        network = twin_of(model.network)
+        int8.round_weights(network, network.embedding)
+        replace(model.checkpoint, network=network).save(new_folder(folder))
+    else:
+        from viz_transformer.models.hub_int8 import save_rounded
+
+        save_rounded(model, new_folder(folder))
+    return load(Path(folder), device=str(model.device))
+
+
+def check_text_model(model: Model) -> None:
+    if model.info.inputs != ("text",):
+        raise InputError("shrinking.text_only", "model", model=model.info.name)
+
+
+def check_quantisable(model: Model) -> None:
+    check_text_model(model)
+    if int8.is_rounded(model.network):
+        raise InputError("shrinking.already_int8", "model", model=model.info.name)
+
+
+def prunable(model: Model) -> OwnModel:
+    check_quantisable(model)
+    if not isinstance(model, OwnModel):
+        raise InputError("shrinking.own_models_only", "model", model=model.info.name)
+    return model
+
+
+def new_folder(path: str | Path) -> Path:
+    """So that the original is never written over by its smaller copy."""
+    folder = Path(path).expanduser()
+    if folder.is_file() or any(folder.glob("*")):
+        raise InputError("shrinking.folder_in_use", "folder", folder=folder.name)
+    return folder

@@ -1,0 +1,96 @@
+"""A small student learns from a teacher's probabilities (Hinton et al., 2015)."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import torch
+from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
+
+from viz_transformer import nn
+from viz_transformer.models.base import Model
+from viz_transformer.models.own.base import OwnModel
+from viz_transformer.training import losses
+from viz_transformer.training.batches import Batch, Row, by_length
+from viz_transformer.training.examples import Data
+from viz_transformer.training.learners import as_learner
+from viz_transformer.training.learners.base import Learner
+from viz_transformer.training.learners.scratch import fitted_config, new_vocabulary, untrained
+from viz_transformer.training.loop import Trainer
+from viz_transformer.training.rows import make_rows
+from viz_transformer.training.settings import Settings
+
+MOST_REMEMBERED = 100_000_000  # of the teacher's logits, 4 bytes each
+
+
+def new_student(teacher: Model, data: Data, settings: Settings) -> Learner:
+    """Its outputs are the teacher's, one for one: the same classes, or the same tokens."""
+    preset = nn.PRESETS[settings.model]
+    if isinstance(teacher, OwnModel):
+        vocabulary, text, shape = (
+            teacher.vocabulary,
+            teacher.checkpoint.text,
+            teacher.network.config,
+        )
+        preset = replace(preset, positions=shape.positions, max_length=shape.max_length)
+    else:
+        vocabulary, text = new_vocabulary(data, settings)
+        text = replace(text, labels=as_learner(teacher, "classification").labels)
+    return untrained(fitted_config(preset, data, settings, vocabulary, text), vocabulary, text)
+
+
+class Distiller(Trainer):
+    """With a `weight` of 0, this is the same student trained alone, on the same batches."""
+
+    def __init__(
+        self,
+        teacher: Model,
+        data: Data,
+        settings: Settings,
+        temperature: float = 2.0,
+        weight: float = 0.7,
+        device: str = "auto",
+    ) -> None:
+        super().__init__(data, settings, device, lambda: new_student(teacher, data, settings))
+        self.teacher = as_learner(teacher, data.task)
+        self.temperature, self.weight = temperature, weight
+        mine = self.rows.rows
+        # A Hugging Face teacher reads the same texts, but cuts them into tokens of its own.
+        its = (
+            mine
+            if isinstance(teacher, OwnModel)
+            else make_rows(self.teacher, self.rows.examples).rows
+        )
+        self.teachers_row = dict(zip(map(id, mine), its, strict=True))
+        self.options = teacher.intermediates.logits
+        self.remembered: dict[int, Tensor] = {}
+
+    def ask_ahead(self, is_stopped: Callable[[], bool] = lambda: False) -> None:
+        """The teacher's answers never change, so ask once if a row will come up several times."""
+        rows, plan = self.rows.rows, self.plan
+        fits = self.options * sum(len(row.labels) for row in rows) <= MOST_REMEMBERED
+        if not (self.weight and fits and 2 * len(rows) <= plan.steps * plan.batch_size):
+            return
+        for indices in by_length(rows, range(len(rows)), plan.batch_size):
+            if is_stopped():
+                return
+            asked = [rows[index] for index in indices]
+            self.remembered.update(zip(map(id, asked), self.ask(asked), strict=True))
+
+    @torch.no_grad()
+    def ask(self, rows: Sequence[Row]) -> list[Tensor]:
+        """(label, option) logits for each row."""
+        if all(id(row) in self.remembered for row in rows):
+            return [self.remembered[id(row)] for row in rows]
+        batch = self.teacher.batch([self.teachers_row[id(row)] for row in rows])
+        logits = self.teacher.logits(batch).to(self.device)
+        return [each[: len(row.labels)] for row, each in zip(rows, logits, strict=True)]
+
+    def objective(self, loss: Tensor, log_probs: Tensor, batch: Batch) -> Tensor:
+        hard = super().objective(loss, log_probs, batch)
+        if not self.weight:
+            return hard
+        taught = pad_sequence(self.ask(self.batches[self.step]), batch_first=True)
+        taught = taught.repeat(len(log_probs) // len(taught), 1, 1)  # R-Drop reads each row twice
+        soft = losses.distillation(log_probs, taught, batch.labels, self.temperature)
+        return (1 - self.weight) * hard + self.weight * soft

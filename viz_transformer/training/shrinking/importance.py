@@ -1,0 +1,73 @@
+"""How much each head matters, and which to remove next (Michel et al., 2019)."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from viz_transformer.models.base import Info, Model
+from viz_transformer.nn import Point, observing
+from viz_transformer.trace import Head
+from viz_transformer.training.batches import IGNORED, by_length
+from viz_transformer.training.examples import Example
+from viz_transformer.training.learners import as_learner
+from viz_transformer.training.rows import make_rows
+
+TOKENS_IN_A_BATCH = 1024
+
+
+def head_importance(model: Model, examples: Sequence[Example]) -> dict[Head, float]:
+    """The mean of |∂ loss / ∂ gate| over the examples, for a gate of 1 on each head's output.
+
+    To first order, that is how much an example's loss changes when the gate closes. One backward
+    pass gives it for all heads, where switching them off would take a forward pass for each.
+    """
+    learner = as_learner(model, examples[0].task)
+    rows = make_rows(learner, examples).rows
+    gates: dict[tuple[str, int | None], Tensor] = {}  # each (batch, head, 1, 1)
+
+    def gate(point: Point, tensor: Tensor) -> Tensor:
+        if point.name != "heads":
+            return tensor
+        gates[point[:2]] = tensor.new_ones(*tensor.shape[:2], 1, 1, requires_grad=True)
+        return tensor * gates[point[:2]]
+
+    found = dict.fromkeys(present_heads(model.info), 0.0)
+    size = max(1, TOKENS_IN_A_BATCH // max(len(ids) for row in rows for ids in row))
+    for indices in by_length(rows, range(len(rows)), size):
+        batch = learner.batch([rows[index] for index in indices])
+        with torch.enable_grad(), observing(gate):
+            labels = batch.labels.where(batch.labels >= 0, IGNORED).flatten()
+            logits = learner.logits(batch).flatten(0, 1)
+            loss = functional.cross_entropy(logits, labels, reduction="sum")
+        slopes = dict(zip(gates, torch.autograd.grad(loss, list(gates.values())), strict=True))
+        for head in found:
+            found[head] += float(slopes[head[:2]][:, head.head].abs().sum()) / len(rows)
+    return found
+
+
+def present_heads(info: Info) -> list[Head]:
+    return [
+        Head(stack, layer, head)
+        for stack, (layers, heads) in info.stacks.items()
+        for layer in range(layers)
+        for head in range(heads)
+        if (stack, layer, head) not in info.removed
+    ]
+
+
+def removable(heads: Iterable[Head]) -> list[Head]:
+    """In the order given, but without the last one of each layer, which must stay."""
+    heads = list(heads)
+    left, chosen = Counter(head[:2] for head in heads), []
+    for head in heads:
+        left[head[:2]] -= 1
+        if left[head[:2]]:
+            chosen.append(head)
+    return chosen
+
+
+def least_important(importance: dict[Head, float], count: int) -> list[Head]:
+    return removable(sorted(importance, key=importance.__getitem__))[:count]

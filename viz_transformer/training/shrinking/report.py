@@ -1,0 +1,124 @@
+"""A run's findings in words, the same on the page and on the command line."""
+
+from collections.abc import Iterator
+from statistics import fmean
+
+from viz_transformer.strings import Message, Text
+from viz_transformer.training.runs import wording
+from viz_transformer.training.runs.folder import Run
+from viz_transformer.training.runs.records import Findings, Measure
+
+NOISE = 1.05  # timings closer than this are not told apart
+
+
+def findings_of(run: Run) -> Findings:
+    """Of two students, only the last to finish measured both."""
+    return max((each.findings() for each in run.together), key=lambda found: len(found.measures))
+
+
+def leading_metric(run: Run, findings: Findings) -> str | None:
+    metrics = findings.measures[0].metrics
+    return (run.order.metric or next(iter(metrics))) if metrics else None
+
+
+def table(run: Run, findings: Findings) -> tuple[list[Text], list[list[Text]]]:
+    """A column for each model, and a row for each measure."""
+    measures, metric = findings.measures, leading_metric(run, findings)
+    rows: list[list[Text]] = []
+    if metric:
+        scores = (wording.figure(metric, each.metrics[metric]) for each in measures)
+        rows.append([wording.metric_name(metric), *scores])
+    if measures[0].agreement is not None:
+        is_next = run.order.task == "language_model" and metric
+        label = Message("shrinking.same_token" if is_next else "shrinking.same_answer")
+        rows.append([label, "–", *(f"{each.agreement:.1f}%" for each in measures[1:])])
+    rows += [
+        [Message("shrinking.parameters"), *(f"{each.parameters:,}" for each in measures)],
+        [Message("shrinking.memory"), *(megabytes(each.memory_bytes) for each in measures)],
+        [Message("shrinking.file"), *map(stored, measures)],
+        [Message("shrinking.time_one"), *(f"{each.milliseconds:.2f} ms" for each in measures)],
+        [Message("shrinking.time_many"), *(f"{m.batch_milliseconds:.1f} ms" for m in measures)],
+    ]
+    return ["", *(Message(f"shrinking.role_{each.role}") for each in measures)], rows
+
+
+def cuts_table(findings: Findings) -> tuple[list[Text], list[list[Text]]]:
+    metric = findings.metric
+    header: list[Text] = [Message("shrinking.heads_removed"), Message("shrinking.parameters")]
+    header += [wording.metric_name(metric), by_chance(findings)]
+    return header, [
+        [
+            str(len(cut.heads)),
+            f"{cut.parameters:,}",
+            *(wording.figure(metric, score) for score in (cut.score, cut.at_random)),
+        ]
+        for cut in findings.cuts
+    ]
+
+
+def by_chance(findings: Findings) -> Message:
+    key = "shrinking.at_random" if findings.shuffles > 1 else "shrinking.one_order"
+    return Message(key, count=findings.shuffles)
+
+
+def megabytes(count: int) -> str:
+    return f"{count / 1e6:.{1 if count >= 10**7 else 2}f} MB"
+
+
+def stored(measure: Measure) -> Message:
+    """A shipped model's file is in half precision, so it is half of what the model takes."""
+    each = 8 * measure.file_bytes / measure.parameters
+    bits = min((8, 16, 32), key=lambda usual: abs(usual - each))
+    return Message("shrinking.stored", size=megabytes(measure.file_bytes), bits=bits)
+
+
+def verdicts(run: Run, findings: Findings) -> Iterator[Message]:
+    """What was gained and what was lost, in the same plain words."""
+    original, result, *others = findings.measures
+    yield Message(
+        "shrinking.verdict_size",
+        share=result.memory_bytes / original.memory_bytes,
+        one=pace(original.milliseconds / result.milliseconds),
+        many=pace(original.batch_milliseconds / result.batch_milliseconds),
+    )
+    if metric := leading_metric(run, findings):
+        for other in (original, *others):
+            yield scored_against(metric, result, other)
+    if findings.moved:
+        shares = {
+            (stack, layer, head): share
+            for stack, layers in findings.moved.items()
+            for layer, heads in enumerate(layers)
+            for head, share in enumerate(heads)
+            if share  # a pruned head has no attention to move
+        }
+        mean, most = fmean(shares.values() or [0]), max(shares.values(), default=0)
+        yield Message("shrinking.verdict_moved", mean=mean, most=most, count=findings.traced)
+
+
+def pace(gain: float) -> Message:
+    if gain >= NOISE:
+        return Message("shrinking.faster", times=gain)
+    if gain <= 1 / NOISE:
+        return Message("shrinking.slower", times=1 / gain)
+    return Message("shrinking.as_fast")
+
+
+def scored_against(metric: str, result: Measure, other: Measure) -> Message:
+    mine, its = result.metrics[metric], other.metrics[metric]
+    shown = {"mine": wording.figure(metric, mine), "its": wording.figure(metric, its)}
+    key = "shrinking.better" if (mine > its) != (metric == "perplexity") else "shrinking.worse"
+    return Message(
+        "shrinking.equal" if shown["mine"] == shown["its"] else key,
+        metric=wording.metric_name(metric),
+        other=Message(f"shrinking.than_{other.role}"),
+        **shown,
+    )
+
+
+def method_notes(run: Run, findings: Findings) -> Iterator[Message]:
+    if findings.measures[0].metrics:
+        yield Message("shrinking.scored_on", size=findings.scored_on, source=run.order.source)
+    else:
+        yield Message("shrinking.not_scored", source=run.order.source)
+    yield Message("shrinking.timed_on", count=findings.answered, tokens=findings.tokens)

@@ -1,0 +1,105 @@
+"""Distil: what a teacher's probabilities tell, and two students, of which one hears them."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import torch
+
+from viz_transformer.models.base import Model
+from viz_transformer.models.experiments.readout import option_labels
+from viz_transformer.models.experiments.rerun import source_and_target
+from viz_transformer.strings import Message, Text
+from viz_transformer.trace import Trace
+from viz_transformer.training.runs import wording
+from viz_transformer.training.runs.folder import Run
+from viz_transformer.training.runs.records import Findings
+from viz_transformer.training.shrinking import orders
+from viz_transformer.ui import bar
+from viz_transformer.ui.blocks import Block, Button, Choice, Figure, Group, Slider, TextField
+from viz_transformer.ui.pages.efficiency import shrinking
+from viz_transformer.ui.pages.train import curves
+from viz_transformer.ui.visit import Visit
+from viz_transformer.views.colours import Scale
+from viz_transformer.views.pictures import Axis, Curve, Matrix
+
+OPTIONS_SHOWN = 7
+LAYERS, WIDTHS = (1, 2, 3), (32, 64, 128)
+
+
+def render(visit: Visit) -> Iterator[Block]:
+    yield from shrinking.render_tab(visit, shrinking.Tab("distil", preview, controls, pictures))
+
+
+def controls(model: Model, asked: orders.Options) -> list[Block]:
+    def choice(name: str, value: int, usual: tuple[int, ...]) -> Block:
+        options = {str(n): str(n) for n in sorted({value, *usual})}
+        return Choice(name, Message(f"shrinking.student_{name}"), str(value), options)
+
+    layers, width = orders.student_shape(model, asked)
+    return [
+        choice("layers", layers, LAYERS),
+        choice("width", width, WIDTHS),
+        Slider("weight", Message("shrinking.weight"), asked.weight, 0.1, 1, 0.1),
+        TextField("steps", Message("train.steps"), str(asked.steps)),
+    ]
+
+
+@torch.inference_mode()
+def hardest_decision(model: Model, trace: Trace) -> tuple[torch.Tensor, Text]:
+    """The logits of the decision that the teacher is least sure of, and what it is about."""
+    tokens, written = source_and_target(trace)
+    logits = model.logits([tokens], written)[0].float().cpu()
+    index = int(logits.softmax(-1).amax(-1).argmin())
+    if model.info.task == "translation":
+        return logits[index], Message("shrinking.after_token", token=written[index].label)
+    if model.info.task == "tagging":
+        return logits[index], Message("shrinking.tag_of", token=tokens[index].label)
+    is_next = model.info.task == "language_model"
+    return logits[index], Message("shrinking.next_token" if is_next else "shrinking.class_of")
+
+
+def preview(visit: Visit, model: Model) -> Iterator[Block]:
+    heat, trace = visit.read(orders.Options).temperature, visit.trace(model)
+    logits, about = visit.derive(trace, "hardest", lambda: hardest_decision(model, trace))
+    best = logits.topk(min(OPTIONS_SHOWN, len(logits))).indices
+    rows = [np.eye(len(best))[0], *((logits / t).softmax(-1)[best].numpy() for t in (1, heat))]
+    values, labels = np.stack(rows), option_labels(model, best.tolist())
+    if rest := len(logits) - len(best):
+        values = np.column_stack([values, (1 - values.sum(1)).clip(min=0)])
+        labels.append(Message("shrinking.the_rest", count=rest).render(visit.language))
+    names = [Message("shrinking.hard_label").render(visit.language), "T = 1", f"T = {heat:g}"]
+    matrix = Matrix(
+        title=Message("shrinking.soft_targets"),
+        subtitle=Message("shrinking.about", model=model.info.name, about=about),
+        values=values.T,
+        rows=Axis(labels),
+        columns=Axis(names),
+        scale=Scale(Message("shrinking.probability"), square_root=True),
+    )
+    yield Slider("temperature", Message("shrinking.temperature"), heat, 1, 8, 0.5)
+    yield Figure("soft-targets", matrix, Message("shrinking.soft_caption"), "small")
+
+
+def pictures(visit: Visit, run: Run, findings: Findings) -> Iterator[Block]:
+    students = [each for each in reversed(run.together) if visit.person.may_see(each)]
+    histories = {each: history for each in students if (history := each.history()).scores}
+    if not histories:
+        return
+    first = next(iter(histories))
+    metric = wording.metrics_of(first, histories[first].scores[0])[0]
+    scores, losses = [], []
+    for each, history in histories.items():
+        is_taught = bool(each.shrinking and each.shrinking.weight)
+        name = Message("shrinking.role_distil" if is_taught else "shrinking.role_alone")
+        steps, values = zip(*((s.step, s.metrics[metric]) for s in history.scores), strict=True)
+        scores.append(Curve(name, steps, values, markers=True, colour=int(not is_taught)))
+        losses.append(replace(scores[-1], y=[score.loss for score in history.scores]))
+    is_cost = metric == "perplexity"
+    figures = [
+        curves.figure("metric", curves.on_held_out(metric), scores, log_y=is_cost),
+        curves.figure("loss", curves.on_held_out("loss"), losses, Message("shrinking.twins")),
+    ]
+    overlay = ",".join(each.name for each in students[1:]) or None
+    change = {**bar.keeping(visit), "page": "train", "run": students[0].name, "overlay": overlay}
+    yield Group("card", [*figures, Group("row", [Button(Message("shrinking.watch"), change)])])

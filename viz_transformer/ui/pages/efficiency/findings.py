@@ -1,0 +1,104 @@
+"""A run that shrinks a model: where it stands, and what it has measured."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from viz_transformer.strings import Language, Message, Text
+from viz_transformer.training.runs import wording
+from viz_transformer.training.runs.folder import Run
+from viz_transformer.training.runs.records import Findings
+from viz_transformer.training.shrinking import report
+from viz_transformer.ui import bar
+from viz_transformer.ui.blocks import Block, Button, Group, Paragraph, Table
+from viz_transformer.ui.pages.train.listing import original_for, run_buttons
+from viz_transformer.ui.pages.train.watching import (
+    back_button,
+    model_buttons,
+    problem_line,
+    state_line,
+)
+from viz_transformer.ui.visit import Visit
+from viz_transformer.views.colours import Scale
+from viz_transformer.views.pictures import Axis, Matrix
+
+
+def run_page(
+    visit: Visit, run: Run, pictures: Callable[[Visit, Run, Findings], Iterator[Block]]
+) -> Iterator[Block]:
+    findings = report.findings_of(run)
+    yield summary_card(visit, run)
+    drawn = list(pictures(visit, run, findings))
+    if findings.measures:
+        yield Group("setup", [Group("column", drawn), table_card(run, findings)])
+    else:
+        yield from drawn or [Paragraph(Message("shrinking.nothing_yet"), "notice")]
+
+
+def summary_card(visit: Visit, run: Run) -> Block:
+    """Two students get a row each, and are stopped, resumed and deleted together."""
+    runs = {each: each.status() for each in reversed(run.together) if visit.person.may_see(each)}
+    most_urgent = max(runs, key=lambda each: (runs[each].active, runs[each].resumable))
+    rows: list[Block | None] = []
+    for each, status in runs.items():
+        title = [Paragraph(each.name, "large"), Paragraph(wording.origin(each), "hint")]
+        tools = [compare_button(visit, each), *model_buttons(visit, each)]
+        if not rows:
+            title = [back_button(), *title]
+            tools += run_buttons(visit, most_urgent, runs[most_urgent], list(runs))
+        rows.append(Group("row", [*title, Group("row end", tools)]))
+        rows += [state_line(visit, each, status, each.history()), problem_line(visit, each, status)]
+    return Group("summary card", rows)
+
+
+def compare_button(visit: Visit, run: Run) -> Block | None:
+    original = original_for(visit, run)
+    if not original or not run.model.is_dir():
+        return None
+    label = Message("shrinking.compare", model=bar.short_name(original))
+    return Button(label, {**bar.keeping(visit), "model": run.name, "model_b": original})
+
+
+def table_card(run: Run, findings: Findings) -> Block:
+    header, rows = report.table(run, findings)
+    notes = dict.fromkeys([*run.order.notes, *run.status().notes])
+    return Group(
+        "card",
+        [
+            Paragraph(Message("shrinking.measured"), "heading"),
+            Table(header, rows, numeric=range(1, len(header))),
+            *map(Paragraph, report.verdicts(run, findings)),
+            *(Paragraph(note, "hint") for note in report.method_notes(run, findings)),
+            *(Paragraph(note, "remark") for note in notes),
+        ],
+    )
+
+
+def head_matrix(
+    values: Mapping[tuple[str, int, int], float],
+    language: Language,
+    label: Text,
+    hidden: Sequence[tuple[str, int, int]] = (),
+    **titles: Any,
+) -> Matrix:
+    """A row for each layer of each stack. A head that is `hidden`, or has no value, is hatched."""
+    layers = list(dict.fromkeys(head[:2] for head in values))
+    table = np.full((len(layers), 1 + max(head[2] for head in (*values, *hidden))), np.nan)
+    for head, value in values.items():
+        table[layers.index(head[:2]), head[2]] = np.nan if head in hidden else value
+    has_stacks = len({stack for stack, _ in layers}) > 1
+    names = [
+        f"{Message(f'train.stack_{stack}').render(language)} {layer}" if has_stacks else str(layer)
+        for stack, layer in layers
+    ]
+    top = max(values.values()) or 1.0
+    return Matrix(
+        values=np.nan_to_num(table),
+        mask=np.isfinite(table),
+        rows=Axis(names, Message("picture.layer_axis")),
+        columns=Axis([str(n) for n in range(table.shape[1])], Message("picture.head_axis")),
+        scale=Scale(label, 0, top),
+        decimals=2 if top >= 0.1 else 3,
+        **titles,
+    )

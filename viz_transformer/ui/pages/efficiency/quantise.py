@@ -1,0 +1,93 @@
+"""Quantise: a real matrix beside its rounding, and what int8 does to a whole model."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from torch import Tensor, nn
+
+from viz_transformer.errors import InputError
+from viz_transformer.models.base import Model
+from viz_transformer.nn.int8 import LARGEST, is_linear, to_int8, weight_of
+from viz_transformer.strings import Message
+from viz_transformer.training.runs.folder import Run
+from viz_transformer.training.runs.records import Findings
+from viz_transformer.ui.blocks import Block, Choice, Figure, Group, Paragraph
+from viz_transformer.ui.pages.efficiency import shrinking
+from viz_transformer.ui.pages.efficiency.findings import head_matrix
+from viz_transformer.ui.visit import Visit
+from viz_transformer.views.colours import Scale, number
+from viz_transformer.views.grid import counted
+from viz_transformer.views.pictures import Matrix
+
+SHOWS_TEXT = False
+ROWS, COLUMNS = 6, 5
+
+
+def render(visit: Visit) -> Iterator[Block]:
+    yield from shrinking.render_tab(visit, shrinking.Tab("quantise", preview, lambda *_: (), moved))
+
+
+def preview(visit: Visit, model: Model) -> Iterator[Block]:
+    layers: dict[str, nn.Module] = {n: m for n, m in model.network.named_modules() if is_linear(m)}
+    if not layers:
+        raise InputError("shrinking.nothing_to_round", "model", model=model.info.name)
+    name = visit.parameters.get("matrix", "")
+    name = name if name in layers else next(iter(layers))
+    weight = weight_of(layers[name])
+    yield Choice("matrix", Message("shrinking.matrix"), name, {n: n for n in layers}, "menu")
+    yield from rounding(model, weight[:ROWS].detach().float().cpu(), len(weight))
+
+
+def rounding(model: Model, rows: Tensor, height: int) -> Iterator[Block]:
+    """Whole rows, since a row's scale comes from its largest entry."""
+    integers, scales = (each.numpy() for each in to_int8(rows))
+    floats, integers = rows.numpy()[:, :COLUMNS], integers[:, :COLUMNS]
+    subtitle = Message("shrinking.corner", rows=height, columns=rows.size(1))
+
+    def figure(name: str, values: np.ndarray, scale: Scale, decimals: int) -> Figure:
+        matrix = Matrix(
+            title=Message(f"shrinking.as_{name}"),
+            subtitle=subtitle,
+            model=model.info.name,
+            values=values,
+            rows=counted(len(values), Message("shrinking.output")),
+            columns=counted(values.shape[1], Message("shrinking.input")),
+            scale=scale,
+            decimals=decimals,
+        )
+        return Figure(name, matrix, style="small")
+
+    reach = Scale.around_zero(float(f"{rows.abs().max():.2g}"))
+    whole = Scale.around_zero(LARGEST)
+    yield Group(
+        "columns", [figure("float32", floats, reach, 2), figure("int8", integers, whole, 0)]
+    )
+    yield Paragraph(
+        Message(
+            "shrinking.worked",
+            largest=number(scales[0, 0] * LARGEST, ".4f"),
+            scale=number(scales[0, 0], ".6f"),
+            weight=number(floats[0, 0], ".4f"),
+            integer=number(float(integers[0, 0]), ".0f"),
+            back=number(integers[0, 0] * scales[0, 0], ".4f"),
+        )
+    )
+
+
+def moved(visit: Visit, run: Run, findings: Findings) -> Iterator[Block]:
+    if not findings.moved:
+        return
+    shares = {
+        (stack, layer, head): 100 * share
+        for stack, layers in findings.moved.items()
+        for layer, heads in enumerate(layers)
+        for head, share in enumerate(heads)
+    }
+    matrix = head_matrix(
+        shares,
+        visit.language,
+        Message("shrinking.moved_scale"),
+        title=Message("shrinking.moved"),
+        subtitle=Message("shrinking.moved_on", model=run.name, count=findings.traced),
+    )
+    yield Group("card", [Figure("moved", matrix, Message("shrinking.moved_caption"))])
