@@ -51,11 +51,11 @@ def compare(
         raise InputError("efficiency.needs_writer", "model", model=model.info.name)
     ids = model.input_ids(text)
     rules = model.rules(ids, Settings(beams=1, max_new_tokens=tokens))
-    next(both_ways(model, ids, rules), None)  # or the way that goes first would pay for warming up
+    next(both_ways(model, ids, rules), None)  # loads the kernels
     deadline = time.monotonic() + total_seconds
     steps: list[Step] = []
     for done in range(ROUNDS):
-        for index, step in enumerate(both_ways(model, ids, rules)):
+        for index, step in enumerate(both_ways(model, ids, rules, swapped=done % 2 == 1)):
             steps[index : index + 1] = [fastest(step, *steps[index : index + 1])]
             share = (done + (index + 1) / (len(steps) if done else rules.limit)) / ROUNDS
             yield Comparison(tuple(steps), done, share)
@@ -77,14 +77,17 @@ def fastest(*tries: Step) -> Step:
     )
 
 
-def both_ways(model: Generator, ids: Ids, rules: Rules) -> Iterator[Step]:
-    """Each way chooses its own tokens. They take turns, so that a busy moment slows both."""
+def both_ways(model: Generator, ids: Ids, rules: Rules, swapped: bool = False) -> Iterator[Step]:
+    """Each way chooses its own tokens. They take turns, so that a busy moment slows both.
+
+    The second finds the weights in the processor's cache, so some rounds have the order `swapped`.
+    """
     cached = Timed(model.stepper([ids]), model.device)
     uncached = Timed(Forgetful(model.stepper([ids]), rules.context), model.device)
     searches = Greedy(rules), Greedy(rules)
     loops = Loop(cached, [[searches[0]]]), Loop(uncached, [[searches[1]]])
     while not loops[0].done:
-        for loop in loops:
+        for loop in reversed(loops) if swapped else loops:
             loop.step()
         written, rewritten = (search.best()[0].ids for search in searches)
         if len(written) < loops[0].rows_computed:  # the rules banned every token

@@ -25,7 +25,7 @@ export function create() {
       line: { color: picture.colours[index], width: 2.2, dash: curve.dashed ? "dash" : "solid" },
     }));
     const range = picture.y_range && { range: [...picture.y_range] }; // a zoom overwrites it
-    const ticks = picture.x_ticks.length && { tickvals: picture.x_ticks };
+    const ticks = picture.x_ticks.length && { tickvals: picture.x_ticks, tickformat: "~f" };
     const layout = {
       ...{ width, height },
       xaxis: { ...axis(picture.x_title, picture.log_x), ...ticks },

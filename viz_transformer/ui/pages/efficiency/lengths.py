@@ -65,7 +65,7 @@ def render(visit: Visit) -> Iterator[Block]:
 
 
 def menu(name: str, value: str, values: Sequence[str]) -> Block:
-    return Choice(name, Message(f"efficiency.{name}"), value, {v: f"{int(v):,}" for v in values})
+    return Choice(name, Message(f"efficiency.{name}"), value, {v: v for v in values})
 
 
 def share_done(costs: Sequence[Cost], options: Options) -> float:
@@ -109,7 +109,7 @@ def summary(method: Method, costs: Sequence[Cost], limits: Limits) -> list[Text 
     cells = ["–"] * 3
     if measured := [cost for cost in own if not cost.skipped]:
         last = measured[-1]
-        cells = [f"{last.length:,}", f"{1e3 * last.seconds:,.1f}", f"{last.bytes / 1e6:,.1f}"]
+        cells = [str(last.length), f"{1e3 * last.seconds:,.1f}", f"{last.bytes / 1e6:,.1f}"]
     return [method_name(method), *cells, Group("remarks", list(map(Paragraph, remarks)))]
 
 
@@ -137,5 +137,6 @@ def skipped(cost: Cost, limits: Limits) -> Message:
         length=cost.length,
         gigabytes=cost.bytes / 1e9,
         seconds=cost.seconds,
+        call=limits.call_seconds,
         total=limits.total_seconds,
     )

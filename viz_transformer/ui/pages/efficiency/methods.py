@@ -47,7 +47,7 @@ IDEAS: dict[Method, Idea] = {
         "nw",
         "nw",
         r"\mathrm{softmax}\left(\frac{q_i K_{S_i}^\top}{\sqrt{d_k}}\right) V_{S_i} \quad"
-        r" S_i = \{j : |i - j| \le w / 2 \lor \min(i, j) < g\}",
+        r" S_i = \{j : |i - j| \le w / 2\} \cup \{j : \min(i, j) < g\}",
         (efficient.window_attention, efficient.chunks),
     ),
     "hashed": Idea(
