@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from viz_transformer.errors import InputError
-from viz_transformer.trace import Floats, Stack, Trace
+from viz_transformer.trace import Floats, Stack, Token, Trace
 
 Pattern = NDArray[np.bool_]  # (query, key): the cells that a kind of head would attend to
 
@@ -67,15 +67,41 @@ def scores_for(stack_name: str) -> tuple[str, ...]:
     return CROSS_SCORES if stack_name == "cross" else SCORES
 
 
+def is_text(trace: Trace, stack_name: str) -> bool:
+    """Whether the keys are words, and not patches, stretches of sound or a detector's queries."""
+    last = trace.stack(stack_name).keys[-1]
+    return not (last.patch or last.seconds is not None or (trace.photo and "cross" in trace.stacks))
+
+
+def scores_of(trace: Trace, stack_name: str) -> tuple[str, ...]:
+    if is_text(trace, stack_name):
+        return scores_for(stack_name)
+    keys = trace.stack(stack_name).keys
+    if stack_name == "cross":
+        return ("entropy",)
+    placed = keys[-1].patch or keys[-1].seconds is not None
+    return ("self", *["special"] * keys[0].special, "entropy", *(["distance"] if placed else []))
+
+
+def distances(tokens: Sequence[Token]) -> Floats:
+    """(query, key), in tokens, patches or seconds. [CLS] is no distance from any patch."""
+    places: list[Sequence[float]] = [(index,) for index in range(len(tokens))]
+    if tokens[-1].patch:
+        places = [token.patch or (np.nan, np.nan) for token in tokens]
+    elif tokens[-1].seconds is not None:
+        places = [(token.seconds or 0,) for token in tokens]
+    points = np.array(places, np.float32)
+    return np.nan_to_num(np.linalg.norm(points[:, None] - points, axis=-1))
+
+
 def head_scores(stack: Stack, score: str) -> Floats:
     """(layer, head). A pattern's score is its share of the weight, in the rows that have it."""
     if score == "entropy":
         tiny = np.finfo(np.float32).tiny
         return mean_over_rows(stack, lambda layer: -np.log(layer + tiny))
     if score == "distance":
-        places = np.arange(len(stack.keys), dtype=np.float32)
-        distances = np.abs(places[:, None] - places)
-        return mean_over_rows(stack, lambda layer: distances)
+        apart = distances(stack.keys)
+        return mean_over_rows(stack, lambda layer: apart)
     pattern = PATTERNS[score](stack)
     queries, keys = pattern.nonzero()
     if len(queries) < SPARSE * pattern.size:
@@ -92,7 +118,7 @@ def mean_over_rows(stack: Stack, cost: Callable[[Floats], Floats]) -> Floats:
 
 
 def checked_scores(trace: Trace, stack_name: str, score: str) -> Floats:
-    stack, possible = trace.stack(stack_name), scores_for(stack_name)
+    stack, possible = trace.stack(stack_name), scores_of(trace, stack_name)
     if score not in possible:
         raise InputError("errors.no_such_score", "sort", score=score, scores=", ".join(possible))
     if score in NEEDS_REPEATS and not duplicates(stack).any():
@@ -102,13 +128,14 @@ def checked_scores(trace: Trace, stack_name: str, score: str) -> Floats:
 
 def rank_heads(trace: Trace, score: str, stack: str | None = None) -> list[RankedHead]:
     """Highest score first, over one stack or all to which the score applies."""
-    names = [stack] if stack else [name for name in trace.stacks if score in scores_for(name)]
+    names = [stack] if stack else [name for name in trace.stacks if score in scores_of(trace, name)]
     if score in NEEDS_REPEATS:
         names = [name for name in names if duplicates(trace.stack(name)).any()] or names
     ranked = [
         RankedHead(name, layer, head, float(value))
         for name in names or trace.stacks[:1]
         for (layer, head), value in np.ndenumerate(checked_scores(trace, name, score))
+        if (name, layer, head) not in trace.removed
     ]
     return sorted(ranked, key=lambda head: -head.score)
 

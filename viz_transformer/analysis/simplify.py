@@ -1,6 +1,6 @@
 """Ways to make attention easier to read. Each takes a Stack and gives a new one."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Literal
 
@@ -62,18 +62,22 @@ def hide_tokens(stack: Stack, which: Hide, renormalise: bool = False, cross: boo
     )
 
 
-def rollout(stack: Stack, off: Sequence[tuple[int, int]] = ()) -> Stack:
+def rollout(
+    stack: Stack, off: Collection[tuple[int, int]] = (), removed: Collection[tuple[int, int]] = ()
+) -> Stack:
     """How much of each input token reaches each position after each layer, as one head a layer.
 
     Abnar and Zuidema (2020): a layer mixes by ½ (mean of its heads) + ½ I, where I stands for the
-    residual connection, and the layers' mixings multiply. The (layer, head)s in `off` mix nothing.
+    residual connection, and the layers' mixings multiply. The (layer, head)s in `off` mix nothing,
+    and those in `removed` do not count.
     """
     layers, heads, length, _ = stack.weights.shape
     identity = np.eye(length, dtype=np.float32)
     flow, flows = identity, []
     for layer in range(layers):
-        on = [head for head in range(heads) if (layer, head) not in off]
-        mixing = stack.weights[layer, on].sum(axis=0) / heads + identity
+        present = [head for head in range(heads) if (layer, head) not in removed]
+        on = [stack.weights[layer, head] for head in present if (layer, head) not in off]
+        mixing = sum(on) / max(len(present), 1) + identity
         flow = mixing / mixing.sum(axis=-1, keepdims=True) @ flow
         flows.append(flow)
     weights = np.stack(flows)

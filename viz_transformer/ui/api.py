@@ -4,6 +4,7 @@ from asyncio import QueueEmpty
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
+from pathlib import Path
 from typing import Any
 
 import gradio as gr
@@ -14,7 +15,12 @@ from viz_transformer.errors import InputError
 from viz_transformer.settings import read_settings
 from viz_transformer.strings import Message
 from viz_transformer.trace import Trace, check_head
+from viz_transformer.ui import caps
+from viz_transformer.ui.media import Kind, Medium
+from viz_transformer.ui.uploads import is_upload, take_upload
 from viz_transformer.ui.visit import NotDownloaded, Request, Server, Visit
+from viz_transformer.views.attention import places_in
+from viz_transformer.views.selection import Index
 
 MOST_WEIGHTS = 500_000  # in one reply; Gradio walks through it while no page is answered
 MOST_UNCOLLECTED = 100  # calls, with those that still wait
@@ -28,6 +34,33 @@ class Part:
     stack: str | None = None
     layer: int | None = None
     head: int | None = None
+    query: Index | None = None
+
+
+class ScriptVisit(Visit):
+    """A script brings its own file with each call, and no example stands in for a missing one."""
+
+    sent: Medium | None = None
+
+    def attach(self, image: Any, audio: Any) -> None:
+        self.takes_media = True
+        files: dict[Kind, Any] = {"image": image, "audio": audio}
+        for kind, file in files.items():
+            if file is None:
+                continue
+            path = file.get("path") if isinstance(file, dict) else None
+            if not isinstance(path, str) or not is_upload(Path(path)):
+                raise InputError("intake.bad_file", kind, name=kind)
+            content = take_upload(Path(path), caps.upload_bytes(self.server.access.public))
+            self.sent = Medium.read(kind, Path(path).name, content)
+
+    @property
+    def medium(self) -> Medium | None:
+        return self.sent
+
+    @property
+    def text(self) -> str:
+        return self.parameters["text"]
 
 
 @dataclass(frozen=True)
@@ -38,17 +71,21 @@ class Endpoints:
     def attention(
         self,
         http: gr.Request,
-        text: str,
+        text: str = "",
         model: str | None = None,
         pair: str | None = None,
         target: str | None = None,
         stack: str | None = None,
         layer: int | None = None,
         head: int | None = None,
+        image: dict | None = None,
+        audio: dict | None = None,
+        query: int | None = None,
     ) -> dict:
         """Attention weights as [layer][head][query][key], with the tokens and the answer."""
-        part = {"stack": stack, "layer": layer, "head": head}
-        with self.visit(http, text=text, model=model, pair=pair, target=target, **part) as visit:
+        part = {"stack": stack, "layer": layer, "head": head, "query": query}
+        given = {"text": text, "model": model, "pair": pair, "target": target}
+        with self.visit(http, image, audio, **given, **part) as visit:
             chosen = visit.read(Part)
             trace = visit.trace(target=visit.parameters.get("target") or None)
             return {
@@ -57,12 +94,13 @@ class Endpoints:
                 "answer": trace.answer and asdict(trace.answer),
                 "notes": [str(note) for note in trace.notes],
                 "stacks": stacks_as_data(trace, chosen),
+                **medium_as_data(trace),
             }
 
     def decode(
         self,
         http: gr.Request,
-        text: str,
+        text: str = "",
         model: str | None = None,
         beams: int = 4,
         length_penalty: float | None = None,
@@ -74,17 +112,18 @@ class Endpoints:
         top_p: float | None = None,
         seed: int | None = None,
         reference: str | None = None,
+        audio: dict | None = None,
     ) -> dict:
         """Greedy and beam search side by side, with every candidate that they weighed."""
         given = {name: value for name, value in locals().items() if name not in ("self", "http")}
-        with self.visit(http, **given) as visit:
+        with self.visit(http, None, **given) as visit:
             settings, writer = visit.read(Settings), visit.model()
             if reference := visit.parameters.get("reference"):
                 writer.check_text(reference, "reference")
-            return as_data(writer.decode(visit.text, **vars(settings)), reference)
+            return as_data(writer.decode(visit.text, **visit.given(), **vars(settings)), reference)
 
     @contextmanager
-    def visit(self, http: gr.Request, **given: object) -> Iterator[Visit]:
+    def visit(self, http: gr.Request, image: Any, audio: Any, **given: object) -> Iterator[Visit]:
         """The arguments as an address. Gradio does not hold a caller to their types."""
         drop_uncollected(self.app)
         key, host = http.headers.get(OWNER_HEADER, ""), http.headers.get("host", "")
@@ -92,7 +131,9 @@ class Endpoints:
         sent = {"text": ""} | {name: v for name, v in parameters.items() if v is not None}
         try:
             request = read_settings(Request, {"parameters": sent})
-            yield Visit(self.server, request, self.server.access.is_owner(key, host))
+            visit = ScriptVisit(self.server, request, self.server.access.is_owner(key, host))
+            visit.attach(image, audio)
+            yield visit
         except NotDownloaded as missing:
             message = Message("public.fetch_first", model=missing.name)
             raise gr.Error(str(message), print_exception=False) from None
@@ -104,22 +145,37 @@ def stacks_as_data(trace: Trace, part: Part) -> dict[str, Any]:
     names = [part.stack] if part.stack else trace.stacks
     for name in names:
         check_head(trace.shapes, name, part.layer, part.head)
+        if (part.query or 0) > (last := len(trace.stack(name).queries) - 1):
+            raise InputError("errors.no_such_token", name="query", index=part.query, last=last)
     # Slices keep all four axes, so that every reply has the same form.
-    layers, heads = (slice(n, None if n is None else n + 1) for n in (part.layer, part.head))
-    weights = {name: trace.attention(name)[layers, heads] for name in names}
+    chosen = (part.layer, part.head, part.query)
+    layers, heads, rows = (slice(n, None if n is None else n + 1) for n in chosen)
+    weights = {name: trace.attention(name)[layers, heads, rows] for name in names}
     if (size := sum(array.size for array in weights.values())) > MOST_WEIGHTS:
         raise InputError("public.too_many_weights", size=size, limit=MOST_WEIGHTS)
     return {
         name: {
-            "queries": trace.queries(name),
+            "queries": trace.queries(name)[rows],
             "keys": trace.keys(name),
-            "predicted": [token.label for token in trace.stack(name).predicted],
+            "predicted": [token.label for token in trace.stack(name).predicted[rows]],
             "layers": list(range(trace.shapes[name][0])[layers]),
             "heads": list(range(trace.shapes[name][1])[heads]),
+            "removed": sorted(places_in(trace.removed, name)),
             "weights": array.tolist(),
         }
         for name, array in weights.items()
     }
+
+
+def medium_as_data(trace: Trace) -> dict[str, Any]:
+    """What it takes to place the keys on the photo, or in time."""
+    if photo := trace.photo:
+        height, width, _ = photo.pixels.shape
+        grid = {"rows": photo.rows, "columns": photo.columns, "covered": photo.covered}
+        return {"photo": {"width": width, "height": height, **grid}}
+    if sound := trace.sound:
+        return {"sound": {"seconds": sound.seconds, "positions": sound.positions}}
+    return {}
 
 
 def drop_uncollected(app: gr.Blocks) -> None:
@@ -136,8 +192,16 @@ def drop_uncollected(app: gr.Blocks) -> None:
                     waiting.get_nowait()
 
 
+async def unmoved(path: str) -> str:
+    """Gradio would download a file that is given as a web address, whatever its size."""
+    return path
+
+
 def add_endpoints(server: Server, app: gr.Blocks) -> None:
     """Call inside `app`. They share one place in the queue, so scripts can't starve pages."""
     endpoints = Endpoints(server, app)
     for name in ("attention", "decode"):
-        gr.api(getattr(endpoints, name), api_name=name, concurrency_limit=1, concurrency_id="api")
+        call = getattr(endpoints, name)
+        event = gr.api(call, api_name=name, concurrency_limit=1, concurrency_id="api")
+        for argument in app.fns[event["id"]].inputs:
+            argument.async_move_resource_to_block_cache = unmoved  # type: ignore[method-assign, assignment]

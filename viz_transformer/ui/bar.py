@@ -8,6 +8,7 @@ from typing import Literal
 from viz_transformer.models import catalog
 from viz_transformer.models.loading import needs_download
 from viz_transformer.strings import Language, Message
+from viz_transformer.training.runs import wording
 from viz_transformer.training.runs.folder import Run
 from viz_transformer.ui.blocks import (
     Block,
@@ -19,13 +20,16 @@ from viz_transformer.ui.blocks import (
     Paragraph,
     TextField,
 )
+from viz_transformer.ui.media import Kind
+from viz_transformer.ui.media_bar import media_input
 from viz_transformer.ui.visit import Visit
 
 PAGES = ("attention", "steps", "positions", "masks", "decoding", "train", "efficiency", "lessons")
 
 LOOK = ("lang", "theme", "__theme", "present")
 LESSON = ("lesson", "lesson_step", "reveal")
-INPUT = ("model", "text", "pair", "target")  # these follow the user from page to page
+# These follow the user from page to page.
+INPUT = ("model", "text", "pair", "target", "sample", "upload")
 
 
 @dataclass(frozen=True)
@@ -41,9 +45,14 @@ def keeping(visit: Visit, *names: str) -> dict[str, None]:
 
 
 def switch_model(visit: Visit, name: str) -> Change:
-    """The user's own text goes along. An example gives way to the new model's."""
-    own_text = visit.text.strip() and all(visit.text != e.text for e in visit.examples)
-    return {**keeping(visit, "page", "view", *(["text"] if own_text else [])), "model": name}
+    """The user's own text and upload go along. An example gives way to the new model's."""
+    entry, kept = catalog.find(name), ["page", "view", "upload"]
+    is_alike = visit.inputs == (entry.inputs if entry else ("text",))  # a sentence is no caption
+    if is_alike and visit.text.strip() and all(visit.text != e.text for e in visit.examples):
+        kept.append("text")
+    if entry and any(e.sample == visit.parameters.get("sample") for e in entry.examples):
+        kept.append("sample")
+    return {**keeping(visit, *kept), "model": name}
 
 
 def masthead(visit: Visit, share_menu: Block) -> Block:
@@ -74,6 +83,8 @@ def masthead(visit: Visit, share_menu: Block) -> Block:
 def input_bar(visit: Visit, tied_to_text: Collection[str]) -> Block:
     """`tied_to_text` names the page's parameters that a new text makes meaningless."""
     forget: Change = dict.fromkeys(["target", *tied_to_text])
+    if kind := visit.media_kind:
+        return media_bar(visit, kind, forget)
     text = TextField(
         "text",
         Message("app.text"),
@@ -97,6 +108,29 @@ def input_bar(visit: Visit, tied_to_text: Collection[str]) -> Block:
         "bar row",
         [model_picker(visit), Group("column grow", fields), Group("examples row", examples)],
     )
+
+
+def media_bar(visit: Visit, kind: Kind, forget: Change) -> Block:
+    intake = media_input(visit, kind, forget)  # first, since a new upload changes the address
+    examples = [
+        Button(
+            example.label,
+            {**forget, "sample": example.sample, "upload": None, "text": None},
+            style="chip selected" if example == visit.example and not visit.upload else "chip",
+        )
+        for example in visit.examples
+    ]
+    captions = TextField(
+        "text",
+        Message("intake.captions"),
+        visit.text,
+        lines=2,
+        submit=Message("intake.match"),
+        style="captions",
+        also=forget,
+    )
+    blocks = [model_picker(visit), intake, Group("examples row", examples)]
+    return Group("bar row", [*blocks, captions if "text" in visit.inputs else None])
 
 
 def shows_pair(visit: Visit) -> bool:
@@ -126,7 +160,7 @@ def model_picker(visit: Visit) -> Block:
             run.name,
             switch_model(visit, run.name),
             style="item selected" if run.name == visit.model_name else "item",
-            detail=Message("train.trained_on", source=run.order.source),
+            detail=wording.origin(run),
         )
 
     runs = visit.person.model_runs()

@@ -5,18 +5,36 @@ from pathlib import Path
 from urllib.parse import parse_qsl, urlsplit
 
 from viz_transformer.models.loading import download
+from viz_transformer.models.media.sources import file_bytes
 from viz_transformer.ui.access import Access
 from viz_transformer.ui.blocks import Progress
+from viz_transformer.ui.media import Kind, Medium
 from viz_transformer.ui.screen import every_block, find_picture, screen
 from viz_transformer.ui.visit import NotDownloaded, Request, Server, Visit
 from viz_transformer.views.export import save_picture
 from viz_transformer.views.pictures import Preset
 
 
-def save_view(link: str, figure: str, path: str | Path, preset: Preset = "fit") -> Path:
-    """Save the named figure of the page that `link` opens. The Share menu writes this call."""
+def save_view(
+    link: str,
+    figure: str,
+    path: str | Path,
+    preset: Preset = "fit",
+    *,
+    image: str | Path | None = None,
+    audio: str | Path | None = None,
+) -> Path:
+    """Save the named figure of the page that `link` opens. The Share menu writes this call.
+
+    `image` or `audio` is the file that was uploaded there, which no link holds.
+    """
     server = Server(Access(public=False))
     request = Request(dict(parse_qsl(urlsplit(link).query, keep_blank_values=True)))
+    if file := image or audio:
+        kind: Kind = "image" if image else "audio"
+        medium = Medium.read(kind, Path(file).name, file_bytes(file, kind))
+        server.uploads.keep(request.visitor, medium)
+        request.parameters["upload"] = medium.id
     while True:
         visit = Visit(server, request, is_owner=True)
         try:

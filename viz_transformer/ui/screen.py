@@ -10,9 +10,10 @@ from viz_transformer.strings import Message
 from viz_transformer.ui import bar
 from viz_transformer.ui.blocks import Block, Button, Figure, Group, Paragraph
 from viz_transformer.ui.downloads import download_card
+from viz_transformer.ui.offer import DEFAULT_MODEL
 from viz_transformer.ui.pages.lessons.strip import lesson_strip
 from viz_transformer.ui.sharing import share_menu
-from viz_transformer.ui.visit import NotDownloaded, Request, Server, Visit
+from viz_transformer.ui.visit import NeedsText, NotDownloaded, Request, Server, Visit
 from viz_transformer.views.export import picture_bytes
 from viz_transformer.views.pictures import Matrix, Picture
 from viz_transformer.views.wire import Encoder, painter_words
@@ -36,6 +37,8 @@ def answer(server: Server, request: Request, is_owner: bool) -> dict[str, Any]:
             visit.send_file(f"{save.figure}.{save.format}", content)
     except NotDownloaded as missing:
         blocks.append(download_card(visit, missing.name))
+    except NeedsText as error:
+        blocks.append(needs_text_card(visit, error.message))
     except InputError as error:
         blocks.append(error_card(visit, error.message, error.field))
         wrong_field = error.field
@@ -64,6 +67,7 @@ def screen(visit: Visit) -> Iterator[Block]:
         pages = ", ".join(bar.PAGES)
         raise InputError("errors.no_such_page", "page", page=name[:40], pages=pages)
     page = import_module(f"viz_transformer.ui.pages.{name}")  # each loads when first opened
+    visit.takes_media = getattr(page, "TAKES_MEDIA", False)
     if getattr(page, "SHOWS_TEXT", True):
         yield bar.input_bar(visit, getattr(page, "TIED_TO_TEXT", ()))
     elif getattr(page, "SHOWS_MODEL", True):
@@ -73,16 +77,29 @@ def screen(visit: Visit) -> Iterator[Block]:
     yield from page.render(visit)
 
 
+def needs_text_card(visit: Visit, message: Message) -> Block:
+    switch = Message("intake.use_text_model", model=DEFAULT_MODEL)
+    back = Message("intake.to_attention", model=bar.short_name(visit.model_name))
+    ways_out = [
+        Button(switch, bar.switch_model(visit, DEFAULT_MODEL), style="primary"),
+        Button(back, bar.keeping(visit, *bar.INPUT)),
+    ]
+    return Group("card", [Paragraph(message, "notice"), Group("row", ways_out)])
+
+
 def error_card(visit: Visit, message: Message, field: str | None = None) -> Block:
     """With a way out, since a bad link may name something that no control on screen can mend."""
-    if field == "text" or (field == "pair" and not visit.pair):
+    if field == "text" and visit.media_kind:
+        way_out = Button(Message("app.show_example"), {"text": None, "target": None})
+    elif field in ("text", "upload", "sample") or (field == "pair" and not visit.pair):
         way_out = Button(Message("app.show_example"), bar.keeping(visit, "page", "model"))
     elif field == "model":
         way_out = Button(Message("app.default_model"), bar.keeping(visit, "page"))
     elif field in visit.parameters:
         way_out = Button(Message("app.reset_field", name=field), {field: None})
     else:
-        way_out = Button(Message("app.reset_page"), bar.keeping(visit, "page", "model", "text"))
+        kept = ("page", "model", "text", "sample", "upload")
+        way_out = Button(Message("app.reset_page"), bar.keeping(visit, *kept))
     return Group("problem column", [Paragraph(message, "error"), way_out])
 
 

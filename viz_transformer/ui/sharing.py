@@ -15,16 +15,18 @@ def call(function: str, *positional: object, **named: object) -> str:
 
 def query(visit: Visit) -> str:
     """With the model spelt out, so that the link also works on a server with another default."""
-    parameters = {"model": visit.model_name, **visit.parameters, **visit.change}
+    parameters = {"model": visit.model_name, **visit.parameters, **visit.change, "upload": None}
     return urlencode({name: value for name, value in parameters.items() if value is not None})
 
 
 def share_menu(visit: Visit, figures: Sequence[Figure]) -> Block:
     blocks: list[Block] = [Copyable(Message("app.link"), query(visit), is_link=True)]
-    if visit.form:
+    if visit.form or visit.upload:
         blocks.append(Paragraph(Message("app.not_in_link"), "hint"))
+    upload = visit.upload and visit.server.uploads.find(visit.visitor, visit.upload)
+    own_file = {upload.kind: upload.name} if upload else {}
     lines = visit.python_lines or [
-        call("vt.save_view", f"?{query(visit)}", figure.name, f"{figure.name}.svg")
+        call("vt.save_view", f"?{query(visit)}", figure.name, f"{figure.name}.svg", **own_file)
         for figure in figures
     ]
     if lines:

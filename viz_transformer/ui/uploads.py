@@ -6,8 +6,6 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from gradio.utils import get_upload_folder
-
 from viz_transformer.errors import InputError
 from viz_transformer.strings import Text
 from viz_transformer.training.files import Source
@@ -42,11 +40,23 @@ def uploaded(visit: Visit, name: str, most_bytes: int) -> list[Source]:
             files.append(Source(path.name, content))
         except InputError as error:
             refusal = error
-        if is_upload(path):
-            path.unlink(missing_ok=True)
+        discard(path)
     if refusal:
         raise refusal
     return files
+
+
+def take_upload(path: Path, most_bytes: int) -> bytes:
+    """Its content. The file is gone afterwards, even if it is refused."""
+    try:
+        return read_upload(path, most_bytes)
+    finally:
+        discard(path)
+
+
+def discard(path: Path) -> None:
+    if is_upload(path):
+        path.unlink(missing_ok=True)
 
 
 def read_upload(path: Path, most_bytes: int) -> bytes:
@@ -57,6 +67,8 @@ def read_upload(path: Path, most_bytes: int) -> bytes:
 
 def is_upload(path: Path) -> bool:
     """The spelling is checked first: on Windows, merely looking at a path can reach a network."""
+    from gradio.utils import get_upload_folder  # `save_view` otherwise needs no Gradio
+
     folder = Path(get_upload_folder()).absolute()
     if path.absolute().parent.parent != folder or not DIGEST.fullmatch(path.parent.name):
         return False

@@ -6,7 +6,8 @@ import weakref
 from collections.abc import Callable, Collection, Hashable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Annotated, Self, TypeVar
+from pathlib import PureWindowsPath
+from typing import Annotated, Any, Self, TypeVar
 
 from pydantic import Field
 
@@ -15,6 +16,7 @@ from viz_transformer.models import catalog
 from viz_transformer.models.base import MAX_TRACE_BYTES, Model
 from viz_transformer.models.cache import ModelCache
 from viz_transformer.models.loading import needs_download
+from viz_transformer.models.media import missing_extra
 from viz_transformer.settings import read_settings
 from viz_transformer.strings import Language, Text
 from viz_transformer.trace import Trace
@@ -22,6 +24,7 @@ from viz_transformer.ui import caps, hosting
 from viz_transformer.ui.access import Access
 from viz_transformer.ui.blocks import Value
 from viz_transformer.ui.jobs import Jobs
+from viz_transformer.ui.media import Kind, Medium, Uploads, sample
 from viz_transformer.ui.offer import Offer
 from viz_transformer.ui.ownership import Person, run_example
 from viz_transformer.ui.stores import Blobs, Memory
@@ -45,6 +48,7 @@ class Server:
     derived: Memory = field(default_factory=lambda: Memory(MAX_TRACE_BYTES + BLOB_BYTES))
     blobs: Blobs = field(default_factory=lambda: Blobs(BLOB_BYTES))
     jobs: Jobs = field(default_factory=Jobs)
+    uploads: Uploads = field(default_factory=Uploads)
 
     @classmethod
     def capped(cls, access: Access, offer: Offer) -> Self:
@@ -86,6 +90,13 @@ class NotDownloaded(Exception):
         self.name = name
 
 
+class NeedsText(InputError):
+    """The page works on text, and the model takes a photo or a sound."""
+
+    def __init__(self, name: str, kind: str) -> None:
+        super().__init__(f"intake.needs_text_{kind}", "model", model=PureWindowsPath(name).name)
+
+
 class Visit:
     def __init__(self, server: Server, request: Request, is_owner: bool) -> None:
         self.server, self.is_owner = server, is_owner
@@ -96,6 +107,7 @@ class Visit:
         wanted = self.parameters.get("lang", request.browser_language)
         self.language: Language = "zh" if wanted.lower().startswith("zh") else "en"
         self.model_name = self.parameters.get("model", "").strip() or server.default_model
+        self.takes_media = False  # whether the page can work with a photo or a sound
         self.change: dict[str, Value] = {}  # see `go`
         self.drawn: int | None = None  # the number of keys, when the page shows a trace
         self.download: dict[str, str] | None = None  # see `send_file`
@@ -112,6 +124,12 @@ class Visit:
     def go(self, **change: Value) -> None:
         """Correct the address in the browser, without a new request."""
         self.change |= change
+
+    def move(self, **change: Value) -> None:
+        """Like `go`, and the rest of this request sees the new address too."""
+        self.go(**change)
+        moved = self.parameters | change
+        self.parameters = {name: str(value) for name, value in moved.items() if value is not None}
 
     def send_file(self, name: str, content: bytes) -> None:
         self.download = {"name": name, "id": self.server.blobs.keep(content)}
@@ -143,6 +161,16 @@ class Visit:
 
     def model(self, name: str | None = None) -> Model:
         name = name or self.model_name
+        listed = catalog.find(name)  # so that nobody downloads a model only to be refused
+        inputs = listed.inputs if listed else self.any_model(name).info.inputs
+        if inputs[0] != "text" and not self.takes_media:
+            raise NeedsText(name, inputs[0])
+        if error := missing_extra(inputs):
+            error.field = "model"
+            raise error
+        return self.any_model(name)
+
+    def any_model(self, name: str) -> Model:
         if self.is_owner:
             return self.load(self.allowed_name(name))
         caps.check_characters(self.parameters)
@@ -153,7 +181,8 @@ class Visit:
         except InputError as error:  # its reason may name a path
             logger.error("Cannot load %s: %s", name, error)
             raise InputError("public.cannot_load", "model", model=name) from error
-        caps.check_tokens(model, self.parameters.get("text", ""))
+        if model.info.inputs == ("text",):
+            caps.check_tokens(model, self.parameters.get("text", ""))
         return model
 
     def load(self, source: str) -> Model:
@@ -161,7 +190,8 @@ class Visit:
             raise NotDownloaded(source)
         model = self.server.models.get(source)
         if self.server.access.public:
-            model.max_trace_bytes = caps.TRACE_BYTES
+            reads_text = model.info.inputs == ("text",)
+            model.max_trace_bytes = caps.TRACE_BYTES if reads_text else caps.MEDIA_TRACE_BYTES
         return model
 
     @cached_property
@@ -171,17 +201,69 @@ class Visit:
         if run := self.person.model_run(self.model_name):
             return (run_example(run),)
         try:
-            return catalog.examples_for(self.model_name, self.model().info.task)
+            info = self.any_model(self.model_name).info
         except (InputError, NotDownloaded):
             return ()  # the page will say why
+        return catalog.examples_for(self.model_name, info.task, info.inputs)
+
+    @cached_property
+    def inputs(self) -> tuple[str, ...]:
+        """What the bar's model takes, known without a download if the catalog lists it."""
+        if entry := catalog.find(self.model_name):
+            return entry.inputs
+        if self.person.model_run(self.model_name):
+            return ("text",)
+        try:
+            return self.any_model(self.model_name).info.inputs
+        except (InputError, NotDownloaded):
+            return ("text",)
+
+    @property
+    def media_kind(self) -> Kind | None:
+        return "image" if "image" in self.inputs else "audio" if "audio" in self.inputs else None
+
+    @property
+    def upload(self) -> str | None:
+        """Its id. One of another kind waits in the address for a model that takes it."""
+        named = self.parameters.get("upload", "")
+        return named if named.startswith(f"{self.media_kind}-") else None
+
+    @property
+    def example(self) -> catalog.Example | None:
+        """The one that stands in for whatever the address leaves out."""
+        named = (e for e in self.examples if e.sample == self.parameters.get("sample"))
+        return next(named, self.examples[0] if self.examples else None)
+
+    @property
+    def medium(self) -> Medium | None:
+        """The photo or the clip: the visitor's upload, or else an example."""
+        if not (kind := self.media_kind):
+            return None
+        if self.upload:
+            if found := self.server.uploads.find(self.visitor, self.upload):
+                return found
+            raise InputError("intake.expired", "upload")
+        own = self.example and self.example.sample
+        if not own or (self.parameters.get("sample") or own) != own:
+            name = self.parameters.get("sample", "")[:40]
+            raise InputError("intake.no_such_sample", "sample", name=name)
+        return sample(kind, own)
+
+    def given(self) -> dict[str, Any]:
+        """The medium as a keyword argument of a model."""
+        return {medium.kind: medium.content} if (medium := self.medium) else {}
 
     @property
     def text(self) -> str:
         """What the user typed, or else the first example."""
-        return self.parameters.get("text", self.examples[0].text if self.examples else "")
+        if "text" not in self.inputs:
+            return ""
+        return self.parameters.get("text", self.example.text if self.example else "")
 
     @property
     def pair(self) -> str:
+        if self.media_kind:
+            return ""
         shows_example = "text" not in self.parameters and self.examples
         return self.parameters.get("pair", (self.examples[0].pair or "") if shows_example else "")
 
@@ -196,11 +278,13 @@ class Visit:
     ) -> Trace:
         """The bar's model on the bar's text, unless others are given. Repeats run no model."""
         model, text = model or self.model(), self.text if text is None else text
-        pair, off = self.pair or None, frozenset(ablate)
+        pair, off, medium = self.pair or None, frozenset(ablate), self.medium
         names = capture if isinstance(capture, bool) else frozenset(capture)
         return self.server.traces.remember(
-            (weakref.ref(model), text, pair, target, off, names),
-            lambda: model.trace(text, pair=pair, target=target, ablate=off, capture=capture),
+            (weakref.ref(model), text, medium and medium.id, pair, target, off, names),
+            lambda: model.trace(
+                text, pair=pair, target=target, ablate=off, capture=capture, **self.given()
+            ),
         )
 
     def derive(self, source: object, key: Hashable, compute: Callable[[], Kept]) -> Kept:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -11,11 +11,11 @@ from viz_transformer.analysis.difference import matching_positions
 from viz_transformer.analysis.simplify import hide_tokens, merge_words, rollout
 from viz_transformer.errors import InputError
 from viz_transformer.strings import Message
-from viz_transformer.trace import Answer, Floats, Stack, Token, Trace, check_head
-from viz_transformer.views.colours import Scale
-from viz_transformer.views.pictures import Axis, Matrix
+from viz_transformer.trace import Answer, Floats, Head, Stack, Token, Trace, check_head
+from viz_transformer.views.colours import Levels, Scale
+from viz_transformer.views.pictures import Axis, Backdrop, Matrix, Picture
 from viz_transformer.views.pooling import shrink
-from viz_transformer.views.selection import Selection
+from viz_transformer.views.selection import Mean, Selection
 
 THUMBNAIL_BYTES = 500_000  # for all thumbnails together
 THUMBNAIL_SIDE = 96
@@ -43,30 +43,42 @@ def default_stack(trace: Trace) -> str:
     return "cross" if "cross" in trace.stacks else trace.stacks[0]
 
 
+def places_in(heads: Sequence[Head], stack: str) -> frozenset[tuple[int, int]]:
+    return frozenset((layer, head) for name, layer, head in heads if name == stack)
+
+
+class Miniatures(NamedTuple):
+    heads: Levels  # (layer, head, height, width)
+    layer_means: Levels
+    model_mean: Levels
+
+
 @dataclass(frozen=True, eq=False)
 class ShownStack:
     """One stack of a trace after the selection's options, with all that must be said about it."""
 
-    model: str
+    trace: Trace
     name: str
     stack: Stack
     off: frozenset[tuple[int, int]]
+    removed: frozenset[tuple[int, int]]
     notes: tuple[Message, ...]
 
     @classmethod
     def of(cls, trace: Trace, selection: Selection) -> Self:
         name = selection.stack or default_stack(trace)
         stack, notes = trace.stack(name), list(trace.notes)
-        off = [(head.layer, head.head) for head in trace.ablated if head.stack == name]
+        off, removed = places_in(trace.ablated, name), places_in(trace.removed, name)
         if trace.ablated:
             notes.append(Message("picture.heads_off", heads=head_names(trace)))
-        if name == "cross":
+        if name == "cross" and stack.predicted:
             # Labelled with the token read, every alignment would look one row late.
             stack = replace(stack, queries=stack.predicted)
         if selection.rollout:
             if name == "cross":
                 raise InputError("errors.rollout_of_cross", "rollout")
-            stack, off = rollout(stack, off), []
+            stack = rollout(stack, off, removed)
+            off = removed = frozenset()
         if selection.hide != "none":
             whole = stack
             stack = hide_tokens(stack, selection.hide, selection.renormalise, name == "cross")
@@ -74,7 +86,21 @@ class ShownStack:
         if selection.words:
             stack = merge_words(stack)
             notes.append(Message("picture.merged"))
-        return cls(trace.model, name, stack, frozenset(off), tuple(notes))
+        # Without the weights of the other stacks, which this must not keep in memory.
+        outline = replace(trace, by_stack={}, internals={})
+        return cls(outline, name, stack, off, removed, tuple(notes))
+
+    @property
+    def model(self) -> str:
+        return self.trace.model
+
+    @property
+    def views(self) -> dict[str, Message]:
+        return {view: Message(f"attention.view_{view}") for view in ("heatmap", "lines", "text")}
+
+    @property
+    def backdrop(self) -> Backdrop | None:
+        return None
 
     @property
     def subtitle(self) -> Message:
@@ -85,8 +111,40 @@ class ShownStack:
         return self.stack.weights.nbytes
 
     @cached_property
-    def layer_means(self) -> Floats:
-        return self.stack.weights.mean(axis=1)
+    def head_counts(self) -> Floats:
+        """For each layer, the heads that pruning has left."""
+        layers, heads = self.stack.weights.shape[:2]
+        gone = np.bincount([layer for layer, _ in self.removed], minlength=layers)
+        return (heads - gone).astype(np.float32)
+
+    def mean_of_heads(self, weights: Floats) -> Floats:
+        """(layer, head, row, column) → (layer, row, column). A removed head's weights are 0."""
+        return weights.sum(axis=1) / np.maximum(self.head_counts, 1)[:, None, None]
+
+    def mean_of_layers(self, means: Floats) -> Floats:
+        """Every head counts the same, so a layer counts by its heads."""
+        return np.tensordot(self.head_counts / max(self.head_counts.sum(), 1), means, 1)
+
+    def values(
+        self, selection: Selection, rows: slice = np.s_[:], columns: slice = np.s_[:]
+    ) -> Floats:
+        """(query, key) for a resolved selection. Only these rows and columns are read."""
+        weights, layer, head = (
+            self.stack.weights[..., rows, columns],
+            selection.layer,
+            selection.head,
+        )
+        if not isinstance(layer, int):
+            return self.mean_of_layers(self.mean_of_heads(weights))
+        if head == "mean":
+            return weights[layer].sum(axis=0) / max(self.head_counts[layer], 1)
+        return weights[layer, head]
+
+    def is_removed(self, selection: Selection) -> bool:
+        layer, head = selection.layer, selection.head
+        if head != "mean":
+            return (layer, head) in self.removed
+        return not (self.head_counts[layer] if isinstance(layer, int) else self.head_counts.any())
 
     @cached_property
     def thumbnail_side(self) -> int:
@@ -98,8 +156,24 @@ class ShownStack:
         """(layer, head, height, width)"""
         return shrink(self.stack.weights, self.thumbnail_side)
 
+    def thumbnail_scale(self, selection: Selection) -> Scale:
+        return weight_scale(selection)
+
+    def thumbnails_key(self, selection: Selection) -> int | None:
+        """The query that the thumbnails show, if they show only one."""
+        return None
+
+    def miniatures(self, selection: Selection) -> Miniatures:
+        scale, side = self.thumbnail_scale(selection), self.thumbnail_side
+        masks, means = shrink(self.stack.mask, side), self.mean_of_heads(self.stack.weights)
+        return Miniatures(
+            scale.levels(self.thumbnails, masks[:, None]),
+            scale.levels(shrink(means, side), masks),
+            scale.levels(shrink(self.mean_of_layers(means), side), masks.any(axis=0)),
+        )
+
     @cached_property
-    def clearest_head(self) -> tuple[int, int]:
+    def clearest_head(self) -> tuple[int, int | Mean]:
         """The head that singles out the most different keys."""
         thumbnails = self.thumbnails
         if self.name == "cross":
@@ -134,34 +208,53 @@ class ShownStack:
             if index is not None and index >= len(tokens):
                 last = len(tokens) - 1
                 raise InputError("errors.no_such_token", name, name=name, index=index, last=last)
-        return replace(selection, stack=self.name, layer=layer, head=head)
+        view = selection.view if selection.view in self.views else "heatmap"
+        return replace(selection, stack=self.name, layer=layer, head=head, view=view)
+
+    def title(self, selection: Selection) -> Message:
+        title = head_title(selection)
+        return Message("picture.removed", title=title) if self.is_removed(selection) else title
+
+    def head_notes(self, selection: Selection) -> list[Message]:
+        notes = list(self.notes)
+        if self.is_removed(selection):
+            notes.append(Message("picture.this_head_removed"))
+        elif self.removed and selection.head == "mean":
+            notes.append(Message("picture.mean_of_remaining"))
+        elif (selection.layer, selection.head) in self.off:
+            notes.append(Message("picture.this_head_off"))
+        return notes
+
+    def axis_titles(self) -> tuple[Message, Message]:
+        side = "cross" if self.name == "cross" else "self"
+        return Message(f"picture.{side}_rows"), Message(f"picture.{side}_columns")
+
+    def picture(self, selection: Selection) -> Picture:
+        """One head, in the form that suits its keys."""
+        return self.matrix(selection)
 
     def matrix(self, selection: Selection) -> Matrix:
         selection = self.resolve(selection)
-        layer, head, notes = selection.layer, selection.head, list(self.notes)
-        if isinstance(layer, int):
-            values = self.layer_means[layer] if head == "mean" else self.stack.weights[layer, head]
-            mask = self.stack.mask[layer]
-        else:
-            values, mask = self.layer_means.mean(axis=0), self.stack.mask.any(axis=0)
-        if (layer, head) in self.off:
-            notes.append(Message("picture.this_head_off"))
+        layer, values, notes = selection.layer, self.values(selection), self.head_notes(selection)
+        mask = self.stack.mask[layer] if isinstance(layer, int) else self.stack.mask.any(axis=0)
+        removed = self.is_removed(selection)
         if selection.view == "lines":
             notes.append(Message("picture.faint_lines"))
         row = selection.query
         if row is None and selection.view == "text":
             row = self.most_decided_row(values)
-        side = "cross" if self.name == "cross" else "self"
+        row_title, column_title = self.axis_titles()
         return Matrix(
-            title=head_title(selection),
+            title=self.title(selection),
             subtitle=self.subtitle,
             notes=notes,
             values=values,
-            mask=mask,
-            rows=token_axis(self.stack.queries, Message(f"picture.{side}_rows")),
-            columns=token_axis(self.stack.keys, Message(f"picture.{side}_columns")),
+            mask=np.zeros_like(mask) if removed else mask,
+            removed=removed,
+            rows=token_axis(self.stack.queries, row_title),
+            columns=token_axis(self.stack.keys, column_title),
             scale=weight_scale(selection),
-            view=selection.view,
+            view="heatmap" if selection.view == "matrix" else selection.view,
             row=row,
             column=selection.key,
         )
@@ -189,7 +282,7 @@ def hiding_note(whole: Stack, rest: Stack, selection: Selection) -> Message:
 
 def weight_scale(selection: Selection) -> Scale:
     label = Message("picture.weight_boosted" if selection.boost else "picture.weight")
-    return Scale(label, square_root=selection.boost)
+    return Scale(label, square_root=bool(selection.boost))
 
 
 def stack_title(name: str) -> Message:
@@ -214,6 +307,8 @@ def head_names(trace: Trace, most: int = 8) -> str:
 
 def difference(first: ShownStack, second: ShownStack, a: Matrix, b: Matrix) -> Matrix:
     """b − a, between the tokens that the two have in common."""
+    if a.removed or b.removed:
+        raise InputError("picture.no_difference")
     rows_a, rows_b = matching_positions(first.stack.queries, second.stack.queries)
     columns_a, columns_b = matching_positions(first.stack.keys, second.stack.keys)
     if not rows_a or not columns_a:

@@ -21,6 +21,8 @@ SCRIPT_MARKUP = re.compile("<(?=/?script|!--)", re.IGNORECASE)
 
 def bertviz_arguments(trace: Trace) -> dict[str, Any]:
     """For `bertviz.head_view(**arguments)` and `bertviz.model_view(**arguments)`."""
+    if trace.photo or trace.sound:
+        raise InputError("overlay.no_bertviz", "bertviz")
 
     def layers(stack: str) -> tuple[torch.Tensor, ...]:
         return tuple(torch.tensor(layer)[None] for layer in trace.attention(stack))

@@ -11,7 +11,7 @@ from viz_transformer.errors import InputError
 from viz_transformer.strings import Message
 from viz_transformer.trace import Floats
 from viz_transformer.views.attention import ShownStack, difference, head_title
-from viz_transformer.views.colours import Scale
+from viz_transformer.views.colours import MASKED, Scale
 from viz_transformer.views.pictures import Matrix, Overview, Thumbnail
 from viz_transformer.views.pooling import shrink
 from viz_transformer.views.selection import Selection
@@ -38,6 +38,8 @@ class StackChange:
             return array.take(rows[side], axis=-2).take(columns[side], axis=-1)
 
         values = shared(new.weights, 1) - shared(old.weights, 0)
+        for place in before.removed | after.removed:  # a head that is gone has not moved
+            values[place] = 0
         return cls(before, after, values, shared(old.mask, 0) | shared(new.mask, 1))
 
     @property
@@ -59,7 +61,15 @@ class StackChange:
 
     def matrix(self, selection: Selection) -> Matrix:
         a, b = self.before.matrix(selection), self.after.matrix(selection)
+        if a.removed or b.removed:
+            return b if b.removed else a
         return replace(difference(self.before, self.after, a, b), scale=self.scale)
+
+    def thumbnail(self, layer: int, head: int) -> Thumbnail:
+        name, captioned = head_title(Selection(None, layer, head)), self.moved.size <= MOST_CAPTIONS
+        if (layer, head) in self.before.removed | self.after.removed:
+            return Thumbnail(Message("picture.removed", title=name), "–" * captioned, removed=True)
+        return Thumbnail(name, f"{self.moved[layer, head]:.0%}" * captioned)
 
     def overview(self, selection: Selection) -> tuple[Overview, list[tuple[int, int]]]:
         """The picture, and the (layer, head) of each thumbnail."""
@@ -69,13 +79,9 @@ class StackChange:
             shrink(self.values, side, True), shrink(self.mask, side)[:, None]
         )
         places = [(layer, head) for layer in range(layers) for head in range(heads)]
-        thumbnails = [
-            Thumbnail(
-                head_title(Selection(layer=layer, head=head)),
-                f"{self.moved[layer, head]:.0%}" if len(places) <= MOST_CAPTIONS else "",
-            )
-            for layer, head in places
-        ]
+        for place in self.before.removed | self.after.removed:
+            levels[place] = MASKED
+        thumbnails = [self.thumbnail(*place) for place in places]
         chosen = (selection.layer, selection.head)
         picture = Overview(
             levels=levels.reshape(len(places), *levels.shape[2:]),

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from viz_transformer.strings import Text
 
-Ramp = Literal["sequential", "diverging"]
+Ramp = Literal["sequential", "diverging", "glow"]
 Theme = Literal["light", "dark"]
 Levels = NDArray[np.uint8]
 
@@ -23,6 +23,10 @@ STOPS: dict[tuple[Ramp, Theme], str] = {
     ("diverging", "light"): "0b4c92 3975be 72a0da b3cae9 f4f5f7 e6beb0 d2876d b15533 842b02",
     ("diverging", "dark"): "9dc7fe 639be1 3f70ad 314968 232425 633c2e a3563b db7a58 ffac8e",
 }
+# Over a photo, whatever the theme: little weight leaves a patch in the dark, and much lights it up.
+GLOW = "0a0a2a 2d1160 5f187f 982d80 d3436e f8765c fea55a fdd24c fcfd8e"
+STOPS |= {("glow", "light"): GLOW, ("glow", "dark"): GLOW}
+TINT = 0.62  # how much of a patch's colour is its weight's; the rest is the photo, in grey
 
 # For curves. They differ in lightness too, for colour-blind readers and greyscale print.
 SERIES = ("#2f6fde", "#e8811a", "#1a9e77", "#c2418f", "#7a5bd6", "#a58a00", "#3aaed8", "#7b8494")

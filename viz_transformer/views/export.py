@@ -9,10 +9,11 @@ from viz_transformer.errors import InputError
 from viz_transformer.settings import check_names, read_settings
 from viz_transformer.strings import Language
 from viz_transformer.trace import Trace
-from viz_transformer.views.attention import ShownStack
+from viz_transformer.views.media import Overlay
 from viz_transformer.views.numbers import matrix_csv, trace_npz
 from viz_transformer.views.pictures import Matrix, Picture, Preset
 from viz_transformer.views.selection import Selection
+from viz_transformer.views.showing import show
 from viz_transformer.views.standalone import standalone_page
 
 PICTURE_FORMATS = ("png", "svg", "pdf")
@@ -38,6 +39,8 @@ def format_of(path: Path) -> str:
 def picture_bytes(
     picture: Picture, file_format: str, language: Language = "en", preset: Preset = "fit"
 ) -> bytes:
+    if file_format == "csv" and isinstance(picture, Overlay):
+        picture = picture.as_matrix()
     if file_format == "csv" and isinstance(picture, Matrix):
         return matrix_csv(picture, language)
     check_format(file_format, PICTURE_FORMATS)
@@ -56,7 +59,7 @@ def trace_bytes(
         return trace_npz(trace)
     if file_format == "html":
         return standalone_page(trace, selection, options.lang).encode()
-    picture = ShownStack.of(trace, selection).matrix(selection)
+    picture = show(trace, selection).picture(selection)
     return picture_bytes(picture, file_format, options.lang, options.preset)
 
 

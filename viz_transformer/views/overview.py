@@ -8,12 +8,12 @@ from typing import Literal, Self
 import numpy as np
 
 from viz_transformer.analysis.heads import badges as head_badges
+from viz_transformer.analysis.heads import is_text
 from viz_transformer.strings import Message, Text
 from viz_transformer.trace import Floats, Trace
-from viz_transformer.views.attention import ShownStack, head_title, weight_scale
-from viz_transformer.views.colours import Levels, number
-from viz_transformer.views.pictures import Overview, Thumbnail
-from viz_transformer.views.pooling import shrink
+from viz_transformer.views.attention import ShownStack, head_title
+from viz_transformer.views.colours import MASKED, Levels, Scale, number
+from viz_transformer.views.pictures import Backdrop, Overview, Thumbnail
 from viz_transformer.views.selection import Selection
 
 Place = tuple[int | Literal["mean"], int | Literal["mean"]]  # (layer, head)
@@ -27,6 +27,7 @@ BADGES = {
     "duplicate": "D",
     "induction": "I",
 }
+REMOVED = "∅"
 RANKED_SHOWN = 25
 
 
@@ -39,22 +40,33 @@ class HeadGrid:
     options: Selection
     badges: Mapping[tuple[int, int], str]
     off: frozenset[tuple[int, int]]
+    removed: frozenset[Place]
     subtitle: Message
+    scale: Scale
+    backdrop: Backdrop | None
 
     @classmethod
     def of(cls, trace: Trace, shown: ShownStack, options: Selection) -> Self:
         # From the model's own tokens, so that hiding or merging changes no badge.
-        badges = {} if options.rollout else head_badges(trace.stack(shown.name), shown.name)
-        scale, side = weight_scale(options), shown.thumbnail_side
-        masks = shrink(shown.stack.mask, side)
-        whole = shrink(shown.layer_means.mean(axis=0), side)
-        levels: dict[Place, Levels] = {("mean", "mean"): scale.levels(whole, masks.any(axis=0))}
-        means = scale.levels(shrink(shown.layer_means, side), masks)
-        for layer, heads in enumerate(scale.levels(shown.thumbnails, masks[:, None])):
+        has_badges = not options.rollout and is_text(trace, shown.name)
+        badges = head_badges(trace.stack(shown.name), shown.name) if has_badges else {}
+        small = shown.miniatures(options)
+        levels: dict[Place, Levels] = {("mean", "mean"): small.model_mean}
+        for layer, heads in enumerate(small.heads):
             levels |= {(layer, head): thumbnail for head, thumbnail in enumerate(heads)}
-            levels[layer, "mean"] = means[layer]
+            levels[layer, "mean"] = small.layer_means[layer]
+        removed = frozenset(p for p in levels if shown.is_removed(Selection(None, *p)))
+        levels |= dict.fromkeys(removed, np.full_like(small.model_mean, MASKED))
         return cls(
-            levels, shown.stack.weights.shape[:2], options, badges, shown.off, shown.subtitle
+            levels,
+            shown.stack.weights.shape[:2],
+            options,
+            badges,
+            shown.off,
+            removed,
+            shown.subtitle,
+            shown.thumbnail_scale(options),
+            shown.backdrop,
         )
 
     @property
@@ -84,12 +96,16 @@ class HeadGrid:
 
     def by_score(self, selection: Selection, scores: Floats) -> tuple[Overview, list[Place | None]]:
         """The heads with the highest of these (layer, head) scores."""
-        best = np.argsort(-scores, axis=None, kind="stable")[:RANKED_SHOWN].tolist()
-        heads = [divmod(index, scores.shape[1]) for index in best]
+        best = np.argsort(-scores, axis=None, kind="stable").tolist()
+        every = (divmod(index, scores.shape[1]) for index in best)
+        present = [head for head in every if head not in self.removed]
+        heads = present[:RANKED_SHOWN]
+        if not heads:
+            return self.by_layer(selection)
         captions = [f"{a}.{b} ({number(scores[a, b], '.2f')})" for a, b in heads]
         places: list[Place | None] = [*heads]
         picture = self.picture(places, selection, math.isqrt(len(heads) - 1) + 1, captions)
-        note = Message("picture.ranked", shown=len(heads), heads=scores.size)
+        note = Message("picture.ranked", shown=len(heads), heads=len(present))
         return replace(picture, notes=[note]), places
 
     def picture(
@@ -104,22 +120,31 @@ class HeadGrid:
             for index, place in enumerate(places)
         ]
         chosen = (selection.layer, selection.head)
-        heads = Message("attention.all_heads", heads=math.prod(self.shape))
+        total, gone = math.prod(self.shape), sum(head != "mean" for _, head in self.removed)
+        heads = Message("attention.all_heads", heads=total)
+        if gone:
+            heads = Message("attention.heads_left", left=total - gone, heads=total)
         present = [name for name in BADGES if name in self.badges.values()]
+        legend = [(BADGES[name], Message(f"attention.sort_{name}")) for name in present]
+        if self.removed.intersection(places):
+            legend.append((REMOVED, Message("viewer.removed")))
         return Overview(
             title=Message("attention.all_depths") if selection.rollout else heads,
             subtitle=self.subtitle,
-            legend=[(BADGES[name], Message(f"attention.sort_{name}")) for name in present],
+            legend=legend,
+            backdrop=self.backdrop,
             levels=np.stack([self.levels[place or (0, 0)] for place in places]),
             thumbnails=thumbnails,
             per_row=per_row,
-            scale=weight_scale(self.options),
+            scale=self.scale,
             selected=next((i for i, place in enumerate(places) if place == chosen), None),
         )
 
     def thumbnail(self, place: Place, caption: str) -> Thumbnail:
         layer, head = place
         name = head_title(Selection(layer=layer, head=head, rollout=self.options.rollout))
+        if place in self.removed:
+            return Thumbnail(Message("picture.removed", title=name), caption, removed=True)
         if layer == "mean" or head == "mean":
             return Thumbnail(name, caption)
         badge = BADGES.get(self.badges.get((layer, head), ""), "")

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from typing import Any, ClassVar, Literal, Self
 from unicodedata import bidirectional
 
@@ -9,9 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from viz_transformer.strings import Message, Text
-from viz_transformer.views.colours import SERIES, Levels, Scale
+from viz_transformer.trace import Photo
+from viz_transformer.views.colours import SERIES, TINT, Levels, Scale
 from viz_transformer.views.pooling import shrink
-from viz_transformer.views.wire import OnDemand
+from viz_transformer.views.wire import Jpeg, OnDemand
 
 View = Literal["heatmap", "lines", "text"]
 Preset = Literal["fit", "slide", "column", "grey"]  # of a saved figure
@@ -47,6 +49,20 @@ class Axis:
         return sum(bool(kind & {"R", "AL"}) - ("L" in kind) for kind in kinds) > 0
 
 
+@dataclass(frozen=True, eq=False)
+class Backdrop:
+    """A photo that lies under a grid of weights."""
+
+    photo: Photo
+
+    @cached_property
+    def jpeg(self) -> Jpeg:
+        return Jpeg.of(self.photo.pixels)
+
+    def wire(self) -> dict[str, object]:
+        return {"image": self.jpeg, "covered": self.photo.covered, "tint": TINT}
+
+
 @dataclass(frozen=True)
 class Part:
     """Of a matrix: its first row and column, and how many of each."""
@@ -71,6 +87,7 @@ class Matrix(Picture):
     columns: Axis
     scale: Scale
     mask: NDArray[np.bool_] | None = None  # false, like an infinite value, is drawn hatched
+    removed: bool = False  # it is hatched because the head is pruned away, and not by a mask
     view: View = "heatmap"
     row: int | None = None  # the marked row and column
     column: int | None = None
@@ -124,6 +141,7 @@ class Thumbnail:
     caption: str = ""
     badge: str = ""
     off: bool = False
+    removed: bool = False
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -141,6 +159,7 @@ class Overview(Picture):
     column_title: Text = ""
     selected: int | None = None
     legend: Sequence[tuple[str, Text]] = ()  # what each badge means
+    backdrop: Backdrop | None = None  # under every thumbnail
 
 
 @dataclass(frozen=True)

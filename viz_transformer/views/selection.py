@@ -21,14 +21,14 @@ class Selection:
     stack: str | None = None
     layer: Index | Mean | None = None
     head: Index | Mean | None = None
-    view: View = "heatmap"
+    view: View | Literal["matrix"] = "heatmap"  # of a photo or a sound, "matrix" is all of it
     query: Index | None = None  # the marked row and column
     key: Index | None = None
     words: bool = False  # merge pieces into words
     hide: Hide = "none"
     renormalise: bool = False  # after hiding, make each row sum to 1 again
     rollout: bool = False
-    boost: bool = False  # a square-root colour scale
+    boost: bool | None = None  # a square-root colour scale; chosen only for a detector's boxes
 
     def within(self, shapes: Mapping[str, tuple[int, int]], stack: str) -> Self:
         """With a layer or head that only a larger stack of the model has as this stack's last.

@@ -5,26 +5,30 @@ import html
 import json
 import math
 import re
+from collections.abc import Collection
 from dataclasses import replace
 from importlib.resources import files
 from string import Template
 from typing import Any
 
+from viz_transformer.analysis.heads import is_text
 from viz_transformer.errors import InputError
 from viz_transformer.strings import Language, Message
 from viz_transformer.trace import Trace
 from viz_transformer.views.attention import ShownStack, default_stack, meaningful_answer
 from viz_transformer.views.colours import palettes
+from viz_transformer.views.media import Overlay
 from viz_transformer.views.overview import HeadGrid
-from viz_transformer.views.pictures import View
 from viz_transformer.views.selection import Selection
-from viz_transformer.views.wire import Encoder, painter_words
+from viz_transformer.views.showing import show
+from viz_transformer.views.wire import Encoder, OnDemand, contents, painter_words
 
 MAX_BYTES = 25_000_000
 BYTES_A_CELL = 5 * 4 / 3  # a colour level and a float32, in base64
+MAX_SIDE_BYTES = 6_000_000  # for a photo's or a sound's stack that was not asked for
 STYLES = ("app.css", "controls.css", "figures.css", "attention.css")
-MODULES = ("standalone.js", "figure.js", "matrix.js", "overview.js")  # and what they import
-VIEWS: tuple[View, ...] = ("heatmap", "lines", "text")
+MODULES = ("standalone.js", "figure.js", "matrix.js", "overview.js", "overlay.js", "timeline.js")
+OWN = ("title", "notes", "row", "values", "levels", "scale", "removed", "any_masked")  # to a head
 
 
 def static(name: str) -> str:
@@ -45,34 +49,64 @@ def import_map() -> str:
     return json.dumps({"imports": urls})
 
 
-def stack_pictures(shown: ShownStack, selection: Selection, grid: HeadGrid) -> dict[str, Any]:
+def head_pictures(trace: Trace, shown: ShownStack, chosen: Selection) -> dict[str, Any]:
     """The overview and every head. What the heads have in common is sent once."""
-    chosen = shown.resolve(selection)
-    overview, places = grid.by_layer(chosen)
-    common = shown.matrix(replace(chosen, view="heatmap")).wire()
-    common["kind"] = "matrix"
+    overview, places = HeadGrid.of(trace, shown, chosen).by_layer(chosen)
+    common = contents(shown.picture(replace(chosen, view=flat_view(shown, chosen))))
+    view = "text" if "text" in shown.views else chosen.view  # it also chooses a row to show
 
     def head(layer: Any, head: Any) -> dict[str, object]:
-        picture = shown.matrix(replace(chosen, layer=layer, head=head, view="text"))
-        own = {name: getattr(picture, name) for name in ("title", "notes", "row", "values")}
-        return own | {"levels": picture.levels()}
+        sent = shown.picture(replace(chosen, layer=layer, head=head, view=view)).wire()
+        return {name: plain(sent[name]) for name in OWN if name in sent}
 
     return {
-        "label": Message(f"attention.stack_{shown.name}"),
-        "overview": overview,
-        "common": common | dict.fromkeys(["values", "levels", "preview"]),
+        "overview": replace(overview, backdrop=None),
+        "common": common | dict.fromkeys(["values", "levels", "preview", "backdrop"]),
         "heads": [place and head(*place) for place in places],
-        "captions": {view: shown.caption(replace(chosen, view=view), False) for view in VIEWS},
     }
 
 
-def check_size(stacks: list[ShownStack]) -> None:
-    shapes = [shown.stack.weights.shape for shown in stacks]
-    size = BYTES_A_CELL * sum((layers * (heads + 1) + 1) * q * k for layers, heads, q, k in shapes)
-    room = MAX_BYTES - 1_000_000 * len(stacks)  # for the thumbnails and the scripts
-    if size > room:
-        fitting = int(max(shape[3] for shape in shapes) * math.sqrt(room / size))
-        raise InputError("errors.too_large_for_html", limit=MAX_BYTES / 1e6, tokens=fitting)
+def flat_view(shown: ShownStack, chosen: Selection) -> Any:
+    return "heatmap" if "text" in shown.views else chosen.view
+
+
+def plain(value: object) -> object:
+    return value.array if isinstance(value, OnDemand) else value
+
+
+def stack_pictures(trace: Trace, shown: ShownStack, selection: Selection) -> dict[str, Any]:
+    """A photo comes with the chosen query and those of its boxes: all would be far too many."""
+    chosen = shown.resolve(selection)
+    views = shown.views if "text" in shown.views else {chosen.view: shown.views[chosen.view]}
+    first = shown.picture(chosen)
+    others = [found.query for found in first.found] if isinstance(first, Overlay) else []
+    return {
+        "label": Message(f"attention.stack_{shown.name}"),
+        "backdrop": shown.backdrop,
+        "keys": len(shown.stack.keys),
+        "first": head_pictures(trace, shown, chosen),
+        "by_query": {q: head_pictures(trace, shown, replace(chosen, query=q)) for q in others},
+        "views": list(views.items()),
+        "captions": {view: shown.caption(replace(chosen, view=view), False) for view in views},  # type: ignore[arg-type]
+    }
+
+
+def size_in_file(shown: ShownStack, selection: Selection) -> float:
+    layers, heads = shown.stack.weights.shape[:2]
+    picture: Any = shown.picture(selection)
+    copies = 1 + len(getattr(picture, "found", ()))
+    return BYTES_A_CELL * (layers * (heads + 1) + 1) * picture.values.size * copies
+
+
+def check_size(trace: Trace, sizes: Collection[float]) -> None:
+    room = MAX_BYTES - 1_000_000 * len(sizes)  # for the thumbnails and the scripts
+    if sum(sizes) <= room:
+        return
+    if trace.photo or trace.sound:
+        raise InputError("overlay.too_large_for_html", limit=MAX_BYTES / 1e6)
+    longest = max(len(stack.keys) for stack in trace.by_stack.values())
+    fitting = int(longest * math.sqrt(room / sum(sizes)))
+    raise InputError("errors.too_large_for_html", limit=MAX_BYTES / 1e6, tokens=fitting)
 
 
 def standalone_page(trace: Trace, selection: Selection, language: Language = "en") -> str:
@@ -84,17 +118,24 @@ def standalone_page(trace: Trace, selection: Selection, language: Language = "en
         for name in trace.stacks
         if name == first or not (selection.rollout and name == "cross")
     }
-    shown = {name: ShownStack.of(trace, chosen) for name, chosen in selections.items()}
-    check_size(list(shown.values()))
+    shown = {name: show(trace, chosen) for name, chosen in selections.items()}
+    sizes = {name: size_in_file(shown[name], chosen) for name, chosen in selections.items()}
+    left_out = [
+        name
+        for name, size in sizes.items()
+        if name != first and size > MAX_SIDE_BYTES and not is_text(trace, name)
+    ]
+    check_size(trace, [size for name, size in sizes.items() if name not in left_out])
     content = {
         "text": " ".join(filter(None, [trace.text, trace.pair])),
         "answer": answer.text if (answer := meaningful_answer(trace)) else "",
         "start": {"stack": first, "view": selection.view, "query": selection.query},
         "stacks": {
-            name: stack_pictures(stack, selections[name], HeadGrid.of(trace, stack, selection))
+            name: stack_pictures(trace, stack, selections[name])
             for name, stack in shown.items()
+            if name not in left_out
         },
-        "views": [(view, Message(f"attention.view_{view}")) for view in VIEWS],
+        "left_out": [Message("overlay.left_out", stack=name) for name in left_out],
         "labels": {name: Message(f"attention.{name}") for name in ("stack", "view")},
         "faint_lines": Message("picture.faint_lines"),
         "words": painter_words(),

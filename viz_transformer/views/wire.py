@@ -1,13 +1,15 @@
 """Descriptions as JSON for the browser, in one language, with large arrays kept as binary."""
 
 import base64
+import io
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields, is_dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
 from viz_transformer.strings import Language, Message, area_strings
 
@@ -19,6 +21,20 @@ class OnDemand:
     """An array that the browser fetches only when it needs it."""
 
     array: NDArray[Any]
+
+
+@dataclass(frozen=True)
+class Jpeg:
+    """A photo, which the browser gets as a bitmap."""
+
+    content: bytes
+    shape: tuple[int, int]  # (height, width)
+
+    @classmethod
+    def of(cls, pixels: NDArray[np.uint8]) -> Self:
+        file = io.BytesIO()
+        Image.fromarray(pixels).save(file, "JPEG", quality=90)
+        return cls(file.getvalue(), pixels.shape[:2])
 
 
 @dataclass(frozen=True)
@@ -45,14 +61,18 @@ class Encoder:
                 return self.array(value)
             case OnDemand():
                 return self.array(value.array) | {"on_demand": True}
+            case Jpeg():
+                return self.binary(value.content, "jpeg", value.shape)
             case _ if is_dataclass(value):
                 return self.encode(contents(value))
         raise TypeError(f"cannot send a {type(value).__name__} to the browser")
 
     def array(self, array: NDArray[Any]) -> dict[str, Any]:
         dtype = "uint8" if array.dtype.itemsize == 1 else "float32"
-        content = array.astype(dtype, copy=False).tobytes()
-        described = {"dtype": dtype, "shape": list(array.shape)}
+        return self.binary(array.astype(dtype, copy=False).tobytes(), dtype, array.shape)
+
+    def binary(self, content: bytes, dtype: str, shape: tuple[int, ...]) -> dict[str, Any]:
+        described = {"dtype": dtype, "shape": list(shape)}
         if self.keep is None or len(content) <= INLINE_BYTES:
             return described | {"base64": base64.b64encode(content).decode("ascii")}
         return described | {"id": self.keep(content)}

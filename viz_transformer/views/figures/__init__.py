@@ -22,7 +22,7 @@ _painting = threading.Lock()  # matplotlib's settings and fonts are shared by al
 
 def paint(picture: Picture, file_format: str, language: Language, preset: Preset) -> bytes:
     scale = getattr(picture, "scale", None)
-    if preset == "grey" and scale:  # in grey, the two ends of a diverging scale look the same
+    if preset == "grey" and scale and scale.ramp == "diverging":  # its ends are equally dark
         picture = replace(picture, scale=replace(scale, ramp="sequential"))  # type: ignore[call-arg]
     painter = import_module(f"{__name__}.{picture.kind}")
     with _painting, matplotlib.rc_context(style()):

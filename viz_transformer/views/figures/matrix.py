@@ -22,7 +22,7 @@ LARGEST_FONT = 15.0
 
 def draw(picture: Matrix, sheet: Sheet) -> None:
     {"heatmap": draw_heatmap, "lines": draw_lines, "text": draw_text}[picture.view](picture, sheet)
-    if picture.view != "lines" and (picture.levels() == MASKED).any():
+    if picture.view != "lines" and not picture.removed and (picture.levels() == MASKED).any():
         sheet.notes.append(Message("picture.hatched"))
     sheet.colour_bar(picture.scale)
 

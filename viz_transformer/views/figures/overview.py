@@ -1,14 +1,18 @@
 """A grid of thumbnails on paper."""
 
 import math
+from typing import Any
 
 from matplotlib.patches import Rectangle
 
 from viz_transformer.views.colours import MASKED
 from viz_transformer.views.figures.matrix import hatch, rgba
-from viz_transformer.views.figures.sheet import ACCENT, HATCHING, Sheet
+from viz_transformer.views.figures.overlay import tinted
+from viz_transformer.views.figures.sheet import ACCENT, HATCHING, MUTED, Sheet
+from viz_transformer.views.overview import REMOVED
 from viz_transformer.views.pictures import Overview
 
+PHOTO_PIXELS = 160  # across a thumbnail
 FILLED = 0.9  # of its place in the grid; the rest is the gap
 
 
@@ -17,19 +21,27 @@ def draw(picture: Overview, sheet: Sheet) -> None:
     rows = math.ceil(len(picture.thumbnails) / columns)
     step = 1.2 if any(t and t.caption for t in picture.thumbnails) else 1.0  # from row to row
     cell = min(1.3, sheet.paper.width / columns, sheet.paper.height / rows)
-    axes = sheet.axes(cell * columns, cell * rows * step)
+    photo = picture.backdrop and picture.backdrop.photo
+    tall = min(1.5, photo.pixels.shape[0] / photo.pixels.shape[1]) if photo else 1
+    axes = sheet.axes(cell * columns, cell * rows * step * tall)
     for index, thumbnail in enumerate(picture.thumbnails):
         if thumbnail is None:
             continue
         x, y = index % columns, index // columns * step
         if (picture.levels[index] == MASKED).any():
             hatch(axes, x, y, FILLED, FILLED)
-        colours = rgba(picture.levels[index], picture.scale.ramp)
-        axes.imshow(colours, extent=(x, x + FILLED, y + FILLED, y), interpolation="none")
+        colours: Any = rgba(picture.levels[index], picture.scale.ramp)
+        if photo and not thumbnail.removed:
+            colours = tinted(photo, picture.levels[index], PHOTO_PIXELS)
+        extent = (x, x + FILLED, y + FILLED, y)
+        axes.imshow(colours, extent=extent, aspect="auto", interpolation="none")
         edge, width = (ACCENT, 2) if index == picture.selected else (HATCHING, 0.5)
         axes.add_patch(Rectangle((x, y), FILLED, FILLED, fill=False, edgecolor=edge, lw=width))
         axes.text(x + FILLED / 2, y + FILLED + 0.03, thumbnail.caption, ha="center", va="top")
         axes.text(x + FILLED - 0.03, y + 0.03, thumbnail.badge, ha="right", va="top", color=ACCENT)
+        if thumbnail.removed:
+            middle, size = (x + FILLED / 2, y + FILLED / 2), 30 * cell
+            axes.text(*middle, REMOVED, ha="center", va="center", size=size, color=MUTED)
         if thumbnail.off:
             axes.plot(
                 [x, x + FILLED], [y, y + FILLED], [x, x + FILLED], [y + FILLED, y], c="#b42318"

@@ -27,12 +27,19 @@ function decodeBase64(text) {
   return bytes.buffer;
 }
 
-// Gives the array a `data` property, a flat typed array.
+const bitmaps = new WeakMap(); // a photo stays the same from head to head
+
+function bitmap(bytes) {
+  if (!bitmaps.has(bytes)) bitmaps.set(bytes, createImageBitmap(new Blob([bytes])));
+  return bitmaps.get(bytes);
+}
+
+// Gives the array a `data` property: a flat typed array, or a photo's bitmap.
 export async function load(array) {
   if (!array.data) {
     const bytes = array.id ? await cachedBlob(array.id) : decodeBase64(array.base64);
     // Not enumerable, so that comparing two blocks as JSON stays cheap.
-    const value = new TYPES[array.dtype](bytes);
+    const value = array.dtype === "jpeg" ? await bitmap(bytes) : new TYPES[array.dtype](bytes);
     Object.defineProperty(array, "data", { value, configurable: true });
   }
   return array.data;

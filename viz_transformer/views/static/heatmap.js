@@ -119,8 +119,7 @@ function drawCellDetails(context, { x, y, cellWidth, cellHeight, gridWidth, grid
   context.globalAlpha = 1;
 }
 
-export function drawBase(context, layout, scene) {
-  const { x, y, gridWidth, gridHeight, down, across } = layout;
+export function drawCells(context, { x, y, gridWidth, gridHeight }, scene) {
   const { ink, picture, palette, part } = scene;
   if (picture.any_masked) hatch(context, ink, x, y, gridWidth, gridHeight);
   // Until the full matrix is fetched, a very large one is drawn from its smaller preview.
@@ -130,11 +129,22 @@ export function drawBase(context, layout, scene) {
   const [pixelsX, pixelsY] = [gridWidth * devicePixelRatio, gridHeight * devicePixelRatio];
   const image = raster(source.data, columns, shown, pixelsX, pixelsY, palette, scene.signed);
   drawPixels(context, image, x, y, gridWidth, gridHeight);
+}
+
+export function drawBase(context, layout, scene) {
+  const { x, y, gridWidth, gridHeight, across } = layout;
+  const { ink, picture } = scene;
+  drawCells(context, layout, scene);
   drawCellDetails(context, layout, scene);
   context.strokeStyle = ink.line;
   context.strokeRect(x - 0.5, y - 0.5, gridWidth + 1, gridHeight + 1);
   const style = { size: scene.titleSize, colour: ink.muted, font: ink.font, align: "center" };
   write(context, picture.columns.title, x + gridWidth / 2, y - across.height - TITLE / 2, style);
+  writeRowTitle(context, layout, scene);
+}
+
+export function writeRowTitle(context, { x, y, gridHeight, down }, { ink, picture, titleSize }) {
+  const style = { size: titleSize, colour: ink.muted, font: ink.font, align: "center" };
   const turned = { ...style, angle: -Math.PI / 2 };
   const [titleX, middle] = [x - down.width - TITLE / 2, y + gridHeight / 2];
   if (!isUpright(picture.rows.title)) return write(context, picture.rows.title, titleX, middle, turned);

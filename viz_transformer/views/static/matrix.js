@@ -10,11 +10,10 @@ import { MASKED } from "./raster.js";
 import { shadedText } from "./shaded.js";
 import { Viewport } from "./viewport.js";
 
-const VIEWS = { heatmap, lines };
-const ARROWS = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
+export const ARROWS = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
 const DRAG_PIXELS = 4;
 
-export function create(app, frame) {
+export function create(app, frame, views = { heatmap, lines }) {
   // Two canvases, so that moving the pointer repaints the labels and not every cell.
   const [base, marks, shaded] = [el("canvas"), el("canvas"), shadedText(app)];
   Object.assign(marks, { tabIndex: 0, role: "img" });
@@ -29,6 +28,7 @@ export function create(app, frame) {
     return {
       picture,
       part,
+      words: app.words,
       ink: inks(element),
       palette: app.palette(picture.scale.ramp),
       signed: picture.scale.ramp === "diverging",
@@ -44,12 +44,12 @@ export function create(app, frame) {
     if (picture.view === "text") return shaded.show(picture, pick);
     scene = makeScene();
     const context = sharpContext(base, ...size);
-    layout = VIEWS[picture.view].layOut(context, scene, ...size);
-    VIEWS[picture.view].drawBase(context, layout, scene);
+    layout = views[picture.view].layOut(context, scene, ...size);
+    views[picture.view].drawBase(context, layout, scene);
     const zoomed = viewport.scale > 1;
     frame.note(...[zoomed && app.words.zoomed, layout.thinned && app.words.thinned].filter(Boolean));
     element.classList.toggle("zoomed", zoomed);
-    if (zoomed || picture.view === "lines") loadAll();
+    if (zoomed || picture.view === "lines" || (picture.spectrogram && picture.row !== null)) loadAll();
     drawMarks();
   }
 
@@ -58,7 +58,7 @@ export function create(app, frame) {
     const within = (index, first, count) =>
       index !== null && index >= first && index < first + count ? index - first : null;
     const context = sharpContext(marks, ...size);
-    VIEWS[picture.view].drawMarks(context, layout, {
+    views[picture.view].drawMarks(context, layout, {
       ...scene,
       row: within(row, scene.part.row, scene.part.rows),
       column: within(column, scene.part.column, scene.part.columns),
@@ -79,7 +79,7 @@ export function create(app, frame) {
 
   function locate(event) {
     const { left, top } = marks.getBoundingClientRect();
-    const at = VIEWS[picture.view].locate(layout, scene, event.clientX - left, event.clientY - top);
+    const at = views[picture.view].locate(layout, scene, event.clientX - left, event.clientY - top);
     const whole = (index, first) => (index === null ? null : first + index);
     return at && { row: whole(at.row, scene.part.row), column: whole(at.column, scene.part.column) };
   }
@@ -90,7 +90,8 @@ export function create(app, frame) {
     const index = row * viewport.size.columns + column;
     const value = picture.values.data?.[index];
     const number = value === undefined ? "…" : formatNumber(value, 3);
-    const shown = picture.levels.data?.[index] === MASKED ? app.words.masked : number;
+    const hatched = picture.removed ? app.words.removed : app.words.masked;
+    const shown = picture.levels.data?.[index] === MASKED ? hatched : number;
     return [token(query), " → ", token(key), el("b", "", shown)];
   }
 

@@ -2,6 +2,7 @@
 
 import { button, clamp, el } from "./dom.js";
 import { inks } from "./labels.js";
+import { aspectOf, stampOnPhoto } from "./photo.js";
 import { pack, raster, stamp } from "./raster.js";
 
 const SMALLEST = 14;
@@ -30,12 +31,13 @@ export function create(app) {
     return Object.assign(cell, { tabIndex: -1 });
   }
 
-  function describe(cell, { name, caption, badge, off }) {
+  function describe(cell, { name, caption, badge, off, removed }) {
     const [image, small] = cell.children;
     if (cell.title !== name) cell.title = cell.ariaLabel = name;
     if (image.dataset.badge !== badge) image.dataset.badge = image.firstChild.textContent = badge;
     if (small.textContent !== caption) small.textContent = caption;
     cell.classList.toggle("off", off);
+    cell.classList.toggle("removed", removed);
   }
 
   function build() {
@@ -60,9 +62,14 @@ export function create(app) {
     const down = (height - margin) / Math.ceil(thumbnails.length / per_row) - below;
     const gap = Math.min(across, down) > 50 ? 7 : 3;
     const fit = (room) => clamp(Math.floor(room) - gap, SMALLEST, 160);
-    const cellHeight = Math.min(fit(down), fit(across));
-    const cellWidth = Math.min(fit(across), Math.floor(1.5 * cellHeight));
-    const wanted = JSON.stringify([levels, cellWidth, cellHeight, app.theme, built]);
+    let cellHeight = Math.min(fit(down), fit(across));
+    let cellWidth = Math.min(fit(across), Math.floor(1.5 * cellHeight));
+    if (picture.backdrop) {
+      const aspect = clamp(aspectOf(picture.backdrop), 0.5, 2);
+      cellWidth = Math.min(fit(across), Math.round(aspect * fit(down)));
+      cellHeight = Math.round(cellWidth / aspect);
+    }
+    const wanted = JSON.stringify([levels, picture.backdrop, cellWidth, cellHeight, app.theme, built]);
     if (wanted === painted) return;
     painted = wanted;
     grid.style.gridTemplateColumns = `auto repeat(${per_row}, ${cellWidth}px)`;
@@ -81,14 +88,18 @@ export function create(app) {
     const signed = picture.scale.ramp === "diverging";
     const colour = inks(grid)[cellWidth < 50 ? "line" : "hatching"]; // or it would pass for data
     const [hatching] = pack([colour.match(/\w\w/g).map((hex) => parseInt(hex, 16))]);
+    const onPhoto = [];
     cells.forEach((cell, index) => {
       if (!cell) return;
       const part = { row: index * rows, column: 0, rows, columns };
       const box = { x: pixels(cell.offsetLeft), y: pixels(cell.offsetTop), width, height };
-      stamp(sheet, raster(data, columns, part, width, height, palette, signed), box, hatching);
+      const image = raster(data, columns, part, width, height, palette, signed);
+      if (picture.backdrop && !picture.thumbnails[index].removed) onPhoto.push([image, box]);
+      else stamp(sheet, image, box, hatching);
     });
     Object.assign(canvas, { width: sheet.width, height: sheet.height });
     canvas.style.width = `${sheet.width / devicePixelRatio}px`;
+    if (onPhoto.length) stampOnPhoto(sheet, picture.backdrop, onPhoto);
     canvas.getContext("2d").putImageData(sheet, 0, 0);
   }
 

@@ -16,13 +16,17 @@ const choice = (name, value, options, also = {}) => {
 };
 
 function respond({ parameters }) {
-  const { stack, view } = { ...content.start, ...parameters };
-  const { overview, common, heads, captions } = content.stacks[stack];
+  const { stack, view: wanted } = { ...content.start, ...parameters };
+  const { first, by_query, backdrop, keys, views, captions } = content.stacks[stack];
+  const { overview, common, heads } = by_query[parameters.query] ?? first;
+  const view = wanted in captions ? wanted : views[0][0];
   const selected = Number(parameters.place ?? overview.selected);
   const head = heads[selected];
   const query = parameters.query ?? (stack === content.start.stack ? content.start.query : null);
+  const onePicture = views.length === 1; // of a photo or a sound
+  const picture = { ...common, ...head, backdrop, preview: head.levels, patch_queries: [] };
   const matrix = {
-    ...{ ...common, ...head, view, preview: head.levels },
+    ...{ ...picture, view },
     row: query !== null ? Number(query) : view === "text" ? head.row : null,
     notes: view === "lines" ? [...head.notes, content.faint_lines] : head.notes,
   };
@@ -31,18 +35,19 @@ function respond({ parameters }) {
   const small = group(
     "card",
     stacks.length > 1 && choice("stack", stack, stacks, { place: null, query: null }),
-    figure("overview", { ...overview, selected }, { choices, previews: true }),
+    figure("overview", { ...overview, selected, backdrop }, { choices, previews: true }),
   );
-  const picks = view === "text" ? ["query", "key"] : null;
+  const picks = view === "text" || common.found ? ["query", "key"] : null;
   const large = group(
     "card",
-    choice("view", view, content.views),
-    figure("attention", matrix, { caption: captions[view], picks }),
+    !onePicture && choice("view", view, views),
+    figure("attention", onePicture ? picture : matrix, { caption: captions[view], picks }),
   );
   const answer = paragraph(content.answer && `→ ${content.answer}`, "heading");
   const blocks = [group("row", paragraph(content.text, "heading"), answer), group("viewer", small, large)];
+  blocks.push(...content.left_out.map((note) => paragraph(note, "hint")));
   const { words, language } = content;
-  return { blocks, words, language, change: {}, drawn: head.levels.shape[1] };
+  return { blocks, words, language, change: {}, drawn: keys };
 }
 
 // A frame or a local file may not change its address, so the state stays in memory.

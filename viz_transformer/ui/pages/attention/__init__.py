@@ -11,6 +11,7 @@ from viz_transformer.ui.pages.attention.state import read_page
 from viz_transformer.ui.visit import NotDownloaded, Visit
 
 TIED_TO_TEXT = ("query", "key", "bertviz")
+TAKES_MEDIA = True
 
 
 def render(visit: Visit) -> Iterator[Block]:

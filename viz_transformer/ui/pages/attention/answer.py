@@ -1,21 +1,58 @@
 """What the model answered, and what it answers with some heads switched off."""
 
 import math
+from dataclasses import replace
 
 from viz_transformer.models import catalog
 from viz_transformer.models.ablation import answer_log_probability
-from viz_transformer.strings import Message
-from viz_transformer.trace import Trace
-from viz_transformer.ui.blocks import Block, Button, Chip, Chips, Group, Paragraph, TextField
+from viz_transformer.strings import Message, Text
+from viz_transformer.trace import Outcome, Trace
+from viz_transformer.ui.blocks import (
+    Block,
+    Button,
+    Change,
+    Chip,
+    Chips,
+    Group,
+    Paragraph,
+    TextField,
+)
 from viz_transformer.ui.pages.attention.state import UNMARK, Page
 from viz_transformer.views.attention import head_names, meaningful_answer
+from viz_transformer.views.colours import number
+
+WRITING = ("translation", "transcription")
 
 
 def percent(probability: float) -> str:
     return f"{100 * probability:.1f}%" if probability >= 0.001 else f"{100 * probability:.1g}%"
 
 
-def answer_blocks(trace: Trace) -> list[Block]:
+def outcome_chip(outcome: Outcome, page: Page | None) -> Chip:
+    """With the `page`, a box or a caption leads to its own attention."""
+    detail: Text = f"{outcome.tag} {percent(outcome.probability)}"
+    change: Change | None = None
+    is_shown = False
+    if outcome.cosine is not None:
+        detail = Message("overlay.cosine", cosine=number(outcome.cosine, ".2f"), probability=detail)
+        if page:
+            change = {"target": outcome.text, **to_stack(page, "text")}
+            caption = page.options.target or (page.intact.answer and page.intact.answer.text)
+            is_shown = page.shown.name == "text" and outcome.text == caption
+    elif page and outcome.query is not None:
+        change = {**to_stack(page, "cross"), "query": outcome.query}
+        query = page.shown.thumbnails_key(page.selection)
+        is_shown = page.shown.name == "cross" and outcome.query == query
+    return Chip(outcome.text, detail, outcome.probability, "marked" * is_shown, change)
+
+
+def to_stack(page: Page, stack: str) -> Change:
+    if page.shown.name == stack:
+        return UNMARK
+    return {"stack": stack, **UNMARK, **dict.fromkeys(["layer", "head", "rollout", "sort"])}
+
+
+def answer_blocks(trace: Trace, page: Page | None = None) -> list[Block]:
     answer = meaningful_answer(trace)
     if answer is None:
         return [Paragraph(Message("attention.no_answer"), "hint")]
@@ -25,12 +62,14 @@ def answer_blocks(trace: Trace) -> list[Block]:
             Paragraph(Message("attention.answer_score"), "label"),
             Paragraph(answer.text, "large"),
         ]
-    if answer.task == "translation":
-        return [Paragraph(label, "label"), Paragraph(answer.text, "large")]
-    chips = [
-        Chip(outcome.text, f"{outcome.tag} {percent(outcome.probability)}", outcome.probability)
-        for outcome in answer.outcomes
-    ]
+    if answer.task in WRITING:
+        return [
+            Paragraph(label, "label"),
+            Paragraph(answer.text, "large" if trace.sound is None else "large transcript"),
+        ]
+    chips = [outcome_chip(outcome, page) for outcome in answer.outcomes]
+    if trace.photo and answer.task == "classification":  # ImageNet lists synonyms after a name
+        chips = [replace(chip, text=str(chip.text).partition(", ")[0]) for chip in chips]
     nothing = Paragraph(Message("attention.nothing_found"), "hint")
     return [Paragraph(label, "label"), Chips(chips) if chips else nothing]
 
@@ -40,11 +79,13 @@ def answer_card(page: Page) -> Block:
     if page.trace.ablated or page.options.click == "switch":
         return before_and_after(page)
     entry = catalog.find(page.visit.model_name)
+    task = page.model.info.task
+    invitation = Message("attention.transcript" if task == "transcription" else "attention.target")
     target = TextField(
         "target",
-        Message("attention.target"),
+        invitation,
         page.options.target,
-        placeholder=Message("attention.target"),
+        placeholder=invitation,
         show_label=False,
         style="target",
         also=UNMARK,
@@ -55,9 +96,9 @@ def answer_card(page: Page) -> Block:
             Group(
                 "row",
                 [
-                    *answer_blocks(page.trace),
+                    *answer_blocks(page.trace, page),
                     Paragraph(entry.description if entry else "", "hint about grow"),
-                    target if page.model.info.task == "translation" else None,
+                    target if task in WRITING else None,
                 ],
             )
         ],

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from viz_transformer.errors import InputError
 from viz_transformer.strings import Message, Text
+from viz_transformer.trace import Trace
 from viz_transformer.ui.bar import pair_field, short_name, shows_pair
 from viz_transformer.ui.blocks import (
     Block,
@@ -20,25 +21,40 @@ from viz_transformer.ui.blocks import (
 )
 from viz_transformer.ui.pages.attention.answer import answer_blocks
 from viz_transformer.ui.pages.attention.state import UNMARK, Page, shown_stack
-from viz_transformer.views.attention import difference
+from viz_transformer.views.attention import ShownStack, difference
 from viz_transformer.views.bertviz import BertVizView, bertviz_page
+from viz_transformer.views.pictures import Matrix
+from viz_transformer.views.shown_photo import ShownPhoto
 
 
 def detail_card(page: Page) -> Block:
-    selection = page.selection
-    views = {view: Message(f"attention.view_{view}") for view in ("heatmap", "lines", "text")}
-    unmark = Button(Message("attention.unmark"), UNMARK, style="quiet")
+    views, label = page.shown.views, Message("attention.view")
+    menus = [options_menu(page), compare_menu(page)]
     toolbar = [
-        Choice("view", Message("attention.view"), selection.view, views, show_label=False),
-        unmark if (selection.query, selection.key) != (None, None) else None,
-        Group("row end", [options_menu(page), compare_menu(page), bertviz_menu()]),
+        Choice("view", label, page.selection.view, views, show_label=False)
+        if len(views) > 1
+        else None,
+        unmark_button(page),
+        Group("row end", menus if page.visit.media_kind else [*menus, bertviz_menu(page)]),
     ]
     body = comparison(page) if page.options.comparing else head_figure(page)
     return Group("card", [Group("row", toolbar), body])
 
 
+def unmark_button(page: Page) -> Block | None:
+    shown, selection = page.shown, page.selection
+    if (selection.query, selection.key) == (None, None):
+        return None
+    label = Message("attention.unmark")
+    if isinstance(shown, ShownPhoto) and selection.view != "matrix":
+        if shown.name == "cross" and selection.key is None:
+            return None  # its boxes are the way back
+        label = Message("overlay.back_to", query=shown.query_name(shown.first_query))
+    return Button(label, UNMARK, style="quiet")
+
+
 def head_figure(page: Page) -> Block:
-    picture, caption = page.shown.matrix(page.selection), page.shown.caption(page.selection)
+    picture, caption = page.shown.picture(page.selection), page.shown.caption(page.selection)
     return Figure("attention", picture, caption, style="fill", picks=("query", "key"))
 
 
@@ -46,13 +62,12 @@ def options_menu(page: Page) -> Block:
     chosen = page.selection
     hides = {which: Message(f"attention.hide_{which}") for which in ("none", "special", "first")}
     restart = {"layer": None, "head": None}
-    blocks = [
-        Toggle("boost", Message("attention.boost"), chosen.boost),
-        Toggle("words", Message("attention.words"), chosen.words, also=UNMARK),
-        Choice("hide", Message("attention.hide"), chosen.hide, hides, also=UNMARK),
-    ]
+    blocks: list[Block] = [Toggle("boost", Message("attention.boost"), bool(chosen.boost))]
+    if page.is_text:
+        blocks.append(Toggle("words", Message("attention.words"), chosen.words, also=UNMARK))
+        blocks.append(Choice("hide", Message("attention.hide"), chosen.hide, hides, also=UNMARK))
     extra: list[Block] = []
-    if chosen.hide != "none":
+    if page.is_text and chosen.hide != "none":
         extra.append(Toggle("renormalise", Message("attention.renormalise"), chosen.renormalise))
     if chosen.stack != "cross":
         extra.append(Toggle("rollout", Message("attention.rollout"), chosen.rollout, also=restart))
@@ -66,11 +81,20 @@ def options_menu(page: Page) -> Block:
 def compare_menu(page: Page) -> Block:
     options = page.options
     same = Message("attention.same_as_a")
-    models: dict[str, Text] = {"": same} | {e.name: short_name(e.name) for e in page.visit.entries}
+    kind = page.visit.inputs[0]
+    alike = [
+        entry.name for entry in page.visit.entries if entry.inputs in (page.visit.inputs, (kind,))
+    ]
+    models: dict[str, Text] = {"": same} | {name: short_name(name) for name in alike}
     label = Message("attention.model_b")
     blocks = [
-        Paragraph(Message("attention.about_compare"), "hint"),
-        TextField("text_b", Message("attention.text_b"), options.text_b, same),
+        Paragraph(
+            Message("attention.about_compare" if kind == "text" else "overlay.about_compare"),
+            "hint",
+        ),
+        TextField("text_b", Message("attention.text_b"), options.text_b, same)
+        if kind == "text"
+        else None,
         TextField("model_b", label, options.model_b, same)
         if page.visit.is_owner
         else Choice("model_b", label, options.model_b or "", models, "menu"),
@@ -84,47 +108,66 @@ def stop_comparing() -> Block:
 
 
 def comparison(page: Page) -> Block:
-    visit, options = page.visit, page.options
-    selection = replace(page.selection, query=None, key=None)
+    visit, selection = page.visit, replace(page.selection, query=None, key=None)
     try:
-        other = visit.trace(
-            visit.model(options.model_b),
-            options.text_b,
-            target=None if options.text_b else options.target,
-            ablate=() if options.model_b else page.trace.ablated,
-        )
+        other = other_trace(page)
         # So that an encoder's head can stand beside a decoder's.
         stack = selection.stack if selection.stack in other.stacks else None
         shown = shown_stack(visit, other, replace(selection, stack=stack))
-        a, b = page.shown.matrix(selection), shown.matrix(selection)
+        own = selection
+        if visit.media_kind and not {"layer", "head"} & visit.parameters.keys():
+            own = replace(selection, layer=None, head=None)  # each model's own clearest head
+        a, b = page.shown.picture(selection), shown.picture(own)
     except InputError as error:
         return Paragraph(Message("attention.side_b", title=error.message), "error")
     blocks: list[Block] = [
         Figure("a", replace(a, title=Message("attention.side_a", title=a.title)), style="fill"),
         Figure("b", replace(b, title=Message("attention.side_b", title=b.title)), style="fill"),
     ]
+    answer = Group("row", [Paragraph("B", "heading"), *answer_blocks(other)])
+    # Two models cut a photo in different ways, so their patches cannot be subtracted.
+    if page.is_text and isinstance(a, Matrix) and isinstance(b, Matrix):
+        blocks.append(difference_figure(page, other, shown, a, b))
+    return Group("column grow-down", [answer, Group("compared", blocks)])
+
+
+def other_trace(page: Page) -> Trace:
+    visit, options = page.visit, page.options
+    model = visit.model(options.model_b)
+    if model.info.inputs not in (visit.inputs, visit.inputs[:1]):
+        raise InputError("overlay.other_input", model=short_name(model.info.name))
+    same_task = model.info.task == page.model.info.task or not visit.media_kind
+    return visit.trace(
+        model,
+        options.text_b if "text" in model.info.inputs else "",
+        target=options.target if same_task and not options.text_b else None,
+        ablate=() if options.model_b else page.trace.ablated,
+    )
+
+
+def difference_figure(page: Page, other: Trace, shown: ShownStack, a: Matrix, b: Matrix) -> Block:
     try:
         change = difference(page.shown, shown, a, b)
-        if other.text != page.trace.text:
-            texts = Message("picture.sides", a=quoted(page.trace.text), b=quoted(other.text))
-            change = replace(change, notes=[texts, *change.notes])
-        blocks.append(Figure("difference", change, Message("attention.read_difference")))
     except InputError as error:
-        blocks.append(Paragraph(error.message, "notice"))
-    answer = Group("row", [Paragraph("B", "heading"), *answer_blocks(other)])
-    return Group("column grow-down", [answer, Group("compared", blocks)])
+        return Paragraph(error.message, "notice")
+    if other.text != page.trace.text:
+        texts = Message("picture.sides", a=quoted(page.trace.text), b=quoted(other.text))
+        change = replace(change, notes=[texts, *change.notes])
+    return Figure("difference", change, Message("attention.read_difference"))
 
 
 def quoted(text: str, most: int = 80) -> str:
     return f"“{text[:most]}{'…' * (len(text) > most)}”"
 
 
-def bertviz_menu() -> Block:
+def bertviz_menu(page: Page) -> Block:
     items: list[Block] = [
         Button(Message(f"attention.bertviz_{view}"), {"bertviz": view}, "bertviz", style="item")
         for view in ("head", "model")
     ]
     hint = Paragraph(Message("attention.about_bertviz"), "hint")
+    if page.trace.removed:
+        items.append(Paragraph(Message("attention.bertviz_removed"), "hint"))
     return Fold(Message("attention.bertviz"), [*items, hint], popup=True, style="bertviz-menu end")
 
 

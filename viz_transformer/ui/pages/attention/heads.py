@@ -12,8 +12,6 @@ from viz_transformer.ui.pages.attention.state import UNMARK, Page, format_heads
 from viz_transformer.views.attention import token_label
 from viz_transformer.views.overview import HeadGrid, Place
 
-RESORT = {**UNMARK, "layer": None, "head": None}
-
 
 class Order(NamedTuple):
     scores: Floats  # (layer, head)
@@ -21,12 +19,19 @@ class Order(NamedTuple):
     caption: Message
 
 
+def resort(page: Page) -> Change:
+    return {**page.unmark, "layer": None, "head": None}
+
+
 def best_first(page: Page, order: Order | None) -> Page:
     """Until the user chooses a head, a sorted overview shows its first one large."""
     linking = page.selection.query is not None and page.selection.key is not None
     if order is None or linking or {"layer", "head"} & page.visit.parameters.keys():
         return page
-    layer, head = divmod(int(order.scores.argmax()), order.scores.shape[1])
+    scores = order.scores.copy()
+    for place in page.shown.removed:
+        scores[place] = float("-inf")
+    layer, head = divmod(int(scores.argmax()), scores.shape[1])
     return replace(page, selection=replace(page.selection, layer=layer, head=head))
 
 
@@ -48,9 +53,10 @@ def stack_choice(page: Page) -> Block | None:
         return None
     names = {stack: effects.stack_name(stack) for stack in page.trace.stacks}
     forget = {**UNMARK, "rollout": None}
-    if page.options.sort not in (*analysis.CROSS_SCORES, "effect"):
+    everywhere = ("entropy",) if page.visit.media_kind else analysis.CROSS_SCORES
+    if page.options.sort not in (*everywhere, "effect"):
         forget["sort"] = None
-    if len(set(page.trace.shapes.values())) > 1:
+    if page.visit.media_kind or len(set(page.trace.shapes.values())) > 1:
         forget |= {"layer": None, "head": None}
     return Choice(
         "stack", Message("attention.stack"), page.shown.name, names, show_label=False, also=forget
@@ -60,16 +66,16 @@ def stack_choice(page: Page) -> Block | None:
 def sort_menu(page: Page, is_ranked: bool) -> Block | None:
     if page.selection.rollout:
         return None
-    orders = ["layer", *analysis.scores_for(page.shown.name), *(["effect"] * is_ranked)]
+    orders = ["layer", *analysis.scores_of(page.trace, page.shown.name), *(["effect"] * is_ranked)]
     options = {order: Message(f"attention.sort_{order}") for order in orders}
     order = page.options.sort if page.options.sort in options else "layer"
-    return Choice("sort", Message("attention.sort"), order, options, "menu", also=RESORT)
+    return Choice("sort", Message("attention.sort"), order, options, "menu", also=resort(page))
 
 
 def switch_tools(page: Page, is_ranked: bool) -> Block:
     clicks = {mode: Message(f"attention.click_{mode}") for mode in ("select", "switch")}
     answer = page.intact.answer
-    rank = Button(Message("attention.rank"), {"sort": "effect", **RESORT}, action="rank")
+    rank = Button(Message("attention.rank"), {"sort": "effect", **resort(page)}, action="rank")
     return Group(
         "row",
         [
@@ -89,6 +95,8 @@ def overview_figure(page: Page, order: Order | None) -> Block:
         caption = Message("attention.overview_caption")
         if lacks_repeats(page):
             picture = replace(picture, notes=[Message("attention.no_repeats")])
+    if not page.is_text:
+        caption = Message("overlay.own_scales", caption=caption)
     choices = [place and {"layer": place[0], "head": place[1]} for place in places]
     switching = page.options.click == "switch" and not selection.rollout
     return Figure(
@@ -104,7 +112,8 @@ def overview_figure(page: Page, order: Order | None) -> Block:
 
 def head_grid(page: Page) -> HeadGrid:
     shown = page.shown
-    return page.visit.derive(shown, "grid", lambda: HeadGrid.of(page.trace, shown, page.selection))
+    key = ("grid", shown.thumbnails_key(page.selection))
+    return page.visit.derive(shown, key, lambda: HeadGrid.of(page.trace, shown, page.selection))
 
 
 def head_order(page: Page) -> Order | None:
@@ -126,7 +135,8 @@ def head_order(page: Page) -> Order | None:
         scores = page.visit.derive(
             page.trace, (name, sort), lambda: analysis.checked_scores(page.trace, name, str(sort))
         )
-    return Order(scores, Message(f"attention.sort_{sort}"), Message(f"attention.about_{sort}"))
+    area = "attention" if page.is_text or sort == "effect" else "overlay"
+    return Order(scores, Message(f"attention.sort_{sort}"), Message(f"{area}.about_{sort}"))
 
 
 def lacks_repeats(page: Page) -> bool:
@@ -138,7 +148,7 @@ def lacks_repeats(page: Page) -> bool:
 def switch(page: Page, place: Place) -> Change | None:
     """Off if it is on, and on if it is off."""
     layer, head = place
-    if layer == "mean" or head == "mean":
+    if layer == "mean" or head == "mean" or place in page.shown.removed:
         return None
     off = set(page.trace.ablated) ^ {Head(page.shown.name, layer, head)}
-    return {"layer": layer, "head": head, "off": format_heads(off), **UNMARK}
+    return {"layer": layer, "head": head, "off": format_heads(off), **page.unmark}

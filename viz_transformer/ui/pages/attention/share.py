@@ -11,6 +11,12 @@ from viz_transformer.views.selection import Selection
 MAX_NPZ_BYTES = 250_000_000  # it passes through the memory of the server and of the browser
 
 
+class Code(str):
+    """Goes into the Python lines as it is, without quotes."""
+
+    __repr__ = str.__str__
+
+
 def offer_to_share(page: Page) -> None:
     visit = page.visit
     formats = ("html", "npz") if page.trace.nbytes <= MAX_NPZ_BYTES else ("html",)
@@ -26,7 +32,7 @@ def offer_to_share(page: Page) -> None:
 
 def python_lines(page: Page) -> list[str]:
     trace, defaults = page.trace, asdict(Selection())
-    inputs = {
+    inputs: dict[str, object] = {
         "pair": trace.pair,
         "target": page.options.target,
         "ablate": [tuple(head) for head in trace.ablated],
@@ -34,8 +40,17 @@ def python_lines(page: Page) -> list[str]:
     chosen = {name: v for name, v in asdict(page.selection).items() if v != defaults[name]}
     if page.visit.language != "en":
         chosen["lang"] = page.visit.language
+    imports = []
+    if medium := page.visit.medium:
+        file = medium.name
+        if not page.visit.upload:
+            imports = [f"from gradio.media import get_{medium.kind}", ""]
+            file = Code(call(f"get_{medium.kind}", file))
+        inputs = {medium.kind: file, **inputs}
+    texts = [trace.text] if "text" in page.visit.inputs else []
     return [
+        *imports,
         "model = " + call("vt.load", page.visit.model_name),
-        "trace = " + call("model.trace", trace.text, **{n: v for n, v in inputs.items() if v}),
+        "trace = " + call("model.trace", *texts, **{n: v for n, v in inputs.items() if v}),
         call("trace.save", "attention.svg", **chosen),
     ]

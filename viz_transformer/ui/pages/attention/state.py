@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from viz_transformer.analysis.heads import is_text
 from viz_transformer.errors import InputError
 from viz_transformer.models.ablation import head_effects
 from viz_transformer.models.base import Model
@@ -15,6 +16,7 @@ from viz_transformer.ui.visit import Visit
 from viz_transformer.views.attention import ShownStack
 from viz_transformer.views.bertviz import BertVizView
 from viz_transformer.views.selection import Selection
+from viz_transformer.views.showing import show
 
 Effects = list[tuple[str, int, int, float]]  # (stack, layer, head, change in log-probability)
 
@@ -48,15 +50,27 @@ class Page:
     ranking: Job[Effects] | None
     effects: Effects | None  # once the ranking is done
 
+    @property
+    def unmark(self) -> dict[str, None]:
+        """On a photo the query is what the picture shows, and no mere mark."""
+        return {"key": None} if self.shown.backdrop else UNMARK
+
+    @property
+    def is_text(self) -> bool:
+        """Whether the stack on screen is one of words, whatever else the model takes."""
+        return is_text(self.trace, self.shown.name)
+
 
 def read_page(visit: Visit) -> Page:
     options, selection, model = visit.read(Options), visit.read(Selection), visit.model()
+    off = [head for head in parse_heads(options.off) if head not in model.info.removed]
     intact = visit.trace(model, target=options.target)
-    trace = visit.trace(model, target=options.target, ablate=parse_heads(options.off))
+    trace = visit.trace(model, target=options.target, ablate=off)
     shown = shown_stack(visit, trace, selection)
     selection = shown.resolve(selection.within(trace.shapes, shown.name))
     ranking = ranking_job(visit, model, intact, options.target)
     effects = ranking.result(patience=0.2 if visit.action else 0) if ranking else None
+    effects = effects and [effect for effect in effects if effect[:3] not in trace.removed]
     return Page(visit, options, model, intact, trace, shown, selection, ranking, effects)
 
 
@@ -64,7 +78,8 @@ def ranking_job(
     visit: Visit, model: Model, trace: Trace, target: str | None
 ) -> Job[Effects] | None:
     """This visitor's ranking for this input, started or stopped if a button says so."""
-    key = (visit.visitor, "effects", weakref.ref(model), trace.text, trace.pair, target)
+    given = (trace.text, trace.pair, target, visit.medium and visit.medium.id)
+    key = (visit.visitor, "effects", weakref.ref(model), given)
     if visit.action == "rank":
         return visit.server.jobs.start(
             key, lambda job: head_effects(model, trace, lambda *counts: job.report(counts))
@@ -76,7 +91,7 @@ def ranking_job(
 
 def shown_stack(visit: Visit, trace: Trace, selection: Selection) -> ShownStack:
     options = replace(selection, layer=None, head=None, view="heatmap", query=None, key=None)
-    return visit.derive(trace, options, lambda: ShownStack.of(trace, options))
+    return visit.derive(trace, options, lambda: show(trace, options))
 
 
 def parse_heads(text: str) -> list[Head]:

@@ -15,6 +15,7 @@ from viz_transformer.ui.pages.decoding.steps import step_card, tree_card
 from viz_transformer.ui.visit import Visit
 
 TIED_TO_TEXT = (*PLACE, "prefix", "forced", "reference")
+TAKES_MEDIA = True
 
 
 def render(visit: Visit) -> Iterator[Block]:
@@ -34,6 +35,6 @@ def render(visit: Visit) -> Iterator[Block]:
 
 def cannot_write(visit: Visit) -> Block:
     why = Paragraph(Message("decoding.cannot_write", model=short_name(visit.model_name)))
-    change = {**keeping(visit, "page"), "model": TRANSLATOR}
+    change = {**keeping(visit, "page", "upload"), "model": TRANSLATOR}
     switch = Button(Message("decoding.switch", model=TRANSLATOR), change, style="primary")
     return Group("card", [why, switch])

@@ -78,6 +78,8 @@ def sampling_row(visit: Visit) -> Block:
 
 def examples(visit: Visit) -> list[Block]:
     """They are the translator's, so for another model a click also switches to it."""
+    if visit.media_kind:
+        return []
     buttons: list[Block] = []
     for example in EXAMPLES.values():
         wanted = {"model": TRANSLATOR, "text": example.text, "reference": example.reference}

@@ -6,6 +6,7 @@ from viz_transformer.decoding.rules import Ids
 from viz_transformer.decoding.settings import LONGEST_OUTPUT
 from viz_transformer.errors import InputError
 from viz_transformer.strings import Message, Text
+from viz_transformer.trace import Trace
 from viz_transformer.ui.blocks import Block, Button, Choice, Figure, Group, Paragraph
 from viz_transformer.ui.pages.attention.state import shown_stack
 from viz_transformer.ui.pages.decoding.state import NEW_TREE, Page
@@ -13,6 +14,7 @@ from viz_transformer.views.attention import ShownStack, stack_title
 from viz_transformer.views.pictures import Matrix
 from viz_transformer.views.selection import Selection
 
+STACKS = ("cross", "decoder")
 MORE_TOKENS = 20  # when continuing from the length limit
 
 
@@ -39,14 +41,33 @@ def continue_button(page: Page, ids: Ids) -> Block:
 
 def writing(page: Page, ids: Ids, stack: str) -> ShownStack:
     """A trace whose last row predicts the last of `ids`."""
+    if medium := page.visit.medium:
+        return listening(page, medium.id, ids, stack)
     # A translator's trace predicts its whole target. A language model's reads it, and goes on.
     target = ids if page.model.info.task == "translation" else ids[:-1]
     trace = page.visit.trace(page.model, page.result.text, target=target)
     return shown_stack(page.visit, trace, Selection(stack))
 
 
+def listening(page: Page, clip: str, ids: Ids, stack: str) -> ShownStack:
+    """Without the encoder's weights, which are a hundred times the rest and are not shown here."""
+
+    def run() -> Trace:
+        trace = page.model.trace(target=ids, **page.visit.given())
+        return replace(trace, by_stack={name: trace.stack(name) for name in STACKS})
+
+    trace = page.visit.derive(page.model, (clip, ids), run)
+    return shown_stack(page.visit, trace, Selection(stack))
+
+
+def whole_output(page: Page, ids: Ids) -> Ids:
+    """One that begins with `ids`, if there is one: its trace then serves all of its nodes."""
+    outputs = (tuple(each.ids) for each in (*page.result.beams, *page.result.outputs.values()))
+    return next((output for output in outputs if output[: len(ids)] == ids), ids)
+
+
 def attention_blocks(page: Page, ids: Ids) -> list[Block]:
-    stacks = [name for name in ("cross", "decoder") if name in page.model.info.stacks]
+    stacks = [name for name in STACKS if name in page.model.info.stacks]
     asked = page.visit.read(Selection)
     if asked.stack not in (None, *stacks):  # the encoder, as left by another page
         asked = Selection()
@@ -56,9 +77,12 @@ def attention_blocks(page: Page, ids: Ids) -> list[Block]:
         selection = replace(selection, layer="mean")  # its clearest head only looks one token back
     # An open choice of head is made on the winner, so that it stays put from node to node.
     selection = writing(page, tuple(page.result.beams[0].ids), stack).resolve(selection)
-    shown = writing(page, ids, stack)
+    written = whole_output(page, ids) if page.visit.medium and stack == "cross" else ids
+    shown = writing(page, written, stack)
     if stack == "cross":
-        picture = shown.matrix(replace(selection, query=len(ids) - 1))
+        # Counted from the end, since a prompt's rows may come first.
+        row = len(shown.stack.queries) - 1 - (len(written) - len(ids))
+        picture = shown.picture(replace(selection, query=row))
     else:
         picture = last_row(shown.matrix(replace(selection, view="text", boost=True)))
     caption = Message(f"decoding.read_{stack}", token=page.result.tree.labels[ids])

@@ -84,11 +84,12 @@ def forced_ids(visit: Visit, model: Generator) -> Ids:
 def search(visit: Visit, model: Generator, settings: Settings) -> tuple[Decoding, bool]:
     """The result, or what there is of it so far; and whether the search is running."""
     server, text = visit.server, visit.text
-    key = ("decoding", weakref.ref(model), text, settings)
+    key = ("decoding", weakref.ref(model), text, visit.medium and visit.medium.id, settings)
     own_key = (key, visit.visitor)  # results are shared, but only its starter may stop a search
     if finished := server.derived.get(key):
         return finished, False
-    contest = model.begin_decoding(text, settings)  # checks the input, and computes nothing yet
+    # Checks the input, and computes nothing yet.
+    contest = model.begin_decoding(text, settings, **visit.given())
 
     def work(job: Job[Decoding]) -> Decoding:
         reported = time.monotonic()

@@ -1,0 +1,92 @@
+"""The photo or the clip in the bar: an example, or what a visitor has uploaded."""
+
+import hashlib
+import io
+import threading
+import wave
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import Literal, Self
+
+import numpy as np
+from cachetools import TTLCache
+
+from viz_transformer.models.media import read_clip, read_photo
+from viz_transformer.models.media.clips import RATE
+from viz_transformer.views.wire import Jpeg
+
+Kind = Literal["image", "audio"]
+
+THUMBNAIL_SIDE = 240
+KEPT_BYTES = 400_000_000  # of all visitors' uploads together
+KEPT_A_VISITOR = 4  # so that Back finds the last few, and nobody crowds the others out
+KEPT_HOURS = 12
+
+
+@dataclass(frozen=True)
+class Medium:
+    """Equal by content, so it can stand in the key of a result."""
+
+    id: str  # its kind and its digest
+    kind: Kind = field(compare=False)
+    name: str = field(compare=False)
+    content: bytes = field(compare=False, repr=False)
+    preview: Jpeg | bytes = field(compare=False, repr=False)  # a thumbnail, or a WAV to play
+
+    @classmethod
+    def read(cls, kind: Kind, name: str, content: bytes) -> Self:
+        """Refuses a file that no model could read."""
+        preview = thumbnail(content) if kind == "image" else playable(content)
+        return cls(
+            f"{kind}-{hashlib.sha256(content).hexdigest()[:24]}", kind, name, content, preview
+        )
+
+    @property
+    def nbytes(self) -> int:
+        preview = self.preview if isinstance(self.preview, bytes) else self.preview.content
+        return len(self.content) + len(preview)
+
+
+def thumbnail(content: bytes) -> Jpeg:
+    photo = read_photo(content, THUMBNAIL_SIDE)
+    photo.thumbnail((THUMBNAIL_SIDE, THUMBNAIL_SIDE))
+    return Jpeg.of(np.asarray(photo))
+
+
+def playable(content: bytes) -> bytes:
+    """What the model hears, in a format that every browser plays."""
+    samples, file = read_clip(content).samples, io.BytesIO()
+    with wave.open(file, "wb") as writer:
+        writer.setparams((1, 2, RATE, len(samples), "NONE", ""))
+        writer.writeframes((samples.clip(-1, 1) * 32767).astype(np.int16).tobytes())
+    return file.getvalue()
+
+
+@cache
+def sample(kind: Kind, name: str) -> Medium:
+    """One of the files that come with Gradio. `name` must be the catalog's, never a visitor's."""
+    from gradio.media import get_audio, get_image  # `save_view` otherwise needs no Gradio
+
+    path = Path(get_image(name) if kind == "image" else get_audio(name))
+    return Medium.read(kind, name, path.read_bytes())
+
+
+class Uploads:
+    """Each visitor's newest uploads, in memory only. Those of the longest absent go first."""
+
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self.by_visitor: TTLCache[str, tuple[Medium, ...], float] = TTLCache(
+            KEPT_BYTES, KEPT_HOURS * 3600, getsizeof=lambda own: sum(each.nbytes for each in own)
+        )
+
+    def keep(self, visitor: str, medium: Medium) -> None:
+        with self.lock:
+            others = [each for each in self.by_visitor.get(visitor, ()) if each != medium]
+            self.by_visitor[visitor] = (*others, medium)[-KEPT_A_VISITOR:]
+
+    def find(self, visitor: str, medium_id: str) -> Medium | None:
+        with self.lock:
+            own = self.by_visitor.get(visitor, ())
+        return next((each for each in own if each.id == medium_id), None)

@@ -1,0 +1,103 @@
+"""From a stack whose keys are stretches of sound to pictures on a time axis."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from viz_transformer.strings import Message
+from viz_transformer.trace import Floats, Sound
+from viz_transformer.views.colours import Levels, Scale
+from viz_transformer.views.media import Timeline
+from viz_transformer.views.pictures import Axis, Picture
+from viz_transformer.views.selection import Mean, Selection
+from viz_transformer.views.shown_media import ShownMedia, own_scale, percent
+
+
+@dataclass(frozen=True, eq=False)
+class ShownSound(ShownMedia):
+    """The keys are stretches of sound. The clip fills the first of them, and silence the rest."""
+
+    @property
+    def views(self) -> dict[str, Message]:
+        return {"heatmap": Message("overlay.view_clip"), "matrix": Message("overlay.view_padded")}
+
+    @property
+    def sound(self) -> Sound:
+        assert self.trace.sound
+        return self.trace.sound
+
+    @property
+    def step(self) -> float:
+        return self.stack.keys[1].seconds or 0.0
+
+    @property
+    def clip(self) -> tuple[slice, slice]:
+        """The rows and columns that are no padding."""
+        heard = slice(self.sound.positions)
+        return slice(None) if self.name == "cross" else heard, heard
+
+    @cached_property
+    def spectrogram(self) -> Levels:
+        """One column for each of the clip's positions."""
+        frames, positions = self.sound.spectrogram[::-1], self.sound.positions
+        columns = frames[:, np.arange(positions) * frames.shape[1] // positions]
+        low, high = float(columns.min()), float(columns.max())
+        return Scale(low=low, high=max(high, low + 1e-6)).levels(columns)
+
+    def in_thumbnails(self, selection: Selection) -> Floats:
+        return self.stack.weights[..., *self.clip]
+
+    @cached_property
+    def clearest_head(self) -> tuple[int, int | Mean]:
+        """The head that best follows the speech: sharp, and later in time from word to word."""
+        words = [i for i, token in enumerate(self.stack.queries) if not token.special]
+        if self.name != "cross" or len(words) < 2:
+            return len(self.stack.weights) - 1, "mean"
+        heard = self.in_thumbnails(Selection())[:, :, words]
+        onward = (np.diff(heard.argmax(axis=-1)) > 0).mean(axis=-1)
+        clarity = heard.max(axis=-2).sum(axis=-1) * onward**2
+        layer, head = np.unravel_index(clarity.argmax(), clarity.shape)
+        return int(layer), int(head)
+
+    def axis_titles(self) -> tuple[Message, Message]:
+        rows = "picture.cross_rows" if self.name == "cross" else "overlay.time_rows"
+        return Message(rows), Message("overlay.time_columns")
+
+    def picture(self, selection: Selection) -> Picture:
+        selection = self.resolve(selection)
+        padded, heard = selection.view == "matrix", self.sound.positions
+        values = self.values(selection, *(np.s_[:, :] if padded else self.clip))
+        rows, columns = values.shape
+        notes, removed = self.head_notes(selection), self.is_removed(selection)
+        if heard < len(self.stack.keys) and not removed:
+            share = percent(max(0, 1 - values[self.clip].sum(axis=-1).mean()))
+            note = "overlay.padding_shown" if padded else "overlay.padding_cut"
+            notes.append(Message(note, seconds=self.sound.seconds, share=share))
+        row_title, column_title = self.axis_titles()
+        row = selection.query
+        if row is None and self.name == "cross" and not removed:
+            row = self.middle_word()
+        return Timeline(
+            title=self.title(selection),
+            subtitle=self.subtitle,
+            notes=notes,
+            values=values,
+            mask=np.zeros(values.shape, np.bool_) if removed else None,
+            removed=removed,
+            rows=Axis([token.label for token in self.stack.queries[:rows]], row_title),
+            columns=Axis([token.label for token in self.stack.keys[:columns]], column_title),
+            scale=own_scale(values, selection),
+            row=row if row is not None and row < rows else None,
+            column=selection.key if selection.key in range(columns) else None,
+            spectrogram=np.pad(self.spectrogram, ((0, 0), (0, columns - heard))),
+            step=self.step,
+            row_start=None if self.name == "cross" else 0.0,
+        )
+
+    def middle_word(self) -> int | None:
+        words = [i for i, token in enumerate(self.stack.queries) if token.label.isalnum()]
+        return words[len(words) // 2] if words else None
+
+    def caption(self, selection: Selection, can_link: bool = True) -> Message:
+        return Message("overlay.read_speech" if self.name == "cross" else "overlay.read_sound")
