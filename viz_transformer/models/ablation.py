@@ -61,11 +61,12 @@ def head_effects(
 def scores_without(scores: Replay, stack: str, layer: int, heads: Sequence[int]) -> Tensor:
     """One batch, in whose row i only `heads[i]` is off."""
     copies = len(heads)
+    rows = range(copies) if copies > 1 else slice(None)  # CLIP's one input has a row a caption
 
     def switch_off(point: Point, tensor: Tensor) -> Tensor:
         if point == (stack, layer, "heads"):
             tensor = tensor.clone()
-            tensor[range(copies), heads] = 0
+            tensor[rows, heads] = 0
         return tensor
 
     # The layers below are the same in every row, so one row runs through them and is then copied.

@@ -2,9 +2,13 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from viz_transformer.paths import checkpoints_folder
 from viz_transformer.strings import Message
+
+if TYPE_CHECKING:  # trace.py imports numpy
+    from viz_transformer.trace import Task
 
 
 @dataclass(frozen=True)
@@ -22,6 +26,7 @@ class Entry:
     download_bytes: int  # 0 for a shipped model
     examples: tuple[Example, ...]
     inputs: tuple[str, ...] = ("text",)  # as in Info, but known before a download
+    task: "Task | None" = None  # likewise; None for a model that the catalog does not list
 
 
 def example(key: str, text: str, pair: str | None = None) -> Example:
@@ -73,9 +78,9 @@ TASK_EXAMPLES: dict[str, tuple[Example, ...]] = {
 }
 
 PHOTOS = (
-    sample("catalog.cheetah", "cheetah1.jpg"),
     sample("catalog.lion", "lion.jpg"),
-    sample("catalog.tower", "tower.jpg"),
+    sample("catalog.cheetah", "cheetah1.jpg"),
+    sample("catalog.running", "cheetah.jpg"),
 )
 ANIMALS = "a photo of a cheetah\na photo of a lion\na photo of a house cat"
 TASK_EXAMPLES |= {
@@ -106,6 +111,7 @@ SHIPPED = (
             example("catalog.negation", "我妹妹不喜欢狗。"),
             example("catalog.question", "你昨天买了什么？"),
         ),
+        task="translation",
     ),
     Entry(
         "en-zh",
@@ -116,6 +122,7 @@ SHIPPED = (
             example("catalog.negation", "I don't like coffee."),
             example("catalog.question", "Where do you live?"),
         ),
+        task="translation",
     ),
     Entry(
         "intent-zh",
@@ -125,12 +132,14 @@ SHIPPED = (
             example("catalog.request", "明天早上七点叫醒我"),
             example("catalog.question", "今天会下雨吗"),
         ),
+        task="classification",
     ),
     Entry(
         "ner-zh",
         Message("catalog.ner_zh"),
         0,
         (example("catalog.names", "鲁迅出生于浙江，后来在北京大学任教。"),),
+        task="tagging",
     ),
     Entry(
         "shakespeare",
@@ -140,6 +149,7 @@ SHIPPED = (
             example("catalog.dialogue", "ROMEO:\nBut soft, what light"),
             example("catalog.half_a_word", "To be, or not to be, that is the que"),
         ),
+        task="language_model",
     ),
 )
 
@@ -149,6 +159,7 @@ ON_THE_HUB = (
         Message("catalog.bert"),
         441_000_000,
         TASK_EXAMPLES["fill_mask"],
+        task="fill_mask",
     ),
     Entry(
         "google-bert/bert-base-chinese",
@@ -159,12 +170,14 @@ ON_THE_HUB = (
             example("catalog.pronoun", "小猫没有过马路，因为它太累了。"),
             example("catalog.pair", "今天天气很好。", "我们去公园散步吧。"),
         ),
+        task="fill_mask",
     ),
     Entry(
         "openai-community/gpt2",
         Message("catalog.gpt2"),
         549_000_000,
         (*TASK_EXAMPLES["language_model"], example("catalog.bytes", "我喜欢猫 🐈")),
+        task="language_model",
     ),
     Entry(
         "google-t5/t5-small",
@@ -174,40 +187,66 @@ ON_THE_HUB = (
             example("catalog.german", "translate English to German: I have read the book."),
             example("catalog.french", "translate English to French: The red car is fast."),
         ),
+        task="translation",
     ),
     Entry(
         "HuggingFaceTB/SmolLM2-135M-Instruct",
         Message("catalog.smollm2"),
         271_000_000,
         (example("catalog.question", "What is the capital of France?"), REPEATED),
+        task="language_model",
     ),
     Entry(
         "distilbert/distilbert-base-uncased-finetuned-sst-2-english",
         Message("catalog.sentiment"),
         268_000_000,
         TASK_EXAMPLES["classification"],
+        task="classification",
     ),
-    Entry("dslim/bert-base-NER", Message("catalog.ner"), 434_000_000, TASK_EXAMPLES["tagging"]),
+    Entry(
+        "dslim/bert-base-NER",
+        Message("catalog.ner"),
+        434_000_000,
+        TASK_EXAMPLES["tagging"],
+        task="tagging",
+    ),
     Entry(
         "distilbert/distilbert-base-cased-distilled-squad",
         Message("catalog.squad"),
         261_000_000,
         TASK_EXAMPLES["question_answering"],
+        task="question_answering",
     ),
     Entry(
         "Helsinki-NLP/opus-mt-zh-en",
         Message("catalog.opus"),
         315_000_000,
         SHIPPED[0].examples,
+        task="translation",
     ),
-    Entry("google/vit-base-patch16-224", Message("catalog.vit"), 346_000_000, PHOTOS, ("image",)),
-    Entry("facebook/dinov2-small", Message("catalog.dinov2"), 88_000_000, PHOTOS, ("image",)),
+    Entry(
+        "google/vit-base-patch16-224",
+        Message("catalog.vit"),
+        346_000_000,
+        PHOTOS,
+        ("image",),
+        task="classification",
+    ),
+    Entry(
+        "facebook/dinov2-small",
+        Message("catalog.dinov2"),
+        88_000_000,
+        PHOTOS,
+        ("image",),
+        task="encoding",
+    ),
     Entry(
         "facebook/detr-resnet-50",
         Message("catalog.detr"),
         167_000_000,
         TASK_EXAMPLES["detection"],
         ("image",),
+        task="detection",
     ),
     Entry(
         "openai/clip-vit-base-patch32",
@@ -215,6 +254,7 @@ ON_THE_HUB = (
         607_000_000,
         TASK_EXAMPLES["matching"],
         ("image", "text"),
+        task="matching",
     ),
     Entry(
         "openai/whisper-tiny",
@@ -222,6 +262,7 @@ ON_THE_HUB = (
         154_000_000,
         TASK_EXAMPLES["transcription"],
         ("audio",),
+        task="transcription",
     ),
 )
 

@@ -34,7 +34,7 @@ HEADS: Sequence[tuple[type[HubModel], str, str]] = (
 )
 # A class with no task of ours, like BertForPreTraining or GPT2Model, may still hold these heads.
 PRETRAINING_HEADS = HEADS[3:]
-SAFELY = {"local_files_only": True, "trust_remote_code": False}
+SAFELY: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False}
 
 # While it loads, transformers swaps some of torch's functions for the whole process.
 loading = threading.Lock()

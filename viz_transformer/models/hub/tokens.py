@@ -35,7 +35,8 @@ def spelling_of(tokenizer: Any) -> pieces.Spelling:
     decoder = tokenizer.backend_tokenizer.decoder
     declared = json.loads(decoder.__getstate__()) if decoder else {"type": ""}
     kinds = [step["type"] for step in declared.get("decoders", [declared])]
-    if "ByteLevel" in kinds and getattr(tokenizer.backend_tokenizer.model, "end_of_word_suffix", 0):
+    suffix = getattr(tokenizer.backend_tokenizer.model, "end_of_word_suffix", None)
+    if "ByteLevel" in kinds and suffix:
         return pieces.byte_level_words
     return next((SPELLINGS[kind] for kind in kinds if kind in SPELLINGS), pieces.sentence_piece)
 

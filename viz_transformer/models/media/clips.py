@@ -82,6 +82,8 @@ def ffmpeg() -> Any:
 
 def decoded(content: bytes) -> Iterator[Floats]:
     av = ffmpeg()
+    if is_cut_wav(content):
+        raise InputError("media.damaged_clip", "audio")
     try:
         container = av.open(BytesIO(content), options=FFMPEG_OPTIONS, metadata_errors="ignore")
     except (av.FFmpegError, ValueError, OSError) as error:
@@ -95,6 +97,12 @@ def decoded(content: bytes) -> Iterator[Floats]:
             raise
         except (av.FFmpegError, ValueError, OSError) as error:
             raise InputError("media.damaged_clip", "audio") from error
+
+
+def is_cut_wav(content: bytes) -> bool:
+    """FFmpeg would play what is left. A WAV that was written live claims 1 GB or more, or 0."""
+    claimed = int.from_bytes(content[4:8], "little")
+    return content.startswith(b"RIFF") and len(content) + 1024 < claimed < 2**30
 
 
 def resampled(frames: Iterable[Any]) -> Iterator[Floats]:

@@ -26,6 +26,7 @@ class MediaModel(Model):
     task: ClassVar[Task]
     network: Any
     pad_id = 0
+    wrapped = False  # the weights are the user's, and may be trained between two calls
 
     def __init__(
         self, name: str, network: Any, processor: Any, notes: Sequence[Message] = ()
@@ -53,10 +54,10 @@ class MediaModel(Model):
             notes=tuple(notes),
             inputs=FAMILIES[config.model_type],
         )
-        width = max(module.config.hidden_size for module in taps)  # type: ignore[union-attr, type-var]
+        width = getattr(config, "vision_config", config).hidden_size
         self.intermediates = Intermediates(
             ("scores", "scaled", "masked"),
-            dict.fromkeys(PER_TOKEN, width),  # type: ignore[arg-type]
+            dict.fromkeys(PER_TOKEN, width),
             getattr(config, "vocab_size", len(self.labels)),
         )
 

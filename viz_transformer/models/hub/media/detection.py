@@ -1,4 +1,4 @@
-"""DETR: a ResNet turns the photo into a grid, and each of the decoder's queries finds one object."""
+"""DETR: a ResNet turns the photo into a grid, and each query of the decoder may find an object."""
 
 import math
 from collections.abc import Collection, Sequence

@@ -47,7 +47,9 @@ def wrap_media(network: Any, processor: Any) -> MediaModel:
         fits = isinstance(getattr(processor, part, processor), transformers.BaseImageProcessor)
     if not fits:
         raise InputError("media.cannot_wrap", "model")
-    return adapt(opening.name_of(network), opening.twin_of(network), processor, [])
+    model = adapt(opening.name_of(network), opening.twin_of(network), processor, [])
+    model.wrapped = True
+    return model
 
 
 def adapt(name: str, network: Any, processor: Any, notes: list[Message]) -> MediaModel:

@@ -60,5 +60,5 @@ class SpeechStepper(TranslationStepper):
 
     def start(self) -> Tensor:
         encoded, prompt = self.hear()
-        self.encoded = BaseModelOutput(last_hidden_state=encoded)  # type: ignore[arg-type]
+        self.encoded = BaseModelOutput(last_hidden_state=encoded)
         return self.last_logits(encoder_outputs=self.encoded, decoder_input_ids=prompt)

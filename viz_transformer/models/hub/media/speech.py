@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Collection, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
+from hashlib import sha256
 from numbers import Real
 from os import PathLike
 from typing import Any
+from weakref import WeakValueDictionary
 
 import numpy as np
 import torch
@@ -28,14 +30,21 @@ from viz_transformer.models.media import Clip, ClipSource, read_clip
 from viz_transformer.models.media.clips import RATE
 from viz_transformer.models.products import with_fast_products
 from viz_transformer.models.recorder import Recorder
-from viz_transformer.models.tasks import UNUSED, recorded_stacks, written_answer
+from viz_transformer.models.tasks import UNUSED, written_answer
 from viz_transformer.nn.observe import Tap
 from viz_transformer.strings import Message
-from viz_transformer.trace import Sound, Token, Trace
+from viz_transformer.trace import Floats, Sound, Stack, Token, Trace
 
 FRAMES_A_POSITION = 2  # the stride of the encoder's second convolution
 ROWS_AT_ONCE = 8  # each holds the keys and values of 1,500 positions
 SILENCE = 1e-3  # of full scale
+
+
+@dataclass(frozen=True, eq=False)
+class Heard(Stack):
+    """The encoder's attention with its output, which is all that the decoder needs of a clip."""
+
+    output: Floats = field(kw_only=True)
 
 
 class Transcriber(MediaModel, Generator):
@@ -46,6 +55,11 @@ class Transcriber(MediaModel, Generator):
         reader = Reader(self.processor.tokenizer)
         reader.special |= set(reader.added)  # timestamps, too, are no part of the text
         return reader
+
+    @cached_property
+    def heard(self) -> WeakValueDictionary[bytes, Heard]:
+        """By the clip's digest, for as long as some trace holds it."""
+        return WeakValueDictionary()
 
     @cached_property
     def template(self) -> list[int]:
@@ -132,8 +146,8 @@ class Transcriber(MediaModel, Generator):
         self.check_length(len(output), "target")
         self.check_room(self.trace_bytes(recorder, len(self.positions), len(self.template)))
         spectrogram = self.spectrograms([clip])
-        with recording(recorder):
-            encoded = self.encode(spectrogram)  # once, for writing and for the record
+        heard = self.hear(clip, spectrogram, recorder, again=bool(target))
+        encoded = torch.tensor(heard.output).to(self.device, self.network.dtype)
         prompt = prompts(self.network, self.template, encoded)
         if not target:
             stepper = SpeechStepper(with_fast_products(self.network), 1, lambda: (encoded, prompt))
@@ -145,12 +159,31 @@ class Transcriber(MediaModel, Generator):
         forced = len(self.template) - 1  # rows that predict the prompt, and so decide nothing
         ended = output[-1].id in self.own_rules((), 1).ends
         answer, notes = written_answer(self, logits[forced:], output, target, ended)
+        read, predicted = tokens[:-1], tokens[1:]
         return Run(
-            recorded_stacks(recorder, self.positions, tokens[:-1], tokens[1:]),
+            {
+                "encoder": heard,
+                "decoder": recorder.stack("decoder", read, read, predicted),
+                "cross": recorder.stack("cross", read, self.positions, predicted),
+            },
             replace(answer, choices=(UNUSED,) * forced + answer.choices),
             (*clip_notes(clip), *notes),
             sound=self.sound(clip, spectrogram[0]),
         )
+
+    def hear(self, clip: Clip, spectrogram: Tensor, recorder: Recorder, again: bool) -> Heard:
+        """The encoder's one pass. Traces of other transcripts of the clip share it, if `again`."""
+        digest = sha256(clip.samples.data).digest()
+        is_plain = recorder.alone and not (recorder.ablated or recorder.capture or self.wrapped)
+        if again and is_plain and (known := self.heard.get(digest)):
+            return known
+        with recording(recorder):
+            output = self.encode(spectrogram).float().cpu().numpy()
+        stack = recorder.stack("encoder", self.positions, self.positions)
+        heard = Heard(**vars(stack), output=output)
+        if is_plain:
+            self.heard[digest] = heard
+        return heard
 
     def decoder_logits(self, encoded: Tensor, read: Sequence[Token]) -> Tensor:
         output = self.network(

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from functools import lru_cache
 from itertools import product
 from os import PathLike
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
@@ -19,9 +19,12 @@ from viz_transformer.models.media import PhotoSource, read_photo
 from viz_transformer.models.recorder import Recorder
 from viz_transformer.models.tasks import class_answer
 from viz_transformer.nn.observe import Tap
-from viz_transformer.trace import Answer, Photo, Token, Trace
+from viz_transformer.trace import Answer, Photo, Task, Token, Trace
 
 PHOTOS_AT_ONCE = 8
+LEAST_SIDE = (
+    320  # of a large JPEG as it is decoded: the model's own filter should have the last word
+)
 UNCHANGED = {"do_pad": False, "input_data_format": "channels_last", "return_tensors": "pt"}
 
 
@@ -34,7 +37,7 @@ class PhotoModel(MediaModel):
         """The model's own resize and crop. It is shown these very pixels, and so is the user."""
         size = self.image_processor.size
         side = size.get("shortest_edge") or max(size.get("height", 800), size.get("width", 800))
-        image = np.asarray(read_photo(source, max(side, 448)))
+        image = np.asarray(read_photo(source, max(side, LEAST_SIDE)))
         made = self.image_processor(image, do_rescale=False, do_normalize=False, **UNCHANGED)
         pixels = made["pixel_values"][0].permute(1, 2, 0).to(torch.uint8).contiguous().numpy()
         pixels.flags.writeable = False
@@ -84,7 +87,7 @@ def photo_of(trace: Trace) -> Photo:
 class PhotoEncoder(PhotoModel):
     """A body without a trained head."""
 
-    task = "encoding"
+    task: ClassVar[Task] = "encoding"
 
     def perceive(self, given: Given, recorder: Recorder) -> Run:
         photo = self.see(given.image)
