@@ -29,7 +29,7 @@ def tensors_of(network: Any) -> dict[str, torch.Tensor]:
 
 
 def blank(kind: str, config: Any) -> Any:
-    with opening._loading, opening.quiet(), no_init_weights():
+    with opening.loading, opening.quiet(), no_init_weights():
         return getattr(transformers, kind)._from_config(
             config, attn_implementation="eager", dtype=torch.float32
         )

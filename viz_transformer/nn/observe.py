@@ -17,7 +17,6 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import torch
 from torch import Tensor
 
 # The points whose tensors are (batch, head, …).
@@ -74,14 +73,8 @@ class PrunedTap(Tap):
     heads: int = 0
 
     def __call__(self, name: str, tensor: Tensor) -> Tensor:
-        if not is_observed() or name not in (*BY_HEAD, "joined"):
+        if not is_observed() or name not in BY_HEAD:
             return super().__call__(name, tensor)
-        if name == "joined":  # (batch, length, head × d_head)
-            whole = self.filled(tensor.unflatten(2, (len(self.kept), -1)), axis=2)
-            seen = super().__call__(name, whole.flatten(2))
-            return seen.unflatten(2, (self.heads, -1))[:, :, self.kept].flatten(2)
-        return super().__call__(name, self.filled(tensor, axis=1))[:, self.kept]
-
-    def filled(self, tensor: Tensor, axis: int) -> Tensor:
-        zeros = tensor.new_zeros(*tensor.shape[:axis], self.heads, *tensor.shape[axis + 1 :])
-        return zeros.index_copy(axis, torch.tensor(self.kept, device=tensor.device), tensor)
+        whole = tensor.new_zeros(len(tensor), self.heads, *tensor.shape[2:])
+        whole[:, self.kept] = tensor
+        return super().__call__(name, whole)[:, self.kept]

@@ -11,7 +11,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     group.add_argument("--layers", metavar="N", help="default: 2")
     group.add_argument("--width", metavar="N", help="its d_model, a multiple of 8; default: 64")
     group.add_argument("--steps", metavar="N", help="default: 600")
-    group.add_argument("--temperature", metavar="T", help="default: 2")
+    group.add_argument("--temperature", metavar="T", help="default: 2; 1 for a large vocabulary")
     group.add_argument("--weight", metavar="W", help="of the teacher in the loss; default: 0.7")
     group.add_argument("--seed", metavar="N")
     parser.add_argument("--device", default="auto", help="cpu, cuda or mps; default: the best")

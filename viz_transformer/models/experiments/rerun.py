@@ -1,7 +1,7 @@
 """Runs a model on tokens that no text would give: shuffled, padded or edited ones."""
 
 import copy
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 import torch
@@ -11,7 +11,7 @@ from viz_transformer.models.products import with_fast_products
 from viz_transformer.models.recorder import Recorder
 from viz_transformer.models.tasks import Tagger, recorded_stacks
 from viz_transformer.nn import Observer, observing
-from viz_transformer.trace import Floats, Token, Trace
+from viz_transformer.trace import Floats, Head, Token, Trace
 
 LARGE_MODEL = 50_000_000  # bytes; for a smaller one, making a twin costs more than it saves
 
@@ -48,7 +48,9 @@ def one_pass(
     with torch.inference_mode(), observing(*observers):
         quick(model).recorded_logits(recorder, tokens, written)
     stacks = recorded_stacks(recorder, tokens, written)
-    return Trace(model.info.name, "", stacks, internals=recorder.internals)
+    return Trace(
+        model.info.name, "", stacks, internals=recorder.internals, removed=model.info.removed
+    )
 
 
 def answered(
@@ -66,11 +68,19 @@ def answered(
         run.answer,
         notes=model.info.notes,
         internals=recorder.internals,
+        removed=model.info.removed,
     )
     if isinstance(model, Tagger):  # the tags of padding are no part of an answer
         logits = torch.tensor(trace.internals[trace.stacks[0], None, "logits"])
         trace = replace(trace, answer=model.answer(tokens, logits))
     return trace
+
+
+def kept_heads(
+    shapes: Mapping[str, tuple[int, int]], removed: Collection[Head], stack: str, layer: int
+) -> list[int]:
+    """A pruned head computes nothing, so a page that works through one head offers only these."""
+    return [head for head in range(shapes[stack][1]) if (stack, layer, head) not in removed]
 
 
 def output_of(trace: Trace) -> Floats:

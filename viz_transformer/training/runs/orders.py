@@ -6,6 +6,7 @@ from statistics import median
 from typing import Self
 
 from viz_transformer.errors import InputError
+from viz_transformer.models import catalog
 from viz_transformer.models.entities import entity_spans
 from viz_transformer.strings import Message, Text
 from viz_transformer.training.builtin import Task, task_data
@@ -98,6 +99,8 @@ def lasting_name(model: str) -> str:
         return model
     from viz_transformer.models.loading import hub_id, own_folder
 
+    if (entry := catalog.find(model)) and entry.inputs != ("text",):
+        raise InputError("shrinking.text_only", "model", model=model.rpartition("/")[2])
     folder = own_folder(model)
     if folder is None:
         return hub_id(model)

@@ -20,6 +20,7 @@ from viz_transformer.training.settings import Settings
 from viz_transformer.training.shrinking import importance, sets
 
 LABELS_NAMED = 6
+MANY_OPTIONS = 1000
 ENDINGS: dict[Method, str] = {"prune": "pruned", "quantise": "int8", "distil": "student"}
 
 
@@ -31,7 +32,7 @@ class Options:
     layers: Annotated[int, Field(ge=1, le=12)] | None = None  # of the student
     width: Annotated[int, Field(ge=8, le=1024, multiple_of=8)] | None = None
     steps: Annotated[int, Field(ge=1, le=10_000_000)] = 600
-    temperature: Annotated[float, Field(ge=1, le=20)] = 2.0
+    temperature: Annotated[float, Field(ge=1, le=20)] | None = None
     weight: Annotated[float, Field(gt=0, le=1)] = 0.7  # of the teacher in the student's loss
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
 
@@ -71,7 +72,7 @@ def make_plan(method: Method, model: Model, name: str, material: Material, asked
     if method == "prune":
         wish = replace(wish, heads=heads_to_remove(model, asked.remove))
     if method == "distil":
-        wish = replace(wish, temperature=asked.temperature, weight=asked.weight)
+        wish = replace(wish, temperature=temperature_for(model, asked), weight=asked.weight)
         settings = student_settings(model, data, asked)
     order = replace(material, data=data).order(settings)
     return Plan(replace(order, lesson=""), wish, data)
@@ -107,6 +108,11 @@ def student_shape(teacher: Model, asked: Options) -> tuple[int, int]:
     return asked.layers or min(2, layers), asked.width or max(8, min(64, width // 16 * 8))
 
 
+def temperature_for(teacher: Model, asked: Options) -> float:
+    """Over thousands of tokens, a T of 2 would leave nearly all weight on the unlikely ones."""
+    return asked.temperature or (1.0 if teacher.intermediates.logits > MANY_OPTIONS else 2.0)
+
+
 def student_settings(teacher: Model, data: Data, asked: Options) -> Settings:
     layers, width = student_shape(teacher, asked)
     its_layers, its_width = shape_of(teacher)
@@ -119,7 +125,7 @@ def student_settings(teacher: Model, data: Data, asked: Options) -> Settings:
 
 
 def usual_name(method: Method, model: Model) -> str:
-    return f"{model.info.name[:24]}-{ENDINGS[method]}"
+    return f"{model.info.name[:41]}-{ENDINGS[method]}"
 
 
 def submit(name: str, plan: Plan, admit: queue.Admission = lambda: None) -> Run:

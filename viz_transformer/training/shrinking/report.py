@@ -1,5 +1,6 @@
 """A run's findings in words, the same on the page and on the command line."""
 
+import math
 from collections.abc import Iterator
 from statistics import fmean
 
@@ -9,6 +10,7 @@ from viz_transformer.training.runs.folder import Run
 from viz_transformer.training.runs.records import Findings, Measure
 
 NOISE = 1.05  # timings closer than this are not told apart
+CLOSE = 0.003  # nor are scores that differ by less than this share
 
 
 def findings_of(run: Run) -> Findings:
@@ -109,7 +111,7 @@ def scored_against(metric: str, result: Measure, other: Measure) -> Message:
     shown = {"mine": wording.figure(metric, mine), "its": wording.figure(metric, its)}
     key = "shrinking.better" if (mine > its) != (metric == "perplexity") else "shrinking.worse"
     return Message(
-        "shrinking.equal" if shown["mine"] == shown["its"] else key,
+        "shrinking.equal" if math.isclose(mine, its, rel_tol=CLOSE) else key,
         metric=wording.metric_name(metric),
         other=Message(f"shrinking.than_{other.role}"),
         **shown,

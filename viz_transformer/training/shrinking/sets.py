@@ -23,6 +23,8 @@ MOST_EXAMPLES = 1000
 MOST_TRANSLATIONS = 200
 MOST_CHARACTERS = 8000  # of running text
 PIECE = 1000
+FEW_FILLINGS = 150
+FRAMED = Message("shrinking.framed")
 RANKING_SHARE = 0.6  # of these limits, for ranking heads, since a backward pass costs more
 
 SETS: dict[str, Callable[[], Sequence[Example]]] = {
@@ -42,7 +44,7 @@ SETS: dict[str, Callable[[], Sequence[Example]]] = {
 def built_in(name: str) -> Material:
     if name in TASKS:
         return Material.of_task(TASKS[name])
-    note = Message("shrinking.sampled" if name == "verse" else "shrinking.framed")
+    note = Message("shrinking.sampled") if name == "verse" else FRAMED
     data = hold_out(SETS[name](), share=0.1 if name == "verse" else 0.2)
     return Material(data, Message(f"shrinking.set_{name}"), (note,))
 
@@ -50,7 +52,10 @@ def built_in(name: str) -> Material:
 def usual_material(model: Model, run: Run | None = None) -> Material:
     """The data of the `run` that made the model, or else the built-in set that suits it."""
     if run:
-        return Material(run.data(), run.order.source, tuple(run.order.notes))
+        data = run.data()
+        if data.train[0] in data.dev:  # a quantisation, which scored on all of a file
+            data = hold_out(data.dev)
+        return Material(data, run.order.source, tuple(run.order.notes))
     entry, is_own = catalog.find(model.info.name), isinstance(model, OwnModel)
     if isinstance(model, OwnModel):
         is_chinese = model.checkpoint.text.source.startswith("chinese")
@@ -66,6 +71,14 @@ def usual_material(model: Model, run: Run | None = None) -> Material:
         return built_in("questions")
     fitting = (built_in(name) for name in likely if answers_fit(model, built_in(name).data))
     return next(fitting, None) or built_in("chinese" if is_chinese else "english")
+
+
+def for_method(material: Material, method: Method) -> Material:
+    """From all fillings of a frame, any student learns it by heart, and both would score 100."""
+    if method != "distil" or material.notes != (FRAMED,):
+        return material
+    data = Data(spread(material.data.train, FEW_FILLINGS), material.data.dev)
+    return replace(material, data=data, notes=(*material.notes, Message("shrinking.only_frames")))
 
 
 def file_task(model: Model) -> str:

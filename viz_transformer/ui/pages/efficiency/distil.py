@@ -24,6 +24,7 @@ from viz_transformer.views.colours import Scale
 from viz_transformer.views.pictures import Axis, Curve, Matrix
 
 OPTIONS_SHOWN = 7
+USUAL_TEMPERATURES = (1.0, 2.0, 4.0)
 LAYERS, WIDTHS = (1, 2, 3), (32, 64, 128)
 
 
@@ -60,25 +61,27 @@ def hardest_decision(model: Model, trace: Trace) -> tuple[torch.Tensor, Text]:
 
 
 def preview(visit: Visit, model: Model) -> Iterator[Block]:
-    heat, trace = visit.read(orders.Options).temperature, visit.trace(model)
+    heat, trace = orders.temperature_for(model, visit.read(orders.Options)), visit.trace(model)
     logits, about = visit.derive(trace, "hardest", lambda: hardest_decision(model, trace))
     best = logits.topk(min(OPTIONS_SHOWN, len(logits))).indices
-    rows = [np.eye(len(best))[0], *((logits / t).softmax(-1)[best].numpy() for t in (1, heat))]
+    heats = sorted({*USUAL_TEMPERATURES, heat})
+    rows = [np.eye(len(best))[0], *((logits / t).softmax(-1)[best].numpy() for t in heats)]
     values, labels = np.stack(rows), option_labels(model, best.tolist())
     if rest := len(logits) - len(best):
         values = np.column_stack([values, (1 - values.sum(1)).clip(min=0)])
         labels.append(Message("shrinking.the_rest", count=rest).render(visit.language))
-    names = [Message("shrinking.hard_label").render(visit.language), "T = 1", f"T = {heat:g}"]
+    names = [Message("shrinking.hard_label").render(visit.language), *(f"T = {t:g}" for t in heats)]
     matrix = Matrix(
         title=Message("shrinking.soft_targets"),
         subtitle=Message("shrinking.about", model=model.info.name, about=about),
         values=values.T,
         rows=Axis(labels),
         columns=Axis(names),
+        column=1 + heats.index(heat),
         scale=Scale(Message("shrinking.probability"), square_root=True),
     )
-    yield Slider("temperature", Message("shrinking.temperature"), heat, 1, 8, 0.5)
-    yield Figure("soft-targets", matrix, Message("shrinking.soft_caption"), "small")
+    yield Slider("temperature", Message("shrinking.temperature"), heat, 1, 8, 0.1)
+    yield Figure("soft-targets", matrix, Message("shrinking.soft_caption"))
 
 
 def pictures(visit: Visit, run: Run, findings: Findings) -> Iterator[Block]:

@@ -42,7 +42,10 @@ def summary_card(visit: Visit, run: Run) -> Block:
     most_urgent = max(runs, key=lambda each: (runs[each].active, runs[each].resumable))
     rows: list[Block | None] = []
     for each, status in runs.items():
-        title = [Paragraph(each.name, "large"), Paragraph(wording.origin(each), "hint")]
+        title: list[Block] = [
+            Paragraph(each.name, "large"),
+            Paragraph(wording.origin(each), "hint"),
+        ]
         tools = [compare_button(visit, each), *model_buttons(visit, each)]
         if not rows:
             title = [back_button(), *title]
@@ -92,13 +95,15 @@ def head_matrix(
         f"{Message(f'train.stack_{stack}').render(language)} {layer}" if has_stacks else str(layer)
         for stack, layer in layers
     ]
-    top = max(values.values()) or 1.0
+    most = max(values.values()) or 1.0
+    unit = 4 * 10.0 ** (np.floor(np.log10(most)) - 1)  # so that the bar's ticks are round
+    top = float(np.ceil(most / unit) * unit)
     return Matrix(
         values=np.nan_to_num(table),
         mask=np.isfinite(table),
         rows=Axis(names, Message("picture.layer_axis")),
         columns=Axis([str(n) for n in range(table.shape[1])], Message("picture.head_axis")),
         scale=Scale(label, 0, top),
-        decimals=2 if top >= 0.1 else 3,
+        decimals=1 if top >= 10 else 2 if top >= 0.1 else 3,
         **titles,
     )

@@ -89,7 +89,7 @@ def pictures(visit: Visit, run: Run, findings: Findings) -> Iterator[Block]:
     asked = visit.read(Shown).point
     point = asked if asked in cuts else wish.heads if wish.heads in cuts else max(cuts)
     name = short_name(wish.original)
-    found = {Head(*place): value for *place, value in findings.importance}  # type: ignore[arg-type]
+    found = {Head(stack, layer, head): value for stack, layer, head, value in findings.importance}
     yield Group(
         "card",
         [
@@ -103,10 +103,11 @@ def pictures(visit: Visit, run: Run, findings: Findings) -> Iterator[Block]:
 def curve_figure(name: str, findings: Findings, chosen: Cut) -> Block:
     cuts, counts = findings.cuts, [len(cut.heads) for cut in findings.cuts]
     by_chance = report.by_chance(findings)
+    scores = [score for cut in cuts for score in (cut.score, cut.at_random)]
     curves = [
         Curve(Message("shrinking.by_importance"), counts, [c.score for c in cuts], markers=True),
         Curve(by_chance, counts, [cut.at_random for cut in cuts], dashed=True, markers=True),
-        Curve(Message("shrinking.chosen"), [len(chosen.heads)], [chosen.score], markers=True),
+        Curve(Message("shrinking.chosen"), [len(chosen.heads)] * 2, [min(scores), max(scores)]),
     ]
     picture = Curves(
         title=Message("shrinking.curve"),
@@ -114,6 +115,7 @@ def curve_figure(name: str, findings: Findings, chosen: Cut) -> Block:
         curves=curves,
         x_title=Message("shrinking.heads_removed"),
         y_title=wording.metric_name(findings.metric),
+        log_y=max(scores) > 10 * min(scores) and findings.metric == "perplexity",
     )
     is_cost = findings.metric == "perplexity"
     caption = Message("shrinking.curve_caption_lower" if is_cost else "shrinking.curve_caption")

@@ -53,8 +53,8 @@ def new_run_page(visit: Visit, tab: Tab) -> Iterator[Block]:
         yield Group("column", [does_not_apply(visit, error.message), runs_card(visit, tab.method)])
         return
     chosen = chosen_for(visit, model, tab.method)
-    side = [start_card(visit, tab, model, chosen), runs_card(visit, tab.method)]
-    main = [Group("card", [*tab.preview(visit, model)]), data_card(visit, tab, model, chosen)]
+    main = [Group("card", [*tab.preview(visit, model)]), runs_card(visit, tab.method)]
+    side = [start_card(visit, tab, model, chosen), data_card(visit, tab, model, chosen)]
     yield Group("setup", [Group("column", main), Group("column", side)])
 
 
@@ -68,7 +68,7 @@ def usual_material(visit: Visit, model: Model) -> Material:
 def chosen_for(visit: Visit, model: Model, method: Method) -> Chosen:
     wish = orders.usual_name(method, model)
     if not visit.parameters.get("data"):
-        return Chosen("", wish, material=usual_material(visit, model))
+        return Chosen("", wish, material=sets.for_method(usual_material(visit, model), method))
     chosen = replace(chosen_data(visit, sets.file_task(model)), wish=wish)
     if chosen.found and chosen.material:
         return replace(chosen, material=sets.from_file(chosen.material, chosen.found, method))

@@ -1,10 +1,12 @@
 """What the parts of the Masks page all read: a text that is short enough, and a head."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
 from viz_transformer.errors import InputError
 from viz_transformer.models.base import Model
+from viz_transformer.models.experiments.rerun import kept_heads
 from viz_transformer.strings import Message
 from viz_transformer.trace import Token, Trace
 from viz_transformer.ui.blocks import Block, Choice
@@ -26,16 +28,18 @@ def read_head(visit: Visit, model: Model, stack: str) -> tuple[int, int, list[Bl
     """The layer, the head, and the menus that choose them."""
     place = visit.read(Place)
     layer, head = Selection(stack, place.layer, place.head).one_head(model.info.stacks, stack)
-    named = zip(("layer", "head"), (layer, head), model.info.stacks[stack], strict=True)
+    heads = kept_heads(model.info.stacks, model.info.removed, stack, layer)
+    head = head if head in heads else heads[0]
+    named = ("layer", layer, range(model.info.stacks[stack][0])), ("head", head, heads)
     menus: list[Block] = [
-        Choice(name, Message(f"picture.{name}_axis"), at, numbered(count), "menu")
-        for name, at, count in named
+        Choice(name, Message(f"picture.{name}_axis"), at, numbered(among), "menu")
+        for name, at, among in named
     ]
     return layer, head, menus
 
 
-def numbered(count: int) -> dict[str, str]:
-    return {str(number): str(number) for number in range(count)}
+def numbered(numbers: Iterable[int]) -> dict[str, str]:
+    return {str(number): str(number) for number in numbers}
 
 
 def check_count(tokens: int, field: str = "text") -> None:

@@ -1,6 +1,6 @@
 """The Step by step page: a diagram of the model, and the numbers of one step beside it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 from viz_transformer.strings import Message
 from viz_transformer.ui.blocks import Block, Button, Choice, Group, Paragraph, TextField
@@ -106,9 +106,9 @@ def selectors(page: Page) -> Iterator[Block]:
     layer_count, head_count = page.walk.trace.shapes[page.step.stack]
     in_attention = page.box.name.endswith("_attention")
     if layer_count > 1 and (page.box.in_layer or page.step.name == "output"):
-        yield index_choice("layer", Message("picture.layer_axis"), page.layer, layer_count)
+        yield index_choice("layer", Message("picture.layer_axis"), page.layer, range(layer_count))
     if head_count > 1 and in_attention:
-        yield index_choice("head", Message("picture.head_axis"), page.head, head_count)
+        yield index_choice("head", Message("picture.head_axis"), page.head, page.heads)
     translates = page.walk.trace.answer and page.walk.trace.answer.task == "translation"
     if (
         translates
@@ -123,8 +123,8 @@ def selectors(page: Page) -> Iterator[Block]:
         yield from (switch for switch in attention.scaling_toggles(page) if switch.value)
 
 
-def index_choice(name: str, label: Message, value: int, count: int) -> Block:
-    options = {str(index): str(index) for index in range(count)}
+def index_choice(name: str, label: Message, value: int, among: Sequence[int]) -> Block:
+    options, count = {str(index): str(index) for index in among}, len(among)
     return Choice(name, label, value, options, "segments" if count <= MOST_SEGMENTS else "menu")
 
 

@@ -228,7 +228,7 @@ def values(page: Page) -> Scene:
 
 
 def join(page: Page) -> Scene:
-    count, _, width = page.of_layer("heads").shape
+    count, width = len(page.heads), page.of_layer("heads").shape[2]
     own = page.walk.config is not None
     joined = page.of_layer("joined") if own else np.hstack(list(page.of_layer("heads")))
     row: Row = [vectors(page, "heads"), "⊂", figure(page, "joined", joined)]
@@ -236,8 +236,8 @@ def join(page: Page) -> Scene:
         result = figure(page, "attention_output", page.of_layer("attention_output"))
         row += [*through(page, "W_O"), result]
     between = r", \dots, " if count > 2 else ", "
-    listed = between.join(dict.fromkeys(["Z_{0}", f"Z_{{{count - 1}}}"]))
-    first = page.head * width
+    listed = between.join(dict.fromkeys(f"Z_{{{page.heads[i]}}}" for i in (0, -1)))
+    first = page.heads.index(page.head) * width
     return Scene(
         "join" if own else "join_only",
         rf"\text{{MultiHead}}(X) = [{listed}] \, W_O",

@@ -9,6 +9,7 @@ from pydantic import Field
 from viz_transformer import nn
 from viz_transformer.errors import InputError
 from viz_transformer.models.experiments import blackboard
+from viz_transformer.models.experiments.rerun import kept_heads
 from viz_transformer.models.experiments.walk import HeadSteps, Walk, take_walk
 from viz_transformer.strings import Message
 from viz_transformer.trace import Floats
@@ -48,6 +49,7 @@ class Page:
     step: Step
     layer: int
     head: int
+    heads: Sequence[int]  # of this layer
 
     @property
     def steps(self) -> list[Step]:
@@ -98,7 +100,9 @@ def read_page(visit: Visit, known: Collection[str] = ()) -> Page:
     step = find_step([step for box in boxes for step in box.steps], options.step, known)
     place = Selection(layer=options.layer, head=options.head)
     layer, head = place.one_head(walk.trace.shapes, step.stack)
-    return Page(visit, options, walk, numbers, boxes, step, layer, head)
+    heads = kept_heads(walk.trace.shapes, walk.trace.removed, step.stack, layer)
+    head = head if head in heads else heads[0]
+    return Page(visit, options, walk, numbers, boxes, step, layer, head, heads)
 
 
 def find_step(steps: Sequence[Step], wanted: str, known: Collection[str]) -> Step:

@@ -4,6 +4,7 @@ from viz_transformer.models import catalog
 from viz_transformer.models.loading import is_ours, needs_download, own_folder
 from viz_transformer.strings import Message, Text
 from viz_transformer.training.examples import TrainingTask
+from viz_transformer.training.runs.folder import Run
 from viz_transformer.training.runs.orders import Material, lasting_name
 from viz_transformer.ui.bar import short_name
 from viz_transformer.ui.pages.train import limits
@@ -26,12 +27,20 @@ def fits(knows: TrainingTask | None, task: TrainingTask) -> bool:
     return knows == task if task in WRITERS.values() else knows != "language_model"
 
 
+def can_learn(entry: catalog.Entry) -> bool:
+    return bool(catalog.find(entry.name)) and entry.inputs == ("text",)
+
+
+def is_int8(run: Run) -> bool:
+    return bool(run.shrinking and run.shrinking.method == "quantise")
+
+
 def offered(visit: Visit, task: TrainingTask) -> dict[str, Text]:
     options: dict[str, Text] = {name: Message(f"train.preset_{name}") for name in presets(visit)}
     runs = visit.person.model_runs()
-    listed = [entry.name for entry in visit.entries if catalog.find(entry.name)]
+    listed = [entry.name for entry in visit.entries if can_learn(entry)]
     names = [name for name in listed if fits(WRITERS.get(short_name(name)), task)]
-    names += [run.name for run in runs if fits(run.order.task, task)]
+    names += [run.name for run in runs if fits(run.order.task, task) and not is_int8(run)]
     is_listed = catalog.find(visit.model_name) or visit.model_name in [run.name for run in runs]
     if visit.is_owner and not is_listed:
         names.insert(0, visit.model_name)  # whatever the bar's picker was given

@@ -1,0 +1,112 @@
+"""What pruning, int8 and distillation do to the shipped models, on their recipes' dev data.
+
+    python benchmarks/shrinking.py DATA_FOLDER [--models zh-en …] [--distil intent-zh …]
+
+Heads are ranked on the training data. Nothing reads a test file.
+"""
+
+import argparse
+import random
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import torch
+from tabulate import tabulate
+
+import viz_transformer as vt
+from viz_transformer.models import smaller
+from viz_transformer.models.catalog import shipped_names
+from viz_transformer.models.own import own_model
+from viz_transformer.paths import checkpoints_folder
+from viz_transformer.trace import Head
+from viz_transformer.training.examples import Data
+from viz_transformer.training.recipes import read_recipe
+from viz_transformer.training.runs.wording import figure
+from viz_transformer.training.scoring import spread
+from viz_transformer.training.shrinking import importance, measuring, orders, sets
+from viz_transformer.training.shrinking.distilling import Distiller
+
+STAGES = 3
+TEXT_PIECES = 25  # of 1,000 characters
+HEADER = ["Model", "Version", "Score", "Parameters", "Memory, MB", "File, MB", "1 text, ms"]
+
+
+def least_important(model: vt.Model, data: Data, count: int) -> list[Head]:
+    gone: list[Head] = []
+    for stage in range(1, STAGES + 1):
+        so_far = own_model("pruned", smaller.pruned(model, gone))
+        found = importance.head_importance(so_far, sets.sample(data.train, sets.RANKING_SHARE))
+        gone += importance.least_important(found, round(count * stage / STAGES) - len(gone))
+    return gone
+
+
+def versions(name: str, data: Data, steps: int, folder: Path) -> Iterator[tuple[str, Path]]:
+    model = vt.load(name, device="cpu")
+    yield "original", checkpoints_folder() / name
+    smaller.quantise(model, folder / "int8")
+    yield "int8", folder / "int8"
+    heads, count = importance.present_heads(model.info), orders.heads_to_remove(model, None)
+    shuffled = importance.removable(random.Random(0).sample(heads, len(heads)))
+    for how, gone in (("ranked", least_important(model, data, count)), ("random", shuffled)):
+        smaller.prune(model, gone[:count], folder / how)
+        yield f"{count} of {len(heads)} heads removed, {how}", folder / how
+    if not steps:
+        return
+    asked = orders.Options(steps=steps)
+    settings, heat = (
+        orders.student_settings(model, data, asked),
+        orders.temperature_for(model, asked),
+    )
+    for how, weight in (("distilled", asked.weight), ("alone", 0)):
+        trainer = Distiller(model, data, settings, heat, weight, "cpu")
+        trainer.ask_ahead()
+        trainer.advance(steps)
+        trainer.learner.save(folder / how)
+        yield f"student, {how}, {steps:,} steps", folder / how
+
+
+def rows(name: str, data_folder: Path, steps: int, folder: Path) -> Iterator[list[str]]:
+    data, _ = read_recipe(checkpoints_folder() / name / "recipe.toml", data_folder)
+    is_text = data.task == "language_model"
+    dev = spread(sets.cut(data.dev, sets.PIECE), TEXT_PIECES) if is_text else data.dev
+    folders = dict(versions(name, data, steps, folder))
+    models = [vt.load(each, device="cpu") for each in folders.values()]
+    scores = [measuring.scorer_of(model, dev).score().metrics for model in models]
+    prompts = sorted(measuring.prompts_for(models, dev), key=lambda prompt: len(prompt.text))
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    times = [measuring.milliseconds(models, prompts[len(prompts) // 2], n) for n in (1, 16)]
+    torch.set_num_threads(threads)
+    for (version, place), model, score, *took in zip(
+        folders.items(), models, scores, *times, strict=True
+    ):
+        metric, value = next(iter(score.items()))
+        sizes = (model.info.nbytes, measuring.stored_bytes(place))
+        yield [
+            f"{name} ({sets.size_of(dev)})" if version == "original" else "",
+            version,
+            f"{metric} {figure(metric, value)}",
+            f"{measuring.parameters_of(model):,}",
+            *(f"{size / 1e6:.1f}" for size in sizes),
+            *(f"{milliseconds:.2f}" for milliseconds in took),
+        ]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data_folder", type=Path, help="as for the recipes' --data-folder")
+    parser.add_argument("--models", nargs="+", default=shipped_names())
+    parser.add_argument("--distil", nargs="*", default=["intent-zh", "ner-zh"])
+    parser.add_argument("--steps", type=int, default=1500, help="of each student")
+    arguments = parser.parse_args()
+    table: list[list[str]] = []
+    for name in arguments.models:
+        with tempfile.TemporaryDirectory() as folder:
+            steps = arguments.steps * (name in arguments.distil)
+            table += rows(name, arguments.data_folder, steps, Path(folder))
+    print(tabulate(table, [*HEADER, "16 texts, ms"], "github", disable_numparse=True))
+
+
+if __name__ == "__main__":
+    main()

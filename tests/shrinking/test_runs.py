@@ -1,0 +1,153 @@
+import json
+
+import pytest
+
+import viz_transformer as vt
+from tests.runs.small import weights
+from tests.shrinking.small import EXAMPLES, random_model, saved, worked_here
+from viz_transformer.cli import main
+from viz_transformer.models.catalog import shipped_names
+from viz_transformer.training.runs import queue
+from viz_transformer.training.runs.folder import find_run
+from viz_transformer.training.runs.orders import Material
+from viz_transformer.training.runs.records import Findings, Measure
+from viz_transformer.training.shrinking import measuring, orders, report, sets
+from viz_transformer.training.splitting import hold_out
+
+SHORT = orders.Options(steps=6)
+
+
+@pytest.fixture
+def submitted(tmp_path, no_workers):
+    def submit(method, name="smaller", architecture="classifier", asked=SHORT):
+        model, folder = random_model(architecture, layers=1), tmp_path / architecture
+        model.checkpoint.save(folder)
+        material = Material(hold_out(EXAMPLES[architecture], 0.3), "numbers")
+        return orders.submit(name, orders.make_plan(method, model, str(folder), material, asked))
+
+    return submit
+
+
+@pytest.mark.parametrize("architecture", EXAMPLES)
+def test_the_curve_ends_with_one_head_a_layer_and_holds_the_kept_model(submitted, architecture):
+    run = worked_here(submitted("prune", architecture=architecture))
+    findings, model = run.findings(), vt.load("smaller")
+    assert run.status().state == "finished" and run.status().step == run.status().steps
+    assert len(findings.cuts[-1].heads) == 3 * len(model.info.stacks)
+    [cut] = [cut for cut in findings.cuts if set(cut.places) == set(model.info.removed)]
+    original, pruned = findings.measures
+    assert (cut.parameters, cut.score) == (pruned.parameters, pruned.metrics[findings.metric])
+    assert findings.cuts[0].score == original.metrics[findings.metric]
+    assert pruned.file_bytes == len(weights(run)) < original.file_bytes
+
+
+def test_pruning_resumes_and_another_point_can_be_kept(submitted):
+    whole, broken = worked_here(submitted("prune")), submitted("prune", "broken")
+    assert worked_here(broken, stop_at=2).status().state == "stopped"
+    assert len(broken.findings().cuts) == 2 and not broken.model.exists()
+    assert worked_here(broken).findings().cuts == whole.findings().cuts
+    assert weights(broken) == weights(whole)
+    other = worked_here(orders.submit("other", orders.another_cut(whole, 3)))
+    assert set(vt.load("other").info.removed) == set(whole.findings().cuts[3].places)
+    assert other.findings().cuts == whole.findings().cuts
+    with pytest.raises(vt.InputError, match="no finished point"):
+        orders.another_cut(whole, 4)
+
+
+@pytest.mark.parametrize("architecture", EXAMPLES)
+def test_both_students_open_and_stand_beside_their_teacher(submitted, architecture):
+    run = submitted("distil", architecture=architecture)
+    alone, taught = map(worked_here, run.together)
+    assert (alone.name, taught.name) == ("smaller-alone", "smaller")
+    measures = report.findings_of(alone).measures
+    assert [measure.role for measure in measures] == ["teacher", "distil", "alone"]
+    assert measures[0].parameters > measures[1].parameters == measures[2].parameters
+    for each, measure in ((taught, measures[1]), (alone, measures[2])):
+        assert measure.metrics == pytest.approx(each.history().after.metrics)
+        assert vt.load(each.name).trace("1234").answer
+    assert weights(alone) != weights(taught)
+
+
+def test_a_resumed_student_equals_an_unbroken_one(submitted):
+    asked = orders.Options(steps=8)
+    whole, broken = (submitted("distil", name, asked=asked) for name in ("whole", "broken"))
+    assert worked_here(broken, stop_at=3).status().state == "stopped"
+    assert weights(worked_here(broken)) == weights(worked_here(whole))
+
+
+def test_a_run_that_takes_a_deleted_twins_name_is_no_twin(submitted):
+    run = submitted("distil")
+    queue.delete(run.together[0])
+    submitted("quantise", "smaller-alone")
+    assert run.together == [run]
+
+
+def test_its_order_is_one_that_version_1_can_parse_and_refuse(submitted):
+    stored = (submitted("quantise").folder / "run.json").read_text(encoding="utf-8")
+    assert json.loads(stored)["format_version"] == 2 and "Shrinking" not in stored
+
+
+@pytest.mark.parametrize("head", ["NoTask", "MaskedLM", "QuestionAnswering", "TokenClassification"])
+def test_without_answers_that_fit_there_is_agreement_and_no_score(head, tmp_path, no_workers):
+    folder = saved(tmp_path / "bert", "bert", head)
+    model = vt.load(folder, device="cpu")
+    plan = orders.make_plan("quantise", model, str(folder), sets.usual_material(model), SHORT)
+    run = worked_here(orders.submit("smaller", plan))
+    findings = run.findings()
+    assert not findings.measures[1].metrics and findings.moved
+    assert (findings.measures[1].agreement is None) == (model.info.task == "encoding")
+    assert "there is no score" in str(next(report.method_notes(run, findings)))
+
+
+@pytest.mark.parametrize("name", shipped_names())
+def test_every_shipped_model_has_a_set_that_it_knows(name):
+    model = vt.load(name, device="cpu")
+    data = sets.usual_material(model).data
+    assert sets.answers_fit(model, data)
+    assert not {e.text for e in data.train} & {e.text for e in data.dev}
+    scorer = measuring.scorer_of(model, sets.sample(data.dev, 0.1))
+    metric, score = next(iter(scorer.score().metrics.items()))
+    assert not scorer.notes and (score < 6 if metric == "perplexity" else score > 40)
+    for method in ("prune", "quantise", "distil"):
+        assert orders.make_plan(method, model, name, sets.usual_material(model), orders.Options())
+
+
+def test_losses_are_said_as_plainly_as_gains(submitted):
+    original = Measure("original", "a", 100, 400, 200, 1.0, 10.0, {"perplexity": 4.0}, 100)
+    result = Measure("quantise", "b", 100, 100, 100, 2.0, 5.0, {"perplexity": 4.5}, 90)
+    size, score = map(
+        str, report.verdicts(submitted("quantise"), Findings(measures=[original, result]))
+    )
+    assert "25%" in size and "slower (2.00× the time) for one text, and 2.00× as fast" in size
+    assert score == "Perplexity is worse than that of the original: 4.500 against 4.000."
+
+
+@pytest.mark.parametrize(
+    ("command", "said"),
+    [
+        ("prune --model intent-zh --remove 10", "At most 9 heads"),
+        ("prune --model intent-zh --remove none", "remove"),
+        ("prune --model intent-zh --set dates", "kind of answer"),
+        ("prune --model intent-zh --set sentiment", "labels that the model lacks: negative"),
+        ("quantise --model zh-en --set other", "one of these tasks"),
+        ("quantise --model zh-en --name zh-en", "never overwritten"),
+        ("distil --model intent-zh --layers 3 --width 256", "no smaller"),
+        ("distil --model intent-zh --temperature 0", "temperature"),
+        ("train --model openai/whisper-tiny dates", "photos or sound"),
+    ],
+)
+def test_a_commands_mistake_is_named_before_any_run(command, said, capsys, no_workers):
+    assert main(command.split()) == 2
+    assert said in capsys.readouterr().err
+
+
+def test_the_command_scores_a_file_in_a_real_worker(tmp_path, capsys):
+    random_model("classifier").checkpoint.save(tmp_path / "parity")
+    rows = "".join(f"{e.text},{e.label.upper()}\n" for e in EXAMPLES["classifier"])
+    (tmp_path / "数.csv").write_text(f"text,label\n{rows}", encoding="utf-8")
+    words = ["quantise", "--model", str(tmp_path / "parity"), "--data", str(tmp_path / "数.csv")]
+    assert main(words) == 0
+    said = capsys.readouterr().out
+    assert "Scored on 58 examples (数.csv)" in said and "trained on these texts" in said
+    assert find_run("parity-int8").findings().measures[0].metrics["accuracy"] > 0
+    assert main(["runs"]) == 0 and "Accuracy" in capsys.readouterr().out
