@@ -9,6 +9,7 @@ public server. The day is a local one, whose caches are the larger.
 import argparse
 import os
 import random
+import signal
 import subprocess
 import sys
 import time
@@ -74,7 +75,7 @@ def time_class(served: Served) -> None:
     pages, sequential, together = Pages(served), [], []
     command(served, "train", "dates", "--name", "busy", "--steps", "1000000", "--detach")
     try:
-        while "training" not in command(served, "runs", "list").lower():
+        while "Step" not in command(served, "runs", "list"):
             time.sleep(0.5)
         with ThreadPoolExecutor(VISITORS) as everyone:
             for _ in range(ROUNDS):
@@ -120,6 +121,7 @@ def main() -> None:
     parser.add_argument("--requests", type=int, default=1000)
     arguments = parser.parse_args()
     random.seed(0)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that no endless run is left
     if arguments.only != "day":
         with serving(OURS, "--public") as served:
             time_class(served)
