@@ -1,4 +1,4 @@
-"""What the server keeps between requests, bounded by memory."""
+"""What the server keeps between requests, bounded by memory and by number."""
 
 import hashlib
 import secrets
@@ -10,7 +10,8 @@ from cachetools import LRUCache
 
 Kept = TypeVar("Kept")
 
-SMALLEST_ENTRY = 200_000  # bytes charged for tokens and other bookkeeping, which go uncounted
+# Enough for a class. Without this bound, short sentences would pile up until they filled gigabytes.
+MOST_ENTRIES = 200
 
 
 class Memory:
@@ -19,7 +20,7 @@ class Memory:
     def __init__(self, max_bytes: int) -> None:
         self.lock = threading.Lock()
         self.entries: LRUCache[Hashable, Any] = LRUCache(
-            max_bytes, lambda value: min(max_bytes, size_of(value))
+            max_bytes, lambda value: min(max_bytes, max(max_bytes / MOST_ENTRIES, size_of(value)))
         )
 
     def get(self, key: Hashable) -> Any:
@@ -36,7 +37,7 @@ class Memory:
 
 
 def size_of(value: Any) -> int:
-    return len(value) if isinstance(value, bytes) else SMALLEST_ENTRY + getattr(value, "nbytes", 0)
+    return len(value) if isinstance(value, bytes) else getattr(value, "nbytes", 0)
 
 
 class Blobs:
