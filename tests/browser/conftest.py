@@ -16,6 +16,7 @@ CONFINED = [
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost",
     # In a process of its own, a sandboxed frame's first requests escape `page.route`.
     "--disable-features=IsolateSandboxedIframes",
+    "--use-fake-device-for-media-stream",  # never the real camera or microphone
 ]
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from viz_transformer.cli import build_parser, main
 from viz_transformer.models.loading import hub_id
-from viz_transformer.ui import api, caps, visit
+from viz_transformer.ui import api, caps, media, server
 from viz_transformer.ui.pages.train import limits
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -41,13 +41,14 @@ def test_the_commands_are_understood(tmp_path, monkeypatch):
 def test_the_stated_caps_are_the_real_ones():
     real = {
         "A text": [caps.CHARACTERS, caps.TOKENS],
-        "One trace": [caps.TRACE_BYTES],
-        "Kept results": [caps.KEPT_TRACE_BYTES, caps.KEPT_DERIVED_BYTES, visit.BLOB_BYTES],
+        "One trace": [caps.TRACE_BYTES, caps.MEDIA_TRACE_BYTES],
+        "Kept results": [caps.KEPT_TRACE_BYTES, caps.KEPT_DERIVED_BYTES, server.BLOB_BYTES],
         "Pages being": [caps.PAGES_AT_ONCE, caps.PAGES_WAITING],
         "Searches": [caps.JOBS_AT_ONCE, caps.JOBS_A_VISITOR],
         "API calls": [caps.CALLS_WAITING],
         "A request": [caps.REQUEST_BYTES],
-        "Uploads": [limits.DATA_BYTES, caps.UNREAD_UPLOAD_BYTES],
+        "Uploads": [caps.UPLOAD_BYTES, caps.UNREAD_UPLOAD_BYTES],
+        "Kept photos": [media.KEPT_A_VISITOR, media.KEPT_HOURS, media.KEPT_BYTES],
         "A run": [limits.MINUTES, limits.DATA_BYTES],
         "A visitor's runs": [limits.RUNS_KEPT, limits.HOURS_KEPT],
         "All visitors' runs": [limits.LONGEST_QUEUE, limits.DISK_BYTES],

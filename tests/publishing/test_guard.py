@@ -36,7 +36,7 @@ def test_a_trained_model_still_leaves(public, teachers_folder):
 
 def test_requests_and_unread_uploads_are_capped(public, monkeypatch):
     browser = Browser(public[0])
-    assert upload(browser, b"x" * 2_200_000).status_code == 413
+    assert upload(browser, b"x" * (caps.UPLOAD_BYTES + 1000)).status_code == 413
     assert browser.post("gradio_api/upload", content=iter([b"in", b"chunks"])).status_code == 413
     monkeypatch.setattr(caps, "REQUEST_BYTES", 10_000)
     assert browser.call(form={"pasted": "x" * 10_000}).status_code == 413

@@ -8,7 +8,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 import viz_transformer as vt
 from tests.traces import make_trace
 from viz_transformer.strings import Message
-from viz_transformer.views.attention import ShownStack, difference
+from viz_transformer.views.attention import ShownStack
+from viz_transformer.views.change import difference
 from viz_transformer.views.colours import MASKED, Scale, palette
 from viz_transformer.views.figures.matrix import draw_text
 from viz_transformer.views.figures.sheet import Sheet

@@ -124,13 +124,15 @@ def media_bar(visit: Visit, kind: Kind, forget: Change) -> Block:
         "text",
         Message("intake.captions"),
         visit.text,
+        placeholder=Message("intake.captions"),
         lines=2,
+        show_label=False,
         submit=Message("intake.match"),
         style="captions",
         also=forget,
     )
-    blocks = [model_picker(visit), intake, Group("examples row", examples)]
-    return Group("bar row", [*blocks, captions if "text" in visit.inputs else None])
+    fields = [intake, captions if "text" in visit.inputs else None]
+    return Group("bar row", [model_picker(visit), *fields, Group("examples row", examples)])
 
 
 def shows_pair(visit: Visit) -> bool:

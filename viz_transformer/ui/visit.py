@@ -7,59 +7,28 @@ from collections.abc import Callable, Collection, Hashable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import PureWindowsPath
-from typing import Annotated, Any, Self, TypeVar
+from typing import Annotated, Any, TypeVar
 
 from pydantic import Field
 
 from viz_transformer.errors import InputError
 from viz_transformer.models import catalog
-from viz_transformer.models.base import MAX_TRACE_BYTES, Model
-from viz_transformer.models.cache import ModelCache
+from viz_transformer.models.base import Model
 from viz_transformer.models.loading import needs_download
 from viz_transformer.models.media import missing_extra
 from viz_transformer.settings import read_settings
 from viz_transformer.strings import Language, Text
 from viz_transformer.trace import Trace
-from viz_transformer.ui import caps, hosting
-from viz_transformer.ui.access import Access
+from viz_transformer.ui import caps
 from viz_transformer.ui.blocks import Value
-from viz_transformer.ui.jobs import Jobs
-from viz_transformer.ui.media import Kind, Medium, Uploads, sample
-from viz_transformer.ui.offer import Offer
+from viz_transformer.ui.media import Kind, Medium, sample
 from viz_transformer.ui.ownership import Person, run_example
-from viz_transformer.ui.stores import Blobs, Memory
+from viz_transformer.ui.server import Server
 from viz_transformer.views.pictures import Part, Preset
 
 Kept = TypeVar("Kept")
 
-BLOB_BYTES = 300_000_000
-
 logger = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class Server:
-    """What all visitors share. A result is found only by its whole input."""
-
-    access: Access
-    offer: Offer = field(default_factory=Offer)
-    models: ModelCache = field(default_factory=ModelCache)
-    traces: Memory = field(default_factory=lambda: Memory(MAX_TRACE_BYTES))
-    derived: Memory = field(default_factory=lambda: Memory(MAX_TRACE_BYTES + BLOB_BYTES))
-    blobs: Blobs = field(default_factory=lambda: Blobs(BLOB_BYTES))
-    jobs: Jobs = field(default_factory=Jobs)
-    uploads: Uploads = field(default_factory=Uploads)
-
-    @classmethod
-    def capped(cls, access: Access, offer: Offer) -> Self:
-        """One that many people can share."""
-        models = ModelCache(caps.model_bytes(), hosting.device())
-        traces, derived = Memory(caps.KEPT_TRACE_BYTES), Memory(caps.KEPT_DERIVED_BYTES)
-        return cls(access, offer, models, traces, derived, jobs=caps.FairJobs())
-
-    @property
-    def default_model(self) -> str:
-        return self.offer.default
 
 
 @dataclass(frozen=True)

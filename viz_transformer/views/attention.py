@@ -7,19 +7,18 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from viz_transformer.analysis.difference import matching_positions
 from viz_transformer.analysis.simplify import hide_tokens, merge_words, rollout
 from viz_transformer.errors import InputError
 from viz_transformer.strings import Message
 from viz_transformer.trace import Answer, Floats, Head, Stack, Token, Trace, check_head
 from viz_transformer.views.colours import Levels, Scale
+from viz_transformer.views.means import Heads
 from viz_transformer.views.pictures import Axis, Backdrop, Matrix, Picture
 from viz_transformer.views.pooling import shrink
 from viz_transformer.views.selection import Mean, Selection
 
 THUMBNAIL_BYTES = 500_000  # for all thumbnails together
 THUMBNAIL_SIDE = 96
-LEAST_REACH = 0.1  # of a difference's scale, so that a change of 0.001 does not look dramatic
 
 
 def token_label(token: Token) -> str:
@@ -54,14 +53,12 @@ class Miniatures(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class ShownStack:
+class ShownStack(Heads):
     """One stack of a trace after the selection's options, with all that must be said about it."""
 
-    trace: Trace
+    trace: Trace  # for its model, answer, photo and sound: it has no stacks
     name: str
-    stack: Stack
     off: frozenset[tuple[int, int]]
-    removed: frozenset[tuple[int, int]]
     notes: tuple[Message, ...]
 
     @classmethod
@@ -88,7 +85,7 @@ class ShownStack:
             notes.append(Message("picture.merged"))
         # Without the weights of the other stacks, which this must not keep in memory.
         outline = replace(trace, by_stack={}, internals={})
-        return cls(outline, name, stack, off, removed, tuple(notes))
+        return cls(stack, removed, outline, name, off, tuple(notes))
 
     @property
     def model(self) -> str:
@@ -109,42 +106,6 @@ class ShownStack:
     @property
     def nbytes(self) -> int:
         return self.stack.weights.nbytes
-
-    @cached_property
-    def head_counts(self) -> Floats:
-        """For each layer, the heads that pruning has left."""
-        layers, heads = self.stack.weights.shape[:2]
-        gone = np.bincount([layer for layer, _ in self.removed], minlength=layers)
-        return (heads - gone).astype(np.float32)
-
-    def mean_of_heads(self, weights: Floats) -> Floats:
-        """(layer, head, row, column) → (layer, row, column). A removed head's weights are 0."""
-        return weights.sum(axis=1) / np.maximum(self.head_counts, 1)[:, None, None]
-
-    def mean_of_layers(self, means: Floats) -> Floats:
-        """Every head counts the same, so a layer counts by its heads."""
-        return np.tensordot(self.head_counts / max(self.head_counts.sum(), 1), means, 1)
-
-    def values(
-        self, selection: Selection, rows: slice = np.s_[:], columns: slice = np.s_[:]
-    ) -> Floats:
-        """(query, key) for a resolved selection. Only these rows and columns are read."""
-        weights, layer, head = (
-            self.stack.weights[..., rows, columns],
-            selection.layer,
-            selection.head,
-        )
-        if not isinstance(layer, int):
-            return self.mean_of_layers(self.mean_of_heads(weights))
-        if head == "mean":
-            return weights[layer].sum(axis=0) / max(self.head_counts[layer], 1)
-        return weights[layer, head]
-
-    def is_removed(self, selection: Selection) -> bool:
-        layer, head = selection.layer, selection.head
-        if head != "mean":
-            return (layer, head) in self.removed
-        return not (self.head_counts[layer] if isinstance(layer, int) else self.head_counts.any())
 
     @cached_property
     def thumbnail_side(self) -> int:
@@ -236,7 +197,8 @@ class ShownStack:
     def matrix(self, selection: Selection) -> Matrix:
         selection = self.resolve(selection)
         layer, values, notes = selection.layer, self.values(selection), self.head_notes(selection)
-        mask = self.stack.mask[layer] if isinstance(layer, int) else self.stack.mask.any(axis=0)
+        masks = self.stack.mask
+        mask = np.asarray(masks[layer] if isinstance(layer, int) else masks.any(axis=0))
         removed = self.is_removed(selection)
         if selection.view == "lines":
             notes.append(Message("picture.faint_lines"))
@@ -303,34 +265,3 @@ def head_names(trace: Trace, most: int = 8) -> str:
     several = len(trace.stacks) > 1
     names = [f"{f'{stack} ' * several}{layer}.{head}" for stack, layer, head in trace.ablated]
     return ", ".join(names[:most]) + (f" … ({len(names)})" if len(names) > most else "")
-
-
-def difference(first: ShownStack, second: ShownStack, a: Matrix, b: Matrix) -> Matrix:
-    """b − a, between the tokens that the two have in common."""
-    if a.removed or b.removed:
-        raise InputError("picture.no_difference")
-    rows_a, rows_b = matching_positions(first.stack.queries, second.stack.queries)
-    columns_a, columns_b = matching_positions(first.stack.keys, second.stack.keys)
-    if not rows_a or not columns_a:
-        raise InputError("errors.nothing_in_common")
-    in_a, in_b = np.ix_(rows_a, columns_a), np.ix_(rows_b, columns_b)
-    values = b.values[in_b] - a.values[in_a]
-    notes = list(dict.fromkeys([*first.notes, *second.notes]))
-    if not values.shape == a.values.shape == b.values.shape:
-        notes.append(Message("picture.shared_tokens_only"))
-    sides = first.subtitle
-    if second.subtitle != sides:
-        sides = Message("picture.sides", a=sides, b=second.subtitle)
-    assert a.mask is not None and b.mask is not None
-    return Matrix(
-        title=Message("picture.difference"),
-        subtitle=Message("picture.subtitle", stack=a.title, model=sides),
-        notes=notes,
-        values=values,
-        mask=a.mask[in_a] | b.mask[in_b],
-        rows=replace(a.rows, labels=[a.rows.labels[i] for i in rows_a]),
-        columns=replace(a.columns, labels=[a.columns.labels[i] for i in columns_a]),
-        scale=Scale.around_zero(
-            [np.abs(values).max(), LEAST_REACH], Message("picture.weight_change")
-        ),
-    )

@@ -1,4 +1,4 @@
-"""How every head differs between two traces of one text, as before and after training."""
+"""How two traces differ: in one head, or in every head, as before and after training."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -10,13 +10,45 @@ from viz_transformer.analysis.difference import matching_positions
 from viz_transformer.errors import InputError
 from viz_transformer.strings import Message
 from viz_transformer.trace import Floats
-from viz_transformer.views.attention import ShownStack, difference, head_title
+from viz_transformer.views.attention import ShownStack, head_title
 from viz_transformer.views.colours import MASKED, Scale
 from viz_transformer.views.pictures import Matrix, Overview, Thumbnail
 from viz_transformer.views.pooling import shrink
 from viz_transformer.views.selection import Selection
 
+LEAST_REACH = 0.1  # of a difference's scale, so that a change of 0.001 does not look dramatic
 MOST_CAPTIONS = 36  # more heads leave no room for a number under each
+
+
+def difference(first: ShownStack, second: ShownStack, a: Matrix, b: Matrix) -> Matrix:
+    """b − a, between the tokens that the two have in common."""
+    if a.removed or b.removed:
+        raise InputError("picture.no_difference")
+    rows_a, rows_b = matching_positions(first.stack.queries, second.stack.queries)
+    columns_a, columns_b = matching_positions(first.stack.keys, second.stack.keys)
+    if not rows_a or not columns_a:
+        raise InputError("errors.nothing_in_common")
+    in_a, in_b = np.ix_(rows_a, columns_a), np.ix_(rows_b, columns_b)
+    values = b.values[in_b] - a.values[in_a]
+    notes = list(dict.fromkeys([*first.notes, *second.notes]))
+    if not values.shape == a.values.shape == b.values.shape:
+        notes.append(Message("picture.shared_tokens_only"))
+    sides = first.subtitle
+    if second.subtitle != sides:
+        sides = Message("picture.sides", a=sides, b=second.subtitle)
+    assert a.mask is not None and b.mask is not None
+    return Matrix(
+        title=Message("picture.difference"),
+        subtitle=Message("picture.subtitle", stack=a.title, model=sides),
+        notes=notes,
+        values=values,
+        mask=a.mask[in_a] | b.mask[in_b],
+        rows=replace(a.rows, labels=[a.rows.labels[i] for i in rows_a]),
+        columns=replace(a.columns, labels=[a.columns.labels[i] for i in columns_a]),
+        scale=Scale.around_zero(
+            [np.abs(values).max(), LEAST_REACH], Message("picture.weight_change")
+        ),
+    )
 
 
 @dataclass(frozen=True, eq=False)

@@ -82,7 +82,8 @@ class Scale:
         values = self.low + shares * (self.high - self.low)
         style = ".0f" if max(abs(self.low), abs(self.high)) >= 20 else ".2g"
         labels = [number(value, style) for value in values]
-        return list(zip(self.fractions(values).tolist(), labels, strict=True))
+        ticks = list(zip(self.fractions(values).tolist(), labels, strict=True))
+        return ticks[::2] if 0 < self.high < 0.04 else ticks  # five like 0.0018 would touch
 
     def wire(self) -> dict[str, object]:
         return {"label": self.label, "ramp": self.ramp, "ticks": self.ticks()}

@@ -1,7 +1,7 @@
 """Every head of a stack as a thumbnail: in its place in the model, or in order of a score."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, Self
 
@@ -44,6 +44,7 @@ class HeadGrid:
     subtitle: Message
     scale: Scale
     backdrop: Backdrop | None
+    notes: Sequence[Message]
 
     @classmethod
     def of(cls, trace: Trace, shown: ShownStack, options: Selection) -> Self:
@@ -67,6 +68,7 @@ class HeadGrid:
             shown.subtitle,
             shown.thumbnail_scale(options),
             shown.backdrop,
+            [] if is_text(trace, shown.name) else [Message("overlay.own_scales")],
         )
 
     @property
@@ -106,7 +108,7 @@ class HeadGrid:
         places: list[Place | None] = [*heads]
         picture = self.picture(places, selection, math.isqrt(len(heads) - 1) + 1, captions)
         note = Message("picture.ranked", shown=len(heads), heads=len(present))
-        return replace(picture, notes=[note]), places
+        return replace(picture, notes=[note, *picture.notes]), places
 
     def picture(
         self,
@@ -131,6 +133,7 @@ class HeadGrid:
         return Overview(
             title=Message("attention.all_depths") if selection.rollout else heads,
             subtitle=self.subtitle,
+            notes=self.notes,
             legend=legend,
             backdrop=self.backdrop,
             levels=np.stack([self.levels[place or (0, 0)] for place in places]),

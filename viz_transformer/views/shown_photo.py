@@ -139,9 +139,10 @@ class ShownPhoto(ShownMedia):
 
     def elsewhere(self, row: Floats) -> Message | None:
         """The weight that has no place on the photo."""
-        first, *registers = [i for i, key in enumerate(self.stack.keys) if not key.patch] or [None]
-        if first is None:
+        added = [index for index, key in enumerate(self.stack.keys) if not key.patch]
+        if not added:
             return None
+        first, *registers = added
         shares = {"share": percent(row[first]), "token": self.stack.keys[first].label}
         if not registers:
             return Message("overlay.on_token", **shares)

@@ -7,9 +7,10 @@ import numpy as np
 
 from viz_transformer.strings import Message
 from viz_transformer.trace import Floats, Sound
+from viz_transformer.views.attention import token_axis
 from viz_transformer.views.colours import Levels, Scale
 from viz_transformer.views.media import Timeline
-from viz_transformer.views.pictures import Axis, Picture
+from viz_transformer.views.pictures import Picture
 from viz_transformer.views.selection import Mean, Selection
 from viz_transformer.views.shown_media import ShownMedia, own_scale, percent
 
@@ -50,13 +51,14 @@ class ShownSound(ShownMedia):
 
     @cached_property
     def clearest_head(self) -> tuple[int, int | Mean]:
-        """The head that best follows the speech: sharp, and later in time from word to word."""
+        """The head that best follows the speech: later in time from word to word."""
         words = [i for i, token in enumerate(self.stack.queries) if not token.special]
         if self.name != "cross" or len(words) < 2:
             return len(self.stack.weights) - 1, "mean"
         heard = self.in_thumbnails(Selection())[:, :, words]
         onward = (np.diff(heard.argmax(axis=-1)) > 0).mean(axis=-1)
-        clarity = heard.max(axis=-2).sum(axis=-1) * onward**2
+        # Only where the last layer agrees: an early head may listen to the token just read.
+        clarity = np.sqrt(heard * heard[-1].mean(axis=0)).sum(axis=(-2, -1)) * onward
         layer, head = np.unravel_index(clarity.argmax(), clarity.shape)
         return int(layer), int(head)
 
@@ -85,8 +87,8 @@ class ShownSound(ShownMedia):
             values=values,
             mask=np.zeros(values.shape, np.bool_) if removed else None,
             removed=removed,
-            rows=Axis([token.label for token in self.stack.queries[:rows]], row_title),
-            columns=Axis([token.label for token in self.stack.keys[:columns]], column_title),
+            rows=token_axis(self.stack.queries[:rows], row_title),
+            columns=token_axis(self.stack.keys[:columns], column_title),
             scale=own_scale(values, selection),
             row=row if row is not None and row < rows else None,
             column=selection.key if selection.key in range(columns) else None,

@@ -55,5 +55,5 @@ def draw_spectrogram(axes: Axes, picture: Timeline, sheet: Sheet) -> None:
     peak = int(heights.argmax())
     side, label = "left" if peak < 0.8 * len(heights) else "right", picture.rows.labels[picture.row]
     offset, plate = (8 if side == "left" else -8, 0), {"facecolor": "white", "pad": 2, "lw": 0}
-    style = {"color": ACCENT, "ha": side, "va": "top", "bbox": plate}
-    axes.annotate(sheet.say(label), (edges[peak], 0.9), offset, textcoords="offset points", **style)
+    name = axes.annotate(sheet.say(label), (edges[peak], 0.9), offset, textcoords="offset points")
+    name.set(color=ACCENT, horizontalalignment=side, verticalalignment="top", bbox=plate)

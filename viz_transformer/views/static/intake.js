@@ -25,10 +25,11 @@ export function create(app) {
   async function send(file) {
     if (!file) return;
     if (file.size > block.most_bytes) return say(block.labels.too_large);
-    say("");
+    say(block.refusal); // if this file is refused too, the reply will be no different
     element.ariaBusy = true;
     try {
       const { path } = await app.upload(file);
+      history.pushState(null, "", location.href); // Python puts the upload into this entry
       app.set({}, { action: `receive ${path}` });
     } catch {
       say(block.labels.upload_failed);

@@ -68,6 +68,8 @@ def answer_blocks(trace: Trace, page: Page | None = None) -> list[Block]:
             Paragraph(answer.text, "large" if trace.sound is None else "large transcript"),
         ]
     chips = [outcome_chip(outcome, page) for outcome in answer.outcomes]
+    if answer.task == "matching":
+        chips.sort(key=lambda chip: -(chip.share or 0))
     if trace.photo and answer.task == "classification":  # ImageNet lists synonyms after a name
         chips = [replace(chip, text=str(chip.text).partition(", ")[0]) for chip in chips]
     nothing = Paragraph(Message("attention.nothing_found"), "hint")

@@ -95,8 +95,6 @@ def overview_figure(page: Page, order: Order | None) -> Block:
         caption = Message("attention.overview_caption")
         if lacks_repeats(page):
             picture = replace(picture, notes=[Message("attention.no_repeats")])
-    if not page.is_text:
-        caption = Message("overlay.own_scales", caption=caption)
     choices = [place and {"layer": place[0], "head": place[1]} for place in places]
     switching = page.options.click == "switch" and not selection.rollout
     return Figure(
