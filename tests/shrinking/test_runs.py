@@ -5,12 +5,15 @@ import pytest
 import viz_transformer as vt
 from tests.runs.small import weights
 from tests.shrinking.small import EXAMPLES, random_model, saved, worked_here
+from tests.test_docs import examples
 from viz_transformer.cli import main
 from viz_transformer.models.catalog import shipped_names
+from viz_transformer.training.examples import Data
 from viz_transformer.training.runs import queue
-from viz_transformer.training.runs.folder import find_run
+from viz_transformer.training.runs.folder import Run, find_run
 from viz_transformer.training.runs.orders import Material
-from viz_transformer.training.runs.records import Findings, Measure
+from viz_transformer.training.runs.records import Findings, Measure, Status
+from viz_transformer.training.runs.storage import write_json
 from viz_transformer.training.shrinking import measuring, orders, report, sets
 from viz_transformer.training.splitting import hold_out
 
@@ -151,3 +154,31 @@ def test_the_command_scores_a_file_in_a_real_worker(tmp_path, capsys):
     assert "Scored on 58 examples (数.csv)" in said and "trained on these texts" in said
     assert find_run("parity-int8").findings().measures[0].metrics["accuracy"] > 0
     assert main(["runs"]) == 0 and "Accuracy" in capsys.readouterr().out
+
+
+def test_the_manuals_example_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    exec(*examples("docs/smaller-models.md", "python"), {})
+    assert len(vt.load("pruned-int8").info.removed) == 3
+    assert vt.load("student").labels == vt.load("intent-zh").labels
+
+
+def test_two_students_are_stopped_and_resumed_together(submitted, monkeypatch):
+    run, launched = submitted("distil"), []
+    monkeypatch.setattr(Run, "worker", lambda run, status: status.pid)
+    monkeypatch.setattr(queue, "launch", launched.append)
+    for each in run.together:
+        write_json(each.folder / "status.json", Status("queued", 1))
+    queue.stop(run)
+    assert [each.stop_flag.exists() for each in run.together] == [True, True]
+    for each in run.together:
+        write_json(each.folder / "status.json", Status("stopped"))
+    queue.resume(run)
+    assert [each.name for each in launched] == ["smaller-alone", "smaller"]
+
+
+def test_a_file_that_was_only_scored_is_split_before_anything_learns_from_it(submitted):
+    run, rows = submitted("quantise"), EXAMPLES["classifier"]
+    write_json(run.folder / "data.json", Data(rows[:1], rows))
+    data = sets.usual_material(random_model("classifier"), run).data
+    assert len(data.train) > len(data.dev) and not set(data.train) & set(data.dev)

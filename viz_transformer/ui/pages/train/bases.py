@@ -10,11 +10,7 @@ from viz_transformer.ui.bar import short_name
 from viz_transformer.ui.pages.train import limits
 from viz_transformer.ui.visit import Visit
 
-# The catalog's models that write. The others have an encoder only.
-WRITERS: dict[str, TrainingTask] = {
-    **dict.fromkeys(("zh-en", "en-zh", "t5-small", "opus-mt-zh-en"), "translation"),
-    **dict.fromkeys(("shakespeare", "gpt2", "SmolLM2-135M-Instruct"), "language_model"),
-}
+WRITING = ("translation", "language_model")
 LITTLE_TEXT = 80_000  # characters: a larger model would only learn them by heart
 
 
@@ -22,9 +18,9 @@ def presets(visit: Visit) -> tuple[str, ...]:
     return (*limits.PRESETS, "base") if visit.is_owner else limits.PRESETS
 
 
-def fits(knows: TrainingTask | None, task: TrainingTask) -> bool:
+def fits(knows: str | None, task: TrainingTask) -> bool:
     """A model with an encoder can be given a new head. One that writes must keep its task."""
-    return knows == task if task in WRITERS.values() else knows != "language_model"
+    return knows == task if task in WRITING else knows != "language_model"
 
 
 def can_learn(entry: catalog.Entry) -> bool:
@@ -38,8 +34,7 @@ def is_int8(run: Run) -> bool:
 def offered(visit: Visit, task: TrainingTask) -> dict[str, Text]:
     options: dict[str, Text] = {name: Message(f"train.preset_{name}") for name in presets(visit)}
     runs = visit.person.model_runs()
-    listed = [entry.name for entry in visit.entries if can_learn(entry)]
-    names = [name for name in listed if fits(WRITERS.get(short_name(name)), task)]
+    names = [entry.name for entry in visit.entries if can_learn(entry) and fits(entry.task, task)]
     names += [run.name for run in runs if fits(run.order.task, task) and not is_int8(run)]
     is_listed = catalog.find(visit.model_name) or visit.model_name in [run.name for run in runs]
     if visit.is_owner and not is_listed:
