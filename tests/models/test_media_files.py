@@ -182,6 +182,10 @@ def test_a_pitch_too_high_for_the_model_is_filtered_and_not_folded_down():
     assert np.abs(read_clip((48_000, whistle)).samples[100:-100]).max() < 0.01
 
 
+def test_two_mp3_files_joined_end_to_end():
+    assert read_clip(2 * encoded("mp3", "mp3", 44_100)).seconds == pytest.approx(2, abs=0.1)
+
+
 def test_thirty_seconds_fit_despite_a_codecs_padding():
     assert read_clip(encoded("adts", "aac", 16_000, seconds=30)).seconds == 30
     assert refusal(read_clip, encoded("flac", "flac", 8000, seconds=31, live=True)) == "too_long"

@@ -114,3 +114,18 @@ def test_silence_and_a_long_clip_are_pointed_out(whisper):
         assert result.notes[0].key == "media.silent"
     with pytest.raises(vt.InputError, match="longer than 2 seconds"):
         whisper.trace(audio=tiny.sound(2.5))
+
+
+@pytest.mark.parametrize("language", ["zh", "German", "<|en|>"])
+def test_a_language_that_is_given_replaces_the_guess(whisper, language):
+    expected, _ = reference.generated(*tiny.build("whisper"), tiny.sound(), language=language)
+    guessed, told = all_ids(whisper.trace(audio=tiny.sound())), whisper.in_language(language)
+    assert all_ids(told.trace(audio=tiny.sound())) == expected
+    assert told.decode(audio=tiny.sound()).greedy.ids == expected[4:]
+    assert all_ids(whisper.trace(audio=tiny.sound())) == guessed
+
+
+def test_a_language_that_cannot_be_given(whisper, translator):
+    for model, sentence in ((whisper, "knows no language"), (translator, "no spoken language")):
+        with pytest.raises(vt.InputError, match=sentence):
+            model.in_language("Elvish")

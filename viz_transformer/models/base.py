@@ -12,6 +12,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from viz_transformer.decoding.result import Decoding
 from viz_transformer.errors import InputError
+from viz_transformer.models.notes import reading_notes
 from viz_transformer.models.recorder import Recorder
 from viz_transformer.nn import Observer, observing
 from viz_transformer.nn.observe import is_observed
@@ -21,7 +22,6 @@ from viz_transformer.trace import Answer, Head, Photo, Sound, Stack, Task, Token
 MAX_CHARACTERS = 20_000  # refused before tokenizing, so that a pasted book costs nothing
 MAX_TRACE_BYTES = 2_000_000_000  # attention weights, masks and captured intermediates together
 PREDICT_BATCH = 64
-QUOTED_CHARACTERS = 60
 TAKE_TARGETS = ("translation", "language_model", "transcription", "matching")
 
 Sides = Mapping[str, tuple[int, int]]  # stack → (queries, keys)
@@ -113,6 +113,10 @@ class Model(ABC):
     ) -> Decoding:
         """Greedy and beam search side by side, for the models that write text."""
         raise InputError("decoding.cannot_write", "model", model=self.info.name)
+
+    def in_language(self, language: str) -> "Model":
+        """For Whisper: the same model, told the spoken language so that it need not guess."""
+        raise InputError("media.no_languages", "language", model=self.info.name)
 
     def trace(
         self,
@@ -262,21 +266,3 @@ class Model(ABC):
             total += layers * queries * keys * (4 * heads * squares + 1)  # the 1 is the mask
             total += 4 * (layers + 1) * max(queries, keys) * width
         return total
-
-
-def reading_notes(text: str, tokens: Sequence[Token], stacks: Iterable[Stack]) -> list[Message]:
-    notes = []
-    read = "".join(token.text for token in tokens).strip()
-    if "".join(read.casefold().split()) != "".join(text.casefold().split()):
-        notes.append(Message("notes.read_as", text=shortened(read)))
-    unknown = {key.label: None for stack in stacks for key in stack.keys if key.unknown}
-    unknown.pop("<unk>", None)  # the model wrote it itself
-    if unknown:
-        notes.append(Message("notes.unknown_tokens", tokens=shortened(" ".join(unknown))))
-    return notes
-
-
-def shortened(text: str) -> str:
-    """One short line, since a note is drawn on the picture."""
-    line = " ".join(text.split())
-    return line if len(line) <= QUOTED_CHARACTERS else line[:QUOTED_CHARACTERS] + "…"

@@ -32,6 +32,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--model", help="a shipped name, run, folder or Hub id (default zh-en, or whisper-tiny)"
     )
+    parser.add_argument("--spoken", help="the clip's language, such as zh; default: detect it")
     for name, (kind, description) in SETTINGS.items():
         parser.add_argument(f"--{name.replace('_', '-')}", type=kind, help=description)
     parser.add_argument("--reference", help="a good output, for chrF and BLEU")
@@ -56,6 +57,7 @@ def run(arguments: Namespace) -> None:
     clip = arguments.audio and read_clip(arguments.audio)
     name = arguments.model or default_model(text=True, image=False, audio=bool(clip))
     model = vt.load(name, device=arguments.device)
+    model = model.in_language(arguments.spoken) if arguments.spoken else model
     result = model.decode(arguments.text or "", audio=clip, **given)
     if arguments.output:
         export.save_picture(search_tree(result), arguments.output, arguments.lang)

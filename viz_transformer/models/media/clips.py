@@ -20,6 +20,7 @@ MIN_SECONDS = 0.1
 SLACK = 0.1  # seconds that are dropped and not refused: MP3 and AAC pad a clip to whole frames
 LOWEST_RATE, HIGHEST_RATE = 4_000, 384_000
 MAX_CHANNELS = 8
+MP3_SCRAPS = 3
 FFMPEG_OPTIONS = {
     # FFmpeg also knows playlists and scripts, which would make it open other files or URLs.
     "format_whitelist": "wav,w64,aiff,caf,flac,mp3,aac,amr,ogg,mov,matroska,asf",
@@ -92,11 +93,22 @@ def decoded(content: bytes) -> Iterator[Floats]:
         if not container.streams.audio:
             raise InputError("media.no_sound", "audio")
         try:
-            yield from resampled(container.decode(audio=0))
+            yield from resampled(frames_of(container))
         except InputError:
             raise
         except (av.FFmpegError, ValueError, OSError) as error:
             raise InputError("media.damaged_clip", "audio") from error
+
+
+def frames_of(container: Any) -> Iterator[Any]:
+    """Taggers and joining leave scraps between an MP3's frames, which every player skips."""
+    scraps = MP3_SCRAPS if container.format.name == "mp3" else 0
+    for packet in container.demux(audio=0):
+        try:
+            yield from packet.decode()
+        except ffmpeg().InvalidDataError:
+            if (scraps := scraps - 1) < 0:
+                raise
 
 
 def is_cut_wav(content: bytes) -> bool:

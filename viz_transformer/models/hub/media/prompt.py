@@ -8,23 +8,26 @@ from torch import Tensor
 from transformers.modeling_outputs import BaseModelOutput
 from transformers.models.whisper.tokenization_whisper import TO_LANGUAGE_CODE
 
+from viz_transformer.errors import InputError
 from viz_transformer.models.hub.stepper import TranslationStepper
 
 DETECTED = -1  # stands in a prompt for the language, until the model has heard the clip
 
 
-def prompt_template(config: Any) -> list[int]:
+def prompt_template(network: Any, language: str | None = None) -> list[int]:
     """<|startoftranscript|> <|zh|> <|transcribe|> <|notimestamps|>, as generate() builds it.
 
     A checkpoint may fix the language or the task, and an English-only one has neither.
     """
-    language, task = getattr(config, "language", None), getattr(config, "task", None)
+    config = network.generation_config
+    language, task = language or getattr(config, "language", None), getattr(config, "task", None)
+    forced = [getattr(each, "forced_decoder_ids", None) for each in (config, network.config)]
     languages = getattr(config, "lang_to_id", None)
     if language or task:
         spoken = language_id(languages, language) if language else None
         steps = [spoken, config.task_to_id[task or "transcribe"]]
     else:
-        steps = [token for _, token in getattr(config, "forced_decoder_ids", None) or [(1, None)]]
+        steps = [token for _, token in forced[0] or forced[1] or [(1, None)]]
     if languages and steps[0] is None:
         steps[0] = DETECTED
     if (untimed := getattr(config, "no_timestamps_token_id", None)) not in steps:
@@ -35,6 +38,8 @@ def prompt_template(config: Any) -> list[int]:
 def language_id(languages: Any, name: str) -> int:
     """For "chinese", "zh" or "<|zh|>"."""
     code = TO_LANGUAGE_CODE.get(name.lower(), name.lower().strip("<|>"))
+    if f"<|{code}|>" not in languages:
+        raise InputError("media.no_such_language", "language", language=name[:40])
     return languages[f"<|{code}|>"]
 
 

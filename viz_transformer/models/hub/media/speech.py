@@ -1,5 +1,6 @@
 """Whisper: a translator from a spectrogram to text."""
 
+import copy
 import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
@@ -20,7 +21,7 @@ from viz_transformer.decoding.rules import Ids, Rules
 from viz_transformer.decoding.settings import Settings
 from viz_transformer.decoding.step import Stepper
 from viz_transformer.errors import InputError
-from viz_transformer.models.base import Given, Replay, Run
+from viz_transformer.models.base import Given, Model, Replay, Run
 from viz_transformer.models.generation import WORD_GAP, Generator, chosen_search
 from viz_transformer.models.hub.media.base import MediaModel, recording, several
 from viz_transformer.models.hub.media.prompt import SpeechStepper, prompt_template, prompts
@@ -63,7 +64,7 @@ class Transcriber(MediaModel, Generator):
 
     @cached_property
     def template(self) -> list[int]:
-        return prompt_template(self.network.generation_config)
+        return prompt_template(self.network)
 
     @cached_property
     def positions(self) -> tuple[Token, ...]:
@@ -74,6 +75,14 @@ class Transcriber(MediaModel, Generator):
     @property
     def vocab_size(self) -> int:
         return self.network.config.vocab_size
+
+    def in_language(self, language: str) -> Model:
+        if not getattr(self.network.generation_config, "lang_to_id", None):
+            return super().in_language(language)
+        told = copy.copy(self)
+        told.template = prompt_template(self.network, language)
+        told.info = replace(self.info, max_length=told.longest_text())
+        return told
 
     def longest_text(self) -> int:
         return self.network.config.max_target_positions - len(self.template)
