@@ -90,7 +90,7 @@ class Photo:
     pixels: NDArray[np.uint8]  # (height, width, RGB)
     rows: int  # of patches
     columns: int
-    covered: Box = (0.0, 0.0, 1.0, 1.0)  # by the grid of patches, which may miss the edges
+    covered: Box = (0.0, 0.0, 1.0, 1.0)  # by the grid of patches, which may overhang the edges
 
 
 @dataclass(frozen=True, eq=False)

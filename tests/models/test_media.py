@@ -76,7 +76,7 @@ def test_a_marker_changes_the_patch_that_it_is_drawn_in(model, family, corner, s
 
 
 @pytest.mark.parametrize("size", [(450, 300), (310, 500)])
-def test_detrs_cells_are_drawn_where_their_receptive_fields_are_centred(size):
+def test_each_of_detrs_cells_holds_the_centre_of_its_receptive_field(size):
     network, processor = tiny.build("detr")
     processor.size["shortest_edge"], processor.size["longest_edge"] = 400, 666
     for parameter in network.model.backbone.parameters():
@@ -92,8 +92,8 @@ def test_detrs_cells_are_drawn_where_their_receptive_fields_are_centred(size):
     y, x = (np.average(places + 0.5, weights=field) for places in np.indices(field.shape))
     left, top, right, bottom = photo.covered
     assert cells.shape[2:] == (photo.rows, photo.columns)
-    assert x / width == pytest.approx(left + (right - left) * (column + 0.5) / photo.columns, 1e-4)
-    assert y / height == pytest.approx(top + (bottom - top) * (row + 0.5) / photo.rows, 1e-4)
+    assert (x / width - left) / (right - left) * photo.columns == pytest.approx(7 + 1 / 64, 1e-4)
+    assert (y / height - top) / (bottom - top) * photo.rows == pytest.approx(5 + 1 / 64, 1e-4)
     assert trace.stack("cross").keys[row * photo.columns + column].patch == (row, column)
 
 

@@ -3,11 +3,12 @@
 import json
 import socket
 
+import numpy as np
 import pytest
 import torch
 import transformers
 from gradio import media
-from PIL import Image
+from PIL import Image, ImageDraw
 
 import viz_transformer as vt
 from tests.models import media_reference as reference
@@ -77,6 +78,23 @@ def test_whisper_spells_chinese_readably(hub_model):
     labels = [outcome.text for outcome in trace.answer.outcomes]
     assert trace.answer.text == "我们喜欢猫。"
     assert labels[:2] == ["我们", "喜欢"] and labels[2].startswith("猫")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("size", "place"), [((900, 600), (0.85, 0.2)), ((500, 700), (0.2, 0.85))], ids=["wide", "tall"]
+)
+def test_detrs_attention_lies_on_a_disc_in_a_corner(hub_model, size, place):
+    image = Image.new("RGB", size, "grey")
+    ImageDraw.Draw(image).circle(np.multiply(size, place).tolist(), 25, "red")
+    trace = hub_model(DETR).trace(image=image, capture="logits")
+    logits, photo = trace.internals["decoder", None, "logits"], trace.photo
+    surest = (logits[:, :-1].max(axis=1) - logits[:, -1]).argmax()
+    weights = trace.attention("cross")[-3:, :, surest].mean(axis=(0, 1)) ** 2
+    cells = np.array([key.patch[::-1] for key in trace.stack("cross").keys])
+    drawn = np.average(cells + 0.5, axis=0, weights=weights)
+    expected = np.divide(place, photo.covered[2:]) * (photo.columns, photo.rows)
+    np.testing.assert_allclose(drawn, expected, atol=0.4)
 
 
 @pytest.mark.slow

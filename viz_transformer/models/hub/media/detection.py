@@ -32,15 +32,14 @@ class Detector(PhotoModel):
         return PROBE // features.size(-1)
 
     def with_grid(self, pixels: Any) -> Photo:
-        """A padded convolution centres output i on input 2i, so cell 1 is centred on pixel 32.
+        """The cells tile the photo from its corner, and the last ones overhang its edges.
 
-        The grid therefore begins half a cell outside the photo, and not at its corner.
+        Padded convolutions centre a cell's receptive field on its own top left corner, but the
+        trained network attends as if it lay about 10 pixels in, which is nearer the tile's middle.
         """
         height, width, _ = pixels.shape
         rows, columns = math.ceil(height / self.stride), math.ceil(width / self.stride)
-        start = (1 - self.stride) / 2
-        right, bottom = start + columns * self.stride, start + rows * self.stride
-        covered = (start / width, start / height, right / width, bottom / height)
+        covered = (0, 0, columns * self.stride / width, rows * self.stride / height)
         return Photo(pixels, rows, columns, covered)
 
     def perceive(self, given: Given, recorder: Recorder) -> Run:

@@ -32,7 +32,7 @@ def with_own_resnet(name: str, described: dict[str, Any], backbone: str) -> dict
     if (shape := SHAPES.get(backbone.partition(".")[0])) is None:
         raise InputError("media.other_backbone", "model", model=name, backbone=backbone)
     kept = {key: value for key, value in described.items() if "backbone" not in key}
-    return kept | {"backbone_config": ResNetConfig(**shape | {"out_features": ["stage4"]})}
+    return kept | {"backbone_config": ResNetConfig.from_dict(shape | {"out_features": ["stage4"]})}
 
 
 def renaming() -> dict[str, str]:
