@@ -78,7 +78,8 @@ def test_hugging_face_families_open_from_their_folder(family, tmp_path):
     model = vt.load(saved(tmp_path / "float", family), device="cpu")
     small = quantise(model, tmp_path / "int8")
     assert (small.info.task, small.info.stacks) == (model.info.task, model.info.stacks)
-    assert small.info.nbytes < 0.7 * model.info.nbytes
+    assert small.info.nbytes < model.info.nbytes
+    assert small.network.get_output_embeddings().weight.dtype == torch.float32
     assert measuring.parameters_of(small) == measuring.parameters_of(model)
     moved = measuring.attention_moved(model, small, [measuring.Prompt(tiny.TEXT)])
     assert all(0 < np.mean(shares) < 0.1 for shares in moved.values())

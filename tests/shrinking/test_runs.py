@@ -69,6 +69,7 @@ def test_both_students_open_and_stand_beside_their_teacher(submitted, architectu
         assert measure.metrics == pytest.approx(each.history().after.metrics)
         assert vt.load(each.name).trace("1234").answer
     assert weights(alone) != weights(taught)
+    assert [s.step for s in alone.history().scores] == [s.step for s in taught.history().scores]
 
 
 def test_a_resumed_student_equals_an_unbroken_one(submitted):

@@ -35,10 +35,15 @@ def blank(kind: str, config: Any) -> Any:
         )
 
 
+def round_most(network: Any) -> None:
+    """The layer that scores the vocabulary stays float: it meets the largest inputs of all."""
+    round_weights(network, network.get_input_embeddings(), spared=network.get_output_embeddings())
+
+
 def save_rounded(model: Any, folder: Path) -> None:
     network = model.network
     twin = twin_of(network)
-    round_weights(twin, twin.get_input_embeddings())
+    round_most(twin)
     # The class that was loaded, or the one of transformers' that a user's own class extends.
     kind = next(c for c in type(network).__mro__ if c.__module__.startswith("transformers."))
     first_names = {parameter: name for name, parameter in network.named_parameters()}
@@ -60,7 +65,7 @@ def open_rounded(name: str, folder: Path, device: torch.device) -> Model:
         for copy_name, first in described[INNER]["tied"].items():
             owner, _, attribute = copy_name.rpartition(".")
             setattr(network.get_submodule(owner), attribute, network.get_parameter(first))
-        round_weights(network, network.get_input_embeddings())
+        round_most(network)
     with checkpoint.reading_weights(folder, checksum) as stored:
         for key, tensor in tensors_of(network).items():
             tensor.data.copy_(stored[key])

@@ -67,14 +67,16 @@ class Int8Embedding(Int8Linear):
         return super().forward(x)
 
 
-def round_weights(network: nn.Module, table: nn.Embedding) -> None:
+def round_weights(network: nn.Module, table: nn.Embedding, spared: nn.Module | None = None) -> None:
     """Replace every linear layer and the token `table`. Biases, norms and positions stay float."""
     modules = list(network.named_modules(remove_duplicate=False))
     made: dict[Tensor, Int8Linear] = {}
     rounded = {
-        name: module for name, module in modules if is_linear(module) or is_table(module, table)
+        name: module
+        for name, module in modules
+        if module is not spared and (is_linear(module) or is_table(module, table))
     }
-    # A matrix that is also read by a layer of another kind must stay, or there would be two of it.
+    # A matrix that is also read by a layer that stays must stay too, or there would be two of it.
     staying = {p for name, m in modules if name not in rounded for p in m.parameters(recurse=False)}
     for name, module in rounded.items():
         weight = module.get_parameter("weight")

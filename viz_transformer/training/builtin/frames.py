@@ -37,7 +37,7 @@ def filled(kind: str) -> Iterator[list[list[Piece]]]:
             chosen = {slot[0]: draw.choice(slots[slot[1]]) for slot in SLOT.finditer(line)}
             columns = [pieces(part, chosen, side) for side, part in enumerate(line.split("|"))]
             if len(set(chosen.values())) == len(chosen):  # nobody meets themselves
-                sentences[joined(columns[0])] = columns
+                sentences[tuple(map(joined, columns))] = columns
         yield from sentences.values()
 
 

@@ -1,5 +1,6 @@
 """What the worker does for a run that makes a model smaller."""
 
+import math
 import random
 import time
 from abc import abstractmethod
@@ -17,7 +18,7 @@ from viz_transformer.models.own import own_model
 from viz_transformer.trace import Head
 from viz_transformer.training.examples import Data
 from viz_transformer.training.loop import Trainer
-from viz_transformer.training.runs.course import Course
+from viz_transformer.training.runs.course import Chore, Course
 from viz_transformer.training.runs.errand import Errand
 from viz_transformer.training.runs.records import Cut, Findings, Measure, Shrinking, State, Status
 from viz_transformer.training.runs.storage import write_json
@@ -182,6 +183,8 @@ class Distillation(Course):
     def __init__(self, wish: Shrinking, *arguments: Any) -> None:
         self.wish = wish
         super().__init__(*arguments)
+        # However long it takes: curves with points at different steps would seem to differ.
+        self.scoring = Chore(share=math.inf)
 
     def new_trainer(self, data: Data) -> Trainer:
         wish, order = self.wish, self.run.order

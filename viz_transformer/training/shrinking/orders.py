@@ -125,7 +125,7 @@ def student_settings(teacher: Model, data: Data, asked: Options) -> Settings:
 
 
 def usual_name(method: Method, model: Model) -> str:
-    return f"{model.info.name[:41]}-{ENDINGS[method]}"
+    return f"{model.info.name[:35]}-{ENDINGS[method]}"
 
 
 def submit(name: str, plan: Plan, admit: queue.Admission = lambda: None) -> Run:

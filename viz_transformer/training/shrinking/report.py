@@ -41,7 +41,8 @@ def table(run: Run, findings: Findings) -> tuple[list[Text], list[list[Text]]]:
         [Message("shrinking.time_one"), *(f"{each.milliseconds:.2f} ms" for each in measures)],
         [Message("shrinking.time_many"), *(f"{m.batch_milliseconds:.1f} ms" for m in measures)],
     ]
-    return ["", *(Message(f"shrinking.role_{each.role}") for each in measures)], rows
+    heads = run.shrinking and run.shrinking.heads
+    return ["", *(Message(f"shrinking.role_{each.role}", heads=heads) for each in measures)], rows
 
 
 def cuts_table(findings: Findings) -> tuple[list[Text], list[list[Text]]]:
@@ -69,17 +70,21 @@ def megabytes(count: int) -> str:
 
 def stored(measure: Measure) -> Message:
     """A shipped model's file is in half precision, so it is half of what the model takes."""
-    each = 8 * measure.file_bytes / measure.parameters
-    bits = min((8, 16, 32), key=lambda usual: abs(usual - each))
+    each = measure.file_bytes / measure.parameters
+    if measure.memory_bytes < 4 * measure.parameters:  # int8, in which some floats remain
+        bits = "8" if each < 1.3 else "8/32"
+    else:
+        bits = "16" if each < 3 else "32"
     return Message("shrinking.stored", size=megabytes(measure.file_bytes), bits=bits)
 
 
 def verdicts(run: Run, findings: Findings) -> Iterator[Message]:
     """What was gained and what was lost, in the same plain words."""
     original, result, *others = findings.measures
+    share = result.memory_bytes / original.memory_bytes
     yield Message(
         "shrinking.verdict_size",
-        share=result.memory_bytes / original.memory_bytes,
+        share=f"{share:.0%}" if share >= 0.1 else f"{share:.1%}",
         one=pace(original.milliseconds / result.milliseconds),
         many=pace(original.batch_milliseconds / result.batch_milliseconds),
     )

@@ -23,6 +23,7 @@ MOST_EXAMPLES = 1000
 MOST_TRANSLATIONS = 200
 MOST_CHARACTERS = 8000  # of running text
 PIECE = 1000
+T5_ORDER = "translate English to German: "
 FEW_FILLINGS = 150
 FRAMED = Message("shrinking.framed")
 RANKING_SHARE = 0.6  # of these limits, for ranking heads, since a backward pass costs more
@@ -35,6 +36,7 @@ SETS: dict[str, Callable[[], Sequence[Example]]] = {
     "questions": frames.questions,
     "chinese": lambda: [Passage(pair.text) for pair in frames.chinese_to_english()],
     "english": lambda: [Passage(pair.text) for pair in frames.english_to_chinese()],
+    "orders": lambda: [Passage(T5_ORDER + pair.text) for pair in frames.english_to_chinese()],
     # Sampled from the shipped model at temperature 1, after a speaker's name.
     "verse": lambda: [Passage(Path(frames.__file__).with_name("verse.txt").read_text("utf-8"))],
 }
@@ -69,6 +71,8 @@ def usual_material(model: Model, run: Run | None = None) -> Material:
     }.get(model.info.task, [])
     if model.info.task == "question_answering":
         return built_in("questions")
+    if model.info.family == "t5" and model.info.task == "translation":
+        return built_in("orders")
     fitting = (built_in(name) for name in likely if answers_fit(model, built_in(name).data))
     return next(fitting, None) or built_in("chinese" if is_chinese else "english")
 

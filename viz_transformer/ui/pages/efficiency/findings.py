@@ -8,7 +8,7 @@ import numpy as np
 from viz_transformer.strings import Language, Message, Text
 from viz_transformer.training.runs import wording
 from viz_transformer.training.runs.folder import Run
-from viz_transformer.training.runs.records import Findings
+from viz_transformer.training.runs.records import Findings, History
 from viz_transformer.training.shrinking import report
 from viz_transformer.ui import bar
 from viz_transformer.ui.blocks import Block, Button, Group, Paragraph, Table
@@ -51,7 +51,7 @@ def summary_card(visit: Visit, run: Run) -> Block:
             title = [back_button(), *title]
             tools += run_buttons(visit, most_urgent, runs[most_urgent], list(runs))
         rows.append(Group("row", [*title, Group("row end", tools)]))
-        rows += [state_line(visit, each, status, each.history()), problem_line(visit, each, status)]
+        rows += [state_line(visit, each, status, History()), problem_line(visit, each, status)]
     return Group("summary card", rows)
 
 
