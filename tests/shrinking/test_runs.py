@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import pytest
 
@@ -183,3 +184,13 @@ def test_a_file_that_was_only_scored_is_split_before_anything_learns_from_it(sub
     write_json(run.folder / "data.json", Data(rows[:1], rows))
     data = sets.usual_material(random_model("classifier"), run).data
     assert len(data.train) > len(data.dev) and not set(data.train) & set(data.dev)
+
+
+def test_a_photo_model_is_neither_scored_nor_shrunk():
+    model = random_model("classifier")
+    model.info = replace(model.info, inputs=("image",))
+    with pytest.raises(vt.InputError, match="photos or sound"):
+        measuring.scorer_of(model, EXAMPLES["classifier"])
+    for method in ("prune", "quantise", "distil"):
+        with pytest.raises(vt.InputError, match="photos or sound"):
+            orders.check_model(method, model)

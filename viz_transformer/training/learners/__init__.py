@@ -7,6 +7,7 @@ from viz_transformer.models.base import Model
 from viz_transformer.models.checkpoint import read_checkpoint, read_description
 from viz_transformer.models.loading import download, is_ours
 from viz_transformer.models.own.base import OwnModel
+from viz_transformer.models.smaller import check_text_model
 from viz_transformer.nn import PRESETS
 from viz_transformer.training.examples import Data, TrainingTask
 from viz_transformer.training.learners.base import Learner, wrong_task
@@ -43,6 +44,7 @@ def make_learner(data: Data, settings: Settings) -> Learner:
 
 def as_learner(model: Model, task: TrainingTask) -> Learner:
     """A loaded model as it is, to be scored."""
+    check_text_model(model)
     if model.info.task != task:
         raise wrong_task(model.info.name, task)
     if isinstance(model, OwnModel):
