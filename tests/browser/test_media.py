@@ -124,7 +124,8 @@ def test_a_photo_is_chosen_dropped_or_pasted_and_survives_a_reload(tab, models):
                 const data = new DataTransfer();
                 data.items.add(new File([Uint8Array.from(bytes)], `${kind}.png`));
                 const Kind = kind === "drop" ? DragEvent : ClipboardEvent;
-                vt.dispatchEvent(new Kind(kind, {dataTransfer: data, clipboardData: data, bubbles: true}));
+                const options = {dataTransfer: data, clipboardData: data, bubbles: true};
+                vt.dispatchEvent(new Kind(kind, options));
             }""",
             [kind, list(png(seed))],
         )

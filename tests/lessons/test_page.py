@@ -5,6 +5,7 @@ import pytest
 from tests.ui.test_screen import ask, errors, everything, text_of
 from viz_transformer.training.runs.folder import all_runs
 from viz_transformer.ui import downloads, visit
+from viz_transformer.ui.access import Access
 from viz_transformer.ui.offer import Offer
 from viz_transformer.ui.pages import lessons
 
@@ -25,7 +26,7 @@ def after(parameters, change):
 
 
 def test_a_short_link_is_filled_in_with_the_steps_own_model():
-    other_default = visit.Server(visit.Access(public=False), Offer.of(["en-zh"], False))
+    other_default = visit.Server(Access(public=False), Offer.of(["en-zh"], False))
     reply = ask(other_default, lesson="heads", lesson_step="2")
     assert reply["change"]["model"] == "zh-en" and reply["change"]["sort"] == "next"
     assert "I met my teacher" in text_of(reply)

@@ -33,7 +33,7 @@ def test_a_photo_gives_the_weights_of_its_trace(client, tmp_path, monkeypatch, l
         with pytest.raises(AppError, match="handle_file"):
             client.predict(model=folder, image=image, api_name="/attention")
     assert (fetched, Path(path).exists()) == ([], True)
-    with pytest.raises(AppError, match="photo|image"):  # and no example stands in
+    with pytest.raises(AppError, match=r"photo|image"):  # and no example stands in
         client.predict(model=folder, api_name="/attention")
 
 

@@ -186,7 +186,8 @@ def test_two_models_stand_side_by_side(ada):
 def test_each_node_of_a_transcript_gets_its_own_row(ada):
     reply = ada.upload(CLIP, model="whisper", page="decoding", max_new_tokens=4)
     while not reply["drawn"]:
-        assert errors(reply := ada.ask()) == []
+        reply = ada.ask()
+        assert errors(reply) == []
     whisper = model(ada.server, "whisper")
     ids = whisper.decode(audio=CLIP, max_new_tokens=4).beams[0].ids
     for step in (1, 3):
@@ -199,8 +200,9 @@ def test_each_node_of_a_transcript_gets_its_own_row(ada):
 def test_the_python_lines_run(server, ada, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     owner, folders = Server(Access(public=False)), server.offer.folders
-    _, python = copyables(answer(owner, Request({"model": str(folders["clip"])}), True))
-    exec(python, {})
+    for family in ("clip", "detr"):
+        _, python = copyables(answer(owner, Request({"model": str(folders[family])}), True))
+        exec(python, {})
     (tmp_path / "mine.wav").write_bytes(CLIP)
     link = f"?page=decoding&max_new_tokens=3&model={folders['whisper']}"
     vt.save_view(link, "node", "node.svg", audio="mine.wav")

@@ -10,7 +10,7 @@ class Example:
     label: Message
     text: str
     pair: str | None = None
-    sample: str = ""  # a photo or a clip among those that Gradio ships, by its file name
+    sample: str = ""  # a photo or a clip by its file name; ui/media.py finds it
 
 
 def example(key: str, text: str, pair: str | None = None) -> Example:
@@ -69,8 +69,8 @@ PHOTOS = (
 ANIMALS = "a photo of a cheetah\na photo of a lion\na photo of a house cat"
 TASK_EXAMPLES |= {
     "detection": (
-        sample("catalog.cheetah", "cheetah1.jpg"),
-        sample("catalog.no_such_class", "lion.jpg"),
+        sample("catalog.portrait", "grace_hopper.jpg"),
+        sample("catalog.no_such_class", "cheetah1.jpg"),
     ),
     "matching": (
         sample("catalog.cheetah", "cheetah1.jpg", ANIMALS),

@@ -197,9 +197,15 @@ async def unmoved(path: str) -> str:
     return path
 
 
+def complete(block_fn: Any, inputs: list[Any]) -> None:
+    """Over plain HTTP, arguments are a list, and Gradio would refuse one that stops early."""
+    inputs += [None] * (len(block_fn.inputs) - len(inputs))
+
+
 def add_endpoints(server: Server, app: gr.Blocks) -> None:
     """Call inside `app`. They share one place in the queue, so scripts can't starve pages."""
     endpoints = Endpoints(server, app)
+    app.validate_inputs = complete  # type: ignore[method-assign]
     for name in ("attention", "decode"):
         call = getattr(endpoints, name)
         event = gr.api(call, api_name=name, concurrency_limit=1, concurrency_id="api")

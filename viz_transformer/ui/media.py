@@ -6,6 +6,7 @@ import threading
 import wave
 from dataclasses import dataclass, field
 from functools import cache
+from importlib import import_module
 from pathlib import Path
 from typing import Literal, Self
 
@@ -65,11 +66,17 @@ def playable(content: bytes) -> bytes:
 
 @cache
 def sample(kind: Kind, name: str) -> Medium:
-    """One of the files that come with Gradio. `name` must be the catalog's, never a visitor's."""
-    from gradio.media import get_audio, get_image  # `save_view` otherwise needs no Gradio
+    """`name` must be the catalog's, never a visitor's."""
+    module, function, options = sample_finder(kind, name)
+    path = getattr(import_module(module), function)(name, **options)
+    return Medium.read(kind, name, Path(path).read_bytes())
 
-    path = Path(get_image(name) if kind == "image" else get_audio(name))
-    return Medium.read(kind, name, path.read_bytes())
+
+def sample_finder(kind: Kind, name: str) -> tuple[str, str, dict[str, bool]]:
+    """(module, function, options) that give an example's path. Other packages ship the files."""
+    if name == "grace_hopper.jpg":
+        return "matplotlib.cbook", "get_sample_data", {"asfileobj": False}
+    return "gradio.media", f"get_{kind}", {}
 
 
 class Uploads:

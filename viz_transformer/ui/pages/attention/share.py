@@ -3,6 +3,7 @@
 from dataclasses import asdict
 
 from viz_transformer.strings import Message
+from viz_transformer.ui.media import sample_finder
 from viz_transformer.ui.pages.attention.state import Page
 from viz_transformer.ui.sharing import call
 from viz_transformer.views.export import FileOptions, trace_bytes
@@ -44,8 +45,9 @@ def python_lines(page: Page) -> list[str]:
     if medium := page.visit.medium:
         file = medium.name
         if not page.visit.upload:
-            imports = [f"from gradio.media import get_{medium.kind}", ""]
-            file = Code(call(f"get_{medium.kind}", file))
+            module, function, options = sample_finder(medium.kind, file)
+            imports = [f"from {module} import {function}", ""]
+            file = Code(call(function, file, **options))
         inputs = {medium.kind: file, **inputs}
     texts = [trace.text] if "text" in page.visit.inputs else []
     return [
