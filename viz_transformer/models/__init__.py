@@ -1,1 +1,11 @@
 """Models of our own and from Hugging Face behind one interface, `base.Model`."""
+
+import logging
+import re
+
+# transformers imports torchao, which then logs that it has no CUDA kernels to load, and that torch
+# dislikes one of its habits. Neither matters to int8. Here, the filter is in place before both.
+HARMLESS = re.compile(r"Failed to load \S.*torchao.*\.so: |<enum '\w+'> is an Enum subclass ")
+
+for name in ("torchao", "torch.utils._pytree"):
+    logging.getLogger(name).addFilter(lambda record: not HARMLESS.match(record.getMessage()))
