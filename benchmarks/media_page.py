@@ -22,6 +22,7 @@ from PIL import Image
 from playwright.sync_api import Page
 
 import viz_transformer as vt
+from viz_transformer.models.hub.survey import use_attention
 from viz_transformer.models.media import read_clip
 
 CASES = {
@@ -53,7 +54,7 @@ def bare(name: str) -> Callable[[Path], tuple[float, float]]:
     """file → seconds for (the model call alone, everything)"""
     model = vt.load(name, device="cpu")  # for its weights, which DETR cannot load without timm
     network, processor = model.network, model.processor
-    network.set_attn_implementation("sdpa")
+    use_attention(network, "sdpa")
 
     @torch.inference_mode()
     def run(path: Path) -> tuple[float, float]:
