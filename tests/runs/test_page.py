@@ -14,6 +14,7 @@ from viz_transformer.training.runs import queue
 from viz_transformer.training.runs.folder import Run, all_runs
 from viz_transformer.training.runs.records import Status
 from viz_transformer.training.runs.storage import write_json
+from viz_transformer.ui import stores
 from viz_transformer.ui.access import Access
 from viz_transformer.ui.ownership import Person
 from viz_transformer.ui.pages.train import limits
@@ -181,3 +182,12 @@ def test_every_state_renders(ask, lang):
     (run.folder / "history.json").write_text("{", encoding="utf-8")
     assert "history.json" in ask(OWNER, run="shown", lang=lang)
     assert '"shown"' in ask(OWNER, lang=lang)
+
+
+def test_an_upload_outlasts_the_results_of_other_pages(ask, monkeypatch):
+    monkeypatch.setattr(stores, "MOST_ENTRIES", 3)
+    _, form = upload(ROWS.encode())
+    assert "secret 0" in ask(FIRST, form=form, data="file")
+    for seed in range(3):
+        ask(SECOND, page="steps", example="blackboard", seed=str(seed))
+    assert "secret 0" in ask(FIRST, form=form, data="file")

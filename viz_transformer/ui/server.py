@@ -12,7 +12,7 @@ from viz_transformer.ui.media import Uploads
 from viz_transformer.ui.offer import Offer
 from viz_transformer.ui.stores import Blobs, Memory
 
-BLOB_BYTES = 300_000_000
+BLOB_BYTES = DATA_FILE_BYTES = 300_000_000
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,8 @@ class Server:
     blobs: Blobs = field(default_factory=lambda: Blobs(BLOB_BYTES))
     jobs: Jobs = field(default_factory=Jobs)
     uploads: Uploads = field(default_factory=Uploads)
+    # Apart from what can be computed again, so that no amount of browsing pushes one out.
+    data_files: Memory = field(default_factory=lambda: Memory(DATA_FILE_BYTES))
 
     @classmethod
     def capped(cls, access: Access, offer: Offer) -> Self:

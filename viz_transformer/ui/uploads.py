@@ -36,8 +36,8 @@ def uploaded(visit: Visit, name: str, most_bytes: int) -> list[Source]:
     for path in paths:  # all of them, so that a refused one leaves no other behind
         try:
             key = ("upload", visit.visitor, most_bytes, path)
-            content = visit.server.derived.remember(key, partial(read_upload, path, most_bytes))
-            files.append(Source(path.name, content))
+            read = partial(read_upload, path, most_bytes)
+            files.append(Source(path.name, visit.server.data_files.remember(key, read)))
         except InputError as error:
             refusal = error
         discard(path)
