@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import tomllib
 from collections.abc import Iterator, Sequence
 from importlib import metadata
 from pathlib import Path
@@ -65,10 +66,14 @@ def is_installed() -> bool:
 
 
 def requirements(for_zero_gpu: bool) -> list[str]:
+    """With the `media` extra, so that the Space can read sound."""
     if is_installed():
-        lines = [line for line in metadata.requires("viz-transformer") or () if "extra" not in line]
+        listed = (line.partition(";") for line in metadata.requires("viz-transformer") or ())
+        lines = [line for line, _, extra in listed if not extra or "media" in extra]
     else:
         lines = (PACKAGE.parent / "requirements.txt").read_text(encoding="utf-8").splitlines()
+        project = tomllib.loads((PACKAGE.parent / "pyproject.toml").read_text(encoding="utf-8"))
+        lines += project["project"]["optional-dependencies"]["media"]
     if for_zero_gpu:
         lines = [ZERO_GPU_TORCH if line.startswith("torch>") else line for line in lines]
     return [*lines, "spaces"]

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import cache
 from typing import TYPE_CHECKING
 
 from viz_transformer.models.examples import PHOTOS, REPEATED, TASK_EXAMPLES, Example, example
@@ -189,6 +190,7 @@ ON_THE_HUB = (
 )
 
 
+@cache  # every page asks dozens of times
 def shipped_names() -> list[str]:
     return sorted(path.parent.name for path in checkpoints_folder().glob("*/config.json"))
 
