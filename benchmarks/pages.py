@@ -105,7 +105,7 @@ def new_texts(model: Model, copies: int) -> Iterator[str]:
 
 
 @torch.inference_mode()
-def bare_seconds(model: Model, text: str, decodes: bool) -> float:
+def bare_seconds(model: Model, text: str, decodes: bool = False) -> float:
     began = time.perf_counter()
     if decodes:
         model.decode(text)
