@@ -14,7 +14,7 @@ import viz_transformer as vt
 from tests.models import media_reference as reference
 from tests.models import tiny_media as tiny
 from viz_transformer.models import catalog, loading
-from viz_transformer.models.hub.media import resnet
+from viz_transformer.models.hub.multimodal import resnet
 from viz_transformer.models.hub.survey import use_attention
 from viz_transformer.models.media import read_clip
 

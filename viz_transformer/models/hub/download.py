@@ -13,7 +13,7 @@ from huggingface_hub import constants, errors
 from huggingface_hub.utils import httpx
 
 from viz_transformer.errors import InputError
-from viz_transformer.models.hub import files, media
+from viz_transformer.models.hub import files, multimodal
 from viz_transformer.models.media import missing_extra
 
 Progress = Callable[[int, int], None]  # (bytes done, bytes in all)
@@ -70,7 +70,7 @@ def listing(repository: str) -> list[Any]:
 
 def check_config(repository: str, folder: Path) -> None:
     described = json.loads((folder / "config.json").read_bytes())
-    if inputs := media.FAMILIES.get(files.family_of(folder)):
+    if inputs := multimodal.FAMILIES.get(files.family_of(folder)):
         if error := missing_extra(inputs):
             raise error
         return

@@ -6,7 +6,7 @@ from fnmatch import fnmatch
 from pathlib import Path
 
 from viz_transformer.errors import InputError
-from viz_transformer.models.hub import media
+from viz_transformer.models.hub import multimodal
 from viz_transformer.models.memory import model_memory
 
 # (the whole, or the index of its shards), in order of preference
@@ -45,8 +45,8 @@ def is_complete(folder: Path) -> bool:
     names = {path.name for path in folder.iterdir() if path.is_file()}
     entry = weights_entry(names)
     readable = "tokenizer_config.json" in names or bool(tokenizer_files(names))
-    if (family := family_of(folder)) in media.FAMILIES:
-        needs_tokenizer = family in media.WITH_TOKENIZER
+    if (family := family_of(folder)) in multimodal.FAMILIES:
+        needs_tokenizer = family in multimodal.WITH_TOKENIZER
         readable = not names.isdisjoint(PROCESSORS) and (readable or not needs_tokenizer)
     return bool(entry and readable and names.issuperset(weight_files(folder, entry)))
 

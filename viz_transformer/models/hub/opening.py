@@ -18,7 +18,7 @@ from transformers.utils import logging
 
 from viz_transformer.errors import InputError
 from viz_transformer.models.base import Model
-from viz_transformer.models.hub import files, labelling, media, writing
+from viz_transformer.models.hub import files, labelling, multimodal, writing
 from viz_transformer.models.hub.base import HubModel
 from viz_transformer.models.hub.untrained import has_new_head, is_untrained
 from viz_transformer.strings import Message
@@ -41,8 +41,8 @@ loading = threading.Lock()
 
 
 def open_folder(name: str, folder: Path, device: torch.device) -> Model:
-    if files.family_of(folder) in media.FAMILIES:
-        from viz_transformer.models.hub.media.opening import open_media
+    if files.family_of(folder) in multimodal.FAMILIES:
+        from viz_transformer.models.hub.multimodal.opening import open_media
 
         return open_media(name, folder, device)
     with explained(name, "hub.damaged"):
@@ -65,8 +65,8 @@ def copied_to(network: PreTrainedModel, device: torch.device) -> PreTrainedModel
 
 def wrap(network: Any, tokenizer: Any) -> Model:
     """For a model of photos or sound, `tokenizer` is its processor."""
-    if isinstance(network, PreTrainedModel) and network.config.model_type in media.FAMILIES:
-        from viz_transformer.models.hub.media.opening import wrap_media
+    if isinstance(network, PreTrainedModel) and network.config.model_type in multimodal.FAMILIES:
+        from viz_transformer.models.hub.multimodal.opening import wrap_media
 
         return wrap_media(network, tokenizer)
     if not isinstance(network, PreTrainedModel) or not isinstance(
@@ -128,7 +128,10 @@ def check_family(name: str, described: dict[str, Any]) -> None:
         key = "hub.custom_code" if "auto_map" in described else "hub.unknown_family"
         raise InputError(key, "model", model=name, family=family)
     body = auto.MODEL_MAPPING.get(transformers.CONFIG_MAPPING[family], None)
-    if family in media.FAMILIES or getattr(body, "main_input_name", "input_ids") != "input_ids":
+    if (
+        family in multimodal.FAMILIES
+        or getattr(body, "main_input_name", "input_ids") != "input_ids"
+    ):
         raise InputError("hub.not_text", "model", model=name, family=family)
 
 

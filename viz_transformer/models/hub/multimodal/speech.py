@@ -23,8 +23,8 @@ from viz_transformer.decoding.step import Stepper
 from viz_transformer.errors import InputError
 from viz_transformer.models.base import Given, Model, Replay, Run
 from viz_transformer.models.generation import WORD_GAP, Generator, chosen_search
-from viz_transformer.models.hub.media.base import MediaModel, recording, several
-from viz_transformer.models.hub.media.prompt import SpeechStepper, prompt_template, prompts
+from viz_transformer.models.hub.multimodal.base import MediaModel, recording, several
+from viz_transformer.models.hub.multimodal.prompt import SpeechStepper, prompt_template, prompts
 from viz_transformer.models.hub.rules import checkpoint_rules
 from viz_transformer.models.hub.tokens import Reader
 from viz_transformer.models.media import Clip, ClipSource, read_clip

@@ -10,8 +10,8 @@ from torch.nn.functional import normalize
 
 from viz_transformer.errors import InputError
 from viz_transformer.models.base import Given, Replay, Run
-from viz_transformer.models.hub.media.base import attention_in, recording
-from viz_transformer.models.hub.media.vision import PhotoModel, photo_of
+from viz_transformer.models.hub.multimodal.base import attention_in, recording
+from viz_transformer.models.hub.multimodal.vision import PhotoModel, photo_of
 from viz_transformer.models.hub.tokens import Reader
 from viz_transformer.models.notes import reading_notes, shortened
 from viz_transformer.models.recorder import Recorder

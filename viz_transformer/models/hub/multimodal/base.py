@@ -9,7 +9,7 @@ from torch import nn
 from viz_transformer.errors import InputError
 from viz_transformer.models.base import Info, Intermediates, Model
 from viz_transformer.models.hub import attention
-from viz_transformer.models.hub.media import FAMILIES
+from viz_transformer.models.hub.multimodal import FAMILIES
 from viz_transformer.models.hub.places import install_places
 from viz_transformer.models.hub.survey import use_attention
 from viz_transformer.models.recorder import Recorder

@@ -14,7 +14,7 @@ from torch import Tensor
 from viz_transformer.errors import InputError
 from viz_transformer.models.base import Given, Replay, Run
 from viz_transformer.models.hub.labelling import class_log_probabilities
-from viz_transformer.models.hub.media.base import MediaModel, recording, several
+from viz_transformer.models.hub.multimodal.base import MediaModel, recording, several
 from viz_transformer.models.media import PhotoSource, read_photo
 from viz_transformer.models.recorder import Recorder
 from viz_transformer.models.tasks import class_answer

@@ -9,12 +9,12 @@ import transformers
 
 from viz_transformer.errors import InputError
 from viz_transformer.models.hub import files, opening
-from viz_transformer.models.hub.media import FAMILIES, WITH_TOKENIZER, resnet
-from viz_transformer.models.hub.media.base import MediaModel
-from viz_transformer.models.hub.media.detection import Detector
-from viz_transformer.models.hub.media.matching import Matcher
-from viz_transformer.models.hub.media.speech import Transcriber
-from viz_transformer.models.hub.media.vision import PhotoClassifier, PhotoEncoder
+from viz_transformer.models.hub.multimodal import FAMILIES, WITH_TOKENIZER, resnet
+from viz_transformer.models.hub.multimodal.base import MediaModel
+from viz_transformer.models.hub.multimodal.detection import Detector
+from viz_transformer.models.hub.multimodal.matching import Matcher
+from viz_transformer.models.hub.multimodal.speech import Transcriber
+from viz_transformer.models.hub.multimodal.vision import PhotoClassifier, PhotoEncoder
 from viz_transformer.models.hub.untrained import has_new_head, is_untrained
 from viz_transformer.strings import Message
 

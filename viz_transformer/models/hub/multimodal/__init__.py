@@ -1,4 +1,7 @@
-"""Hugging Face models that see or hear. Importing a module of this package imports transformers."""
+"""Hugging Face models that see or hear. The files that they are given are read by models/media.
+
+Importing a module of this package imports transformers.
+"""
 
 from typing import Literal
 

@@ -9,8 +9,8 @@ import torch
 from torch import Tensor
 
 from viz_transformer.models.base import Given, Replay, Run
-from viz_transformer.models.hub.media.base import recording
-from viz_transformer.models.hub.media.vision import PhotoModel, patch_tokens, photo_of
+from viz_transformer.models.hub.multimodal.base import recording
+from viz_transformer.models.hub.multimodal.vision import PhotoModel, patch_tokens, photo_of
 from viz_transformer.models.recorder import Recorder
 from viz_transformer.models.tasks import UNUSED, recorded_stacks
 from viz_transformer.nn.observe import Tap
