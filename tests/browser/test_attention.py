@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from viz_transformer.ui.launch import launch
-from viz_transformer.views.attention import token_label
+from viz_transformer.views.captions import token_label
 from viz_transformer.views.colours import palette
 
 TEXT = "我喜欢猫。"

@@ -12,7 +12,8 @@ from viz_transformer.ui.bar import short_name, switch_model
 from viz_transformer.ui.blocks import Block, Button, Choice, Group, Paragraph
 from viz_transformer.ui.pages.attention.answer import answer_blocks
 from viz_transformer.ui.visit import Visit
-from viz_transformer.views.attention import meaningful_answer, token_axis
+from viz_transformer.views.attention import meaningful_answer
+from viz_transformer.views.captions import token_axis
 from viz_transformer.views.colours import number
 from viz_transformer.views.grid import Grid, beyond, counted, scale_for_most
 

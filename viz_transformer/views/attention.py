@@ -1,4 +1,4 @@
-"""From a trace and a selection to pictures: one head large, or the difference of two."""
+"""From a trace and a selection to the picture of one head."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -10,27 +10,22 @@ import numpy as np
 from viz_transformer.analysis.simplify import hide_tokens, merge_words, rollout
 from viz_transformer.errors import InputError
 from viz_transformer.strings import Message
-from viz_transformer.trace import Answer, Floats, Head, Stack, Token, Trace, check_head
+from viz_transformer.trace import Answer, Floats, Head, Trace, check_head
+from viz_transformer.views.captions import (
+    head_names,
+    head_title,
+    hiding_note,
+    stack_title,
+    token_axis,
+)
 from viz_transformer.views.colours import Levels, Scale
 from viz_transformer.views.means import Heads
-from viz_transformer.views.pictures import Axis, Backdrop, Matrix, Picture
+from viz_transformer.views.pictures import Backdrop, Matrix, Picture
 from viz_transformer.views.pooling import shrink
 from viz_transformer.views.selection import Mean, Selection
 
 THUMBNAIL_BYTES = 500_000  # for all thumbnails together
 THUMBNAIL_SIDE = 96
-
-
-def token_label(token: Token) -> str:
-    """As on a picture: play -ing, and 龘<unk> for what the model cannot read."""
-    if token.unknown:
-        return token.label if token.label.startswith("<unk>") else f"{token.label}<unk>"
-    is_piece = token.continues and token.text and not token.spelt
-    return f"-{token.label}" if is_piece else token.label
-
-
-def token_axis(tokens: Sequence[Token], title: Message) -> Axis:
-    return Axis([token_label(token) for token in tokens], title)
 
 
 def meaningful_answer(trace: Trace) -> Answer | None:
@@ -235,33 +230,6 @@ class ShownStack(Heads):
         return int(strengths[1:].argmax()) + 1 if len(strengths) > 1 else 0
 
 
-def hiding_note(whole: Stack, rest: Stack, selection: Selection) -> Message:
-    if whole.mask.shape == rest.mask.shape:
-        return Message("picture.nothing_to_hide")
-    rows = Message("picture.renormalised" if selection.renormalise else "picture.not_one")
-    return Message(f"picture.hidden_{selection.hide}", rows=rows)
-
-
 def weight_scale(selection: Selection) -> Scale:
     label = Message("picture.weight_boosted" if selection.boost else "picture.weight")
     return Scale(label, square_root=bool(selection.boost))
-
-
-def stack_title(name: str) -> Message:
-    return Message(f"picture.stack_{name}")
-
-
-def head_title(selection: Selection) -> Message:
-    if selection.layer == "mean":
-        return Message("picture.rollout_mean" if selection.rollout else "picture.model_mean")
-    if selection.rollout:
-        return Message("picture.rollout", layer=selection.layer)
-    if selection.head == "mean":
-        return Message("picture.layer_mean", layer=selection.layer)
-    return Message("picture.head", layer=selection.layer, head=selection.head)
-
-
-def head_names(trace: Trace, most: int = 8) -> str:
-    several = len(trace.stacks) > 1
-    names = [f"{f'{stack} ' * several}{layer}.{head}" for stack, layer, head in trace.ablated]
-    return ", ".join(names[:most]) + (f" … ({len(names)})" if len(names) > most else "")

@@ -10,7 +10,8 @@ from viz_transformer.analysis.difference import matching_positions
 from viz_transformer.errors import InputError
 from viz_transformer.strings import Message
 from viz_transformer.trace import Floats
-from viz_transformer.views.attention import ShownStack, head_title
+from viz_transformer.views.attention import ShownStack
+from viz_transformer.views.captions import head_title
 from viz_transformer.views.colours import MASKED, Scale
 from viz_transformer.views.pictures import Matrix, Overview, Thumbnail
 from viz_transformer.views.pooling import shrink

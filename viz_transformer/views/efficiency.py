@@ -10,7 +10,8 @@ from viz_transformer.models.experiments.caching import Step
 from viz_transformer.models.experiments.lengths import EXACT, METHODS, Cost, Inputs, Method
 from viz_transformer.strings import Message, Text
 from viz_transformer.trace import Token
-from viz_transformer.views.attention import token_axis, weight_scale
+from viz_transformer.views.attention import weight_scale
+from viz_transformer.views.captions import token_axis
 from viz_transformer.views.colours import Scale, number
 from viz_transformer.views.grid import counted
 from viz_transformer.views.masks import TwoValues

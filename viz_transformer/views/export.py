@@ -9,7 +9,7 @@ from viz_transformer.errors import InputError
 from viz_transformer.settings import check_names, read_settings
 from viz_transformer.strings import Language
 from viz_transformer.trace import Trace
-from viz_transformer.views.media import Overlay
+from viz_transformer.views.media.pictures import Overlay
 from viz_transformer.views.numbers import matrix_csv, trace_npz
 from viz_transformer.views.pictures import Matrix, Picture, Preset
 from viz_transformer.views.selection import Selection

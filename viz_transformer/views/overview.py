@@ -11,7 +11,8 @@ from viz_transformer.analysis.heads import badges as head_badges
 from viz_transformer.analysis.heads import is_text
 from viz_transformer.strings import Message, Text
 from viz_transformer.trace import Floats, Trace
-from viz_transformer.views.attention import ShownStack, head_title
+from viz_transformer.views.attention import ShownStack
+from viz_transformer.views.captions import head_title
 from viz_transformer.views.colours import MASKED, Levels, Scale, number
 from viz_transformer.views.pictures import Backdrop, Overview, Thumbnail
 from viz_transformer.views.selection import Selection

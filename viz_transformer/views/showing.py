@@ -4,14 +4,11 @@ from dataclasses import replace
 
 from viz_transformer.analysis.heads import is_text
 from viz_transformer.trace import Trace
-from viz_transformer.views.attention import (
-    ShownStack,
-    default_stack,
-)
+from viz_transformer.views.attention import ShownStack, default_stack
+from viz_transformer.views.media.base import ShownMedia
+from viz_transformer.views.media.photo import ShownPhoto
+from viz_transformer.views.media.sound import ShownSound
 from viz_transformer.views.selection import Selection
-from viz_transformer.views.shown_media import ShownMedia
-from viz_transformer.views.shown_photo import ShownPhoto
-from viz_transformer.views.shown_sound import ShownSound
 
 
 def show(trace: Trace, selection: Selection) -> ShownStack:

@@ -17,7 +17,7 @@ from viz_transformer.strings import Language, Message
 from viz_transformer.trace import Trace
 from viz_transformer.views.attention import ShownStack, default_stack, meaningful_answer
 from viz_transformer.views.colours import palettes
-from viz_transformer.views.media import Overlay
+from viz_transformer.views.media.pictures import Overlay
 from viz_transformer.views.overview import HeadGrid
 from viz_transformer.views.selection import Selection
 from viz_transformer.views.showing import show

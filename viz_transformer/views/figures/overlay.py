@@ -11,7 +11,7 @@ from viz_transformer.trace import Box, Photo
 from viz_transformer.views.colours import MASKED, TINT, Levels, palette
 from viz_transformer.views.figures.restyle import LUMINANCE
 from viz_transformer.views.figures.sheet import INK, Sheet
-from viz_transformer.views.media import Overlay
+from viz_transformer.views.media.pictures import Overlay
 
 MARK = "#35e0ff"  # in no colour scale; static/overlay.js has the same
 GAP = 0.04  # between the two photos, as a share of one's width

@@ -7,7 +7,7 @@ from viz_transformer.strings import Message
 from viz_transformer.views.colours import TOP_LEVEL
 from viz_transformer.views.figures.matrix import fit_labels, hatch, rgba
 from viz_transformer.views.figures.sheet import ACCENT, Sheet
-from viz_transformer.views.media import Timeline
+from viz_transformer.views.media.pictures import Timeline
 from viz_transformer.views.pooling import shrink
 
 STRIP, GAP, ROW = 1.15, 0.08, 0.3  # inches

@@ -18,7 +18,8 @@ from viz_transformer.ui.blocks import (
     TextField,
 )
 from viz_transformer.ui.pages.attention.state import UNMARK, Page
-from viz_transformer.views.attention import head_names, meaningful_answer
+from viz_transformer.views.attention import meaningful_answer
+from viz_transformer.views.captions import head_names
 from viz_transformer.views.colours import number
 
 WRITING = ("translation", "transcription")

@@ -24,8 +24,8 @@ from viz_transformer.ui.pages.attention.state import UNMARK, Page, shown_stack
 from viz_transformer.views.attention import ShownStack
 from viz_transformer.views.bertviz import BertVizView, bertviz_page
 from viz_transformer.views.change import difference
+from viz_transformer.views.media.photo import ShownPhoto
 from viz_transformer.views.pictures import Matrix
-from viz_transformer.views.shown_photo import ShownPhoto
 
 
 def detail_card(page: Page) -> Block:

@@ -9,7 +9,7 @@ from viz_transformer.trace import Floats, Head
 from viz_transformer.ui.blocks import Block, Button, Change, Choice, Figure, Group
 from viz_transformer.ui.pages.attention import effects
 from viz_transformer.ui.pages.attention.state import UNMARK, Page, format_heads
-from viz_transformer.views.attention import token_label
+from viz_transformer.views.captions import token_label
 from viz_transformer.views.overview import HeadGrid, Place
 
 

@@ -10,7 +10,8 @@ from viz_transformer.trace import Trace
 from viz_transformer.ui.blocks import Block, Button, Choice, Figure, Group, Paragraph
 from viz_transformer.ui.pages.attention.state import shown_stack
 from viz_transformer.ui.pages.decoding.state import NEW_TREE, Page
-from viz_transformer.views.attention import ShownStack, stack_title
+from viz_transformer.views.attention import ShownStack
+from viz_transformer.views.captions import stack_title
 from viz_transformer.views.pictures import Matrix
 from viz_transformer.views.selection import Selection
 

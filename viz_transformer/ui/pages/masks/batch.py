@@ -28,7 +28,7 @@ from viz_transformer.ui.blocks import (
 from viz_transformer.ui.experiments import switch_button
 from viz_transformer.ui.pages.masks.state import bar_trace, read_head, read_tokens
 from viz_transformer.ui.visit import Visit
-from viz_transformer.views.attention import token_label
+from viz_transformer.views.captions import token_label
 from viz_transformer.views.masks import Form, mask_matrix, scores_matrix, weights_matrix
 
 MOST_SENTENCES = 8

@@ -19,7 +19,7 @@ from viz_transformer.ui.experiments import does_not_apply, size_of
 from viz_transformer.ui.pages.masks.padding import SIDES
 from viz_transformer.ui.pages.masks.state import bar_trace, read_tokens
 from viz_transformer.ui.visit import Visit
-from viz_transformer.views.attention import token_axis, token_label
+from viz_transformer.views.captions import token_axis, token_label
 from viz_transformer.views.colours import Scale
 from viz_transformer.views.pictures import Axis, Matrix
 

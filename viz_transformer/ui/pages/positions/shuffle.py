@@ -21,7 +21,7 @@ from viz_transformer.ui.experiments import (
 )
 from viz_transformer.ui.pages.positions.schemes import model_scheme
 from viz_transformer.ui.visit import Visit
-from viz_transformer.views.attention import token_label
+from viz_transformer.views.captions import token_label
 
 
 @dataclass(frozen=True)

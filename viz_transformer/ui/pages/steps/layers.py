@@ -12,7 +12,7 @@ from viz_transformer.ui.blocks import Block, Chip, Chips, Group, Paragraph
 from viz_transformer.ui.pages.steps.scene import Row, Scene, editor, figure, shared_scale, through
 from viz_transformer.ui.pages.steps.source import quote
 from viz_transformer.ui.pages.steps.state import Page
-from viz_transformer.views.attention import token_label
+from viz_transformer.views.captions import token_label
 
 NORMS = {
     "layer": r"\text{Norm}(x) = \gamma \, \frac{x - \mu}{\sigma} + \beta",

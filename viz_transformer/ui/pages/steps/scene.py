@@ -13,7 +13,7 @@ from viz_transformer.ui.blocks import Block, Figure
 from viz_transformer.ui.pages.steps.blocks import Numbers
 from viz_transformer.ui.pages.steps.source import Quote
 from viz_transformer.ui.pages.steps.state import Page, board_words
-from viz_transformer.views.attention import token_axis, token_label
+from viz_transformer.views.captions import token_axis, token_label
 from viz_transformer.views.colours import Scale, number
 from viz_transformer.views.pictures import Axis, Matrix
 

@@ -12,7 +12,7 @@ from viz_transformer.training.runs.folder import Run
 from viz_transformer.training.runs.records import History, Status
 from viz_transformer.ui.blocks import Block, Button, Figure, Group, Paragraph, Table
 from viz_transformer.ui.pages.train.replay import Replay
-from viz_transformer.views.attention import head_title, stack_title
+from viz_transformer.views.captions import head_title, stack_title
 
 MOVERS_SHOWN = 6
 

@@ -17,7 +17,8 @@ from viz_transformer.training.runs.snapshots import read_snapshot
 from viz_transformer.ui.blocks import Block, Button, Choice, Figure, Group, Paragraph, Slider, Table
 from viz_transformer.ui.pages.train.data import clipped
 from viz_transformer.ui.visit import Visit
-from viz_transformer.views.attention import ShownStack, stack_title
+from viz_transformer.views.attention import ShownStack
+from viz_transformer.views.captions import stack_title
 from viz_transformer.views.change import StackChange
 from viz_transformer.views.overview import HeadGrid
 from viz_transformer.views.selection import Index, Selection

@@ -12,11 +12,7 @@ import numpy as np
 
 from viz_transformer.strings import Message
 from viz_transformer.trace import Floats
-from viz_transformer.views.attention import (
-    Miniatures,
-    ShownStack,
-    weight_scale,
-)
+from viz_transformer.views.attention import Miniatures, ShownStack, weight_scale
 from viz_transformer.views.colours import Levels, Ramp, Scale
 from viz_transformer.views.pictures import Matrix
 from viz_transformer.views.pooling import shrink

@@ -8,13 +8,11 @@ from numpy.typing import NDArray
 
 from viz_transformer.strings import Message, Text
 from viz_transformer.trace import Floats, Photo
-from viz_transformer.views.attention import (
-    meaningful_answer,
-)
-from viz_transformer.views.media import Found, Overlay
+from viz_transformer.views.attention import meaningful_answer
+from viz_transformer.views.media.base import ShownMedia, own_scale, percent
+from viz_transformer.views.media.pictures import Found, Overlay
 from viz_transformer.views.pictures import Backdrop, Picture
 from viz_transformer.views.selection import Mean, Selection
-from viz_transformer.views.shown_media import ShownMedia, own_scale, percent
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,12 +7,12 @@ import numpy as np
 
 from viz_transformer.strings import Message
 from viz_transformer.trace import Floats, Sound
-from viz_transformer.views.attention import token_axis
+from viz_transformer.views.captions import token_axis
 from viz_transformer.views.colours import Levels, Scale
-from viz_transformer.views.media import Timeline
+from viz_transformer.views.media.base import ShownMedia, own_scale, percent
+from viz_transformer.views.media.pictures import Timeline
 from viz_transformer.views.pictures import Picture
 from viz_transformer.views.selection import Mean, Selection
-from viz_transformer.views.shown_media import ShownMedia, own_scale, percent
 
 
 @dataclass(frozen=True, eq=False)

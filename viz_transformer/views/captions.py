@@ -1,0 +1,47 @@
+"""The words on a picture of attention: its tokens, its title, and what was left out."""
+
+from collections.abc import Sequence
+
+from viz_transformer.strings import Message
+from viz_transformer.trace import Stack, Token, Trace
+from viz_transformer.views.pictures import Axis
+from viz_transformer.views.selection import Selection
+
+
+def token_label(token: Token) -> str:
+    """As on a picture: play -ing, and 龘<unk> for what the model cannot read."""
+    if token.unknown:
+        return token.label if token.label.startswith("<unk>") else f"{token.label}<unk>"
+    is_piece = token.continues and token.text and not token.spelt
+    return f"-{token.label}" if is_piece else token.label
+
+
+def token_axis(tokens: Sequence[Token], title: Message) -> Axis:
+    return Axis([token_label(token) for token in tokens], title)
+
+
+def stack_title(name: str) -> Message:
+    return Message(f"picture.stack_{name}")
+
+
+def head_title(selection: Selection) -> Message:
+    if selection.layer == "mean":
+        return Message("picture.rollout_mean" if selection.rollout else "picture.model_mean")
+    if selection.rollout:
+        return Message("picture.rollout", layer=selection.layer)
+    if selection.head == "mean":
+        return Message("picture.layer_mean", layer=selection.layer)
+    return Message("picture.head", layer=selection.layer, head=selection.head)
+
+
+def head_names(trace: Trace, most: int = 8) -> str:
+    several = len(trace.stacks) > 1
+    names = [f"{f'{stack} ' * several}{layer}.{head}" for stack, layer, head in trace.ablated]
+    return ", ".join(names[:most]) + (f" … ({len(names)})" if len(names) > most else "")
+
+
+def hiding_note(whole: Stack, rest: Stack, selection: Selection) -> Message:
+    if whole.mask.shape == rest.mask.shape:
+        return Message("picture.nothing_to_hide")
+    rows = Message("picture.renormalised" if selection.renormalise else "picture.not_one")
+    return Message(f"picture.hidden_{selection.hide}", rows=rows)

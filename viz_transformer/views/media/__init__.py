@@ -1,0 +1,1 @@
+"""Attention over a photo or a sound. views/showing.py chooses among these."""
