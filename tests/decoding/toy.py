@@ -5,8 +5,8 @@ import string
 import torch
 
 from viz_transformer.decoding.rules import Rules
-from viz_transformer.models.base import Info
 from viz_transformer.models.generation import Generator
+from viz_transformer.models.info import Info
 from viz_transformer.trace import Token
 
 END = 0

@@ -1,57 +1,29 @@
 """What every model offers, whoever built it."""
 
-import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn.utils.rnn import pad_sequence
 
 from viz_transformer.decoding.result import Decoding
+from viz_transformer.decoding.step import padded
 from viz_transformer.errors import InputError
+from viz_transformer.models.limits import Limits
 from viz_transformer.models.notes import reading_notes
 from viz_transformer.models.recorder import Recorder
 from viz_transformer.nn import Observer, observing
 from viz_transformer.nn.observe import is_observed
 from viz_transformer.strings import Message
-from viz_transformer.trace import Answer, Head, Photo, Sound, Stack, Task, Token, Trace
+from viz_transformer.trace import Answer, Photo, Sound, Stack, Token, Trace
 
-MAX_CHARACTERS = 20_000  # refused before tokenizing, so that a pasted book costs nothing
-MAX_TRACE_BYTES = 2_000_000_000  # attention weights, masks and captured intermediates together
 PREDICT_BATCH = 64
 TAKE_TARGETS = ("translation", "language_model", "transcription", "matching")
 
-Sides = Mapping[str, tuple[int, int]]  # stack → (queries, keys)
 # (copies of the input, the stacks that observers change) → (copy, decision, option) logits
 Replay = Callable[[int, Collection[str]], Tensor]
-
-
-@dataclass(frozen=True)
-class Info:
-    name: str
-    task: Task
-    stacks: Mapping[str, tuple[int, int]]  # stack → (layers, heads)
-    max_length: int
-    nbytes: int  # of the weights in memory
-    family: str = "viz-transformer"  # or transformers' model type, like "bert"
-    weights_only: bool = False  # heatmaps, but no Q, K or V, no ablation and no observers
-    takes_pair: bool = False
-    mask_token: str = ""  # what a fill-mask model fills in
-    notes: tuple[Message, ...] = ()  # what this model lacks; every trace repeats them
-    inputs: tuple[Literal["text", "image", "audio"], ...] = ("text",)
-    removed: tuple[Head, ...] = ()  # pruned away; `stacks` still counts them
-
-
-@dataclass(frozen=True)
-class Intermediates:
-    """What a model can capture, in enough detail to tell its size before running."""
-
-    squares: tuple[str, ...] = ()  # shaped like the attention weights
-    widths: Mapping[str, int] = field(default_factory=dict)  # numbers a token, in every layer
-    logits: int = 0  # numbers a token, once
 
 
 @dataclass(frozen=True)
@@ -72,12 +44,9 @@ class Run:
     sound: Sound | None = None
 
 
-class Model(ABC):
-    info: Info
-    intermediates: Intermediates
+class Model(Limits, ABC):
     network: torch.nn.Module
     pad_id: int
-    max_trace_bytes = MAX_TRACE_BYTES
 
     @abstractmethod
     def read(self, text: str, pair: str | None = None) -> list[Token]:
@@ -137,7 +106,7 @@ class Model(ABC):
         keeps intermediates too: all, or those named. `observers` may change them on their way.
         """
         given = Given(text, pair or None, target, image, audio)
-        self.check_inputs(given)
+        self.check_inputs(text, image, audio)
         if pair and not self.info.takes_pair:
             raise InputError("errors.no_pair", "pair", model=self.info.name)
         if target and self.info.task not in TAKE_TARGETS:
@@ -198,71 +167,4 @@ class Model(ABC):
 
     def batch(self, rows: Sequence[Sequence[Token]]) -> Tensor:
         """(batch, length) ids on the network's device, padded on the right."""
-        ids = [torch.tensor([token.id for token in row]) for row in rows]
-        return pad_sequence(ids, batch_first=True, padding_value=self.pad_id).to(self.device)
-
-    def check_inputs(self, given: Given) -> None:
-        has = {"image": given.image is not None, "audio": given.audio is not None}
-        for kind, present in (has | {"text": bool(given.text.strip())}).items():
-            if present and kind not in self.info.inputs:
-                raise self.wrong_input(kind)
-        for kind, present in has.items():
-            if not present and kind in self.info.inputs:
-                raise InputError(f"media.needs_{kind}", kind, model=self.info.name)
-
-    def wrong_input(self, kind: str) -> InputError:
-        takes, given = (Message(f"media.kind_{each}") for each in (self.info.inputs[0], kind))
-        return InputError("media.wrong_input", kind, model=self.info.name, takes=takes, given=given)
-
-    def check_changeable(self) -> None:
-        if self.info.weights_only:
-            raise InputError("hub.cannot_change", "ablate", model=self.info.name)
-
-    def check_text(self, text: str, field: str = "text") -> None:
-        if len(text) > MAX_CHARACTERS:
-            raise InputError(
-                "errors.too_many_characters", field, characters=len(text), limit=MAX_CHARACTERS
-            )
-        if not text.strip():
-            raise InputError("errors.empty_text", field)
-        if re.search("[\ud800-\udfff]", text):
-            raise InputError("errors.broken_character", field)
-
-    def check_length(self, tokens: int, field: str = "text") -> None:
-        if tokens > self.info.max_length:
-            raise InputError(
-                "errors.too_long",
-                field,
-                tokens=tokens,
-                model=self.info.name,
-                limit=self.info.max_length,
-            )
-
-    def check_memory(self, recorder: Recorder, read: int, written: int) -> None:
-        needed = self.trace_bytes(recorder, read, written)
-        if needed > self.max_trace_bytes:
-            raise InputError(
-                "hub.trace_too_large",
-                "text",
-                tokens=max(read, written),
-                needed=needed / 1e6,
-                limit=self.max_trace_bytes / 1e6,
-            )
-
-    def trace_bytes(self, recorder: Recorder, read: int, written: int) -> int:
-        """At most this much is kept for a text of `read` tokens and an output of `written`."""
-        decoded = written if "cross" in self.info.stacks else read
-        sides = {"encoder": (read, read), "decoder": (decoded, decoded), "cross": (decoded, read)}
-        return self.kept_bytes(recorder, sides)
-
-    def kept_bytes(self, recorder: Recorder, sides: Sides) -> int:
-        kept = self.intermediates
-        squares = 1 + sum(map(recorder.captures, kept.squares))
-        width = sum(size for name, size in kept.widths.items() if recorder.captures(name))
-        decoded, _ = sides.get("decoder", (1, 1))
-        total = 4 * decoded * kept.logits * recorder.captures("logits")
-        for stack, (layers, heads) in self.info.stacks.items():
-            queries, keys = sides[stack]
-            total += layers * queries * keys * (4 * heads * squares + 1)  # the 1 is the mask
-            total += 4 * (layers + 1) * max(queries, keys) * width
-        return total
+        return padded([[token.id for token in row] for row in rows], self.pad_id, self.device)

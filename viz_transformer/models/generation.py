@@ -17,7 +17,7 @@ from viz_transformer.decoding.search import Search
 from viz_transformer.decoding.settings import LONGEST_OUTPUT, Settings
 from viz_transformer.decoding.step import Stepper
 from viz_transformer.errors import InputError
-from viz_transformer.models.base import Given, Model, Run
+from viz_transformer.models.base import Model, Run
 from viz_transformer.models.recorder import Recorder
 from viz_transformer.models.tasks import next_token_run, translation_run
 from viz_transformer.strings import Message
@@ -74,7 +74,7 @@ class Generator(Model):
 
     def begin_decoding(self, text: str, settings: Settings, audio: Any = None) -> Contest:
         """`decode`, for a caller who wants to watch or stop it."""
-        self.check_inputs(Given(text, audio=audio))
+        self.check_inputs(text, audio=audio)
         prompt = self.prompt(text)
         tokens = self.read(prompt)
         ids = tuple(token.id for token in tokens)

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Self
 
-from viz_transformer.models.base import MAX_TRACE_BYTES
 from viz_transformer.models.cache import ModelCache
+from viz_transformer.models.limits import MAX_TRACE_BYTES
 from viz_transformer.ui import caps, hosting
 from viz_transformer.ui.access import Access
 from viz_transformer.ui.jobs import Jobs

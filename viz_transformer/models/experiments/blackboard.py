@@ -11,7 +11,8 @@ from torch import Tensor
 
 from viz_transformer import nn
 from viz_transformer.errors import InputError
-from viz_transformer.models.base import Info, Intermediates, Model, Run
+from viz_transformer.models.base import Model, Run
+from viz_transformer.models.info import Info, Intermediates
 from viz_transformer.models.own.base import HEAD_WIDE, MODEL_WIDE
 from viz_transformer.models.recorder import Recorder
 from viz_transformer.models.tasks import next_token_run

@@ -9,11 +9,12 @@ from torch import Tensor, nn
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from viz_transformer.errors import InputError
-from viz_transformer.models.base import Info, Intermediates, Model
+from viz_transformer.models.base import Model
 from viz_transformer.models.hub.attention import writing_into
 from viz_transformer.models.hub.eager import eager_weights, show_to_observers
 from viz_transformer.models.hub.survey import SOURCE, Survey, survey
 from viz_transformer.models.hub.tokens import Reader
+from viz_transformer.models.info import Info, Intermediates
 from viz_transformer.models.recorder import Recorder
 from viz_transformer.nn.observe import Tap, is_observed
 from viz_transformer.strings import Message

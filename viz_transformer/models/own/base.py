@@ -6,9 +6,10 @@ from typing import ClassVar
 from torch import Tensor
 
 from viz_transformer import nn
-from viz_transformer.models.base import Info, Intermediates, Model
+from viz_transformer.models.base import Model
 from viz_transformer.models.checkpoint import INT8_NOTE, Checkpoint
 from viz_transformer.models.cleaning import CLEANERS
+from viz_transformer.models.info import Info, Intermediates
 from viz_transformer.models.vocabulary import PAD
 from viz_transformer.nn.int8 import is_rounded
 from viz_transformer.trace import Head, Task, Token

@@ -7,7 +7,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from viz_transformer.models.base import Info, Model
+from viz_transformer.models.base import Model
+from viz_transformer.models.info import Info
 from viz_transformer.nn import Point, observing
 from viz_transformer.trace import Head
 from viz_transformer.training.batches import IGNORED, by_length

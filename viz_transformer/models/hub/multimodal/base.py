@@ -7,11 +7,12 @@ from typing import Any, ClassVar, NoReturn
 from torch import nn
 
 from viz_transformer.errors import InputError
-from viz_transformer.models.base import Info, Intermediates, Model
+from viz_transformer.models.base import Model
 from viz_transformer.models.hub import attention
 from viz_transformer.models.hub.multimodal import FAMILIES
 from viz_transformer.models.hub.places import install_places
 from viz_transformer.models.hub.survey import use_attention
+from viz_transformer.models.info import Info, Intermediates
 from viz_transformer.models.recorder import Recorder
 from viz_transformer.nn.observe import Tap, observing
 from viz_transformer.strings import Message

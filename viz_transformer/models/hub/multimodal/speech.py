@@ -130,7 +130,7 @@ class Transcriber(MediaModel, Generator):
         return SpeechStepper(with_fast_products(self.network), len(clips), hear)
 
     def begin_decoding(self, text: str, settings: Settings, audio: Any = None) -> Contest:
-        self.check_inputs(Given(text, audio=audio))
+        self.check_inputs(text, audio=audio)
         clip, rules = self.listen(audio), self.rules((), settings)
         rules = replace(rules, notes=(*clip_notes(clip), *rules.notes))
         return Contest(self, "", settings, rules, self.clip_stepper([clip]))

@@ -1,0 +1,33 @@
+"""What is known of a model before it runs."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from viz_transformer.strings import Message
+from viz_transformer.trace import Head, Task
+
+
+@dataclass(frozen=True)
+class Info:
+    name: str
+    task: Task
+    stacks: Mapping[str, tuple[int, int]]  # stack → (layers, heads)
+    max_length: int
+    nbytes: int  # of the weights in memory
+    family: str = "viz-transformer"  # or transformers' model type, like "bert"
+    weights_only: bool = False  # heatmaps, but no Q, K or V, no ablation and no observers
+    takes_pair: bool = False
+    mask_token: str = ""  # what a fill-mask model fills in
+    notes: tuple[Message, ...] = ()  # what this model lacks; every trace repeats them
+    inputs: tuple[Literal["text", "image", "audio"], ...] = ("text",)
+    removed: tuple[Head, ...] = ()  # pruned away; `stacks` still counts them
+
+
+@dataclass(frozen=True)
+class Intermediates:
+    """What a model can capture, in enough detail to tell its size before running."""
+
+    squares: tuple[str, ...] = ()  # shaped like the attention weights
+    widths: Mapping[str, int] = field(default_factory=dict)  # numbers a token, in every layer
+    logits: int = 0  # numbers a token, once

@@ -1,0 +1,88 @@
+"""What a model refuses before it runs: the wrong input, too long a text, too large a trace."""
+
+import re
+from collections.abc import Mapping
+
+from viz_transformer.errors import InputError
+from viz_transformer.models.info import Info, Intermediates
+from viz_transformer.models.recorder import Recorder
+from viz_transformer.strings import Message
+
+MAX_CHARACTERS = 20_000  # refused before tokenizing, so that a pasted book costs nothing
+MAX_TRACE_BYTES = 2_000_000_000  # attention weights, masks and captured intermediates together
+
+Sides = Mapping[str, tuple[int, int]]  # stack → (queries, keys)
+
+
+class Limits:
+    """The checks of `base.Model`."""
+
+    info: Info
+    intermediates: Intermediates
+    max_trace_bytes = MAX_TRACE_BYTES
+
+    def check_inputs(self, text: str, image: object = None, audio: object = None) -> None:
+        has = {"image": image is not None, "audio": audio is not None}
+        for kind, present in (has | {"text": bool(text.strip())}).items():
+            if present and kind not in self.info.inputs:
+                raise self.wrong_input(kind)
+        for kind, present in has.items():
+            if not present and kind in self.info.inputs:
+                raise InputError(f"media.needs_{kind}", kind, model=self.info.name)
+
+    def wrong_input(self, kind: str) -> InputError:
+        takes, given = (Message(f"media.kind_{each}") for each in (self.info.inputs[0], kind))
+        return InputError("media.wrong_input", kind, model=self.info.name, takes=takes, given=given)
+
+    def check_changeable(self) -> None:
+        if self.info.weights_only:
+            raise InputError("hub.cannot_change", "ablate", model=self.info.name)
+
+    def check_text(self, text: str, field: str = "text") -> None:
+        if len(text) > MAX_CHARACTERS:
+            raise InputError(
+                "errors.too_many_characters", field, characters=len(text), limit=MAX_CHARACTERS
+            )
+        if not text.strip():
+            raise InputError("errors.empty_text", field)
+        if re.search("[\ud800-\udfff]", text):
+            raise InputError("errors.broken_character", field)
+
+    def check_length(self, tokens: int, field: str = "text") -> None:
+        if tokens > self.info.max_length:
+            raise InputError(
+                "errors.too_long",
+                field,
+                tokens=tokens,
+                model=self.info.name,
+                limit=self.info.max_length,
+            )
+
+    def check_memory(self, recorder: Recorder, read: int, written: int) -> None:
+        needed = self.trace_bytes(recorder, read, written)
+        if needed > self.max_trace_bytes:
+            raise InputError(
+                "hub.trace_too_large",
+                "text",
+                tokens=max(read, written),
+                needed=needed / 1e6,
+                limit=self.max_trace_bytes / 1e6,
+            )
+
+    def trace_bytes(self, recorder: Recorder, read: int, written: int) -> int:
+        """At most this much is kept for a text of `read` tokens and an output of `written`."""
+        decoded = written if "cross" in self.info.stacks else read
+        sides = {"encoder": (read, read), "decoder": (decoded, decoded), "cross": (decoded, read)}
+        return self.kept_bytes(recorder, sides)
+
+    def kept_bytes(self, recorder: Recorder, sides: Sides) -> int:
+        kept = self.intermediates
+        squares = 1 + sum(map(recorder.captures, kept.squares))
+        width = sum(size for name, size in kept.widths.items() if recorder.captures(name))
+        decoded, _ = sides.get("decoder", (1, 1))
+        total = 4 * decoded * kept.logits * recorder.captures("logits")
+        for stack, (layers, heads) in self.info.stacks.items():
+            queries, keys = sides[stack]
+            total += layers * queries * keys * (4 * heads * squares + 1)  # the 1 is the mask
+            total += 4 * (layers + 1) * max(queries, keys) * width
+        return total
