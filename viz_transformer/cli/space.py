@@ -13,7 +13,7 @@ from viz_transformer.paths import checkpoints_folder
 from viz_transformer.strings import Message
 
 PACKAGE = Path(viz_transformer.__file__).parent
-SOURCE_SUFFIXES = (".py", ".toml", ".js", ".css", ".html", ".tsv")
+SOURCE_SUFFIXES = (".py", ".toml", ".js", ".css", ".html", ".tsv", ".txt")
 CHECKPOINT_FILES = ("config.json", "model.safetensors", "tokenizer.json", "README.md")
 
 # What ZeroGPU lists. Other hardware takes these too.
