@@ -178,3 +178,5 @@ class Shrinking:
     temperature: float = 1.0
     weight: float = 0.0  # of the teacher; 0 for the student that trains alone
     twin: str = ""  # the run of the other student
+    activations: bool = False  # whether int8 layers round their inputs too
+    answers: int | None = None  # how many training examples keep theirs; None for all
