@@ -10,7 +10,9 @@ import torch
 
 import viz_transformer as vt
 from tests.runs.small import finished, ordered, trained_here, weights
+from tests.shrinking.small import random_model
 from viz_transformer.models.checkpoint import Checkpoint
+from viz_transformer.models.smaller import prune
 from viz_transformer.nn import PRESETS
 from viz_transformer.training.examples import Labelled, Passage, Tagged
 from viz_transformer.training.loop import Trainer
@@ -41,6 +43,15 @@ def test_each_task_ends_with_a_model_whose_attention_was_recorded(examples, metr
     [stack] = live.stacks
     np.testing.assert_allclose(stored.attention(stack), live.attention(stack), atol=1e-6)
     assert stored.keys(stack) == live.keys(stack)
+
+
+def test_a_tuned_pruned_model_is_replayed_without_its_removed_heads(tmp_path):
+    prune(random_model(), [("cross", 1, 2)], tmp_path / "pruned")
+    run = finished("tuned", 2, model=str(tmp_path / "pruned"), network={})
+    shown = ShownStack.of(read_snapshot(run.snapshot(2)), Selection("cross"))
+    assert shown.matrix(Selection("cross", 1, 2)).removed
+    means = shown.matrix(Selection("cross", 1, "mean")).values
+    np.testing.assert_allclose(means.sum(-1), 1, atol=1e-5)
 
 
 def test_recording_changes_nothing_that_is_learned(request):

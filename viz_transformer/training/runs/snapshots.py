@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from viz_transformer.errors import InputError
-from viz_transformer.trace import Stack, Trace
+from viz_transformer.trace import Head, Stack, Trace
 from viz_transformer.training.runs.storage import as_json, from_json, write_whole
 
 
@@ -18,6 +18,8 @@ def write_snapshot(path: Path, trace: Trace) -> None:
     arrays: dict[str, Any] = {"words": as_json([trace.model, trace.text, trace.notes, tokens])}
     for name, stack in stacks:
         arrays |= {f"{name}_weights": stack.weights, f"{name}_mask": stack.mask}
+    if trace.removed:
+        arrays["removed"] = as_json(trace.removed)
     content = io.BytesIO()
     np.savez(content, **arrays)
     path.parent.mkdir(exist_ok=True)
@@ -28,10 +30,12 @@ def read_snapshot(path: Path) -> Trace:
     try:
         with np.load(path) as arrays:
             model, text, notes, tokens = from_json(arrays["words"].item())
+            removed = from_json(arrays["removed"].item()) if "removed" in arrays else []
             stacks = {
                 name: Stack(arrays[f"{name}_weights"], arrays[f"{name}_mask"], *map(tuple, lists))
                 for name, lists in tokens.items()
             }
     except (OSError, EOFError, ValueError, KeyError, zipfile.BadZipFile) as error:
         raise InputError("runs.damaged", "run", name=path.parts[-3], file=path.name) from error
-    return Trace(model, text, stacks, notes=tuple(notes))
+    heads = tuple(Head(*head) for head in removed)
+    return Trace(model, text, stacks, notes=tuple(notes), removed=heads)
