@@ -93,6 +93,13 @@ def test_a_detector_opens_with_its_surest_box():
     assert not picture(trace, boost=False).scale.square_root
 
 
+def test_a_detectors_first_patch_lies_under_its_box_where_the_grid_overhangs():
+    trace = detector_trace()
+    assert picture(trace, stack="encoder").marked_patch == (0, 3)
+    overhanging = replace(trace, photo=replace(trace.photo, covered=(0, 0, 1.3, 1)))
+    assert picture(overhanging, stack="encoder").marked_patch == (0, 2)  # 0.875 / 1.3 × 4
+
+
 def test_a_clip_is_cut_to_its_length_and_the_padding_is_stated():
     trace = sound_trace()
     weights = trace.attention("cross")[1, 0]

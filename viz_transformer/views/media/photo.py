@@ -60,13 +60,11 @@ class ShownPhoto(ShownMedia):
             return self.found[0].query if self.found else 0
         if not self.stack.queries[0].patch:
             return 0
-        left, top, right, bottom = self.found[0].box if self.found else (0, 0, 1, 1)
-        middle = np.array([top + bottom, left + right]) / 2 * self.patch_keys.shape
-        return int(self.patch_keys[tuple(np.minimum(middle.astype(int), self.last_patch))])
-
-    @property
-    def last_patch(self) -> tuple[int, int]:
-        return self.photo.rows - 1, self.photo.columns - 1
+        box = np.reshape(self.found[0].box if self.found else (0, 0, 1, 1), (2, 2))
+        (start, end), shape = np.reshape(self.photo.covered, (2, 2)), self.patch_keys.shape
+        x, y = (box.mean(axis=0) - start) / (end - start)  # the grid may overhang the photo
+        row, column = np.clip(np.multiply((y, x), shape).astype(int), 0, np.subtract(shape, 1))
+        return int(self.patch_keys[row, column])
 
     def query_of(self, selection: Selection) -> int:
         return self.first_query if selection.query is None else selection.query
