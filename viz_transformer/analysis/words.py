@@ -4,11 +4,15 @@ import re
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
 
-import rjieba
-
 from viz_transformer.trace import Token
 
 CHINESE = re.compile("[\u3400-\u9fff\U00020000-\U0003134f]+")
+
+
+def chinese_words(text: str) -> list[str]:
+    import rjieba  # it reads its dictionary, which no launch should wait for
+
+    return rjieba.cut(text)
 
 
 def word_starts(tokens: Sequence[Token]) -> list[int]:
@@ -17,7 +21,7 @@ def word_starts(tokens: Sequence[Token]) -> list[int]:
     # Chinese has no spaces, so the segmenter decides there, whatever the tokenizer said.
     inside_word: dict[int, bool] = {}
     for run in CHINESE.finditer("".join(texts)):
-        cuts = set(accumulate(map(len, rjieba.cut(run.group())), initial=run.start()))
+        cuts = set(accumulate(map(len, chinese_words(run.group())), initial=run.start()))
         inside_word |= {offset: offset not in cuts for offset in range(run.start(), run.end() + 1)}
 
     starts = []
