@@ -1,7 +1,6 @@
 """From a decoding to the picture of its tree."""
 
 import re
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate
@@ -16,6 +15,7 @@ from viz_transformer.decoding.search import Candidate
 from viz_transformer.strings import Message
 from viz_transformer.views import tree
 from viz_transformer.views.colours import SERIES
+from viz_transformer.views.lettering import ems
 from viz_transformer.views.tree import ColouredPath, Column, Look, Node, SearchTree
 
 Numbers = Literal["probability", "total"]
@@ -165,17 +165,11 @@ def node_texts(result: Decoding, candidate: Candidate, numbers: Numbers) -> tupl
 
 
 def node_width(node: Node) -> int:
-    """Estimated, since fonts differ. A painter squeezes a label that turns out wider."""
+    """A painter squeezes a label that turns out wider."""
     sizes = tree.SIZES
-    label = sizes["font"] * sum(map(ems, node.label))
-    number = 0.62 * sizes["number"] * len(node.number) + sizes["padding"] if node.number else 0
+    label = sizes["font"] * ems(node.label)
+    number = sizes["number"] * ems(node.number) + sizes["padding"] if node.number else 0
     return round(label + number + 2 * sizes["padding"])
-
-
-def ems(character: str) -> float:
-    if unicodedata.east_asian_width(character) in "WF" or character in "mwMW@%":
-        return 1.0
-    return 0.4 if character in "fijlrtI.,'!" else 0.68
 
 
 def tree_notes(result: Decoding, options: TreeOptions, shown: range) -> list[Message]:

@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 from viz_transformer.strings import Message
 from viz_transformer.views.colours import MASKED, TOP_LEVEL, Levels, Ramp, number, palette
 from viz_transformer.views.figures.restyle import LUMINANCE
-from viz_transformer.views.figures.sheet import ACCENT, INK, MUTED, POINTS, Sheet, ems, is_wide
+from viz_transformer.views.figures.sheet import ACCENT, INK, MUTED, POINTS, Sheet
+from viz_transformer.views.lettering import ems, is_wide
 from viz_transformer.views.pictures import Axis, Matrix
 
 LARGEST_CELL = 0.6  # inches

@@ -5,7 +5,6 @@ to fit afterwards, so nothing is ever clipped.
 """
 
 import re
-import unicodedata
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -22,6 +21,7 @@ from matplotlib.transforms import Bbox
 from viz_transformer.strings import Language, Text, render
 from viz_transformer.views.colours import Scale, palette
 from viz_transformer.views.figures.restyle import make_grey, scale_down
+from viz_transformer.views.lettering import ems
 from viz_transformer.views.pictures import Picture, Preset
 
 INK, MUTED, ACCENT, LINE, HATCHING = "#182033", "#5b6579", "#d4560a", "#dde2eb", "#c3c9d4"
@@ -74,15 +74,6 @@ def style() -> Any:
         "hatch.color": HATCHING,
         "hatch.linewidth": 0.6,
     }
-
-
-def is_wide(character: str) -> bool:
-    return unicodedata.east_asian_width(character) in ("W", "F")
-
-
-def ems(text: str) -> float:
-    """About how wide `text` is, in units of the font's size."""
-    return sum(1.0 if is_wide(c) else 0.85 if c in "<>=+@%&mwMW" else 0.62 for c in text)
 
 
 def wrapped(text: str, width: float) -> str:

@@ -7,7 +7,8 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import FancyBboxPatch, Patch, PathPatch
 from matplotlib.path import Path
 
-from viz_transformer.views.figures.sheet import HATCHING, INK, LINE, MUTED, Sheet, ems
+from viz_transformer.views.figures.sheet import HATCHING, INK, LINE, MUTED, Sheet
+from viz_transformer.views.lettering import ems
 from viz_transformer.views.tree import SIZES, Look, Node, SearchTree
 
 PIXELS = 72  # to the inch, so that a pixel is a point

@@ -8,7 +8,8 @@ from matplotlib.collections import PatchCollection
 from matplotlib.patches import Rectangle
 
 from viz_transformer.views.colours import number
-from viz_transformer.views.figures.sheet import MUTED, POINTS, Sheet, ems
+from viz_transformer.views.figures.sheet import MUTED, POINTS, Sheet
+from viz_transformer.views.lettering import ems
 from viz_transformer.views.worksheet import Grid, Worksheet
 
 PER_LINE = 4
