@@ -1,6 +1,5 @@
 """A trainer between two steps, as one file."""
 
-import os
 import pickle
 from collections.abc import Mapping
 from pathlib import Path
@@ -9,6 +8,7 @@ import torch
 from torch import Tensor
 
 from viz_transformer.errors import InputError
+from viz_transformer.training.writing import replacing
 
 FORMAT_VERSION = 1
 
@@ -25,18 +25,12 @@ def write_state(
         "averages": averages,
         "optimizer": optimizer.state_dict(),
     }
-    unfinished = path.with_name(f"{path.name}.partial")
     try:
-        with unfinished.open("wb") as file:
+        with replacing(path) as file:
             torch.save(state, file)
-            file.flush()
-            os.fsync(file.fileno())
-        unfinished.replace(path)
     except RuntimeError as error:
         # torch reports a full disk as a fault of its zip writer, with the OSError behind it.
         raise error.__context__ or error from None
-    finally:
-        unfinished.unlink(missing_ok=True)
 
 
 @torch.no_grad()

@@ -9,7 +9,7 @@ from pathlib import Path
 from viz_transformer.strings import Message
 from viz_transformer.training.runs.folder import Run
 from viz_transformer.training.runs.records import State, Status
-from viz_transformer.training.runs.storage import patiently
+from viz_transformer.training.writing import patiently
 
 
 class Errand(ABC):

@@ -15,7 +15,8 @@ from viz_transformer.models import catalog
 from viz_transformer.paths import home_folder
 from viz_transformer.training.examples import Data
 from viz_transformer.training.runs.records import Findings, History, Order, Shrinking, Status
-from viz_transformer.training.runs.storage import from_json, patiently, write_json
+from viz_transformer.training.runs.storage import from_json, write_json
+from viz_transformer.training.writing import patiently
 
 FORMAT_VERSION = 2  # adds shrinking.json. A run without it is written as version 1
 LONGEST_NAME = 60

@@ -1,6 +1,5 @@
 """The probe's trace at one step, as a file."""
 
-import io
 import zipfile
 from pathlib import Path
 from typing import Any
@@ -9,7 +8,8 @@ import numpy as np
 
 from viz_transformer.errors import InputError
 from viz_transformer.trace import Head, Stack, Trace
-from viz_transformer.training.runs.storage import as_json, from_json, write_whole
+from viz_transformer.training.runs.storage import as_json, from_json
+from viz_transformer.training.writing import replacing
 
 
 def write_snapshot(path: Path, trace: Trace) -> None:
@@ -20,10 +20,9 @@ def write_snapshot(path: Path, trace: Trace) -> None:
         arrays |= {f"{name}_weights": stack.weights, f"{name}_mask": stack.mask}
     if trace.removed:
         arrays["removed"] = as_json(trace.removed)
-    content = io.BytesIO()
-    np.savez(content, **arrays)
     path.parent.mkdir(exist_ok=True)
-    write_whole(path, content.getvalue())
+    with replacing(path) as file:
+        np.savez(file, **arrays)
 
 
 def read_snapshot(path: Path) -> Trace:

@@ -1,23 +1,18 @@
-"""Records as JSON, in files that are whole or as they were, whenever the writer dies."""
+"""A run's records as JSON."""
 
 import json
-import os
-import time
 from collections.abc import Callable
 from dataclasses import is_dataclass
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from viz_transformer.strings import Message
 from viz_transformer.trace import Token
 from viz_transformer.training import examples
 from viz_transformer.training.runs import records
 from viz_transformer.training.settings import Settings
-
-Result = TypeVar("Result")
-
-TRIES = 50
+from viz_transformer.training.writing import replacing
 
 
 @cache
@@ -46,26 +41,6 @@ def from_json(text: str | bytes) -> Any:
 
 
 def write_json(path: Path, value: object) -> None:
-    write_whole(path, as_json(value).encode(errors="backslashreplace"))
-
-
-def write_whole(path: Path, content: bytes) -> None:
-    unfinished = path.with_name(f"{path.name}.partial")
-    try:
-        with unfinished.open("wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        patiently(partial(unfinished.replace, path))
-    finally:
-        unfinished.unlink(missing_ok=True)
-
-
-def patiently(action: Callable[[], Result]) -> Result:
-    """Windows refuses to replace a file while it is being read, and the other way round."""
-    for _ in range(TRIES if os.name == "nt" else 0):
-        try:
-            return action()
-        except PermissionError:
-            time.sleep(0.02)
-    return action()
+    content = as_json(value).encode(errors="backslashreplace")
+    with replacing(path) as file:
+        file.write(content)
