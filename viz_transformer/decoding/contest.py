@@ -17,7 +17,7 @@ from viz_transformer.decoding.settings import Settings
 from viz_transformer.decoding.step import Stepper
 from viz_transformer.trace import Token
 
-CHARACTER_BYTES = 4  # at most, in UTF-8
+CHARACTER_BYTES = 4  # at most, in UTF-8; so none is spread over more tokens than this
 
 
 class Speller(Protocol):

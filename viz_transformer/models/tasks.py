@@ -7,6 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from viz_transformer.decoding.contest import CHARACTER_BYTES
 from viz_transformer.models.base import PREDICT_BATCH, Model, Run
 from viz_transformer.models.entities import entities
 from viz_transformer.models.recorder import Recorder
@@ -16,7 +17,6 @@ from viz_transformer.trace import Answer, Outcome, Stack, Token
 OUTCOMES_SHOWN = 5
 PREDICT_TOKENS = 8192  # in one batch, padding included
 UNUSED = -1  # among an answer's choices: a decision that is no part of the answer
-CHARACTER_BYTES = 4  # so no character of UTF-8 is spread over more tokens than this
 
 
 def recorded_stacks(

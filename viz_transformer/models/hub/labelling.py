@@ -18,6 +18,7 @@ from viz_transformer.models.tasks import (
     Classifier,
     Labeller,
     Tagger,
+    class_answer,
     most_likely,
     recorded_stacks,
 )
@@ -73,9 +74,14 @@ class HubClassifier(HubLabeller, Classifier):
         return class_log_probabilities(self.network.config, logits)
 
     def answer(self, tokens: Sequence[Token], logits: Tensor) -> Answer:
-        if self.network.config.problem_type == "regression":  # numbers, not probabilities
-            return Answer(self.task, ", ".join(f"{value:.4g}" for value in logits[0].tolist()))
-        return super().answer(tokens, logits)
+        return classified(self.network.config, logits[0])
+
+
+def classified(config: Any, logits: Tensor) -> Answer:
+    """From the logits of one text or photo."""
+    if config.problem_type == "regression":  # numbers, not probabilities
+        return Answer("classification", ", ".join(f"{value:.4g}" for value in logits.tolist()))
+    return class_answer(config.id2label, class_log_probabilities(config, logits).exp())
 
 
 def class_log_probabilities(config: Any, logits: Tensor) -> Tensor:

@@ -76,15 +76,15 @@ def wrap(network: Any, tokenizer: Any) -> Model:
     classes = [parent.__name__ for parent in type(network).__mro__]
     heads = [kind for kind, _, table in HEADS if class_name(network.config, table) in classes]
     kind = heads[0] if heads else labelling.HubEncoder
-    return adapt(name_of(network), kind, twin_of(network), tokenizer, [])
+    return adapt(name_of(network), kind, sharing_weights(network), tokenizer, [])
 
 
 def name_of(network: PreTrainedModel) -> str:
     return Path(network.name_or_path or "").name or type(network).__name__
 
 
-def twin_of(network: PreTrainedModel) -> PreTrainedModel:
-    """It shares the weights and takes our hooks, so `network` itself stays as it was."""
+def sharing_weights(network: PreTrainedModel) -> PreTrainedModel:
+    """A copy that takes our hooks, so that `network` stays as it was."""
     shared = itertools.chain(network.parameters(), network.buffers())
     return copy.deepcopy(network, {id(tensor): tensor for tensor in shared})
 
@@ -170,13 +170,19 @@ def read_network(
     halved = class_name(config, "TEXT_ENCODING") in saved_as  # T5's encoder, saved alone
     body = transformers.AutoModelForTextEncoding if halved else transformers.AutoModel
     network, missing = read_weights(body, folder)
-    if missing := [key for key in missing if "pooler" not in key]:  # attention never reads it
-        if hasattr(config, "auto_map"):
-            raise InputError("hub.custom_code", "model", model=name)
+    check_missing(name, missing, has_own_code=hasattr(config, "auto_map"))
+    return labelling.HubEncoder, network, [Message("hub.untrained_head")] if named else []
+
+
+def check_missing(name: str, keys: Sequence[str], has_own_code: bool = False) -> None:
+    """Attention reads neither a pooler nor the token that hid patches in pretraining."""
+    missing = [key for key in keys if "pooler" not in key and "mask_token" not in key]
+    if missing and has_own_code:
+        raise InputError("hub.custom_code", "model", model=name)
+    if missing:
         raise InputError(
             "hub.missing_weights", "model", model=name, count=len(missing), first=missing[0]
         )
-    return labelling.HubEncoder, network, [Message("hub.untrained_head")] if named else []
 
 
 def read_weights(loader: Any, folder: Path, **options: Any) -> tuple[PreTrainedModel, list[str]]:

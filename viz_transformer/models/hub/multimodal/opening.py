@@ -47,7 +47,7 @@ def wrap_media(network: Any, processor: Any) -> MediaModel:
         fits = isinstance(getattr(processor, part, processor), transformers.BaseImageProcessor)
     if not fits:
         raise InputError("media.cannot_wrap", "model")
-    model = adapt(opening.name_of(network), opening.twin_of(network), processor, [])
+    model = adapt(opening.name_of(network), opening.sharing_weights(network), processor, [])
     model.wrapped = True
     return model
 
@@ -99,10 +99,7 @@ def read_network(name: str, folder: Path, described: dict[str, Any]) -> Any:
         options = {"config": config, "key_mapping": resnet.renaming()}
     network: Any
     network, missing = opening.read_weights(getattr(transformers, loader), folder, **options)
-    if missing := [key for key in missing if "pooler" not in key and "mask_token" not in key]:
-        raise InputError(
-            "hub.missing_weights", "model", model=name, count=len(missing), first=missing[0]
-        )
+    opening.check_missing(name, missing)
     if backbone and network.config.dilation:
         resnet.dilate(network.model.backbone.model)
     return network

@@ -13,18 +13,15 @@ from torch import Tensor
 
 from viz_transformer.errors import InputError
 from viz_transformer.models.base import Given, Replay, Run
-from viz_transformer.models.hub.labelling import class_log_probabilities
+from viz_transformer.models.hub.labelling import class_log_probabilities, classified
 from viz_transformer.models.hub.multimodal.base import MediaModel, recording, several
 from viz_transformer.models.media import PhotoSource, read_photo
 from viz_transformer.models.recorder import Recorder
-from viz_transformer.models.tasks import class_answer
 from viz_transformer.nn.observe import Tap
 from viz_transformer.trace import Answer, Photo, Task, Token, Trace
 
 PHOTOS_AT_ONCE = 8
-LEAST_SIDE = (
-    320  # of a large JPEG as it is decoded: the model's own filter should have the last word
-)
+LEAST_SIDE = 320  # of a large JPEG as it is decoded, so that the model's own filter comes last
 UNCHANGED = {"do_pad": False, "input_data_format": "channels_last", "return_tensors": "pt"}
 
 
@@ -112,12 +109,7 @@ class PhotoClassifier(PhotoEncoder):
         return class_log_probabilities(self.network.config, logits)
 
     def answer(self, output: Any) -> Answer:
-        return self.class_of(Tap()("logits", output.logits)[0])
-
-    def class_of(self, logits: Tensor) -> Answer:
-        if self.network.config.problem_type == "regression":
-            return Answer(self.task, ", ".join(f"{value:.4g}" for value in logits.tolist()))
-        return class_answer(self.labels, self.log_probabilities(logits).exp())
+        return classified(self.network.config, Tap()("logits", output.logits)[0])
 
     @torch.inference_mode()
     def predict(self, texts: Sequence[Any], beams: int = 1) -> list[str]:
@@ -125,7 +117,7 @@ class PhotoClassifier(PhotoEncoder):
         found = []
         for batch in self.batches(texts):
             logits = self.network(self.pixel_values([self.see(each) for each in batch])).logits
-            found += [self.class_of(row).text for row in logits]
+            found += [classified(self.network.config, row).text for row in logits]
         return found
 
     def replay(self, trace: Trace) -> Replay:
