@@ -7,7 +7,7 @@ import viz_transformer as vt
 from tests.models import tiny
 from tests.positions.small import TEXT, own
 from viz_transformer.analysis.words import word_starts
-from viz_transformer.models.experiments.positions import positions_off
+from viz_transformer.models.experiments.model_positions import positions_off
 from viz_transformer.models.experiments.shuffling import Shuffled, read_in_order, shuffled_order
 
 

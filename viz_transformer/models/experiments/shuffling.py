@@ -11,7 +11,7 @@ import numpy as np
 
 from viz_transformer.errors import InputError
 from viz_transformer.models.base import Model
-from viz_transformer.models.experiments.positions import positions_off
+from viz_transformer.models.experiments.model_positions import positions_off
 from viz_transformer.models.experiments.rerun import answered, output_of
 from viz_transformer.trace import Floats, Token, Trace
 

@@ -1,0 +1,149 @@
+"""How a loaded model tells positions, and the same model with them switched off."""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from viz_transformer import nn
+from viz_transformer.models.base import Model
+from viz_transformer.models.experiments.positions import (
+    LONGEST,
+    Biases,
+    Scheme,
+    Vectors,
+    alibi_scheme,
+    rotary_scheme,
+)
+from viz_transformer.nn.positions import rotate
+from viz_transformer.trace import Floats, Token
+
+# What transformers calls the modules that tell positions.
+MODULE_KINDS = {
+    "position_embeddings": "learned",
+    "wpe": "learned",
+    "embed_positions": "learned",
+    "rotary_emb": "rotary",
+    "relative_attention_bias": "buckets",
+}
+
+
+def scheme_of(model: Model) -> Scheme | None:
+    """What the model's first stack uses. None if it has no positions, or none that we know."""
+    length, network = min(model.info.max_length, LONGEST), model.network
+    heads = next(iter(model.info.stacks.values()))[1]
+    if not isinstance(network, nn.Network):
+        if model.info.family == "bloom":  # a function computes its bias, so no module can be heard
+            return alibi_scheme(length, heads)
+        return overheard_scheme(model, length)
+    match network.config.positions:
+        case "rotary":
+            return rotary_scheme(length, network.config.d_head)
+        case "alibi":
+            return alibi_scheme(length, heads)
+        case "sinusoidal" | "learned" as kind:
+            adder: Any = network.get_submodule(f"{next(iter(model.info.stacks))}.add_positions")
+            return Vectors(kind, floats(adder.table[:length]))
+    return None
+
+
+def floats(tensor: Tensor) -> Floats:
+    return tensor.detach().to("cpu", torch.float32, copy=True).numpy()
+
+
+class Heard(Exception):
+    """Ends a forward pass as soon as its positions are known."""
+
+
+def overheard_scheme(model: Model, length: int) -> Scheme | None:
+    """Listening to a real pass spares us each family's habits, such as starting at row 2."""
+    heard: list[Scheme] = []
+
+    def listen(kind: str, module: torch.nn.Module, arguments: Any, output: Any) -> None:
+        if kind == "rotary" and not isinstance(output, tuple):
+            raise Heard  # complex numbers, which few families use
+        if kind == "rotary":
+            heard.append(Vectors("rotary", floats(torch.cat([*map(each_pair, output)], dim=1))))
+        elif kind == "buckets":
+            heard.append(Biases("buckets", offsets_of(output).T, offsets_of(arguments[0])))
+        else:
+            fixed = "Sinusoidal" in type(module).__name__
+            fixed |= getattr(model.network.config, "sinusoidal_pos_embds", False)
+            table = floats(output.reshape(-1, output.size(-1))[:length])
+            heard.append(Vectors("sinusoidal" if fixed else "learned", table))
+        raise Heard
+
+    if position_modules(model):
+        tokens = [Token(model.pad_id - 1 if model.pad_id else 1, "")] * length  # any but padding
+        with torch.inference_mode(), hooked(model, listen), suppress(Heard):
+            model.logits([tokens], tokens[:1] if "cross" in model.info.stacks else ())
+    return heard[0] if heard else None
+
+
+def each_pair(both: Tensor) -> Tensor:
+    """A pair's cosine or sine is listed twice: in both halves, or side by side."""
+    first, second = both[0].chunk(2, dim=-1)
+    return first if torch.equal(first, second) else both[0, :, ::2]
+
+
+def offsets_of(square: Tensor) -> Floats:
+    """(query, key, …) → (offset, …): up the first column, then along the first row."""
+    return floats(torch.cat([square[1:, 0].flip(0), square[0]]))
+
+
+def position_modules(model: Model) -> dict[torch.nn.Module, str]:
+    if model.info.family == "roformer":
+        return {}  # its table has the name of one that is added, but turns queries and keys
+    network: Any = model.network
+    stack = network.get_encoder() if "cross" in model.info.stacks else network
+    names = {module: name.rpartition(".")[2] for name, module in stack.named_modules()}
+    return {module: MODULE_KINDS[name] for module, name in names.items() if name in MODULE_KINDS}
+
+
+@contextmanager
+def hooked(model: Model, hook: Callable[[str, torch.nn.Module, Any, Any], Any]) -> Iterator[None]:
+    """Only for this thread: others may be running the same model."""
+    thread = threading.get_ident()
+
+    def if_ours(kind: str, *call: Any) -> Any:
+        return hook(kind, *call) if threading.get_ident() == thread else None
+
+    with ExitStack() as hooks:
+        for module, kind in position_modules(model).items():
+            hooks.enter_context(module.register_forward_hook(partial(if_ours, kind)))
+        yield
+
+
+@contextmanager
+def positions_off(model: Model) -> Iterator[None]:
+    """In the first stack only, so that a translator's decoder can still write."""
+    network, stack = model.network, next(iter(model.info.stacks))
+
+    def silence(kind: str, _module: torch.nn.Module, _arguments: Any, output: Any) -> Any:
+        if kind == "rotary":  # the cosine and sine of no turn at all
+            return torch.ones_like(output[0]), torch.zeros_like(output[1])
+        return torch.zeros_like(output)
+
+    if not isinstance(network, nn.Network):
+        with hooked(model, silence):
+            yield
+        return
+
+    def undo(point: nn.Point, tensor: Tensor) -> Tensor:
+        if point.stack == stack and point.name in ("positions", "bias"):
+            return torch.zeros_like(tensor)
+        turned = network.config.positions == "rotary" and point.name in ("q", "k")
+        return mirror(rotate(mirror(tensor))) if point.stack == stack and turned else tensor
+
+    with nn.observing(undo):
+        yield
+
+
+def mirror(x: Tensor) -> Tensor:
+    """In a mirror, a turn goes the other way."""
+    first, second = x.chunk(2, dim=-1)
+    return torch.cat([first, -second], dim=-1)
