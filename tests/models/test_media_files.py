@@ -58,6 +58,14 @@ def test_a_photo_is_turned_upright_exactly_once(kind, orientation):
         assert distance(read_photo(source), expected) < 9
 
 
+def test_a_mistyped_tag_does_not_stop_the_turn():
+    """A resolution written as text, on which ImageOps.exif_transpose raises."""
+    tags = [(0x0112, 3, 1, b"\6"), (0x011A, 2, 3, b"72")]  # (tag, type, count, value)
+    table = b"".join(struct.pack("<HHI4s", *tag) for tag in tags)
+    exif = b"Exif\0\0II*\0" + struct.pack("<IH", 8, len(tags)) + table + bytes(4)
+    assert read_photo(saved(PHOTO, "JPEG", exif=exif)).size == PHOTO.size[::-1]
+
+
 def test_colour_modes():
     grey = PHOTO.convert("L")
     deep = Image.fromarray(np.asarray(grey).astype(np.uint16) * 257)
