@@ -47,7 +47,7 @@ def answer_row(label: Text, trace: Trace) -> Block | None:
     return Group("outcome row", [Paragraph(label, "label"), *answer_blocks(trace)[1:]])
 
 
-def size_of(change: Floats) -> str:
+def largest_change(change: Floats) -> str:
     largest = float(np.abs(change).max())
     return number(largest, ".2g" if largest < 10 else ".0f")
 
@@ -60,7 +60,7 @@ def change_matrix(
     scale = scale_for_most(reach, Message("positions.change"), least=0.01)
     return Grid(
         title=title,
-        subtitle=Message("positions.largest", model=model.info.name, size=size_of(change)),
+        subtitle=Message("positions.largest", model=model.info.name, size=largest_change(change)),
         notes=[*model.info.notes, *beyond(change, scale)],
         values=change,
         rows=token_axis(tokens, Message("positions.token")),

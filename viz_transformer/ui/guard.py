@@ -61,7 +61,7 @@ class Guard:
         limit = caps.UPLOAD_BYTES + FORM_BYTES if is_upload else caps.REQUEST_BYTES
         if length > limit or "transfer-encoding" in headers:
             return refuse(413, Message("public.request_too_large", limit=limit / 1e6))
-        if is_upload and size_of([*self.uploads]) + length > caps.UNREAD_UPLOAD_BYTES:
+        if is_upload and bytes_on_disk([*self.uploads]) + length > caps.UNREAD_UPLOAD_BYTES:
             return refuse(507, Message("public.no_room"))
         return None
 
@@ -91,7 +91,7 @@ def is_from_another_page(headers: Headers) -> bool:
     return "origin" in headers and urlsplit(headers["origin"]).netloc not in ours
 
 
-def size_of(files: Iterable[str]) -> int:
+def bytes_on_disk(files: Iterable[str]) -> int:
     total = 0
     for file in files:
         with suppress(OSError):  # a page deletes an upload as it reads it

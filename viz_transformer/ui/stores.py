@@ -20,7 +20,8 @@ class Memory:
     def __init__(self, max_bytes: int) -> None:
         self.lock = threading.Lock()
         self.entries: LRUCache[Hashable, Any] = LRUCache(
-            max_bytes, lambda value: min(max_bytes, max(max_bytes / MOST_ENTRIES, size_of(value)))
+            max_bytes,
+            lambda value: min(max_bytes, max(max_bytes / MOST_ENTRIES, bytes_held(value))),
         )
 
     def get(self, key: Hashable) -> Any:
@@ -36,7 +37,7 @@ class Memory:
         return value
 
 
-def size_of(value: Any) -> int:
+def bytes_held(value: Any) -> int:
     return len(value) if isinstance(value, bytes) else getattr(value, "nbytes", 0)
 
 

@@ -15,7 +15,7 @@ from viz_transformer.models.generation import Generator
 from viz_transformer.strings import Message, Text
 from viz_transformer.trace import Token
 from viz_transformer.ui.blocks import Block, Chip, Chips, Figure, Group, Paragraph, Table, TextField
-from viz_transformer.ui.experiments import does_not_apply, size_of
+from viz_transformer.ui.experiments import does_not_apply, largest_change
 from viz_transformer.ui.pages.masks.padding import SIDES
 from viz_transformer.ui.pages.masks.state import bar_trace, read_tokens
 from viz_transformer.ui.visit import Visit
@@ -113,7 +113,9 @@ def changes_matrix(
 
 def verdicts(results: dict[bool, Edited], at: int) -> list[Block]:
     return [
-        Paragraph(Message("masks.verdict", side=side, size=size_of(results[masked].change[:at])))
+        Paragraph(
+            Message("masks.verdict", side=side, size=largest_change(results[masked].change[:at]))
+        )
         for masked, side in SIDES.items()
     ]
 
