@@ -1,4 +1,13 @@
-"""Models of our own and from Hugging Face behind one interface, `base.Model`."""
+"""Models of our own and from Hugging Face behind one interface, `base.Model`.
+
+The interface:           base, info, limits
+From logits to answers:  tasks, generation, entities
+From a pass to a trace:  recorder, labels, notes
+From a name to a model:  loading, catalog, examples, cache, devices, memory
+The adapters:            own/ for `nn`, hub/ for transformers
+Photo and sound files:   media/
+Changing a model:        ablation, smaller, products, experiments/
+"""
 
 import logging
 import re
