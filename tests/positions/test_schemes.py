@@ -13,6 +13,7 @@ import viz_transformer as vt
 from tests.models import tiny
 from tests.positions.small import TEXT, own
 from viz_transformer.models.experiments import positions
+from viz_transformer.models.experiments.model_positions import scheme_of
 from viz_transformer.nn.positions import alibi_bias, rotate
 
 
@@ -62,7 +63,7 @@ def test_similarity_depends_on_the_offset_alone(make):
 def test_our_models_scheme_is_the_one_that_runs(kind):
     model = own(positions=kind)
     trace = model.trace(TEXT, target="a", capture=True)
-    scheme = positions.scheme_of(model).first(len(trace.keys("encoder")))
+    scheme = scheme_of(model).first(len(trace.keys("encoder")))
     assert scheme.kind == kind
     if kind == "alibi":
         np.testing.assert_array_equal(scheme.matrix(1), trace.internals["encoder", 0, "bias"][1])
@@ -82,7 +83,7 @@ def test_our_models_scheme_is_the_one_that_runs(kind):
 )
 def test_a_table_starts_at_the_row_that_the_family_uses(family, kind, module, first_row, tmp_path):
     network, tokenizer = tiny.build(family, folder=tmp_path)
-    scheme = positions.scheme_of(vt.load(network, tokenizer))
+    scheme = scheme_of(vt.load(network, tokenizer))
     assert scheme.kind == kind
     table = network.get_submodule(module).weight.detach()
     np.testing.assert_array_equal(scheme.table, table[first_row:])
@@ -91,7 +92,7 @@ def test_a_table_starts_at_the_row_that_the_family_uses(family, kind, module, fi
 def test_t5s_bias_is_the_one_added_to_its_scores():
     model = vt.load(*tiny.build("t5"))
     added = model.trace(tiny.TEXT, target="the", capture="bias").internals["encoder", 1, "bias"]
-    scheme = positions.scheme_of(model).first(added.shape[-1])
+    scheme = scheme_of(model).first(added.shape[-1])
     np.testing.assert_array_equal([scheme.matrix(head) for head in range(len(added))], added)
     middle = scheme.length - 1
     assert scheme.buckets[middle - 2 : middle + 3].tolist() == [2, 1, 0, 17, 18]
@@ -99,11 +100,11 @@ def test_t5s_bias_is_the_one_added_to_its_scores():
 
 def test_llamas_rotation_has_its_own_base():
     rope = {"rope_type": "default", "rope_theta": 50.0}
-    scheme = positions.scheme_of(vt.load(*tiny.build("llama", rope_parameters=rope)))
+    scheme = scheme_of(vt.load(*tiny.build("llama", rope_parameters=rope)))
     np.testing.assert_allclose(scheme.table, positions.rotary_scheme(64, 6, 50).table, atol=1e-5)
 
 
 def test_no_scheme_is_made_up():
-    assert positions.scheme_of(own(positions="none")) is None
+    assert scheme_of(own(positions="none")) is None
     relative = tiny.build("deberta-v2", position_biased_input=False, relative_attention=True)
-    assert positions.scheme_of(vt.load(*relative)) is None
+    assert scheme_of(vt.load(*relative)) is None

@@ -12,6 +12,7 @@ from viz_transformer.errors import InputError
 from viz_transformer.models import catalog
 from viz_transformer.models.base import Model
 from viz_transformer.models.experiments import positions
+from viz_transformer.models.experiments.model_positions import scheme_of
 from viz_transformer.models.experiments.positions import LONGEST, Biases, Mistake, Scheme
 from viz_transformer.nn.positions import BASE
 from viz_transformer.strings import Message, Text
@@ -46,7 +47,7 @@ class Options:
 
 
 def model_scheme(visit: Visit, model: Model) -> Scheme | None:
-    return visit.derive(model, "positions", lambda: [positions.scheme_of(model)])[0]
+    return visit.derive(model, "positions", lambda: [scheme_of(model)])[0]
 
 
 def trained_table(visit: Visit) -> tuple[Scheme, str] | None:
