@@ -3,8 +3,8 @@
 import pytest
 
 from tests.models import tiny
+from viz_transformer.labels import visible
 from viz_transformer.models.hub.tokens import Reader
-from viz_transformer.models.labels import visible
 
 TEXTS = [
     "The cats sat, playing.",

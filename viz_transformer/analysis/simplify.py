@@ -57,9 +57,21 @@ def hide_tokens(stack: Stack, which: Hide, renormalise: bool = False, cross: boo
     return Stack(
         weights,
         stack.mask.take(rows, axis=-2).take(columns, axis=-1),
-        tuple(stack.queries[i] for i in rows),
-        tuple(stack.keys[i] for i in columns),
+        kept_apart(stack.queries, rows),
+        kept_apart(stack.keys, columns),
     )
+
+
+def kept_apart(tokens: Sequence[Token], kept: Sequence[int]) -> tuple[Token, ...]:
+    """A space stands in for hidden tokens, or 喜 [SEP] 欢 would merge into one word."""
+
+    def after(before: int, index: int) -> Token:
+        token = tokens[index]
+        if index == before + 1 or token.text[:1].isspace():
+            return token
+        return replace(token, text=f" {token.text}", continues=False)
+
+    return tuple(map(after, [kept[0] - 1, *kept], kept))
 
 
 def rollout(

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
 
+from viz_transformer.labels import visible
 from viz_transformer.trace import Token
 
 CHINESE = re.compile("[\u3400-\u9fff\U00020000-\U0003134f]+")
@@ -43,4 +44,5 @@ def joined(pieces: Sequence[Token]) -> Token:
         return pieces[0]
     text = "".join(piece.text for piece in pieces)
     unknown = any(piece.unknown for piece in pieces)
-    return Token(pieces[0].id, text.strip() or pieces[0].label, text, unknown=unknown)
+    label = visible(text.strip() or text) or pieces[0].label
+    return Token(pieces[0].id, label, text, unknown=unknown)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, groupby
 
-from viz_transformer.models.labels import visible
+from viz_transformer.labels import visible
 
 Spelling = Callable[[str], bytes]
 

@@ -9,8 +9,8 @@ from typing import Any
 
 from transformers import PreTrainedTokenizerBase
 
+from viz_transformer.labels import visible
 from viz_transformer.models.hub import pieces
-from viz_transformer.models.labels import visible
 from viz_transformer.trace import Token
 
 SPELLINGS = {"ByteLevel": pieces.byte_level, "WordPiece": pieces.word_piece}

@@ -26,6 +26,12 @@ from viz_transformer.views.pictures import Picture, Preset
 
 INK, MUTED, ACCENT, LINE, HATCHING = "#182033", "#5b6579", "#d4560a", "#dde2eb", "#c3c9d4"
 FONTS = ("DejaVu Sans", "Noto Sans SC")  # both come with packages, so every machine has them
+# For Korean, emoji, Devanagari and Thai, if installed. matplotlib cannot draw bitmap emoji.
+SYSTEM_FONTS = (
+    *("Malgun Gothic", "Segoe UI Emoji", "Nirmala UI", "Leelawadee UI"),  # Windows
+    "Arial Unicode MS",  # macOS
+    *("Noto Sans CJK JP", "Noto Emoji", "Noto Sans Devanagari", "Noto Sans Thai"),
+)
 POINTS = 72  # in an inch
 NARROWEST_NOTE = 6.0  # inches
 MARGIN = 0.2
@@ -52,17 +58,22 @@ PAPERS: dict[Preset, Paper] = {
 
 
 @cache
-def drawable() -> frozenset[int]:
-    """The code points that the fonts have."""
+def families() -> list[str]:
+    """A character is drawn in the first that has it."""
     font_manager.fontManager.addfont(pylopdf_fonts_zh_cn.sans_path())
-    fonts = [font_manager.get_font(font_manager.findfont(name)) for name in FONTS]
-    return frozenset().union(*(font.get_charmap() for font in fonts), [ord("\n")])
+    installed = font_manager.get_font_names()
+    return [*FONTS, *(name for name in SYSTEM_FONTS if name in installed)]
+
+
+@cache
+def is_drawable(character: str) -> bool:
+    fonts = (font_manager.get_font(font_manager.findfont(name)) for name in families())
+    return character == "\n" or any(font.get_char_index(ord(character)) for font in fonts)
 
 
 def style() -> Any:
-    drawable()  # registers the Chinese font
     return {
-        "font.family": list(FONTS),
+        "font.family": families(),
         "font.size": 11,
         "text.parse_math": False,  # a token may be "$$"
         "text.usetex": False,
@@ -96,7 +107,7 @@ class Sheet:
     def say(self, text: Text) -> str:
         """In the sheet's language. A character without a glyph is named, never an empty box."""
         characters = render(text, self.language)
-        return "".join(c if ord(c) in drawable() else f"U+{ord(c):04X}" for c in characters)
+        return "".join(c if is_drawable(c) else f"U+{ord(c):04X}" for c in characters)
 
     def axes(self, width: float, height: float) -> Axes:
         """The picture's own area, in inches."""

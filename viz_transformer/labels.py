@@ -3,9 +3,9 @@
 import unicodedata
 
 WHITE_SPACE = {" ": "␣", "\n": "↵", "\r": "↵", "\t": "⇥"}
-UNSEEN_CATEGORIES = ("Cc", "Cf", "Cs", "Zl", "Zp", "Zs")
+UNSEEN_CATEGORIES = ("Cc", "Cf", "Co", "Cs", "Zl", "Zp", "Zs")
 # Variation selectors draw nothing, and the replacement character would look like our own bug.
-UNSEEN_CHARACTERS = "\ufe0e\ufe0f\ufffd"
+UNSEEN_CHARACTERS = "\ufe0e\ufe0f\ufffd\ufffe\uffff"
 MARK_CARRIER = "◌"
 
 
