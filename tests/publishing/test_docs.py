@@ -2,34 +2,29 @@
 
 import re
 import shlex
-from pathlib import Path
 
+from tests.test_docs import ROOT, examples
 from viz_transformer.cli import build_parser, main
 from viz_transformer.models.loading import hub_id
 from viz_transformer.ui import api, caps, media, server
 from viz_transformer.ui.pages.train import limits
 
-DOCS = Path(__file__).parents[2] / "docs"
-API, DEPLOYING = ((DOCS / name).read_text(encoding="utf-8") for name in ("api.md", "deploying.md"))
-
-
-def examples(page, language):
-    return "".join(re.findall(rf"```{language}\n(.*?)```", page, re.DOTALL))
+API, DEPLOYING = "docs/api.md", "docs/deploying.md"
 
 
 def test_the_api_examples_run(local, translator, capsys):
     names = {}
-    exec(examples(API, "python").replace("http://127.0.0.1:7860/", local[0]), names)
+    exec("".join(examples(API, "python")).replace("http://127.0.0.1:7860/", local[0]), names)
     names["client"].close()
     printed = capsys.readouterr().out
     assert "←" in printed and translator.predict(["我喜欢猫。"])[0] in printed
-    assert f"{api.MOST_WEIGHTS:,}" in API
+    assert f"{api.MOST_WEIGHTS:,}" in (ROOT / API).read_text(encoding="utf-8")
 
 
 def test_the_commands_are_understood(tmp_path, monkeypatch):
     """Only the dry run is carried out. Other tests do the rest against stand-ins."""
     monkeypatch.chdir(tmp_path)
-    for line in examples(DEPLOYING, "sh").splitlines():
+    for line in "".join(examples(DEPLOYING, "sh")).splitlines():
         words = shlex.split(line)[1:]
         arguments = build_parser().parse_args(["serve"] * words[0].startswith("-") + words)
         assert all(map(hub_id, [*arguments.model, *getattr(arguments, "models", [])]))
@@ -49,12 +44,15 @@ def test_the_stated_caps_are_the_real_ones():
         "A request": [caps.REQUEST_BYTES],
         "Uploads": [caps.UPLOAD_BYTES, caps.UNREAD_UPLOAD_BYTES],
         "Kept photos": [media.KEPT_A_VISITOR, media.KEPT_HOURS, media.KEPT_BYTES],
-        "A run": [limits.MINUTES, limits.DATA_BYTES],
+        "A run ": [limits.MINUTES, limits.DATA_BYTES],
+        "A run's batches": [limits.BATCH_SIZE],
+        "A distilled student": [limits.STUDENT_LAYERS, limits.STUDENT_WIDTH],
         "A visitor's runs": [limits.RUNS_KEPT, limits.HOURS_KEPT],
         "All visitors' runs": [limits.LONGEST_QUEUE, limits.DISK_BYTES],
     }
+    manual = (ROOT / DEPLOYING).read_text(encoding="utf-8")
     units = {"": 1, " MB": 10**6, " GB": 10**9}
     for row, numbers in real.items():
-        (line,) = re.findall(rf"^\| {row}.*", DEPLOYING, re.MULTILINE)
+        (line,) = re.findall(rf"^\| {row}.*", manual, re.MULTILINE)
         stated = re.findall(r"(\d[\d,]*)( [MG]B)?", line)
         assert [int(n.replace(",", "")) * units[unit] for n, unit in stated] == numbers, row
