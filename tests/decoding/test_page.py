@@ -12,11 +12,13 @@ from tests.models.tiny import save
 from viz_transformer import nn
 from viz_transformer.decoding.comparison import explain
 from viz_transformer.decoding.loop import Loop
+from viz_transformer.models.smaller import prune
 from viz_transformer.ui.access import Access
-from viz_transformer.ui.blocks import Button, Figure, Group, Paragraph, Progress
+from viz_transformer.ui.blocks import Button, Figure, Paragraph, Progress
 from viz_transformer.ui.pages.decoding import render, state
-from viz_transformer.ui.screen import answer
+from viz_transformer.ui.screen import answer, every_block
 from viz_transformer.ui.visit import Request, Server, Visit
+from viz_transformer.views.colours import MASKED
 
 TEXT = "他昨天把钥匙忘在办公室了。"
 
@@ -27,18 +29,11 @@ def server(monkeypatch):
     return Server(Access(public=False))
 
 
-def flattened(blocks):
-    for block in blocks:
-        yield block
-        if isinstance(block, Group):
-            yield from flattened(block.children)
-
-
 class Shown:
     def __init__(self, server, action="", visitor="one", **parameters):
         given = {name: str(value) for name, value in parameters.items() if value is not None}
         self.visit = Visit(server, Request({"text": TEXT} | given, {}, action, None, visitor), True)
-        self.blocks = list(flattened(render(self.visit)))
+        self.blocks = list(every_block(render(self.visit)))
         self.figures = {block.name: block.picture for block in self.of(Figure)}
         self.buttons = {str(block.label): block for block in self.of(Button)}
 
@@ -88,6 +83,12 @@ def test_a_node_shows_the_attention_of_its_own_hypothesis(server, tmp_path, fami
         matrix = Shown(server, model=name, text=text, max_new_tokens=6, **place).figures["node"]
         expected = weights_while_writing(model, text, steps[step - 1][rank].ids, stack)
         np.testing.assert_allclose(matrix.values[matrix.row], expected, atol=1e-4)
+
+
+def test_a_removed_head_is_hatched_and_not_drawn_as_no_weight(server, translator, tmp_path):
+    prune(translator, [("decoder", 1, 1)], tmp_path)
+    shown = Shown(server, model=tmp_path, node="3.0", stack="decoder", layer=1, head=1)
+    assert (shown.figures["node"].levels() == MASKED).all()
 
 
 def test_continuing_from_a_pruned_node(server, translator):
