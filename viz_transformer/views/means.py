@@ -33,11 +33,8 @@ class Heads:
         self, selection: Selection, rows: slice = np.s_[:], columns: slice = np.s_[:]
     ) -> Floats:
         """(query, key) for a resolved selection. Only these rows and columns are read."""
-        weights, layer, head = (
-            self.stack.weights[..., rows, columns],
-            selection.layer,
-            selection.head,
-        )
+        weights = self.stack.weights[..., rows, columns]
+        layer, head = selection.layer, selection.head
         if not isinstance(layer, int):
             return self.mean_of_layers(self.mean_of_heads(weights))
         if head == "mean":

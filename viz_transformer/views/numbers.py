@@ -35,7 +35,7 @@ def matrix_csv(picture: Matrix, language: Language = "en") -> bytes:
     return file.getvalue().encode("utf-8-sig")  # Excel needs the mark to read UTF-8
 
 
-def head_names(heads: Sequence[Head]) -> NDArray[np.str_]:
+def as_array(heads: Sequence[Head]) -> NDArray[np.str_]:
     return np.array([".".join(map(str, head)) for head in heads], np.str_)
 
 
@@ -64,8 +64,8 @@ def trace_npz(trace: Trace) -> bytes:
         "format_version": NPZ_FORMAT_VERSION,
         "model": trace.model,
         "text": trace.text,
-        "ablated": head_names(trace.ablated),
-        "removed": head_names(trace.removed),
+        "ablated": as_array(trace.ablated),
+        "removed": as_array(trace.removed),
         **photo_arrays(trace),
     }
     for name, stack in trace.by_stack.items():

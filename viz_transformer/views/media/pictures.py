@@ -10,7 +10,8 @@ import numpy as np
 from viz_transformer.strings import Message, Text
 from viz_transformer.trace import Box, Floats
 from viz_transformer.views.colours import Levels, Scale
-from viz_transformer.views.pictures import Axis, Backdrop, Matrix, Part, Picture
+from viz_transformer.views.grid import counted
+from viz_transformer.views.pictures import Backdrop, Matrix, Part, Picture
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ class Overlay(Picture):
         return divmod(self.patch_queries.index(self.query), self.values.shape[1])
 
     def as_matrix(self) -> Matrix:
-        rows, columns = (Axis([*map(str, range(count))]) for count in self.values.shape)
+        rows, columns = (counted(count, "") for count in self.values.shape)
         return Matrix(
             title=self.title,
             subtitle=self.subtitle,

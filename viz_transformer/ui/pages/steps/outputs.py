@@ -9,7 +9,7 @@ from torch import Tensor
 
 from viz_transformer.models.base import Model
 from viz_transformer.models.experiments.readout import Output
-from viz_transformer.nn.models import Classifier, Network, Tagger
+from viz_transformer.nn.models import Classifier, Embedding, Network, Tagger
 from viz_transformer.strings import Message
 from viz_transformer.trace import Floats, Outcome
 from viz_transformer.training.losses import cross_entropy, smoothed
@@ -92,7 +92,8 @@ def logits(page: Page) -> Scene:
     elif config and config.architecture == "tagger":
         about, formula, quotes = "logits_tags", "L = H W + b", [quote(Tagger.forward, "Tap(")]
     elif config:
-        about, formula, quotes = "logits", r"L = H E^{\mathsf{T}}", [quote(Network.unembed)]
+        about, formula = "logits", r"L = H E^{\mathsf{T}}"
+        quotes = [quote(Network.unembed), quote(Embedding.scores)]
     if page.numbers:
         row[1:2] = ["·", editor(page, "E"), "="]
     return Scene(about, formula, row, quotes, values={"options": output.log_probs.size(1)})

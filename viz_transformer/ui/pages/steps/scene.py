@@ -15,6 +15,7 @@ from viz_transformer.ui.pages.steps.source import Quote
 from viz_transformer.ui.pages.steps.state import Page, board_words
 from viz_transformer.views.captions import token_axis, token_label
 from viz_transformer.views.colours import Scale, number
+from viz_transformer.views.grid import counted
 from viz_transformer.views.pictures import Axis, Matrix
 
 OUTLIER = 3  # times the size that all but a hundredth of the cells stay within
@@ -56,7 +57,7 @@ def keys(page: Page) -> Axis:
 
 
 def numbered(count: int, title: str = "steps.axis_dimension") -> Axis:
-    return Axis(list(map(str, range(count))), Message(title))
+    return counted(count, Message(title))
 
 
 def shared_scale(*arrays: Floats) -> Scale:
