@@ -29,3 +29,7 @@ def make_trace(words, weights=None, layers=2, heads=3, causal=False):
     weights = np.asarray(weights, np.float32)
     stack = Stack(weights, np.broadcast_to(mask, (len(weights), *mask.shape)), tokens, tokens)
     return Trace("toy", "", {"decoder" if causal else "encoder": stack})
+
+
+def notes(picture):
+    return " ".join(map(str, picture.notes))

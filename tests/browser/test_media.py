@@ -10,6 +10,7 @@ from playwright.sync_api import expect
 
 from tests.media_traces import detector_trace, photo_trace, sound_trace
 from tests.models import tiny_media
+from tests.models.tiny_media import png
 from viz_transformer.views.colours import TINT, palette
 
 LIT = TINT * palette("glow", "light")[-1] + (1 - TINT) * 255  # all the weight, on white
@@ -20,11 +21,6 @@ TITLE = ".intake bdi"
 def models(tmp_path_factory):
     root = tmp_path_factory.mktemp("media")
     return {family: str(tiny_media.saved(family, root / family)) for family in ("vit", "whisper")}
-
-
-def png(seed=0):
-    tiny_media.photo(seed=seed).save(file := io.BytesIO(), "PNG")
-    return file.getvalue()
 
 
 def choose(tab, name, content):

@@ -9,6 +9,7 @@ import zipfile
 import openpyxl
 import pytest
 
+from tests.refusals import refused
 from viz_transformer.errors import InputError
 from viz_transformer.training.examples import Labelled, Pair
 from viz_transformer.training.files import Choices, Source, read_examples, reading, workbook
@@ -37,10 +38,7 @@ def read(content, name="data.csv", **choices):
 
 
 def refusal(content, name="data.csv", **choices):
-    with pytest.raises(InputError) as caught:
-        read(content, name, **choices)
-    assert caught.value.message.render("zh") != str(caught.value)
-    return caught.value
+    return refused(read, content, name, **choices)
 
 
 def workbook_bytes(book):

@@ -13,6 +13,7 @@ from huggingface_hub import constants
 
 import viz_transformer as vt
 from tests.models import tiny
+from tests.refusals import refused
 from viz_transformer.models import loading
 from viz_transformer.models.hub import download
 
@@ -88,11 +89,9 @@ def fetched(hub):
 
 
 def refusal(name="someone/tiny"):
-    with pytest.raises(vt.InputError) as caught:
-        vt.load(name)
-    assert caught.value.field == "model"
-    assert caught.value.message.render("zh")
-    return caught.value.message.key
+    error = refused(vt.load, name)
+    assert error.field == "model"
+    return error.message.key
 
 
 def test_a_download_takes_what_is_needed_and_reports_progress(hub):

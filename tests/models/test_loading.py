@@ -13,6 +13,7 @@ import torch
 
 import viz_transformer as vt
 from tests.models import tiny
+from tests.refusals import refused
 from viz_transformer.models import cache, catalog, loading
 from viz_transformer.paths import checkpoints_folder, home_folder
 
@@ -24,10 +25,7 @@ def folder(tmp_path):
 
 
 def refusal(*arguments):
-    with pytest.raises(vt.InputError) as caught:
-        vt.load(*arguments)
-    assert caught.value.message.render("zh")
-    return caught.value.message.key
+    return refused(vt.load, *arguments).message.key
 
 
 def change_config(folder, **changes):

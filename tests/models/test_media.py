@@ -11,6 +11,7 @@ from PIL import Image
 import viz_transformer as vt
 from tests.models import media_reference as reference
 from tests.models import tiny_media as tiny
+from tests.refusals import refused
 from viz_transformer.cli import main
 from viz_transformer.models import catalog
 from viz_transformer.models.ablation import answer_log_probability, head_effects
@@ -30,10 +31,8 @@ def model(folder):
 
 
 def refusal(call, *arguments, **options):
-    with pytest.raises(vt.InputError) as caught:
-        call(*arguments, **options)
-    assert str(caught.value) != caught.value.message.render("zh")
-    return caught.value.message.key, caught.value.field
+    error = refused(call, *arguments, **options)
+    return error.message.key, error.field
 
 
 @pytest.mark.parametrize("family", tiny.FAMILIES)

@@ -9,19 +9,17 @@ import numpy as np
 import pytest
 from PIL import Image, ImageOps
 
-import viz_transformer as vt
 from tests.models import tiny_media as tiny
+from tests.refusals import refused
 from viz_transformer.models.media import missing_extra, photos, read_clip, read_photo, sources
 
 PHOTO = tiny.photo(96, 64)
 
 
 def refusal(read, source):
-    with pytest.raises(vt.InputError) as caught:
-        read(source)
-    assert caught.value.field == ("image" if read is read_photo else "audio")
-    assert str(caught.value) != caught.value.message.render("zh")
-    return caught.value.message.key.removeprefix("media.")
+    error = refused(read, source)
+    assert error.field == ("image" if read is read_photo else "audio")
+    return error.message.key.removeprefix("media.")
 
 
 def saved(image, kind="PNG", **options):

@@ -119,6 +119,11 @@ def photo(width=150, height=100, seed=0):
     return Image.fromarray(coarse).resize((width, height), Image.Resampling.BICUBIC)
 
 
+def png(seed=0):
+    photo(seed=seed).save(file := io.BytesIO(), "PNG")
+    return file.getvalue()
+
+
 def sound(seconds=1.0, rate=16_000, pitch=300):
     """(rate, samples) of a rising tone."""
     times = np.arange(round(seconds * rate)) / rate

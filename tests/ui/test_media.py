@@ -1,7 +1,6 @@
 """The server's replies for models of photos and sound, without a browser."""
 
 import hashlib
-import io
 import itertools
 
 import numpy as np
@@ -10,6 +9,7 @@ from gradio.media import get_image
 
 import viz_transformer as vt
 from tests.models import tiny_media
+from tests.models.tiny_media import png
 from tests.ui.test_screen import errors, everything, text_of
 from viz_transformer.models import catalog
 from viz_transformer.models.media import sources
@@ -21,11 +21,6 @@ from viz_transformer.ui.visit import Request, Server, Visit
 
 FAMILIES = ("vit", "dinov2_with_registers", "detr", "clip", "whisper")
 CLIP = tiny_media.wav(*tiny_media.sound())
-
-
-def png(seed=0):
-    tiny_media.photo(seed=seed).save(file := io.BytesIO(), "PNG")
-    return file.getvalue()
 
 
 @pytest.fixture(scope="module")

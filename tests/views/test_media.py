@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 from tests.media_traces import detector_trace, photo_trace, sound_trace
-from tests.traces import make_trace
+from tests.traces import make_trace, notes
 from viz_transformer.analysis.heads import head_scores, rank_heads
 from viz_transformer.errors import InputError
 from viz_transformer.trace import Head
@@ -31,10 +31,6 @@ def overview(trace, **options):
     shown = show(trace, Selection(**options))
     selection = shown.resolve(Selection(**options))
     return HeadGrid.of(trace, shown, selection).by_layer(selection)[0]
-
-
-def notes(described):
-    return " ".join(map(str, described.notes))
 
 
 def test_an_overlay_is_the_querys_row_laid_out_as_patches():

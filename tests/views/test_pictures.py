@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import viz_transformer as vt
-from tests.traces import make_trace
+from tests.traces import make_trace, notes
 from viz_transformer.strings import Message
 from viz_transformer.views.attention import ShownStack
 from viz_transformer.views.change import difference
@@ -25,10 +25,6 @@ from viz_transformer.views.wire import Encoder
 def matrix(trace, **options):
     selection = Selection(**options)
     return ShownStack.of(trace, selection).matrix(selection)
-
-
-def notes(picture):
-    return " ".join(map(str, picture.notes))
 
 
 def test_one_head_a_layers_mean_and_the_models_mean():
