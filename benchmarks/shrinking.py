@@ -2,7 +2,8 @@
 
     python benchmarks/shrinking.py DATA_FOLDER [--models zh-en …] [--distil intent-zh …]
 
-Heads are ranked on the training data. Nothing reads a test file.
+Heads are ranked on the training data, and scores use as much of dev as the page does. Nothing reads
+a test file. The teacher was trained on every answer, also where its students get a tenth of them.
 """
 
 import argparse
@@ -23,12 +24,10 @@ from viz_transformer.trace import Head
 from viz_transformer.training.examples import Data
 from viz_transformer.training.recipes import read_recipe
 from viz_transformer.training.runs.wording import figure
-from viz_transformer.training.scoring import spread
 from viz_transformer.training.shrinking import importance, measuring, orders, sets
 from viz_transformer.training.shrinking.distilling import Distiller
 
 STAGES = 3
-TEXT_PIECES = 25  # of 1,000 characters
 HEADER = ["Model", "Version", "Score", "Parameters", "Memory, MB", "File, MB", "1 text, ms"]
 
 
@@ -45,7 +44,9 @@ def versions(name: str, data: Data, steps: int, folder: Path) -> Iterator[tuple[
     model = vt.load(name, device="cpu")
     yield "original", checkpoints_folder() / name
     smaller.quantise(model, folder / "int8")
-    yield "int8", folder / "int8"
+    yield "int8 weights", folder / "int8"
+    smaller.quantise(model, folder / "both", activations=True)
+    yield "int8 weights and activations", folder / "both"
     heads, count = importance.present_heads(model.info), orders.heads_to_remove(model, None)
     shuffled = importance.removable(random.Random(0).sample(heads, len(heads)))
     for how, gone in (("ranked", least_important(model, data, count)), ("random", shuffled)):
@@ -58,18 +59,18 @@ def versions(name: str, data: Data, steps: int, folder: Path) -> Iterator[tuple[
         orders.student_settings(model, data, asked),
         orders.temperature_for(model, asked),
     )
-    for how, weight in (("distilled", asked.weight), ("alone", 0)):
-        trainer = Distiller(model, data, settings, heat, weight, "cpu")
-        trainer.ask_ahead()
-        trainer.advance(steps)
-        trainer.learner.save(folder / how)
-        yield f"student, {how}, {steps:,} steps", folder / how
+    for answers in (len(data.train), len(data.train) // 10):
+        for how, weight in (("distilled", asked.weight), ("alone", 0)):
+            trainer = Distiller(model, data, settings, heat, weight, "cpu", answers)
+            trainer.ask_ahead()
+            trainer.advance(steps)
+            trainer.learner.save(place := folder / f"{how}-{answers}")
+            yield f"student, {how}, {answers:,} answers, {steps:,} steps", place
 
 
 def rows(name: str, data_folder: Path, steps: int, folder: Path) -> Iterator[list[str]]:
     data, _ = read_recipe(checkpoints_folder() / name / "recipe.toml", data_folder)
-    is_text = data.task == "language_model"
-    dev = spread(sets.cut(data.dev, sets.PIECE), TEXT_PIECES) if is_text else data.dev
+    dev = sets.sample(data.dev)
     folders = dict(versions(name, data, steps, folder))
     models = [vt.load(each, device="cpu") for each in folders.values()]
     scores = [measuring.scorer_of(model, dev).score().metrics for model in models]
@@ -97,8 +98,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data_folder", type=Path, help="as for the recipes' --data-folder")
     parser.add_argument("--models", nargs="+", default=shipped_names())
-    parser.add_argument("--distil", nargs="*", default=["intent-zh", "ner-zh"])
-    parser.add_argument("--steps", type=int, default=1500, help="of each student")
+    parser.add_argument("--distil", nargs="*", default=["intent-zh"])
+    parser.add_argument("--steps", type=int, default=1000, help="of each student")
     arguments = parser.parse_args()
     table: list[list[str]] = []
     for name in arguments.models:

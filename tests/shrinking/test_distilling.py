@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 import torch
 from torch.nn import functional
@@ -5,7 +7,8 @@ from torch.nn import functional
 import viz_transformer as vt
 from tests.shrinking.small import EXAMPLES, random_model, saved
 from viz_transformer.training import losses
-from viz_transformer.training.examples import Data, Labelled
+from viz_transformer.training.examples import Data, Labelled, Pair
+from viz_transformer.training.scoring import spread
 from viz_transformer.training.settings import Settings
 from viz_transformer.training.shrinking.distilling import Distiller
 from viz_transformer.training.splitting import hold_out
@@ -45,6 +48,28 @@ def test_asking_ahead_gives_the_same_answers(architecture):
     trainer.ask_ahead()
     assert len(trainer.remembered) == len(data.train)
     torch.testing.assert_close(trainer.ask(rows), fresh, atol=1e-5, rtol=0)
+
+
+@pytest.mark.parametrize("architecture", ["encoder_decoder", "classifier", "tagger"])
+def test_no_student_sees_an_answer_that_is_withheld(architecture):
+    teacher, data = random_model(architecture), hold_out(EXAMPLES[architecture])
+    given = spread(data.train, 5)
+    spoilt = Data([e if e in given else with_wrong_answer(e) for e in data.train], data.dev)
+    taught, misled = (Distiller(teacher, d, STUDENT, 2, 0.7, "cpu", 5) for d in (data, spoilt))
+    alone = Distiller(teacher, data, STUDENT, 2, 0, "cpu", 5)
+    assert alone.rows.examples == given and taught.rows.examples == list(data.train)
+    torch.testing.assert_close(alone.parameters, taught.parameters, atol=0, rtol=0)
+    labels = [[row.labels.tolist() for row in each.rows.rows] for each in (taught, misled, alone)]
+    assert labels[0] == labels[1]
+    assert [labels[0][data.train.index(example)] for example in given] == labels[2]
+
+
+def with_wrong_answer(example):
+    if isinstance(example, Pair):
+        return replace(example, target=example.target + "1")
+    if isinstance(example, Labelled):
+        return replace(example, label="odd" if example.label == "even" else "even")
+    return replace(example, tags=("O",) * len(example.tags))
 
 
 def test_a_student_follows_a_hugging_face_teacher_against_the_labels(tmp_path):

@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -18,30 +20,59 @@ from viz_transformer.training.splitting import hold_out
 
 
 def rounded(array):
-    scales = np.abs(array).max(-1, keepdims=True) / np.float32(127)
-    return np.round(array / scales) * scales.astype(np.float64)
+    scales = np.abs(array).max(-1, keepdims=True) / np.float32(127.5)
+    return np.round(array * (1 / scales)).clip(-128, 127) * scales.astype(np.float64)
 
 
-@pytest.mark.parametrize("has_instructions", [True, False])
+@pytest.mark.parametrize("activations", [False, True])
 @pytest.mark.parametrize("shape", [(1, 3, 2), (5, 40, 17), (33, 256, 64)])
-def test_a_layer_multiplies_rounded_inputs_by_rounded_weights(shape, has_instructions, monkeypatch):
-    if not has_instructions:
-        monkeypatch.setattr(int8, "has_int8_instructions", lambda: False)
+def test_a_layer_computes_what_numpy_does_with_rounded_numbers(shape, activations):
     torch.manual_seed(0)
     rows, inputs, outputs = shape
     layer, x = torch.nn.Linear(inputs, outputs), torch.randn(rows, inputs)
-    expected = rounded(x.numpy()) @ rounded(layer.weight.detach().numpy()).T
+    read = rounded(x.numpy()) if activations else x.numpy()
+    expected = read @ rounded(layer.weight.detach().numpy()).T
     with torch.no_grad():
-        got = int8.Int8Linear(layer.weight, layer.bias)(x[None])[0] - layer.bias
+        got = int8.Int8Linear(layer.weight, layer.bias, activations)(x[None])[0] - layer.bias
     np.testing.assert_allclose(got, expected, atol=1e-5)
 
 
-def test_a_huge_input_does_not_wipe_out_the_others():
+def test_a_table_gives_its_rounded_rows_and_zeros_stay_zeros():
     torch.manual_seed(0)
-    weight, x = torch.randn(8, 64), torch.randn(3, 64)
-    weight[:, 5], x[1, 5], x[2] = 0, 1000, 0
-    error = int8.Int8Linear(weight)(x) - x @ weight.T
-    assert error.abs().max() < 0.5 and not error[2].any()
+    weight, ids = torch.randn(9, 16), torch.tensor([[3, 0], [8, 3]])
+    expected = rounded(weight.numpy())
+    weight[0] = expected[0] = 0
+    table = int8.Int8Embedding(weight, activations=True)
+    np.testing.assert_allclose(table(ids), expected[ids], atol=1e-6)
+    assert not table.scores(weight[:1]).any()
+
+
+@pytest.mark.parametrize("activations", [False, True])
+def test_the_folder_opens_as_the_model_that_was_rounded(activations, tmp_path):
+    model = random_model()
+    small = quantise(model, tmp_path / "int8", activations)
+    int8.round_weights(model.network, model.network.embedding, activations)
+    assert int8.rounds_activations(small.network) == activations
+    ids = torch.tensor([[5, 6, 7]])
+    assert torch.equal(small.network(ids, ids), model.network(ids, ids))
+
+
+def test_torchao_is_imported_late_and_quietly_and_changes_no_setting(tmp_path):
+    program = """
+import logging, sys, viz_transformer as vt
+from viz_transformer.models.smaller import quantise
+model = vt.load("intent-zh")
+model.trace("你好")
+assert "torchao" not in sys.modules
+from torch._inductor import config
+quantise(model, sys.argv[1], activations=True).trace("你好")
+assert not config.coordinate_descent_tuning
+import transformers.modeling_utils
+logging.getLogger("torchao").warning("anything else")
+"""
+    command = [sys.executable, "-X", "utf8", "-c", program, tmp_path / "int8"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert (done.returncode, done.stderr.strip()) == (0, "anything else")
 
 
 @pytest.mark.parametrize("architecture", EXAMPLES)
@@ -73,10 +104,12 @@ def test_a_pruned_translator_in_int8_still_translates(translator, tmp_path):
     assert small.decode("我喜欢猫。").beams[0].text == "I like cats."
 
 
+@pytest.mark.parametrize("activations", [False, True])
 @pytest.mark.parametrize("family", tiny.FAMILIES)
-def test_hugging_face_families_open_from_their_folder(family, tmp_path):
+def test_hugging_face_families_open_from_their_folder(family, activations, tmp_path):
     model = vt.load(saved(tmp_path / "float", family), device="cpu")
-    small = quantise(model, tmp_path / "int8")
+    small = quantise(model, tmp_path / "int8", activations)
+    assert int8.rounds_activations(small.network) == activations
     assert (small.info.task, small.info.stacks) == (model.info.task, model.info.stacks)
     assert small.info.nbytes < model.info.nbytes
     assert small.network.get_output_embeddings().weight.dtype == torch.float32

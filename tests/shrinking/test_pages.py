@@ -6,9 +6,11 @@ from urllib.parse import unquote
 
 import pytest
 
+import viz_transformer as vt
 from tests.runs.small import finished
 from tests.shrinking.small import EXAMPLES, worked_here
 from viz_transformer.models.smaller import prune, quantise
+from viz_transformer.nn.int8 import rounds_activations
 from viz_transformer.training.runs.folder import all_runs, find_run
 from viz_transformer.ui.access import Access
 from viz_transformer.ui.ownership import Person
@@ -68,6 +70,24 @@ def test_from_a_click_to_a_model_that_only_its_owner_sees(ask, view):
     assert [each.name for each in all_runs()] == ["parity"]
 
 
+def test_the_choice_of_rounding_reaches_the_model_and_its_table(ask):
+    parity(OWNER)
+    ask(OWNER, "start", view="quantise", model="parity", activations="1")
+    run = worked_here(find_run("parity-int8"))
+    assert rounds_activations(vt.load(run.model).network)
+    assert "multiplies integers" in ask(OWNER, view="quantise", run=run.name)
+
+
+def test_the_page_says_what_each_student_sees(ask):
+    assert "get 90 examples with" in ask(OWNER, view="distil", model="intent-zh")
+    assert "the same 899 examples" in ask(OWNER, view="distil", model="intent-zh", labelled="100")
+    parity(OWNER)
+    ask(OWNER, "start", view="distil", model="parity", steps="4", labelled="50")
+    runs = [worked_here(each) for each in find_run("parity-student").together]
+    assert [run.shrinking.answers for run in runs] == [26, 26]
+    assert "also gets 26 more texts" in ask(OWNER, view="distil", run="parity-student")
+
+
 def test_a_published_runs_data_stays_with_its_owner(ask):
     parity(OWNER).published_flag.touch()
     assert "1007" in ask(OWNER, view="quantise", model="parity")
@@ -106,4 +126,5 @@ def test_the_other_pages_work_with_a_smaller_model(ask, kind, translator, tmp_pa
     for place in places:
         assert '"error"' not in ask(OWNER, **shown, **place), place
     joined = ask(OWNER, **shown, page="steps", step="encoder.join")
+    assert "6 of all heads removed" in joined
     assert "all 2 heads" in joined and "head 1 fills columns 0 to 63" in joined

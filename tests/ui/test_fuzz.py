@@ -99,6 +99,13 @@ NAMES = {
     "decoding": "beams length_penalty no_repeat_ngram prefix forced reference step node seed "
     "temperature top_k top_p sample",
 }
+EFFICIENCY = {
+    "lengths": "longest span n keys leaders by_bucket method",
+    "cache": "tokens",
+    "prune": "remove point data run name",
+    "quantise": "activations matrix data name",
+    "distil": "layers width labelled weight temperature steps data",
+}
 
 
 @pytest.fixture(scope="module")
@@ -190,6 +197,18 @@ def test_no_click_leads_to_a_place_that_does_not_exist(server, names, model):
         *controls, tabs = filter(None, clicks(blocks, chance))
         control = tabs if not controls or chance.random() < 0.25 else chance.choice(controls)
         address = start if mistake else changed(address, chance.choice(control))
+
+
+@pytest.mark.parametrize("model", ["intent-zh", "shakespeare", *HUB])
+def test_an_odd_address_of_the_efficiency_page_gives_a_page_or_a_message(server, names, model):
+    chance = random.Random(model)
+    for view, options in list(EFFICIENCY.items()) * 4:
+        address = {"model": names[model], "page": "efficiency", "view": view}
+        for name in chance.sample([*options.split(), "text"], 2):
+            usual = VALUES.get(name, ("1", "2", "8"))
+            address[name] = chance.choice(usual if chance.random() < 0.7 else ODD)
+        blocks, mistake = show(server, address)
+        assert mistake or len(blocks) > 2, address
 
 
 @pytest.mark.parametrize("page", ["attention", "steps", "masks", "decoding"])

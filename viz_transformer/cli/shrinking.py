@@ -65,4 +65,4 @@ def chosen_material(method: "Method", model: "Model", arguments: Namespace) -> "
     run = None
     with suppress(InputError):
         run = find_run(arguments.model)
-    return sets.for_method(sets.usual_material(model, run), method)
+    return sets.usual_material(model, run)

@@ -17,7 +17,7 @@ from viz_transformer import nn
 from viz_transformer.errors import InputError
 from viz_transformer.models.cleaning import CLEANERS, Cleaning
 from viz_transformer.models.vocabulary import Vocabulary
-from viz_transformer.nn.int8 import is_rounded, round_weights
+from viz_transformer.nn.int8 import is_rounded, round_weights, rounds_activations
 from viz_transformer.strings import Message
 
 FORMAT = "viz-transformer"
@@ -53,7 +53,7 @@ class Checkpoint:
         if not self.network.config.removed:
             del described["network"]["removed"]
         if is_rounded(self.network):
-            described["int8"] = True
+            described["int8"] = {"activations": rounds_activations(self.network)}
         version = FORMAT_VERSION if self.network.config.removed or "int8" in described else 1
         write_weights(folder, self.network.state_dict(), described, version, dtype)
         (folder / "tokenizer.json").write_text(self.vocabulary.tokenizer.to_str(), encoding="utf-8")
@@ -101,8 +101,8 @@ def read_checkpoint(folder: Path) -> Checkpoint:
     with reading(folder / "config.json"):
         network = nn.build(nn.Config(**config["network"]))
         text, checksum = TextSettings(**config["text"]), config["weights_sha256"]
-    if config.get("int8"):
-        round_weights(network, network.embedding)
+        if "int8" in config:
+            round_weights(network, network.embedding, config["int8"]["activations"])
     with reading_weights(folder, checksum) as weights:
         network.load_state_dict(weights)
     with reading(folder / "tokenizer.json") as content:

@@ -35,21 +35,26 @@ def blank(kind: str, config: Any) -> Any:
         )
 
 
-def round_most(network: Any) -> None:
+def round_most(network: Any, activations: bool) -> None:
     """The layer that scores the vocabulary stays float: it meets the largest inputs of all."""
-    round_weights(network, network.get_input_embeddings(), spared=network.get_output_embeddings())
+    round_weights(
+        network, network.get_input_embeddings(), activations, network.get_output_embeddings()
+    )
 
 
-def save_rounded(model: Any, folder: Path) -> None:
+def save_rounded(model: Any, folder: Path, activations: bool) -> None:
     network = model.network
     twin = twin_of(network)
-    round_most(twin)
+    round_most(twin, activations)
     # The class that was loaded, or the one of transformers' that a user's own class extends.
     kind = next(c for c in type(network).__mro__ if c.__module__.startswith("transformers."))
     first_names = {parameter: name for name, parameter in network.named_parameters()}
     every = network.named_parameters(remove_duplicate=False)
     tied = {name: first_names[p] for name, p in every if name != first_names[p]}
-    described = {INNER: {"class": kind.__name__, "tied": tied}, "int8": True}
+    described = {
+        INNER: {"class": kind.__name__, "tied": tied},
+        "int8": {"activations": activations},
+    }
     checkpoint.write_weights(folder, tensors_of(twin), described, checkpoint.FORMAT_VERSION)
     network.config.save_pretrained(folder / INNER)
     model.tokenizer.save_pretrained(folder / INNER)
@@ -65,7 +70,7 @@ def open_rounded(name: str, folder: Path, device: torch.device) -> Model:
         for copy_name, first in described[INNER]["tied"].items():
             owner, _, attribute = copy_name.rpartition(".")
             setattr(network.get_submodule(owner), attribute, network.get_parameter(first))
-        round_most(network)
+        round_most(network, described["int8"]["activations"])
     with checkpoint.reading_weights(folder, checksum) as stored:
         for key, tensor in tensors_of(network).items():
             tensor.data.copy_(stored[key])

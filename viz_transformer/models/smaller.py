@@ -36,17 +36,17 @@ def pruned(model: Model, heads: Iterable[tuple[str, int, int]]) -> Checkpoint:
         raise InputError("shrinking.last_head", "heads") from error
 
 
-def quantise(model: Model, folder: str | Path) -> Model:
-    """With its linear layers and its table of tokens in int8."""
+def quantise(model: Model, folder: str | Path, activations: bool = False) -> Model:
+    """With its weights in int8. With `activations`, each layer also rounds what it is given."""
     check_quantisable(model)
     if isinstance(model, OwnModel):
         network = twin_of(model.network)
-        int8.round_weights(network, network.embedding)
+        int8.round_weights(network, network.embedding, activations)
         replace(model.checkpoint, network=network).save(new_folder(folder))
     else:
         from viz_transformer.models.hub_int8 import save_rounded
 
-        save_rounded(model, new_folder(folder))
+        save_rounded(model, new_folder(folder), activations)
     return load(Path(folder), device=str(model.device))
 
 

@@ -1,73 +1,62 @@
-"""Matrices of 8-bit integers, with one scale for each row (Dettmers et al., 2022).
+"""Matrices of 8-bit integers, with one scale for each row. torchao rounds and multiplies them.
 
-A linear layer rounds its input in the same way, token by token, and multiplies integers.
+The layers here hold the integers and scales as ordinary tensors, so they are saved, tied and moved
+like any weight. torchao is imported late, since a float model has no use for it.
 """
 
-from functools import cache
+from functools import partial
+from typing import Any
 
-import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
-LARGEST = 127
-OUTLIER = 6.0  # the paper's threshold
-
-
-def to_int8(x: Tensor) -> tuple[Tensor, Tensor]:
-    """(row, width) → integers and (row, 1) scales. A row's largest entry becomes ±127."""
-    scales = x.abs().amax(-1, keepdim=True).div_(LARGEST).clamp_(min=1e-12)  # a row may be all 0
-    return (x / scales).round_().to(torch.int8), scales
-
-
-@cache
-def has_int8_instructions() -> bool:
-    """Without them, torch multiplies integers in a plain loop, far slower than floats."""
-    return torch.backends.mkldnn.is_available() and torch.cpu._is_vnni_supported()
-
-
-def integer_product(a: Tensor, b: Tensor) -> Tensor:
-    """a bᵀ, summed in 32 bits."""
-    if a.is_cpu and has_int8_instructions():
-        return torch._int_mm(a, b.T).float()
-    return a.float() @ b.float().T
+HALF_RANGE = 127.5  # of -128 … 127. A row's scale is its largest size divided by this
 
 
 class Int8Linear(nn.Module):
-    """Stands in for a trained nn.Linear. It cannot learn: rounding has no gradient."""
+    """Stands in for a trained nn.Linear. It cannot learn: rounding has no gradient.
 
-    def __init__(self, weight: Tensor, bias: nn.Parameter | None = None) -> None:
+    With `activations`, each token's input is rounded too, and the product is one of integers.
+    Without, the weights become floats again for the moment in which they are used.
+    """
+
+    def __init__(
+        self, weight: Tensor, bias: nn.Parameter | None = None, activations: bool = False
+    ) -> None:
+        from torchao import quantization as ao
+
         super().__init__()
-        integers, scales = to_int8(weight.detach().float().contiguous())
-        self.weight = nn.Parameter(integers, requires_grad=False)  # (output, input)
-        self.row_scales = nn.Parameter(scales, requires_grad=False)
-        self.bias = bias
+        layer = nn.Linear(1, 1, bias=False, device="meta")
+        layer.weight = nn.Parameter(weight.detach().float().contiguous(), requires_grad=False)
+        kind = ao.Int8DynamicActivationInt8WeightConfig if activations else ao.Int8WeightOnlyConfig
+        ao.quantize_(layer, kind(set_inductor_config=False))  # which would be a global setting
+        rounded: Any = layer.weight
+        self.weight = nn.Parameter(rounded.qdata, requires_grad=False)  # (output, input)
+        self.row_scales = nn.Parameter(rounded.scale, requires_grad=False)  # (output, 1)
+        self.bias, self.activations = bias, activations
+        self.as_matrix = partial(
+            ao.Int8Tensor, block_size=rounded.block_size, act_quant_kwargs=rounded.act_quant_kwargs
+        )
 
     def forward(self, x: Tensor) -> Tensor:
-        """x Wᵀ + b ≈ (X × its scales)(W × its scales)ᵀ + b, and the scales factor out."""
-        rows = x.detach().reshape(-1, x.size(-1))
-        # Large models keep a few huge inputs, beside which the others would all round to 0.
-        # What exceeds the threshold is therefore multiplied apart, as floats.
-        usual = rows.clamp(-OUTLIER, OUTLIER)
-        integers, scales = to_int8(usual)
-        y = integer_product(integers, self.weight).mul_(scales)
-        if not torch.equal(usual, rows):
-            excess = rows - usual
-            columns = excess.abs().amax(0).nonzero()[:, 0]
-            y.addmm_(excess[:, columns], self.weight[:, columns].float().T)
-        y.mul_(self.row_scales.T)
-        return (y if self.bias is None else y.add_(self.bias)).view(*x.shape[:-1], y.size(1))
+        """x Wᵀ + b ≈ (x × the integersᵀ) × the scales + b"""
+        matrix = self.as_matrix(self.weight, self.row_scales, dtype=x.dtype)
+        return functional.linear(x, matrix, self.bias)
 
 
 class Int8Embedding(Int8Linear):
     """Stands in for the table of token vectors."""
 
     def forward(self, ids: Tensor) -> Tensor:
-        return self.weight[ids] * self.row_scales[ids]
+        return self.weight[ids] * self.row_scales[ids]  # torchao would restore the whole table
 
     def scores(self, x: Tensor) -> Tensor:
         return super().forward(x)
 
 
-def round_weights(network: nn.Module, table: nn.Embedding, spared: nn.Module | None = None) -> None:
+def round_weights(
+    network: nn.Module, table: nn.Embedding, activations: bool, spared: nn.Module | None = None
+) -> None:
     """Replace every linear layer and the token `table`. Biases, norms and positions stay float."""
     modules = list(network.named_modules(remove_duplicate=False))
     made: dict[Tensor, Int8Linear] = {}
@@ -83,7 +72,7 @@ def round_weights(network: nn.Module, table: nn.Embedding, spared: nn.Module | N
         if weight in staying:
             continue
         kind = Int8Embedding if isinstance(module, nn.Embedding) else Int8Linear
-        new = kind(weight_of(module), getattr(module, "bias", None))
+        new = kind(weight_of(module), getattr(module, "bias", None), activations)
         first = made.setdefault(weight, new)  # one table often both embeds and scores
         new.weight, new.row_scales = first.weight, first.row_scales
         network.set_submodule(name, new)
@@ -106,3 +95,7 @@ def weight_of(module: nn.Module) -> Tensor:
 
 def is_rounded(network: nn.Module) -> bool:
     return any(isinstance(module, Int8Linear) for module in network.modules())
+
+
+def rounds_activations(network: nn.Module) -> bool:
+    return any(isinstance(m, Int8Linear) and m.activations for m in network.modules())

@@ -13,6 +13,12 @@ def add_arguments(parser: ArgumentParser) -> None:
     group.add_argument("--steps", metavar="N", help="default: 600")
     group.add_argument("--temperature", metavar="T", help="default: 2; 1 for a large vocabulary")
     group.add_argument("--weight", metavar="W", help="of the teacher in the loss; default: 0.7")
+    group.add_argument(
+        "--labelled",
+        metavar="PERCENT",
+        help="of the examples keep their answers, and the teacher answers the rest; "
+        "default: 100, or 10 for the built-in sentences",
+    )
     group.add_argument("--seed", metavar="N")
     parser.add_argument("--device", default="auto", help="cpu, cuda or mps; default: the best")
 

@@ -7,6 +7,11 @@ from viz_transformer.cli.shrinking import add_shared_arguments, shrink
 
 def add_arguments(parser: ArgumentParser) -> None:
     add_shared_arguments(parser)
+    parser.add_argument(
+        "--activations",
+        action="store_true",
+        help="round each layer's input too: faster on some processors, far slower on others",
+    )
 
 
 def run(arguments: Namespace) -> None:

@@ -107,7 +107,8 @@ class Quantisation(Survey):
         return 0, 2 + MEASURING_STEPS
 
     def steps(self) -> Iterator[None]:
-        self.save_model(lambda folder: smaller.quantise(self.original, folder))
+        activations = self.wish.activations
+        self.save_model(lambda folder: smaller.quantise(self.original, folder, activations))
         yield
         self.trace_both()
         yield
@@ -190,7 +191,7 @@ class Distillation(Course):
         wish, order = self.wish, self.run.order
         teacher = load(wish.original, device=order.device)
         trainer = Distiller(
-            teacher, data, order.settings, wish.temperature, wish.weight, order.device
+            teacher, data, order.settings, wish.temperature, wish.weight, order.device, wish.answers
         )
         trainer.ask_ahead(self.must_stop)
         return trainer

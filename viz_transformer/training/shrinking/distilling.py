@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
@@ -11,13 +12,14 @@ from viz_transformer import nn
 from viz_transformer.models.base import Model
 from viz_transformer.models.own.base import OwnModel
 from viz_transformer.training import losses
-from viz_transformer.training.batches import Batch, Row, by_length
-from viz_transformer.training.examples import Data
+from viz_transformer.training.batches import IGNORED, Batch, Row, by_length
+from viz_transformer.training.examples import Data, Example
 from viz_transformer.training.learners import as_learner
 from viz_transformer.training.learners.base import Learner
 from viz_transformer.training.learners.scratch import fitted_config, new_vocabulary, untrained
 from viz_transformer.training.loop import Trainer
 from viz_transformer.training.rows import make_rows
+from viz_transformer.training.scoring import spread
 from viz_transformer.training.settings import Settings
 
 MOST_REMEMBERED = 100_000_000  # of the teacher's logits, 4 bytes each
@@ -40,7 +42,11 @@ def new_student(teacher: Model, data: Data, settings: Settings) -> Learner:
 
 
 class Distiller(Trainer):
-    """With a `weight` of 0, this is the same student trained alone, on the same batches."""
+    """With a `weight` of 0, this is the same student, from the same first weights, trained alone.
+
+    `answers` is how many training examples keep their answer. The others are mere text: the
+    teacher answers them for its student, and a student alone has no use for them.
+    """
 
     def __init__(
         self,
@@ -50,8 +56,11 @@ class Distiller(Trainer):
         temperature: float = 2.0,
         weight: float = 0.7,
         device: str = "auto",
+        answers: int | None = None,
     ) -> None:
-        super().__init__(data, settings, device, lambda: new_student(teacher, data, settings))
+        given = spread(data.train, answers)
+        read = data if weight else Data(given, data.dev)
+        super().__init__(read, settings, device, lambda: new_student(teacher, data, settings))
         self.teacher = as_learner(teacher, data.task)
         self.temperature, self.weight = temperature, weight
         mine = self.rows.rows
@@ -64,6 +73,23 @@ class Distiller(Trainer):
         self.teachers_row = dict(zip(map(id, mine), its, strict=True))
         self.options = teacher.intermediates.logits
         self.remembered: dict[int, Tensor] = {}
+        if len(given) < len(read.train):
+            self.answer_all_but(set(given), teacher)
+
+    def answer_all_but(self, given: set[Example], teacher: Model) -> None:
+        """The teacher's best answer takes the place of the right one, which no student sees."""
+        rows, examples = self.rows.rows, self.rows.examples
+        unanswered = [index for index, example in enumerate(examples) if example not in given]
+        if teacher.info.task == "translation":  # as in Kim and Rush (2016)
+            written = teacher.predict([examples[index].text for index in unanswered])
+            for index, ids in zip(unanswered, self.student.target_ids(written), strict=True):
+                row = Row(rows[index].inputs, np.array(ids[: self.student.max_length]))
+                rows[index] = self.teachers_row[id(row)] = row
+            return
+        for indices in by_length(rows, unanswered, self.plan.batch_size):
+            asked = [rows[index] for index in indices]
+            for row, logits in zip(asked, self.ask(asked), strict=True):
+                np.copyto(row.labels, logits.argmax(-1).cpu().numpy(), where=row.labels != IGNORED)
 
     def ask_ahead(self, is_stopped: Callable[[], bool] = lambda: False) -> None:
         """The teacher's answers never change, so ask once if a row will come up several times."""

@@ -1,5 +1,6 @@
 """From a model and data to the runs that shrink it, the same way for the page and the commands."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Annotated, Any
@@ -10,6 +11,7 @@ from viz_transformer.errors import InputError
 from viz_transformer.models import smaller
 from viz_transformer.models.base import Model
 from viz_transformer.models.own.base import OwnModel
+from viz_transformer.strings import Message
 from viz_transformer.training.examples import Data
 from viz_transformer.training.learners.base import labels_of
 from viz_transformer.training.runs import queue
@@ -29,11 +31,13 @@ class Options:
     """What is left empty is chosen to fit the model."""
 
     remove: Annotated[int, Field(ge=1)] | None = None  # heads
+    activations: bool = False  # whether int8 layers round their inputs too
     layers: Annotated[int, Field(ge=1, le=12)] | None = None  # of the student
     width: Annotated[int, Field(ge=8, le=1024, multiple_of=8)] | None = None
     steps: Annotated[int, Field(ge=1, le=10_000_000)] = 600
     temperature: Annotated[float, Field(ge=1, le=20)] | None = None
     weight: Annotated[float, Field(gt=0, le=1)] = 0.7  # of the teacher in the student's loss
+    labelled: Annotated[int, Field(ge=1, le=100)] | None = None  # % of the training examples
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
 
 
@@ -71,9 +75,14 @@ def make_plan(method: Method, model: Model, name: str, material: Material, asked
         check_answers(model, data, every_label=method == "distil")
     if method == "prune":
         wish = replace(wish, heads=heads_to_remove(model, asked.remove))
+    if method == "quantise":
+        wish = replace(wish, activations=asked.activations)
     if method == "distil":
-        wish = replace(wish, temperature=temperature_for(model, asked), weight=asked.weight)
+        heat, answers = temperature_for(model, asked), answers_kept(material, asked)
+        wish = replace(wish, temperature=heat, weight=asked.weight, answers=answers)
         settings = student_settings(model, data, asked)
+        if sets.FRAMED in material.notes:
+            material = replace(material, notes=(*material.notes, Message("shrinking.only_frames")))
     order = replace(material, data=data).order(settings)
     return Plan(replace(order, lesson=""), wish, data)
 
@@ -111,6 +120,20 @@ def student_shape(teacher: Model, asked: Options) -> tuple[int, int]:
 def temperature_for(teacher: Model, asked: Options) -> float:
     """Over thousands of tokens, a T of 2 would leave nearly all weight on the unlikely ones."""
     return asked.temperature or (1.0 if teacher.intermediates.logits > MANY_OPTIONS else 2.0)
+
+
+def labelled_share(material: Material, asked: Options) -> int:
+    """In percent. With every answer to a few dozen frames, a student has no need of a teacher."""
+    if material.data.task == "language_model":
+        return 100  # running text is its own answer
+    return asked.labelled or (10 if sets.FRAMED in material.notes else 100)
+
+
+def answers_kept(material: Material, asked: Options) -> int | None:
+    """How many training examples keep their answer, unless all do."""
+    count = len(material.data.train)
+    kept = math.ceil(count * labelled_share(material, asked) / 100)
+    return kept if kept < count else None
 
 
 def student_settings(teacher: Model, data: Data, asked: Options) -> Settings:

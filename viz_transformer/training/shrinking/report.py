@@ -1,13 +1,15 @@
 """A run's findings in words, the same on the page and on the command line."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from statistics import fmean
 
 from viz_transformer.strings import Message, Text
+from viz_transformer.training.examples import Example
 from viz_transformer.training.runs import wording
 from viz_transformer.training.runs.folder import Run
 from viz_transformer.training.runs.records import Findings, Measure
+from viz_transformer.training.shrinking.sets import size_of
 
 NOISE = 1.05  # timings closer than this are not told apart
 CLOSE = 0.003  # nor are scores that differ by less than this share
@@ -123,9 +125,23 @@ def scored_against(metric: str, result: Measure, other: Measure) -> Message:
     )
 
 
+def what_is_rounded(activations: bool) -> Message:
+    return Message("shrinking.how_activations" if activations else "shrinking.how_weights")
+
+
+def what_students_see(train: Sequence[Example], answers: int | None) -> Message:
+    if answers is None:
+        return Message("shrinking.see_the_same", size=size_of(train))
+    return Message("shrinking.see_more", given=answers, rest=len(train) - answers)
+
+
 def method_notes(run: Run, findings: Findings) -> Iterator[Message]:
+    if run.trains and run.shrinking:
+        yield what_students_see(run.data().train, run.shrinking.answers)
     if findings.measures[0].metrics:
         yield Message("shrinking.scored_on", size=findings.scored_on, source=run.order.source)
     else:
         yield Message("shrinking.not_scored", source=run.order.source)
+    if run.shrinking and run.shrinking.method == "quantise":
+        yield what_is_rounded(run.shrinking.activations)
     yield Message("shrinking.timed_on", count=findings.answered, tokens=findings.tokens)

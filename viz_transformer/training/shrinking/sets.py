@@ -24,7 +24,6 @@ MOST_TRANSLATIONS = 200
 MOST_CHARACTERS = 8000  # of running text
 PIECE = 1000
 T5_ORDER = "translate English to German: "
-FEW_FILLINGS = 150
 FRAMED = Message("shrinking.framed")
 RANKING_SHARE = 0.6  # of these limits, for ranking heads, since a backward pass costs more
 
@@ -75,14 +74,6 @@ def usual_material(model: Model, run: Run | None = None) -> Material:
         return built_in("orders")
     fitting = (built_in(name) for name in likely if answers_fit(model, built_in(name).data))
     return next(fitting, None) or built_in("chinese" if is_chinese else "english")
-
-
-def for_method(material: Material, method: Method) -> Material:
-    """From all fillings of a frame, any student learns it by heart, and both would score 100."""
-    if method != "distil" or material.notes != (FRAMED,):
-        return material
-    data = Data(spread(material.data.train, FEW_FILLINGS), material.data.dev)
-    return replace(material, data=data, notes=(*material.notes, Message("shrinking.only_frames")))
 
 
 def file_task(model: Model) -> str:

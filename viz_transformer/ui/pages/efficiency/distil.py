@@ -13,6 +13,7 @@ from viz_transformer.strings import Message, Text
 from viz_transformer.trace import Trace
 from viz_transformer.training.runs import wording
 from viz_transformer.training.runs.folder import Run
+from viz_transformer.training.runs.orders import Material
 from viz_transformer.training.runs.records import Findings
 from viz_transformer.training.shrinking import orders
 from viz_transformer.ui import bar
@@ -25,22 +26,24 @@ from viz_transformer.views.pictures import Axis, Curve, Matrix
 
 OPTIONS_SHOWN = 7
 USUAL_TEMPERATURES = (1.0, 2.0, 4.0)
-LAYERS, WIDTHS = (1, 2, 3), (32, 64, 128)
+LAYERS, WIDTHS, SHARES = (1, 2, 3), (32, 64, 128), (10, 30, 100)
 
 
 def render(visit: Visit) -> Iterator[Block]:
     yield from shrinking.render_tab(visit, shrinking.Tab("distil", preview, controls, pictures))
 
 
-def controls(model: Model, asked: orders.Options) -> list[Block]:
-    def choice(name: str, value: int, usual: tuple[int, ...]) -> Block:
-        options = {str(n): str(n) for n in sorted({value, *usual})}
+def controls(model: Model, material: Material | None, asked: orders.Options) -> list[Block]:
+    def choice(name: str, value: int, usual: tuple[int, ...], unit: str = "") -> Block:
+        options = {str(n): f"{n}{unit}" for n in sorted({value, *usual})}
         return Choice(name, Message(f"shrinking.student_{name}"), str(value), options)
 
     layers, width = orders.student_shape(model, asked)
+    sizes = [choice("layers", layers, LAYERS), choice("width", width, WIDTHS)]
+    if material and material.data.task != "language_model":
+        sizes.append(choice("labelled", orders.labelled_share(material, asked), SHARES, "%"))
     return [
-        choice("layers", layers, LAYERS),
-        choice("width", width, WIDTHS),
+        *sizes,
         Slider("weight", Message("shrinking.weight"), asked.weight, 0.1, 1, 0.1),
         TextField("steps", Message("train.steps"), str(asked.steps)),
     ]

@@ -9,6 +9,7 @@ from viz_transformer.strings import Message, Text
 from viz_transformer.trace import Head
 from viz_transformer.training.runs import wording
 from viz_transformer.training.runs.folder import Run
+from viz_transformer.training.runs.orders import Material
 from viz_transformer.training.runs.records import Cut, Findings
 from viz_transformer.training.shrinking import importance, orders, report, sets
 from viz_transformer.ui.bar import short_name
@@ -49,7 +50,7 @@ def keep(visit: Visit) -> None:
     shrinking.submit(visit, name, replace(plan, order=limits.capped(visit, plan.order, False)))
 
 
-def controls(model: Model, asked: orders.Options) -> list[Block]:
+def controls(model: Model, material: Material | None, asked: orders.Options) -> list[Block]:
     most = orders.most_removable(model)
     count = min(most, asked.remove or orders.heads_to_remove(model, None))
     return [Slider("remove", Message("shrinking.heads_to_remove"), count, 1, most)]

@@ -7,10 +7,12 @@ from torch import Tensor, nn
 
 from viz_transformer.errors import InputError
 from viz_transformer.models.base import Model
-from viz_transformer.nn.int8 import LARGEST, is_linear, to_int8, weight_of
+from viz_transformer.nn.int8 import HALF_RANGE, Int8Linear, is_linear, weight_of
 from viz_transformer.strings import Message
 from viz_transformer.training.runs.folder import Run
+from viz_transformer.training.runs.orders import Material
 from viz_transformer.training.runs.records import Findings
+from viz_transformer.training.shrinking import orders, report
 from viz_transformer.ui.blocks import Block, Choice, Figure, Group, Paragraph
 from viz_transformer.ui.pages.efficiency import shrinking
 from viz_transformer.ui.pages.efficiency.findings import head_matrix
@@ -24,7 +26,15 @@ ROWS, COLUMNS = 6, 5
 
 
 def render(visit: Visit) -> Iterator[Block]:
-    yield from shrinking.render_tab(visit, shrinking.Tab("quantise", preview, lambda *_: (), moved))
+    yield from shrinking.render_tab(visit, shrinking.Tab("quantise", preview, controls, moved))
+
+
+def controls(model: Model, material: Material | None, asked: orders.Options) -> list[Block]:
+    options = {"0": Message("shrinking.weights"), "1": Message("shrinking.and_activations")}
+    return [
+        Choice("activations", Message("shrinking.rounded"), str(int(asked.activations)), options),
+        Paragraph(report.what_is_rounded(asked.activations), "hint"),
+    ]
 
 
 def preview(visit: Visit, model: Model) -> Iterator[Block]:
@@ -40,8 +50,9 @@ def preview(visit: Visit, model: Model) -> Iterator[Block]:
 
 def rounding(model: Model, rows: Tensor, height: int) -> Iterator[Block]:
     """Whole rows, since a row's scale comes from its largest entry."""
-    integers, scales = (each.numpy() for each in to_int8(rows))
-    floats, integers = rows.numpy()[:, :COLUMNS], integers[:, :COLUMNS]
+    layer = Int8Linear(rows)
+    floats, integers = rows.numpy()[:, :COLUMNS], layer.weight.numpy()[:, :COLUMNS]
+    scales = layer.row_scales.numpy()
     subtitle = Message("shrinking.corner", rows=height, columns=rows.size(1))
 
     def figure(name: str, values: np.ndarray, scale: Scale, decimals: int) -> Figure:
@@ -58,18 +69,18 @@ def rounding(model: Model, rows: Tensor, height: int) -> Iterator[Block]:
         return Figure(name, matrix, style="small")
 
     reach = Scale.around_zero(float(f"{rows.abs().max():.2g}"))
-    whole = Scale.around_zero(LARGEST)
+    whole = Scale.around_zero(128)
     yield Group(
         "columns", [figure("float32", floats, reach, 2), figure("int8", integers, whole, 0)]
     )
     yield Paragraph(
         Message(
             "shrinking.worked",
-            largest=number(scales[0, 0] * LARGEST, ".4f"),
-            scale=number(scales[0, 0], ".6f"),
-            weight=number(floats[0, 0], ".4f"),
+            largest=number(scales[0, 0] * HALF_RANGE, ".6f"),
+            scale=number(scales[0, 0], ".7f"),
+            weight=number(floats[0, 0], ".6f"),
             integer=number(float(integers[0, 0]), ".0f"),
-            back=number(integers[0, 0] * scales[0, 0], ".4f"),
+            back=number(integers[0, 0] * scales[0, 0], ".6f"),
         )
     )
 

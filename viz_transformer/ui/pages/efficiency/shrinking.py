@@ -10,7 +10,7 @@ from viz_transformer.training.builtin import TASKS, task_data
 from viz_transformer.training.runs.folder import Run
 from viz_transformer.training.runs.orders import Material
 from viz_transformer.training.runs.records import Findings, Method
-from viz_transformer.training.shrinking import orders, sets
+from viz_transformer.training.shrinking import orders, report, sets
 from viz_transformer.ui.blocks import Block, Button, Choice, Group, Paragraph, TextField
 from viz_transformer.ui.experiments import does_not_apply
 from viz_transformer.ui.pages.efficiency.findings import run_page
@@ -26,7 +26,7 @@ from viz_transformer.ui.visit import Visit
 class Tab:
     method: Method
     preview: Callable[[Visit, Model], Iterator[Block]]  # something real to look at before a run
-    controls: Callable[[Model, orders.Options], Sequence[Block]]
+    controls: Callable[[Model, Material | None, orders.Options], Sequence[Block]]
     pictures: Callable[[Visit, Run, Findings], Iterator[Block]]  # of a run, as far as it has got
 
 
@@ -68,7 +68,7 @@ def usual_material(visit: Visit, model: Model) -> Material:
 def chosen_for(visit: Visit, model: Model, method: Method) -> Chosen:
     wish = orders.usual_name(method, model)
     if not visit.parameters.get("data"):
-        return Chosen("", wish, material=sets.for_method(usual_material(visit, model), method))
+        return Chosen("", wish, material=usual_material(visit, model))
     chosen = replace(chosen_data(visit, sets.file_task(model)), wish=wish)
     if chosen.found and chosen.material:
         return replace(chosen, material=sets.from_file(chosen.material, chosen.found, method))
@@ -110,7 +110,7 @@ def objection(visit: Visit, method: Method, model: Model, chosen: Chosen) -> Mes
 
 def start_card(visit: Visit, tab: Tab, model: Model, chosen: Chosen) -> Block:
     name = TextField("name", Message("train.name"), visit.parameters.get("name"), chosen.wish)
-    fields = [data_menu(visit, model, chosen), *tab.controls(model, visit.read(orders.Options))]
+    controls = tab.controls(model, chosen.material, visit.read(orders.Options))
     problem = objection(visit, tab.method, model, chosen)
     label = Message(f"shrinking.start_{tab.method}")
     go = Button(label, action="start", style="primary", disabled=not chosen.material)
@@ -120,7 +120,7 @@ def start_card(visit: Visit, tab: Tab, model: Model, chosen: Chosen) -> Block:
         [
             Paragraph(Message(f"shrinking.title_{tab.method}", model=model.info.name), "heading"),
             Paragraph(Message(f"shrinking.about_{tab.method}")),
-            Group("fields", [*fields, name]),
+            Group("fields", [data_menu(visit, model, chosen), *controls, name]),
             Paragraph(problem, "error") if problem else None,
             Group("go row", [go, Paragraph(hint, "hint grow")]),
         ],
@@ -145,8 +145,10 @@ def data_card(visit: Visit, tab: Tab, model: Model, chosen: Chosen) -> Block:
     size = None
     if material := chosen.material:
         data = material.data
-        ranked = sets.sample(data.train, sets.RANKING_SHARE)
-        learned = sets.size_of(data.train if tab.method == "distil" else ranked)
+        learned = sets.size_of(sets.sample(data.train, sets.RANKING_SHARE))
+        if tab.method == "distil":
+            answers = orders.answers_kept(material, visit.read(orders.Options))
+            learned = report.what_students_see(data.train, answers)
         use = tab.method if sets.answers_fit(model, data) else "unscored"
         scored = sets.size_of(sets.sample(data.dev))
         size = Message(f"shrinking.uses_{use}", learned=learned, scored=scored)

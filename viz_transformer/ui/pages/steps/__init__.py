@@ -60,7 +60,9 @@ def map_card(page: Page) -> Block:
     )
     sizes = None
     if config := page.walk.config:
-        sizes = Paragraph(Message("steps.sizes", **vars(config)), "hint")
+        values = vars(config) | {"count": len(config.removed)}
+        key = "shrinking.sizes_pruned" if config.removed else "steps.sizes"
+        sizes = Paragraph(Message(key, **values), "hint")
     controls = board_controls(page) if page.numbers else None
     return Group("map card", [choice, controls, diagram(page), sizes])
 
