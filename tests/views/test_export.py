@@ -128,6 +128,8 @@ def test_no_two_labels_overlap(preset, length):
             )
             # A box has some empty room above and below its letters.
             assert all(b[0] - a[1] > -0.12 * (a[1] - a[0]) for a, b in pairwise(spans))
+        subtitle, key_title = sheet.figure.texts[0], axes.xaxis.label
+        assert subtitle.get_window_extent().y0 >= key_title.get_window_extent().y1
 
 
 def test_the_csv_holds_text_and_exact_numbers(tmp_path):

@@ -2,6 +2,7 @@
 
 import numpy as np
 from matplotlib.artist import getp
+from matplotlib.axis import Axis
 from matplotlib.collections import Collection
 from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
@@ -39,10 +40,15 @@ def make_grey(figure: Figure) -> None:
 
 
 def scale_down(figure: Figure, factor: float) -> None:
-    """Everything in proportion, text and lines included."""
+    """Everything in proportion, text, lines and the gaps around labels included."""
     figure.set_size_inches(*figure.get_size_inches() * factor)
     for artist in figure.findobj():
         if isinstance(artist, Text):
             artist.set_fontsize(float(artist.get_fontsize()) * factor)
         elif isinstance(artist, Line2D | Patch | Collection):
             artist.set_linewidth(np.multiply(artist.get_linewidth(), factor).tolist())
+        elif isinstance(artist, Axis):
+            artist.labelpad *= factor
+            for tick in artist.majorTicks[:1]:
+                length = tick.tick1line.get_markersize()
+                artist.set_tick_params(pad=tick.get_pad() * factor, length=length * factor)

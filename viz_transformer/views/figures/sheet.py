@@ -153,7 +153,7 @@ class Sheet:
     def cut(self) -> Bbox:
         wanted = self.paper.final_width
         if wanted:
-            # Paddings keep their size, so once is not quite enough.
+            # Text does not shrink exactly in proportion, so once is not quite enough.
             for _ in range(3):
                 scale_down(self.figure, min(1, 0.97 * wanted / self.used().width))
         used = self.used().padded(0.03 if wanted else MARGIN)
