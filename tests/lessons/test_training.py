@@ -5,7 +5,7 @@ import pytest
 
 from tests.lessons.claims import Shown, check_number
 from tests.lessons.test_shipped import PLACES, cases
-from tests.runs.small import trained_here
+from tests.runs.small import worked_here
 from viz_transformer.training.runs.folder import Run, free_name
 from viz_transformer.training.runs.snapshots import read_snapshot
 from viz_transformer.ui.pages.train.data import chosen_data
@@ -43,7 +43,7 @@ def trained(server, tmp_path_factory):
         order = make_order(visit, material)
         key = repr(order)
         if key not in done:
-            done[key] = measures(trained_here(Run.create(free_name("run"), order, material.data)))
+            done[key] = measures(worked_here(Run.create(free_name("run"), order, material.data)))
         return done[key]
 
     with pytest.MonkeyPatch.context() as patch:

@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import replace
+from functools import partial
 
 import torch
 
@@ -13,6 +14,7 @@ from viz_transformer.training.runs.orders import Material
 from viz_transformer.training.runs.records import Status
 from viz_transformer.training.runs.storage import write_json
 from viz_transformer.training.settings import Settings
+from viz_transformer.training.shrinking.courses import COURSES
 from viz_transformer.training.splitting import hold_out
 
 PATIENCE_SECONDS = 300
@@ -31,17 +33,21 @@ def submitted(name, steps, **changes):
     return queue.submit(name, *ordered(steps, **changes))
 
 
-def trained_here(run, stop_at=ENDLESS):
+def worked_here(run, stop_at=ENDLESS):
     """What a worker does, without the seconds that a new process needs to import torch."""
-    status = run.read("status.json", Status())
+    status, course = run.read("status.json", Status()), None
 
     def report(state):
         status.state = state
         write_json(run.folder / "status.json", status)
 
-    threads = torch.get_num_threads()
+    def is_asked_to_stop():
+        return course and (course.trainer.step if run.trains else status.step) >= stop_at
+
+    wish, threads = run.shrinking, torch.get_num_threads()
     try:
-        course = Course(run, status, report, lambda: course.trainer.step >= stop_at)
+        make = partial(COURSES[wish.method], wish) if wish else Course
+        course = make(run, status, report, is_asked_to_stop)
         report(course.follow())
     finally:
         torch.set_num_threads(threads)
@@ -50,7 +56,7 @@ def trained_here(run, stop_at=ENDLESS):
 
 def finished(name, steps=6, examples=REVERSALS, visitor="", **changes):
     order, data = ordered(steps, examples, **changes)
-    return trained_here(Run.create(name, replace(order, visitor=visitor), data))
+    return worked_here(Run.create(name, replace(order, visitor=visitor), data))
 
 
 def until(condition):

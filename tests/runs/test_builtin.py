@@ -6,7 +6,7 @@ import re
 import pytest
 
 import viz_transformer as vt
-from tests.runs.small import trained_here
+from tests.runs.small import worked_here
 from viz_transformer.training.builtin import TASKS, generated, task_data
 from viz_transformer.training.runs import wording
 from viz_transformer.training.runs.folder import Run
@@ -44,7 +44,7 @@ def test_dates_are_spelt_right():
 
 def trained(name):
     material = Material.of_task(TASKS[name])
-    return trained_here(Run.create(name, material.order(TASKS[name].settings), material.data))
+    return worked_here(Run.create(name, material.order(TASKS[name].settings), material.data))
 
 
 @pytest.mark.slow

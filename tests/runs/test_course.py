@@ -9,7 +9,7 @@ import pytest
 import torch
 
 import viz_transformer as vt
-from tests.runs.small import finished, ordered, trained_here, weights
+from tests.runs.small import finished, ordered, weights, worked_here
 from tests.shrinking.small import random_model
 from viz_transformer.models.checkpoint import Checkpoint
 from viz_transformer.models.smaller import prune
@@ -70,11 +70,11 @@ def test_recording_changes_nothing_that_is_learned(request):
 
 
 def test_a_stopped_run_has_a_model_and_resumes_to_the_same_weights():
-    run = trained_here(Run.create("paused", *ordered(20)), stop_at=7)
+    run = worked_here(Run.create("paused", *ordered(20)), stop_at=7)
     status, early = run.status(), weights(run)
     assert (status.state, status.resumable, status.saved_step) == ("stopped", True, status.step)
     assert run.history().after.step == status.step < 20
-    assert weights(trained_here(run)) == weights(finished("unbroken", 20)) != early
+    assert weights(worked_here(run)) == weights(finished("unbroken", 20)) != early
     assert [point.step for point in run.history().points] == list(range(1, 21))
 
 
@@ -93,7 +93,7 @@ def test_the_change_of_each_head_is_after_minus_before():
 def test_the_time_limit_keeps_what_was_learned_and_is_final():
     order, data = ordered(1_000_000)
     run = Run.create("late", replace(order, most_seconds=1e-9), data)
-    status = trained_here(run).status()
+    status = worked_here(run).status()
     assert (status.state, status.problem.key) == ("stopped", "runs.out_of_time")
     assert not status.resumable
 
@@ -107,11 +107,11 @@ def test_a_disk_that_fills_while_the_model_is_saved_leaves_none_to_load(monkeypa
     run = Run.create("full", *ordered(5))
     with monkeypatch.context() as patch:
         patch.setattr(Checkpoint, "save", half_saved)
-        patch.setattr(Worker, "train", lambda worker: trained_here(run))
+        patch.setattr(Worker, "train", lambda worker: worked_here(run))
         Worker(run).work()
     assert (run.status().state, run.status().problem.key) == ("failed", "runs.disk_full")
     assert not list(run.folder.glob("model*")) and not (run.folder / "reserve").exists()
-    assert weights(trained_here(run)) == weights(finished("unbroken", 5))
+    assert weights(worked_here(run)) == weights(finished("unbroken", 5))
 
 
 def test_running_out_of_memory_is_named():

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import viz_transformer as vt
-from tests.runs.small import trained_here
+from tests.runs.small import worked_here
 from viz_transformer.paths import home_folder
 from viz_transformer.training.runs.folder import Run, find_run
 from viz_transformer.ui.access import Access
@@ -45,13 +45,13 @@ def test_the_train_page_shows_the_run(name, state):
 
 
 def test_the_stopped_run_resumes_to_where_the_unbroken_one_ended():
-    assert trained_here(find_run("stopped")).status().state == "finished"
+    assert worked_here(find_run("stopped")).status().state == "finished"
     np.testing.assert_allclose(row_of("stopped"), WEIGHTS["finished"], atol=1e-4)
 
 
 def test_an_ordinary_run_is_still_written_in_format_1():
     old = find_run("finished")
-    new = trained_here(Run.create("again", old.order, old.data()))
+    new = worked_here(Run.create("again", old.order, old.data()))
     assert (new.folder / "run.json").read_bytes() == (old.folder / "run.json").read_bytes()
     written, kept = (json.loads((run.model / "config.json").read_bytes()) for run in (new, old))
     assert written | {"weights_sha256": ""} == kept | {"weights_sha256": ""}

@@ -1,17 +1,13 @@
-"""Tiny models of each architecture, and runs that shrink them without a process of their own."""
+"""Tiny models of each architecture."""
 
 import torch
 
 from tests.models import tiny
-from tests.runs.small import ENDLESS
 from viz_transformer import nn
 from viz_transformer.models.checkpoint import Checkpoint, TextSettings
 from viz_transformer.models.own import own_model
 from viz_transformer.models.vocabulary import Vocabulary
 from viz_transformer.training.examples import Labelled, Pair, Passage, Tagged
-from viz_transformer.training.runs.records import Status
-from viz_transformer.training.runs.storage import write_json
-from viz_transformer.training.shrinking.courses import COURSES
 
 NUMBERS = [str(number) for number in range(1000, 1400, 7)]
 EXAMPLES = {
@@ -35,25 +31,3 @@ def random_model(architecture="encoder_decoder", **changes):
 def saved(folder, *kind, **changes):
     tiny.save(folder, *kind, **changes)
     return folder
-
-
-def worked_here(run, stop_at=ENDLESS):
-    status = run.read("status.json", Status())
-
-    def report(state):
-        status.state = state
-        write_json(run.folder / "status.json", status)
-
-    def step():
-        return course.trainer.step if run.trains else status.step
-
-    threads, course = torch.get_num_threads(), None
-    try:
-        wish = run.shrinking
-        course = COURSES[wish.method](
-            wish, run, status, report, lambda: course and step() >= stop_at
-        )
-        report(course.follow())
-    finally:
-        torch.set_num_threads(threads)
-    return run

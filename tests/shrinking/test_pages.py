@@ -7,8 +7,8 @@ from urllib.parse import unquote
 import pytest
 
 import viz_transformer as vt
-from tests.runs.small import finished
-from tests.shrinking.small import EXAMPLES, worked_here
+from tests.runs.small import finished, worked_here
+from tests.shrinking.small import EXAMPLES
 from viz_transformer.models.smaller import prune, quantise
 from viz_transformer.nn.int8 import rounds_activations
 from viz_transformer.training.runs.folder import all_runs, find_run

@@ -4,8 +4,8 @@ from dataclasses import replace
 import pytest
 
 import viz_transformer as vt
-from tests.runs.small import weights
-from tests.shrinking.small import EXAMPLES, random_model, saved, worked_here
+from tests.runs.small import weights, worked_here
+from tests.shrinking.small import EXAMPLES, random_model, saved
 from tests.test_docs import examples
 from viz_transformer.cli import main
 from viz_transformer.models.catalog import shipped_names
