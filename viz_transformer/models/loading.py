@@ -50,7 +50,7 @@ def load(name: str | Path | Any, tokenizer: Any = None, device: str = "auto") ->
 
         return open_folder(shown, folder, chosen)
     if "transformers" in read_description(folder):
-        from viz_transformer.models.hub_int8 import open_rounded
+        from viz_transformer.models.hub.int8 import open_rounded
 
         return open_rounded(shown, folder, chosen)
     checkpoint = read_checkpoint(folder)

@@ -44,7 +44,7 @@ def quantise(model: Model, folder: str | Path, activations: bool = False) -> Mod
         int8.round_weights(network, network.embedding, activations)
         replace(model.checkpoint, network=network).save(new_folder(folder))
     else:
-        from viz_transformer.models.hub_int8 import save_rounded
+        from viz_transformer.models.hub.int8 import save_rounded
 
         save_rounded(model, new_folder(folder), activations)
     return load(Path(folder), device=str(model.device))

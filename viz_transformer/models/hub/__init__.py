@@ -3,5 +3,5 @@
 Seeing inside:  attention, places, survey, eager
 The models:     base, labelling, writing (with rules and stepper), multimodal/
 Their tokens:   tokens, pieces
-Opening one:    download, files, opening, untrained
+Opening one:    download, files, opening, untrained, int8
 """
