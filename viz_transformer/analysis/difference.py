@@ -1,9 +1,11 @@
-"""Lines up two token lists, so that their attention can be subtracted."""
+"""How two traces' attention differs: which tokens line up, and how far each head moved."""
 
 from collections.abc import Sequence
 from difflib import SequenceMatcher
 
-from viz_transformer.trace import Token
+import numpy as np
+
+from viz_transformer.trace import Floats, Token
 
 
 def matching_positions(
@@ -19,3 +21,11 @@ def matching_positions(
         [block.a + step for block in blocks for step in range(block.size)],
         [block.b + step for block in blocks for step in range(block.size)],
     )
+
+
+def share_moved(change: Floats) -> Floats:
+    """(…, query, key) → (…): the share of a row's weight that went to other keys, on average.
+
+    What one key gains another loses, hence the half: 0 is no change, and 1 is all of it.
+    """
+    return np.abs(change).sum(axis=-1).mean(axis=-1) / 2

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from viz_transformer.analysis.difference import matching_positions
+from viz_transformer.analysis.difference import matching_positions, share_moved
 from viz_transformer.errors import InputError
 from viz_transformer.strings import Message
 from viz_transformer.trace import Floats
@@ -81,11 +81,8 @@ class StackChange:
 
     @cached_property
     def moved(self) -> Floats:
-        """(layer, head): the share of a row's weight that went to other keys, on average.
-
-        What one key gains another loses, hence the half: 0 is no change, and 1 is all of it.
-        """
-        return np.abs(self.values).sum(axis=-1).mean(axis=-1) / 2
+        """(layer, head)"""
+        return share_moved(self.values)
 
     @cached_property
     def scale(self) -> Scale:
