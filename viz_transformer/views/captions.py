@@ -20,6 +20,11 @@ def token_axis(tokens: Sequence[Token], title: Message) -> Axis:
     return Axis([token_label(token) for token in tokens], title)
 
 
+def stack_name(name: str) -> Message:
+    """Short enough for a switch."""
+    return Message(f"attention.stack_{name}")
+
+
 def stack_title(name: str) -> Message:
     return Message(f"picture.stack_{name}")
 

@@ -16,6 +16,7 @@ from viz_transformer.errors import InputError
 from viz_transformer.strings import Language, Message
 from viz_transformer.trace import Trace
 from viz_transformer.views.attention import ShownStack, default_stack, meaningful_answer
+from viz_transformer.views.captions import stack_name
 from viz_transformer.views.colours import palettes
 from viz_transformer.views.media.pictures import Overlay
 from viz_transformer.views.overview import HeadGrid
@@ -81,7 +82,7 @@ def stack_pictures(trace: Trace, shown: ShownStack, selection: Selection) -> dic
     first = shown.picture(chosen)
     others = [found.query for found in first.found] if isinstance(first, Overlay) else []
     return {
-        "label": Message(f"attention.stack_{shown.name}"),
+        "label": stack_name(shown.name),
         "backdrop": shown.backdrop,
         "keys": len(shown.stack.keys),
         "first": head_pictures(trace, shown, chosen),

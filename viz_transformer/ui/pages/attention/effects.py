@@ -7,6 +7,7 @@ from viz_transformer.trace import Floats
 from viz_transformer.ui.blocks import Block, Button, Chip, Chips, Group, Paragraph, Progress
 from viz_transformer.ui.jobs import Job
 from viz_transformer.ui.pages.attention.state import UNMARK, Effects, Page
+from viz_transformer.views.captions import stack_name
 from viz_transformer.views.colours import number
 
 LEADERS_SHOWN = 4
@@ -39,7 +40,3 @@ def leaders(effects: Effects) -> Block:
         for stack, layer, head, change in effects[:LEADERS_SHOWN]
     ]
     return Group("row", [Paragraph(Message("attention.leaders"), "label"), Chips(chips)])
-
-
-def stack_name(stack: str) -> Message:
-    return Message(f"attention.stack_{stack}")

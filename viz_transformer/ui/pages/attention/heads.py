@@ -9,7 +9,7 @@ from viz_transformer.trace import Floats, Head
 from viz_transformer.ui.blocks import Block, Button, Change, Choice, Figure, Group
 from viz_transformer.ui.pages.attention import effects
 from viz_transformer.ui.pages.attention.state import UNMARK, Page, format_heads
-from viz_transformer.views.captions import token_label
+from viz_transformer.views.captions import stack_name, token_label
 from viz_transformer.views.overview import HeadGrid, Place
 
 
@@ -51,7 +51,7 @@ def heads_card(page: Page, order: Order | None) -> Block:
 def stack_choice(page: Page) -> Block | None:
     if len(page.trace.stacks) == 1:
         return None
-    names = {stack: effects.stack_name(stack) for stack in page.trace.stacks}
+    names = {stack: stack_name(stack) for stack in page.trace.stacks}
     forget = {**UNMARK, "rollout": None}
     everywhere = ("entropy",) if page.visit.media_kind else analysis.CROSS_SCORES
     if page.options.sort not in (*everywhere, "effect"):

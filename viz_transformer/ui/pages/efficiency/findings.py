@@ -20,6 +20,7 @@ from viz_transformer.ui.pages.train.watching import (
     state_line,
 )
 from viz_transformer.ui.visit import Visit
+from viz_transformer.views.captions import stack_name
 from viz_transformer.views.colours import Scale
 from viz_transformer.views.pictures import Axis, Matrix
 
@@ -92,7 +93,7 @@ def head_matrix(
         table[layers.index(head[:2]), head[2]] = np.nan if head in hidden else value
     has_stacks = len({stack for stack, _ in layers}) > 1
     names = [
-        f"{Message(f'train.stack_{stack}').render(language)} {layer}" if has_stacks else str(layer)
+        f"{stack_name(stack).render(language)} {layer}" if has_stacks else str(layer)
         for stack, layer in layers
     ]
     most = max(values.values()) or 1.0

@@ -17,6 +17,7 @@ from viz_transformer.ui.experiments import answer_row
 from viz_transformer.ui.pages.masks.patterns import DIALS, Shape
 from viz_transformer.ui.pages.masks.state import bar_trace, read_head
 from viz_transformer.ui.visit import Visit
+from viz_transformer.views.captions import stack_name
 from viz_transformer.views.masks import mask_matrix, share_of, weights_matrix
 
 MOST_STROKES = 500
@@ -112,7 +113,7 @@ def render(visit: Visit) -> Iterator[Block]:
 
 
 def choices(trace: Trace, stack: str, start: str, shape: Shape) -> list[Block | None]:
-    stacks = {name: Message(f"attention.stack_{name}") for name in trace.stacks}
+    stacks = {name: stack_name(name) for name in trace.stacks}
     starts = {name: Message(f"masks.start_{name}") for name in ("own", "open")}
     if stack != "cross":  # the patterns are about a text looking at itself
         starts |= {name: Message(f"masks.pattern_{name}") for name in DIALS}

@@ -12,7 +12,7 @@ from viz_transformer.training.runs.folder import Run
 from viz_transformer.training.runs.records import History, Status
 from viz_transformer.ui.blocks import Block, Button, Figure, Group, Paragraph, Table
 from viz_transformer.ui.pages.train.replay import Replay
-from viz_transformer.views.captions import head_title, stack_title
+from viz_transformer.views.captions import head_title, stack_name, stack_title
 
 MOVERS_SHOWN = 6
 
@@ -76,7 +76,7 @@ def movers(replay: Replay) -> Iterator[Block]:
     current = replay.selection
     for place in sorted(shares, key=lambda place: -shares[place])[:MOVERS_SHOWN]:
         stack, layer, head = place
-        name = Message(f"train.stack_{stack}")
+        name = stack_name(stack)
         yield Button(
             Message("train.mover", stack=name, layer=layer, head=head, share=shares[place]),
             {"stack": stack, "layer": layer, "head": head},

@@ -18,7 +18,7 @@ from viz_transformer.ui.blocks import Block, Button, Choice, Figure, Group, Para
 from viz_transformer.ui.pages.train.data import clipped
 from viz_transformer.ui.visit import Visit
 from viz_transformer.views.attention import ShownStack
-from viz_transformer.views.captions import stack_title
+from viz_transformer.views.captions import stack_name, stack_title
 from viz_transformer.views.change import StackChange
 from viz_transformer.views.overview import HeadGrid
 from viz_transformer.views.selection import Index, Selection
@@ -119,7 +119,7 @@ def replay_controls(replay: Replay) -> Block:
 
 
 def stack_choice(replay: Replay) -> Block | None:
-    names = {name: Message(f"train.stack_{name}") for name in replay.trace(-1).stacks}
+    names = {name: stack_name(name) for name in replay.trace(-1).stacks}
     if len(names) == 1:
         return None
     label, forget = stack_title(str(replay.selection.stack)), {"layer": None, "head": None}
