@@ -1,6 +1,5 @@
 """The server's replies for models of photos and sound, without a browser."""
 
-import hashlib
 import itertools
 
 import numpy as np
@@ -33,8 +32,8 @@ def server(tmp_path_factory):
 class Person:
     """Keeps an address, as a browser does."""
 
-    def __init__(self, server, folder, name="ada"):
-        self.server, self.folder, self.name, self.address = server, folder, name, {}
+    def __init__(self, server, name="ada"):
+        self.server, self.name, self.address = server, name, {}
 
     def request(self, action="", **change):
         self.address = {k: str(v) for k, v in (self.address | change).items() if v is not None}
@@ -46,11 +45,8 @@ class Person:
         return reply
 
     def upload(self, content, name="mine.bin", **change):
-        path = self.folder / hashlib.sha256(content).hexdigest() / name
-        path.parent.mkdir(exist_ok=True)
-        path.write_bytes(content)
-        reply = self.ask(f"receive {path}", **change)
-        assert not path.exists()
+        reply = self.ask(f"receive {self.server.arrivals.keep(name, content)}", **change)
+        assert not self.server.arrivals.files
         return reply
 
     def picture(self, name="attention", **change):
@@ -58,9 +54,8 @@ class Person:
 
 
 @pytest.fixture
-def ada(server, tmp_path, monkeypatch):
-    monkeypatch.setenv("GRADIO_TEMP_DIR", str(tmp_path))
-    return Person(server, tmp_path)
+def ada(server):
+    return Person(server)
 
 
 def block(reply, kind):
@@ -97,7 +92,7 @@ def test_an_upload_is_what_is_traced_and_is_its_senders_alone(ada):
     link, python = copyables(reply)
     assert "upload" not in link and "not part of a link" in text_of(reply)
     assert "model.trace(image='holiday.png')" in python
-    other = Person(ada.server, ada.folder, "bob").ask(**ada.address)
+    other = Person(ada.server, "bob").ask(**ada.address)
     assert "another browser" in errors(other)[0] and "holiday" not in text_of(other)
 
 
@@ -203,3 +198,18 @@ def test_the_python_lines_run(server, ada, tmp_path, monkeypatch):
     vt.save_view(link, "node", "node.svg", audio="mine.wav")
     assert {path.name for path in tmp_path.glob("*.svg")} == {"attention.svg", "node.svg"}
     assert "audio='mine.bin'" in copyables(ada.upload(CLIP, model="whisper", page="decoding"))[1]
+
+
+def test_the_spoken_language_is_chosen_in_the_bar(ada, monkeypatch):
+    ada.upload(CLIP, model="whisper")
+    loaded = model(ada.server, "whisper")
+    rows = {}
+    for language in ("zh", "en"):
+        reply = ada.ask(language=language, stack="cross")
+        assert f".in_language('{language}')" in copyables(reply)[1]
+        rows[language] = ada.picture().rows.labels[0]
+    assert rows == {"zh": "<|zh|>", "en": "<|en|>"}
+    monkeypatch.setattr(loaded.in_language("zh"), "trace", None)  # a repeat runs no model
+    assert errors(ada.ask(language="zh")) == []
+    assert "klingon" in errors(ada.ask(language="klingon"))[0]
+    assert errors(ada.ask(model="vit", upload=None, stack=None)) == []

@@ -7,7 +7,7 @@ from typing import Literal
 
 from viz_transformer.models import catalog
 from viz_transformer.models.loading import needs_download
-from viz_transformer.strings import Language, Message
+from viz_transformer.strings import Language, Message, Text
 from viz_transformer.training.runs import wording
 from viz_transformer.training.runs.folder import Run
 from viz_transformer.ui.blocks import (
@@ -29,7 +29,16 @@ PAGES = ("attention", "steps", "positions", "masks", "decoding", "train", "effic
 LOOK = ("lang", "theme", "__theme", "present")
 LESSON = ("lesson", "lesson_step", "reveal")
 # These follow the user from page to page.
-INPUT = ("model", "text", "pair", "target", "sample", "upload")
+INPUT = ("model", "text", "pair", "target", "sample", "upload", "language")
+SHELVES = ("runs", "ready", "image", "audio", "hub")  # the picker's headings
+SPOKEN = {
+    "zh": "中文",
+    "en": "English",
+    "ja": "日本語",
+    "de": "Deutsch",
+    "fr": "Français",
+    "es": "Español",
+}
 
 
 @dataclass(frozen=True)
@@ -50,6 +59,8 @@ def switch_model(visit: Visit, name: str) -> Change:
     is_alike = visit.inputs == (entry.inputs if entry else ("text",))  # a sentence is no caption
     if is_alike and visit.text.strip() and all(visit.text != e.text for e in visit.examples):
         kept.append("text")
+    if entry and "audio" in entry.inputs:
+        kept.append("language")
     if entry and any(e.sample == visit.parameters.get("sample") for e in entry.examples):
         kept.append("sample")
     return {**keeping(visit, *kept), "model": name}
@@ -67,7 +78,7 @@ def masthead(visit: Visit, share_menu: Block) -> Block:
     look = [
         share_menu,
         Button(Message("app.present"), {"present": True}, style="present"),
-        Choice("theme", Message("app.theme"), theme, themes, "menu", show_label=False),
+        Choice("theme", Message("app.theme"), theme, themes, "menu"),
         Choice("lang", Message("app.language"), visit.language, languages, show_label=False),
     ]
     return Group(
@@ -110,6 +121,11 @@ def input_bar(visit: Visit, tied_to_text: Collection[str]) -> Block:
     )
 
 
+def model_bar(visit: Visit) -> Block:
+    """For a view that reads no text."""
+    return Group("bar row", [model_picker(visit)])
+
+
 def media_bar(visit: Visit, kind: Kind, forget: Change) -> Block:
     intake = media_input(visit, kind, forget)  # first, since a new upload changes the address
     examples = [
@@ -132,7 +148,16 @@ def media_bar(visit: Visit, kind: Kind, forget: Change) -> Block:
         also=forget,
     )
     fields = [intake, captions if "text" in visit.inputs else None]
+    fields += [language_menu(visit, forget) if kind == "audio" else None]
     return Group("bar row", [model_picker(visit), *fields, Group("examples row", examples)])
+
+
+def language_menu(visit: Visit, forget: Change) -> Block:
+    """A link may name any other language that the model knows."""
+    chosen = visit.spoken_language
+    names: dict[str, Text] = {"": Message("intake.language_detected"), **SPOKEN}
+    names.setdefault(chosen, chosen[:40])
+    return Choice("language", Message("intake.language"), chosen, names, "menu", also=forget)
 
 
 def shows_pair(visit: Visit) -> bool:
@@ -173,9 +198,24 @@ def model_picker(visit: Visit) -> Block:
         placeholder=Message("app.other_model_placeholder"),
         also=switch_model(visit, ""),
     )
-    items = [other if visit.is_owner else None, *map(run_item, runs), *map(item, visit.entries)]
+    shelves: dict[str, list[Block]] = {name: [] for name in SHELVES}
+    shelves["runs"] += map(run_item, runs)
+    for entry in visit.entries:
+        shelves[shelf_of(entry)].append(item(entry))
+    groups = [
+        Group(f"shelf-{name} shelf", [Paragraph(Message(f"app.shelf_{name}"), "label"), *items])
+        for name, items in shelves.items()
+        if items
+    ]
     label = Message("app.model", model=short_name(visit.model_name))
-    return Fold(label, items, popup=True, style="picker")
+    menu = [other if visit.is_owner else None, Group("shelves", groups)]
+    return Fold(label, menu, popup=True, style="picker")
+
+
+def shelf_of(entry: catalog.Entry) -> str:
+    if entry.inputs[0] != "text":
+        return entry.inputs[0]
+    return "hub" if entry.download_bytes else "ready"
 
 
 def short_name(name: str) -> str:

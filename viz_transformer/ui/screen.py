@@ -71,7 +71,7 @@ def screen(visit: Visit) -> Iterator[Block]:
     if getattr(page, "SHOWS_TEXT", True):
         yield bar.input_bar(visit, getattr(page, "TIED_TO_TEXT", ()))
     elif getattr(page, "SHOWS_MODEL", True):
-        yield Group("bar row", [bar.model_picker(visit)])
+        yield bar.model_bar(visit)
     if visit.read(bar.Look).present:
         yield Button(Message("app.leave"), {"present": None}, style="leave", shortcut="Escape")
     yield from page.render(visit)

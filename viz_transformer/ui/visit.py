@@ -137,7 +137,13 @@ class Visit:
         if error := missing_extra(inputs):
             error.field = "model"
             raise error
-        return self.any_model(name)
+        model, spoken = self.any_model(name), "audio" in inputs and self.spoken_language
+        return model.in_language(spoken) if spoken else model
+
+    @property
+    def spoken_language(self) -> str:
+        """That of the clip. Empty leaves it to the model."""
+        return self.parameters.get("language", "") if self.media_kind == "audio" else ""
 
     def any_model(self, name: str) -> Model:
         if self.is_owner:

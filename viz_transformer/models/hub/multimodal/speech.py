@@ -63,6 +63,11 @@ class Transcriber(MediaModel, Generator):
         return WeakValueDictionary()
 
     @cached_property
+    def told(self) -> dict[Ids, Model]:
+        """One twin for each language, since the app remembers results by their model."""
+        return {}
+
+    @cached_property
     def template(self) -> list[int]:
         return prompt_template(self.network)
 
@@ -79,10 +84,13 @@ class Transcriber(MediaModel, Generator):
     def in_language(self, language: str) -> Model:
         if not getattr(self.network.generation_config, "lang_to_id", None):
             return super().in_language(language)
-        told = copy.copy(self)
-        told.template = prompt_template(self.network, language)
-        told.info = replace(self.info, max_length=told.longest_text())
-        return told
+        template = prompt_template(self.network, language)
+        if (key := tuple(template)) not in self.told:
+            told = copy.copy(self)
+            told.template, told.told = template, {}
+            told.info = replace(self.info, max_length=told.longest_text())
+            self.told[key] = told
+        return self.told[key]
 
     def longest_text(self) -> int:
         return self.network.config.max_target_positions - len(self.template)

@@ -50,9 +50,12 @@ def python_lines(page: Page) -> list[str]:
             file = Code(call(function, file, **options))
         inputs = {medium.kind: file, **inputs}
     texts = [trace.text] if "text" in page.visit.inputs else []
+    model = call("vt.load", page.visit.model_name)
+    if language := page.visit.spoken_language:
+        model = call(f"{model}.in_language", language)
     return [
         *imports,
-        "model = " + call("vt.load", page.visit.model_name),
+        f"model = {model}",
         "trace = " + call("model.trace", *texts, **{n: v for n, v in inputs.items() if v}),
         call("trace.save", "attention.svg", **chosen),
     ]

@@ -11,7 +11,7 @@ from typing import Literal, get_args
 
 from viz_transformer.strings import Message
 from viz_transformer.ui import bar
-from viz_transformer.ui.blocks import Block, Group
+from viz_transformer.ui.blocks import Block
 from viz_transformer.ui.experiments import part_tabs
 from viz_transformer.ui.visit import Visit
 
@@ -32,5 +32,5 @@ def render(visit: Visit) -> Iterator[Block]:
     if getattr(part, "SHOWS_TEXT", True):
         yield bar.input_bar(visit, getattr(part, "TIED_TO_TEXT", ()))
     elif getattr(part, "SHOWS_MODEL", True):
-        yield Group("bar row", [bar.model_picker(visit)])
+        yield bar.model_bar(visit)
     yield from part.render(visit)

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 from typing import Literal
 
 from viz_transformer.strings import Message
+from viz_transformer.ui import bar
 from viz_transformer.ui.blocks import Block
 from viz_transformer.ui.experiments import closed_model, part_tabs
 from viz_transformer.ui.pages.masks import batch, future, libraries, padding, paint, patterns
 from viz_transformer.ui.visit import Visit
 
+SHOWS_TEXT = SHOWS_MODEL = False  # the bar stands under the tabs, in the parts that it changes
 TIED_TO_TEXT = ("sentence", "strokes", "edit", "word")
 
 PARTS = {
@@ -31,7 +33,9 @@ class Part:
 def render(visit: Visit) -> Iterator[Block]:
     view = visit.read(Part).view
     yield part_tabs(view, {name: Message(f"masks.part_{name}") for name in PARTS})
-    if view not in WITHOUT_MODEL and visit.model().info.weights_only:
-        yield closed_model(visit, visit.model())
-    else:
-        yield from PARTS[view](visit)
+    if view not in WITHOUT_MODEL:
+        yield bar.input_bar(visit, TIED_TO_TEXT)
+        if visit.model().info.weights_only:
+            yield closed_model(visit, visit.model())
+            return
+    yield from PARTS[view](visit)

@@ -5,10 +5,13 @@ from dataclasses import dataclass
 from typing import Literal
 
 from viz_transformer.strings import Message
+from viz_transformer.ui import bar
 from viz_transformer.ui.blocks import Block
 from viz_transformer.ui.experiments import part_tabs
 from viz_transformer.ui.pages.positions import schemes, shuffle
 from viz_transformer.ui.visit import Visit
+
+SHOWS_TEXT = SHOWS_MODEL = False  # the bar stands under the tabs, in the parts that it changes
 
 PARTS = {
     "encoding": schemes.encoding,
@@ -27,4 +30,8 @@ class Part:
 def render(visit: Visit) -> Iterator[Block]:
     view = visit.read(Part).view
     yield part_tabs(view, {name: Message(f"positions.part_{name}") for name in PARTS}, ["chosen"])
+    if view == "shuffle":
+        yield bar.input_bar(visit, ())
+    elif view == "model":
+        yield bar.model_bar(visit)
     yield from PARTS[view](visit)

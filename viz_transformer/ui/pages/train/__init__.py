@@ -9,7 +9,7 @@ from viz_transformer.ui.pages.train.form import new_run_page
 from viz_transformer.ui.pages.train.watching import run_page
 from viz_transformer.ui.visit import Visit
 
-SHOWS_TEXT = False  # a run brings its own texts
+SHOWS_TEXT = SHOWS_MODEL = False  # a run brings its own texts, and the form chooses its model
 
 
 def render(visit: Visit) -> Iterator[Block]:

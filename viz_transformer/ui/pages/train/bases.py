@@ -38,7 +38,9 @@ def offered(visit: Visit, task: TrainingTask) -> dict[str, Text]:
     names += [run.name for run in runs if fits(run.order.task, task) and not is_int8(run)]
     is_listed = catalog.find(visit.model_name) or visit.model_name in [run.name for run in runs]
     if visit.is_owner and not is_listed:
-        names.insert(0, visit.model_name)  # whatever the bar's picker was given
+        names.insert(0, visit.model_name)  # whatever the picker was given on another page
+    if visit.is_owner and (typed := visit.parameters.get("base")) and typed not in options:
+        names.append(typed)
     return options | {name: Message("train.fine_tune", model=short_name(name)) for name in names}
 
 

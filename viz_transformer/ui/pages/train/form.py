@@ -113,6 +113,9 @@ def start_card(visit: Visit, chosen: Chosen) -> Block:
 def base_choice(visit: Visit, material: Material) -> Iterator[Block]:
     base, options = bases.chosen_base(visit, material), bases.offered(visit, material.data.task)
     yield Choice("base", Message("train.base"), base, options, "menu")
+    if visit.is_owner:
+        hint = Message("app.other_model_placeholder")
+        yield TextField("base", Message("train.other_base"), "", hint)
     try:
         base = bases.allowed_base(visit, base)
         if not bases.is_from_hub(visit, base):

@@ -92,7 +92,8 @@ def state_line(visit: Visit, run: Run, status: Status, history: History) -> Bloc
 
 def model_buttons(visit: Visit, run: Run) -> Iterator[Block]:
     if run.model.is_dir():
-        yield Button(Message("train.open_model"), {**bar.keeping(visit), "model": run.name})
+        opening = {**bar.keeping(visit), "model": run.name}
+        yield Button(Message("train.open_model"), opening, style="primary")
         yield Button(Message("train.download"), action=f"save-model {run.name}")
     if visit.is_owner and visit.server.access.public:
         verb = "unpublish" if run.published_flag.exists() else "publish"
