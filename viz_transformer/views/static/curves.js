@@ -13,7 +13,8 @@ export function create() {
     const axis = (title, log) => ({
       ...titledAxis(title, ink),
       type: log ? "log" : "linear",
-      ...(log && { minorloglabels: "complete", exponentformat: "none" }), // 200, not a small 2
+      exponentformat: "none", // 0.0002, not 200μ
+      ...(log && { minorloglabels: "complete" }), // 200, not a small 2
       gridcolor: ink.line,
       zerolinecolor: ink.hatching,
     });
