@@ -12,7 +12,7 @@ import numpy as np
 
 import viz_transformer as vt
 from viz_transformer.strings import render
-from viz_transformer.ui.blocks import Chips, Paragraph, Progress, Table
+from viz_transformer.ui.blocks import Chips, Paragraph, Progress
 from viz_transformer.ui.screen import every_block, figures, find_picture, screen
 from viz_transformer.ui.visit import Request, Server, Visit
 
@@ -128,9 +128,9 @@ def chip(page, claim):
 
 
 def column(page, claim):
-    """A table's column from the top, each cell with or without its small print."""
-    [table] = page.all(Table)
-    cells = [row[table.header.index(claim["column"])].chips[0] for row in table.rows]
+    """A column of the logit lens from the top, each cell with or without its small print."""
+    lens = find_picture(page.blocks, "lens")
+    cells = [row[index(lens.columns, claim["column"])] for row in lens.cells]
     for cell, wanted in zip(cells, claim["cells"], strict=True):
         assert wanted in (cell.text, f"{cell.text} {cell.detail}")
 

@@ -49,7 +49,9 @@ class Reader:
         return list(steps.render(self.visit(step=step, **change)))
 
     def pictures(self, step, **change):
-        return {f.name: f.picture for f in screen.figures(self.blocks(step, **change))}
+        """The step's matrices."""
+        found = screen.figures(self.blocks(step, **change))
+        return {f.name: f.picture for f in found if f.name not in ("architecture", "lens")}
 
     def numbers(self, step, **change):
         pictures = self.pictures(step, **change)

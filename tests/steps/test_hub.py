@@ -8,6 +8,7 @@ from tests.steps.reader import Reader
 from tests.steps.test_arithmetic import follow_head, same
 from viz_transformer.errors import InputError
 from viz_transformer.models.loading import wrap
+from viz_transformer.ui.screen import find_picture
 
 TEXT = "the cat sat on the mat"
 
@@ -101,5 +102,5 @@ def test_the_real_gpt2_settles_on_its_answer(hub_model):
     text = "When Mary and John went to the store, John gave a drink to"
     reader = Reader(hub_model("openai-community/gpt2"), text=text)
     follow_head(reader, "decoder", 8, layer=9, head=9)
-    [lens] = reader.tables("lens")
-    assert lens[-1][-1] == "Mary" != lens[1][-1]
+    lens = find_picture(reader.blocks("lens"), "lens").cells
+    assert lens[-1][-1].text == "Mary" != lens[1][-1].text

@@ -5,8 +5,9 @@ from viz_transformer.errors import InputError
 from viz_transformer.nn.attention import attention
 from viz_transformer.ui.blocks import Button
 from viz_transformer.ui.pages import steps
-from viz_transformer.ui.pages.steps.blocks import Diagram, Formula
+from viz_transformer.ui.pages.steps.blocks import Formula
 from viz_transformer.ui.pages.steps.source import quote
+from viz_transformer.ui.screen import find_picture
 from viz_transformer.views.export import picture_bytes
 
 
@@ -64,13 +65,12 @@ def test_a_language_model_runs_free_from_the_middle_of_its_text():
     ],
 )
 def test_the_diagram_follows_the_config(pre_norm, layer):
-    [diagram] = Reader(tiny("tagger", pre_norm=pre_norm, layers=3)).find(Diagram, "scores")
+    reader = Reader(tiny("tagger", pre_norm=pre_norm, layers=3))
+    diagram = find_picture(reader.blocks("scores"), "architecture")
     boxes = [shape for shape in diagram.shapes if shape.change]
     names = f"tokens embeddings positions {layer} logits probabilities loss lens"
-    assert [box.style.split()[1] for box in boxes] == names.split()
-    assert [box.style.split()[1] for box in boxes if "current" in box.style] == [
-        "encoder_attention"
-    ]
+    assert [box.name for box in boxes] == names.split()
+    assert [box.name for box in boxes if box.is_current] == ["encoder_attention"]
     assert "× 3" in [shape.label for shape in diagram.shapes]
 
 

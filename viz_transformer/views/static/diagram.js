@@ -16,13 +16,14 @@ function arrow(points) {
   return svg("g", { class: "arrow" }, svg("polyline", { points }), svg("polygon", { points: tip }));
 }
 
-function shape({ label, style, x, y, width, height, change }, app) {
-  const at = style === "repeated" ? { x: x + 7, y: y + 9 } : { x: x + width / 2, y: y + height / 2 };
+function shape({ label, role, colour, is_current, x, y, width, height, change }, app) {
+  const at = role === "frame" ? { x: x + 7, y: y + 9 } : { x: x + width / 2, y: y + height / 2 };
   const parts = [svg("rect", { x, y, width, height, rx: 5 }), svg("text", at, label)];
-  if (!change) return svg("g", { class: style }, ...parts);
+  if (!change) return svg("g", { class: `diagram-${role}` }, ...parts);
   const button = { role: "button", tabindex: 0, "data-step": change.step };
-  const element = svg("g", { class: style, ...button }, ...parts);
-  if (element.matches(".current")) element.ariaCurrent = "step";
+  const element = svg("g", { class: `${role} ${is_current ? "current" : ""}`, ...button }, ...parts);
+  element.style.setProperty("--hue", colour);
+  if (is_current) element.ariaCurrent = "step";
   element.onclick = () => app.set(change);
   element.onkeydown = (event) => {
     if (event.key !== "Enter" && event.key !== " ") return;
@@ -36,10 +37,11 @@ export function create(app) {
   const element = svg("svg", { class: "diagram", role: "group" });
   return {
     element,
-    update({ label, bounds, shapes, arrows }) {
+    draw() {}, // an SVG scales by itself
+    update({ title, bounds, shapes, arrows }) {
       const focused = element.querySelector(":focus-visible")?.dataset.step;
       const drawn = shapes.map((each) => shape(each, app));
-      element.ariaLabel = label;
+      element.ariaLabel = title;
       element.setAttribute("viewBox", bounds.join(" "));
       element.replaceChildren(...drawn, ...arrows.map(arrow));
       if (focused) drawn.find((each) => each.dataset.step === focused)?.focus();

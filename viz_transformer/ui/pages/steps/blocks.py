@@ -6,8 +6,7 @@ from functools import cache
 
 from latex2mathml.converter import convert
 
-from viz_transformer.strings import Text
-from viz_transformer.ui.blocks import Block, Change, Control
+from viz_transformer.ui.blocks import Block, Control
 
 mathml = cache(convert)
 
@@ -30,25 +29,3 @@ class Numbers(Control):
     kind = "numbers"
     rows: Sequence[str]
     largest: int
-
-
-@dataclass(frozen=True)
-class Shape:
-    """A box of a diagram. One with a `change` is a button."""
-
-    label: Text
-    style: str
-    x: float
-    y: float
-    width: float
-    height: float
-    change: Change | None = None
-
-
-@dataclass(frozen=True)
-class Diagram(Block):
-    kind = "diagram"
-    label: Text
-    bounds: tuple[float, float, float, float]  # left, top, width, height
-    shapes: Sequence[Shape]
-    arrows: Sequence[Sequence[tuple[float, float]]]

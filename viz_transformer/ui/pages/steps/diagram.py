@@ -3,9 +3,10 @@
 from collections.abc import Iterator, Sequence
 
 from viz_transformer.strings import Message
-from viz_transformer.ui.pages.steps.blocks import Diagram, Shape
+from viz_transformer.ui.blocks import Figure
 from viz_transformer.ui.pages.steps.route import Box
 from viz_transformer.ui.pages.steps.state import Page
+from viz_transformer.views.diagram import Diagram, Role, Shape
 
 Arrow = list[tuple[float, float]]
 
@@ -14,9 +15,17 @@ FRAME = 10  # more room where a layer begins and ends
 LANE = 9  # between a box and the residual connection that goes round it
 GUTTER = 34
 WIDTHS = {1: 190, 2: 118}  # of a box, by the number of columns
+PLAIN = "#7b8494"
+COLOURS = {
+    "#c2418f": ("embeddings", "positions", "input"),
+    "#e8811a": ("encoder_attention", "decoder_attention", "cross_attention"),
+    "#b5a000": ("norm", "add", "add_norm", "final_norm"),
+    "#3aaed8": ("feed_forward", "layer"),
+    "#1a9e77": ("logits", "probabilities", "loss"),
+}
 
 
-def diagram(page: Page) -> Diagram:
+def diagram(page: Page) -> Figure:
     sides = list(dict.fromkeys(step.side for step in page.steps))
     width = WIDTHS[len(sides)]
     shapes: list[Shape] = []
@@ -30,22 +39,22 @@ def diagram(page: Page) -> Diagram:
         arrows += connections(boxes, column, outwards)
         columns.append(column)
     if len(columns) == 2:
-        cross = next(shape for shape in columns[1] if "cross_attention" in shape.style)
+        cross = next(shape for shape in columns[1] if shape.name == "cross_attention")
         arrows.append(across(columns[0][-1], cross))
     asides = [box for box in page.boxes if box.aside]
     y = min(columns[-1][-1].y + len(asides) * (HEIGHT + GAP), columns[0][-1].y - GAP)
     for count, box in enumerate(asides, 1):
         shapes.append(button(page, box, 0, y - count * (HEIGHT + GAP), width))
-    left, top = min(s.x for s in shapes) - 3, min(s.y for s in shapes) - 3
-    right, bottom = max(s.x + s.width for s in shapes), max(s.y + s.height for s in shapes)
-    bounds = (left, top, right - left + 3, bottom - top)
-    return Diagram(Message("steps.diagram", model=page.walk.trace.model), bounds, shapes, arrows)
+    title, model = Message("steps.diagram"), page.walk.trace.model
+    picture = Diagram(title=title, model=model, shapes=shapes, arrows=arrows)
+    return Figure("architecture", picture, style="fill")
 
 
 def button(page: Page, box: Box, x: float, y: float, width: float) -> Shape:
-    style = " ".join(["box", box.name, *["aside"] * box.aside, *["current"] * (box == page.box)])
-    label = Message(f"steps.box_{box.name}")
-    return Shape(label, style, x, y, width, HEIGHT, page.go_to(box.steps[0]))
+    label, change = Message(f"steps.box_{box.name}"), page.go_to(box.steps[0])
+    role: Role = "aside" if box.aside else "box"
+    colour = next((colour for colour, names in COLOURS.items() if box.name in names), PLAIN)
+    return Shape(label, role, x, y, width, HEIGHT, box.name, colour, box == page.box, change)
 
 
 def stacked(page: Page, boxes: Sequence[Box], x: float, width: float) -> list[Shape]:
@@ -65,8 +74,8 @@ def surroundings(
     first, top = inside[0], inside[-1].y - 18
     x = first.x - 6 - (LANE if outwards < 0 else 0)
     width, height = first.width + 12 + LANE, first.y + HEIGHT + 13 - top
-    frame = Shape(f"× {page.walk.trace.shapes[side][0]}", "repeated", x, top, width, height)
-    name = Shape(Message(f"steps.side_{side}"), "side", first.x, -GAP + 2, first.width, 18)
+    frame = Shape(f"× {page.walk.trace.shapes[side][0]}", "frame", x, top, width, height)
+    name = Shape(Message(f"steps.side_{side}"), "name", first.x, -GAP + 2, first.width, 18)
     return [frame, name]
 
 

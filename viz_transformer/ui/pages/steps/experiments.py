@@ -2,32 +2,38 @@
 
 from viz_transformer.models.experiments.readout import Output
 from viz_transformer.strings import Message, Text
-from viz_transformer.ui.blocks import Block, Button, Chip, Chips, Group, Paragraph, Table
+from viz_transformer.ui.blocks import Block, Button, Chip, Chips, Figure, Group, Paragraph, Table
+from viz_transformer.ui.pages.attention.answer import percent
 from viz_transformer.ui.pages.steps.outputs import chip, row_labels
 from viz_transformer.ui.pages.steps.scene import Row, Scene
 from viz_transformer.ui.pages.steps.state import Page
-
-FEW_DEPTHS = 7  # so many rows have room for a second line
+from viz_transformer.views.guesses import Guess, Guesses
+from viz_transformer.views.pictures import Axis
 
 
 def lens(page: Page) -> Scene:
     found, output = page.walk.lens, page.walk.output
     assert found and output
-    rows: list[list[Text | Block]] = []
-    for depth, guesses in enumerate(found.guesses):
-        name = Message("steps.after_layer", layer=depth - 1) if depth else Message("steps.at_input")
-        pairs = zip(guesses, found.guesses[-1], strict=True)
-        cells = [Chips([chip(own, "marked" * (own.text == last.text))]) for own, last in pairs]
-        rows.append([name, *cells])
-    table = Table([Message("steps.axis_read"), *row_labels(page, found.rows)], rows)
+    layers = [Message("steps.after_layer", layer=layer) for layer in range(len(found.guesses) - 1)]
+    cells = [
+        [
+            Guess(own.text, own.probability, percent(own.probability), own.text == last.text)
+            for own, last in zip(guesses, found.guesses[-1], strict=True)
+        ]
+        for guesses in found.guesses
+    ]
     note = Message("steps.some_rows", first=found.rows[0], last=found.rows[-1])
-    is_cut = len(found.rows) < len(output.log_probs)
-    return Scene(
-        "lens",
-        r"p^{(\ell)} = \text{softmax}(\text{Head}(X^{(\ell)}))",
-        [Group("listing lens shallow" if len(rows) <= FEW_DEPTHS else "listing lens", [table])],
-        below=[Paragraph(note, "hint") if is_cut else None],
+    table = Guesses(
+        title=Message("steps.box_lens"),
+        model=page.walk.trace.model,
+        notes=[note] if len(found.rows) < len(output.log_probs) else [],
+        rows=[Message("steps.at_input"), *layers],
+        columns=Axis(row_labels(page, found.rows), Message("steps.axis_read")),
+        cells=cells,
+        marking=Message("steps.lens_marking"),
     )
+    formula = r"p^{(\ell)} = \text{softmax}(\text{Head}(X^{(\ell)}))"
+    return Scene("lens", formula, [Figure("lens", table)])
 
 
 def forcing(page: Page) -> Scene:
