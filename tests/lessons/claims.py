@@ -20,6 +20,7 @@ MEASURES = {
     "rows": len,
     "columns": lambda values: values.shape[1],
     "largest": lambda values: np.abs(values).max(),
+    "total": np.sum,
     "spread": np.std,
     "zeros": lambda values: (values == 0).mean(),
     "mean_peak": lambda values: values.max(axis=1).mean(),
@@ -76,8 +77,17 @@ def index(axis, label):
 
 def figure(page, claim):
     matrix = find_picture(page.blocks, claim["figure"])
-    values, rows, columns = matrix.values, matrix.rows, matrix.columns
+    values = matrix.values
+    rows, columns = (getattr(matrix, axis, None) for axis in ("rows", "columns"))  # not on a photo
     match claim:
+        case {"differs_from": other}:
+            check_number(np.abs(values - find_picture(page.blocks, other).values).max(), claim)
+        case {"heaviest_row": row}:
+            assert rows.labels[values.sum(axis=1).argmax()] == row
+        case {"around": [row, column]}:
+            check_number(values[row - 1 : row + 2, column - 1 : column + 2].sum(), claim)
+        case {"in_order": labels}:
+            assert (np.diff([values[index(rows, label)].argmax() for label in labels]) > 0).all()
         case {"strongest": links}:
             assert {
                 row: columns.labels[values[index(rows, row)].argmax()] for row in links

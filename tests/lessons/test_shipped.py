@@ -45,9 +45,9 @@ def numbers(text):
     return set(re.findall(r"\d+\.\d+%?|\d+%|\d{2,}", text))
 
 
-def test_only_the_comparison_needs_a_download():
-    assert len(shipped_files()) == 12
-    assert {place.name for place in PLACES if is_from_hub(place)} == {"families"}
+def test_only_the_lessons_on_other_models_need_a_download():
+    assert len(shipped_files()) == 14
+    assert {place.name for place in PLACES if is_from_hub(place)} == {"families", "senses"}
 
 
 @pytest.mark.parametrize("place", cases(PLACES, loads_model=False))
