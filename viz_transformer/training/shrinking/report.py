@@ -39,7 +39,8 @@ def table(run: Run, findings: Findings) -> tuple[list[Text], list[list[Text]]]:
     rows += [
         [Message("shrinking.parameters"), *(f"{each.parameters:,}" for each in measures)],
         [Message("shrinking.memory"), *(megabytes(each.memory_bytes) for each in measures)],
-        [Message("shrinking.file"), *map(stored, measures)],
+        [Message("shrinking.file"), *(megabytes(each.file_bytes) for each in measures)],
+        [Message("shrinking.bits"), *map(stored_bits, measures)],
         [Message("shrinking.time_one"), *(f"{each.milliseconds:.2f} ms" for each in measures)],
         [Message("shrinking.time_many"), *(f"{m.batch_milliseconds:.1f} ms" for m in measures)],
     ]
@@ -70,14 +71,12 @@ def megabytes(count: int) -> str:
     return f"{count / 1e6:.{1 if count >= 10**7 else 2}f} MB"
 
 
-def stored(measure: Measure) -> Message:
+def stored_bits(measure: Measure) -> str:
     """A shipped model's file is in half precision, so it is half of what the model takes."""
     each = measure.file_bytes / measure.parameters
     if measure.memory_bytes < 4 * measure.parameters:  # int8, in which some floats remain
-        bits = "8" if each < 1.3 else "8/32"
-    else:
-        bits = "16" if each < 3 else "32"
-    return Message("shrinking.stored", size=megabytes(measure.file_bytes), bits=bits)
+        return "8" if each < 1.3 else "8/32"
+    return "16" if each < 3 else "32"
 
 
 def verdicts(run: Run, findings: Findings) -> Iterator[Message]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import torch
@@ -102,9 +103,14 @@ def pictures(visit: Visit, run: Run, findings: Findings) -> Iterator[Block]:
         scores.append(Curve(name, steps, values, markers=True, colour=int(not is_taught)))
         losses.append(replace(scores[-1], y=[score.loss for score in history.scores]))
     is_cost = metric == "perplexity"
+    given = run.shrinking and run.shrinking.answers
+    notes = [Message("shrinking.read_more", given=given)] if given else []
+    about: dict[str, Any] = {"subtitle": wording.origin(first), "notes": notes}
     figures = [
-        curves.figure("metric", curves.on_held_out(metric), scores, log_y=is_cost),
-        curves.figure("loss", curves.on_held_out("loss"), losses, Message("shrinking.twins")),
+        curves.figure("metric", curves.on_held_out(metric), scores, log_y=is_cost, **about),
+        curves.figure(
+            "loss", curves.on_held_out("loss"), losses, Message("shrinking.twins"), **about
+        ),
     ]
     overlay = ",".join(each.name for each in students[1:]) or None
     change = {**bar.keeping(visit), "page": "train", "run": students[0].name, "overlay": overlay}

@@ -102,6 +102,7 @@ def head_matrix(
     return Matrix(
         values=np.nan_to_num(table),
         mask=np.isfinite(table),
+        removed=bool(hidden),
         rows=Axis(names, Message("picture.layer_axis")),
         columns=Axis([str(n) for n in range(table.shape[1])], Message("picture.head_axis")),
         scale=Scale(label, 0, top),

@@ -94,11 +94,14 @@ def moved(visit: Visit, run: Run, findings: Findings) -> Iterator[Block]:
         for layer, heads in enumerate(layers)
         for head, share in enumerate(heads)
     }
+    pruned = [head for head, share in shares.items() if not share]
     matrix = head_matrix(
         shares,
         visit.language,
         Message("shrinking.moved_scale"),
+        pruned,
         title=Message("shrinking.moved"),
         subtitle=Message("shrinking.moved_on", model=run.name, count=findings.traced),
+        notes=[Message("shrinking.were_removed")] if pruned else [],
     )
     yield Group("card", [Figure("moved", matrix, Message("shrinking.moved_caption"))])
