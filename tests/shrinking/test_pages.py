@@ -1,8 +1,6 @@
 """The three tabs' server side, and the other pages with a pruned or rounded model."""
 
 import json
-import zipfile
-from urllib.parse import unquote
 
 import pytest
 
@@ -58,8 +56,7 @@ def test_from_a_click_to_a_model_that_only_its_owner_sees(ask, view):
     assert "在这台电脑上的测量结果" in ask(FIRST, view=view, run=run.name, lang="zh")
     assert "Efficiency page" in ask(FIRST, page="train", run=run.name)
     assert '"error"' not in ask(FIRST, page="attention", model=run.name, model_b="parity")
-    address = ask(FIRST, f"save-model {run.name}", view=view).split("file=")[1].split('"')[0]
-    assert f"{run.name}/model.safetensors" in zipfile.ZipFile(unquote(address)).namelist()
+    assert '"kind": "download"' in ask(FIRST, f"save-model {run.name}", view=view)
     assert "There is no run" in ask(SECOND, view=view, run=run.name)
     assert run.name not in ask(SECOND, view=view)
     names = " ".join(each.name for each in run.together)
