@@ -168,7 +168,7 @@ def test_front_matter_and_requirements(tmp_path):
     assert len(card.short_description) <= 60
     assert "--model=openai-community/gpt2" in (tmp_path / card.app_file).read_text("utf-8")
     lines = (tmp_path / "requirements.txt").read_text("utf-8").splitlines()
-    assert {"spaces", "torch>=2.8,<2.12", "av>=14"} <= set(lines)
+    assert {"spaces", "torch>=2.11,<2.12", "av>=14"} <= set(lines)
     assert not any(line.startswith((".", "-")) for line in lines)
 
 

@@ -16,8 +16,9 @@ PACKAGE = Path(viz_transformer.__file__).parent
 SOURCE_SUFFIXES = (".py", ".toml", ".js", ".css", ".html", ".tsv", ".txt")
 CHECKPOINT_FILES = ("config.json", "model.safetensors", "tokenizer.json", "README.md")
 
-# What ZeroGPU lists. Other hardware takes these too.
-PYTHON, ZERO_GPU_TORCH = "3.12.12", "torch>=2.8,<2.12"
+# The newest that ZeroGPU lists, and the oldest torch that torchao takes.
+# Other hardware takes these too.
+PYTHON, ZERO_GPU_TORCH = "3.12.12", "torch>=2.11,<2.12"
 
 APP = '''\
 """Launches the app. Written by `viz-transformer deploy`."""
