@@ -85,7 +85,8 @@ def figure(page, claim):
         case {"heaviest_row": row}:
             assert rows.labels[values.sum(axis=1).argmax()] == row
         case {"around": [row, column]}:
-            check_number(values[row - 1 : row + 2, column - 1 : column + 2].sum(), claim)
+            nine = values[row - 1 : row + 2, column - 1 : column + 2]
+            check_number(nine.sum() - values[row, column], claim)
         case {"in_order": labels}:
             assert (np.diff([values[index(rows, label)].argmax() for label in labels]) > 0).all()
         case {"strongest": links}:

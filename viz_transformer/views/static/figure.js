@@ -18,7 +18,7 @@ function colourBar({ scale, any_masked, removed }, app) {
   ramp.classList.toggle("unused", removed || !scale.ticks.length);
   if (removed) return [el("span", "hatched swatch"), el("span", "", app.words.removed), ramp];
   const masked = any_masked ? [el("span", "hatched swatch"), el("span", "", app.words.masked)] : [];
-  return [...masked, el("span", "", scale.label), ramp];
+  return [...masked, el("div", "scale", el("span", "", scale.label), ramp)];
 }
 
 export function create(app) {

@@ -97,4 +97,5 @@ def growth(shape: Shape, causal: bool) -> Curves:
         x_title=Message("positions.length"),
         y_title=Message("masks.percent"),
         log_x=True,
+        x_ticks=LENGTHS,
     )
