@@ -1,6 +1,5 @@
 """What the server refuses before any page is asked."""
 
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -10,6 +9,7 @@ from gradio_client.exceptions import AuthenticationError
 from tests.publishing.conftest import serving
 from tests.publishing.running import Browser
 from viz_transformer.ui import caps, password
+from viz_transformer.ui.arrivals import Arrivals
 from viz_transformer.ui.pages.train import transfers
 
 
@@ -20,7 +20,7 @@ def upload(browser, content):
 def test_gradio_serves_no_upload_and_no_other_file(public, teachers_folder):
     browser = Browser(public[0])
     (path,) = upload(browser, b"my secret rows").json()
-    assert Path(path).read_bytes() == b"my secret rows"
+    assert path.isalnum()  # and so names no folder
     for wanted in (path, teachers_folder / "config.json", f"{public[0]}config"):
         for route in ("file=", "file/", "proxy="):
             reply = browser.get(f"gradio_api/{route}{wanted}")
@@ -29,22 +29,31 @@ def test_gradio_serves_no_upload_and_no_other_file(public, teachers_folder):
 
 def test_a_trained_model_still_leaves(public, teachers_folder):
     run = SimpleNamespace(name="我的 run", folder=teachers_folder.parent, model=teachers_folder)
-    reply = Browser(public[0]).get(transfers.offer_model(run).address)
+    browser, address = Browser(public[0]), transfers.offer_model(run).address
+    reply, listing = browser.get(address), browser.get(address.rpartition("/")[0])
     transfers.discard_archive(run)
-    assert reply.content.startswith(b"PK")
+    assert reply.content.startswith(b"PK") and listing.status_code == 404
+    assert transfers.archives_folder().parent.name not in address
+
+
+def test_pupils_who_upload_the_same_handout_each_get_it(public):
+    browser = Browser(public[0])
+    tickets = [upload(browser, b"text,label\nhandout,a\nsecond,b").text for _ in range(2)]
+    for ticket, pupil in zip(tickets, ("first-pupil", "second-pupil"), strict=True):
+        address = {"page": "train", "data": "file"}
+        assert "handout" in browser.call(address, form={"files": ticket}, visitor=pupil).text
 
 
 def test_requests_and_unread_uploads_are_capped(public, monkeypatch):
     browser = Browser(public[0])
-    assert upload(browser, b"x" * (caps.UPLOAD_BYTES + 1000)).status_code == 413
+    assert upload(browser, b"x" * (caps.UPLOAD_BYTES + 20_000)).status_code == 413
     assert browser.post("gradio_api/upload", content=iter([b"in", b"chunks"])).status_code == 413
     monkeypatch.setattr(caps, "REQUEST_BYTES", 10_000)
     assert browser.call(form={"pasted": "x" * 10_000}).status_code == 413
-    monkeypatch.setattr(caps, "UNREAD_UPLOAD_BYTES", 10_000)
-    (first,) = upload(browser, b"a" * 6_000).json()
-    assert upload(browser, b"b" * 6_000).status_code == 507
-    Path(first).unlink()
-    assert upload(browser, b"b" * 6_000).status_code == 200
+    monkeypatch.setattr(caps, "UNREAD_UPLOAD_BYTES", 1_000_000)
+    arrivals = Arrivals()
+    tickets = [arrivals.keep("rows.csv", bytes(400_000)) for _ in range(3)]
+    assert list(arrivals.files) == tickets[1:]
 
 
 @pytest.mark.parametrize(

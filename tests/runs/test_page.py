@@ -1,9 +1,7 @@
 """The Train page's server side, and above all what a visitor of a shared server cannot do."""
 
 import json
-import os
 import zipfile
-from pathlib import Path
 from urllib.parse import unquote
 
 import pytest
@@ -16,6 +14,7 @@ from viz_transformer.training.runs.records import Status
 from viz_transformer.training.runs.storage import write_json
 from viz_transformer.ui import stores
 from viz_transformer.ui.access import Access
+from viz_transformer.ui.assets import archives_folder
 from viz_transformer.ui.ownership import Person
 from viz_transformer.ui.pages.train import limits
 from viz_transformer.ui.screen import answer
@@ -43,6 +42,7 @@ def ask(monkeypatch):
         assert "went wrong on the server" not in reply and "服务器出错了" not in reply
         return reply
 
+    ask.arrivals = server.arrivals
     return ask
 
 
@@ -54,11 +54,8 @@ def run_of(who, name):
     return finished(name, 2, visitor=Person.of(who == OWNER, who).mark)
 
 
-def upload(content, name="rows.csv"):
-    path = Path(os.environ["GRADIO_TEMP_DIR"]) / ("a" * 64) / name
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(content)
-    return path, {"files": json.dumps([str(path)])}
+def upload(ask, rows):
+    return {"files": json.dumps([ask.arrivals.keep("rows.csv", rows.encode())])}
 
 
 def test_only_a_click_starts_a_run(ask):
@@ -133,8 +130,8 @@ def test_a_visitors_runs_are_capped(ask, monkeypatch):
 
 
 def test_an_upload_is_read_once_and_only_by_who_sent_it(ask):
-    path, form = upload(ROWS.encode())
-    assert "secret 0" in ask(FIRST, form=form, data="file") and not path.exists()
+    form = upload(ask, ROWS)
+    assert "secret 0" in ask(FIRST, form=form, data="file") and not ask.arrivals.files
     assert "secret" not in ask(SECOND, form=form, data="file")
     ask(FIRST, "start", form, data="file")
     data = all_runs()[0].data()
@@ -145,8 +142,7 @@ def test_an_upload_is_read_once_and_only_by_who_sent_it(ask):
 def test_no_other_path_is_read_as_an_upload(ask, who, tmp_path):
     outside = tmp_path / "rows.csv"
     outside.write_text(ROWS, encoding="utf-8")
-    inside, _ = upload(b"")
-    for path in (outside, inside.parent / ".." / ".." / "rows.csv", inside.parent / "\0", 5):
+    for path in (outside, "\0", 5, []):
         reply = ask(who, form={"files": json.dumps([path], default=str)}, data="file")
         assert "does not have that upload" in reply and "secret" not in reply
     assert outside.exists()
@@ -154,8 +150,8 @@ def test_no_other_path_is_read_as_an_upload(ask, who, tmp_path):
 
 def test_a_visitors_data_is_limited_in_size(ask):
     large = ROWS * (limits.DATA_BYTES // len(ROWS) + 1)
-    path, form = upload(large.encode())
-    assert "limit of 2 MB" in ask(FIRST, "start", form, data="file") and not path.exists()
+    form = upload(ask, large)
+    assert "limit of 2 MB" in ask(FIRST, "start", form, data="file") and not ask.arrivals.files
     assert "limit of 2 MB" in ask(FIRST, "start", {"rows": large}, data="pasted")
     assert not all_runs()
 
@@ -164,7 +160,7 @@ def test_the_download_holds_the_model_and_goes_with_its_run(ask):
     run = run_of(FIRST, "mine")
     blocks = json.loads(ask(FIRST, "save-model mine", run="mine"))["blocks"]
     [address] = [block["address"] for block in blocks if block["kind"] == "download"]
-    archive = Path(unquote(address.partition("=")[2]))
+    archive = archives_folder() / unquote(address.partition("/")[2])
     with zipfile.ZipFile(archive) as packed:
         saved = packed.read("mine/model.safetensors")
     assert saved == (run.model / "model.safetensors").read_bytes()
@@ -186,7 +182,7 @@ def test_every_state_renders(ask, lang):
 
 def test_an_upload_outlasts_the_results_of_other_pages(ask, monkeypatch):
     monkeypatch.setattr(stores, "MOST_ENTRIES", 3)
-    _, form = upload(ROWS.encode())
+    form = upload(ask, ROWS)
     assert "secret 0" in ask(FIRST, form=form, data="file")
     for seed in range(3):
         ask(SECOND, page="steps", example="blackboard", seed=str(seed))

@@ -4,7 +4,6 @@ from asyncio import QueueEmpty
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
-from pathlib import Path
 from typing import Any
 
 import gradio as gr
@@ -17,7 +16,6 @@ from viz_transformer.strings import Message
 from viz_transformer.trace import Trace, check_head
 from viz_transformer.ui import caps
 from viz_transformer.ui.media import Kind, Medium
-from viz_transformer.ui.uploads import is_upload, take_upload
 from viz_transformer.ui.visit import NotDownloaded, Request, Server, Visit
 from viz_transformer.views.attention import places_in
 from viz_transformer.views.selection import Index
@@ -48,11 +46,12 @@ class ScriptVisit(Visit):
         for kind, file in files.items():
             if file is None:
                 continue
-            path = file.get("path") if isinstance(file, dict) else None
-            if not isinstance(path, str) or not is_upload(Path(path)):
-                raise InputError("intake.bad_file", kind, name=kind)
-            content = take_upload(Path(path), caps.upload_bytes(self.server.access.public))
-            self.sent = Medium.read(kind, Path(path).name, content)
+            ticket = str(file.get("path")) if isinstance(file, dict) else ""
+            try:
+                sent = self.server.arrivals.claim(ticket, caps.LOCAL_UPLOAD_BYTES)
+            except InputError:
+                raise InputError("intake.bad_file", kind, name=kind) from None
+            self.sent = Medium.read(kind, sent.name, sent.content)
 
     @property
     def medium(self) -> Medium | None:
@@ -192,22 +191,18 @@ def drop_uncollected(app: gr.Blocks) -> None:
                     waiting.get_nowait()
 
 
-async def unmoved(path: str) -> str:
-    """Gradio would download a file that is given as a web address, whatever its size."""
-    return path
+async def as_sent(block_fn: Any, inputs: list[Any], *_: object) -> list[Any]:
+    """In place of Gradio's preprocessing, which would download any web address given as a file.
 
-
-def complete(block_fn: Any, inputs: list[Any]) -> None:
-    """Over plain HTTP, arguments are a list, and Gradio would refuse one that stops early."""
-    inputs += [None] * (len(block_fn.inputs) - len(inputs))
+    Over plain HTTP, arguments are a list, which may stop early.
+    """
+    return inputs + [None] * (len(block_fn.inputs) - len(inputs))
 
 
 def add_endpoints(server: Server, app: gr.Blocks) -> None:
     """Call inside `app`. They share one place in the queue, so scripts can't starve pages."""
     endpoints = Endpoints(server, app)
-    app.validate_inputs = complete  # type: ignore[method-assign]
+    app.preprocess_data = as_sent  # type: ignore[method-assign, assignment]
     for name in ("attention", "decode"):
         call = getattr(endpoints, name)
-        event = gr.api(call, api_name=name, concurrency_limit=1, concurrency_id="api")
-        for argument in app.fns[event["id"]].inputs:
-            argument.async_move_resource_to_block_cache = unmoved  # type: ignore[method-assign, assignment]
+        gr.api(call, api_name=name, concurrency_limit=1, concurrency_id="api")

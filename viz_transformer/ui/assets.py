@@ -1,8 +1,9 @@
-"""Serves the painters, plotly.js and binary arrays from this process, so the page needs no CDN."""
+"""Serves the painters, plotly.js, arrays and trained models, so that the page needs no CDN."""
 
 import mimetypes
 from pathlib import Path
 
+from gradio.utils import get_upload_folder
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import BaseRoute, Mount, Route
@@ -12,7 +13,11 @@ from viz_transformer import views
 from viz_transformer.ui.stores import Blobs
 
 STATIC = Path(views.__file__).parent / "static"
-FIRST_MODULES = ("app", "visitor", "copyable", "figure", "matrix", "overview")
+ARCHIVES = "trained-models"  # each under a name that only those who may have it were told
+FIRST_MODULES = (
+    *("app", "visitor", "download", "navigation", "trouble"),
+    *("copyable", "figure", "matrix", "overview"),
+)
 
 
 def root_url() -> str:
@@ -33,6 +38,10 @@ def stylesheets() -> list[Path]:
     return list(dict.fromkeys(general + sorted(STATIC.glob("*.css"))))
 
 
+def archives_folder() -> Path:
+    return Path(get_upload_folder()) / "viz-transformer"
+
+
 def routes(root: str, blobs: Blobs) -> list[BaseRoute]:
     async def blob(request: Request) -> Response:
         content = blobs.find(request.path_params["id"])
@@ -41,7 +50,9 @@ def routes(root: str, blobs: Blobs) -> list[BaseRoute]:
 
     # Some Windows registries call .js plain text, which a browser refuses as a module.
     mimetypes.add_type("text/javascript", ".js")
+    archives_folder().mkdir(parents=True, exist_ok=True)
     return [
+        Mount(f"/{ARCHIVES}", StaticFiles(directory=archives_folder())),
         Route(f"/{root}/blob/{{id}}", blob),
         Mount(f"/{root}/static", StaticFiles(directory=STATIC)),
         Mount(f"/{root}/plotly", StaticFiles(packages=[("plotly", "package_data")])),

@@ -43,6 +43,10 @@ def upload_bytes(public: bool) -> int:
     return UPLOAD_BYTES if public else LOCAL_UPLOAD_BYTES
 
 
+def request_bytes(public: bool) -> int:
+    return REQUEST_BYTES if public else LOCAL_UPLOAD_BYTES
+
+
 def check_characters(parameters: Mapping[str, str]) -> None:
     for name in TEXTS.split():
         if (length := len(parameters.get(name, ""))) > CHARACTERS:

@@ -1,12 +1,8 @@
 """What stands before Gradio's routes: who may send requests, which ones, and how large."""
 
 import re
-from collections.abc import Iterable
-from contextlib import suppress
-from pathlib import Path
 from urllib.parse import urlsplit
 
-from gradio.utils import get_upload_folder
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import PlainTextResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
@@ -15,22 +11,21 @@ from starlette.types import Message as Event
 from viz_transformer.strings import Message
 from viz_transformer.ui import caps
 from viz_transformer.ui.access import names_this_machine
+from viz_transformer.ui.arrivals import UPLOAD_ROUTE
 
 GRADIO = "/gradio_api/"
-# Gradio has more, among them one that fetches any web address, and one that serves every upload.
+# Gradio has more, among them one that fetches any web address, and one that serves files.
 ROUTES_IN_USE = re.compile(
-    r"(component_server|upload|upload_progress|startup-events|info|openapi\.json|app_id|cancel"
+    r"(component_server|upload|startup-events|info|openapi\.json|app_id|cancel"
     r"|reset|queue/(join|data)|heartbeat/[\w-]+|call/[\w/]+)/?"
 )
-# A trained model on its way out, under a name that only its owner was told.
-ARCHIVE = r"/viz-transformer/[0-9a-f]+/\d+-[0-9a-f]{32}/[^/\\]+\.zip"
 FORM_BYTES = 10_000  # around an uploaded file
 FORWARDED = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip")
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, public: bool, uploads: set[str]) -> None:
-        self.app, self.public, self.uploads = app, public, uploads
+    def __init__(self, app: ASGIApp, public: bool) -> None:
+        self.app, self.public = app, public
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_unframed(event: Event) -> None:
@@ -53,21 +48,22 @@ class Guard:
             return None
         if is_from_another_page(headers):
             return refuse(403, Message("public.another_page"))
-        if not self.public:
-            return None
         # A body that is sent in chunks does not say how large it is.
         length = int(headers.get("content-length", 0))
-        is_upload = path.rstrip("/") == f"{GRADIO}upload"
-        limit = caps.UPLOAD_BYTES + FORM_BYTES if is_upload else caps.REQUEST_BYTES
+        limit = caps.request_bytes(self.public)
+        if path.rstrip("/") == UPLOAD_ROUTE:
+            limit = caps.upload_bytes(self.public) + FORM_BYTES
         if length > limit or "transfer-encoding" in headers:
             return refuse(413, Message("public.request_too_large", limit=limit / 1e6))
-        if is_upload and bytes_on_disk([*self.uploads]) + length > caps.UNREAD_UPLOAD_BYTES:
-            return refuse(507, Message("public.no_room"))
         return None
 
 
 def refuse(status: int, message: Message) -> Response:
-    return PlainTextResponse(f"{message.render('en')}\n{message.render('zh')}\n", status)
+    return PlainTextResponse(in_both_languages(message), status)
+
+
+def in_both_languages(message: Message) -> str:
+    return f"{message.render('en')}\n{message.render('zh')}\n"
 
 
 def is_relayed(headers: Headers) -> bool:
@@ -76,11 +72,7 @@ def is_relayed(headers: Headers) -> bool:
 
 
 def is_in_use(path: str) -> bool:
-    if not path.startswith(GRADIO):
-        return True
-    route = path.removeprefix(GRADIO)
-    folder = re.escape(Path(get_upload_folder()).absolute().as_posix())
-    return bool(ROUTES_IN_USE.fullmatch(route) or re.fullmatch(f"file={folder}{ARCHIVE}", route))
+    return not path.startswith(GRADIO) or bool(ROUTES_IN_USE.fullmatch(path.removeprefix(GRADIO)))
 
 
 def is_from_another_page(headers: Headers) -> bool:
@@ -89,11 +81,3 @@ def is_from_another_page(headers: Headers) -> bool:
         return site not in ("same-origin", "none")
     ours = (headers.get("host"), headers.get("x-forwarded-host"))
     return "origin" in headers and urlsplit(headers["origin"]).netloc not in ours
-
-
-def bytes_on_disk(files: Iterable[str]) -> int:
-    total = 0
-    for file in files:
-        with suppress(OSError):  # a page deletes an upload as it reads it
-            total += Path(file).stat().st_size
-    return total

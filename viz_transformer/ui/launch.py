@@ -16,14 +16,14 @@ from viz_transformer.strings import Message
 from viz_transformer.ui import assets, caps, hosting
 from viz_transformer.ui.access import Access, is_public
 from viz_transformer.ui.api import add_endpoints
-from viz_transformer.ui.guard import Guard
+from viz_transformer.ui.guard import Guard, in_both_languages
 from viz_transformer.ui.offer import Offer
 from viz_transformer.ui.password import Password
 from viz_transformer.ui.screen import answer
 from viz_transformer.ui.visit import Request, Server
 from viz_transformer.views.colours import palettes
 
-CLEAR_UPLOADS = (600, 3600)  # seconds: how often, and how old
+FIRST_WORDS = ("offline", "broken")  # what the page may have to say before its first reply
 
 
 def responder(server: Server) -> Callable[..., Awaitable[dict[str, Any]]]:
@@ -57,9 +57,7 @@ def without_our_parameters(app: ASGIApp) -> ASGIApp:
 
 
 def build(server: Server, root: str) -> gr.Blocks:
-    with gr.Blocks(
-        title="viz-transformer", analytics_enabled=False, delete_cache=CLEAR_UPLOADS
-    ) as app:
+    with gr.Blocks(title="viz-transformer", analytics_enabled=False) as app:
         gr.HTML(
             html_template='<div id="vt"></div>',
             js_on_load=(assets.STATIC / "boot.js").read_text(encoding="utf-8"),
@@ -68,14 +66,16 @@ def build(server: Server, root: str) -> gr.Blocks:
             apply_default_css=False,
             assets=f"{root}/static",
             palettes=palettes(),
+            words={name: in_both_languages(Message(f"viewer.{name}")) for name in FIRST_WORDS},
+            most_bytes=caps.request_bytes(server.access.public),
         )
         add_endpoints(server, app)
     return app.queue(max_size=caps.CALLS_WAITING)
 
 
-def middleware(app: gr.Blocks, server: Server, password: str | None) -> list[Middleware]:
+def middleware(server: Server, password: str | None) -> list[Middleware]:
     """Outermost first."""
-    guard = Middleware(Guard, server.access.public, app.upload_file_set)
+    guard = Middleware(Guard, server.access.public)
     door = [Middleware(Password, password)] if password else []
     return [guard, *door, Middleware(without_our_parameters)]
 
@@ -111,12 +111,11 @@ def launch(
                 footer_links=[],
                 run_history=False,
                 enable_monitoring=False,
-                max_file_size=caps.upload_bytes(access.public),
                 theme=gr.themes.Base(font=["system-ui"], font_mono=["ui-monospace"]),
                 head=assets.head_tags(root),
                 app_kwargs={
-                    "routes": assets.routes(root, server.blobs),
-                    "middleware": middleware(app, server, password),
+                    "routes": [*assets.routes(root, server.blobs), server.arrivals.route()],
+                    "middleware": middleware(server, password),
                 },
             )
     except (OSError, OverflowError) as error:

@@ -1,7 +1,6 @@
 """The part of the bar that takes in a photo or a sound: from a file, a camera or a microphone."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 from viz_transformer.errors import InputError
 from viz_transformer.models.media.clips import MAX_SECONDS
@@ -9,11 +8,10 @@ from viz_transformer.strings import Message, Text
 from viz_transformer.ui import caps
 from viz_transformer.ui.blocks import Block, Change
 from viz_transformer.ui.media import Kind, Medium
-from viz_transformer.ui.uploads import take_upload
 from viz_transformer.ui.visit import Visit
 from viz_transformer.views.wire import Jpeg
 
-RECEIVE = "receive "  # the action that names a new upload's path
+RECEIVE = "receive "  # the action that names a new upload's ticket
 WORDS = ("stop", "shoot", "cancel", "needs_https", "upload_failed")
 WORDS_BY_KIND = ("choose", "capture", "drop", "no_device", "refused", "device_busy")
 
@@ -34,9 +32,9 @@ class MediaInput(Block):
 
 def receive(visit: Visit, kind: Kind, forget: Change) -> None:
     """Make the file that has just arrived the input. One that is refused changes nothing."""
-    path = Path(visit.action.removeprefix(RECEIVE))
-    content = take_upload(path, caps.upload_bytes(visit.server.access.public))
-    medium = Medium.read(kind, path.name[:100], content)
+    most = caps.upload_bytes(visit.server.access.public)
+    file = visit.server.arrivals.claim(visit.action.removeprefix(RECEIVE), most)
+    medium = Medium.read(kind, file.name, file.content)
     visit.server.uploads.keep(visit.visitor, medium)
     # An example's captions stay, since the user may already have been editing them.
     captions = {"text": visit.text} if "text" in visit.inputs else {}

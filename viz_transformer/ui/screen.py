@@ -50,6 +50,7 @@ def answer(server: Server, request: Request, is_owner: bool) -> dict[str, Any]:
         "blocks": [bar.masthead(visit, share_menu(visit, figures(blocks))), *blocks],
         "wrong_field": wrong_field,
         "change": visit.change,
+        "carried": ("page", *bar.INPUT, *bar.LOOK, *bar.LESSON),
         "drawn": visit.drawn,
         "download": visit.download,
         "language": visit.language,

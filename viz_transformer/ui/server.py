@@ -7,6 +7,7 @@ from viz_transformer.models.cache import ModelCache
 from viz_transformer.models.limits import MAX_TRACE_BYTES
 from viz_transformer.ui import caps, hosting
 from viz_transformer.ui.access import Access
+from viz_transformer.ui.arrivals import Arrivals
 from viz_transformer.ui.jobs import Jobs
 from viz_transformer.ui.media import Uploads
 from viz_transformer.ui.offer import Offer
@@ -26,6 +27,7 @@ class Server:
     derived: Memory = field(default_factory=lambda: Memory(MAX_TRACE_BYTES + BLOB_BYTES))
     blobs: Blobs = field(default_factory=lambda: Blobs(BLOB_BYTES))
     jobs: Jobs = field(default_factory=Jobs)
+    arrivals: Arrivals = field(default_factory=Arrivals)
     uploads: Uploads = field(default_factory=Uploads)
     # Apart from what can be computed again, so that no amount of browsing pushes one out.
     data_files: Memory = field(default_factory=lambda: Memory(DATA_FILE_BYTES))

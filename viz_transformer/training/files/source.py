@@ -1,8 +1,10 @@
 """What goes into a reader, and what comes out."""
 
+import hashlib
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path, PurePath
 from typing import Self
 
@@ -73,6 +75,14 @@ class Source:
             ) from error
         check_size(path.name, len(content), most_bytes)
         return cls(path.name, content)
+
+    @property
+    def nbytes(self) -> int:
+        return len(self.content)
+
+    @cached_property
+    def digest(self) -> bytes:
+        return hashlib.sha256(self.content).digest()
 
     @property
     def suffix(self) -> str:

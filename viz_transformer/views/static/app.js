@@ -6,33 +6,34 @@
 import { fetchBlob } from "./arrays.js";
 import { mount, prepare, redrawAll } from "./blocks.js";
 import { el } from "./dom.js";
+import { saveFile } from "./download.js";
+import { intended } from "./navigation.js";
+import { NoAnswer, NoModule, reloadIfNeeded, Trouble } from "./trouble.js";
 
 const RETRY_SECONDS = 2;
+const LONGEST_ADDRESS = 60_000; // the server would refuse a longer one when the page is reloaded
 const FADE_AFTER_MS = 400;
 const ASK_AHEAD_AFTER_MS = 20; // once the present reply is on screen
 
 export const systemIsDark = () => matchMedia("(prefers-color-scheme: dark)").matches;
 
-// A server that came back as another version has these modules, and its arrays, at a new address.
-async function reloadIfUpgraded() {
-  const own = await fetch(import.meta.url, { method: "HEAD", cache: "no-store" }).catch(() => null);
-  if (own?.status === 404) location.reload();
-}
+const differing = (one, other) => Object.keys({ ...one, ...other }).filter((key) => one[key] !== other[key]);
+const isSame = (one, other) => JSON.stringify(one) === JSON.stringify(other);
 
 export class App {
-  form = {}; // the values of private controls
+  forms = {}; // the values of private controls, by page
   previewed = null; // a change that is shown, but not in the address
-  orders = []; // actions and saves: unlike changes, each must reach the server
+  orders = []; // actions and saves: each is sent, with the address that it was given at
   isBehind = false; // something changed after the request in flight was sent
+  drawnFor = {}; // the address of what is on screen
   commits = 0;
-  words = {};
+  trouble = new Trouble();
   canSave = true;
 
-  constructor(root, { respond, upload, palettes, identity }) {
-    Object.assign(this, { root, respond, upload, palettes, identity });
+  constructor(root, { respond, upload, palettes, identity, words = {}, mostBytes }) {
+    Object.assign(this, { root, respond, upload, palettes, identity, words, mostBytes });
     this.page = el("div", "page");
-    this.offline = Object.assign(el("p", "paragraph error"), { hidden: true, role: "alert" });
-    root.replaceChildren(this.offline, this.page);
+    root.replaceChildren(this.trouble.element, this.page);
   }
 
   start() {
@@ -48,11 +49,16 @@ export class App {
   }
 
   // `expected` is the change that will probably follow this one.
-  set(change, { action = "", replace = false, expected = null } = {}) {
+  set(given, { action = "", replace = false, expected = null } = {}) {
+    const change = intended(given, this.drawnFor, this.request({}).parameters, this.carried);
+    if (!change) return;
+    const isTooLong = Object.values(change).some(Boolean) && `${this.changed(change)}`.length > LONGEST_ADDRESS;
+    this.trouble.show({ lasting: isTooLong ? this.words.text_too_long : "" });
+    if (isTooLong) return;
     this.expected = expected;
     this.writeAddress(change, replace);
     this.previewed = null;
-    if (action) this.orders.push({ action });
+    if (action) this.order({ action });
     this.root.ariaBusy = true;
     this.fading ??= setTimeout(() => this.page.classList.add("waiting"), FADE_AFTER_MS);
     delete this.root.dataset.drawn;
@@ -61,27 +67,35 @@ export class App {
 
   commit(control, value, options) {
     this.commits++;
-    if (control.private) this.form[control.name] = String(value);
-    this.set(control.private ? control.also : { ...control.also, [control.name]: value }, options);
+    if (!control.private) return this.set({ ...control.also, [control.name]: value }, options);
+    const { parameters, form } = this.request({});
+    const filled = { ...form, [control.name]: String(value) };
+    if (new Blob([JSON.stringify(filled)]).size > this.mostBytes - 2 * LONGEST_ADDRESS) {
+      return this.trouble.show({ lasting: this.words.paste_too_large });
+    }
+    this.forms[parameters.page] = filled;
+    this.set(control.also, options);
   }
 
   preview(change) {
-    if (JSON.stringify(change) === JSON.stringify(this.previewed)) return;
+    if (isSame(change, this.previewed)) return;
     this.previewed = change;
     this.refresh();
   }
 
-  save(figure, format, preset, part) {
-    this.orders.push({ save: { figure, format, preset, part } });
+  // `receive` gets the file as a Blob, in place of the user's disk.
+  save(figure, format, preset, part, receive) {
+    this.order({ save: { figure, format, preset, part } }, receive);
     this.refresh();
   }
 
-  // The same file as a Blob, for the clipboard.
   file(figure, format, preset, part) {
-    return new Promise((receive) => {
-      this.orders.push({ save: { figure, format, preset, part }, receive });
-      this.refresh();
-    });
+    return new Promise((receive) => this.save(figure, format, preset, part, receive));
+  }
+
+  order(wish, receive) {
+    const isRepeat = wish.action && this.orders.some((order) => isSame(order.wish, wish));
+    if (!isRepeat) this.orders.push({ wish, receive, view: this.request(this.previewed ?? {}) });
   }
 
   mount(container, blocks) {
@@ -120,27 +134,39 @@ export class App {
     let wait;
     try {
       while (this.isBehind || this.orders.length) await this.exchange();
-      this.offline.hidden = true;
       this.root.ariaBusy = false;
       wait = this.page.querySelector("[data-every]")?.dataset.every;
     } catch (error) {
-      console.error(error);
-      Object.assign(this.offline, { hidden: false, textContent: this.words.offline ?? error });
-      wait = RETRY_SECONDS;
-      reloadIfUpgraded();
+      wait = this.recover(error);
     }
     this.inFlight = false;
     if (wait) this.timer = setTimeout(() => this.refresh(), 1000 * wait);
     else if (this.expected) this.timer = setTimeout(() => this.askAhead(), ASK_AHEAD_AFTER_MS);
   }
 
+  // Gives the seconds until the next try. An action is never sent twice: it may have been done.
+  recover(error) {
+    console.error(error);
+    this.page.classList.add("waiting");
+    if (this.orders.some(({ wish }) => wish.action)) this.trouble.show({ lasting: this.words.click_lost });
+    this.orders = this.orders.filter(({ wish }) => wish.save && error instanceof NoAnswer);
+    this.lacksModule ||= error instanceof NoModule;
+    // If the first picture lacks a module, reloading might never end.
+    const mayPass = error instanceof NoAnswer && !(this.lacksModule && !this.page.firstChild);
+    this.trouble.show({ passing: mayPass ? this.words.offline : this.words.broken });
+    if (mayPass) reloadIfNeeded(this.lacksModule);
+    return mayPass && RETRY_SECONDS;
+  }
+
   request(change) {
     const parameters = Object.fromEntries(this.changed(change));
-    return { parameters, form: this.form, browser_language: navigator.language, ...this.identity };
+    const form = this.forms[parameters.page] ?? {};
+    return { parameters, form, browser_language: navigator.language, ...this.identity };
   }
 
   async ask(request) {
     const reply = await this.respond(request);
+    if (!reply) throw new NoAnswer(); // Gradio turns every failure into an empty reply
     await Promise.all(prepare(reply.blocks));
     return reply;
   }
@@ -148,21 +174,34 @@ export class App {
   // If the guess is right, the next change is painted without waiting for the server.
   askAhead() {
     const request = this.request(this.expected);
-    this.ahead = { json: JSON.stringify(request), reply: this.ask(request).catch(() => null) };
+    this.ahead = { request, reply: this.ask(request).catch(() => null) };
   }
 
   async exchange() {
-    this.isBehind = false;
-    const { receive, ...order } = this.orders.shift() ?? {};
-    const request = { ...this.request(this.previewed ?? {}), ...order };
-    const guessed = this.ahead?.json === JSON.stringify(request) ? this.ahead.reply : null;
+    const [order, present] = [this.orders[0], this.request(this.previewed ?? {})];
+    const { view, wish, receive } = order ?? { view: present };
+    this.isBehind = view !== present && !isSame(view, present);
+    const request = { ...view, ...wish };
+    const guessed = this.ahead && isSame(this.ahead.request, request) ? this.ahead.reply : null;
     this.ahead = null;
     const reply = (await guessed) ?? (await this.ask(request));
+    const bytes = reply.download && (await fetchBlob(reply.download.id));
+    if (order) this.orders.shift();
+    // The reply corrects the address that it was asked about, and the user may have moved on.
+    const moved = differing(view.parameters, this.request(this.previewed ?? {}).parameters);
+    if (!moved.some((name) => !wish?.action || name in reply.change)) this.writeAddress(reply.change, true);
+    Object.assign(this, { drawnFor: { ...view.parameters, ...reply.change }, carried: reply.carried });
+    this.paint(reply);
+    if (bytes && receive) receive(new Blob([bytes], { type: "image/png" }));
+    else if (bytes) saveFile(reply.download.name, bytes);
+  }
+
+  paint(reply) {
+    this.trouble.show({ passing: "" });
     if (!this.isBehind) {
       this.fading = clearTimeout(this.fading);
       this.page.classList.remove("waiting");
     }
-    this.writeAddress(reply.change, true);
     this.words = reply.words;
     if (this.root.lang !== reply.language) this.root.lang = reply.language;
     if (this.wantedTheme && !reply.theme) document.body.classList.toggle("dark", systemIsDark());
@@ -173,15 +212,6 @@ export class App {
       control.ariaInvalid = control.dataset.name === reply.wrong_field;
     }
     if (reply.drawn && !this.isBehind) this.root.dataset.drawn = reply.drawn;
-    if (reply.download) await this.download(reply.download, receive);
-  }
-
-  async download({ id, name }, receive) {
-    const bytes = await fetchBlob(id);
-    if (receive) return receive(new Blob([bytes], { type: "image/png" }));
-    const href = URL.createObjectURL(new Blob([bytes], { type: "application/octet-stream" }));
-    Object.assign(el("a"), { href, download: name }).click();
-    setTimeout(() => URL.revokeObjectURL(href), 60_000);
   }
 
   followTheme() {

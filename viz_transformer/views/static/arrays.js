@@ -1,5 +1,7 @@
 // Arrays arrive as {dtype, shape} with their bytes inline, or with an id to fetch them by.
 
+import { NoAnswer } from "./trouble.js";
+
 const TYPES = { uint8: Uint8Array, float32: Float32Array };
 const KEPT = 24;
 const fetched = new Map();
@@ -7,9 +9,11 @@ const fetched = new Map();
 export const isArray = (value) => "dtype" in value && "shape" in value;
 
 export async function fetchBlob(id) {
-  const response = await fetch(new URL(`../blob/${id}`, import.meta.url));
-  if (!response.ok) throw new Error(`the server no longer has ${id}`);
-  return response.arrayBuffer();
+  const bytes = await fetch(new URL(`../blob/${id}`, import.meta.url))
+    .then((response) => response.ok && response.arrayBuffer())
+    .catch(() => null);
+  if (!bytes) throw new NoAnswer(`the server did not give ${id}`);
+  return bytes;
 }
 
 async function cachedBlob(id) {

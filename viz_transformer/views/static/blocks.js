@@ -7,6 +7,7 @@
 import { isArray, load } from "./arrays.js";
 import * as content from "./content.js";
 import * as controls from "./controls.js";
+import { NoModule } from "./trouble.js";
 
 export const painters = { ...content, ...controls };
 const mounted = new WeakMap();
@@ -19,7 +20,9 @@ export function prepare(value, waiting = []) {
     return waiting;
   }
   if (typeof value.kind === "string" && !painters[value.kind]) {
-    const loaded = import(`./${value.kind}.js`);
+    const loaded = import(`./${value.kind}.js`).catch((error) => {
+      throw error instanceof TypeError ? new NoModule(error) : error;
+    });
     waiting.push(loaded.then((module) => (painters[value.kind] = module.create)));
   }
   for (const child of Object.values(value)) prepare(child, waiting);

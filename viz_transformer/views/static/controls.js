@@ -8,7 +8,8 @@ import { button as plainButton, el } from "./dom.js";
 export function button(app) {
   let block;
   const [label, detail] = [el("span"), el("small")];
-  const press = () => {
+  const press = (event) => {
+    if (block.action && event.detail > 1) return; // the first click may have made Stop into Resume
     if (element.matches(".item")) element.closest(".popup")?.removeAttribute("open");
     app.set(block.change, { action: block.action });
   };

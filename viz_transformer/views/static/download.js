@@ -1,6 +1,12 @@
-// A link that clicks itself. The browser then streams the file to disk, whatever its size.
+// Saves files. The block is a link that clicks itself, so the browser streams a file of any size.
 
 import { el } from "./dom.js";
+
+export function saveFile(name, bytes) {
+  const href = URL.createObjectURL(new Blob([bytes], { type: "application/octet-stream" }));
+  Object.assign(el("a"), { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
 
 export function create() {
   const element = Object.assign(el("a"), { hidden: true, download: "" });

@@ -1,4 +1,4 @@
-// Chooses or receives dropped files, hands them to Gradio, and tells Python where they went.
+// Chooses or receives dropped files, uploads them, and gives Python their tickets.
 
 import { el } from "./dom.js";
 

@@ -1,6 +1,5 @@
 """The choice of data, and a preview of how it was read."""
 
-import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass, fields, replace
 from typing import cast, get_args
@@ -28,7 +27,7 @@ from viz_transformer.ui.pages.train import limits
 from viz_transformer.ui.uploads import Upload, uploaded
 from viz_transformer.ui.visit import Visit
 
-ENCODINGS = {"utf-8": "UTF-8", "gbk": "GBK", "big5": "Big5", "utf-16": "UTF-16", "cp1252": "1252"}
+ENCODINGS = {"utf-8": "UTF-8", "gbk": "GBK", "big5": "Big5", "utf-16": "UTF-16", "cp1252": "CP1252"}
 FORGET_CHOICES = dict.fromkeys(field.name for field in fields(Choices))
 ROWS_SHOWN = 5
 CELL_CHARACTERS = 140
@@ -69,7 +68,7 @@ def chosen_data(visit: Visit, task: str = "") -> Chosen:
         choices = replace(choices, task=cast(TrainingTask, task))
     if name == "pasted":
         choices = replace(choices, encoding="utf-8")
-    digests = tuple((s.name, hashlib.sha256(s.content).digest()) for s in sources)
+    digests = tuple((s.name, s.digest) for s in sources)
     return visit.server.derived.remember(
         (name, digests, choices), lambda: read(name, sources, choices)
     )

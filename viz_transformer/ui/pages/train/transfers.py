@@ -1,4 +1,4 @@
-"""Trained models on their way out, through Gradio's upload folder."""
+"""Trained models on their way out, as zip files in a temporary folder."""
 
 import hashlib
 import secrets
@@ -10,10 +10,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote
 
-from gradio.utils import get_upload_folder
-
 from viz_transformer.errors import InputError
 from viz_transformer.training.runs.folder import Run
+from viz_transformer.ui.assets import ARCHIVES, archives_folder
 from viz_transformer.ui.blocks import Block
 
 ARCHIVE_SECONDS = 3600
@@ -25,10 +24,6 @@ class Download(Block):
 
     kind = "download"
     address: str
-
-
-def archives_folder() -> Path:
-    return Path(get_upload_folder()) / "viz-transformer"
 
 
 def archive_folder(run: Run) -> Path:
@@ -43,7 +38,7 @@ def offer_model(run: Run) -> Download:
         discard_archive(run)
         archive = archive_folder(run) / f"{saved}-{secrets.token_hex(16)}" / f"{run.name}.zip"
         write_archive(run, archive)
-    return Download(f"gradio_api/file={quote(archive.absolute().as_posix())}")
+    return Download(f"{ARCHIVES}/{quote(archive.relative_to(archives_folder()).as_posix())}")
 
 
 def write_archive(run: Run, archive: Path) -> None:
