@@ -178,3 +178,12 @@ def test_limits_are_stated(tmp_path, monkeypatch):
     with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/worksheets/sheet1.xml", " " * 20_000)
     assert refusal(packed.getvalue(), "a.xlsx").message.key == "files.workbook_too_large"
+
+
+def test_records_are_counted_however_they_are_laid_out(monkeypatch):
+    records = [dict(zip(HEADER, row, strict=True)) for row in ROWS]
+    monkeypatch.setattr(reading, "MOST_ROWS", len(ROWS))
+    spread = Source("a.json", json.dumps(records, indent=2).encode())
+    assert read_examples([spread]).examples == WANTED
+    for content, name in [(json.dumps(records * 2), "a.json"), ("a O\n\n" * 9, "a.conll")]:
+        assert refusal(content, name).message.key == "files.too_many_rows"

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections import Counter
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from viz_transformer.training.files.source import Source
@@ -11,6 +12,7 @@ from viz_transformer.training.files.source import Source
 SEPARATORS = "\t,;|"
 SAMPLE_CHARACTERS = 100_000
 EXCEL_HINT = re.compile(r"\Asep=(.)(?=\n)", re.IGNORECASE)
+LINE = re.compile(".*\n|.+")
 QUOTED_CELL = re.compile(r'(?<![^\t\n])"((?:[^"]|"")*+)"(?![^\t\n])')
 
 
@@ -19,27 +21,26 @@ class Row(NamedTuple):
     cells: list[str]
 
 
-def delimited_rows(source: Source, text: str) -> list[Row]:
+def delimited_rows(source: Source, text: str) -> Iterator[Row]:
     if hint := EXCEL_HINT.match(text):
         separator, text = hint[1], text[hint.end() :]
     else:
         separator, _ = best_separator(text, "\t" if source.suffix == ".tsv" else ",")
+    lines = (match[0] for match in LINE.finditer(text))  # StringIO would take 4 bytes a character
     if separator == "\t" and not is_quoted(text):
-        return [Row(number, line.split("\t")) for number, line in enumerate(text.split("\n"), 1)]
+        yield from (Row(number, line.split("\t")) for number, line in enumerate(lines, 1))
+        return
     # Strictly, or one stray quote would swallow the rows after it without a word.
-    reader = csv.reader(
-        io.StringIO(text), delimiter=separator, strict=True, skipinitialspace=separator != "\t"
-    )
-    rows, line = [], 1
+    reader = csv.reader(lines, delimiter=separator, strict=True, skipinitialspace=separator != "\t")
+    line = 1
     try:
         for cells in reader:
-            rows.append(Row(line, cells))
+            yield Row(line, cells)
             line = reader.line_num + 1
     except csv.Error as error:
         if "field limit" in str(error):
             raise source.error("files.long_cell", line=line, limit=csv.field_size_limit()) from None
         raise source.error("files.stray_quote", line=line) from None
-    return rows
 
 
 def best_separator(text: str, usual: str) -> tuple[str, float]:

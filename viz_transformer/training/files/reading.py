@@ -10,7 +10,7 @@ from viz_transformer.strings import Message
 from viz_transformer.training.examples import Labelled, Passage
 from viz_transformer.training.files.conll import looks_tagged, read_conll
 from viz_transformer.training.files.delimited import Row, best_separator, delimited_rows
-from viz_transformer.training.files.records import record_rows
+from viz_transformer.training.files.records import record_count, record_rows
 from viz_transformer.training.files.source import (
     MOST_LABELS,
     MOST_ROWS,
@@ -62,8 +62,9 @@ def read_one(source: Source, choices: Choices) -> Found:
     if kind == "text":
         return Found([Passage(text.rstrip().replace(NO_BREAK_SPACE, " "))] if text.strip() else [])
     if kind == "conll":
+        check_rows(source, text.count("\n\n"))
         return read_conll(source, text, choices)
-    check_rows(source, text.count("\n"))
+    check_rows(source, record_count(text) if kind == "records" else text.count("\n"))
     if kind == "records":
         found = read_table(source, record_rows(source, text), replace(choices, header=True))
         return replace(found, header=None)
@@ -89,14 +90,16 @@ def kind_of(source: Source, text: str, choices: Choices) -> Kind:
 
 
 def read_two(sources: Sequence[Source], choices: Choices) -> Found:
-    first, second = (source.text(choices.encoding).rstrip().split("\n") for source in sources)
+    texts = [source.text(choices.encoding).rstrip() for source in sources]
+    for source, whole in zip(sources, texts, strict=True):
+        check_rows(source, whole.count("\n") + 1)
+    first, second = (whole.split("\n") for whole in texts)
     names = [source.name for source in sources]
     if any(source.suffix in (*KINDS, ".tsv") for source in sources):
         raise InputError("files.not_parallel", "data")
     if len(first) != len(second):
         counts = {"first_lines": len(first), "second_lines": len(second)}
         raise InputError("files.lines_differ", "data", first=names[0], second=names[1], **counts)
-    check_rows(sources[0], len(first))
     rows = [Row(line, [*pair]) for line, pair in enumerate(zip(first, second, strict=True), 1)]
     text = choices.text_column or ("2" if choices.answer_column in ("1", names[0]) else "1")
     choices = replace(choices, header=True, text_column=text)

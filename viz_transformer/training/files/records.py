@@ -3,29 +3,40 @@
 import json
 import re
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 from viz_transformer.training.files.delimited import Row
-from viz_transformer.training.files.source import MOST_COLUMNS, NOT_IN_TEXT, Source
+from viz_transformer.training.files.source import MOST_COLUMNS, MOST_ROWS, NOT_IN_TEXT, Source
 
 ITEM_SEPARATOR = "\x1e"  # joins a list of words or tags, and is white space to str.split
 SPACE = re.compile(r"\s*")
+BETWEEN_RECORDS = re.compile(r"\}\s*+,?\s*+\{")
+RISKY_ESCAPE = re.compile(r"\\u(0000|[dD][89a-fA-F])")  # only these give what is not text
+
+
+def record_count(text: str) -> int:
+    """Without parsing, and no further than just past the limit. A record may take many lines."""
+    return 1 + sum(1 for _ in islice(BETWEEN_RECORDS.finditer(text), MOST_ROWS + 1))
 
 
 def record_rows(source: Source, text: str) -> list[Row]:
     """The first row holds the keys."""
-    records = []
+    keys: dict[str, None] = {}
+    rows, is_risky = [], RISKY_ESCAPE.search(text)
     for line, value in json_values(source, text):
         for record in value if isinstance(value, list) else [value]:
             if not isinstance(record, dict):
                 raise source.error("files.not_an_object", line=line)
-            records.append((line, dict(cells_of(record))))
-            if any(map(NOT_IN_TEXT.search, [*records[-1][1], *records[-1][1].values()])):
+            cells = cells_of(record)
+            if is_risky and NOT_IN_TEXT.search("".join([*cells, *cells.values()])):
                 raise source.error("files.broken_character", line=line)
-    keys = list(dict.fromkeys(key for _, cells in records for key in cells))
-    if len(keys) > MOST_COLUMNS:
-        raise source.error("files.too_many_columns", limit=MOST_COLUMNS)
-    return [Row(0, keys), *(Row(line, [cells.get(k, "") for k in keys]) for line, cells in records)]
+            if not cells.keys() <= keys.keys():
+                keys |= dict.fromkeys(cells)
+            if len(keys) > MOST_COLUMNS:
+                raise source.error("files.too_many_columns", limit=MOST_COLUMNS)
+            rows.append(Row(line, [cells.get(key, "") for key in keys]))
+    return [Row(0, list(keys)), *rows]
 
 
 def json_values(source: Source, text: str) -> Iterator[tuple[int, Any]]:
@@ -46,12 +57,19 @@ def next_value(text: str, position: int) -> int:
     return space.end() if space else position
 
 
-def cells_of(record: dict[str, Any]) -> Iterator[tuple[str, str]]:
+def cells_of(record: dict[str, Any]) -> dict[str, str]:
     """One level of nesting is opened, as in {"translation": {"en": …, "zh": …}}."""
+    cells: dict[str, str] = {}
     for key, value in record.items():
-        for name, inner in value.items() if isinstance(value, dict) else [(key, value)]:
-            items = inner if isinstance(inner, list) else [inner]
-            yield name, ITEM_SEPARATOR.join(map(as_text, items))
+        if isinstance(value, dict):
+            cells |= {name: as_cell(inner) for name, inner in value.items()}
+        else:
+            cells[key] = value if isinstance(value, str) else as_cell(value)
+    return cells
+
+
+def as_cell(value: Any) -> str:
+    return ITEM_SEPARATOR.join(map(as_text, value)) if isinstance(value, list) else as_text(value)
 
 
 def as_text(value: Any) -> str:

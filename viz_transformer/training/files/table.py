@@ -1,7 +1,7 @@
 """From rows of cells, whatever file they came from, to examples."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from viz_transformer.training.examples import (
     Example,
@@ -28,15 +28,18 @@ MOST_TITLE_ROWS = 10
 SAMPLE_ROWS = 2000
 
 
-def read_table(source: Source, rows: Sequence[Row], choices: Choices) -> Found:
-    rows = [row for row in map(trimmed, rows) if row.cells]
+def read_table(source: Source, given: Iterable[Row], choices: Choices) -> Found:
+    """Changes the rows in place, since a file may have a million."""
+    rows = list(trimmed(source, given))
     if not rows:
         return Found([])
     is_keyed = rows[0].line == 0  # the names came from JSON keys or file names, not from a line
     start = 0 if is_keyed else table_start(rows)
     titles, rows = rows[:start], rows[start:]
     width = table_width(source, rows)
-    rows = [Row(line, cells + [""] * (width - len(cells))) for line, cells in rows]
+    for _, cells in rows:
+        if len(cells) < width:
+            cells += [""] * (width - len(cells))
     first, header = rows[0].cells, choices.header
     if header is None:
         header = guessing.is_header(first, sample_columns(rows[1:], width))
@@ -45,21 +48,27 @@ def read_table(source: Source, rows: Sequence[Row], choices: Choices) -> Found:
     if not body:
         return Found([])
     task, text, answer = choose(source, names, sample_columns(body, width), choices)
-    made = [(row.line, example_of(source, row, task, text, answer)) for row in body]
+    made = [example_of(source, row, task, text, answer) for row in body]
     reasons = {
         "files.title_rows": [row.line for row in titles],
         "files.repeated_headers": [row.line for row in rows[1:] if header and row.cells == first],
-        "files.incomplete_rows": [line for line, example in made if example is None],
+        "files.incomplete_rows": [row.line for row, e in zip(body, made, strict=True) if not e],
     }
-    examples = [example for _, example in made if example]
+    examples = list(filter(None, made))
     return Found(examples, left_out(reasons), names, text, answer, header)
 
 
-def trimmed(row: Row) -> Row:
-    cells = [cell.strip().replace(NO_BREAK_SPACE, " ") for cell in row.cells]
-    while cells and not cells[-1]:
-        cells.pop()
-    return Row(row.line, cells)
+def trimmed(source: Source, rows: Iterable[Row]) -> Iterator[Row]:
+    """Without the space around cells, the empty cells at the end, and the empty rows."""
+    for row in rows:
+        cells = row.cells
+        cells[:] = [cell.strip().replace(NO_BREAK_SPACE, " ") for cell in cells]
+        while cells and not cells[-1]:
+            cells.pop()
+        if len(cells) > MOST_COLUMNS:
+            raise source.error("files.too_many_columns", limit=MOST_COLUMNS)
+        if cells:
+            yield row
 
 
 def table_start(rows: Sequence[Row]) -> int:
@@ -78,8 +87,6 @@ def table_width(source: Source, rows: Sequence[Row]) -> int:
     usual, _ = Counter(len(row.cells) for row in rows).most_common(1)[0]
     is_named = all(map(guessing.is_known, rows[0].cells))
     width = len(rows[0].cells) if is_named else max(usual, len(rows[0].cells))
-    if width > MOST_COLUMNS:
-        raise source.error("files.too_many_columns", limit=MOST_COLUMNS)
     for line, cells in rows:
         if len(cells) > width:
             raise source.error("files.too_many_cells", line=line, cells=len(cells), width=width)

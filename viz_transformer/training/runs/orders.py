@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, replace
+from functools import cached_property
 from statistics import median
 from typing import Self
 
@@ -52,15 +53,20 @@ class Material:
             notes = (*notes, Message("runs.overlap", count=shared))
         return cls(data, source, notes)
 
-    @property
+    @cached_property
+    def characters(self) -> int:
+        """To train on. Cached like the rest, since the page asks again at every click."""
+        return sum(len(example.text) for example in self.data.train)
+
+    @cached_property
     def size(self) -> Message:
         train, dev, task = self.data.train, self.data.dev, Message(f"training.{self.data.task}")
         if self.data.task != "language_model":
             return Message("runs.size", task=task, train=len(train), dev=len(dev))
-        train_size, dev_size = (sum(len(e.text) for e in part) for part in (train, dev))
-        return Message("runs.size_of_text", task=task, train=train_size, dev=dev_size)
+        held_out = sum(len(example.text) for example in dev)
+        return Message("runs.size_of_text", task=task, train=self.characters, dev=held_out)
 
-    @property
+    @cached_property
     def labels(self) -> Message | None:
         examples = (*self.data.train, *self.data.dev)
         counts = Counter(e.label for e in examples if isinstance(e, Labelled))

@@ -1,6 +1,7 @@
 """A few held-out examples to watch as a run trains, and the probe among them."""
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import Any
 
 from viz_transformer.errors import InputError
@@ -65,7 +66,9 @@ def make_probe(data: Data, text: str = "", target: str = "") -> Probe:
         text, target = sample.text[:LONGEST_PROBE], sample.wanted[:LONGEST_PROBE]
     if data.task != "translation":
         return Probe(text)
-    known = (e.target for e in (*data.dev, *data.train) if isinstance(e, Pair) and e.text == text)
+    known = (
+        e.target for e in chain(data.dev, data.train) if isinstance(e, Pair) and e.text == text
+    )
     return Probe(text, target.strip() or next(known, "")[:LONGEST_PROBE] or None)
 
 

@@ -52,7 +52,7 @@ def chosen_base(visit: Visit, material: Material) -> str:
     in_bar = visit.parameters.get("model", "")
     if in_bar in offered(visit, material.data.task):
         return in_bar
-    is_little = sum(len(example.text) for example in material.data.train) < LITTLE_TEXT
+    is_little = material.characters < LITTLE_TEXT
     return "tiny" if is_little else "small"
 
 
