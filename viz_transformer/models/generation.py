@@ -2,7 +2,7 @@
 
 import re
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
 from typing import Any, ClassVar
@@ -173,6 +173,8 @@ class Generator(Model):
         return self.prefix_ids(f" {prefix}" if WORD_GAP.fullmatch(seam) else prefix)
 
     def checked_ids(self, ids: Sequence[int], field: str) -> Ids:
+        if not isinstance(ids, Iterable):
+            self.check_text(ids, field)  # neither ids nor text, so this refuses it
         for token in ids:
             if token not in range(self.vocab_size):
                 last = self.vocab_size - 1

@@ -14,6 +14,12 @@ MAX_TRACE_BYTES = 2_000_000_000  # attention weights, masks and captured interme
 Sides = Mapping[str, tuple[int, int]]  # stack → (queries, keys)
 
 
+def check_is_text(text: object, field: str = "text") -> None:
+    """An empty cell of a data frame arrives as None or NaN."""
+    if not isinstance(text, str):
+        raise InputError("errors.not_text", field, name=field, kind=type(text).__name__)
+
+
 class Limits:
     """The checks of `base.Model`."""
 
@@ -22,6 +28,7 @@ class Limits:
     max_trace_bytes = MAX_TRACE_BYTES
 
     def check_inputs(self, text: str, image: object = None, audio: object = None) -> None:
+        check_is_text(text)
         has = {"image": image is not None, "audio": audio is not None}
         for kind, present in (has | {"text": bool(text.strip())}).items():
             if present and kind not in self.info.inputs:
@@ -39,6 +46,7 @@ class Limits:
             raise InputError("hub.cannot_change", "ablate", model=self.info.name)
 
     def check_text(self, text: str, field: str = "text") -> None:
+        check_is_text(text, field)
         if len(text) > MAX_CHARACTERS:
             raise InputError(
                 "errors.too_many_characters", field, characters=len(text), limit=MAX_CHARACTERS

@@ -8,6 +8,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from viz_transformer.errors import InputError
 from viz_transformer.nn import Point
 from viz_transformer.trace import Head, Stack, Token, check_head
 
@@ -24,7 +25,10 @@ class Recorder:
         self.shapes = stacks
         self.capture = {capture} if isinstance(capture, str) else capture
         self.alone = False  # True if no other observer could keep a tensor that it is shown
-        self.ablated = tuple(sorted({Head(*head) for head in ablate}))
+        try:
+            self.ablated = tuple(sorted({Head(*head) for head in ablate}))
+        except TypeError:
+            raise InputError("errors.not_heads", "ablate") from None
         for head in self.ablated:
             check_head(stacks, *head)
         self.weights: dict[str, Tensor] = {}

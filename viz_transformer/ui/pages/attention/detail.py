@@ -120,7 +120,8 @@ def comparison(page: Page) -> Block:
             own = replace(selection, layer=None, head=None)  # each model's own clearest head
         a, b = page.shown.picture(selection), shown.picture(own)
     except InputError as error:
-        return Paragraph(Message("attention.side_b", title=error.message), "error")
+        problem = Paragraph(Message("attention.side_b", title=error.message), "error")
+        return Group("problem column", [problem, stop_comparing()])
     blocks: list[Block] = [
         Figure("a", replace(a, title=Message("attention.side_a", title=a.title)), style="fill"),
         Figure("b", replace(b, title=Message("attention.side_b", title=b.title)), style="fill"),
