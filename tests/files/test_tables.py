@@ -187,3 +187,9 @@ def test_records_are_counted_however_they_are_laid_out(monkeypatch):
     assert read_examples([spread]).examples == WANTED
     for content, name in [(json.dumps(records * 2), "a.json"), ("a O\n\n" * 9, "a.conll")]:
         assert refusal(content, name).message.key == "files.too_many_rows"
+
+
+@pytest.mark.parametrize("slip", ["Good", "good.", "ｇｏｏｄ"])
+def test_labels_that_differ_only_by_a_slip_are_pointed_out(slip):
+    (note,) = read(written([HEADER, ["a", "good"], ["b", "bad"], ["c", slip]])).notes
+    assert "“good”" in str(note) and f"“{slip}”" in str(note)

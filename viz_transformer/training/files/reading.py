@@ -1,7 +1,8 @@
 """Sends a file to the reader of its kind."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 from typing import Literal
 
@@ -21,6 +22,7 @@ from viz_transformer.training.files.source import (
 )
 from viz_transformer.training.files.table import read_table
 from viz_transformer.training.files.workbook import workbook_rows
+from viz_transformer.training.splitting import fingerprint
 
 Kind = Literal["delimited", "records", "conll", "text"]
 
@@ -45,7 +47,15 @@ def read_examples(files: Sequence[Path | Source], choices: Choices = AS_IT_COMES
     labels = {example.label for example in found.examples if isinstance(example, Labelled)}
     if len(labels) > MOST_LABELS:
         raise InputError("files.too_many_labels", "task", count=len(labels), limit=MOST_LABELS)
-    return found
+    return replace(found, notes=(*found.notes, *lookalike_note(labels)))
+
+
+def lookalike_note(labels: Collection[str]) -> list[Message]:
+    """Typed by hand, one class becomes Good, good and good. Only the user knows if they differ."""
+    for label, following in pairwise(sorted(labels, key=lambda each: (fingerprint(each), each))):
+        if fingerprint(label) == fingerprint(following):
+            return [Message("files.lookalike_labels", first=label[:40], second=following[:40])]
+    return []
 
 
 def read_one(source: Source, choices: Choices) -> Found:
