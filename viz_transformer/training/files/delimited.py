@@ -5,20 +5,14 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterator
-from typing import NamedTuple
 
-from viz_transformer.training.files.source import Source
+from viz_transformer.training.files.source import Row, Source
 
 SEPARATORS = "\t,;|"
 SAMPLE_CHARACTERS = 100_000
 EXCEL_HINT = re.compile(r"\Asep=(.)(?=\n)", re.IGNORECASE)
 LINE = re.compile(".*\n|.+")
 QUOTED_CELL = re.compile(r'(?<![^\t\n])"((?:[^"]|"")*+)"(?![^\t\n])')
-
-
-class Row(NamedTuple):
-    line: int  # where it begins, from 1
-    cells: list[str]
 
 
 def delimited_rows(source: Source, text: str) -> Iterator[Row]:
@@ -28,14 +22,14 @@ def delimited_rows(source: Source, text: str) -> Iterator[Row]:
         separator, _ = best_separator(text, "\t" if source.suffix == ".tsv" else ",")
     lines = (match[0] for match in LINE.finditer(text))  # StringIO would take 4 bytes a character
     if separator == "\t" and not is_quoted(text):
-        yield from (Row(number, line.split("\t")) for number, line in enumerate(lines, 1))
+        yield from ((number, line.split("\t")) for number, line in enumerate(lines, 1))
         return
     # Strictly, or one stray quote would swallow the rows after it without a word.
     reader = csv.reader(lines, delimiter=separator, strict=True, skipinitialspace=separator != "\t")
     line = 1
     try:
         for cells in reader:
-            yield Row(line, cells)
+            yield line, cells
             line = reader.line_num + 1
     except csv.Error as error:
         if "field limit" in str(error):

@@ -10,7 +10,7 @@ from viz_transformer.errors import InputError
 from viz_transformer.strings import Message
 from viz_transformer.training.examples import Labelled, Passage
 from viz_transformer.training.files.conll import looks_tagged, read_conll
-from viz_transformer.training.files.delimited import Row, best_separator, delimited_rows
+from viz_transformer.training.files.delimited import best_separator, delimited_rows
 from viz_transformer.training.files.records import record_count, record_rows
 from viz_transformer.training.files.source import (
     MOST_LABELS,
@@ -18,6 +18,7 @@ from viz_transformer.training.files.source import (
     NO_BREAK_SPACE,
     Choices,
     Found,
+    Row,
     Source,
 )
 from viz_transformer.training.files.table import read_table
@@ -110,10 +111,10 @@ def read_two(sources: Sequence[Source], choices: Choices) -> Found:
     if len(first) != len(second):
         counts = {"first_lines": len(first), "second_lines": len(second)}
         raise InputError("files.lines_differ", "data", first=names[0], second=names[1], **counts)
-    rows = [Row(line, [*pair]) for line, pair in enumerate(zip(first, second, strict=True), 1)]
+    rows: list[Row] = [(0, names), *enumerate(zip(first, second, strict=True), 1)]
     text = choices.text_column or ("2" if choices.answer_column in ("1", names[0]) else "1")
     choices = replace(choices, header=True, text_column=text)
-    return replace(read_table(sources[0], [Row(0, names), *rows], choices), header=None)
+    return replace(read_table(sources[0], rows, choices), header=None)
 
 
 def check_rows(source: Source, count: int) -> None:

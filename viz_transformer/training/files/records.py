@@ -2,12 +2,12 @@
 
 import json
 import re
+from collections import deque
 from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
-from viz_transformer.training.files.delimited import Row
-from viz_transformer.training.files.source import MOST_COLUMNS, MOST_ROWS, NOT_IN_TEXT, Source
+from viz_transformer.training.files.source import MOST_COLUMNS, MOST_ROWS, NOT_IN_TEXT, Row, Source
 
 ITEM_SEPARATOR = "\x1e"  # joins a list of words or tags, and is white space to str.split
 SPACE = re.compile(r"\s*")
@@ -20,10 +20,10 @@ def record_count(text: str) -> int:
     return 1 + sum(1 for _ in islice(BETWEEN_RECORDS.finditer(text), MOST_ROWS + 1))
 
 
-def record_rows(source: Source, text: str) -> list[Row]:
+def record_rows(source: Source, text: str) -> Iterator[Row]:
     """The first row holds the keys."""
     keys: dict[str, None] = {}
-    rows, is_risky = [], RISKY_ESCAPE.search(text)
+    rows, is_risky = deque[Row](), RISKY_ESCAPE.search(text)
     for line, value in json_values(source, text):
         for record in value if isinstance(value, list) else [value]:
             if not isinstance(record, dict):
@@ -35,8 +35,10 @@ def record_rows(source: Source, text: str) -> list[Row]:
                 keys |= dict.fromkeys(cells)
             if len(keys) > MOST_COLUMNS:
                 raise source.error("files.too_many_columns", limit=MOST_COLUMNS)
-            rows.append(Row(line, [cells.get(key, "") for key in keys]))
-    return [Row(0, list(keys)), *rows]
+            rows.append((line, tuple([cells.get(key, "") for key in keys])))
+    yield 0, tuple(keys)
+    while rows:  # each is freed as it is used
+        yield rows.popleft()
 
 
 def json_values(source: Source, text: str) -> Iterator[tuple[int, Any]]:

@@ -22,6 +22,10 @@ WIDER_ENCODINGS = {"utf8": "utf-8-sig", "gbk": "gb18030", "gb2312": "gb18030", "
 NO_BREAK_SPACE = "\xa0"  # comes with text from web pages, and looks like any other space
 NOT_IN_TEXT = re.compile("[\0\ud800-\udfff]")
 
+# (the line where it begins, its cells). The garbage collector passes over plain tuples of text,
+# which halves the time that a large file takes.
+Row = tuple[int, Sequence[str]]
+
 
 @dataclass(frozen=True)
 class Choices:

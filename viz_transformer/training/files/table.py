@@ -13,13 +13,13 @@ from viz_transformer.training.examples import (
 )
 from viz_transformer.training.files import columns as guessing
 from viz_transformer.training.files.conll import TAG
-from viz_transformer.training.files.delimited import Row
 from viz_transformer.training.files.records import ITEM_SEPARATOR
 from viz_transformer.training.files.source import (
     MOST_COLUMNS,
     NO_BREAK_SPACE,
     Choices,
     Found,
+    Row,
     Source,
     left_out,
 )
@@ -29,64 +29,61 @@ SAMPLE_ROWS = 2000
 
 
 def read_table(source: Source, given: Iterable[Row], choices: Choices) -> Found:
-    """Changes the rows in place, since a file may have a million."""
     rows = list(trimmed(source, given))
     if not rows:
         return Found([])
-    is_keyed = rows[0].line == 0  # the names came from JSON keys or file names, not from a line
+    is_keyed = rows[0][0] == 0  # the names came from JSON keys or file names, not from a line
     start = 0 if is_keyed else table_start(rows)
     titles, rows = rows[:start], rows[start:]
     width = table_width(source, rows)
-    for _, cells in rows:
+    for index, (line, cells) in enumerate(rows):
         if len(cells) < width:
-            cells += [""] * (width - len(cells))
-    first, header = rows[0].cells, choices.header
+            rows[index] = line, (*cells, *[""] * (width - len(cells)))
+    (_, first), header = rows[0], choices.header
     if header is None:
         header = guessing.is_header(first, sample_columns(rows[1:], width))
     names = [(header and cell) or str(number) for number, cell in enumerate(first, 1)]
-    body = [row for row in rows if row.cells != first] if header else rows
+    body = [row for row in rows if row[1] != first] if header else rows
     if not body:
         return Found([])
     task, text, answer = choose(source, names, sample_columns(body, width), choices)
     made = [example_of(source, row, task, text, answer) for row in body]
     reasons = {
-        "files.title_rows": [row.line for row in titles],
-        "files.repeated_headers": [row.line for row in rows[1:] if header and row.cells == first],
-        "files.incomplete_rows": [row.line for row, e in zip(body, made, strict=True) if not e],
+        "files.title_rows": [line for line, _ in titles],
+        "files.repeated_headers": [line for line, cells in rows[1:] if header and cells == first],
+        "files.incomplete_rows": [line for (line, _), e in zip(body, made, strict=True) if not e],
     }
-    examples = list(filter(None, made))
-    return Found(examples, left_out(reasons), names, text, answer, header)
+    return Found(list(filter(None, made)), left_out(reasons), names, text, answer, header)
 
 
 def trimmed(source: Source, rows: Iterable[Row]) -> Iterator[Row]:
     """Without the space around cells, the empty cells at the end, and the empty rows."""
-    for row in rows:
-        cells = row.cells
-        cells[:] = [cell.strip().replace(NO_BREAK_SPACE, " ") for cell in cells]
+    for line, given in rows:
+        cells = [cell.strip().replace(NO_BREAK_SPACE, " ") for cell in given]
         while cells and not cells[-1]:
             cells.pop()
         if len(cells) > MOST_COLUMNS:
             raise source.error("files.too_many_columns", limit=MOST_COLUMNS)
         if cells:
-            yield row
+            yield line, tuple(cells)
 
 
 def table_start(rows: Sequence[Row]) -> int:
     """The number of title rows: those above familiar column names, or with one cell only."""
-    top = [list(filter(None, row.cells)) for row in rows[:MOST_TITLE_ROWS]]
+    top = [list(filter(None, cells)) for _, cells in rows[:MOST_TITLE_ROWS]]
     for index, cells in enumerate(top):
         if sum(map(guessing.is_known, cells)) >= 2:
             return index
-    if 2 * sum(len(row.cells) > 1 for row in rows) < len(rows):
+    if 2 * sum(len(cells) > 1 for _, cells in rows) < len(rows):
         return 0
     return next((index for index, cells in enumerate(top) if len(cells) > 1), 0)
 
 
 def table_width(source: Source, rows: Sequence[Row]) -> int:
     """A row with a cell too many has a separator in its text, and would get a wrong label."""
-    usual, _ = Counter(len(row.cells) for row in rows).most_common(1)[0]
-    is_named = all(map(guessing.is_known, rows[0].cells))
-    width = len(rows[0].cells) if is_named else max(usual, len(rows[0].cells))
+    usual, _ = Counter(len(cells) for _, cells in rows).most_common(1)[0]
+    _, first = rows[0]
+    width = len(first) if all(map(guessing.is_known, first)) else max(usual, len(first))
     for line, cells in rows:
         if len(cells) > width:
             raise source.error("files.too_many_cells", line=line, cells=len(cells), width=width)
@@ -96,7 +93,7 @@ def table_width(source: Source, rows: Sequence[Row]) -> int:
 def sample_columns(rows: Sequence[Row], width: int) -> list[list[str]]:
     """From all over the table, since files are often sorted by label."""
     spread = [*rows[:1], *rows[1 :: 1 + len(rows) // SAMPLE_ROWS]]
-    return [[row.cells[index] for row in spread] for index in range(width)]
+    return [[cells[index] for _, cells in spread] for index in range(width)]
 
 
 def choose(
@@ -126,16 +123,17 @@ def example_of(
     source: Source, row: Row, task: TrainingTask, text_column: int, answer_column: int | None
 ) -> Example | None:
     """None if a cell that it needs is empty."""
-    text = row.cells[text_column].replace(ITEM_SEPARATOR, " ")
+    line, cells = row
+    text = cells[text_column].replace(ITEM_SEPARATOR, " ")
     if answer_column is None:
         return Passage(text) if text else None
-    answer = row.cells[answer_column]
+    answer = cells[answer_column]
     if not text or not answer:
         return None
     if task == "tagging":
-        return tagged(source, row.line, row.cells[text_column], answer.split())
+        return tagged(source, line, cells[text_column], answer.split())
     if ITEM_SEPARATOR in answer:
-        raise source.error("files.several_answers", "answer_column", line=row.line)
+        raise source.error("files.several_answers", "answer_column", line=line)
     return Pair(text, answer) if task == "translation" else Labelled(text, answer)
 
 

@@ -8,8 +8,7 @@ from itertools import islice
 from typing import Any
 
 from viz_transformer.errors import InputError
-from viz_transformer.training.files.delimited import Row
-from viz_transformer.training.files.source import MOST_COLUMNS, MOST_ROWS, Source
+from viz_transformer.training.files.source import MOST_COLUMNS, MOST_ROWS, Row, Source
 
 UNPACKED_BYTES = 50_000_000  # a small file can unpack to any size
 SAMPLE_ROWS = 200
@@ -40,8 +39,8 @@ def workbook_rows(source: Source, wanted: str | None) -> tuple[list[Row], list[s
 def sheet_rows(sheet: Any, most: int) -> list[Row]:
     sheet.reset_dimensions()  # some programs state a wrong size, which would cut the table
     numbered = enumerate(islice(sheet.iter_rows(), most), 1)
-    rows = (Row(line, [shown(cell) for cell in cells[:MOST_COLUMNS]]) for line, cells in numbered)
-    return [row for row in rows if any(row.cells)]
+    rows = ((line, tuple(map(shown, cells[:MOST_COLUMNS]))) for line, cells in numbered)
+    return [(line, cells) for line, cells in rows if any(cells)]
 
 
 def shown(cell: Any) -> str:

@@ -18,10 +18,11 @@ const ASK_AHEAD_AFTER_MS = 20; // once the present reply is on screen
 export const systemIsDark = () => matchMedia("(prefers-color-scheme: dark)").matches;
 
 const differing = (one, other) => Object.keys({ ...one, ...other }).filter((key) => one[key] !== other[key]);
+const placeOfForm = ({ page, run }) => `${page} ${run}`;
 const isSame = (one, other) => JSON.stringify(one) === JSON.stringify(other);
 
 export class App {
-  forms = {}; // the values of private controls, by page
+  forms = {}; // the values of private controls, by place, so that pasted rows go with no other request
   previewed = null; // a change that is shown, but not in the address
   orders = []; // actions and saves: each is sent, with the address that it was given at
   isBehind = false; // something changed after the request in flight was sent
@@ -73,7 +74,7 @@ export class App {
     if (new Blob([JSON.stringify(filled)]).size > this.mostBytes - 2 * LONGEST_ADDRESS) {
       return this.trouble.show({ lasting: this.words.paste_too_large });
     }
-    this.forms[parameters.page] = filled;
+    this.forms[placeOfForm(parameters)] = filled;
     this.set(control.also, options);
   }
 
@@ -160,7 +161,7 @@ export class App {
 
   request(change) {
     const parameters = Object.fromEntries(this.changed(change));
-    const form = this.forms[parameters.page] ?? {};
+    const form = this.forms[placeOfForm(parameters)] ?? {};
     return { parameters, form, browser_language: navigator.language, ...this.identity };
   }
 
