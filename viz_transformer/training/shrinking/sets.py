@@ -98,8 +98,8 @@ def in_models_words(model: Model, examples: Sequence[Example]) -> list[Example]:
     known: Sequence[str] = getattr(model, "labels", ())
     spelt = {label.casefold(): label for label in known}
     return [
-        replace(e, label=spelt.get(e.label.casefold(), e.label))
-        if isinstance(e, Labelled) and e.label not in known
+        replace(e, label=spelt[e.label.casefold()])
+        if isinstance(e, Labelled) and e.label not in known and e.label.casefold() in spelt
         else e
         for e in examples
     ]
