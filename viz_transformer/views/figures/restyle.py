@@ -1,5 +1,7 @@
 """Changes a finished drawing as a whole, so that no painter needs to know about presets."""
 
+from typing import Any, cast
+
 import numpy as np
 from matplotlib.artist import getp
 from matplotlib.axis import Axis
@@ -51,4 +53,5 @@ def scale_down(figure: Figure, factor: float) -> None:
             artist.labelpad *= factor
             for tick in artist.majorTicks[:1]:
                 length = tick.tick1line.get_markersize()
-                artist.set_tick_params(pad=tick.get_pad() * factor, length=length * factor)
+                pad = cast(Any, tick).get_pad()  # matplotlib's stubs say that this gives None
+                artist.set_tick_params(pad=pad * factor, length=length * factor)
