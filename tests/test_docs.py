@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import viz_transformer as vt
-from tests.models import tiny_media
+from tests.models import tiny, tiny_media
 from tests.runs.conftest import own_home  # noqa: F401
 from viz_transformer.cli import main
 from viz_transformer.training.runs import queue
@@ -44,6 +44,7 @@ def desk(tmp_path, monkeypatch):
         "pairs.tsv": pairs.encode(),
         "phrases.csv": pairs.replace("\t", ",").encode(),
         "评论.csv": "".join(f"第{n}部,{'好差'[n % 2]}评\n" for n in range(20)).encode("gbk"),
+        "reviews.csv": b"text,label\nthe cat sat,LABEL_0\nthe dog ran,LABEL_1\n",
         "hello.wav": tiny_media.wav(*tiny_media.sound()),
         "recipe.toml": examples("docs/checkpoints.md", "toml")[0].encode(),
         "FOLDER/pairs/train.tsv": f"zh\ten\n{pairs}".encode(),
@@ -100,6 +101,12 @@ def test_the_training_loop_example_gives_a_model(desk):
 )
 def test_command_line_examples_run(page, desk):
     run_commands(page)
+
+
+def test_shrinking_commands_run(desk):
+    stand_in = desk / "distilbert-base-uncased-finetuned-sst-2-english"
+    tiny.save(stand_in, "bert", "SequenceClassification")
+    run_commands("docs/smaller-models.md")
 
 
 @pytest.mark.parametrize("real", [False, pytest.param(True, marks=pytest.mark.slow)])
