@@ -37,8 +37,9 @@ from viz_transformer.training.runs import queue
 from viz_transformer.training.settings import Settings
 from viz_transformer.training.splitting import hold_out
 from viz_transformer.ui.access import Access
+from viz_transformer.ui.request import Request
 from viz_transformer.ui.screen import answer
-from viz_transformer.ui.visit import Request, Server
+from viz_transformer.ui.visit import Server
 
 Work = Callable[[], object]
 Case = Callable[[], Work]  # prepares, and gives what is measured

@@ -22,8 +22,9 @@ from viz_transformer.training.runs.folder import Run
 from viz_transformer.training.runs.orders import Material
 from viz_transformer.training.settings import Settings
 from viz_transformer.ui.access import Access
+from viz_transformer.ui.request import Request
 from viz_transformer.ui.screen import answer
-from viz_transformer.ui.visit import Request, Server
+from viz_transformer.ui.visit import Server
 
 BERT = "google-bert/bert-base-uncased"
 PAGES = {"zh-en": ("我你他在看书猫狗喜欢昨天", "", 10), BERT: ("abcdefgh", " ", 62)}

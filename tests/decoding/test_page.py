@@ -16,8 +16,9 @@ from viz_transformer.models.smaller import prune
 from viz_transformer.ui.access import Access
 from viz_transformer.ui.blocks import Button, Figure, Paragraph, Progress
 from viz_transformer.ui.pages.decoding import render, state
+from viz_transformer.ui.request import Request
 from viz_transformer.ui.screen import answer, every_block
-from viz_transformer.ui.visit import Request, Server, Visit
+from viz_transformer.ui.visit import Server, Visit
 from viz_transformer.views.colours import MASKED
 
 TEXT = "他昨天把钥匙忘在办公室了。"

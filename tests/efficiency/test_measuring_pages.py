@@ -12,8 +12,9 @@ from viz_transformer.ui.access import Access
 from viz_transformer.ui.offer import Offer
 from viz_transformer.ui.pages.efficiency import measuring
 from viz_transformer.ui.pages.efficiency.lengths import VISITOR_LIMITS
+from viz_transformer.ui.request import Request, Save
 from viz_transformer.ui.screen import answer, figures, screen
-from viz_transformer.ui.visit import Request, Save, Server, Visit
+from viz_transformer.ui.visit import Server, Visit
 
 PATTERNS = {"full", "fused", "window", "hashed", "low-rank"}
 

@@ -13,8 +13,9 @@ import numpy as np
 import viz_transformer as vt
 from viz_transformer.strings import render
 from viz_transformer.ui.blocks import Chips, Paragraph, Progress
+from viz_transformer.ui.request import Request
 from viz_transformer.ui.screen import every_block, figures, find_picture, screen
-from viz_transformer.ui.visit import Request, Server, Visit
+from viz_transformer.ui.visit import Server, Visit
 
 MEASURES = {
     "rows": len,

@@ -7,7 +7,7 @@ from tests.positions.small import TEXT, Pages, checkpoint
 from viz_transformer.models.base import Model
 from viz_transformer.ui.pages.masks import PARTS
 from viz_transformer.ui.pages.masks.batch import STACKS
-from viz_transformer.ui.visit import Save
+from viz_transformer.ui.request import Save
 
 
 @pytest.fixture(scope="module")

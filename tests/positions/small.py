@@ -7,8 +7,9 @@ from viz_transformer.models.checkpoint import Checkpoint, TextSettings
 from viz_transformer.models.own import own_model
 from viz_transformer.models.vocabulary import END, Vocabulary
 from viz_transformer.ui.access import Access
+from viz_transformer.ui.request import Request
 from viz_transformer.ui.screen import answer, figures, screen
-from viz_transformer.ui.visit import Request, Server, Visit
+from viz_transformer.ui.visit import Server, Visit
 
 TEXT = "a bc d e fgh"
 SENTENCE = "我昨天在公园看见了他。"  # for the default model

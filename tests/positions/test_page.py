@@ -5,7 +5,7 @@ from tests.models import tiny
 from tests.positions.small import TEXT, Pages, checkpoint
 from viz_transformer.ui.pages.positions import PARTS
 from viz_transformer.ui.pages.positions.schemes import SCHEMES
-from viz_transformer.ui.visit import Save
+from viz_transformer.ui.request import Save
 
 
 @pytest.fixture(scope="module")

@@ -14,8 +14,9 @@ from viz_transformer.ui import caps, launch
 from viz_transformer.ui.access import OWNER_KEY, Access
 from viz_transformer.ui.bar import PAGES
 from viz_transformer.ui.offer import Offer
+from viz_transformer.ui.request import Request
 from viz_transformer.ui.screen import answer
-from viz_transformer.ui.visit import Request, Server, Visit
+from viz_transformer.ui.visit import Server, Visit
 
 
 def ask(server, is_owner=False, **parameters):

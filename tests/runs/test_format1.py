@@ -12,8 +12,9 @@ from tests.runs.small import worked_here
 from viz_transformer.paths import home_folder
 from viz_transformer.training.runs.folder import Run, find_run
 from viz_transformer.ui.access import Access
+from viz_transformer.ui.request import Request
 from viz_transformer.ui.screen import answer
-from viz_transformer.ui.visit import Request, Server
+from viz_transformer.ui.visit import Server
 
 # What 0.1.0 computed for "124": layer 0, head 1, the row of [CLS].
 WEIGHTS = {

@@ -17,8 +17,9 @@ from viz_transformer.ui.access import Access
 from viz_transformer.ui.assets import archives_folder
 from viz_transformer.ui.ownership import Person
 from viz_transformer.ui.pages.train import limits
+from viz_transformer.ui.request import Request
 from viz_transformer.ui.screen import answer
-from viz_transformer.ui.visit import Request, Server
+from viz_transformer.ui.visit import Server
 
 FIRST, SECOND, OWNER = "first-visitor", "second-visitor", "the-owner"
 ROWS = "text,label\n" + "".join(f"secret {n},{'ab'[n % 2]}\n" for n in range(20))

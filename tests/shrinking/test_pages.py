@@ -13,8 +13,9 @@ from viz_transformer.training.runs.folder import all_runs, find_run
 from viz_transformer.ui.access import Access
 from viz_transformer.ui.ownership import Person
 from viz_transformer.ui.pages.train import limits
+from viz_transformer.ui.request import Request
 from viz_transformer.ui.screen import answer
-from viz_transformer.ui.visit import Request, Server
+from viz_transformer.ui.visit import Server
 
 FIRST, SECOND, OWNER = "first-visitor", "second-visitor", "the-owner"
 METHODS = ("prune", "quantise", "distil")

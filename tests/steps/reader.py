@@ -13,7 +13,8 @@ from viz_transformer.ui.access import Access
 from viz_transformer.ui.blocks import Table
 from viz_transformer.ui.pages import steps
 from viz_transformer.ui.pages.steps.state import read_page
-from viz_transformer.ui.visit import Request, Server, Visit
+from viz_transformer.ui.request import Request
+from viz_transformer.ui.visit import Server, Visit
 from viz_transformer.views.wire import Encoder
 
 

@@ -19,8 +19,9 @@ from viz_transformer.ui.blocks import (
     Toggle,
 )
 from viz_transformer.ui.pages.steps import SCENES
+from viz_transformer.ui.request import Request
 from viz_transformer.ui.screen import answer, every_block, screen
-from viz_transformer.ui.visit import Request, Server, Visit
+from viz_transformer.ui.visit import Server, Visit
 from viz_transformer.views.wire import Encoder
 
 PAGES = bar.PAGES[:5]

@@ -15,8 +15,9 @@ from viz_transformer.models.media import sources
 from viz_transformer.ui import media
 from viz_transformer.ui.access import Access
 from viz_transformer.ui.offer import Offer
+from viz_transformer.ui.request import Request
 from viz_transformer.ui.screen import answer, find_picture, screen
-from viz_transformer.ui.visit import Request, Server, Visit
+from viz_transformer.ui.visit import Server, Visit
 
 FAMILIES = ("vit", "dinov2_with_registers", "detr", "clip", "whisper")
 CLIP = tiny_media.wav(*tiny_media.sound())

@@ -16,7 +16,8 @@ from viz_transformer.strings import Message
 from viz_transformer.trace import Trace, check_head
 from viz_transformer.ui import caps
 from viz_transformer.ui.media import Kind, Medium
-from viz_transformer.ui.visit import NotDownloaded, Request, Server, Visit
+from viz_transformer.ui.request import Request
+from viz_transformer.ui.visit import NotDownloaded, Server, Visit
 from viz_transformer.views.attention import places_in
 from viz_transformer.views.selection import Index
 

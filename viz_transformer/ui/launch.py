@@ -19,8 +19,9 @@ from viz_transformer.ui.api import add_endpoints
 from viz_transformer.ui.guard import Guard, in_both_languages
 from viz_transformer.ui.offer import Offer
 from viz_transformer.ui.password import Password
+from viz_transformer.ui.request import Request
 from viz_transformer.ui.screen import answer
-from viz_transformer.ui.visit import Request, Server
+from viz_transformer.ui.visit import Server
 from viz_transformer.views.colours import palettes
 
 FIRST_WORDS = ("offline", "broken")  # what the page may have to say before its first reply

@@ -9,8 +9,9 @@ from viz_transformer.models.media.sources import file_bytes
 from viz_transformer.ui.access import Access
 from viz_transformer.ui.blocks import Progress
 from viz_transformer.ui.media import Kind, Medium
+from viz_transformer.ui.request import Request
 from viz_transformer.ui.screen import every_block, find_picture, screen
-from viz_transformer.ui.visit import NotDownloaded, Request, Server, Visit
+from viz_transformer.ui.visit import NotDownloaded, Server, Visit
 from viz_transformer.views.export import save_picture
 from viz_transformer.views.pictures import Preset
 

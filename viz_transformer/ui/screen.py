@@ -12,8 +12,9 @@ from viz_transformer.ui.blocks import Block, Button, Figure, Group, Paragraph
 from viz_transformer.ui.downloads import download_card
 from viz_transformer.ui.offer import DEFAULT_MODEL
 from viz_transformer.ui.pages.lessons.strip import lesson_strip
+from viz_transformer.ui.request import Request
 from viz_transformer.ui.sharing import share_menu
-from viz_transformer.ui.visit import NeedsText, NotDownloaded, Request, Server, Visit
+from viz_transformer.ui.visit import NeedsText, NotDownloaded, Server, Visit
 from viz_transformer.views.export import picture_bytes
 from viz_transformer.views.pictures import Matrix, Picture
 from viz_transformer.views.wire import Encoder, painter_words

@@ -4,12 +4,9 @@ import logging
 import secrets
 import weakref
 from collections.abc import Callable, Collection, Hashable, Iterable
-from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import PureWindowsPath
-from typing import Annotated, Any, TypeVar
-
-from pydantic import Field
+from typing import Any, TypeVar
 
 from viz_transformer.errors import InputError
 from viz_transformer.models import catalog
@@ -23,33 +20,12 @@ from viz_transformer.ui import caps
 from viz_transformer.ui.blocks import Value
 from viz_transformer.ui.media import Kind, Medium, sample
 from viz_transformer.ui.ownership import Person, run_example
+from viz_transformer.ui.request import Request
 from viz_transformer.ui.server import Server
-from viz_transformer.views.pictures import Part, Preset
 
 Kept = TypeVar("Kept")
 
 logger = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class Save:
-    figure: str
-    format: str
-    preset: Preset = "fit"
-    part: Part | None = None  # of a matrix that is zoomed in
-
-
-@dataclass(frozen=True)
-class Request:
-    """What static/app.js sends."""
-
-    parameters: dict[str, str] = field(default_factory=dict)  # the address
-    form: dict[str, str] = field(default_factory=dict)  # the private controls
-    action: str = ""  # a button that was pressed
-    save: Save | None = None
-    visitor: Annotated[str, Field(max_length=64)] = ""
-    owner_key: str = ""
-    browser_language: str = "en"
 
 
 class NotDownloaded(Exception):

@@ -43,8 +43,8 @@ def run(arguments: argparse.Namespace) -> None:
         hosting.greet_zero_gpu()
         from viz_transformer.ui.launch import launch
     from viz_transformer.training.runs.queue import line
+    from viz_transformer.ui.request import Request
     from viz_transformer.ui.screen import answer
-    from viz_transformer.ui.visit import Request
 
     app, server = launch(
         *arguments.model,
