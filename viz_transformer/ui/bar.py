@@ -1,8 +1,9 @@
 """What stands above every page: the pages' tabs, the model, the text and its examples."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import PureWindowsPath
+from types import ModuleType
 from typing import Literal
 
 from viz_transformer.models import catalog
@@ -89,6 +90,14 @@ def masthead(visit: Visit, share_menu: Block) -> Block:
             Group("row end", look),
         ],
     )
+
+
+def bar_for(visit: Visit, page: ModuleType) -> Iterator[Block]:
+    """As much of the bar as the page's module asks for."""
+    if getattr(page, "SHOWS_TEXT", True):
+        yield input_bar(visit, getattr(page, "TIED_TO_TEXT", ()))
+    elif getattr(page, "SHOWS_MODEL", True):
+        yield model_bar(visit)
 
 
 def input_bar(visit: Visit, tied_to_text: Collection[str]) -> Block:

@@ -70,10 +70,7 @@ def screen(visit: Visit) -> Iterator[Block]:
         raise InputError("errors.no_such_page", "page", page=name[:40], pages=pages)
     page = import_module(f"viz_transformer.ui.pages.{name}")  # each loads when first opened
     visit.takes_media = getattr(page, "TAKES_MEDIA", False)
-    if getattr(page, "SHOWS_TEXT", True):
-        yield bar.input_bar(visit, getattr(page, "TIED_TO_TEXT", ()))
-    elif getattr(page, "SHOWS_MODEL", True):
-        yield bar.model_bar(visit)
+    yield from bar.bar_for(visit, page)
     if visit.read(bar.Look).present:
         yield Button(Message("app.leave"), {"present": None}, style="leave", shortcut="Escape")
     yield from page.render(visit)

@@ -29,8 +29,5 @@ def render(visit: Visit) -> Iterator[Block]:
     view = visit.read(Part).view
     yield part_tabs(view, {name: Message(f"efficiency.part_{name}") for name in get_args(View)})
     part = import_module(f"{__name__}.{view}")  # each loads when first opened
-    if getattr(part, "SHOWS_TEXT", True):
-        yield bar.input_bar(visit, getattr(part, "TIED_TO_TEXT", ()))
-    elif getattr(part, "SHOWS_MODEL", True):
-        yield bar.model_bar(visit)
+    yield from bar.bar_for(visit, part)
     yield from part.render(visit)
