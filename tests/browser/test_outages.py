@@ -1,5 +1,6 @@
 """A server that goes away under an open page, and input that is too large to send to it."""
 
+import threading
 from urllib.parse import urlsplit
 
 import pytest
@@ -13,6 +14,7 @@ from viz_transformer.ui import caps
 from viz_transformer.ui.launch import launch
 
 LARGE, TROUBLE = '[data-figure="attention"]', ".trouble"
+LONG = "".join(map(chr, range(0x4E00, 0x4E00 + 120)))  # its numbers are fetched on demand
 
 
 class Restartable:
@@ -70,16 +72,16 @@ def test_a_lost_click_is_owned_up_to_and_not_repeated(tab, served):
     assert "does not answer" not in page.locator(TROUBLE).inner_text() and not all_runs()
 
 
-@pytest.mark.parametrize("view", ["heatmap", "text"])
-def test_a_large_matrix_gets_its_numbers_from_the_new_server(tab, served, view):
-    text = "".join(map(chr, range(0x4E00, 0x4E00 + 120)))
-    page = tab.open(text=text, stack="encoder", layer=0, head=0)
+def test_a_sentence_whose_numbers_did_not_arrive_is_not_left_blank(tab):
+    page = tab.open(text=LONG, stack="encoder", layer=0, head=0)
+    page.route("**/blob/*", lambda route: route.abort(), times=1)
+    tab.press("Sentence")
+    expect(page.locator(f"{LARGE} .stage")).to_contain_text(LONG[-1])
+
+
+def test_a_zoomed_matrix_gets_its_numbers_from_the_new_server(tab, served):
+    page = tab.open(text=LONG, stack="encoder", layer=0, head=0)
     served.restart()
-    if view == "text":  # the reply arrives, and then its arrays do not
-        page.route("**/blob/*", lambda route: route.abort(), times=1)
-        tab.press("Sentence")
-        expect(page.locator(f"{LARGE} .stage")).to_contain_text(text[-1])
-        return
     with page.expect_response(lambda reply: "/blob/" in reply.url and reply.ok):
         page.locator(LARGE).get_by_role("button", name="Zoom in").click()
     page.locator(f"{LARGE} .stage").hover()
@@ -111,6 +113,18 @@ def test_a_search_that_the_restart_ended_begins_again(tab, served, tmp_path):
     expect(page.locator(TROUBLE)).to_be_hidden()
     tab.press("Stop")
     expect(page.locator(".verdict")).to_contain_text("has not finished")
+
+
+def test_a_download_that_the_restart_ended_is_offered_again(tab, served, monkeypatch):
+    ended = threading.Event()
+    monkeypatch.setattr("viz_transformer.ui.visit.needs_download", lambda name: "/" in name)
+    monkeypatch.setattr("viz_transformer.ui.downloads.download", lambda *_: ended.wait())
+    button = tab.open(model="not/here").get_by_role("button", name="Download", exact=False)
+    button.click()
+    expect(button).to_have_count(0)
+    served.restart()
+    ended.set()
+    expect(button).to_be_visible()
 
 
 def test_a_painter_that_failed_to_arrive_is_fetched_again(tab):

@@ -25,6 +25,8 @@ export function prepare(value, waiting = []) {
     });
     waiting.push(loaded.then((module) => (painters[value.kind] = module.create)));
   }
+  // A shaded sentence prints its numbers, so it cannot wait for the pointer.
+  if (value.view === "text" && value.values) waiting.push(load(value.levels), load(value.values));
   for (const child of Object.values(value)) prepare(child, waiting);
   return waiting;
 }

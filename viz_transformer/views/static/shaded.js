@@ -1,6 +1,5 @@
 // One row of a matrix as the sentence itself, each token shaded by its value.
 
-import { load } from "./arrays.js";
 import { button, el, formatNumber, token } from "./dom.js";
 import { MASKED, isDark } from "./raster.js";
 
@@ -8,7 +7,6 @@ export function shadedText(app) {
   const [queries, keys] = [el("div", "queries"), el("div", "keys")];
   const [queryTitle, keyTitle] = [el("p", "paragraph hint"), el("p", "paragraph hint")];
   const element = el("div", "shaded", queryTitle, queries, keyTitle, keys);
-  let current;
 
   function shade(picture, row) {
     const palette = app.palette(picture.scale.ramp);
@@ -26,10 +24,7 @@ export function shadedText(app) {
     keys.replaceChildren(...words);
   }
 
-  async function show(picture, pick) {
-    current = picture;
-    if (!picture.values.data) await Promise.all([load(picture.levels), load(picture.values)]);
-    if (current !== picture) return;
+  function show(picture, pick) {
     const chosen = picture.row ?? 0;
     queryTitle.textContent = picture.rows.title;
     keyTitle.textContent = picture.columns.title;
