@@ -107,3 +107,15 @@ def test_the_bytes_of_a_character_are_named_after_it():
 def test_every_preset_draws_the_tree(preset):
     picture = search_tree(garden_path().decode("x", seed=0))
     assert paint(picture, "pdf", "zh", preset).startswith(b"%PDF")
+
+
+def test_a_saved_tree_spells_out_its_sentences_unless_it_is_being_stepped_through(translator):
+    result = translator.decode("你好吗？")
+    said = [str(sentence) for sentence in search_tree(result).sentences]
+    assert said == [
+        "input: 你好吗？",
+        f"winning beam: {result.beams[0].text}",
+        f"greedy path: {result.greedy.text}",
+    ]
+    assert said[1].encode() in picture_bytes(search_tree(result), "svg", "en", "slide")
+    assert not search_tree(result, TreeOptions(step=2)).sentences

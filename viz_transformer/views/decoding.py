@@ -12,7 +12,7 @@ from viz_transformer.decoding.comparison import probability, signed
 from viz_transformer.decoding.result import Decoding, Method
 from viz_transformer.decoding.rules import Ids
 from viz_transformer.decoding.search import Candidate
-from viz_transformer.strings import Message
+from viz_transformer.strings import Message, Text
 from viz_transformer.views import tree
 from viz_transformer.views.colours import SERIES
 from viz_transformer.views.lettering import ems
@@ -23,6 +23,7 @@ Numbers = Literal["probability", "total"]
 COLOURS: dict[Method, str] = {"beam": SERIES[0], "greedy": SERIES[1], "sample": SERIES[2]}
 MOST_STEPS = 100  # in one picture
 LONGEST_LABEL = 18
+LONGEST_INPUT = 120  # characters
 
 
 @dataclass(frozen=True)
@@ -96,7 +97,25 @@ def search_tree(result: Decoding, options: TreeOptions = TreeOptions()) -> Searc
         height=tree.HEADER + rows * tree.ROW + tree.MARGIN,
         marked=focus - shown.start if chosen or options.step or not result.done else None,
         selected=selected,
+        sentences=sentences(result) if result.done and not options.step else (),
     )
+
+
+def sentences(result: Decoding) -> list[Text]:
+    """A long input, such as one in a chat template, is left out."""
+    is_short = 0 < len(result.text) <= LONGEST_INPUT
+    return [Message("decoding.saved_input", text=one_line(result.text)) if is_short else ""] + [
+        Message(
+            "decoding.saved_output",
+            path=Message(f"decoding.path_{method}"),
+            text=one_line(result.outputs[method].text),
+        )
+        for method in paths_of(result)
+    ]
+
+
+def one_line(text: str) -> str:
+    return " ".join(text.split())
 
 
 def window(focus: int, depth: int) -> range:

@@ -53,6 +53,8 @@ class SearchTree(Picture):
     height: float
     marked: int | None = None  # a column
     selected: int | None = None  # a node
+    # The input, then each path's output. For a saved figure, since the page shows them itself.
+    sentences: Sequence[Text] = ()
 
     def wire(self) -> dict[str, object]:
         return super().wire() | {"sizes": SIZES}

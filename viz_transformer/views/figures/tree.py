@@ -7,7 +7,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import FancyBboxPatch, Patch, PathPatch
 from matplotlib.path import Path
 
-from viz_transformer.views.figures.sheet import HATCHING, INK, LINE, MUTED, Sheet
+from viz_transformer.views.figures.sheet import HATCHING, INK, LINE, MUTED, Sheet, wrapped
 from viz_transformer.views.lettering import ems
 from viz_transformer.views.tree import SIZES, Look, Node, SearchTree
 
@@ -44,6 +44,17 @@ def draw(picture: SearchTree, sheet: Sheet) -> None:
         "ncols": max(2, int(width // LEGEND_ENTRY)),
     }
     axes.legend(handles, list(map(sheet.say, names)), frameon=False, fontsize=12, **place)
+    write_sentences(picture, sheet, width)
+
+
+def write_sentences(picture: SearchTree, sheet: Sheet, width: float) -> None:
+    """Above the tree, in their paths' colours. The wider the tree, the larger they are."""
+    size, bottom = max(13, width / 62), sheet.figure.get_figheight() + 0.05
+    colours = [INK, *(path.colour for path in picture.paths)]
+    for sentence, colour in reversed(list(zip(picture.sentences, colours, strict=False))):
+        if lines := wrapped(sheet.say(sentence), width / size):
+            sheet.write(0, bottom, lines, size=size, color=colour, va="bottom")
+            bottom += 1.5 * size * (lines.count("\n") + 1) / PIXELS
 
 
 def pen(picture: SearchTree, sheet: Sheet, path: int) -> dict[str, Any]:
