@@ -7,7 +7,6 @@ from types import ModuleType
 from typing import Literal
 
 from viz_transformer.models import catalog
-from viz_transformer.models.loading import needs_download
 from viz_transformer.strings import Language, Message, Text
 from viz_transformer.training.runs import wording
 from viz_transformer.training.runs.folder import Run
@@ -185,7 +184,7 @@ def model_picker(visit: Visit) -> Block:
         name = short_name(entry.name)
         size = Message("app.to_download", model=name, megabytes=entry.download_bytes / 1e6)
         return Button(
-            size if entry.download_bytes and needs_download(entry.name) else name,
+            name if not entry.download_bytes or visit.server.is_downloaded(entry.name) else size,
             switch_model(visit, entry.name),
             style="item selected" if entry == current else "item",
             detail=entry.description,

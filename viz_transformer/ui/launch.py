@@ -8,6 +8,7 @@ import anyio
 import gradio as gr
 from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
+from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from viz_transformer.errors import InputError
@@ -27,10 +28,14 @@ from viz_transformer.views.colours import palettes
 FIRST_WORDS = ("offline", "broken")  # what the page may have to say before its first reply
 
 
-def responder(server: Server) -> Callable[..., Awaitable[dict[str, Any]]]:
+def responder(server: Server) -> Callable[..., Awaitable[Response]]:
     turns = anyio.CapacityLimiter(caps.PAGES_AT_ONCE)
 
-    async def respond(sent: dict[str, Any], http: gr.Request) -> dict[str, Any]:
+    def reply(request: Request, is_owner: bool) -> Response:
+        # Given a dict, FastAPI would walk through it again, while every other visitor waits.
+        return JSONResponse(answer(server, request, is_owner))
+
+    async def respond(sent: dict[str, Any], http: gr.Request) -> Response:
         try:
             request = read_settings(Request, sent)
         except InputError as error:
@@ -41,7 +46,7 @@ def responder(server: Server) -> Callable[..., Awaitable[dict[str, Any]]]:
         caps.asking.set(None if is_owner else request.visitor)
         # The owner's page is the one on the projector, so it never waits for the class.
         limiter = None if is_owner else turns
-        return await anyio.to_thread.run_sync(answer, server, request, is_owner, limiter=limiter)
+        return await anyio.to_thread.run_sync(reply, request, is_owner, limiter=limiter)
 
     return respond
 

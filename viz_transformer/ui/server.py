@@ -5,6 +5,7 @@ from typing import Self
 
 from viz_transformer.models.cache import ModelCache
 from viz_transformer.models.limits import MAX_TRACE_BYTES
+from viz_transformer.models.loading import needs_download
 from viz_transformer.ui import caps, hosting
 from viz_transformer.ui.access import Access
 from viz_transformer.ui.arrivals import Arrivals
@@ -31,6 +32,13 @@ class Server:
     uploads: Uploads = field(default_factory=Uploads)
     # Apart from what can be computed again, so that no amount of browsing pushes one out.
     data_files: Memory = field(default_factory=lambda: Memory(DATA_FILE_BYTES))
+    seen_on_disk: set[str] = field(default_factory=set)
+
+    def is_downloaded(self, name: str) -> bool:
+        """For the picker. Checking every model's files would double a quick page's time."""
+        if name not in self.seen_on_disk and not needs_download(name):
+            self.seen_on_disk.add(name)
+        return name in self.seen_on_disk
 
     @classmethod
     def capped(cls, access: Access, offer: Offer) -> Self:
