@@ -40,6 +40,8 @@ WITH_MODEL: dict[str, Address] = {
     "Masks, look-ahead": {"page": "masks", "view": "future"},
     "Decoding": {"page": "decoding"},
 }
+# An experiment shows what several runs give. Its ratio is also taken against that many bare calls.
+RUNS = {"Positions, shuffle": 4, "Masks, padding": 7, "Masks, look-ahead": 4}
 # The address of the nth repeat.
 WITHOUT_MODEL: dict[str, Callable[[int], Address]] = {
     "Attention, another head": lambda n: {"layer": n % 3, "head": n % 4},
@@ -156,8 +158,8 @@ def main() -> None:
             empty = round_trip(page, 21)
         print(f"An empty round trip: {1000 * empty[0]:.0f} ms, painted {1000 * empty[1]:.0f} ms.")
         print("In brackets, the time ÷ (2 × bare call + round trip).\n")
-        print("| Page | Input | Bare call, ms | Reply, ms | Painted, ms |")
-        print("| --- | --- | ---: | ---: | ---: |")
+        print("| Page | Input | Bare call, ms | Reply, ms | Painted, ms | Reply, all runs |")
+        print("| --- | --- | ---: | ---: | ---: | ---: |")
         with serving(OURS) as served:
             page.goto(served.url)
             page.wait_for_selector("#vt[data-drawn]")
@@ -166,6 +168,8 @@ def main() -> None:
                     f"{1000 * ours:.0f} ({ours / (2 * row.bare + trip):.2f})"
                     for ours, trip in zip(row.ours, empty, strict=True)
                 ]
+                runs = RUNS.get(row.page, 1)
+                cells.append(f"{row.ours[0] / (2 * runs * row.bare + empty[0]):.2f}" * (runs > 1))
                 print(f"| {' | '.join(cells)} |", flush=True)
 
 

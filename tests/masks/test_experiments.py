@@ -17,7 +17,7 @@ from viz_transformer.models.experiments.masking import (
 )
 from viz_transformer.models.experiments.rerun import answered, output_of, padded, source_and_target
 from viz_transformer.nn.masks import window_mask
-from viz_transformer.ui.pages.masks.batch import in_batch
+from viz_transformer.ui.pages.masks.batch import Sentence, in_batch
 
 
 def model_and_text(family, folder):
@@ -38,7 +38,7 @@ def test_a_row_of_the_batch_is_what_transformers_computes_for_it(family):
         inputs |= {f"decoder_{name}": value for name, value in model.inputs(targets).items()}
     with torch.no_grad():
         output = reference(**inputs, output_attentions=True)
-    row = in_batch(model, traces[0], (len(sources[1]), len(targets[1])), "combined")
+    row = in_batch(model, Sentence.of(traces[0]), (len(sources[1]), len(targets[1])), "combined")
     for stack in row.stacks:
         layers = output[f"{stack}_attentions" if translates else "attentions"]
         np.testing.assert_allclose(row.attention(stack), torch.stack(layers)[:, 0], atol=1e-5)

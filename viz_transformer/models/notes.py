@@ -8,12 +8,15 @@ from viz_transformer.trace import Stack, Token
 QUOTED_CHARACTERS = 60
 
 
-def reading_notes(text: str, tokens: Sequence[Token], stacks: Iterable[Stack]) -> list[Message]:
+def reading_notes(
+    text: str, tokens: Sequence[Token], stacks: Iterable[Stack] = ()
+) -> list[Message]:
     notes = []
     read = "".join(token.text for token in tokens).strip()
     if "".join(read.casefold().split()) != "".join(text.casefold().split()):
         notes.append(Message("notes.read_as", text=shortened(read)))
-    unknown = {key.label: None for stack in stacks for key in stack.keys if key.unknown}
+    seen = [*tokens, *(key for stack in stacks for key in stack.keys)]
+    unknown = {token.label: None for token in seen if token.unknown}
     unknown.pop("<unk>", None)  # the model wrote it itself
     if unknown:
         notes.append(Message("notes.unknown_tokens", tokens=shortened(" ".join(unknown))))

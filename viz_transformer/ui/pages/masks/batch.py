@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from typing import Annotated, Literal
+from dataclasses import dataclass, field, replace
+from typing import Annotated, Literal, Self
 
 from pydantic import Field
 
@@ -11,6 +11,7 @@ from viz_transformer.errors import InputError
 from viz_transformer.models.base import Model
 from viz_transformer.models.experiments.masking import hiding_future, hiding_padding
 from viz_transformer.models.experiments.rerun import one_pass, padded, source_and_target
+from viz_transformer.models.notes import reading_notes
 from viz_transformer.strings import Message
 from viz_transformer.trace import Token, Trace
 from viz_transformer.ui.blocks import (
@@ -43,6 +44,21 @@ class Options:
     sentence: Annotated[int, Field(ge=0)] | None = None
 
 
+@dataclass(frozen=True)
+class Sentence:
+    """One row of the batch, before padding. Only a translator's has a target."""
+
+    source: tuple[Token, ...]
+    target: tuple[Token, ...] = ()
+    predicted: tuple[Token, ...] = ()
+    notes: tuple[Message, ...] = field(default=(), compare=False)
+
+    @classmethod
+    def of(cls, trace: Trace) -> Self:
+        predicted = trace.stack("cross").predicted if "cross" in trace.stacks else ()
+        return cls(*source_and_target(trace), predicted, trace.notes)
+
+
 def render(visit: Visit) -> Iterator[Block]:
     options, model = visit.read(Options), visit.model()
     kinds = [kind for kind, stack in STACKS.items() if stack in model.info.stacks]
@@ -50,14 +66,14 @@ def render(visit: Visit) -> Iterator[Block]:
     kind = options.mask if options.mask and options.mask in kinds else usual
     stack = STACKS[kind]
     layer, head, menus = read_head(visit, model, stack)
-    first = bar_trace(visit, model)
+    first = read_sentence(visit, model)
     others = other_texts(visit, model, options)
     yield Group("dials row", [*mask_choices(kind, kinds, options), *menus, others_menu(others)])
 
     if len(others) >= MOST_SENTENCES:
         raise InputError("masks.too_many", "others", limit=MOST_SENTENCES)
-    traces = [first, *(other_trace(visit, model, text) for text in others)]
-    rows = [trace.stack(stack).keys for trace in traces]
+    sentences = [first, *(other_sentence(visit, model, text) for text in others)]
+    rows = [one.target if stack == "decoder" and one.target else one.source for one in sentences]
     shown = options.sentence
     if shown is None:  # the shortest has the most padding to show
         shown = min(range(len(rows)), key=lambda index: len(rows[index]))
@@ -65,11 +81,11 @@ def render(visit: Visit) -> Iterator[Block]:
         raise InputError("masks.no_such_sentence", "sentence", last=len(rows) - 1)
     yield batch_card(model, rows, shown)
 
-    lengths = tuple(
-        max(map(len, side)) for side in zip(*map(source_and_target, traces), strict=True)
-    )
-    key = ("in batch", lengths, kind == "look_ahead")
-    trace = visit.derive(traces[shown], key, lambda: in_batch(model, traces[shown], lengths, kind))
+    lengths = max(len(one.source) for one in sentences), max(len(one.target) for one in sentences)
+    alone = sentences[shown]
+    key = ("in batch", alone, lengths, kind == "look_ahead")
+    trace = visit.derive(model, key, lambda: in_batch(model, alone, lengths, kind))
+    trace = replace(trace, notes=alone.notes)
     weights = weights_matrix(trace, stack, layer, head, Message("masks.weights"))
     title, mask = Message(f"masks.title_{kind}"), trace.stack(stack).mask[layer]
     figures = {
@@ -90,9 +106,9 @@ def render(visit: Visit) -> Iterator[Block]:
         yield Group("row", [Paragraph(lacking, "hint"), switch_button(visit)])
 
 
-def in_batch(model: Model, alone: Trace, lengths: Sequence[int], kind: str) -> Trace:
+def in_batch(model: Model, alone: Sentence, lengths: Sequence[int], kind: str) -> Trace:
     """One row of the padded batch. Rows never meet, so the others need not be run."""
-    source, target = source_and_target(alone)
+    source, target = alone.source, alone.target
     real = {"encoder": len(source), "cross": len(source)}
     if kind != "look_ahead":
         real["decoder"] = len(target or source)
@@ -102,9 +118,9 @@ def in_batch(model: Model, alone: Trace, lengths: Sequence[int], kind: str) -> T
     )
     stacks = dict(trace.by_stack)
     if target:
-        predicted = padded(model, alone.stack("cross").predicted, lengths[1])
+        predicted = padded(model, alone.predicted, lengths[1])
         stacks["cross"] = replace(stacks["cross"], predicted=tuple(predicted))
-    return replace(trace, by_stack=stacks, notes=alone.notes)
+    return replace(trace, by_stack=stacks)
 
 
 def other_texts(visit: Visit, model: Model, options: Options) -> list[str]:
@@ -121,13 +137,22 @@ def other_texts(visit: Visit, model: Model, options: Options) -> list[str]:
     return [space.join(pieces[: 2 * len(pieces) // 3] or pieces * 3)]
 
 
-def other_trace(visit: Visit, model: Model, text: str) -> Trace:
+def read_sentence(visit: Visit, model: Model, other: str | None = None) -> Sentence:
+    """The bar's, or another. Only a translator must run first, to know what its decoder reads."""
+    if "cross" in model.info.stacks:
+        return Sentence.of(visit.trace(model, other) if other else bar_trace(visit, model))
+    tokens = read_tokens(visit, model, other)
+    notes = reading_notes(f"{other or visit.text} {visit.pair}", tokens)
+    return Sentence(tuple(tokens), notes=(*model.info.notes, *notes))
+
+
+def other_sentence(visit: Visit, model: Model, text: str) -> Sentence:
     try:
         read_tokens(visit, model, text)
     except InputError as error:
         error.field = "others"
         raise
-    return visit.trace(model, text)
+    return read_sentence(visit, model, text)
 
 
 def mask_choices(kind: str, kinds: Sequence[str], options: Options) -> list[Block]:
@@ -141,7 +166,7 @@ def mask_choices(kind: str, kinds: Sequence[str], options: Options) -> list[Bloc
 
 def others_menu(others: Sequence[str]) -> Block:
     label = Message("masks.others")
-    field = TextField(
+    box = TextField(
         "others",
         label,
         "\n".join(others),
@@ -151,7 +176,7 @@ def others_menu(others: Sequence[str]) -> Block:
         also={"sentence": None},
     )
     hint = Paragraph(Message("masks.about_others", limit=MOST_SENTENCES - 1), "hint")
-    return Fold(label, [hint, field], popup=True, style="others-menu end")
+    return Fold(label, [hint, box], popup=True, style="others-menu end")
 
 
 def batch_card(model: Model, rows: Sequence[Sequence[Token]], shown: int) -> Block:
