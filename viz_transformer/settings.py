@@ -47,6 +47,8 @@ def read_settings(kind: type[Settings], values: Mapping[str, object]) -> Setting
         limits = first.get("ctx", {})
         if isinstance(limits.get("error"), InputError):  # raised by the dataclass's own check
             raise limits["error"] from None
+        if "expected" in limits:  # pydantic lists the choices in English
+            limits["expected"] = limits["expected"].replace("' or '", "', '")
         name, known = str(first["loc"][0]), EXPECTATIONS.get(first["type"])
         expected = Message(known, **limits) if known else first["msg"]
         value = str(first["input"])[:40]

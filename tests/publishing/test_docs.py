@@ -6,7 +6,7 @@ import shlex
 from tests.test_docs import ROOT, examples
 from viz_transformer.cli import build_parser, main
 from viz_transformer.models.loading import hub_id
-from viz_transformer.ui import api, caps, media, server
+from viz_transformer.ui import api, caps, media, server, stores
 from viz_transformer.ui.pages.train import limits
 
 API, DEPLOYING = "docs/api.md", "docs/deploying.md"
@@ -37,7 +37,10 @@ def test_the_stated_caps_are_the_real_ones():
     real = {
         "A text": [caps.CHARACTERS, caps.TOKENS],
         "One trace": [caps.TRACE_BYTES, caps.MEDIA_TRACE_BYTES],
-        "Kept results": [caps.KEPT_TRACE_BYTES, caps.KEPT_DERIVED_BYTES, server.BLOB_BYTES],
+        "Kept results": [
+            *(caps.KEPT_TRACE_BYTES, caps.KEPT_DERIVED_BYTES, server.BLOB_BYTES),
+            *(server.DATA_FILE_BYTES, stores.MOST_ENTRIES),
+        ],
         "Pages being": [caps.PAGES_AT_ONCE, caps.PAGES_WAITING],
         "Searches": [caps.JOBS_AT_ONCE, caps.JOBS_A_VISITOR],
         "API calls": [caps.CALLS_WAITING],
