@@ -8,6 +8,8 @@ import pytest
 from playwright.sync_api import Error, expect, sync_playwright
 
 from tests.conftest import unavailable
+from viz_transformer.training.runs import queue
+from viz_transformer.training.runs.folder import all_runs
 from viz_transformer.ui.launch import launch
 
 BROWSERS = ("chromium", "chromium-browser", "google-chrome", "microsoft-edge")
@@ -99,3 +101,11 @@ def new_tab(browser, local_app):
 @pytest.fixture
 def tab(new_tab):
     return new_tab()
+
+
+@pytest.fixture
+def no_runs_left(monkeypatch):
+    monkeypatch.setenv("VIZ_TRANSFORMER_NICENESS", "0")
+    yield
+    for run in all_runs():
+        queue.delete(run)

@@ -8,18 +8,11 @@ from playwright.sync_api import expect
 from tests.browser.test_media import TITLE, choose
 from tests.models import tiny_media
 from tests.runs.small import finished
-from viz_transformer.training.runs import queue
 from viz_transformer.training.runs.folder import all_runs
 
 LARGE = '[data-figure="attention"]'
 
-
-@pytest.fixture(autouse=True)
-def no_runs_left(monkeypatch):
-    monkeypatch.setenv("VIZ_TRANSFORMER_NICENESS", "0")
-    yield
-    for run in all_runs():
-        queue.delete(run)
+pytestmark = pytest.mark.usefixtures("no_runs_left")
 
 
 @pytest.fixture(scope="module")

@@ -2,11 +2,13 @@
 
 import re
 
+import pytest
 from playwright.sync_api import expect
 
-from tests.browser.test_train import no_runs_left  # noqa: F401
 from tests.runs.small import PATIENCE_SECONDS, finished
 from tests.shrinking.small import EXAMPLES
+
+pytestmark = pytest.mark.usefixtures("no_runs_left")
 
 
 def test_from_a_click_to_a_kept_point_beside_its_original(tab):

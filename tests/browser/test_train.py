@@ -6,18 +6,10 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.runs.small import finished
-from viz_transformer.training.runs import queue
-from viz_transformer.training.runs.folder import all_runs
 
 ROWS = "".join(f'"{word}, <b>{n}</b>",{word}\r\n' for n in range(15) for word in ("好", "差"))
 
-
-@pytest.fixture(autouse=True)
-def no_runs_left(monkeypatch):
-    monkeypatch.setenv("VIZ_TRANSFORMER_NICENESS", "0")
-    yield
-    for run in all_runs():
-        queue.delete(run)
+pytestmark = pytest.mark.usefixtures("no_runs_left")
 
 
 def test_from_a_gbk_file_to_a_downloaded_model(tab, new_tab):

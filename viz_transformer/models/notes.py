@@ -23,7 +23,11 @@ def reading_notes(
     return notes
 
 
+def one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
 def shortened(text: str) -> str:
     """One short line, since a note is drawn on the picture."""
-    line = " ".join(text.split())
+    line = one_line(text)
     return line if len(line) <= QUOTED_CHARACTERS else line[:QUOTED_CHARACTERS] + "…"

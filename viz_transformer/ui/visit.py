@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 from viz_transformer.errors import InputError
 from viz_transformer.models import catalog
 from viz_transformer.models.base import Model
+from viz_transformer.models.info import Info
 from viz_transformer.models.loading import needs_download
 from viz_transformer.models.media import missing_extra
 from viz_transformer.settings import read_settings
@@ -151,11 +152,8 @@ class Visit:
             return entry.examples
         if run := self.person.model_run(self.model_name):
             return (run_example(run),)
-        try:
-            info = self.any_model(self.model_name).info
-        except (InputError, NotDownloaded):
-            return ()  # the page will say why
-        return catalog.examples_for(self.model_name, info.task, info.inputs)
+        info = self.loaded_info
+        return catalog.examples_for(self.model_name, info.task, info.inputs) if info else ()
 
     @cached_property
     def inputs(self) -> tuple[str, ...]:
@@ -164,10 +162,14 @@ class Visit:
             return entry.inputs
         if self.person.model_run(self.model_name):
             return ("text",)
+        return self.loaded_info.inputs if self.loaded_info else ("text",)
+
+    @cached_property
+    def loaded_info(self) -> Info | None:
         try:
-            return self.any_model(self.model_name).info.inputs
+            return self.any_model(self.model_name).info
         except (InputError, NotDownloaded):
-            return ("text",)
+            return None  # the page will say why
 
     @property
     def media_kind(self) -> Kind | None:

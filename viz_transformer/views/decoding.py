@@ -12,6 +12,7 @@ from viz_transformer.decoding.comparison import probability, signed
 from viz_transformer.decoding.result import Decoding, Method
 from viz_transformer.decoding.rules import Ids
 from viz_transformer.decoding.search import Candidate
+from viz_transformer.models.notes import one_line
 from viz_transformer.strings import Message, Text
 from viz_transformer.views import tree
 from viz_transformer.views.colours import SERIES
@@ -112,10 +113,6 @@ def sentences(result: Decoding) -> list[Text]:
         )
         for method in paths_of(result)
     ]
-
-
-def one_line(text: str) -> str:
-    return " ".join(text.split())
 
 
 def window(focus: int, depth: int) -> range:
