@@ -142,7 +142,7 @@ def test_every_preset_is_known_without_torch():
 
 def test_another_format_version_is_refused():
     run = Run.create("newer", *ordered(1))
-    (run.folder / "run.json").write_text('{"format_version": 3}', encoding="utf-8")
+    (run.folder / "run.json").write_text('{"format_version": 4}', encoding="utf-8")
     with pytest.raises(vt.InputError, match="another version"):
         _ = run.order
     assert folder.readable_runs() == {}

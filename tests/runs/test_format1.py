@@ -50,9 +50,9 @@ def test_the_stopped_run_resumes_to_where_the_unbroken_one_ended():
     np.testing.assert_allclose(row_of("stopped"), WEIGHTS["finished"], atol=1e-4)
 
 
-def test_an_ordinary_run_is_still_written_in_format_1():
+def test_older_versions_can_refuse_a_new_run_and_open_its_model():
     old = find_run("finished")
     new = worked_here(Run.create("again", old.order, old.data()))
-    assert (new.folder / "run.json").read_bytes() == (old.folder / "run.json").read_bytes()
+    assert json.loads((new.folder / "run.json").read_bytes()) == {"format_version": 3}
     written, kept = (json.loads((run.model / "config.json").read_bytes()) for run in (new, old))
     assert written | {"weights_sha256": ""} == kept | {"weights_sha256": ""}

@@ -67,7 +67,7 @@ def test_only_a_click_starts_a_run(ask):
     [run] = all_runs()
     assert run.name.startswith("mine-") and run.order.settings.steps == 7
     assert run.order.most_seconds == 60 * limits.MINUTES
-    assert FIRST not in (run.folder / "run.json").read_text(encoding="utf-8")
+    assert FIRST not in (run.folder / "order.json").read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize("holder", [FIRST, OWNER])

@@ -35,7 +35,7 @@ def test_stop_and_kill_both_resume_to_the_weights_of_an_unbroken_run():
     training(run, past=stopped.step).kill()
     killed = ended(run)
     assert killed.state == "interrupted" and killed.saved_step < killed.step
-    assert f"resume from step {killed.saved_step}" in str(wording.problem_of(killed))
+    assert f"resume from step {killed.saved_step}" in str(wording.problem_of(run, killed))
     (run.folder / "checkpoint.pt.partial").write_bytes(b"as if killed while saving")
     queue.resume(run)
     reference = finished("unbroken", 2000)

@@ -1,4 +1,3 @@
-import json
 from dataclasses import replace
 
 import pytest
@@ -85,11 +84,6 @@ def test_a_run_that_takes_a_deleted_twins_name_is_no_twin(submitted):
     queue.delete(run.together[0])
     submitted("quantise", "smaller-alone")
     assert run.together == [run]
-
-
-def test_its_order_is_one_that_version_1_can_parse_and_refuse(submitted):
-    stored = (submitted("quantise").folder / "run.json").read_text(encoding="utf-8")
-    assert json.loads(stored)["format_version"] == 2 and "Shrinking" not in stored
 
 
 @pytest.mark.parametrize("head", ["NoTask", "MaskedLM", "QuestionAnswering", "TokenClassification"])

@@ -83,7 +83,8 @@ def summarise(run: Run) -> None:
         print_findings(run)
     if run.model.is_dir():
         print(Message("runs.how_to_open", name=run.name))
-    if status.resumable:
+    if queue.can_resume(run, status):
         print(Message("runs.how_to_resume", name=run.name))
     if status.state in ("failed", "interrupted"):
-        raise InputError("runs.did_not_finish", name=run.name, problem=wording.problem_of(status))
+        problem = wording.problem_of(run, status)
+        raise InputError("runs.did_not_finish", name=run.name, problem=problem)

@@ -96,15 +96,16 @@ def reading_weights(folder: Path, checksum: str) -> Iterator[dict[str, Tensor]]:
         yield safetensors.torch.load(content)
 
 
-def read_checkpoint(folder: Path) -> Checkpoint:
+def read_checkpoint(folder: Path, with_weights: bool = True) -> Checkpoint:
     config = read_description(folder)
     with reading(folder / "config.json"):
         network = nn.build(nn.Config(**config["network"]))
         text, checksum = TextSettings(**config["text"]), config["weights_sha256"]
         if "int8" in config:
             round_weights(network, network.embedding, config["int8"]["activations"])
-    with reading_weights(folder, checksum) as weights:
-        network.load_state_dict(weights)
+    if with_weights:
+        with reading_weights(folder, checksum) as weights:
+            network.load_state_dict(weights)
     with reading(folder / "tokenizer.json") as content:
         vocabulary = Vocabulary(Tokenizer.from_buffer(content))
         if len(vocabulary) != network.config.vocab_size:

@@ -47,7 +47,7 @@ def listing() -> str:
         parts: list[Text | None] = [each.name.ljust(max(len(other.name) for other in runs))]
         try:
             status, headline = each.status(), wording.latest_headline(each)
-            parts += [wording.state_of(each, status), headline, wording.problem_of(status)]
+            parts += [wording.state_of(each, status), headline, wording.problem_of(each, status)]
         except InputError as error:
             parts.append(error.message)
         lines.append("  |  ".join(str(part) for part in parts if part))

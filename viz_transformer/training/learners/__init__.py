@@ -18,8 +18,11 @@ from viz_transformer.training.learners.shipped import from_checkpoint
 from viz_transformer.training.settings import Settings
 
 
-def make_learner(data: Data, settings: Settings) -> Learner:
-    """Built on the CPU, so that a seed gives the same first weights on every device."""
+def make_learner(data: Data, settings: Settings, source: str | Path = "") -> Learner:
+    """Built on the CPU, so that a seed gives the same first weights on every device.
+
+    `source` is where to find the model that `settings` names, if not under that name.
+    """
     if not data.train:
         raise InputError("training.too_few_examples", "data", count=0)
     learner: Learner
@@ -27,7 +30,7 @@ def make_learner(data: Data, settings: Settings) -> Learner:
         learner = LstmLearner(data, settings)
     elif settings.model in PRESETS:
         learner = from_scratch(data, settings)
-    elif is_ours(settings.model, folder := download(settings.model)):
+    elif is_ours(settings.model, folder := download(source or settings.model)):
         if read_description(folder).get("int8"):
             raise InputError(
                 "shrinking.cannot_train_int8", "model", model=Path(settings.model).name

@@ -12,13 +12,16 @@ import torch
 from viz_transformer.errors import InputError
 from viz_transformer.strings import Message
 from viz_transformer.training.examples import Data
+from viz_transformer.training.learners import make_learner
+from viz_transformer.training.learners.base import Learner
 from viz_transformer.training.loop import Progress, Trainer
-from viz_transformer.training.runs import samples
+from viz_transformer.training.runs import base_model, samples
 from viz_transformer.training.runs.errand import Errand
 from viz_transformer.training.runs.folder import Run
 from viz_transformer.training.runs.records import Moment, Point, Score, State, Status
 from viz_transformer.training.runs.snapshots import write_snapshot
 from viz_transformer.training.runs.storage import write_json
+from viz_transformer.training.settings import Settings
 
 POINTS = 120
 MOMENTS = 24
@@ -65,8 +68,10 @@ class Course(Errand):
         self, run: Run, status: Status, report: Callable[[State], None], stop: Callable[[], bool]
     ) -> None:
         super().__init__(run, status, report, stop)
+        self.base = base_model.source(run)
         data, self.history = run.data(), run.history()
-        self.trainer = self.new_trainer(data)
+        # The plan that the run began with, since another version may choose other defaults.
+        self.trainer = self.new_trainer(data, replace(run.order.settings, **status.plan))
         is_narrow = self.trainer.learner.width <= WIDEST_FOR_ONE_THREAD
         status.threads = status.threads or (1 if is_narrow else torch.get_num_threads())
         torch.set_num_threads(status.threads)  # this process is the run's own
@@ -82,8 +87,13 @@ class Course(Errand):
         self.strides: list[tuple[Progress, int]] = []  # since the last point, with their steps
         self.describe()
 
-    def new_trainer(self, data: Data) -> Trainer:
-        return Trainer(data, self.run.order.settings, self.run.order.device)
+    def new_trainer(self, data: Data, settings: Settings) -> Trainer:
+        def build() -> Learner:
+            learner = make_learner(data, settings, self.base)
+            learner.untrained_head |= self.status.untrained_head  # a stand-in has the new head
+            return learner
+
+        return Trainer(data, settings, self.run.order.device, build)
 
     def conclude(self) -> None:
         """What a kind of run has left to do once its model is trained and saved."""
@@ -92,7 +102,8 @@ class Course(Errand):
         status, trainer = self.status, self.trainer
         status.step = status.saved_step = trainer.step
         status.steps, status.plan = trainer.plan.steps, trainer.plan._asdict()
-        status.device, status.notes = trainer.device.type, list(trainer.notes)
+        status.device = trainer.device.type
+        status.notes = list(dict.fromkeys([*status.notes, *trainer.notes]))
         status.untrained_head = trainer.learner.untrained_head
 
     def follow(self) -> State:
@@ -143,9 +154,7 @@ class Course(Errand):
         if not trainer.finished:
             return "stopped"
         self.conclude()
-        self.report("finished")
-        self.run.checkpoint.unlink()  # thrice the model's size, and of no more use
-        return "finished"
+        return self.end()
 
     def record_point(self) -> None:
         taken, steps = zip(*self.strides, strict=True)

@@ -33,6 +33,13 @@ class Errand(ABC):
             self.status.problem = Message("runs.out_of_time", minutes=minutes)
         return self.seconds_allowed() <= 0 or self.is_asked_to_stop()
 
+    def end(self) -> State:
+        """Without what only resuming needs, which is four times the model's size."""
+        self.report("finished")
+        self.run.checkpoint.unlink(missing_ok=True)
+        shutil.rmtree(self.run.folder / "base", ignore_errors=True)
+        return "finished"
+
     def save_model(self, write: Callable[[Path], object]) -> None:
         """Beside its place and then renamed, so that half a model is never there to be loaded."""
         model = self.run.model

@@ -14,11 +14,14 @@ from viz_transformer.errors import InputError
 from viz_transformer.models import catalog
 from viz_transformer.paths import home_folder
 from viz_transformer.training.examples import Data
-from viz_transformer.training.runs.records import Findings, History, Order, Shrinking, Status
+from viz_transformer.training.runs import base_files
+from viz_transformer.training.runs.records import Base, Findings, History, Order, Shrinking, Status
 from viz_transformer.training.runs.storage import from_json, write_json
 from viz_transformer.training.writing import patiently
 
-FORMAT_VERSION = 2  # adds shrinking.json. A run without it is written as version 1
+# 2 added shrinking.json. 3 adds base/ and base.json, and moves the order out of run.json, so that
+# an older version can always read that file and say that it is too old.
+FORMAT_VERSION = 3
 LONGEST_NAME = 60
 NAME = re.compile(rf"\w([\w.-]{{0,{LONGEST_NAME - 2}}}\w)?")
 WINDOWS_DEVICES = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
@@ -33,8 +36,12 @@ def runs_folder() -> Path:
 class Run:
     """Its files:
 
-    run.json, data.json   the order and the examples, written once
-    shrinking.json        what to prune, quantise or distil; findings.json gets what is measured
+    run.json              the format's version
+    order.json            the order, and what to prune, quantise or distil, written once
+    data.json             the examples, written once
+    base/NAME/            a copy of the model that it starts from, until the run finishes
+    base.json             that model's checksum
+    findings.json         what a run that shrinks a model has measured
     status.json           where the worker is
     history.json          the curves, scores and sample outputs
     snapshots/STEP.npz    the probe's attention
@@ -53,11 +60,11 @@ class Run:
         run.folder.mkdir(parents=True)
         try:
             write_json(run.folder / "data.json", data)
-            if shrinking:
-                write_json(run.folder / "shrinking.json", shrinking)
-            version = FORMAT_VERSION if shrinking else 1
+            write_json(run.folder / "order.json", {"order": order, "shrinking": shrinking})
+            if base := base_of(order, shrinking):
+                base_files.keep(base_files.local_base(base), run.folder)
             # Last, since this is the file that makes the folder a run.
-            write_json(run.folder / "run.json", {"format_version": version, "order": order})
+            write_json(run.folder / "run.json", {"format_version": FORMAT_VERSION})
         except BaseException:
             shutil.rmtree(run.folder, ignore_errors=True)
             raise
@@ -78,6 +85,18 @@ class Run:
     @property
     def trains(self) -> bool:
         return self.shrinking is None or self.shrinking.method == "distil"
+
+    @property
+    def base_name(self) -> str:
+        return base_of(self.order, self.shrinking)
+
+    @property
+    def base_copy(self) -> Path | None:
+        return next(filter(Path.is_dir, self.folder.glob("base/*")), None)
+
+    def base(self) -> Base | None:
+        """None for a run from scratch, and for one of an older format."""
+        return self.read("base.json") if (self.folder / "base.json").exists() else None
 
     @property
     def together(self) -> list["Run"]:
@@ -161,13 +180,24 @@ class Run:
         return total
 
 
+def base_of(order: Order, shrinking: Shrinking | None) -> str:
+    """The model that is fine-tuned or shrunk. Empty for a run from scratch."""
+    name = shrinking.original if shrinking else order.settings.model
+    return "" if name in FROM_SCRATCH else name
+
+
 @lru_cache(1000)
 def stored_order(run: Run, created: float) -> tuple[Order, Shrinking | None]:
     """Cached, since the model picker asks on every request. A reused name has another time."""
-    stored = run.read("run.json")
-    if not isinstance(stored, dict) or stored.get("format_version") not in (1, FORMAT_VERSION):
-        raise InputError("runs.other_version", "run", name=run.name)
-    return stored["order"], run.read("shrinking.json") if stored["format_version"] > 1 else None
+    match run.read("run.json"):
+        case {"format_version": 1, "order": order}:
+            return order, None
+        case {"format_version": 2, "order": order}:
+            return order, run.read("shrinking.json")
+        case {"format_version": 3}:
+            stored = run.read("order.json")
+            return stored["order"], stored["shrinking"]
+    raise InputError("runs.other_version", "run", name=run.name)
 
 
 def all_runs() -> list[Run]:

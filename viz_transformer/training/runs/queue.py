@@ -21,6 +21,7 @@ from filelock import FileLock
 import viz_transformer
 from viz_transformer.errors import InputError
 from viz_transformer.training.examples import Data
+from viz_transformer.training.runs import base_model
 from viz_transformer.training.runs.folder import Run, check_name, readable_runs, runs_folder
 from viz_transformer.training.runs.records import Order, Shrinking, Status
 
@@ -53,15 +54,23 @@ def submit_together(
     return runs
 
 
+def can_resume(run: Run, status: Status) -> bool:
+    return status.resumable and not base_model.obstacle(run)
+
+
 def resume(run: Run, admit: Admission = lambda: None) -> None:
     with changing():
         status = run.status()
         if not status.resumable:
             key = "runs.already_active" if status.active else "runs.cannot_resume"
             raise InputError(key, name=run.name)
+        if obstacle := base_model.obstacle(run):
+            raise InputError("runs.did_not_finish", name=run.name, problem=obstacle)
         admit()
         for each in run.together:
-            if each.status().resumable:
+            if can_resume(each, each.status()):
+                base_model.secure(each)
+                base_model.secure_runs_made_from(each)
                 each.stop_flag.unlink(missing_ok=True)
                 launch(each)
 
@@ -82,6 +91,7 @@ def delete(run: Run) -> None:
                 worker.kill()
                 while run.worker(status):
                     time.sleep(0.02)
+        base_model.secure_runs_made_from(run)
         shutil.rmtree(run.folder)
 
 

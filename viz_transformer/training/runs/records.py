@@ -13,6 +13,13 @@ State = Literal[
     "queued", "preparing", "training", "saving", "finished", "stopped", "failed", "interrupted"
 ]
 ACTIVE = ("queued", "preparing", "training", "saving")
+# Problems that may be gone at the next try. The same data and settings would meet any other again.
+PASSING = (
+    *("runs.out_of_memory", "runs.disk_full", "runs.cannot_write", "runs.crashed"),
+    *("hub.unreachable", "hub.offline", "hub.gated", "hub.refused", "hub.download_failed"),
+    *("hub.too_large", "hub.bad_memory_setting", "errors.no_such_device"),
+    *("errors.unknown_model", "hub.no_such_folder"),  # base_model.obstacle looks for the base anew
+)
 Method = Literal["prune", "quantise", "distil"]
 
 
@@ -42,6 +49,14 @@ class Order:
     device: str = "auto"
 
 
+@dataclass(frozen=True)
+class Base:
+    """The model that a run starts from, as it was then."""
+
+    checksum: str = ""  # of its weights; empty for a Hub id, of which a run keeps no copy
+    has_weights: bool = True  # False if the copy has only its shape and tokenizer
+
+
 @dataclass
 class Status:
     state: State = "interrupted"
@@ -65,8 +80,7 @@ class Status:
 
     @property
     def resumable(self) -> bool:
-        """The same steps would lead to the same NaN, and time that is spent stays spent."""
-        is_final = self.problem and self.problem.key in ("training.diverged", "runs.out_of_time")
+        is_final = self.problem and self.problem.key not in PASSING
         return self.state in ("stopped", "failed", "interrupted") and not is_final
 
 

@@ -3,7 +3,7 @@
 from pathlib import PureWindowsPath
 
 from viz_transformer.strings import Message, Text
-from viz_transformer.training.runs import queue
+from viz_transformer.training.runs import base_model, queue
 from viz_transformer.training.runs.folder import FROM_SCRATCH, Run
 from viz_transformer.training.runs.records import History, Score, Status
 
@@ -63,8 +63,10 @@ def place_of(run: Run) -> Message:
     return Message(key, place=ahead, wait=duration(seconds))
 
 
-def problem_of(status: Status) -> Message | None:
+def problem_of(run: Run, status: Status) -> Message | None:
     """What went wrong, and from where the run can go on."""
+    if status.resumable and (obstacle := base_model.obstacle(run)):
+        return obstacle
     cause = Message("runs.was_killed") if status.state == "interrupted" else status.problem
     if cause is None or not (status.resumable and status.step):
         return cause

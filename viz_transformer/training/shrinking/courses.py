@@ -6,6 +6,7 @@ import time
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
+from pathlib import Path
 from statistics import fmean
 from typing import Any
 
@@ -18,11 +19,13 @@ from viz_transformer.models.own import own_model
 from viz_transformer.trace import Head
 from viz_transformer.training.examples import Data
 from viz_transformer.training.loop import Trainer
+from viz_transformer.training.runs import base_model
 from viz_transformer.training.runs.course import Chore, Course
 from viz_transformer.training.runs.errand import Errand
 from viz_transformer.training.runs.records import Cut, Findings, Measure, Shrinking, State, Status
 from viz_transformer.training.runs.storage import write_json
 from viz_transformer.training.scoring import spread
+from viz_transformer.training.settings import Settings
 from viz_transformer.training.shrinking import importance, measuring, sets
 from viz_transformer.training.shrinking.distilling import Distiller
 
@@ -32,7 +35,7 @@ MEASURING_STEPS = 4  # as `compare` takes for two models
 
 
 def compare(
-    names: Mapping[str, str], data: Data, findings: Findings, status: Status
+    names: Mapping[str, str | Path], data: Data, findings: Findings, status: Status
 ) -> Iterator[None]:
     """Fill in `findings.measures`, step by step. `names` has each role, the original first."""
     models = [load(name, device="cpu") for name in names.values()]
@@ -75,7 +78,8 @@ class Survey(Errand):
     def __init__(self, wish: Shrinking, *arguments: Any) -> None:
         super().__init__(*arguments)
         self.wish, self.data, self.findings = wish, self.run.data(), self.run.findings()
-        self.original = load(wish.original, device="cpu")
+        self.base = base_model.source(self.run)
+        self.original = load(self.base, device="cpu")
 
     @abstractmethod
     def plan(self) -> tuple[int, int]:
@@ -95,10 +99,10 @@ class Survey(Errand):
             self.report("training")
             if status.step < status.steps and self.must_stop():
                 return "stopped"
-        return "finished"
+        return self.end()
 
     def comparison(self) -> Iterator[None]:
-        names = {"original": self.wish.original, self.wish.method: str(self.run.model)}
+        names = {"original": self.base, self.wish.method: self.run.model}
         return compare(names, self.data, self.findings, self.status)
 
 
@@ -187,11 +191,11 @@ class Distillation(Course):
         # However long it takes: curves with points at different steps would seem to differ.
         self.scoring = Chore(share=math.inf)
 
-    def new_trainer(self, data: Data) -> Trainer:
+    def new_trainer(self, data: Data, settings: Settings) -> Trainer:
         wish, order = self.wish, self.run.order
-        teacher = load(wish.original, device=order.device)
+        teacher = load(self.base, device=order.device)
         trainer = Distiller(
-            teacher, data, order.settings, wish.temperature, wish.weight, order.device, wish.answers
+            teacher, data, settings, wish.temperature, wish.weight, order.device, wish.answers
         )
         trainer.ask_ahead(self.must_stop)
         return trainer
@@ -200,10 +204,10 @@ class Distillation(Course):
         others = {run: run.status() for run in self.run.together if run != self.run}
         if any(status.active for status in others.values()):
             return
-        names = {"teacher": self.wish.original}
+        names = {"teacher": self.base}
         for run in reversed(self.run.together):
             if run.shrinking and (run == self.run or others[run].state == "finished"):
-                names["distil" if run.shrinking.weight else "alone"] = str(run.model)
+                names["distil" if run.shrinking.weight else "alone"] = run.model
         findings = Findings()
         for _ in compare(names, self.run.data(), findings, self.status):
             write_json(self.run.folder / "findings.json", findings)

@@ -17,6 +17,7 @@ from viz_transformer.models.experiments.rerun import source_and_target
 from viz_transformer.models.tasks import Labeller
 from viz_transformer.training.examples import Example, Passage, is_unspaced
 from viz_transformer.training.learners import as_learner
+from viz_transformer.training.runs.base_files import weight_files
 from viz_transformer.training.scoring import Scorer, spread
 from viz_transformer.training.shrinking.sets import cut
 
@@ -39,8 +40,7 @@ def parameters_of(model: Model) -> int:
 
 def stored_bytes(folder: Path) -> int:
     """Of the weights alone."""
-    files = [*folder.glob("model*.safetensors")] or [*folder.glob("pytorch_model*.bin")]
-    return sum(file.stat().st_size for file in files)
+    return sum(file.stat().st_size for file in weight_files(folder))
 
 
 def scorer_of(model: Model, examples: Sequence[Example]) -> Scorer:

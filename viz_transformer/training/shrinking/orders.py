@@ -14,7 +14,7 @@ from viz_transformer.models.own.base import OwnModel
 from viz_transformer.strings import Message
 from viz_transformer.training.examples import Data
 from viz_transformer.training.learners.base import labels_of
-from viz_transformer.training.runs import queue
+from viz_transformer.training.runs import base_model, queue
 from viz_transformer.training.runs.folder import LONGEST_NAME, Run, free_name
 from viz_transformer.training.runs.orders import Material, lasting_name
 from viz_transformer.training.runs.records import Method, Order, Shrinking
@@ -166,4 +166,6 @@ def another_cut(run: Run, heads: int) -> Plan:
     counts = [len(cut.heads) for cut in findings.cuts if cut.heads]
     if wish is None or run.status().state != "finished" or heads not in counts:
         raise InputError("shrinking.no_such_point", "point", count=heads)
+    if base_model.has_changed(run):
+        raise InputError("shrinking.original_changed", model=base_model.short_name(run))
     return Plan(run.order, replace(wish, heads=heads, measured=findings), run.data())

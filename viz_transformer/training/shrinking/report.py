@@ -6,7 +6,7 @@ from statistics import fmean
 
 from viz_transformer.strings import Message, Text
 from viz_transformer.training.examples import Example
-from viz_transformer.training.runs import wording
+from viz_transformer.training.runs import base_model, wording
 from viz_transformer.training.runs.folder import Run
 from viz_transformer.training.runs.records import Findings, Measure
 from viz_transformer.training.shrinking.sets import size_of
@@ -132,6 +132,13 @@ def what_students_see(train: Sequence[Example], answers: int | None) -> Message:
     if answers is None:
         return Message("shrinking.see_the_same", size=size_of(train))
     return Message("shrinking.see_more", given=answers, rest=len(train) - answers)
+
+
+def changed_original(run: Run) -> Message | None:
+    name = base_model.short_name(run)
+    return (
+        Message("shrinking.original_changed", model=name) if base_model.has_changed(run) else None
+    )
 
 
 def method_notes(run: Run, findings: Findings) -> Iterator[Message]:

@@ -53,6 +53,8 @@ def summary_card(visit: Visit, run: Run) -> Block:
             tools += run_buttons(visit, most_urgent, runs[most_urgent], list(runs))
         rows.append(Group("row", [*title, Group("row end", tools)]))
         rows += [state_line(visit, each, status, History()), problem_line(visit, each, status)]
+    if changed := report.changed_original(run):
+        rows.append(Paragraph(changed, "notice"))
     return Group("summary card", rows)
 
 

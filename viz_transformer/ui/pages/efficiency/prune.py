@@ -8,6 +8,7 @@ from viz_transformer.models.base import Model
 from viz_transformer.strings import Message, Text
 from viz_transformer.trace import Head
 from viz_transformer.training.runs import wording
+from viz_transformer.training.runs.base_model import has_changed
 from viz_transformer.training.runs.folder import Run
 from viz_transformer.training.runs.orders import Material
 from viz_transformer.training.runs.records import Cut, Findings
@@ -134,5 +135,5 @@ def point_chooser(visit: Visit, run: Run, findings: Findings, cut: Cut) -> Itera
         share=cut.parameters / findings.cuts[0].parameters,
     )
     is_new = count and run.shrinking and count != run.shrinking.heads and visit.person.owns(run)
-    button = Button(Message("shrinking.keep"), action="keep", style="primary") if is_new else None
-    yield Group("row", [Paragraph(about), button])
+    button = Button(Message("shrinking.keep"), action="keep", style="primary")
+    yield Group("row", [Paragraph(about), button if is_new and not has_changed(run) else None])

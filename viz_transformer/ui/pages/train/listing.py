@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from viz_transformer.errors import InputError
 from viz_transformer.strings import Message, Text
-from viz_transformer.training.runs import wording
+from viz_transformer.training.runs import base_model, queue, wording
 from viz_transformer.training.runs.folder import Run, readable_runs
 from viz_transformer.training.runs.records import Method, Status
 from viz_transformer.ui import bar
@@ -53,10 +53,10 @@ def address_of(visit: Visit, run: Run) -> Change:
 
 
 def original_for(visit: Visit, run: Run) -> str | None:
-    """The model that a run shrank, if this person may load it. Its name may be a path."""
+    """The model that a run shrank, if it is unchanged and this person may load it."""
     name = run.shrinking.original if run.shrinking else ""
     may_load = visit.is_owner or visit.entry(name) or visit.person.model_run(name)
-    return name if name and may_load else None
+    return name if name and may_load and not base_model.has_changed(run) else None
 
 
 def run_buttons(
@@ -67,7 +67,7 @@ def run_buttons(
     if status.active:
         is_stopping = run.stop_flag.exists() or status.state == "saving"
         yield Button(Message("train.stop"), action=f"stop {run.name}", disabled=is_stopping)
-    if status.resumable and visit.person.owns(run):
+    if visit.person.owns(run) and queue.can_resume(run, status):
         label = Message("train.resume" if run.trains else "shrinking.resume")
         yield Button(label, action=f"resume {run.name}", style="primary")
     yield delete_menu(*together or [run])

@@ -71,7 +71,8 @@ def summary_card(visit: Visit, run: Run, status: Status, history: History) -> Bl
 
 
 def problem_line(visit: Visit, run: Run, status: Status) -> Block | None:
-    problem = wording.problem_of(status) if visit.person.owns(run) else None  # it may name a path
+    # It may name a path.
+    problem = wording.problem_of(run, status) if visit.person.owns(run) else None
     style = "notice" if status.state == "stopped" else "error"
     return Paragraph(problem, style) if problem else None
 

@@ -1,0 +1,138 @@
+"""format2.zip holds runs that version 0.2.0 made from a zh-en that has since been replaced.
+
+That zh-en was a tiny one, whose config.json and tokenizer.json are in the zip too. A run named
+"…finished" is the unbroken twin of those that were stopped or interrupted at step 2 of 4.
+"""
+
+import json
+import shutil
+import zipfile
+from pathlib import Path
+
+import pytest
+import torch
+
+import viz_transformer as vt
+from tests.runs.small import worked_here
+from viz_transformer.models.checkpoint import read_checkpoint
+from viz_transformer.paths import home_folder
+from viz_transformer.training.runs import base_files, migration, queue
+from viz_transformer.training.runs.folder import all_runs, find_run
+from viz_transformer.training.runs.snapshots import read_snapshot
+from viz_transformer.ui.access import Access
+from viz_transformer.ui.request import Request
+from viz_transformer.ui.screen import answer
+from viz_transformer.ui.visit import Server
+
+RELEASED = migration.RELEASED
+
+
+@pytest.fixture(autouse=True)
+def old_runs(own_home, monkeypatch):
+    with zipfile.ZipFile(Path(__file__).with_name("format2.zip")) as archive:
+        archive.extractall(home_folder())
+    monkeypatch.setattr(migration, "RELEASED", home_folder() / "released")
+    monkeypatch.setattr(queue, "launch", worked_here)
+
+
+def page_of(name):
+    wish = find_run(name).shrinking
+    place = {"page": "efficiency", "view": wish.method} if wish else {"page": "train"}
+    reply = json.dumps(answer(Server(Access(public=False)), Request({**place, "run": name}), True))
+    assert '"wrong_field": null' in reply and "went wrong" not in reply
+    return reply
+
+
+def resumed(name):
+    assert f"resume {name}" in page_of(name)
+    queue.resume(run := find_run(name))
+    assert run.status().state == "finished" and not run.base_copy
+    return vt.load(name, device="cpu")
+
+
+def assert_alike(model, twin):
+    assert model.vocabulary.tokenizer.get_vocab() == twin.vocabulary.tokenizer.get_vocab()
+    weights = model.network.state_dict(), twin.network.state_dict()
+    torch.testing.assert_close(*weights, atol=2e-5, rtol=0)
+
+
+def test_every_run_opens():
+    for run in all_runs():
+        assert run.name in page_of(run.name)
+        assert not run.model.is_dir() or vt.load(run.name, device="cpu").trace("一二").answer
+
+
+@pytest.mark.parametrize(
+    ("name", "twin"),
+    [
+        ("stopped", "finished"),
+        ("interrupted", "finished"),
+        ("classifier", "classifier-finished"),
+        ("child", "child-finished"),
+    ],
+)
+def test_a_fine_tune_resumes_to_where_the_unbroken_one_ended(name, twin):
+    assert_alike(resumed(name), vt.load(twin, device="cpu"))
+    assert find_run(name).status().untrained_head == (name == "classifier")
+
+
+@pytest.mark.parametrize("name", ["queued", "unsaved"])
+def test_a_run_that_had_saved_nothing_starts_from_the_new_model_and_says_so(name, translator):
+    model, run = resumed(name), find_run(name)
+    assert model.info.stacks == read_snapshot_shapes(run) == translator.info.stacks
+    assert "began again" in page_of(name)
+
+
+def read_snapshot_shapes(run):
+    first = read_snapshot(run.snapshot(0))
+    return {stack: first.attention(stack).shape[:2] for stack in first.stacks}
+
+
+def test_the_stand_in_is_never_trained_without_the_checkpoint(monkeypatch):
+    monkeypatch.setattr(queue, "launch", lambda run: None)
+    queue.resume(run := find_run("interrupted"))
+    run.checkpoint.unlink()
+    with pytest.raises(vt.InputError, match="changed or deleted"):
+        worked_here(run)
+
+
+@pytest.mark.parametrize("name", ["pruning", "student", "student-alone"])
+def test_shrinking_cannot_go_on_with_another_original(name):
+    page = page_of(name)
+    assert "cannot resume" in page and '"resume ' not in page
+    with pytest.raises(vt.InputError, match="zh-en has since been changed"):
+        queue.resume(find_run(name))
+
+
+@pytest.mark.parametrize("name", ["pruned", "int8"])
+def test_a_smaller_model_is_not_compared_with_another_original(name):
+    page = page_of(name)
+    assert "Compare with" not in page and "the earlier zh-en" in page
+
+
+def test_an_original_that_is_a_run_is_compared_until_it_is_deleted():
+    assert "Compare with finished" in page_of("child-pruned")
+    queue.delete(find_run("finished"))
+    assert "Compare with" not in page_of("child-pruned")
+    assert_alike(resumed("child"), vt.load("child-finished", device="cpu"))
+
+
+def test_after_an_older_version_deleted_the_base_only_a_stopped_run_can_resume():
+    shutil.rmtree(find_run("finished").folder)
+    assert_alike(resumed("child-stopped"), vt.load("child-finished", device="cpu"))
+    assert "cannot resume" in page_of("child") and '"resume ' not in page_of("child")
+
+
+@pytest.mark.parametrize(
+    ("name", "checksum"),
+    [
+        ("zh-en", "4f7154b1"),
+        ("en-zh", "fd47bc07"),
+        ("intent-zh", "00def1e6"),
+        ("ner-zh", "e83f3472"),
+        ("shakespeare", "58f4307d"),
+    ],
+)
+def test_the_released_models_are_described_as_they_were_shipped(name, checksum):
+    assert base_files.checksum(RELEASED / name).startswith(checksum)
+    assert len(read_checkpoint(RELEASED / name, with_weights=False).vocabulary) > 60

@@ -1,0 +1,79 @@
+"""Runs of formats 1 and 2 name their base model, but keep neither a copy nor its checksum.
+
+Their checkpoint.pt holds every weight that trains, so to resume they need only the base's shape and
+tokenizer. `released/` has those of the models that versions 0.1 and 0.2 shipped.
+"""
+
+import shutil
+import tempfile
+from pathlib import Path
+
+from viz_transformer.paths import checkpoints_folder
+from viz_transformer.strings import Message
+from viz_transformer.training.runs import base_files
+from viz_transformer.training.runs.folder import Run, runs_folder
+from viz_transformer.training.runs.storage import write_json
+
+RELEASED = Path(__file__).with_name("released")
+
+
+def is_as_it_was(run: Run, folder: Path) -> bool:
+    """Whether `folder` still holds the weights that the run last read from it."""
+    if released := released_copy(folder):
+        return base_files.checksum(released) == base_files.checksum(folder)
+    if folder.parent.parent == runs_folder():  # runs train one at a time, in the order queued
+        return Run(folder.parent).status().queued_at <= run.status().queued_at
+    files = base_files.weight_files(folder)
+    return all(file.stat().st_mtime <= run.status().queued_at for file in files)
+
+
+def released_copy(folder: Path) -> Path | None:
+    is_shipped = folder.parent == checkpoints_folder()
+    return RELEASED / folder.name if is_shipped and (RELEASED / folder.name).is_dir() else None
+
+
+def stand_in(run: Run, folder: Path | None) -> Path | None:
+    """For a base that has changed or is gone: a model for the checkpoint to be loaded into."""
+    if run.shrinking or run.order.settings.lora or not run.checkpoint.exists():
+        return None  # these read the base's own weights
+    if folder and (released := released_copy(folder)):
+        return released
+    if run.model.is_dir():
+        return run.model
+    is_run = folder and folder.parent.parent == runs_folder()
+    # A run that trained on has kept its shape. A later one of the same name has not.
+    return folder if folder and is_run and Run(folder.parent).created <= run.created else None
+
+
+def can_start_over(run: Run, folder: Path | None) -> bool:
+    """A run that has saved nothing loses nothing by starting from today's base."""
+    return bool(folder) and not (run.shrinking or run.checkpoint.exists())
+
+
+def migrate(run: Run, folder: Path | None, has_changed: bool) -> None:
+    """Give the run what one of today's format keeps. `folder` is where its base is now."""
+    if not has_changed:
+        base_files.keep(folder, run.folder)
+    elif shape := stand_in(run, folder):
+        with tempfile.TemporaryDirectory() as scratch:
+            whole = shape if base_files.weight_files(shape) else untrained(shape, Path(scratch))
+            base_files.keep(whole, run.folder, has_weights=False)
+    elif folder and can_start_over(run, folder):
+        start_over(run)
+        base_files.keep(folder, run.folder)
+
+
+def untrained(released: Path, scratch: Path) -> Path:
+    from viz_transformer.models.checkpoint import read_checkpoint
+
+    read_checkpoint(released, with_weights=False).save(scratch / released.name)
+    return scratch / released.name
+
+
+def start_over(run: Run) -> None:
+    """The scores and the attention that were recorded are those of another model."""
+    (run.folder / "history.json").unlink(missing_ok=True)
+    shutil.rmtree(run.folder / "snapshots", ignore_errors=True)
+    status = run.status()
+    status.step, status.plan, status.notes = 0, {}, [Message("runs.started_over")]
+    write_json(run.folder / "status.json", status)
