@@ -64,6 +64,18 @@ def test_both_languages_are_short_and_quote_only_checked_numbers(place):
     assert quoted["en"] <= numbers(json.dumps([step.claims, place.address], ensure_ascii=False))
 
 
+@pytest.mark.parametrize("place", cases(PLACES, loads_model=False))
+def test_no_step_counts_on_a_wide_screen_or_a_mouse(place):
+    """A phone stacks the pictures, so they are named by their titles."""
+    words = (place.step.text, place.step.question, place.step.answer)
+    said = " ".join(text for each in words for text in each.values())
+    sides = "left|right|middle"
+    english = rf"(?i)on the ({sides})|({sides}) picture|\(({sides})\)|left to right|mouse|point at"
+    assert (
+        re.findall(rf"{english}|[左右中]图|[左右]边|左右两|从左到右|中间的图|鼠标|悬停", said) == []
+    )
+
+
 @pytest.mark.usefixtures("fetched")
 @pytest.mark.parametrize("lang", ["en", "zh"])
 @pytest.mark.parametrize("place", cases(PLACES))
