@@ -38,8 +38,8 @@ def sum_blocks(values: Floats, rows: Sequence[int], columns: Sequence[int]) -> F
     return summed.numpy()
 
 
-def hide_tokens(stack: Stack, which: Hide, renormalise: bool = False, cross: bool = False) -> Stack:
-    """Drop the special tokens or the first one, on which many heads park their attention."""
+def kept_positions(stack: Stack, which: Hide, cross: bool = False) -> tuple[list[int], list[int]]:
+    """The rows and the columns that hiding leaves."""
 
     def kept(tokens: Sequence[Token], may_drop_first: bool) -> list[int]:
         if which == "special":
@@ -47,7 +47,12 @@ def hide_tokens(stack: Stack, which: Hide, renormalise: bool = False, cross: boo
         return list(range(1 if which == "first" and may_drop_first else 0, len(tokens)))
 
     # In cross-attention the first row belongs to the other sentence.
-    rows, columns = kept(stack.queries, not cross), kept(stack.keys, True)
+    return kept(stack.queries, not cross), kept(stack.keys, True)
+
+
+def hide_tokens(stack: Stack, which: Hide, renormalise: bool = False, cross: bool = False) -> Stack:
+    """Drop the special tokens or the first one, on which many heads park their attention."""
+    rows, columns = kept_positions(stack, which, cross)
     if not rows or not columns:
         raise InputError("errors.nothing_left", "hide")
     weights = stack.weights.take(rows, axis=-2).take(columns, axis=-1)

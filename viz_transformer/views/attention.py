@@ -7,7 +7,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from viz_transformer.analysis.simplify import hide_tokens, merge_words, rollout
+from viz_transformer.analysis.simplify import hide_tokens, kept_positions, merge_words, rollout
+from viz_transformer.analysis.words import word_starts
 from viz_transformer.errors import InputError
 from viz_transformer.strings import Message
 from viz_transformer.trace import Answer, Floats, Head, Trace, check_head
@@ -16,10 +17,10 @@ from viz_transformer.views.captions import (
     head_title,
     hiding_note,
     stack_title,
-    token_axis,
 )
 from viz_transformer.views.colours import Levels, Scale
 from viz_transformer.views.means import Heads
+from viz_transformer.views.numbering import Numbering
 from viz_transformer.views.pictures import Backdrop, Matrix, Picture
 from viz_transformer.views.pooling import shrink
 from viz_transformer.views.selection import Mean, Selection
@@ -55,6 +56,8 @@ class ShownStack(Heads):
     name: str
     off: frozenset[tuple[int, int]]
     notes: tuple[Message, ...]
+    rows: Numbering
+    columns: Numbering
 
     @classmethod
     def of(cls, trace: Trace, selection: Selection) -> Self:
@@ -71,16 +74,20 @@ class ShownStack(Heads):
                 raise InputError("errors.rollout_of_cross", "rollout")
             stack = rollout(stack, off, removed)
             off = removed = frozenset()
+        rows, columns = Numbering.of("query", stack.queries), Numbering.of("key", stack.keys)
         if selection.hide != "none":
-            whole = stack
+            whole, kept = stack, kept_positions(stack, selection.hide, name == "cross")
+            rows, columns = rows.keeping(kept[0]), columns.keeping(kept[1])
             stack = hide_tokens(stack, selection.hide, selection.renormalise, name == "cross")
             notes.append(hiding_note(whole, stack, selection))
         if selection.words:
+            rows = rows.merged(word_starts(stack.queries))
+            columns = columns.merged(word_starts(stack.keys))
             stack = merge_words(stack)
             notes.append(Message("picture.merged"))
         # Without the weights of the other stacks, which this must not keep in memory.
         outline = replace(trace, by_stack={}, internals={})
-        return cls(stack, removed, outline, name, off, tuple(notes))
+        return cls(stack, removed, outline, name, off, tuple(notes), rows, columns)
 
     @property
     def model(self) -> str:
@@ -157,15 +164,17 @@ class ShownStack(Heads):
         layer = layer or 0
         numbers = [None if index == "mean" else index for index in (layer, head)]
         check_head({self.name: self.stack.weights.shape[:2]}, self.name, *numbers)
-        for name, index, tokens in (
-            ("query", selection.query, self.stack.queries),
-            ("key", selection.key, self.stack.keys),
-        ):
-            if index is not None and index >= len(tokens):
-                last = len(tokens) - 1
-                raise InputError("errors.no_such_token", name, name=name, index=index, last=last)
+        self.marked(selection)
         view = selection.view if selection.view in self.views else "heatmap"
         return replace(selection, stack=self.name, layer=layer, head=head, view=view)
+
+    def marked(self, selection: Selection) -> tuple[int | None, int | None]:
+        """The row and the column of `stack` that show the selection's query and key."""
+        query, key = selection.query, selection.key
+        return (
+            None if query is None else self.rows.index(query),
+            None if key is None else self.columns.index(key),
+        )
 
     def title(self, selection: Selection) -> Message:
         title = head_title(selection)
@@ -197,7 +206,7 @@ class ShownStack(Heads):
         removed = self.is_removed(selection)
         if selection.view == "lines":
             notes.append(Message("picture.faint_lines"))
-        row = selection.query
+        row, column = self.marked(selection)
         if row is None and selection.view == "text":
             row = self.most_decided_row(values)
         row_title, column_title = self.axis_titles()
@@ -208,12 +217,12 @@ class ShownStack(Heads):
             values=values,
             mask=np.zeros_like(mask) if removed else mask,
             removed=removed,
-            rows=token_axis(self.stack.queries, row_title),
-            columns=token_axis(self.stack.keys, column_title),
+            rows=self.rows.axis(self.stack.queries, row_title),
+            columns=self.columns.axis(self.stack.keys, column_title),
             scale=weight_scale(selection),
             view="heatmap" if selection.view == "matrix" else selection.view,
             row=row,
-            column=selection.key,
+            column=column,
         )
 
     def caption(self, selection: Selection, can_link: bool = True) -> Message:

@@ -1,8 +1,9 @@
 """The words on a picture of attention: its tokens, its title, and what was left out."""
 
 from collections.abc import Sequence
+from functools import reduce
 
-from viz_transformer.strings import Message
+from viz_transformer.strings import Message, Text
 from viz_transformer.trace import Stack, Token, Trace
 from viz_transformer.views.pictures import Axis
 from viz_transformer.views.selection import Selection
@@ -39,10 +40,18 @@ def head_title(selection: Selection) -> Message:
     return Message("picture.head", layer=selection.layer, head=selection.head)
 
 
-def head_names(trace: Trace, most: int = 8) -> str:
-    several = len(trace.stacks) > 1
-    names = [f"{f'{stack} ' * several}{layer}.{head}" for stack, layer, head in trace.ablated]
-    return ", ".join(names[:most]) + (f" … ({len(names)})" if len(names) > most else "")
+def head_names(trace: Trace, most: int = 8) -> Text:
+    """Of the heads that are switched off."""
+    names: list[Text] = [
+        Message(f"picture.head_in_{stack}", layer=layer, head=head)
+        if len(trace.stacks) > 1
+        else f"{layer}.{head}"
+        for stack, layer, head in trace.ablated
+    ]
+    if not names:
+        return ""
+    listed = reduce(lambda a, b: Message("picture.listed", others=a, last=b), names[:most])
+    return Message("picture.and_more", listed=listed, count=len(names)) if names[most:] else listed
 
 
 def hiding_note(whole: Stack, rest: Stack, selection: Selection) -> Message:

@@ -44,8 +44,8 @@ def difference(first: ShownStack, second: ShownStack, a: Matrix, b: Matrix) -> M
         notes=notes,
         values=values,
         mask=a.mask[in_a] | b.mask[in_b],
-        rows=replace(a.rows, labels=[a.rows.labels[i] for i in rows_a]),
-        columns=replace(a.columns, labels=[a.columns.labels[i] for i in columns_a]),
+        rows=a.rows.take(rows_a),
+        columns=a.columns.take(columns_a),
         scale=Scale.around_zero(
             [np.abs(values).max(), LEAST_REACH], Message("picture.weight_change")
         ),

@@ -41,6 +41,16 @@ class Picture:
 class Axis:
     labels: Sequence[str]
     title: Text = ""
+    # The number that names each label in an address, if hiding or merging has made it differ
+    # from the label's index.
+    positions: Sequence[int] | None = None
+
+    def position(self, index: int) -> int:
+        return index if self.positions is None else self.positions[index]
+
+    def take(self, indices: Sequence[int]) -> Self:
+        labels, positions = [self.labels[i] for i in indices], [*map(self.position, indices)]
+        return replace(self, labels=labels, positions=positions)
 
     @property
     def right_to_left(self) -> bool:
@@ -89,7 +99,7 @@ class Matrix(Picture):
     mask: NDArray[np.bool_] | None = None  # false, like an infinite value, is drawn hatched
     removed: bool = False  # it is hatched because the head is pruned away, and not by a mask
     view: View = "heatmap"
-    row: int | None = None  # the marked row and column
+    row: int | None = None  # the marked row and column, as indices into `values`
     column: int | None = None
     decimals: int = 2  # of the values written in cells that are large enough
 
@@ -102,13 +112,16 @@ class Matrix(Picture):
         if not rows or not columns:
             return self
         cells = np.ix_(rows, columns)
-        ends = {"rows": f"{rows[0]}–{rows[-1]}", "columns": f"{columns[0]}–{columns[-1]}"}
+        ends = {
+            name: f"{axis.position(kept[0])}–{axis.position(kept[-1])}"
+            for name, axis, kept in (("rows", self.rows, rows), ("columns", self.columns, columns))
+        }
         return replace(
             self,
             values=self.values[cells],
             mask=None if self.mask is None else self.mask[cells],
-            rows=replace(self.rows, labels=[self.rows.labels[i] for i in rows]),
-            columns=replace(self.columns, labels=[self.columns.labels[i] for i in columns]),
+            rows=self.rows.take(rows),
+            columns=self.columns.take(columns),
             row=place_in(rows, self.row),
             column=place_in(columns, self.column),
             notes=[*self.notes, Message("picture.part", **ends)],

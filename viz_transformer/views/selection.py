@@ -22,7 +22,7 @@ class Selection:
     layer: Index | Mean | None = None
     head: Index | Mean | None = None
     view: View | Literal["matrix"] = "heatmap"  # of a photo or a sound, "matrix" is all of it
-    query: Index | None = None  # the marked row and column
+    query: Index | None = None  # the marked tokens, by their positions in the whole trace
     key: Index | None = None
     words: bool = False  # merge pieces into words
     hide: Hide = "none"

@@ -130,7 +130,7 @@ def standalone_page(trace: Trace, selection: Selection, language: Language = "en
     content = {
         "text": " ".join(filter(None, [trace.text, trace.pair])),
         "answer": answer.text if (answer := meaningful_answer(trace)) else "",
-        "start": {"stack": first, "view": selection.view, "query": selection.query},
+        "start": {"stack": first, "view": selection.view, "row": shown[first].marked(selection)[0]},
         "stacks": {
             name: stack_pictures(trace, stack, selections[name])
             for name, stack in shown.items()

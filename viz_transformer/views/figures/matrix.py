@@ -176,7 +176,7 @@ def draw_text(picture: Matrix, sheet: Sheet) -> None:
     axes.set(xlim=(width, 0) if picture.columns.right_to_left else (0, width), ylim=(lines, 0))
     axes.axis("off")
     token = picture.rows.labels[row]
-    which = f"#{row}  " if picture.rows.labels.count(token) > 1 else ""
+    which = f"#{picture.rows.position(row)}  " if picture.rows.labels.count(token) > 1 else ""
     query = f"{sheet.say(picture.rows.title)}  ▸  {which}{sheet.say(token)}"
     axes.text(
         0,

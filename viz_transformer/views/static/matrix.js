@@ -84,9 +84,14 @@ export function create(app, frame, views = { heatmap, lines }) {
     return at && { row: whole(at.row, scene.part.row), column: whole(at.column, scene.part.column) };
   }
 
+  // The numbers that name a row and a column in the address.
+  function positions({ row, column }) {
+    return [picture.rows.positions?.[row] ?? row, picture.columns.positions?.[column] ?? column];
+  }
+
   function explain({ row, column }) {
     const [query, key] = [picture.rows.labels[row], picture.columns.labels[column]];
-    if (row === null || column === null) return [token(query ?? key), el("small", "", `#${row ?? column}`)];
+    if (row === null || column === null) return [token(query ?? key), el("small", "", `#${positions({ row, column }).find((each) => each !== null)}`)];
     const index = row * viewport.size.columns + column;
     const value = picture.values.data?.[index];
     const number = value === undefined ? "…" : formatNumber(value, 3);
@@ -107,7 +112,7 @@ export function create(app, frame, views = { heatmap, lines }) {
   }
 
   function changeFor(at) {
-    const entries = [at.row, at.column].map((index, axis) => [block.picks[axis], index]);
+    const entries = positions(at).map((index, axis) => [block.picks[axis], index]);
     return Object.fromEntries(entries.filter(([, index]) => index !== null));
   }
 

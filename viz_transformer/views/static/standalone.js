@@ -22,12 +22,14 @@ function respond({ parameters }) {
   const view = wanted in captions ? wanted : views[0][0];
   const selected = Number(parameters.place ?? overview.selected);
   const head = heads[selected];
-  const query = parameters.query ?? (stack === content.start.stack ? content.start.query : null);
+  const { positions } = common.rows ?? {};
+  const picked = parameters.query && (positions?.indexOf(Number(parameters.query)) ?? Number(parameters.query));
+  const marked = picked ?? (stack === content.start.stack ? content.start.row : null);
   const onePicture = views.length === 1; // of a photo or a sound
   const picture = { ...common, ...head, backdrop, preview: head.levels, patch_queries: [] };
   const matrix = {
     ...{ ...picture, view },
-    row: query !== null ? Number(query) : view === "text" ? head.row : null,
+    row: marked ?? (view === "text" ? head.row : null),
     notes: view === "lines" ? [...head.notes, content.faint_lines] : head.notes,
   };
   const stacks = Object.entries(content.stacks).map(([name, { label }]) => [name, label]);

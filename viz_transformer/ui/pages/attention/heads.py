@@ -118,7 +118,7 @@ def head_order(page: Page) -> Order | None:
     """What the heads are sorted by: two marked tokens, or else the score in the menu."""
     if page.selection.rollout:
         return None
-    query, key, sort = page.selection.query, page.selection.key, page.options.sort
+    (query, key), sort = page.shown.marked(page.selection), page.options.sort
     if query is not None and key is not None:
         stack = page.shown.stack
         tokens = {"query": token_label(stack.queries[query]), "key": token_label(stack.keys[key])}

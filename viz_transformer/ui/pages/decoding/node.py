@@ -92,7 +92,7 @@ def attention_blocks(page: Page, ids: Ids) -> list[Block]:
 
 
 def last_row(matrix: Matrix) -> Matrix:
-    rows = replace(matrix.rows, labels=matrix.rows.labels[-1:])
+    rows = matrix.rows.take([len(matrix.values) - 1])
     mask = None if matrix.mask is None else matrix.mask[-1:]  # it hatches a pruned head
     return replace(matrix, values=matrix.values[-1:], mask=mask, rows=rows, row=0)
 
