@@ -8,7 +8,7 @@ from torch.nn import functional
 
 import viz_transformer as vt
 from tests.training.samples import trained, trainer
-from viz_transformer.training import losses
+from viz_transformer.training import loop, losses
 from viz_transformer.training.batches import IGNORED, Row, Shuffled
 from viz_transformer.training.settings import Settings
 
@@ -156,19 +156,40 @@ def test_the_learning_rate_warms_up_and_falls(schedule, rates):
     assert [made.learning_rate(step) for step in (1, 4, 5, 16)] == pytest.approx(rates)
 
 
-def test_losses_equal_torchs():
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("smoothing", [0.0, 0.1])
+def test_the_smoothed_loss_and_its_gradient_equal_torchs(monkeypatch, device, smoothing):
+    monkeypatch.setattr(losses, "LOGITS_IN_A_CHUNK", 35)  # 12 positions, as 5 + 5 + 2
+    logits = torch.randn(4, 3, 7, device=device, requires_grad=True)
+    labels = torch.randint(7, (4, 3), device=device)
+    labels[::2, 2] = IGNORED
+    plain, ours = losses.SmoothedCrossEntropy.apply(logits, labels, smoothing)
+    theirs = functional.cross_entropy(logits.transpose(1, 2), labels, label_smoothing=smoothing)
+    torch.testing.assert_close(plain, functional.cross_entropy(logits.transpose(1, 2), labels))
+    torch.testing.assert_close(ours, theirs)
+    torch.testing.assert_close(*(torch.autograd.grad(3 * each, logits) for each in (ours, theirs)))
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_micro_batches_give_the_gradient_of_the_whole_batch(monkeypatch, task):
+    def first_step():
+        progress = trainer(task, batch_size=13, network={"dropout": 0.0}).advance()
+        return progress.loss, progress.gradient_norm
+
+    whole = first_step()
+    monkeypatch.setattr(loop, "MICRO_BATCH_TOKENS", 8)
+    assert first_step() == pytest.approx(whole, rel=1e-4)
+
+
+def test_the_disagreement_is_torchs_symmetric_divergence():
     logits, labels = torch.randn(4, 3, 7), torch.randint(7, (2, 3)).repeat(2, 1)
     labels[::2, 2] = IGNORED
     log_probs = logits.log_softmax(-1)
-    ours = losses.smoothed(losses.cross_entropy(log_probs, labels), log_probs, labels, 0.1)
-    theirs = functional.cross_entropy(logits.transpose(1, 2), labels, label_smoothing=0.1)
-    torch.testing.assert_close(ours, theirs)
-
     p, q = (half[labels[:2] >= 0] for half in log_probs.chunk(2))
     both = [
         functional.kl_div(a, b, reduction="batchmean", log_target=True) for a, b in [(p, q), (q, p)]
     ]
-    torch.testing.assert_close(losses.disagreement(log_probs, labels), sum(both) / 2)
+    torch.testing.assert_close(losses.disagreement(logits, labels), sum(both) / 2)
 
 
 def test_an_epoch_reads_each_row_once_with_little_padding():

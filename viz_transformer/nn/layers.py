@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from viz_transformer.nn.attention import MultiHeadAttention
 from viz_transformer.nn.cache import KeyValueCache
 from viz_transformer.nn.config import Config
+from viz_transformer.nn.dropout import Dropout
 from viz_transformer.nn.observe import Tap
 
 NORM_EPSILON = 1e-5
@@ -45,7 +46,7 @@ class Residual(nn.Module):
         super().__init__()
         self.pre_norm = config.pre_norm
         self.norm = make_norm(config)
-        self.dropout = nn.Dropout(config.dropout)
+        self.dropout = Dropout(config.dropout)
 
     def forward(self, x: Tensor, sublayer: Callable[[Tensor], Tensor]) -> Tensor:
         if self.pre_norm:

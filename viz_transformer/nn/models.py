@@ -6,6 +6,7 @@ from torch import Tensor, nn
 
 from viz_transformer.nn.cache import KeyValueCache
 from viz_transformer.nn.config import Config
+from viz_transformer.nn.dropout import Dropout
 from viz_transformer.nn.masks import look_ahead_mask, padding_mask
 from viz_transformer.nn.observe import Tap
 from viz_transformer.nn.stacks import Decoder, Encoder
@@ -93,7 +94,7 @@ class Tagger(Network):
         super().__init__(config)
         self.encoder = Encoder(config)
         self.head = nn.Sequential(
-            nn.Dropout(config.dropout), nn.Linear(config.d_model, config.classes)
+            Dropout(config.dropout), nn.Linear(config.d_model, config.classes)
         )
 
     def forward(self, ids: Tensor) -> Tensor:
@@ -110,7 +111,7 @@ class Classifier(Network):
         self.encoder = Encoder(config)
         self.pooler = nn.Sequential(nn.Linear(config.d_model, config.d_model), nn.Tanh())
         self.head = nn.Sequential(
-            nn.Dropout(config.dropout), nn.Linear(config.d_model, config.classes)
+            Dropout(config.dropout), nn.Linear(config.d_model, config.classes)
         )
 
     def forward(self, ids: Tensor) -> Tensor:

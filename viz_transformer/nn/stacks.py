@@ -5,6 +5,7 @@ from torch import Tensor, nn
 
 from viz_transformer.nn.cache import KeyValueCache
 from viz_transformer.nn.config import Config
+from viz_transformer.nn.dropout import Dropout
 from viz_transformer.nn.layers import DecoderLayer, EncoderLayer, make_norm
 from viz_transformer.nn.observe import Tap
 from viz_transformer.nn.positions import sinusoidal
@@ -16,7 +17,7 @@ class AddPositions(nn.Module):
     def __init__(self, config: Config, tap: Tap) -> None:
         super().__init__()
         self.tap = tap
-        self.dropout = nn.Dropout(config.dropout)
+        self.dropout = Dropout(config.dropout)
         self.table: Tensor | None  # (max_length, d_model)
         if config.positions == "learned":
             self.table = nn.Parameter(0.02 * torch.randn(config.max_length, config.d_model))

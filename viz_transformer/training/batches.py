@@ -12,7 +12,7 @@ from torch import Tensor
 
 IGNORED = -100  # in place of a label: padding, or a token that has none
 UNKNOWN_LABEL = -1  # a label that the model cannot give, so it is always wrong
-BATCHES_IN_A_POOL = 50
+BATCHES_IN_A_POOL = 200
 
 Ids = NDArray[np.int64]
 
@@ -33,8 +33,27 @@ class Batch(NamedTuple):
 
 def by_length(rows: Sequence[Row], indices: Sequence[int], size: int) -> list[list[int]]:
     """Batches of rows of about one length, so that little work goes into padding."""
-    ordered = sorted(indices, key=lambda i: (len(rows[i].labels), len(rows[i].inputs)))
+
+    def lengths(index: int) -> tuple[int, int]:
+        # Inputs grow for one label length and shrink for the next. Otherwise a batch that spans
+        # two label lengths would hold the longest inputs of one and the shortest of the other.
+        labels, inputs = len(rows[index].labels), len(rows[index].inputs)
+        return labels, inputs if labels % 2 else -inputs
+
+    ordered = sorted(indices, key=lengths)
     return [ordered[start : start + size] for start in range(0, len(ordered), size)]
+
+
+def micro_batches(rows: Sequence[Row], most_tokens: int) -> list[Sequence[Row]]:
+    """A batch in equal parts of about `most_tokens` at most, each padded to its own longest row."""
+    tokens = len(rows) * max(len(ids) for row in rows for ids in row)
+    size = math.ceil(len(rows) / math.ceil(tokens / most_tokens))
+    ordered = sorted(rows, key=lambda row: len(row.inputs))
+    return [ordered[start : start + size] for start in range(0, len(rows), size)]
+
+
+def label_count(rows: Sequence[Row]) -> int:
+    return int((np.concatenate([row.labels for row in rows]) >= 0).sum())
 
 
 class Shuffled:

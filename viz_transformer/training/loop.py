@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,7 +14,7 @@ from viz_transformer.errors import InputError
 from viz_transformer.models.devices import pick_device
 from viz_transformer.strings import Message
 from viz_transformer.training import losses
-from viz_transformer.training.batches import Batch, Shuffled
+from viz_transformer.training.batches import Row, Shuffled, label_count, micro_batches
 from viz_transformer.training.examples import Data
 from viz_transformer.training.learners import make_learner
 from viz_transformer.training.learners.base import Learner
@@ -24,6 +24,9 @@ from viz_transformer.training.scoring import Scorer, Scores
 from viz_transformer.training.settings import Settings, completed, make_plan
 from viz_transformer.training.state import read_state, write_state
 from viz_transformer.training.variation import varied
+
+# A CPU gains no speed from more at once, and the activations would fill its memory.
+MICRO_BATCH_TOKENS = 2048
 
 
 @dataclass(frozen=True)
@@ -84,38 +87,46 @@ class Trainer:
             for _ in range(min(steps, self.plan.steps - self.step)):
                 torch.manual_seed(self.settings.seed * 10**8 + self.step)
                 rows = self.batches[self.step]
-                measured.append(self.take_step(self.student.batch(rows)))
+                measured.append(self.take_step(rows))
                 samples += len(rows)
         loss, norm = self.finite(torch.stack(measured).cpu()).mean(0).tolist()
         return Progress(self.step, loss, self.learning_rate(self.step), norm, samples)
 
-    def take_step(self, batch: Batch) -> Tensor:
-        """→ (loss, gradient norm)"""
-        loss, objective = self.losses(batch)
-        objective.backward()
+    def take_step(self, rows: Sequence[Row]) -> Tensor:
+        """→ (loss, gradient norm). Gradient accumulation: the micro-batches' gradients add up."""
+        loss, labels = torch.zeros((), device=self.device), max(label_count(rows), 1)
+        for part in (
+            micro_batches(rows, MICRO_BATCH_TOKENS) if self.device.type == "cpu" else [rows]
+        ):
+            share = label_count(part) / labels
+            part_loss, objective = self.losses(part)
+            (share * objective).backward()
+            loss += share * part_loss
         norm = torch.nn.utils.clip_grad_norm_(self.parameters, self.settings.clip or math.inf)
         self.step += 1
         self.update(broken=~(loss + norm).isfinite())
-        return torch.stack([loss.detach(), norm])
+        return torch.stack([loss, norm])
 
-    def losses(self, batch: Batch) -> tuple[Tensor, Tensor]:
+    def losses(self, rows: Sequence[Row]) -> tuple[Tensor, Tensor]:
         """The cross-entropy to report, and the sum that is minimised."""
-        settings = self.settings
+        settings, batch = self.settings, self.student.batch(rows)
         read = batch.twice() if settings.consistency else batch
         with mixed_precision(self.device, self.student.width):
             logits = self.student.logits(self.student.with_unknowns(read, settings.unknown_rate))
             guessing = self.student.reconstruction_loss(batch) if settings.reconstruction else 0
-        log_probs = logits.log_softmax(-1, dtype=torch.float32)
-        loss = losses.cross_entropy(log_probs, read.labels)
-        objective = self.objective(loss, log_probs, read)
+        loss, smoothed = losses.SmoothedCrossEntropy.apply(
+            logits, read.labels, self.plan.label_smoothing
+        )
+        objective = self.objective(smoothed, logits, read.labels, rows)
         if settings.consistency:
-            objective = objective + settings.consistency * losses.disagreement(
-                log_probs, read.labels
-            )
+            objective = objective + settings.consistency * losses.disagreement(logits, read.labels)
         return loss, objective + settings.reconstruction * guessing
 
-    def objective(self, loss: Tensor, log_probs: Tensor, batch: Batch) -> Tensor:
-        return losses.smoothed(loss, log_probs, batch.labels, self.plan.label_smoothing)
+    def objective(
+        self, hard: Tensor, logits: Tensor, labels: Tensor, rows: Sequence[Row]
+    ) -> Tensor:
+        """`hard` is the loss against the labels. Distillation adds one against a teacher."""
+        return hard
 
     def update(self, broken: Tensor) -> None:
         """Move the weights, unless this step's numbers are `broken` and would ruin them."""

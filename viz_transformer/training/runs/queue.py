@@ -26,6 +26,18 @@ from viz_transformer.training.runs.folder import Run, check_name, readable_runs,
 from viz_transformer.training.runs.records import Order, Shrinking, Status
 
 WORKER = "viz_transformer.training.runs.worker"
+LIBRARY_SETTINGS = {  # each library reads its own once, as the process starts
+    # A thread that spins while it waits would slow the app, and one that sleeps at once is woken
+    # a thousand times a step. So it spins for the gap between two operations, and then sleeps.
+    "OMP_WAIT_POLICY": "PASSIVE",
+    "GOMP_SPINCOUNT": "10000",
+    # oneDNN keeps a kernel for each of the last 1,024 shapes, which comes to gigabytes.
+    "ONEDNN_PRIMITIVE_CACHE_CAPACITY": "64",
+    "LRU_CACHE_CAPACITY": "64",
+    # glibc would hand large tensors back to the system, and fault them in again at the next step.
+    "MALLOC_MMAP_THRESHOLD_": "1000000000",
+    "MALLOC_TRIM_THRESHOLD_": "1000000000",
+}
 
 Admission = Callable[[], None]  # raises to refuse; no other run can enter while it decides
 
@@ -144,7 +156,7 @@ def launch(run: Run) -> None:
 def worker_environment() -> dict[str, str]:
     this_copy = str(Path(viz_transformer.__file__).parent.parent)  # a clone need not be installed
     return {
-        "OMP_WAIT_POLICY": "PASSIVE",  # a thread that spins while it waits would slow the app
+        **LIBRARY_SETTINGS,
         **os.environ,
         "PYTHONPATH": os.pathsep.join(filter(None, [this_copy, os.environ.get("PYTHONPATH")])),
         "PYTHONUTF8": "1",

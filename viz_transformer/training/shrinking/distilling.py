@@ -12,7 +12,7 @@ from viz_transformer import nn
 from viz_transformer.models.base import Model
 from viz_transformer.models.own.base import OwnModel
 from viz_transformer.training import losses
-from viz_transformer.training.batches import IGNORED, Batch, Row, by_length
+from viz_transformer.training.batches import IGNORED, Row, by_length
 from viz_transformer.training.examples import Data, Example
 from viz_transformer.training.learners import as_learner
 from viz_transformer.training.learners.base import Learner
@@ -112,11 +112,12 @@ class Distiller(Trainer):
         logits = self.teacher.logits(batch).to(self.device)
         return [each[: len(row.labels)] for row, each in zip(rows, logits, strict=True)]
 
-    def objective(self, loss: Tensor, log_probs: Tensor, batch: Batch) -> Tensor:
-        hard = super().objective(loss, log_probs, batch)
+    def objective(
+        self, hard: Tensor, logits: Tensor, labels: Tensor, rows: Sequence[Row]
+    ) -> Tensor:
         if not self.weight:
             return hard
-        taught = pad_sequence(self.ask(self.batches[self.step]), batch_first=True)
-        taught = taught.repeat(len(log_probs) // len(taught), 1, 1)  # R-Drop reads each row twice
-        soft = losses.distillation(log_probs, taught, batch.labels, self.temperature)
+        taught = pad_sequence(self.ask(rows), batch_first=True)
+        taught = taught.repeat(len(logits) // len(taught), 1, 1)  # R-Drop reads each row twice
+        soft = losses.distillation(logits, taught, labels, self.temperature)
         return (1 - self.weight) * hard + self.weight * soft
