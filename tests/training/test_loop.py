@@ -163,10 +163,13 @@ def test_the_smoothed_loss_and_its_gradient_equal_torchs(monkeypatch, device, sm
     logits = torch.randn(4, 3, 7, device=device, requires_grad=True)
     labels = torch.randint(7, (4, 3), device=device)
     labels[::2, 2] = IGNORED
-    plain, ours = losses.SmoothedCrossEntropy.apply(logits, labels, smoothing)
+    plain, ours = losses.FusedCrossEntropy.apply(logits, labels, smoothing)
     theirs = functional.cross_entropy(logits.transpose(1, 2), labels, label_smoothing=smoothing)
     torch.testing.assert_close(plain, functional.cross_entropy(logits.transpose(1, 2), labels))
     torch.testing.assert_close(ours, theirs)
+    torch.testing.assert_close(
+        losses.smoothed(plain, logits.log_softmax(-1), labels, smoothing), ours
+    )
     torch.testing.assert_close(*(torch.autograd.grad(3 * each, logits) for each in (ours, theirs)))
 
 

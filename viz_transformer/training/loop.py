@@ -114,7 +114,7 @@ class Trainer:
         with mixed_precision(self.device, self.student.width):
             logits = self.student.logits(self.student.with_unknowns(read, settings.unknown_rate))
             guessing = self.student.reconstruction_loss(batch) if settings.reconstruction else 0
-        loss, smoothed = losses.SmoothedCrossEntropy.apply(
+        loss, smoothed = losses.FusedCrossEntropy.apply(
             logits, read.labels, self.plan.label_smoothing
         )
         objective = self.objective(smoothed, logits, read.labels, rows)

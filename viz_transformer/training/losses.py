@@ -21,8 +21,13 @@ def cross_entropy(log_probs: Tensor, labels: Tensor) -> Tensor:
     return mean_over_labels(-right, labels)
 
 
-class SmoothedCrossEntropy(torch.autograd.Function):
-    """Label smoothing (section 5.4): a share of the right answer is spread over all answers.
+def smoothed(loss: Tensor, log_probs: Tensor, labels: Tensor, smoothing: float) -> Tensor:
+    """Label smoothing (section 5.4): a share of the right answer is spread over all answers."""
+    return (1 - smoothing) * loss + smoothing * mean_over_labels(-log_probs.mean(-1), labels)
+
+
+class FusedCrossEntropy(torch.autograd.Function):
+    """The same two results from the logits, faster and in less memory.
 
     The logits are the largest tensor of a step, and autograd would make five more of that size.
     But the gradient is simply the probabilities minus the target, so it is computed along with the

@@ -12,7 +12,7 @@ from viz_transformer.models.experiments.readout import Output
 from viz_transformer.nn.models import Classifier, Embedding, Network, Tagger
 from viz_transformer.strings import Message
 from viz_transformer.trace import Floats, Outcome
-from viz_transformer.training.losses import SmoothedCrossEntropy
+from viz_transformer.training.losses import cross_entropy, smoothed
 from viz_transformer.ui.blocks import (
     Block,
     Chip,
@@ -124,11 +124,12 @@ def probabilities(page: Page) -> Scene:
 
 def token_losses(log_probs: Tensor, labels: Tensor, smoothing: float) -> Floats:
     """(position, 2): training's own loss, without and with smoothing, for each position alone."""
-    both = [
-        SmoothedCrossEntropy.apply(row.view(1, 1, -1), label.view(1, 1), smoothing)
-        for row, label in zip(log_probs, labels, strict=False)
-    ]
-    return torch.tensor(both).numpy()
+
+    def both(log_probs: Tensor, label: Tensor) -> Tensor:
+        plain = cross_entropy(log_probs, label)
+        return torch.stack([plain, smoothed(plain, log_probs, label, smoothing)])
+
+    return torch.vmap(both)(log_probs[: len(labels)], labels).numpy()
 
 
 def losses(output: Output, right: dict[int, tuple[int, str]], smoothing: float) -> Floats:
