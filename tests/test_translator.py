@@ -39,6 +39,8 @@ def test_the_public_surface(translator):
         ("我喜欢猫｡", "我喜欢猫。"),
         ("你好,Ｔｏｍ?", "你好，Tom？"),
         ("它重３.５公斤.", "它重3.5公斤。"),
+        ("我在 New  York 用 iPhone 15 。", "我在New York用iPhone 15。"),
+        ("Mr. Smith 来了", "Mr. Smith来了。"),
     ],
 )
 def test_spellings_of_one_sentence_are_read_alike(translator, typed, clean):

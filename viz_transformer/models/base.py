@@ -138,7 +138,8 @@ class Model(Limits, ABC):
         self.check_memory(recorder, len(tokens), 1)  # a translator has not written anything yet
         run = self.run(tokens, given.target, recorder)
         typed = f"{given.text} {given.pair}" if given.pair else given.text
-        return replace(run, notes=(*reading_notes(typed, tokens, run.stacks.values()), *run.notes))
+        notes = reading_notes(self.info, typed, tokens, run.stacks.values())
+        return replace(run, notes=(*notes, *run.notes))
 
     def replay(self, trace: Trace) -> Replay:
         """Runs the pass that gave the trace's answer again, as often as one likes."""

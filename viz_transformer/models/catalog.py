@@ -2,7 +2,8 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
+from pathlib import PureWindowsPath
 from typing import TYPE_CHECKING
 
 from viz_transformer.models.examples import PHOTOS, REPEATED, TASK_EXAMPLES, Example, example
@@ -10,6 +11,7 @@ from viz_transformer.paths import checkpoints_folder
 from viz_transformer.strings import Message
 
 if TYPE_CHECKING:  # trace.py imports numpy
+    from viz_transformer.models.scripts import Script
     from viz_transformer.trace import Task
 
 
@@ -21,6 +23,14 @@ class Entry:
     examples: tuple[Example, ...]
     inputs: tuple[str, ...] = ("text",)  # as in Info, but known before a download
     task: "Task | None" = None  # likewise; None for a model that the catalog does not list
+    scripts: "tuple[Script, ...]" = ("latin",)  # those of the text that it was trained to read
+    larger: str = ""  # a model for the same work on harder text
+
+    @cached_property
+    def short_name(self) -> str:
+        return PureWindowsPath(
+            self.name
+        ).name  # a teacher may offer a folder; this splits at / and \
 
 
 SHIPPED = (
@@ -33,8 +43,11 @@ SHIPPED = (
             example("catalog.pronoun", "她把她的书给了我。"),
             example("catalog.negation", "我妹妹不喜欢狗。"),
             example("catalog.question", "你昨天买了什么？"),
+            example("catalog.attention", "注意力机制帮助模型理解句子。"),
         ),
         task="translation",
+        scripts=("chinese",),
+        larger="Helsinki-NLP/opus-mt-zh-en",
     ),
     Entry(
         "en-zh",
@@ -44,8 +57,10 @@ SHIPPED = (
             example("catalog.word_order", "I saw him in the park yesterday."),
             example("catalog.negation", "I don't like coffee."),
             example("catalog.question", "Where do you live?"),
+            example("catalog.attention", "Each attention head looks at different words."),
         ),
         task="translation",
+        larger="Helsinki-NLP/opus-mt-en-zh",
     ),
     Entry(
         "intent-zh",
@@ -56,6 +71,7 @@ SHIPPED = (
             example("catalog.question", "今天会下雨吗"),
         ),
         task="classification",
+        scripts=("chinese",),
     ),
     Entry(
         "ner-zh",
@@ -63,6 +79,7 @@ SHIPPED = (
         0,
         (example("catalog.names", "鲁迅出生于浙江，后来在北京大学任教。"),),
         task="tagging",
+        scripts=("chinese",),
     ),
     Entry(
         "shakespeare",
@@ -94,6 +111,18 @@ ON_THE_HUB = (
             example("catalog.pair", "今天天气很好。", "我们去公园散步吧。"),
         ),
         task="fill_mask",
+        scripts=("chinese",),
+    ),
+    Entry(
+        "google-bert/bert-base-multilingual-cased",
+        Message("catalog.bert_multilingual"),
+        717_000_000,
+        (
+            example("catalog.blank", "Париж — столица [MASK]."),
+            example("catalog.pair", "The cat sat on the mat.", "猫坐在垫子上。"),
+        ),
+        task="fill_mask",
+        scripts=("chinese", "latin", "other"),
     ),
     Entry(
         "openai-community/gpt2",
@@ -145,6 +174,14 @@ ON_THE_HUB = (
         Message("catalog.opus"),
         315_000_000,
         SHIPPED[0].examples,
+        task="translation",
+        scripts=("chinese",),
+    ),
+    Entry(
+        "Helsinki-NLP/opus-mt-en-zh",
+        Message("catalog.opus_en_zh"),
+        315_000_000,
+        SHIPPED[1].examples,
         task="translation",
     ),
     Entry(
@@ -202,7 +239,13 @@ def entries() -> tuple[Entry, ...]:
 
 def find(name: str) -> Entry | None:
     """By its full name, or by its name without the owner."""
-    return next((e for e in entries() if name in (e.name, e.name.rpartition("/")[2])), None)
+    return next((e for e in entries() if name in (e.name, e.short_name)), None)
+
+
+def model_for(script: "Script", task: str | None) -> Entry:
+    """The first that reads the script: one for the same task, if there is any."""
+    readers = [e for e in (*SHIPPED, *ON_THE_HUB) if e.inputs == ("text",) and script in e.scripts]
+    return next((entry for entry in readers if entry.task == task), readers[0])
 
 
 def default_model(text: bool, image: bool, audio: bool) -> str:

@@ -18,6 +18,8 @@ FULL_WIDTH = str.maketrans(",?!:;()", "，？！：；（）")
 STRAIGHT_QUOTES = str.maketrans("‘’“”", "''\"\"")
 INVISIBLE = re.compile("[\u200b\u2060\ufeff\u00ad]")
 FULL_STOP = re.compile(r"(?<![A-Za-z0-9.])\.(?![0-9.])|(?<!\.)\.$")  # not in 3.14, Mr. or ...
+LATIN = "0-9A-Za-zÀ-ÖØ-öø-ɏ"
+NEEDLESS_SPACE = re.compile(f"(?<![{LATIN}.]) | (?![{LATIN}])|(?<=[^{LATIN}]\\.) ")
 CLOSED_SENTENCE = re.compile("[。？！.][”’\"'」』）]*$")
 
 
@@ -45,8 +47,8 @@ def spaced(text: str) -> str:
 
 
 def chinese(text: str) -> str:
-    """Simplified characters and full-width punctuation, without spaces."""
-    text = "".join(plain_forms(text).split())
+    """Simplified characters and full-width punctuation, with spaces only between Latin words."""
+    text = NEEDLESS_SPACE.sub("", " ".join(plain_forms(text).split()))
     return simplify(FULL_STOP.sub("。", text).translate(FULL_WIDTH))
 
 

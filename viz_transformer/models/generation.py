@@ -18,6 +18,7 @@ from viz_transformer.decoding.settings import LONGEST_OUTPUT, Settings
 from viz_transformer.decoding.step import Stepper
 from viz_transformer.errors import InputError
 from viz_transformer.models.base import Model, Run
+from viz_transformer.models.notes import wrong_script
 from viz_transformer.models.recorder import Recorder
 from viz_transformer.models.tasks import next_token_run, translation_run
 from viz_transformer.strings import Message
@@ -82,6 +83,8 @@ class Generator(Model):
         if unknown := dict.fromkeys(token.label for token in tokens if token.unknown):
             note = Message("notes.unknown_tokens", tokens=" ".join(unknown))
             rules = replace(rules, notes=(note, *rules.notes))
+        if wrong := wrong_script(self.info, text, tokens):
+            rules = replace(rules, notes=(wrong.note, *rules.notes))
         return Contest(self, prompt, settings, rules, self.stepper([ids]))
 
     def run(

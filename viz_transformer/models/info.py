@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
+from viz_transformer.models.scripts import Script
 from viz_transformer.strings import Message
 from viz_transformer.trace import Head, Task
 
@@ -22,6 +23,7 @@ class Info:
     notes: tuple[Message, ...] = ()  # what this model lacks; every trace repeats them
     inputs: tuple[Literal["text", "image", "audio"], ...] = ("text",)
     removed: tuple[Head, ...] = ()  # pruned away; `stacks` still counts them
+    scripts: tuple[Script, ...] | None = None  # that it reads; None if only its tokens can tell
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import PureWindowsPath
 from types import ModuleType
 from typing import Literal
@@ -10,6 +11,7 @@ from viz_transformer.models import catalog
 from viz_transformer.strings import Language, Message, Text
 from viz_transformer.training.runs import wording
 from viz_transformer.training.runs.folder import Run
+from viz_transformer.ui import suggestions
 from viz_transformer.ui.blocks import (
     Block,
     Button,
@@ -29,7 +31,7 @@ PAGES = ("attention", "steps", "positions", "masks", "decoding", "train", "effic
 LOOK = ("lang", "theme", "__theme", "present")
 LESSON = ("lesson", "lesson_step", "reveal")
 # These follow the user from page to page.
-INPUT = ("model", "text", "pair", "target", "sample", "upload", "language")
+INPUT = ("model", "text", "pair", "target", "sample", "upload", "language", "direction")
 SHELVES = ("runs", "ready", "image", "audio", "hub")  # the picker's headings
 SPOKEN = {
     "zh": "中文",
@@ -63,7 +65,10 @@ def switch_model(visit: Visit, name: str) -> Change:
         kept.append("language")
     if entry and any(e.sample == visit.parameters.get("sample") for e in entry.examples):
         kept.append("sample")
-    return {**keeping(visit, *kept), "model": name}
+    change: dict[str, str | None] = {**keeping(visit, *kept), "model": name}
+    if "text" in kept and suggestions.is_for_the_opposite(name, visit.text):
+        change["direction"] = "kept"  # whoever picks a translator must not be switched away again
+    return change
 
 
 def masthead(visit: Visit, share_menu: Block) -> Block:
@@ -104,6 +109,8 @@ def input_bar(visit: Visit, tied_to_text: Collection[str]) -> Block:
     forget: Change = dict.fromkeys(["target", *tied_to_text])
     if kind := visit.media_kind:
         return media_bar(visit, kind, forget)
+    forget, switch_to = {**forget, "direction": None}, partial(switch_model, visit)
+    suggestions.switch_direction(visit, forget)
     text = TextField(
         "text",
         Message("app.text"),
@@ -123,10 +130,9 @@ def input_bar(visit: Visit, tied_to_text: Collection[str]) -> Block:
         for example in visit.examples
     ]
     fields = [text, pair_field(visit, forget) if shows_pair(visit) else None]
-    return Group(
-        "bar row",
-        [model_picker(visit), Group("column grow", fields), Group("examples row", examples)],
-    )
+    chips = Group("examples row", [*examples, suggestions.larger_model(visit, switch_to)])
+    notice = suggestions.script_notice(visit, switch_to)
+    return Group("bar row", [model_picker(visit), Group("column grow", fields), chips, notice])
 
 
 def model_bar(visit: Visit) -> Block:
@@ -181,10 +187,8 @@ def model_picker(visit: Visit) -> Block:
     current = visit.entry(visit.model_name)
 
     def item(entry: catalog.Entry) -> Button:
-        name = short_name(entry.name)
-        size = Message("app.to_download", model=name, megabytes=entry.download_bytes / 1e6)
         return Button(
-            name if not entry.download_bytes or visit.server.is_downloaded(entry.name) else size,
+            suggestions.name_and_size(visit, entry),
             switch_model(visit, entry.name),
             style="item selected" if entry == current else "item",
             detail=entry.description,

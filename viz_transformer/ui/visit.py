@@ -76,6 +76,10 @@ class Visit:
         self.go(**change)
         moved = self.parameters | change
         self.parameters = {name: str(value) for name, value in moved.items() if value is not None}
+        if "model" in change:
+            self.model_name = self.parameters.get("model") or self.server.default_model
+            for of_the_model in ("examples", "inputs", "loaded_info"):
+                vars(self).pop(of_the_model, None)
 
     def send_file(self, name: str, content: bytes) -> None:
         self.download = {"name": name, "id": self.server.blobs.keep(content)}

@@ -64,7 +64,11 @@ def run(arguments: argparse.Namespace) -> None:
     others = {"pair": arguments.pair, "target": arguments.target, "image": arguments.image}
 
     def save(text: str, path: Path) -> Path:
-        return model.trace(text, audio=clip, **others).save(path, **options)
+        trace = model.trace(text, audio=clip, **others)
+        for note in trace.notes:
+            if note.key == "notes.wrong_script":  # a file of numbers has no room for it
+                print(note.render(arguments.lang), file=sys.stderr)
+        return trace.save(path, **options)
 
     if lines:
         save_each(lines, arguments.output, save)

@@ -10,7 +10,8 @@ from viz_transformer.models.base import Model
 from viz_transformer.models.checkpoint import INT8_NOTE, Checkpoint
 from viz_transformer.models.cleaning import CLEANERS
 from viz_transformer.models.info import Info, Intermediates
-from viz_transformer.models.vocabulary import PAD
+from viz_transformer.models.scripts import Script, script_of
+from viz_transformer.models.vocabulary import PAD, SPECIAL_TOKENS
 from viz_transformer.nn.int8 import is_rounded
 from viz_transformer.trace import Head, Task, Token
 
@@ -20,6 +21,16 @@ MODEL_WIDE = (
     *("embeddings", "positions", "input", "attention_input", "attention_output"),
     *("after_attention", "feed_forward_input", "feed_forward_output", "output", "pooled"),
 )
+
+
+def scripts_read(checkpoint: Checkpoint) -> tuple[Script, ...]:
+    """A translator's vocabulary holds both languages. Its cleaning tells which side is Chinese."""
+    if checkpoint.text.source.startswith("chinese"):
+        return ("chinese",)
+    pieces = checkpoint.vocabulary.tokenizer.get_vocab().keys() - SPECIAL_TOKENS
+    writes_chinese = checkpoint.text.target.startswith("chinese")
+    found = {script_of(letter) for letter in set("".join(pieces)) if letter.isalpha()}
+    return tuple(sorted(found - {"chinese"} if writes_chinese else found))
 
 
 class OwnModel(Model):
@@ -43,6 +54,7 @@ class OwnModel(Model):
             sum(parameter.nbytes for parameter in self.network.parameters()),
             notes=(INT8_NOTE,) if is_rounded(self.network) else (),
             removed=tuple(Head(*head) for head in config.removed),
+            scripts=scripts_read(checkpoint),
         )
         self.intermediates = Intermediates(
             (*SQUARES, "bias") if config.positions == "alibi" else SQUARES,

@@ -88,7 +88,7 @@ class Matcher(PhotoModel):
             "vision": recorder.stack("vision", patches, patches),
             "text": recorder.stack("text", words, words),
         }
-        notes = reading_notes(shown, words, [stacks["text"]])
+        notes = reading_notes(self.info, shown, words, [stacks["text"]])
         notes += [Message("media.one_caption")] if len(captions) == 1 else []
         return Run(stacks, answer, tuple(notes), photo=photo)
 

@@ -142,7 +142,7 @@ def read_sentence(visit: Visit, model: Model, other: str | None = None) -> Sente
     if "cross" in model.info.stacks:
         return Sentence.of(visit.trace(model, other) if other else bar_trace(visit, model))
     tokens = read_tokens(visit, model, other)
-    notes = reading_notes(f"{other or visit.text} {visit.pair}", tokens)
+    notes = reading_notes(model.info, f"{other or visit.text} {visit.pair}", tokens)
     return Sentence(tuple(tokens), notes=(*model.info.notes, *notes))
 
 

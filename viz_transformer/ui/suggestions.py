@@ -1,0 +1,74 @@
+"""The right model for the bar's text: a switch between the translators, or another to try."""
+
+from collections.abc import Callable
+
+from viz_transformer.errors import InputError
+from viz_transformer.models import catalog
+from viz_transformer.models.notes import WrongScript, wrong_script
+from viz_transformer.models.scripts import script_shares, unknown_script
+from viz_transformer.strings import Message
+from viz_transformer.ui.blocks import Block, Button, Change, Group, Paragraph
+from viz_transformer.ui.visit import Visit
+
+OPPOSITE = {"zh-en": "en-zh", "en-zh": "zh-en"}
+
+
+def is_for_the_opposite(model: str, text: str) -> bool:
+    """Only a text with no letter that this translator reads: a mixed one stays where it is."""
+    opposite = catalog.find(OPPOSITE.get(model, ""))
+    return opposite is not None and tuple(script_shares(text)) == opposite.scripts
+
+
+def switch_direction(visit: Visit, forget: Change) -> None:
+    """`direction` in the address records the switch, or that the user wants none for this text."""
+    is_kept = visit.parameters.get("direction") == "kept"
+    if not is_kept and is_for_the_opposite(visit.model_name, visit.text):
+        stale = {name: None for name in forget if name in visit.parameters}
+        visit.move(**stale | {"model": OPPOSITE[visit.model_name], "direction": "switched"})
+
+
+def script_notice(visit: Visit, switch_to: Callable[[str], Change]) -> Block | None:
+    before = OPPOSITE.get(visit.model_name)
+    if before and visit.parameters.get("direction") == "switched":
+        said = Message(f"app.switched_to_{visit.model_name.replace('-', '_')}")
+        return notice(said, Button(Message("app.switch_back", model=before), switch_to(before)))
+    if not (wrong := bar_wrong_script(visit)):
+        return None
+    entry = visit.entry(wrong.better.name)
+    offer = entry and Button(offer_label(visit, entry, "app.use_model"), switch_to(entry.name))
+    return notice(wrong.problem, offer)
+
+
+def notice(message: Message, button: Button | None) -> Block:
+    return Group("suggestion notice row", [Paragraph(message), button])
+
+
+def bar_wrong_script(visit: Visit) -> WrongScript | None:
+    """The catalog knows its models' scripts, so none is downloaded only to be found wrong."""
+    if entry := catalog.find(visit.model_name):
+        script = unknown_script(visit.text, entry.scripts)
+        return script and WrongScript(entry.short_name, entry.task, script)
+    if visit.loaded_info is None:
+        return None
+    try:
+        return wrong_script(visit.loaded_info, visit.text, visit.model().read(visit.text))
+    except InputError:
+        return None  # the page will say why
+
+
+def larger_model(visit: Visit, switch_to: Callable[[str], Change]) -> Block | None:
+    current = catalog.find(visit.model_name)
+    entry = visit.entry(current.larger) if current and current.larger else None
+    return entry and Button(
+        offer_label(visit, entry, "app.larger_model"), switch_to(entry.name), style="chip quiet"
+    )
+
+
+def offer_label(visit: Visit, entry: catalog.Entry, key: str) -> Message:
+    return Message(key, model=name_and_size(visit, entry))
+
+
+def name_and_size(visit: Visit, entry: catalog.Entry) -> str | Message:
+    if not entry.download_bytes or visit.server.is_downloaded(entry.name):
+        return entry.short_name
+    return Message("app.to_download", model=entry.short_name, megabytes=entry.download_bytes / 1e6)
