@@ -15,7 +15,7 @@ import viz_transformer as vt
 from tests.models import tiny
 from tests.refusals import refused
 from viz_transformer.models import loading
-from viz_transformer.models.hub import download
+from viz_transformer.models.hub import download, endpoint
 
 COMMIT = "a" * 40
 
@@ -26,6 +26,7 @@ class StandIn(BaseHTTPRequestHandler):
     def do_GET(self):
         path, folder = urlsplit(self.path).path, self.server.folder
         self.server.requests.append((self.command, path.rpartition("/")[2]))
+        self.server.tokens.append(self.headers["Authorization"])
         if path.startswith("/api/models/someone/tiny"):
             sizes = {
                 file.name: file.stat().st_size for file in folder.iterdir()
@@ -67,7 +68,10 @@ def point_at(monkeypatch, tmp_path):
         monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
         monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "cache"))
         monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
-        monkeypatch.setattr(constants, "HF_HUB_DISABLE_IMPLICIT_TOKEN", True)
+        monkeypatch.setattr(constants, "HF_HUB_DISABLE_IMPLICIT_TOKEN", False)
+        monkeypatch.setattr(constants, "HF_HUB_DISABLE_XET", False)
+        monkeypatch.setenv("HF_TOKEN", "hf_made_up")
+        monkeypatch.delenv(endpoint.CONSENT, raising=False)
 
     return point
 
@@ -76,7 +80,7 @@ def point_at(monkeypatch, tmp_path):
 def hub(point_at, tmp_path):
     with ThreadingHTTPServer(("127.0.0.1", 0), StandIn) as server:
         server.folder, server.requests, server.sizes = tmp_path / "served", [], {}
-        server.gated = False
+        server.gated, server.tokens = False, []
         server.network, _ = tiny.save(server.folder, "bert")
         point_at(server.server_port)
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
@@ -142,8 +146,34 @@ def test_misspelt(hub):
     assert refusal("someone/tinny") == "hub.not_found"
 
 
-def test_gated(hub):
+@pytest.mark.parametrize("trusted", ["", "https://another.example", "this"])
+def test_a_mirror_gets_the_token_only_if_it_is_named_for_that(hub, monkeypatch, trusted):
+    monkeypatch.setenv(endpoint.CONSENT, trusted.replace("this", f"{constants.ENDPOINT}/"))
+    hub.sizes["model.safetensors"] = None  # which takes a request of a third kind
+    vt.load("someone/tiny")
+    assert set(hub.tokens) == {"Bearer hf_made_up" if trusted == "this" else None}
+    assert constants.HF_HUB_DISABLE_XET
+
+
+@pytest.mark.parametrize(
+    ("address", "is_hub"),
+    [
+        ("https://huggingface.co", True),
+        ("http://huggingface.co", False),
+        ("https://huggingface.co.example", False),
+        ("https://huggingface.co@mirror.example", False),
+    ],
+)
+def test_only_the_hub_itself_counts_as_the_hub(monkeypatch, address, is_hub):
+    monkeypatch.setattr(constants, "ENDPOINT", address)
+    monkeypatch.delenv(endpoint.CONSENT, raising=False)
+    assert endpoint.may_get_token() == is_hub
+
+
+def test_gated(hub, monkeypatch):
     hub.gated = True
+    assert refusal() == "hub.gated_on_mirror"
+    monkeypatch.setenv(endpoint.CONSENT, constants.ENDPOINT)
     assert refusal() == "hub.gated"
 
 

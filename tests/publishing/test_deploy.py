@@ -97,6 +97,7 @@ def hub(monkeypatch):
         monkeypatch.setattr(constants, "ENDPOINT", server.address)
         monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
         monkeypatch.setattr(constants, "HF_HUB_DISABLE_XET", True)
+        monkeypatch.setenv("VIZ_TRANSFORMER_TOKEN_ENDPOINT", server.address)
         monkeypatch.setenv("HF_TOKEN", "hf_made_up_for_the_stand_in")
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server
@@ -143,6 +144,16 @@ def test_a_refusal_is_explained(hub, capsys, status, cause):
     hub.refusal = status
     assert main(["deploy", "ada/demo", "--hardware", "cpu-basic"]) == 2
     assert cause in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("trusted", ["", "https://another.example"])
+def test_a_mirror_gets_neither_the_token_nor_a_request(hub, monkeypatch, capsys, trusted):
+    monkeypatch.setenv("VIZ_TRANSFORMER_TOKEN_ENDPOINT", trusted)
+    monkeypatch.setattr(hub, "verify_request", lambda *request: asked.append(request))
+    asked = []
+    assert main(["deploy", "ada/demo"]) == 2
+    assert "not the Hugging Face Hub" in capsys.readouterr().err
+    assert asked == []
 
 
 def test_mistakes_are_refused_before_anything_is_sent(hub, tmp_path, capsys):

@@ -53,7 +53,9 @@ def copied_files() -> Iterator[tuple[Path, Path]]:
     for path in sorted(PACKAGE.rglob("*")):
         name = path.relative_to(PACKAGE.parent)
         is_apart = name.parts[1] == "checkpoints" or any(p.startswith(".") for p in name.parts)
-        if path.suffix in SOURCE_SUFFIXES and path.is_file() and not is_apart:
+        # Old runs need the settings and vocabularies of the checkpoints that they began from.
+        is_released = "released" in name.parts and path.name in CHECKPOINT_FILES
+        if (path.suffix in SOURCE_SUFFIXES or is_released) and path.is_file() and not is_apart:
             yield path, name
     for entry in SHIPPED:
         for file in CHECKPOINT_FILES:

@@ -71,10 +71,14 @@ def upload(folder: Path, space: str, hardware: str | None, private: bool) -> str
     """An existing Space keeps its hardware unless another is named."""
     from huggingface_hub import HfApi, SpaceHardware, get_token
 
+    from viz_transformer.models.hub import endpoint
+
+    if not endpoint.may_get_token():
+        raise InputError("deploy.not_the_hub", address=endpoint.host())
     if not get_token():
         raise InputError("deploy.no_token")
     hub, wanted = HfApi(), SpaceHardware(hardware or ZERO_GPU)
-    with explained(space, hub.endpoint):
+    with explained(space, endpoint.host()):
         is_new = not hub.repo_exists(space, repo_type="space")
         if is_new:
             hub.create_repo(
@@ -95,7 +99,7 @@ def upload(folder: Path, space: str, hardware: str | None, private: bool) -> str
 
 
 @contextmanager
-def explained(space: str, endpoint: str) -> Iterator[None]:
+def explained(space: str, address: str) -> Iterator[None]:
     from huggingface_hub.errors import HfHubHTTPError
     from huggingface_hub.utils import httpx
 
@@ -110,6 +114,5 @@ def explained(space: str, endpoint: str) -> Iterator[None]:
         reason = error.server_message or f"HTTP {status}"
         raise InputError(key, name=space, reason=reason) from error
     except (httpx.TransportError, OSError, RuntimeError) as error:  # the last two are Xet's
-        address = httpx.URL(endpoint).netloc.decode()  # without any password
         reason = str(error).partition("\n")[0] or type(error).__name__
         raise InputError("deploy.unreachable", address=address, reason=reason) from error

@@ -13,7 +13,7 @@ from huggingface_hub import constants, errors
 from huggingface_hub.utils import httpx
 
 from viz_transformer.errors import InputError
-from viz_transformer.models.hub import files, multimodal
+from viz_transformer.models.hub import endpoint, files, multimodal
 from viz_transformer.models.media import missing_extra
 
 Progress = Callable[[int, int], None]  # (bytes done, bytes in all)
@@ -33,6 +33,9 @@ def fetch(repository: str, progress: Progress | None = None) -> Path:
     """Small files first: a model that can't be used is refused before its weights are fetched."""
     if constants.HF_HUB_OFFLINE:
         raise InputError("hub.offline", "model", model=repository)
+    if progress or not endpoint.is_hub():
+        # Xet's own threads go on after `progress` raises, and ask the Hub whatever the mirror.
+        constants.HF_HUB_DISABLE_XET = True
     with explained(repository):
         listed = {file.rfilename: file.size for file in listing(repository)}
         entry = files.weights_entry(listed)
@@ -59,7 +62,9 @@ def listing(repository: str) -> list[Any]:
     def ask() -> None:
         try:
             answer.set_result(
-                hub.HfApi().model_info(repository, files_metadata=True, timeout=PATIENCE)
+                hub.HfApi(token=endpoint.token()).model_info(
+                    repository, files_metadata=True, timeout=PATIENCE
+                )
             )
         except Exception as error:
             answer.set_exception(error)
@@ -81,7 +86,8 @@ def check_config(repository: str, folder: Path) -> None:
 
 def remote_size(repository: str, name: str) -> int:
     """Mirrors may list files without their sizes."""
-    return hub.get_hf_file_metadata(hub.hf_hub_url(repository, name), timeout=PATIENCE).size or 0
+    address = hub.hf_hub_url(repository, name)
+    return hub.get_hf_file_metadata(address, token=endpoint.token(), timeout=PATIENCE).size or 0
 
 
 def fetch_files(repository: str, sizes: dict[str, int], progress: Progress | None) -> None:
@@ -95,7 +101,7 @@ def fetch_files(repository: str, sizes: dict[str, int], progress: Progress | Non
 
 
 def fetch_file(repository: str, name: str, bar: Any = None) -> Path:
-    return Path(hub.hf_hub_download(repository, name, tqdm_class=bar))
+    return Path(hub.hf_hub_download(repository, name, token=endpoint.token(), tqdm_class=bar))
 
 
 def progress_bar(progress: Progress, before: int, size: int, total: int) -> type:
@@ -132,12 +138,15 @@ def explained(repository: str) -> Iterator[None]:
 
 
 def unreachable(repository: str) -> InputError:
-    address = httpx.URL(constants.ENDPOINT).netloc.decode()  # without any password
-    return InputError("hub.unreachable", "model", model=repository, address=address)
+    return InputError("hub.unreachable", "model", model=repository, address=endpoint.host())
 
 
 def refusal(repository: str, error: errors.HfHubHTTPError) -> InputError:
     if isinstance(error, errors.GatedRepoError):
+        if not endpoint.may_get_token():
+            return InputError(
+                "hub.gated_on_mirror", "model", model=repository, address=endpoint.host()
+            )
         return InputError("hub.gated", "model", model=repository)
     status = error.response.status_code
     if status in (401, 404):  # the Hub does not tell a private model from a missing one
