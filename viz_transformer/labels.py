@@ -1,12 +1,15 @@
-"""Turns a token's text into a label that a reader can see."""
+"""Turns tokens and numbers into labels that a reader can see, and tell apart."""
 
+import math
 import unicodedata
+from collections.abc import Iterable
 
 WHITE_SPACE = {" ": "␣", "\n": "↵", "\r": "↵", "\t": "⇥"}
 UNSEEN_CATEGORIES = ("Cc", "Cf", "Co", "Cs", "Zl", "Zp", "Zs")
 # Variation selectors draw nothing, and the replacement character would look like our own bug.
 UNSEEN_CHARACTERS = "\ufe0e\ufe0f\ufffd\ufffe\uffff"
 MARK_CARRIER = "◌"
+MOST_DECIMALS = 7  # float32 has no more
 
 
 def visible(text: str) -> str:
@@ -24,3 +27,11 @@ def visible_character(character: str) -> str:
     if character in UNSEEN_CHARACTERS or unicodedata.category(character) in UNSEEN_CATEGORIES:
         return f"U+{ord(character):04X}"
     return character
+
+
+def decimals_to_rank(values: Iterable[float], least: int = 2, most: int = 4) -> int:
+    """The fewest that tell apart as many of the values as `most` would. Tiny values get more."""
+    finite = [value for value in values if math.isfinite(value)]
+    if 0 < (largest := max(map(abs, finite), default=0)) < 0.01:
+        most = max(most, min(MOST_DECIMALS, 2 - math.floor(math.log10(largest))))
+    return max(range(least, most + 1), key=lambda n: len({round(value, n) for value in finite}))

@@ -41,6 +41,22 @@ def test_stepping_and_playing_by_keyboard(tab):
     assert (tab.parameters["step"], "play" in tab.parameters) == ("4", False)
 
 
+def test_space_plays_after_a_click_and_presses_what_tab_has_reached(tab):
+    page = tab.open(page="decoding", text=TEXT, step=2, max_new_tokens=6)
+    previous = page.locator('[data-shortcut="ArrowLeft"]')
+    page.locator('[data-shortcut="ArrowRight"]').click()
+    tab.settle()
+    page.keyboard.press(" ")
+    expect(page.get_by_role("button", name="Pause")).to_be_visible()
+    expect(page.get_by_role("button", name="Play")).to_be_visible()
+    last = int(tab.parameters["step"])
+    page.keyboard.press("Shift+Tab")
+    expect(previous).to_be_focused()
+    page.keyboard.press(" ")
+    expect(page.locator(".step.card .heading")).to_have_text(f"Step {last - 1}")
+    assert "play" not in tab.parameters
+
+
 def test_the_tree_is_saved(tab):
     page = tab.open(page="decoding", text=TEXT)
     page.locator(".of-tree summary").click()

@@ -1,3 +1,5 @@
+import re
+
 from playwright.sync_api import expect
 
 
@@ -49,3 +51,21 @@ def test_lessons_fit_a_phone(new_tab):
     tab = new_tab(viewport={"width": 360, "height": 740})
     for address in ({"page": "lessons"}, {"lesson": "alignment", "reveal": 1}):
         assert tab.open(**address).evaluate("vt.scrollWidth") == 360
+
+
+def test_on_a_phone_the_strip_stays_in_view_and_a_tap_shows_a_number(new_tab):
+    tab = new_tab(viewport={"width": 360, "height": 740}, has_touch=True, is_mobile=True)
+    page = tab.open(page="lessons")
+    page.get_by_role("button", name="Cross-attention as alignment").tap()
+    tab.settle()
+    expect(page.locator(".lesson .look")).to_be_in_viewport(ratio=1)
+    picture = page.locator('[data-figure="attention"]')
+    picture.locator(".legend").scroll_into_view_if_needed()
+    expect(page.get_by_role("button", name="Continue")).to_be_in_viewport(ratio=1)
+    picture.locator("canvas").last.tap()
+    page.wait_for_url("**/*query=*")
+    tab.settle()
+    expect(picture.locator(".tooltip b")).to_have_text(re.compile(r"\d\.\d{3,}|\de−\d"))
+    expect(picture.locator(".tooltip")).to_be_in_viewport()
+    page.locator(".lesson .look").tap()
+    expect(picture.locator(".tooltip")).to_be_hidden()

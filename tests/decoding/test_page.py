@@ -14,7 +14,7 @@ from viz_transformer.decoding.comparison import explain
 from viz_transformer.decoding.loop import Loop
 from viz_transformer.models.smaller import prune
 from viz_transformer.ui.access import Access
-from viz_transformer.ui.blocks import Button, Figure, Paragraph, Progress
+from viz_transformer.ui.blocks import Button, Figure, Paragraph, Progress, Table
 from viz_transformer.ui.pages.decoding import render, state
 from viz_transformer.ui.request import Request
 from viz_transformer.ui.screen import answer, every_block
@@ -185,3 +185,19 @@ def test_a_wrong_setting_is_named(server, name, value):
 )
 def test_odd_addresses_still_show_a_search(server, parameters):
     assert Shown(server, **parameters).figures.keys() == {"tree", "node"}
+
+
+def test_every_candidate_in_the_tree_has_its_arithmetic_in_the_table(server):
+    asked = {"temperature": 5, "beams": 2, "max_new_tokens": 3}
+    tree = Shown(server, **asked).figures["tree"]
+    assert any(node.paths == [2] and node.look != "pruned" for node in tree.nodes)  # sampled only
+    for node in tree.nodes[1:]:
+        tables = Shown(server, node=node.key, **asked).of(Table)
+        chosen = [
+            row
+            for table in tables
+            for row in table.rows
+            if getattr(row[0], "chips", None) and row[0].chips[-1].style == "chosen"
+        ]
+        assert chosen and all(node.tip.endswith(row[2]) for row in chosen)
+        assert node.look != "finished" or any("÷" in str(row[3].text) for row in chosen)

@@ -109,7 +109,7 @@ def test_every_preset_draws_the_tree(preset):
     assert paint(picture, "pdf", "zh", preset).startswith(b"%PDF")
 
 
-def test_a_saved_tree_spells_out_its_sentences_unless_it_is_being_stepped_through(translator):
+def test_a_saved_tree_spells_out_its_sentences(translator):
     result = translator.decode("你好吗？")
     said = [str(sentence) for sentence in search_tree(result).sentences]
     assert said == [
@@ -118,4 +118,3 @@ def test_a_saved_tree_spells_out_its_sentences_unless_it_is_being_stepped_throug
         f"greedy path: {result.greedy.text}",
     ]
     assert said[1].encode() in picture_bytes(search_tree(result), "svg", "en", "slide")
-    assert not search_tree(result, TreeOptions(step=2)).sentences

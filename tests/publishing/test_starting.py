@@ -136,7 +136,7 @@ def test_the_folder_starts_as_a_space(space, tmp_path, zero_gpu):
             for page in ("steps", "positions", "masks", "decoding", "train"):
                 assert '"error"' not in browser.call({"page": page}).text, page
             saved = browser.call(save={"figure": "attention", "format": "png"}).json()
-            assert saved["download"]["name"] == "attention.png"
+            assert saved["download"]["name"].endswith("_attention.png")
             own_folder = {"model": str(folder / "checkpoints" / "zh-en"), "text": "猫"}
             assert "not offered" in browser.call(own_folder).text
             assert browser.call(own_folder, owner_key=key).json()["drawn"]

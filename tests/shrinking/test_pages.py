@@ -1,6 +1,7 @@
 """The three tabs' server side, and the other pages with a pruned or rounded model."""
 
 import json
+from types import SimpleNamespace
 
 import pytest
 
@@ -10,8 +11,10 @@ from tests.shrinking.small import EXAMPLES
 from viz_transformer.models.smaller import prune, quantise
 from viz_transformer.nn.int8 import rounds_activations
 from viz_transformer.training.runs.folder import all_runs, find_run
+from viz_transformer.training.runs.records import Findings
 from viz_transformer.ui.access import Access
 from viz_transformer.ui.ownership import Person
+from viz_transformer.ui.pages.efficiency.quantise import moved
 from viz_transformer.ui.pages.train import limits
 from viz_transformer.ui.request import Request
 from viz_transformer.ui.screen import answer
@@ -109,6 +112,16 @@ def test_pasted_rows_are_split_so_that_ranking_and_scoring_share_none(ask):
     ask(OWNER, "start", **asked)
     data = find_run("intent-zh-pruned").data()
     assert len({*data.train, *data.dev}) == 20
+
+
+def test_a_head_that_did_not_move_is_not_taken_for_a_pruned_one(translator, tmp_path):
+    prune(translator, [("cross", 0, 1)], tmp_path / "model")
+    run = SimpleNamespace(name="run", model=tmp_path / "model")
+    findings = Findings(moved={"cross": [[0.0, 0.0, 0.02]]})
+    (card,) = moved(SimpleNamespace(language="en"), run, findings)
+    picture = card.children[0].picture
+    assert picture.mask.tolist() == [[True, False, True]]
+    assert picture.removed and not picture.wire()["blank"]  # so the colour bar stays
 
 
 @pytest.mark.parametrize("kind", ["pruned", "int8"])

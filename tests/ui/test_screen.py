@@ -2,6 +2,8 @@
 
 import json
 import threading
+import time
+from urllib.parse import parse_qsl
 
 import pytest
 import transformers
@@ -11,6 +13,7 @@ from viz_transformer.paths import checkpoints_folder
 from viz_transformer.ui import downloads, visit
 from viz_transformer.ui.access import Access, is_public
 from viz_transformer.ui.bar import PAGES
+from viz_transformer.ui.request import Save
 from viz_transformer.ui.screen import answer
 from viz_transformer.ui.stores import Memory
 
@@ -132,6 +135,53 @@ def test_only_a_click_starts_a_download(server, monkeypatch):
     assert "5 of 20 MB" in text_of(ask(server, model="someone/something"))
     assert ask(server)["drawn"]  # other users carry on
     may_end.set()
+
+
+def test_a_download_is_cancelled_by_its_starter_or_the_owner_alone(monkeypatch):
+    server, ended = visit.Server(Access(public=True)), threading.Semaphore(0)
+
+    def download(name, progress):
+        try:
+            while not time.sleep(0.01):
+                progress(1, 2)
+        finally:
+            ended.release()
+
+    def ask_as(visitor, action=""):
+        asked = visit.Request({"model": name}, action=f"{action} {name}", visitor=visitor)
+        return text_of(answer(server, asked, is_owner=visitor == "owner"))
+
+    name = "openai-community/gpt2"
+    monkeypatch.setattr(downloads, "download", download)
+    monkeypatch.setattr(visit, "needs_download", lambda source: source == name)
+    for canceller in ("first", "owner"):
+        assert '"Cancel"' in ask_as("first", "download")
+        to_another = ask_as("second", "cancel")
+        assert '"Cancel"' not in to_another and '"progress"' in to_another
+        assert "not on this machine" in ask_as(canceller, "cancel")
+        assert ended.acquire(timeout=30)
+
+
+@pytest.mark.parametrize(
+    ("address", "figure", "name"),
+    [
+        ("stack=cross&layer=2&head=1", "attention", "zh-en_cross_layer2_head1_attention"),
+        (
+            "stack=encoder&layer=1&head=mean",
+            "attention",
+            "zh-en_encoder_layer1_head-mean_attention",
+        ),
+        ("stack=decoder", "overview", "zh-en_decoder_overview"),
+        ("model_b=en-zh&stack=encoder&layer=0&head=1", "b", "en-zh_encoder_layer0_head1_b"),
+        ("page=steps&step=encoder.scores&layer=1&head=2", "q", "zh-en_encoder_layer1_head2_q"),
+        ("page=decoding&max_new_tokens=2", "tree", "zh-en_tree"),
+        ("page=masks&view=future", "changes", "zh-en_changes"),
+        ("page=masks&view=patterns", "shares", "shares"),
+    ],
+)
+def test_a_saved_file_is_named_after_what_it_shows(server, address, figure, name):
+    asked = visit.Request(dict(parse_qsl(address)), save=Save(figure, "svg"))
+    assert answer(server, asked, True)["download"]["name"] == f"{name}.svg"
 
 
 @pytest.mark.parametrize(

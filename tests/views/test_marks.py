@@ -1,12 +1,25 @@
 """A mark names one token, and a picture never seems to give it another's name."""
 
+from dataclasses import replace
+from importlib import import_module
+
+import matplotlib
+import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
 import viz_transformer as vt
+from tests.media_traces import sound_trace
 from tests.traces import make_trace, notes
 from tests.views.test_pictures import matrix
+from viz_transformer.labels import decimals_to_rank
+from viz_transformer.views.change import StackChange
+from viz_transformer.views.decoding import TreeOptions, search_tree
+from viz_transformer.views.figures.sheet import PAPERS, Sheet, style
+from viz_transformer.views.overview import HeadGrid
 from viz_transformer.views.pictures import Part
+from viz_transformer.views.selection import Selection
+from viz_transformer.views.showing import show
 
 TEXT = "[CLS] a [SEP] play +ing b [SEP]"
 
@@ -47,3 +60,79 @@ def test_heads_that_are_off_are_named_in_the_pictures_language(translator):
     trace = translator.trace("你好。", ablate=[("cross", 2, 1), ("encoder", 0, 3)])
     said = " ".join(note.render("zh") for note in matrix(trace).notes)
     assert "交叉注意力 2.1" in said and "编码器 0.3" in said and "cross" not in said
+
+
+def painted(picture, preset="fit"):
+    """The figure's axes."""
+    with matplotlib.rc_context(style()):
+        sheet = Sheet(picture, "en", PAPERS[preset])
+        import_module(f"viz_transformer.views.figures.{picture.kind}").draw(picture, sheet)
+    return sheet.figure.axes
+
+
+@pytest.mark.parametrize("view", ["heatmap", "lines"])
+def test_thinned_labels_keep_the_marked_one_and_make_room_for_it(view):
+    trace = make_trace([f"w{n}" for n in range(200)], layers=1, heads=1)
+    axes = painted(matrix(trace, query=105, key=37, view=view), "slide")[0]
+    texts = [t.get_text() for t in (*axes.texts, *axes.get_yticklabels(), *axes.get_xticklabels())]
+    assert (texts.count("w105"), texts.count("w37")) in ((1, 1), (2, 1))
+    assert texts.count("w104") + texts.count("w106") <= 1  # among the columns only
+    assert 20 < len(texts) < 200
+
+
+def test_zooming_a_sound_leaves_the_bars_as_tall_as_they_were():
+    selection = Selection("cross", 1, 0, query=1)
+    whole = show(sound_trace(), selection).picture(selection)
+    row = whole.values[1]
+    peak = int(row.argmax())
+    assert whole.focus() == (1, peak)
+    first = peak + 1 if peak < 10 else 0
+    for picture, columns in (
+        (whole, np.s_[:]),
+        (whole.cut(Part(1, first, 2, 5)), np.s_[first : first + 5]),
+    ):
+        strip = painted(picture)[1]
+        np.testing.assert_allclose(
+            strip.patches[0].get_data().values, 0.9 * row[columns] / row.max(), 1e-6
+        )
+        assert f"peak {row.max():#.3g}, {peak / 50:.2f} s" in strip.texts[0].get_text()
+
+
+def test_an_overviews_row_labels_stand_beside_their_rows():
+    shown = show(make_trace("a b", layers=6), Selection())
+    axes = painted(StackChange.of(shown, shown).overview(Selection())[0])[0]
+    middles = sorted({np.mean(image.get_extent()[2:]) for image in axes.images})
+    np.testing.assert_allclose(axes.get_yticks(), middles)
+
+
+@pytest.mark.parametrize(
+    ("values", "decimals"),
+    [
+        ([0.5, 0.25, 0.25], 2),
+        ([0.998, 0.997], 3),
+        ([0.5, 0.5 + 1e-9], 2),
+        ([3e-5, 1e-5], 5),
+        ([], 2),
+    ],
+)
+def test_scores_get_the_decimals_that_rank_them(values, decimals):
+    assert decimals_to_rank(values) == decimals
+
+
+def test_a_sorted_overview_tells_small_scores_apart():
+    trace = make_trace("a b", layers=1)
+    grid = HeadGrid.of(trace, show(trace, Selection()), Selection())
+    picture, _ = grid.by_score(Selection(), np.array([[0.0009, 0.0031, 0.0012]]))
+    assert [t.caption for t in picture.thumbnails] == [
+        "0.1 (0.0031)",
+        "0.2 (0.0012)",
+        "0.0 (0.0009)",
+    ]
+
+
+def test_a_tree_keeps_its_sentences_at_every_step(translator):
+    result = translator.decode("我喜欢猫。")
+    whole, begun = (search_tree(result, TreeOptions(step=step)) for step in (None, 2))
+    assert begun.sentences == whole.sentences == search_tree(replace(result, done=False)).sentences
+    assert result.greedy.text in str(begun.sentences[-1])
+    assert f"up to step 2 of {result.tree.depth}" in str(begun.title)

@@ -6,6 +6,7 @@ from itertools import accumulate
 from typing import Literal, NamedTuple
 
 from viz_transformer.decoding.result import Decoding, Hypothesis
+from viz_transformer.labels import decimals_to_rank
 from viz_transformer.strings import Message
 
 Verdict = Literal["agree", "likelier", "length", "pruned", "gave_up"]
@@ -105,7 +106,7 @@ def work(result: Decoding) -> Message:
 
 def contrast(first: float, second: float) -> Message:
     """With as many decimals as it takes to tell the two apart."""
-    places = next((n for n in range(2, 6) if round(first, n) != round(second, n)), 2)
+    places = decimals_to_rank([first, second], most=5)
     return Message("decoding.against", first=signed(first, places), second=signed(second, places))
 
 

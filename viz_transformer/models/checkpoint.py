@@ -87,6 +87,13 @@ def read_description(folder: Path) -> dict[str, Any]:
     return config
 
 
+def removed_heads(folder: Path) -> list[tuple[str, int, int]]:
+    """Of any saved model, without loading it. Only our own can be pruned."""
+    with reading(folder / "config.json") as content:
+        removed = json.loads(content).get("network", {}).get("removed", [])
+        return [(stack, layer, head) for stack, layer, head in removed]
+
+
 @contextmanager
 def reading_weights(folder: Path, checksum: str) -> Iterator[dict[str, Tensor]]:
     with reading(folder / "model.safetensors") as content:

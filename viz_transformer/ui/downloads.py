@@ -14,7 +14,14 @@ def download_card(visit: Visit, name: str) -> Block:
         download(name, lambda done, total: job.report((done, total)))
 
     jobs, key = visit.server.jobs, ("download", name)  # shared: one download serves everyone
-    job = jobs.start(key, work, False) if visit.action == f"download {name}" else jobs.find(key)
+    job = jobs.find(key)
+    if visit.action == f"download {name}":
+        job = jobs.start(key, work, False)
+        job.starter = job.starter or visit.visitor
+    may_cancel = job is not None and (visit.is_owner or job.starter == visit.visitor)
+    if may_cancel and visit.action == f"cancel {name}":
+        jobs.forget(key)
+        job = None
     card: list[Block] = [Paragraph(name, "large")]
     if entry := catalog.find(name):
         card.append(Paragraph(entry.description))
@@ -22,7 +29,9 @@ def download_card(visit: Visit, name: str) -> Block:
     if job and not failure:
         if not job.running and not failure_of(job):
             jobs.forget(key)  # it ended during this very request, and the next poll loads the model
-        return Group("card", [*card, progress_bar(*job.progress or (0, 0))])
+        cancel = Button(Message("app.cancel_download"), action=f"cancel {name}")
+        row = [progress_bar(*job.progress or (0, 0)), cancel if may_cancel else None]
+        return Group("card", [*card, Group("row", row)])
     if failure:
         card.append(Paragraph(failure.message, "error"))
     size = entry.download_bytes if entry else 0

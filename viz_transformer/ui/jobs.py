@@ -25,6 +25,7 @@ class Job(Generic[Result]):
     def __init__(self, work: Callable[["Job[Result]"], Result], needs_watching: bool) -> None:
         self.progress: Any = None  # whatever the work last reported
         self.stopped = False
+        self.starter = ""  # the visitor who may stop it, where several watch one job
         self.needs_watching, self.watched = needs_watching, time.monotonic()
         self.future: Future[Result | None] = Future()
         # Not a pool's thread: those would keep the process alive after Ctrl-C.

@@ -16,7 +16,7 @@ from viz_transformer.ui.request import Request
 from viz_transformer.ui.sharing import share_menu
 from viz_transformer.ui.visit import NeedsText, NotDownloaded, Server, Visit
 from viz_transformer.views.export import picture_bytes
-from viz_transformer.views.pictures import Matrix, Picture
+from viz_transformer.views.pictures import Matrix, Picture, Source
 from viz_transformer.views.wire import Encoder, painter_words
 
 logger = logging.getLogger(__name__)
@@ -35,7 +35,8 @@ def answer(server: Server, request: Request, is_owner: bool) -> dict[str, Any]:
             if save.part and isinstance(picture, Matrix):
                 picture = picture.cut(save.part)
             content = picture_bytes(picture, save.format, visit.language, save.preset)
-            visit.send_file(f"{save.figure}.{save.format}", content)
+            source = picture.source or Source(visit.parameters.get("run") or visit.model_used)
+            visit.send_file(source.file_name(save.figure, save.format), content)
     except NotDownloaded as missing:
         blocks.append(download_card(visit, missing.name))
     except NeedsText as error:

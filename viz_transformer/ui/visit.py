@@ -56,6 +56,7 @@ class Visit:
         self.takes_media = False  # whether the page can work with a photo or a sound
         self.change: dict[str, Value] = {}  # see `go`
         self.drawn: int | None = None  # the number of keys, when the page shows a trace
+        self.model_used = ""  # the first that the page asked for
         self.download: dict[str, str] | None = None  # see `send_file`
         # For the Share menu: lines that reproduce the page, and the actions that send a file.
         self.python_lines: list[str] = []
@@ -111,6 +112,7 @@ class Visit:
 
     def model(self, name: str | None = None) -> Model:
         name = name or self.model_name
+        self.model_used = self.model_used or name
         listed = catalog.find(name)  # so that nobody downloads a model only to be refused
         inputs = listed.inputs if listed else self.any_model(name).info.inputs
         if inputs[0] != "text" and not self.takes_media:

@@ -21,7 +21,7 @@ from viz_transformer.views.captions import (
 from viz_transformer.views.colours import Levels, Scale
 from viz_transformer.views.means import Heads
 from viz_transformer.views.numbering import Numbering
-from viz_transformer.views.pictures import Backdrop, Matrix, Picture
+from viz_transformer.views.pictures import Backdrop, Matrix, Picture, Source
 from viz_transformer.views.pooling import shrink
 from viz_transformer.views.selection import Mean, Selection
 
@@ -104,6 +104,9 @@ class ShownStack(Heads):
     @property
     def subtitle(self) -> Message:
         return Message("picture.subtitle", stack=stack_title(self.name), model=self.model)
+
+    def source(self, selection: Selection) -> Source:
+        return Source(self.model, self.name, selection.layer, selection.head)
 
     @property
     def nbytes(self) -> int:
@@ -213,6 +216,7 @@ class ShownStack(Heads):
         return Matrix(
             title=self.title(selection),
             subtitle=self.subtitle,
+            source=self.source(selection),
             notes=notes,
             values=values,
             mask=np.zeros_like(mask) if removed else mask,

@@ -13,7 +13,7 @@ from viz_transformer.trace import Floats
 from viz_transformer.views.attention import ShownStack
 from viz_transformer.views.captions import head_title
 from viz_transformer.views.colours import MASKED, Scale
-from viz_transformer.views.pictures import Matrix, Overview, Thumbnail
+from viz_transformer.views.pictures import Matrix, Overview, Source, Thumbnail
 from viz_transformer.views.pooling import shrink
 from viz_transformer.views.selection import Selection
 
@@ -41,6 +41,7 @@ def difference(first: ShownStack, second: ShownStack, a: Matrix, b: Matrix) -> M
     return Matrix(
         title=Message("picture.difference"),
         subtitle=Message("picture.subtitle", stack=a.title, model=sides),
+        source=a.source,
         notes=notes,
         values=values,
         mask=a.mask[in_a] | b.mask[in_b],
@@ -115,6 +116,7 @@ class StackChange:
         chosen = (selection.layer, selection.head)
         picture = Overview(
             levels=levels.reshape(len(places), *levels.shape[2:]),
+            source=Source(self.after.model, self.after.name),
             thumbnails=thumbnails,
             per_row=heads,
             scale=self.scale,

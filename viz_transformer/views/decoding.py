@@ -12,11 +12,13 @@ from viz_transformer.decoding.comparison import probability, signed
 from viz_transformer.decoding.result import Decoding, Method
 from viz_transformer.decoding.rules import Ids
 from viz_transformer.decoding.search import Candidate
+from viz_transformer.labels import decimals_to_rank
 from viz_transformer.models.notes import one_line
 from viz_transformer.strings import Message, Text
 from viz_transformer.views import tree
 from viz_transformer.views.colours import SERIES
 from viz_transformer.views.lettering import ems
+from viz_transformer.views.pictures import Source
 from viz_transformer.views.tree import ColouredPath, Column, Look, Node, SearchTree
 
 Numbers = Literal["probability", "total"]
@@ -63,10 +65,22 @@ def find_node(key: str, steps: Sequence[Sequence[Candidate]]) -> Candidate | Non
     return steps[number][rank] if number < len(steps) and rank < len(steps[number]) else None
 
 
-def arithmetic(candidate: Candidate) -> str:
+def total_decimals(candidates: Sequence[Candidate], least: int = 3) -> int:
+    """Enough to show why one candidate of a step ranks above the next."""
+    return decimals_to_rank((each.log_prob for each in candidates), least, most=5)
+
+
+def arithmetic(candidate: Candidate, decimals: int = 3) -> str:
     """The parent's total + log p = this total. Rounding goes into log p, so that it adds up."""
-    before, after = round(sum(candidate.log_ps[:-1]), 3), round(candidate.log_prob, 3)
-    return f"{signed(before)} + ({signed(after - before)}) = {signed(after)}"
+    before, after = round(sum(candidate.log_ps[:-1]), decimals), round(candidate.log_prob, decimals)
+    return "{} + ({}) = {}".format(*(signed(n, decimals) for n in (before, after - before, after)))
+
+
+def score_arithmetic(candidate: Candidate, penalty: float, decimals: int = 3) -> str:
+    """Of a finished candidate: total ÷ length ^ penalty = score."""
+    total, score = (signed(n, decimals) for n in (candidate.log_prob, candidate.score(penalty)))
+    divisor = len(candidate.ids) if penalty == 1 else f"{len(candidate.ids)}^{penalty:g}"
+    return f"{total} ÷ {divisor} = {score}"
 
 
 def search_tree(result: Decoding, options: TreeOptions = TreeOptions()) -> SearchTree:
@@ -83,9 +97,13 @@ def search_tree(result: Decoding, options: TreeOptions = TreeOptions()) -> Searc
         (i for i, node in enumerate(nodes) if chosen and node.key == options.node), None
     )
     titles = [str(number) if number else Message("decoding.step") for number in shown]
+    title = Message("decoding.tree", beams=result.settings.beams)
+    if last < result.tree.depth:
+        title = Message("decoding.tree_so_far", title=title, step=last, steps=result.tree.depth)
     return SearchTree(
-        title=Message("decoding.tree", beams=result.settings.beams),
+        title=title,
         subtitle=Message(f"decoding.numbers_{options.numbers}", model=result.model),
+        source=Source(result.model),
         notes=tree_notes(result, options, shown),
         nodes=nodes,
         columns=list(map(Column, titles, lefts, widths)),
@@ -98,7 +116,7 @@ def search_tree(result: Decoding, options: TreeOptions = TreeOptions()) -> Searc
         height=tree.HEADER + rows * tree.ROW + tree.MARGIN,
         marked=focus - shown.start if chosen or options.step or not result.done else None,
         selected=selected,
-        sentences=sentences(result) if result.done and not options.step else (),
+        sentences=sentences(result),
     )
 
 
@@ -155,11 +173,11 @@ def lay_out(
         # The coloured paths pull hardest, so that they run straight.
         weights = [20 if paths_through(each) else 1 for _, each in step]
         spread = tree.spread([row for _, row in parents], weights, rows)
-        nodes = []
+        nodes, decimals = [], total_decimals(steps[column], least=2)
         for (rank, each), (parent, _), row in zip(step, parents, spread, strict=True):
             placed[each.ids] = len(placed), row
             y = round(tree.HEADER + (row + 0.5) * tree.ROW, 1)
-            label, number, tip = node_texts(result, each, options.numbers)
+            label, number, tip = node_texts(result, each, options.numbers, decimals)
             look: Look = each.fate
             key = f"{len(each.ids)}.{rank}" if each.ids else ""
             nodes.append(
@@ -169,15 +187,17 @@ def lay_out(
     return columns, rows
 
 
-def node_texts(result: Decoding, candidate: Candidate, numbers: Numbers) -> tuple[str, str, str]:
+def node_texts(
+    result: Decoding, candidate: Candidate, numbers: Numbers, decimals: int
+) -> tuple[str, str, str]:
     """(label, number, tip)"""
     if not candidate.ids:
         return "▸", "", ""
     label, p = result.tree.labels[candidate.ids], probability(candidate.probability)
-    tip = f"{label}   p {p}   {arithmetic(candidate)}"
+    tip = f"{label}   p {p}   {arithmetic(candidate, max(3, decimals))}"
     if len(label) > LONGEST_LABEL:
         label = label[: LONGEST_LABEL - 1] + "…"
-    return label, p if numbers == "probability" else signed(candidate.log_prob, 2), tip
+    return label, p if numbers == "probability" else signed(candidate.log_prob, decimals), tip
 
 
 def node_width(node: Node) -> int:

@@ -25,7 +25,8 @@ def beyond(values: Floats, scale: Scale) -> list[Message]:
 
 
 def counted(count: int, title: Text, first: int = 0) -> Axis:
-    return Axis([str(number) for number in range(first, first + count)], title)
+    numbers = range(first, first + count)
+    return Axis([*map(str, numbers)], title, numbers if first else None)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -9,12 +9,13 @@ import numpy as np
 
 from viz_transformer.analysis.heads import badges as head_badges
 from viz_transformer.analysis.heads import is_text
+from viz_transformer.labels import decimals_to_rank
 from viz_transformer.strings import Message, Text
 from viz_transformer.trace import Floats, Trace
 from viz_transformer.views.attention import ShownStack
 from viz_transformer.views.captions import head_title
 from viz_transformer.views.colours import MASKED, Levels, Scale, number
-from viz_transformer.views.pictures import Backdrop, Overview, Thumbnail
+from viz_transformer.views.pictures import Backdrop, Overview, Source, Thumbnail
 from viz_transformer.views.selection import Selection
 
 Place = tuple[int | Literal["mean"], int | Literal["mean"]]  # (layer, head)
@@ -43,6 +44,7 @@ class HeadGrid:
     off: frozenset[tuple[int, int]]
     removed: frozenset[Place]
     subtitle: Message
+    source: Source
     scale: Scale
     backdrop: Backdrop | None
     notes: Sequence[Message]
@@ -67,6 +69,7 @@ class HeadGrid:
             shown.off,
             removed,
             shown.subtitle,
+            Source(shown.model, shown.name),
             shown.thumbnail_scale(options),
             shown.backdrop,
             [] if is_text(trace, shown.name) else [Message("overlay.own_scales")],
@@ -105,7 +108,8 @@ class HeadGrid:
         heads = present[:RANKED_SHOWN]
         if not heads:
             return self.by_layer(selection)
-        captions = [f"{a}.{b} ({number(scores[a, b], '.2f')})" for a, b in heads]
+        style = f".{decimals_to_rank(float(scores[head]) for head in heads)}f"
+        captions = [f"{a}.{b} ({number(scores[a, b], style)})" for a, b in heads]
         places: list[Place | None] = [*heads]
         picture = self.picture(places, selection, math.isqrt(len(heads) - 1) + 1, captions)
         note = Message("picture.ranked", shown=len(heads), heads=len(present))
@@ -134,6 +138,7 @@ class HeadGrid:
         return Overview(
             title=Message("attention.all_depths") if selection.rollout else heads,
             subtitle=self.subtitle,
+            source=self.source,
             notes=self.notes,
             legend=legend,
             backdrop=self.backdrop,

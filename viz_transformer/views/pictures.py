@@ -1,9 +1,11 @@
 """What a picture shows, as data. The browser and the file writer both paint from these."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import Any, ClassVar, Literal, Self
+from pathlib import PureWindowsPath
+from typing import Any, ClassVar, Literal, NamedTuple, Self
 from unicodedata import bidirectional
 
 import numpy as np
@@ -22,6 +24,25 @@ PREVIEW_SIDE = 1024  # a larger matrix is sent shrunk first, and in full when it
 FAINTEST_LINE = 0.01  # as a share of the scale: fainter lines would only blur the others
 
 
+class Source(NamedTuple):
+    """Where in which model a picture was taken. Its files are named after this."""
+
+    model: str = ""
+    stack: str | None = None
+    layer: int | str | None = None
+    head: int | str | None = None
+
+    def file_name(self, figure: str, suffix: str) -> str:
+        """Such as zh-en_cross_layer2_head1_attention.png, which every system can store."""
+        numbered = [
+            f"{name}{'' if isinstance(index, int) else '-'}{index}"
+            for name, index in (("layer", self.layer), ("head", self.head))
+            if index is not None
+        ]
+        parts = [PureWindowsPath(self.model).name[:60], self.stack, *numbered, figure]
+        return re.sub(r"[^\w.@-]+", "-", "_".join(filter(None, parts))).lstrip(".-") + f".{suffix}"
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Picture:
     """static/<kind>.js paints it in the browser, and figures/<kind>.py to a file."""
@@ -30,11 +51,12 @@ class Picture:
     title: Text = ""
     subtitle: Text = ""
     model: str = ""  # for a saved figure, where the subtitle leaves it to the page to name it
+    source: Source | None = None  # by default, only the model that its page ran
     notes: Sequence[Text] = ()  # stated on the picture itself, so that a screenshot carries them
 
     def wire(self) -> dict[str, object]:
         """What the browser's painter gets."""
-        return {field.name: getattr(self, field.name) for field in fields(self)}
+        return {field.name: getattr(self, field.name) for field in fields(self)} | {"source": None}
 
 
 @dataclass(frozen=True)
@@ -97,7 +119,7 @@ class Matrix(Picture):
     columns: Axis
     scale: Scale
     mask: NDArray[np.bool_] | None = None  # false, like an infinite value, is drawn hatched
-    removed: bool = False  # it is hatched because the head is pruned away, and not by a mask
+    removed: bool = False  # what is hatched was pruned away, and not masked
     view: View = "heatmap"
     row: int | None = None  # the marked row and column, as indices into `values`
     column: int | None = None
@@ -127,6 +149,17 @@ class Matrix(Picture):
             notes=[*self.notes, Message("picture.part", **ends)],
         )
 
+    def focus(self) -> tuple[int, int] | None:
+        """The cell that zooming centres on: the marked one, or the strongest of a marked line."""
+
+        def strongest(line: NDArray[Any]) -> int:
+            return int(np.where(np.isfinite(line), np.abs(line), 0).argmax())
+
+        row, column = self.row, self.column
+        if row is None:
+            return None if column is None else (strongest(self.values[:, column]), column)
+        return row, strongest(self.values[row]) if column is None else column
+
     def faintest_line(self) -> int:
         """The lowest level that is drawn as a line."""
         return int(self.scale.levels(FAINTEST_LINE * self.scale.high))
@@ -144,6 +177,8 @@ class Matrix(Picture):
             "values": OnDemand(self.values.astype(np.float32, copy=False)),
             "faintest_line": self.faintest_line(),
             "right_to_left": [self.rows.right_to_left, self.columns.right_to_left],
+            "focus": self.focus(),
+            "blank": self.removed and not (self.mask is not None and self.mask.any()),
             "any_masked": self.mask is not None and not self.mask.all(),
         }
 

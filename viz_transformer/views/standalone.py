@@ -29,7 +29,10 @@ BYTES_A_CELL = 5 * 4 / 3  # a colour level and a float32, in base64
 MAX_SIDE_BYTES = 6_000_000  # for a photo's or a sound's stack that was not asked for
 STYLES = ("app.css", "controls.css", "figures.css", "attention.css")
 MODULES = ("standalone.js", "figure.js", "matrix.js", "overview.js", "overlay.js", "timeline.js")
-OWN = ("title", "notes", "row", "values", "levels", "scale", "removed", "any_masked")  # to a head
+OWN = (  # to a head
+    *("title", "notes", "row", "focus", "values", "levels", "peaks", "scale"),
+    *("removed", "blank", "any_masked"),
+)
 
 
 def static(name: str) -> str:

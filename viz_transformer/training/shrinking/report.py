@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from statistics import fmean
 
+from viz_transformer.models.checkpoint import removed_heads
 from viz_transformer.strings import Message, Text
 from viz_transformer.training.examples import Example
 from viz_transformer.training.runs import base_model, wording
@@ -92,16 +93,20 @@ def verdicts(run: Run, findings: Findings) -> Iterator[Message]:
     if metric := leading_metric(run, findings):
         for other in (original, *others):
             yield scored_against(metric, result, other)
-    if findings.moved:
-        shares = {
-            (stack, layer, head): share
-            for stack, layers in findings.moved.items()
-            for layer, heads in enumerate(layers)
-            for head, share in enumerate(heads)
-            if share  # a pruned head has no attention to move
-        }
-        mean, most = fmean(shares.values() or [0]), max(shares.values(), default=0)
+    if shares := [s for s in shares_moved(run, findings).values() if s is not None]:
+        mean, most = fmean(shares), max(shares)
         yield Message("shrinking.verdict_moved", mean=mean, most=most, count=findings.traced)
+
+
+def shares_moved(run: Run, findings: Findings) -> dict[tuple[str, int, int], float | None]:
+    """None for a pruned head, which has no attention to move. Another may move by exactly 0."""
+    removed = removed_heads(run.model) if findings.moved else []
+    return {
+        (stack, layer, head): None if (stack, layer, head) in removed else share
+        for stack, layers in findings.moved.items()
+        for layer, heads in enumerate(layers)
+        for head, share in enumerate(heads)
+    }
 
 
 def pace(gain: float) -> Message:

@@ -2,7 +2,7 @@
 
 from matplotlib.ticker import MaxNLocator
 
-from viz_transformer.views.figures.matrix import fit_labels, rgba
+from viz_transformer.views.figures.matrix import label_rows, rgba
 from viz_transformer.views.figures.sheet import Sheet
 from viz_transformer.views.grid import Grid
 
@@ -21,6 +21,5 @@ def draw(picture: Grid, sheet: Sheet) -> None:
         axis.set_label_text(sheet.say(title))
         axis.set_major_locator(MaxNLocator(8, integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
     if picture.named_rows:
-        places, labels, size = fit_labels(picture.rows, height / rows, sheet)
-        axes.set_yticks(places, labels, fontsize=size)
+        label_rows(axes, picture, height / rows, sheet)
     sheet.colour_bar(picture.scale)

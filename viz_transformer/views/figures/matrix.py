@@ -3,11 +3,13 @@
 import math
 from collections.abc import Sequence
 from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.patches import Rectangle
+from matplotlib.text import Text
 from numpy.typing import NDArray
 
 from viz_transformer.strings import Message
@@ -44,17 +46,43 @@ def is_counting(axis: Axis) -> bool:
     return list(axis.labels) == [*map(str, range(len(axis.labels)))]
 
 
-def fit_labels(axis: Axis, step: float, sheet: Sheet) -> tuple[range, list[str], float]:
-    """The places that get a label when they stand `step` inches apart, their text and size."""
+class Labels(NamedTuple):
+    places: list[int]
+    texts: list[str]
+    size: float
+    every: int  # 1 if none is left out
+    marked: int | None
+
+    def stress(self, written: Sequence[Text]) -> None:
+        if self.marked is not None:
+            written[self.places.index(self.marked)].set(color=ACCENT)
+
+    @property
+    def tick_length(self) -> float:
+        """Where labels are left out, a tick says whose each one is."""
+        return 0 if self.every == 1 else 3
+
+
+def fit_labels(axis: Axis, step: float, sheet: Sheet, marked: int | None) -> Labels:
+    """Those that fit when they stand `step` inches apart. The marked one is always among them."""
     every = math.ceil(sheet.paper.smallest_font / (0.8 * step * POINTS))
     thinned = Message("picture.thinned")
     if every > 1 and is_counting(axis):
         every = 2 ** math.ceil(math.log2(0.5 / step))  # half an inch holds any of them, level
     elif every > 1 and thinned not in sheet.notes:
         sheet.notes.append(thinned)
-    places = range(0, len(axis.labels), every)
+    places = list(range(0, len(axis.labels), every))
+    if marked is not None:
+        places = sorted([marked, *(place for place in places if abs(place - marked) >= every)])
     size = min(LARGEST_FONT, 0.8 * step * every * POINTS)
-    return places, [sheet.say(axis.labels[place]) for place in places], size
+    return Labels(places, [sheet.say(axis.labels[place]) for place in places], size, every, marked)
+
+
+def label_rows(axes: Axes, picture: Matrix, step: float, sheet: Sheet) -> None:
+    labels = fit_labels(picture.rows, step, sheet, picture.row)
+    axes.set_yticks(labels.places, labels.texts, fontsize=labels.size)
+    axes.yaxis.set_tick_params(length=labels.tick_length)
+    labels.stress(axes.get_yticklabels())
 
 
 def hatch(axes: Axes, x: float, y: float, width: float, height: float) -> None:
@@ -80,11 +108,9 @@ def draw_heatmap(picture: Matrix, sheet: Sheet) -> None:
         axes.imshow(colours, aspect="auto", interpolation="none")
     axes.set(xlim=(-0.5, columns - 0.5), ylim=(rows - 0.5, -0.5))
 
-    places, labels, size = fit_labels(picture.rows, cell_height, sheet)
-    axes.set_yticks(places, labels, fontsize=size)
+    label_rows(axes, picture, cell_height, sheet)
     axes.set_ylabel(sheet.say(picture.rows.title))
-    label_columns(axes, picture.columns, cell_width, sheet)
-    axes.tick_params(length=0)
+    label_columns(axes, picture, cell_width, sheet)
     write_values(axes, picture, colours, cell, sheet)
     if picture.row is not None:
         axes.axhspan(picture.row - 0.5, picture.row + 0.5, fill=False, color=ACCENT)
@@ -92,10 +118,10 @@ def draw_heatmap(picture: Matrix, sheet: Sheet) -> None:
         axes.axvspan(picture.column - 0.5, picture.column + 0.5, fill=False, color=ACCENT)
 
 
-def label_columns(axes: Axes, columns: Axis, step: float, sheet: Sheet) -> None:
+def label_columns(axes: Axes, picture: Matrix, step: float, sheet: Sheet) -> None:
     """Level where a label fits. Otherwise Chinese is stacked upright, and the rest is turned."""
-    places, labels, size = fit_labels(columns, step, sheet)
-    room = step * places.step * POINTS - 2
+    fitted = fit_labels(picture.columns, step, sheet, picture.column)
+    labels, size, room = fitted.texts, fitted.size, step * fitted.every * POINTS - 2
     upright = [all(map(is_wide, label)) for label in labels]
     # A lone </s> is turned, and does not shrink a whole Chinese sentence.
     deciding = list(compress(labels, upright)) if 2 * sum(upright) > len(labels) else labels
@@ -106,16 +132,17 @@ def label_columns(axes: Axes, columns: Axis, step: float, sheet: Sheet) -> None:
         for label, up, fit in zip(labels, upright, fits, strict=True)
     ]
     axes.xaxis.tick_top()
-    axes.set_xticks(places, stacked, fontsize=size)
+    axes.set_xticks(fitted.places, stacked, fontsize=size)
     slanted = not any(upright) and not all(fits) and room > 1.4 * size
     for text, up, fit in zip(axes.get_xticklabels(), upright, fits, strict=True):
         if slanted:
             text.set(rotation=50, ha="left", va="center", rotation_mode="anchor")
         elif not up and not fit:
             text.set(rotation=90)
-    axes.xaxis.set_tick_params(pad=7 if slanted else 3.5)
+    axes.xaxis.set_tick_params(pad=7 if slanted else 3.5, length=fitted.tick_length)
+    fitted.stress(axes.get_xticklabels())
     axes.xaxis.set_label_position("top")
-    axes.set_xlabel(sheet.say(columns.title), labelpad=8)
+    axes.set_xlabel(sheet.say(picture.columns.title), labelpad=8)
 
 
 def write_values(
@@ -155,11 +182,17 @@ def draw_lines(picture: Matrix, sheet: Sheet) -> None:
     thickest = min(4.5, height * POINTS / max(levels.shape) / 4)
     widths = 0.5 + thickest * strengths.astype(float) / TOP_LEVEL
     axes.add_collection(LineCollection(ends, colors=colours, linewidths=widths))
-    sides = ((picture.rows, -0.02, "right"), (picture.columns, 1.02, "left"))
-    for (axis, x, align), ys in zip(sides, heights, strict=True):
-        places, labels, size = fit_labels(axis, height / len(ys), sheet)
-        for place, label in zip(places, labels, strict=True):
-            axes.text(x, ys[place], label, ha=align, va="center", size=size)
+    sides = (
+        (picture.rows, picture.row, -0.02, "right"),
+        (picture.columns, picture.column, 1.02, "left"),
+    )
+    for (axis, marked, x, align), ys in zip(sides, heights, strict=True):
+        labels = fit_labels(axis, height / len(ys), sheet, marked)
+        written = [
+            axes.text(x, ys[place], text, ha=align, va="center", size=labels.size)
+            for place, text in zip(labels.places, labels.texts, strict=True)
+        ]
+        labels.stress(written)
         axes.text(x, -0.08 / height, sheet.say(axis.title), ha="center", va="bottom", color=MUTED)
 
 

@@ -8,7 +8,8 @@ from matplotlib.patches import Rectangle
 from viz_transformer.views.colours import MASKED
 from viz_transformer.views.figures.matrix import hatch, rgba
 from viz_transformer.views.figures.overlay import tinted
-from viz_transformer.views.figures.sheet import ACCENT, HATCHING, MUTED, Sheet
+from viz_transformer.views.figures.sheet import ACCENT, HATCHING, MUTED, POINTS, Sheet
+from viz_transformer.views.lettering import ems
 from viz_transformer.views.overview import REMOVED
 from viz_transformer.views.pictures import Overview
 
@@ -24,6 +25,9 @@ def draw(picture: Overview, sheet: Sheet) -> None:
     photo = picture.backdrop and picture.backdrop.photo
     tall = min(1.5, photo.pixels.shape[0] / photo.pixels.shape[1]) if photo else 1
     axes = sheet.axes(cell * columns, cell * rows * step * tall)
+    longest = max((ems(t.caption) for t in picture.thumbnails if t), default=0)
+    size = min(11, 0.95 * cell * POINTS / max(longest, 1))
+    caption: dict[str, Any] = {"ha": "center", "va": "top", "size": size}
     for index, thumbnail in enumerate(picture.thumbnails):
         if thumbnail is None:
             continue
@@ -37,7 +41,7 @@ def draw(picture: Overview, sheet: Sheet) -> None:
         axes.imshow(colours, extent=extent, aspect="auto", interpolation="none")
         edge, width = (ACCENT, 2) if index == picture.selected else (HATCHING, 0.5)
         axes.add_patch(Rectangle((x, y), FILLED, FILLED, fill=False, edgecolor=edge, lw=width))
-        axes.text(x + FILLED / 2, y + FILLED + 0.03, thumbnail.caption, ha="center", va="top")
+        axes.text(x + FILLED / 2, y + FILLED + 0.03, thumbnail.caption, **caption)
         axes.text(x + FILLED - 0.03, y + 0.03, thumbnail.badge, ha="right", va="top", color=ACCENT)
         if thumbnail.removed:
             middle, size = (x + FILLED / 2, y + FILLED / 2), 30 * cell
@@ -49,11 +53,11 @@ def draw(picture: Overview, sheet: Sheet) -> None:
     axes.set(xlim=(-0.05, columns - 0.05), ylim=(rows * step - 0.05, -0.05))
     axes.xaxis.tick_top()
     axes.xaxis.set_label_position("top")
-    for axis, labels, title in (
-        (axes.xaxis, picture.column_labels, picture.column_title),
-        (axes.yaxis, picture.row_labels, picture.row_title),
+    for axis, labels, title, apart in (
+        (axes.xaxis, picture.column_labels, picture.column_title, 1),
+        (axes.yaxis, picture.row_labels, picture.row_title, step),
     ):
-        axis.set_ticks([i + FILLED / 2 for i in range(len(labels))], map(sheet.say, labels))
+        axis.set_ticks([i * apart + FILLED / 2 for i in range(len(labels))], map(sheet.say, labels))
         axis.set_label_text(sheet.say(title))
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)

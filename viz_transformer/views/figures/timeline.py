@@ -5,7 +5,7 @@ from matplotlib.axes import Axes
 
 from viz_transformer.strings import Message
 from viz_transformer.views.colours import TOP_LEVEL
-from viz_transformer.views.figures.matrix import fit_labels, hatch, rgba
+from viz_transformer.views.figures.matrix import hatch, label_rows, rgba
 from viz_transformer.views.figures.sheet import ACCENT, Sheet
 from viz_transformer.views.media.pictures import Timeline
 from viz_transformer.views.pooling import shrink
@@ -24,9 +24,7 @@ def draw(picture: Timeline, sheet: Sheet) -> None:
     if picture.row_start is not None:
         top, bottom = picture.row_start, picture.row_start + rows * picture.step
     else:
-        places, labels, size = fit_labels(picture.rows, height / rows, sheet)
-        axes.set_yticks(places, labels, fontsize=size)
-        axes.tick_params(axis="y", length=0)
+        label_rows(axes, picture, height / rows, sheet)
     colours = rgba(shrink(picture.levels(), round(DOTS * width)), picture.scale.ramp)
     axes.imshow(colours, extent=(start, end, bottom, top), aspect="auto", interpolation="nearest")
     if picture.removed:
@@ -50,10 +48,15 @@ def draw_spectrogram(axes: Axes, picture: Timeline, sheet: Sheet) -> None:
     axes.set_ylabel(sheet.say(Message("viewer.spectrogram")), size=10)
     if picture.row is None or picture.removed:
         return
-    heights = picture.values[picture.row] / max(picture.values[picture.row].max(), 1e-30)
+    seconds, strongest = picture.peaks[picture.row].tolist()
+    heights = picture.values[picture.row] / (strongest or 1)
     axes.stairs(0.9 * heights, edges, fill=True, color=ACCENT, alpha=0.75)
-    peak = int(heights.argmax())
-    side, label = "left" if peak < 0.8 * len(heights) else "right", picture.rows.labels[picture.row]
+    token, weight = picture.rows.labels[picture.row], f"{strongest:#.3g}"
+    label = sheet.say(Message("picture.peak", token=token, weight=weight, seconds=seconds))
+    peak = seconds + picture.step / 2
+    label = f"← {label}" if peak < edges[0] else f"{label} →" if peak > edges[-1] else label
+    side = "left" if peak < edges.mean() else "right"
+    place = (peak if edges[0] < peak < edges[-1] else edges[0 if side == "left" else -1], 0.9)
     offset, plate = (8 if side == "left" else -8, 0), {"facecolor": "white", "pad": 2, "lw": 0}
-    name = axes.annotate(sheet.say(label), (edges[peak], 0.9), offset, textcoords="offset points")
+    name = axes.annotate(label, place, offset, textcoords="offset points")
     name.set(color=ACCENT, horizontalalignment=side, verticalalignment="top", bbox=plate)

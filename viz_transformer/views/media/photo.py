@@ -114,6 +114,7 @@ class ShownPhoto(ShownMedia):
         return Overlay(
             title=self.title(selection),
             subtitle=self.subtitle,
+            source=self.source(selection),
             notes=notes,
             backdrop=self.backdrop,
             values=values,

@@ -61,7 +61,7 @@ class Overlay(Picture):
     def wire(self) -> dict[str, object]:
         return super().wire() | {
             "levels": self.levels,
-            "removed": bool(np.isnan(self.values).all()),
+            **dict.fromkeys(["removed", "blank"], bool(np.isnan(self.values).all())),
             "marked_patch": self.marked_patch,
             "plain_heading": Message("overlay.as_seen"),
         }
@@ -73,6 +73,9 @@ class Timeline(Matrix):
 
     kind = "timeline"
     spectrogram: Levels  # (band, column): the loudness, with the highest band first
+    # (row, 2): when each row is strongest, and its weight there. That is the full height of the
+    # row's bars, also in a part that leaves the peak out.
+    peaks: Floats
     step: float  # seconds a column
     start: float = 0.0  # when the first column begins
     row_start: float | None = None  # the same for the rows, if they are stretches of sound too
@@ -85,6 +88,7 @@ class Timeline(Matrix):
         return replace(
             cut,
             spectrogram=self.spectrogram[:, part.column :][:, : part.columns],
+            peaks=self.peaks[part.row :][: part.rows],
             start=self.start + part.column * self.step,
             row_start=row_start,
         )

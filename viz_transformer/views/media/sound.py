@@ -83,6 +83,7 @@ class ShownSound(ShownMedia):
         return Timeline(
             title=self.title(selection),
             subtitle=self.subtitle,
+            source=self.source(selection),
             notes=notes,
             values=values,
             mask=np.zeros(values.shape, np.bool_) if removed else None,
@@ -93,6 +94,7 @@ class ShownSound(ShownMedia):
             row=row if row is not None and row < rows else None,
             column=selection.key if selection.key in range(columns) else None,
             spectrogram=np.pad(self.spectrogram, ((0, 0), (0, columns - heard))),
+            peaks=np.stack([values.argmax(1) * self.step, values.max(1)], 1).astype(np.float32),
             step=self.step,
             row_start=None if self.name == "cross" else 0.0,
         )

@@ -40,6 +40,8 @@ export class App {
   start() {
     addEventListener("popstate", () => this.set({}));
     document.addEventListener("keydown", (event) => this.onKey(event));
+    document.addEventListener("focusin", ({ target }) => (this.tabbedTo = target.matches(":focus-visible") && target));
+    document.addEventListener("pointerdown", () => (this.tabbedTo = null));
     document.addEventListener("click", (event) => this.closePopups(event.composedPath()));
     // Gradio marks the dark theme with a class on the body.
     new MutationObserver(() => this.followTheme()).observe(document.body, {
@@ -233,8 +235,11 @@ export class App {
   onKey(event) {
     if (event.key === "Escape") this.closePopups();
     if (event.defaultPrevented || event.ctrlKey || event.metaKey || event.altKey) return;
-    if (event.target.matches("input:not([type=checkbox]), textarea, select")) return;
-    if (event.key === " " && event.target.matches("button, summary, input")) return;
+    // Space presses what Tab has reached. What a click has left in focus does not hold it back.
+    const isSpace = event.key === " ";
+    if (isSpace && event.target === this.tabbedTo && event.target.matches("button, summary, input")) return;
+    const isTyping = event.target.matches("input:not([type=checkbox]), textarea, select");
+    if (isTyping && !(isSpace && event.target.type === "range")) return;
     const shortcut = this.page.querySelector(`[data-shortcut="${CSS.escape(event.key)}"]`);
     if (shortcut) {
       event.preventDefault();

@@ -8,17 +8,17 @@ import { painters } from "./blocks.js";
 import { button, el } from "./dom.js";
 import { saveMenu } from "./save-menu.js";
 
-function colourBar({ scale, any_masked, removed }, app) {
+function colourBar({ scale, any_masked, removed, blank }, app) {
   const stops = app.palette(scale.ramp).filter((_, level) => level % 2 === 0);
   const ramp = el("div", "ramp");
   ramp.style.background = `linear-gradient(to right, ${stops.map((rgb) => `rgb(${rgb})`)})`;
   for (const [fraction, label] of scale.ticks) {
     ramp.appendChild(el("span", "", label)).style.left = `${100 * fraction}%`;
   }
-  ramp.classList.toggle("unused", removed || !scale.ticks.length);
-  if (removed) return [el("span", "hatched swatch"), el("span", "", app.words.removed), ramp];
-  const masked = any_masked ? [el("span", "hatched swatch"), el("span", "", app.words.masked)] : [];
-  return [...masked, el("div", "scale", el("span", "", scale.label), ramp)];
+  ramp.classList.toggle("unused", blank || !scale.ticks.length);
+  const hatching = [el("span", "hatched swatch"), el("span", "", removed ? app.words.removed : app.words.masked)];
+  if (blank) return [...hatching, ramp];
+  return [...(any_masked ? hatching : []), el("div", "scale", el("span", "", scale.label), ramp)];
 }
 
 export function create(app) {
@@ -59,7 +59,7 @@ export function create(app) {
     const { picture } = block;
     // An overview stands beside a large picture that shows the same scale.
     const keys = picture.legend?.map(([sign, meaning]) => el("span", "", el("i", "", sign), meaning));
-    const wanted = JSON.stringify([picture.legend, picture.scale, picture.any_masked, picture.removed, app.theme]);
+    const wanted = JSON.stringify([picture.legend, picture.scale, picture.any_masked, picture.removed, picture.blank, app.theme]);
     if (wanted !== legendShown) {
       legend.replaceChildren(...(keys ?? (picture.scale ? colourBar(picture, app) : [])));
     }

@@ -4,6 +4,7 @@ import { load } from "./arrays.js";
 import { clamp, el, formatNumber, token, tooltip } from "./dom.js";
 import { inks, shortened } from "./labels.js";
 import { plain, plot, titledAxis } from "./plot.js";
+import { precise, untilNextTouch } from "./pointing.js";
 import { raster } from "./raster.js";
 
 const FEW = 8; // with fewer cells along an axis, plotly would put ticks between them
@@ -38,8 +39,11 @@ export function create(app, frame) {
     const value = data[(y - origin[0]) * values.shape[1] + x - origin[1]];
     const row = names ? token(names[y]) : `${titles[0]} ${formatNumber(y, 0)}`;
     const column = ` · ${titles[1]} ${formatNumber(x, 0)}`;
-    tooltip(element, event, row, column, el("b", "", formatNumber(value, 3)));
+    tooltip(element, event, row, column, el("b", "", precise(value)));
+    untilNextTouch(() => tooltip(element));
   }
+
+  const isPart = () => part.rows * part.columns < picture.levels.data.length;
 
   function showAll() {
     const [rows, columns] = picture.levels.shape;
@@ -85,8 +89,7 @@ export function create(app, frame) {
     if (names) Object.assign(yaxis, namedTicks(names, part, height));
     else if (levels.shape[0] === levels.shape[1]) yaxis.scaleanchor = "x";
     plot(element, [cells], { width, height, xaxis, yaxis }, ink);
-    const isPart = part.rows * part.columns < levels.data.length;
-    frame.note(...[cells.dx * cells.dy > 1 && hints.crowded, isPart && hints.zoomed].filter(Boolean));
+    frame.note(...[cells.dx * cells.dy > 1 && hints.crowded, isPart() && hints.zoomed].filter(Boolean));
     if (listening) return;
     listening = true;
     element.on("plotly_hover", explain);
@@ -98,6 +101,7 @@ export function create(app, frame) {
   return {
     element,
     draw,
+    part: () => (isPart() ? part : null),
     update(next) {
       const resized = next.levels.shape.join() !== picture?.levels.shape.join();
       picture = next;

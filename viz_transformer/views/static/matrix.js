@@ -2,10 +2,11 @@
 
 import { load } from "./arrays.js";
 import { addBox, boxBetween, drawBox } from "./boxes.js";
-import { clamp, el, formatNumber, sharpContext, token, tooltip } from "./dom.js";
+import { clamp, el, sharpContext, token, tooltip } from "./dom.js";
 import * as heatmap from "./heatmap.js";
 import { inks, shortened } from "./labels.js";
 import * as lines from "./lines.js";
+import { precise, untilNextTouch } from "./pointing.js";
 import { MASKED } from "./raster.js";
 import { shadedText } from "./shaded.js";
 import { Viewport } from "./viewport.js";
@@ -20,6 +21,7 @@ export function create(app, frame, views = { heatmap, lines }) {
   const element = el("div", "matrix");
   let picture, block, viewport, size, scene, layout, drag;
   let pointed = null; // {row, column}, counted in the whole matrix
+  let pointer; // where on the screen that is
   let corner = null; // where the box that is being dragged began
 
   function makeScene() {
@@ -94,7 +96,7 @@ export function create(app, frame, views = { heatmap, lines }) {
     if (row === null || column === null) return [token(query ?? key), el("small", "", `#${positions({ row, column }).find((each) => each !== null)}`)];
     const index = row * viewport.size.columns + column;
     const value = picture.values.data?.[index];
-    const number = value === undefined ? "…" : formatNumber(value, 3);
+    const number = value === undefined ? "…" : precise(value);
     const hatched = picture.removed ? app.words.removed : app.words.masked;
     const shown = picture.levels.data?.[index] === MASKED ? hatched : number;
     return [token(query), " → ", token(key), el("b", "", shown)];
@@ -102,7 +104,7 @@ export function create(app, frame, views = { heatmap, lines }) {
 
   async function point(at, where) {
     const moved = JSON.stringify(at) !== JSON.stringify(pointed);
-    pointed = at;
+    [pointed, pointer] = [at, where];
     if (moved) drawMarks();
     if (moved && block.previews) app.preview(at && changeFor(at));
     tooltip(element, where, ...(at ? explain(at) : []));
@@ -134,9 +136,11 @@ export function create(app, frame, views = { heatmap, lines }) {
     app.set(clears ? Object.fromEntries(Object.keys(change).map((name) => [name, null])) : change);
   }
 
-  function zoom(factor, anchor = pointed ?? picture) {
+  // Around what is pointed at, or else with what is marked in the middle.
+  function zoom(factor, anchor = null) {
     if (picture.view === "text") return;
     viewport.zoom(factor, anchor);
+    if (!anchor && picture.focus) viewport.centre(picture.focus);
     draw();
   }
 
@@ -169,7 +173,10 @@ export function create(app, frame, views = { heatmap, lines }) {
   };
   marks.onclick = (event) => {
     const at = !drag?.moved && locate(event);
-    if (at) point(at, event), pick(at);
+    if (!at) return;
+    point(at, event);
+    pick(at);
+    untilNextTouch(() => picture.view !== "text" && point(null));
   };
   marks.onpointerleave = marks.onpointercancel = marks.onblur = () => {
     corner = null;
@@ -195,7 +202,7 @@ export function create(app, frame, views = { heatmap, lines }) {
       const { left, top } = marks.getBoundingClientRect();
       point(at, { clientX: left, clientY: top + 50 });
     } else if (event.key === "Enter" && pointed) pick(pointed);
-    else if ("+=-".includes(event.key)) zoom(event.key === "-" ? 1 / 1.5 : 1.5);
+    else if ("+=-".includes(event.key)) zoom(event.key === "-" ? 1 / 1.5 : 1.5, pointed);
     else return;
     event.preventDefault();
   };
@@ -218,7 +225,9 @@ export function create(app, frame, views = { heatmap, lines }) {
       element.classList.toggle("drags", Boolean(block.drags));
       if (picture.preview.shape.join() === picture.levels.shape.join()) picture.levels = picture.preview;
       marks.ariaLabel = `${picture.title}. ${picture.rows.title}. ${picture.columns.title}.`;
-      if (!block.previews) tooltip(element); // its number belongs to the previous picture
+      // The tooltip's number belongs to the previous picture.
+      if (pointed && picture.view !== "text") point(pointed, pointer);
+      else tooltip(element);
     },
   };
 }

@@ -5,6 +5,7 @@ import { clamp, el, sharpContext, tooltip } from "./dom.js";
 import { inks, write } from "./labels.js";
 import { ARROWS } from "./matrix.js";
 import { aspectOf, patchAt, stampOnPhoto } from "./photo.js";
+import { untilNextTouch } from "./pointing.js";
 import { drawPixels, raster } from "./raster.js";
 
 const MARK = "#35e0ff"; // in no colour scale
@@ -38,6 +39,7 @@ export function create(app) {
   const element = el("div", "overlay", base, marks);
   let picture, block, size, panels, fontSize;
   let pointed = null; // {row, column, found}
+  let pointer; // where on the screen that is
 
   function draw(...newSize) {
     size = newSize;
@@ -122,9 +124,9 @@ export function create(app) {
   const queryOf = (place) => (block.picks && place ? (place.found?.query ?? picture.patch_queries[indexOf(place)]) : undefined);
 
   function point(place, where) {
-    pointed = place;
+    [pointed, pointer] = [place, where];
     marks.dataset.picks = queryOf(place) !== undefined;
-    drawMarks();
+    if (panels) drawMarks();
     if (!place) return tooltip(element);
     const weight = picture.removed ? app.words.removed : picture.values.data[indexOf(place)].toFixed(4);
     const name = `${app.words.patch} (${place.row}, ${place.column})`;
@@ -139,7 +141,11 @@ export function create(app) {
   }
 
   marks.onpointermove = (event) => point(locate(event), event);
-  marks.onclick = (event) => pick(locate(event));
+  marks.onclick = (event) => {
+    point(locate(event), event);
+    pick(pointed);
+    untilNextTouch(() => point(null));
+  };
   marks.onpointerleave = marks.onblur = () => point(null);
   let walksPatches = false; // after a mouse click the arrows still belong to the page
   marks.onfocus = () => (walksPatches = marks.matches(":focus-visible"));
@@ -166,7 +172,7 @@ export function create(app) {
       if (nextPicture.levels.shape.join() !== picture?.levels.shape.join()) pointed = null;
       [picture, block] = [nextPicture, nextBlock];
       marks.ariaLabel = `${picture.title}. ${picture.heading}.`;
-      tooltip(element); // its number belongs to the previous picture
+      point(pointed, pointer); // the tooltip's number belongs to the previous picture
     },
   };
 }

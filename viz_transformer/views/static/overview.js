@@ -7,6 +7,7 @@ import { pack, raster, stamp } from "./raster.js";
 
 const SMALLEST = 14;
 const CAPTION = 16;
+const CHARACTER = 6.2; // about the width of one in a caption
 
 export function create(app) {
   // One canvas lies under all the buttons: a canvas for each would take a browser far longer.
@@ -57,9 +58,14 @@ export function create(app) {
   function draw(width, height) {
     const { per_row, levels, thumbnails } = picture;
     const margin = picture.row_labels.length ? 44 : 4;
-    const below = thumbnails[0].caption ? CAPTION : 0;
     const across = (width - margin) / per_row;
-    const down = (height - margin) / Math.ceil(thumbnails.length / per_row) - below;
+    const longest = Math.max(...thumbnails.map((thumbnail) => thumbnail?.caption.length ?? 0));
+    const rows = Math.ceil(thumbnails.length / per_row);
+    const room = Math.min(across, 1.5 * ((height - margin) / rows - CAPTION));
+    const wraps = thumbnails[0].caption.includes(" ") && longest * CHARACTER > room;
+    const below = longest ? CAPTION * (wraps ? 2 : 1) : 0;
+    grid.classList.toggle("wraps", wraps);
+    const down = (height - margin) / rows - below;
     const gap = Math.min(across, down) > 50 ? 7 : 3;
     const fit = (room) => clamp(Math.floor(room) - gap, SMALLEST, 160);
     let cellHeight = Math.min(fit(down), fit(across));
@@ -69,7 +75,7 @@ export function create(app) {
       cellWidth = Math.min(fit(across), Math.round(aspect * fit(down)));
       cellHeight = Math.round(cellWidth / aspect);
     }
-    const wanted = JSON.stringify([levels, picture.backdrop, cellWidth, cellHeight, app.theme, built]);
+    const wanted = JSON.stringify([levels, picture.backdrop, cellWidth, cellHeight, app.theme, built, wraps]);
     if (wanted === painted) return;
     painted = wanted;
     grid.style.gridTemplateColumns = `auto repeat(${per_row}, ${cellWidth}px)`;

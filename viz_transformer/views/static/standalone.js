@@ -30,6 +30,7 @@ function respond({ parameters }) {
   const matrix = {
     ...{ ...picture, view },
     row: marked ?? (view === "text" ? head.row : null),
+    focus: marked === null ? null : [marked, marked === head.row ? head.focus[1] : marked],
     notes: view === "lines" ? [...head.notes, content.faint_lines] : head.notes,
   };
   const stacks = Object.entries(content.stacks).map(([name, { label }]) => [name, label]);

@@ -5,6 +5,7 @@ import { clamp } from "./dom.js";
 import { drawCells, writeRowTitle } from "./heatmap.js";
 import { fitDown, measure, write, writeDown } from "./labels.js";
 import { create as matrix } from "./matrix.js";
+import { precise } from "./pointing.js";
 import { drawPixels, raster } from "./raster.js";
 
 const [TITLE, AXIS, GAP, RIGHT] = [22, 40, 5, 12];
@@ -80,22 +81,26 @@ function drawBase(context, layout, scene) {
   writeRowTitle(context, layout, scene);
 }
 
-// One row's weights as bars over the spectrogram, with its name beside the tallest.
+// One row's weights as bars over the spectrogram. They are scaled to the whole row's peak, which
+// is written beside it, or at the edge beyond which it lies.
 function drawRow(context, { x, y, strip, cellWidth, gridWidth }, scene) {
-  const { ink, row, picture } = scene;
+  const { ink, row, picture, part } = scene;
   const source = picture.values.data;
   if (!source || picture.removed) return;
   const weights = source.subarray(scene.index(row, 0), scene.index(row, scene.columns.length));
-  const strongest = Math.max(...weights) || 1;
+  const [seconds, strongest] = picture.peaks.data.subarray(2 * (part.row + row));
   Object.assign(context, { fillStyle: ink.accent, globalAlpha: 0.8 });
-  weights.forEach((weight, i) => context.fillRect(x + i * cellWidth, y - GAP, Math.max(1, cellWidth), (-0.9 * strip * weight) / strongest));
+  weights.forEach((weight, i) => context.fillRect(x + i * cellWidth, y - GAP, Math.max(1, cellWidth), (-0.9 * strip * weight) / (strongest || 1)));
   const size = scene.titleSize + 2;
-  const width = measure(context, [scene.rows[row]], ink.font)[0] * size * 1.1 + 8;
-  const peak = (Math.max(0, weights.indexOf(strongest)) + 0.5) * cellWidth;
-  const [left, top] = [x + (peak + 10 + width < gridWidth ? peak + 10 : peak - 10 - width), y - GAP - strip + 3];
+  const peak = ((seconds - picture.start) / picture.step - part.column + 0.5) * cellWidth;
+  const said = `${scene.rows[row]} · ${scene.words.peak} ${precise(strongest)}, ${seconds.toFixed(2)} ${scene.words.seconds}`;
+  const label = peak < 0 ? `← ${said}` : peak > gridWidth ? `${said} →` : said;
+  const width = measure(context, [label], ink.font)[0] * size * 1.1 + 8;
+  const beside = peak + 10 + width < gridWidth ? peak + 10 : peak - 10 - width;
+  const [left, top] = [x + clamp(beside, 0, gridWidth - width), y - GAP - strip + 3];
   Object.assign(context, { fillStyle: ink.paper, globalAlpha: 1 });
   context.fillRect(left, top, width, size + 6);
-  write(context, scene.rows[row], left + width / 2, top + 3 + size / 2, { size, colour: ink.accent, font: ink.font, align: "center", bold: true });
+  write(context, label, left + width / 2, top + 3 + size / 2, { size, colour: ink.accent, font: ink.font, align: "center", bold: true });
 }
 
 function drawMarks(context, layout, scene) {

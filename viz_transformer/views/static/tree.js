@@ -1,6 +1,7 @@
 // A search tree, as SVG that scrolls sideways. views/tree.py describes its fields.
 
 import { clamp, el, token, tooltip } from "./dom.js";
+import { untilNextTouch } from "./pointing.js";
 
 const SMALLEST_FIT = 0.85; // a tree that would have to shrink more than this scrolls instead
 
@@ -87,12 +88,18 @@ export function create(app) {
   let zoom = 1;
 
   const nodeAt = (event) => picture.nodes[event.target.closest(".node")?.dataset.index];
-  drawing.onclick = (event) => nodeAt(event)?.key && choose(nodeAt(event).key);
-  drawing.onpointerleave = (event) => tooltip(element, event);
-  drawing.onpointermove = (event) => {
+  function explain(event) {
     const node = nodeAt(event);
     const content = node?.tip ? [token(node.tip), el("small", "", picture.looks[node.look])] : [];
     tooltip(element, event, ...content);
+  }
+
+  drawing.onpointermove = explain;
+  drawing.onpointerleave = () => tooltip(element);
+  drawing.onclick = (event) => {
+    explain(event);
+    untilNextTouch(() => tooltip(element));
+    if (nodeAt(event)?.key) choose(nodeAt(event).key);
   };
 
   function paint() {
@@ -123,6 +130,12 @@ export function create(app) {
     }
   }
 
+  function centre(shape) {
+    if (!shape) return;
+    const [inner, outer] = [shape, scroller].map((each) => each.getBoundingClientRect());
+    scroller.scrollLeft += (inner.left + inner.right - outer.left - outer.right) / 2;
+  }
+
   function draw(width, height) {
     if (isNew) paint();
     const largest = document.fullscreenElement ? (height - 60) / picture.height : 1.15;
@@ -143,6 +156,7 @@ export function create(app) {
     zoom(factor) {
       zoom = clamp(zoom * factor, 0.2, 4);
       draw(element.clientWidth, element.clientHeight);
+      centre(drawing.querySelector('[aria-current="true"], .band'));
     },
     update(next, { picks, clicks }) {
       [picture, isNew] = [next, true];

@@ -34,6 +34,11 @@ export class Viewport {
     );
   }
 
+  centre([row, column]) {
+    this.middle = { x: (column + 0.5) / this.size.columns, y: (row + 0.5) / this.size.rows };
+    this.pan(0, 0);
+  }
+
   pan(rows, columns) {
     const half = 0.5 / this.scale;
     this.middle = {

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from viz_transformer.labels import decimals_to_rank
 from viz_transformer.strings import Message
 from viz_transformer.trace import Floats
 from viz_transformer.ui.blocks import Block, Button, Chip, Chips, Group, Paragraph, Progress
@@ -31,10 +32,11 @@ def ranking_progress(job: Job[Effects]) -> Block:
 
 def leaders(effects: Effects) -> Block:
     """The overview shows one stack, and these few show which of the stacks matters most."""
+    decimals = decimals_to_rank(change for *_, change in effects[:LEADERS_SHOWN])
     chips = [
         Chip(
             Message("attention.leader", stack=stack_name(stack), layer=layer, head=head),
-            number(-change, ".2f"),
+            number(-change, f".{decimals}f"),
             change={"stack": stack, "layer": layer, "head": head, **UNMARK},
         )
         for stack, layer, head, change in effects[:LEADERS_SHOWN]

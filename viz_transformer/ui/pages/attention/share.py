@@ -7,6 +7,7 @@ from viz_transformer.ui.media import sample_finder
 from viz_transformer.ui.pages.attention.state import Page
 from viz_transformer.ui.sharing import call
 from viz_transformer.views.export import FileOptions, trace_bytes
+from viz_transformer.views.pictures import Source
 from viz_transformer.views.selection import Selection
 
 MAX_NPZ_BYTES = 250_000_000  # it passes through the memory of the server and of the browser
@@ -26,7 +27,7 @@ def offer_to_share(page: Page) -> None:
         if visit.action == f"save {file_format}":
             options = FileOptions(visit.language)
             content = trace_bytes(page.trace, file_format, page.selection, options)
-            visit.send_file(f"attention.{file_format}", content)
+            visit.send_file(Source(page.trace.model).file_name("attention", file_format), content)
     if not page.options.comparing:
         visit.python_lines = python_lines(page)
 

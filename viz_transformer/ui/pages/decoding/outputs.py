@@ -2,7 +2,8 @@
 
 from viz_transformer.decoding import comparison
 from viz_transformer.decoding.comparison import probability, signed
-from viz_transformer.decoding.result import Hypothesis, Method
+from viz_transformer.decoding.result import Decoding, Hypothesis, Method
+from viz_transformer.labels import decimals_to_rank
 from viz_transformer.strings import Message, Text
 from viz_transformer.ui.blocks import Block, Button, Chip, Chips, Group, Paragraph, Progress, Table
 from viz_transformer.ui.pages.decoding.state import Page
@@ -52,11 +53,17 @@ def output_column(page: Page, method: Method) -> Block:
     )
 
 
+def score_decimals(result: Decoding) -> int:
+    scores = [each.score for each in (*result.beams, *result.outputs.values())]
+    return decimals_to_rank(scores, least=3, most=5)
+
+
 def measures(page: Page, method: Method) -> list[Message]:
     output, reference = page.result.outputs[method], page.options.reference
+    decimals = score_decimals(page.result)
     texts = [
-        Message("decoding.total_is", total=signed(output.log_prob)),
-        Message("decoding.score_is", score=signed(output.score)),
+        Message("decoding.total_is", total=signed(output.log_prob, decimals)),
+        Message("decoding.score_is", score=signed(output.score, decimals)),
         Message("decoding.rows_are", rows=page.result.rows[method]),
     ]
     if reference.strip() and not page.running:
@@ -99,10 +106,16 @@ def beams_card(page: Page) -> Block:
     """Where the length penalty has its say: among the finished texts."""
     result = page.result
 
+    decimals = score_decimals(result)
+
     def row(beam: Hypothesis) -> list[Text | Block]:
         text = beam.text if beam.ended else f"{beam.text} …"
         change = page.choosing(tuple(beam.ids))
-        numbers = [signed(beam.log_prob), str(len(beam.ids)), signed(beam.score)]
+        numbers = [
+            signed(beam.log_prob, decimals),
+            str(len(beam.ids)),
+            signed(beam.score, decimals),
+        ]
         return [Button(text or beam.labels[-1], change, style="item"), *numbers]
 
     header = [Message(f"decoding.column_{name}") for name in ("text", "total", "length", "score")]

@@ -1,6 +1,6 @@
 """The tree with its player, and the arithmetic of one step."""
 
-from viz_transformer.decoding.comparison import probability, signed
+from viz_transformer.decoding.comparison import probability
 from viz_transformer.decoding.search import Candidate
 from viz_transformer.strings import Message, Text
 from viz_transformer.ui.blocks import (
@@ -18,7 +18,13 @@ from viz_transformer.ui.blocks import (
     Toggle,
 )
 from viz_transformer.ui.pages.decoding.state import Page
-from viz_transformer.views.decoding import arithmetic, search_tree
+from viz_transformer.views.decoding import (
+    arithmetic,
+    paths_of,
+    score_arithmetic,
+    search_tree,
+    total_decimals,
+)
 
 SECONDS_A_STEP = 0.9
 CHARACTERS_RECALLED = 24  # of a candidate's past, in the table
@@ -70,14 +76,16 @@ def player(page: Page) -> list[Block | None]:
 
 def step_card(page: Page) -> Block:
     step, result = page.step, page.result
-    beam, greedy = (result.tree.steps[method][step - 1 : step] for method in ("beam", "greedy"))
     names = ("candidate", "p", "arithmetic", "fate")
     header = [Message(f"decoding.column_{name}") for name in names]
     blocks: list[Block] = [Paragraph(Message("decoding.step_title", step=step), "heading")]
-    for method, record in (("beam", beam), ("greedy", greedy)):
+    decimals = total_decimals(page.steps[step])
+    for method in paths_of(result):
+        record = result.tree.steps[method][step - 1 : step]
         blocks.append(Paragraph(step_rule(page, method) if record else stopped(method), "hint"))
         if record:
-            blocks.append(Table(header, [row(page, each) for each in record[0]], numeric=(1, 2)))
+            rows = [row(page, each, decimals) for each in record[0]]
+            blocks.append(Table(header, rows, numeric=(1, 2)))
     return Group("step card", blocks)
 
 
@@ -91,7 +99,7 @@ def step_rule(page: Page, method: str) -> Message:
     return Message(f"decoding.rule_{method}", beams=page.result.settings.beams)
 
 
-def row(page: Page, candidate: Candidate) -> list[Text | Block]:
+def row(page: Page, candidate: Candidate, decimals: int) -> list[Text | Block]:
     ids, tree = candidate.ids, page.result.tree
     past = page.model.output_text(ids[:-1]).replace("\n", "↵")
     change = page.choosing(ids)
@@ -101,11 +109,11 @@ def row(page: Page, candidate: Candidate) -> list[Text | Block]:
         past = f"…{past[-CHARACTERS_RECALLED:]}"
     fate = Message(f"decoding.fate_{candidate.fate}")
     if candidate.fate == "finished":
-        score = candidate.score(page.result.settings.length_penalty or 0)
-        fate = Message("decoding.finished_with", score=signed(score))
+        score = score_arithmetic(candidate, page.result.settings.length_penalty or 0, decimals)
+        fate = Message("decoding.finished_with", score=score)
     return [
         Chips([Chip(past, style="past"), token] if past else [token]),
         probability(candidate.probability),
-        arithmetic(candidate),
+        arithmetic(candidate, decimals),
         Paragraph(fate, "hint" if candidate.fate == "pruned" else "fate"),
     ]

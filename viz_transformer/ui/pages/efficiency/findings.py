@@ -108,6 +108,6 @@ def head_matrix(
         rows=Axis(names, Message("picture.layer_axis")),
         columns=Axis([str(n) for n in range(table.shape[1])], Message("picture.head_axis")),
         scale=Scale(label, 0, top),
-        decimals=1 if top >= 10 else 2 if top >= 0.1 else 3,
+        decimals=max(0, 2 - int(np.floor(np.log10(top)))),  # three digits for the largest
         **titles,
     )

@@ -88,15 +88,10 @@ def rounding(model: Model, rows: Tensor, height: int) -> Iterator[Block]:
 def moved(visit: Visit, run: Run, findings: Findings) -> Iterator[Block]:
     if not findings.moved:
         return
-    shares = {
-        (stack, layer, head): 100 * share
-        for stack, layers in findings.moved.items()
-        for layer, heads in enumerate(layers)
-        for head, share in enumerate(heads)
-    }
-    pruned = [head for head, share in shares.items() if not share]
+    shares = report.shares_moved(run, findings)
+    pruned = [head for head, share in shares.items() if share is None]
     matrix = head_matrix(
-        shares,
+        {head: 100 * (share or 0) for head, share in shares.items()},
         visit.language,
         Message("shrinking.moved_scale"),
         pruned,

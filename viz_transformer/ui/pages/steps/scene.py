@@ -16,7 +16,7 @@ from viz_transformer.ui.pages.steps.state import Page, board_words
 from viz_transformer.views.captions import token_axis, token_label
 from viz_transformer.views.colours import Scale, number
 from viz_transformer.views.grid import counted
-from viz_transformer.views.pictures import Axis, Matrix
+from viz_transformer.views.pictures import Axis, Matrix, Source
 
 OUTLIER = 3  # times the size that all but a hundredth of the cells stay within
 SAMPLE = 20_000  # cells, to find that size
@@ -86,6 +86,12 @@ def place(page: Page, of_head: bool, as_run: bool = True) -> Message:
     )
 
 
+def source(page: Page, of_head: bool) -> Source:
+    layer = page.layer if page.box.in_layer else None
+    head = page.head if page.box.in_layer and of_head else None
+    return Source(page.walk.trace.model, page.step.stack, layer, head)
+
+
 def figure(
     page: Page,
     name: str,
@@ -109,6 +115,7 @@ def figure(
         title=title,
         subtitle=Message("steps.subtitle", shape=size, place=place(page, of_head, as_run)),
         model=page.walk.trace.model,
+        source=source(page, of_head),
         notes=notes,
         values=values,
         rows=rows or queries(page),
