@@ -188,7 +188,7 @@ def model_picker(visit: Visit) -> Block:
 
     def item(entry: catalog.Entry) -> Button:
         return Button(
-            suggestions.name_and_size(visit, entry),
+            suggestions.with_size(visit, entry, entry.short_name),
             switch_model(visit, entry.name),
             style="item selected" if entry == current else "item",
             detail=entry.description,

@@ -6,7 +6,7 @@ from viz_transformer.errors import InputError
 from viz_transformer.models import catalog
 from viz_transformer.models.notes import WrongScript, wrong_script
 from viz_transformer.models.scripts import script_shares, unknown_script
-from viz_transformer.strings import Message
+from viz_transformer.strings import Message, Text
 from viz_transformer.ui.blocks import Block, Button, Change, Group, Paragraph
 from viz_transformer.ui.visit import Visit
 
@@ -34,9 +34,10 @@ def script_notice(visit: Visit, switch_to: Callable[[str], Change]) -> Block | N
         return notice(said, Button(Message("app.switch_back", model=before), switch_to(before)))
     if not (wrong := bar_wrong_script(visit)):
         return None
-    entry = visit.entry(wrong.better.name)
-    offer = entry and Button(offer_label(visit, entry, "app.use_model"), switch_to(entry.name))
-    return notice(wrong.problem, offer)
+    if not (entry := visit.entry(wrong.better.name)):  # a teacher may have left it out
+        return notice(wrong.problem, None)
+    label = Message("app.use_model", model=with_size(visit, entry, entry.short_name))
+    return notice(wrong.problem, Button(label, switch_to(entry.name)))
 
 
 def notice(message: Message, button: Button | None) -> Block:
@@ -59,16 +60,13 @@ def bar_wrong_script(visit: Visit) -> WrongScript | None:
 def larger_model(visit: Visit, switch_to: Callable[[str], Change]) -> Block | None:
     current = catalog.find(visit.model_name)
     entry = visit.entry(current.larger) if current and current.larger else None
-    return entry and Button(
-        offer_label(visit, entry, "app.larger_model"), switch_to(entry.name), style="chip quiet"
-    )
+    if entry is None:
+        return None
+    label = with_size(visit, entry, Message("app.larger_model"))
+    return Button(label, switch_to(entry.name), style="chip quiet")
 
 
-def offer_label(visit: Visit, entry: catalog.Entry, key: str) -> Message:
-    return Message(key, model=name_and_size(visit, entry))
-
-
-def name_and_size(visit: Visit, entry: catalog.Entry) -> str | Message:
+def with_size(visit: Visit, entry: catalog.Entry, name: Text) -> Text:
     if not entry.download_bytes or visit.server.is_downloaded(entry.name):
-        return entry.short_name
-    return Message("app.to_download", model=entry.short_name, megabytes=entry.download_bytes / 1e6)
+        return name
+    return Message("app.to_download", model=name, megabytes=entry.download_bytes / 1e6)
