@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from viz_transformer.errors import InputError
+from viz_transformer.models.archives import unpacked
 from viz_transformer.models.base import Model
 from viz_transformer.models.catalog import entries, shipped_names
 from viz_transformer.models.checkpoint import FORMAT, read_checkpoint, read_description, reading
@@ -34,7 +35,7 @@ OWNERS = {
 
 
 def load(name: str | Path | Any, tokenizer: Any = None, device: str = "auto") -> Model:
-    """A shipped model, a finished run, a folder, or a Hub id, which is downloaded if need be.
+    """A shipped model, a finished run, a folder or its zip, or a Hub id, downloaded if need be.
 
     With a transformers model and its tokenizer in place of a name, this is `wrap`.
     """
@@ -105,9 +106,14 @@ def own_folder(name: str | Path) -> Path | None:
         if name == Path(name).name:
             places.insert(0, home_folder() / "runs" / name / "model")
     try:
-        return next((place for place in map(Path.expanduser, places) if place.is_dir()), None)
+        for place in map(Path.expanduser, places):
+            if place.is_dir():
+                return place
+            if place.suffix.lower() == ".zip" and place.is_file():
+                return unpacked(place)
     except (OSError, RuntimeError):  # no path can be spelt like this
-        return None
+        pass
+    return None
 
 
 def hub_id(name: str | Path) -> str:
@@ -117,7 +123,7 @@ def hub_id(name: str | Path) -> str:
     repository = known.get(typed) or (f"{owner}/{typed}" if owner and "/" not in typed else typed)
     if isinstance(name, str) and HUB_ID.fullmatch(repository):
         return repository
-    if isinstance(name, Path) or re.search(r"[/\\]", typed):
+    if isinstance(name, Path) or re.search(r"[/\\]|\.zip$", typed):
         raise InputError("hub.no_such_folder", "model", model=typed[:200])
     likely = get_close_matches(typed[:200], known) or known
     raise InputError("errors.unknown_model", "model", model=typed[:200], models=", ".join(likely))
