@@ -131,7 +131,7 @@ def test_a_run_that_another_tab_deleted_is_named_with_a_way_on(tab):
     other = type(tab)(page.context.new_page(), tab.address)
     other.open(model="gone", text="123")
     page.locator(".deleting summary").click()
-    tab.press("Delete this run")
+    tab.press("Delete “gone”")
     assert not run.folder.exists()
     other.type("456")
     expect(other.page.locator("figure")).to_have_count(0)

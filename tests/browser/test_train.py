@@ -66,5 +66,5 @@ def test_replay_overlay_and_delete(tab):
     page.locator(".overlay .item").click()
     expect(page.locator('[data-figure="loss"] .legendtext')).to_have_text(["first", "second"])
     page.locator(".deleting summary").click()
-    tab.press("Delete this run")
+    tab.press("Delete “first”")
     expect(page.locator(".runs .link")).to_have_text(["second"])

@@ -1,6 +1,7 @@
 """The Train page's server side, and above all what a visitor of a shared server cannot do."""
 
 import json
+import re
 import zipfile
 from urllib.parse import unquote
 
@@ -188,3 +189,66 @@ def test_an_upload_outlasts_the_results_of_other_pages(ask, monkeypatch):
     for seed in range(3):
         ask(SECOND, page="steps", example="blackboard", seed=str(seed))
     assert "secret 0" in ask(FIRST, form=form, data="file")
+
+
+def pasted(count, row):
+    return {"rows": "\n".join(row.format(n=n) for n in range(count))}
+
+
+def test_a_few_pairs_go_to_the_translator_of_their_language_and_are_all_taught(ask):
+    form = pasted(20, "I have {n} cats.\t我有{n}只猫。")
+    assert "all 20 examples are trained on" in ask(OWNER, form=form, data="pasted", model="zh-en")
+    assert "and 2 held out" in ask(OWNER, form=form, data="pasted", base="tiny")
+    ask(OWNER, "start", form, data="pasted", model="zh-en")
+    [run] = all_runs()
+    assert (run.base_name, len(run.data().train), run.order.holds_out) == ("en-zh", 20, False)
+
+
+@pytest.mark.parametrize(
+    ("row", "parameters", "refusal"),
+    [
+        ("text {n}\tgood", {"task": "classification"}, "nothing to tell apart"),
+        ("猫{n}\tcat {n}", {"base": "intent-zh"}, "cannot be used for translation"),
+        ("猫{n}\tcat {n}", {"base": "bert-base-chinese"}, "cannot be used for translation"),
+        ("猫{n}\tcat {n}", {"base": "tiny", "rehearsal": "1"}, "sentences to rehearse"),
+        ("猫" * 300 + "{n}\tcat {n}", {"base": "zh-en"}, "128"),
+    ],
+)
+def test_a_run_that_cannot_work_is_refused_on_the_form(ask, row, parameters, refusal):
+    reply = ask(OWNER, "start", pasted(12, row), data="pasted", **parameters)
+    assert refusal in reply and "Start training" in reply and not all_runs()
+
+
+@pytest.mark.parametrize(
+    ("problem", "helps"),
+    [(Message("runs.disk_full"), True), (Message("training.one_label", label="a"), False)],
+)
+def test_resume_is_offered_only_where_it_can_help(ask, problem, helps):
+    write_json(run_of(OWNER, "mine").folder / "status.json", Status("failed", problem=problem))
+    assert ("resume mine" in ask(OWNER, run="mine")) == helps
+
+
+@pytest.mark.parametrize("who", [FIRST, OWNER])
+def test_a_visitor_is_told_when_the_owner_stopped_the_run(ask, who):
+    ask(FIRST, "start")
+    [run] = all_runs()
+    ask(who, f"stop {run.name}")
+    unqueue(run)
+    assert ("by this server's owner" in ask(FIRST, run=run.name)) == (who == OWNER)
+
+
+def test_the_owner_can_tell_visitors_runs_apart_without_their_names(ask):
+    run_of(FIRST, "diary"), run_of(FIRST, "poems"), run_of(SECOND, "notes")
+    page = ask(OWNER)
+    names = re.findall(r"Delete “Visitor (\w+), run (\w+)”", page)
+    assert len(set(names)) == 3 and len({visitor for visitor, _ in names}) == 2
+    assert f"visitor {names[0][0]}" in ask(SECOND) and '"diary"' not in page
+
+
+def test_lists_mark_a_published_run(ask):
+    run_of(OWNER, "lesson")
+    assert "Published" not in ask(OWNER) + ask(OWNER, page="attention")
+    ask(OWNER, "publish lesson")
+    for who in (OWNER, FIRST):
+        assert '"Published"' in ask(who) and "lesson (published)" in ask(who)
+        assert "Published · " in ask(who, page="attention")

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from viz_transformer.errors import InputError
 from viz_transformer.strings import Message, Text
-from viz_transformer.training.runs import queue, wording
+from viz_transformer.training.runs import queue, retention_report, wording
 from viz_transformer.training.runs.folder import Run
 from viz_transformer.training.runs.records import History, Status
 from viz_transformer.training.shrinking import report
@@ -76,9 +76,12 @@ def print_table(header: Sequence[Text], rows: Sequence[Sequence[Text]]) -> None:
 def summarise(run: Run) -> None:
     status, history = run.status(), run.history()
     print(*status.notes, wording.state_of(run, status), sep="\n")
-    for metric, before, after in wording.before_and_after(run, status, history):
-        values = {"metric": metric, "before": before, "after": after}
-        print(Message("runs.before_after", count=history.held_out, **values))
+    for line in wording.score_lines(run, status, history):
+        print(line)
+    for side in retention_report.sides(run):
+        print(retention_report.summary(side))
+        for sample, before, after, _ in side.changes:
+            print(f"  {sample.text!r}: {before!r} → {after!r}")
     if run.shrinking:
         print_findings(run)
     if run.model.is_dir():

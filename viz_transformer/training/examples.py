@@ -58,6 +58,7 @@ class Data:
 
     train: Sequence[Example]
     dev: Sequence[Example]
+    earlier: "Data | None" = None  # some of what the model was fine-tuned on before
 
     @property
     def task(self) -> TrainingTask:

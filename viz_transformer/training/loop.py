@@ -19,9 +19,10 @@ from viz_transformer.training.examples import Data
 from viz_transformer.training.learners import make_learner
 from viz_transformer.training.learners.base import Learner
 from viz_transformer.training.precision import mixed_precision
+from viz_transformer.training.rehearsal import Rehearsal, can_rehearse
 from viz_transformer.training.rows import make_rows
 from viz_transformer.training.scoring import Scorer, Scores
-from viz_transformer.training.settings import Settings, completed, make_plan
+from viz_transformer.training.settings import FEW_EXAMPLES, Settings, completed, make_plan
 from viz_transformer.training.state import read_state, write_state
 from viz_transformer.training.variation import varied
 
@@ -65,8 +66,20 @@ class Trainer:
         self.notes = (*self.student.notes, *rows.notes, *held_out)
         lengths = [len(row.inputs) for row in rows.rows]
         self.plan = make_plan(
-            settings, self.student.start, self.student.width, lengths, data.task == "language_model"
+            settings,
+            self.student.start,
+            self.student.width,
+            lengths,
+            language_model=data.task == "language_model",
+            keeps_task=not self.student.untrained_head,
+            can_rehearse=can_rehearse(self.student, settings),
         )
+        self.rehearsal = None
+        if self.plan.rehearsal:
+            self.rehearsal = Rehearsal(self.student, data, settings.seed)
+            self.notes += (Message("training.rehearses", weight=self.plan.rehearsal),)
+        # A few examples are to be learnt by heart, which dropout only slows.
+        self.dropout = not (self.rehearsal and len(lengths) < FEW_EXAMPLES)
         self.settings = completed(settings, self.plan)
         self.batches = Shuffled(rows.rows, self.plan.batch_size, settings.seed)
         self.parameters = list(self.student.trainable().values())
@@ -83,7 +96,7 @@ class Trainer:
         if self.finished or steps < 1:
             raise ValueError("there is no step to take")
         measured, samples = [], 0
-        with self.own_randomness(), self.student.training():
+        with self.own_randomness(), self.student.training(self.dropout):
             for _ in range(min(steps, self.plan.steps - self.step)):
                 torch.manual_seed(self.settings.seed * 10**8 + self.step)
                 rows = self.batches[self.step]
@@ -102,6 +115,8 @@ class Trainer:
             part_loss, objective = self.losses(part)
             (share * objective).backward()
             loss += share * part_loss
+        if self.rehearsal:
+            (self.plan.rehearsal * self.rehearsal.loss(self.step)).backward()
         norm = torch.nn.utils.clip_grad_norm_(self.parameters, self.settings.clip or math.inf)
         self.step += 1
         self.update(broken=~(loss + norm).isfinite())

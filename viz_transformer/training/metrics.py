@@ -8,6 +8,13 @@ from sacrebleu.metrics import BLEU, CHRF
 
 from viz_transformer.training.examples import is_unspaced
 
+LEADING = {
+    "translation": "bleu",
+    "classification": "accuracy",
+    "tagging": "entity_f1",
+    "language_model": "perplexity",
+}
+
 
 def translation_metrics(written: Sequence[str], wanted: Sequence[str]) -> dict[str, float]:
     # BLEU counts words, and Chinese has no spaces to find them by, so there it counts characters.
@@ -20,6 +27,10 @@ def translation_metrics(written: Sequence[str], wanted: Sequence[str]) -> dict[s
         "chrf": CHRF().corpus_score(written, [wanted]).score,
         "exact_match": 100 * fmean(same),
     }
+
+
+def sentence_chrf(written: str, wanted: str) -> float:
+    return CHRF().sentence_score(written, [wanted]).score
 
 
 def f1(right: int, given: int, wanted: int) -> float:

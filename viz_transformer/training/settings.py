@@ -27,6 +27,7 @@ LIMITS = {
     "reconstruction": (0, 100),
     "unpunctuated": (0, 1),
     "entity_swaps": (0, 100),
+    "rehearsal": (0, 100),
 }
 COUNTS = (
     "steps",
@@ -70,6 +71,7 @@ class Settings:
     reconstruction: float = 0.0  # the weight of guessing hidden tokens, as BERT does
     unpunctuated: float = 0.0  # the share of texts that lose their closing punctuation
     entity_swaps: int = 0  # copies of each sentence with other names in it
+    rehearsal: float | None = None  # the weight of staying as it was on other sentences
 
     def __post_init__(self) -> None:
         for name, (least, most) in LIMITS.items():
@@ -100,6 +102,11 @@ DEFAULTS: dict[Start, Defaults] = {
     "hub": Defaults(2e-4, 512, 32, 3, 60, 5_000),
     "lora": Defaults(1e-3, 768, 32, 3, 100, 5_000),
 }
+# A trained model that keeps its task knows a few examples by heart after so many epochs, and from
+# then on it only forgets.
+MOST_EPOCHS = 80
+FEW_EXAMPLES = 100  # of fewer, the user wants each one learnt, and a tenth would measure nothing
+REHEARSAL, MOST_ROWS_TO_REHEARSE = 3.0, 1000
 TOKENS_IN_A_BATCH = 2048  # long rows get smaller batches, so that a step fits a laptop's memory
 
 
@@ -111,23 +118,33 @@ class Plan(NamedTuple):
     learning_rate: float
     warmup_steps: int
     label_smoothing: float
+    rehearsal: float
 
 
 def make_plan(
-    settings: Settings, start: Start, width: int, lengths: list[int], language_model: bool
+    settings: Settings,
+    start: Start,
+    width: int,
+    lengths: list[int],
+    language_model: bool,
+    keeps_task: bool = False,
+    can_rehearse: bool = False,
 ) -> Plan:
     """`lengths` are those of the training rows, and `width` is the model's d_model."""
     usual = DEFAULTS[start]
     fitting = max(4, TOKENS_IN_A_BATCH * len(lengths) // sum(lengths))
     batch_size = settings.batch_size or min(usual.batch_size, fitting)
-    for_epochs = usual.epochs * math.ceil(len(lengths) / batch_size)
-    steps = settings.steps or max(usual.least_steps, min(usual.most_steps, for_epochs))
+    epoch, least = math.ceil(len(lengths) / batch_size), usual.least_steps
+    if start == "shipped" and keeps_task:
+        least = min(least, MOST_EPOCHS * epoch)
+    steps = settings.steps or max(least, min(usual.most_steps, usual.epochs * epoch))
     # Wider layers sum more updates into each output, so they need smaller ones.
     rate = usual.learning_rate * min(1, usual.at_width / width) ** 1.5
     # Smoothing would raise the perplexity that a language model is judged by.
     smoothing = 0.0 if language_model else 0.1
+    rehearsal = REHEARSAL if can_rehearse and len(lengths) < MOST_ROWS_TO_REHEARSE else 0.0
     chosen = {name: getattr(settings, name) for name in Plan._fields}
-    return Plan(steps, batch_size, rate, steps // 10, smoothing)._replace(
+    return Plan(steps, batch_size, rate, steps // 10, smoothing, rehearsal)._replace(
         **{name: value for name, value in chosen.items() if value is not None}
     )
 

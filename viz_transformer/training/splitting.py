@@ -44,5 +44,9 @@ def hold_out_endings(passages: Sequence[Example], share: float) -> Data:
 
 def without_overlap(data: Data) -> Data:
     """For a split made elsewhere: leave out the held-out examples whose text is trained on."""
-    trained = {fingerprint(example.text) for example in data.train}
-    return Data(data.train, [e for e in data.dev if fingerprint(e.text) not in trained])
+    return Data(data.train, unseen(data.dev, data.train))
+
+
+def unseen(examples: Sequence[Example], trained: Sequence[Example]) -> list[Example]:
+    texts = {fingerprint(example.text) for example in trained}
+    return [example for example in examples if fingerprint(example.text) not in texts]

@@ -199,7 +199,7 @@ def model_picker(visit: Visit) -> Block:
             run.name,
             switch_model(visit, run.name),
             style="item selected" if run.name == visit.model_name else "item",
-            detail=wording.origin(run),
+            detail=wording.described(run),
         )
 
     runs = visit.person.model_runs()

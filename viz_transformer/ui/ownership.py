@@ -6,9 +6,6 @@ from dataclasses import dataclass
 from typing import Self
 
 from viz_transformer.errors import InputError
-from viz_transformer.models import catalog
-from viz_transformer.models.catalog import Example
-from viz_transformer.strings import Message
 from viz_transformer.training.runs.folder import LONGEST_NAME, Run, all_runs, find_run
 
 
@@ -48,12 +45,10 @@ class Person:
                 return run
         return None
 
+    def own_model_run(self, name: str) -> Run | None:
+        """A published run shows its model, but its data stays its owner's."""
+        run = self.model_run(name)
+        return run if run and self.owns(run) else None
+
     def model_runs(self) -> list[Run]:
         return [run for run in all_runs() if self.model_run(run.name)]
-
-
-def run_example(run: Run) -> Example:
-    """A text that the run's model can make sense of."""
-    if run.shrinking and not run.trains and (entry := catalog.find(run.shrinking.original)):
-        return entry.examples[0]
-    return Example(Message("train.probe_example"), run.order.probe.text)

@@ -12,7 +12,7 @@ from viz_transformer.errors import InputError
 from viz_transformer.models import catalog
 from viz_transformer.models.base import Model
 from viz_transformer.models.info import Info
-from viz_transformer.models.loading import needs_download
+from viz_transformer.models.loading import needs_download, own_folder
 from viz_transformer.models.media import missing_extra
 from viz_transformer.settings import read_settings
 from viz_transformer.strings import Language, Text
@@ -20,7 +20,8 @@ from viz_transformer.trace import Trace
 from viz_transformer.ui import caps
 from viz_transformer.ui.blocks import Value
 from viz_transformer.ui.media import Kind, Medium, sample
-from viz_transformer.ui.ownership import Person, run_example
+from viz_transformer.ui.own_examples import folder_examples, run_examples
+from viz_transformer.ui.ownership import Person
 from viz_transformer.ui.request import Request
 from viz_transformer.ui.server import Server
 
@@ -103,7 +104,7 @@ class Visit:
             return str(self.server.offer.folders.get(name, name))
         if entry := self.entry(name):
             # A run records its base model's path, and the caps know only the catalog's sizes.
-            if not catalog.find(entry.name):
+            if not (catalog.find(entry.name) or self.person.model_run(entry.name)):
                 raise InputError("public.view_only", "model", model=entry.name)
             return entry.name
         if run := self.person.model_run(name):
@@ -157,9 +158,12 @@ class Visit:
         if entry := catalog.find(self.model_name):
             return entry.examples
         if run := self.person.model_run(self.model_name):
-            return (run_example(run),)
-        info = self.loaded_info
-        return catalog.examples_for(self.model_name, info.task, info.inputs) if info else ()
+            return run_examples(run)
+        if not (info := self.loaded_info):
+            return ()
+        folder = own_folder(self.server.offer.folders.get(self.model_name, self.model_name))
+        own = folder_examples(folder, info.task) if folder and info.inputs == ("text",) else ()
+        return own or catalog.examples_for(self.model_name, info.task, info.inputs)
 
     @cached_property
     def inputs(self) -> tuple[str, ...]:

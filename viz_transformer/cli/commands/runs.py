@@ -48,6 +48,7 @@ def listing() -> str:
         try:
             status, headline = each.status(), wording.latest_headline(each)
             parts += [wording.state_of(each, status), headline, wording.problem_of(each, status)]
+            parts.append(Message("runs.published") if each.published_flag.exists() else None)
         except InputError as error:
             parts.append(error.message)
         lines.append("  |  ".join(str(part) for part in parts if part))

@@ -22,6 +22,7 @@ NUMBERS = {
     "label_smoothing": float,
     "clip": float,
     "seed": int,
+    "rehearsal": float,
 }
 
 
@@ -50,8 +51,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from viz_transformer.cli.following import follow
     from viz_transformer.training.runs import queue
-    from viz_transformer.training.runs.folder import check_name, free_name
-    from viz_transformer.training.runs.orders import lasting_name
+    from viz_transformer.training.runs.folder import all_runs, check_name, free_name
+    from viz_transformer.training.runs.orders import lasting_name, with_earlier
+    from viz_transformer.training.runs.proposal import proposed_model
 
     if arguments.name is not None:
         check_name(arguments.name)  # before a large file is read
@@ -62,10 +64,15 @@ def run(arguments: argparse.Namespace) -> None:
         model=lasting_name(arguments.model or settings.model),
         **{name: value for name, value in given.items() if value is not None},
     )
+    material = material.for_model(settings)
     unsaid = [note for note in material.notes if note.key.startswith(("runs.", "builtin."))]
     print(*filter(None, [material.size, material.labels, *unsaid]), sep="\n")
+    if arguments.data and not arguments.model and (model := proposed_model(material.data)):
+        print(Message("runs.better_base", model=model))
     order = replace(material.order(settings, arguments.probe), device=arguments.device)
-    started = queue.submit(arguments.name or free_name(wish), order, material.data)
+    base = next((each for each in all_runs() if each.name == settings.model), None)
+    data = with_earlier(material.data, base)
+    started = queue.submit(arguments.name or free_name(wish), order, data)
     if arguments.detach:
         print(Message("runs.detached", name=started.name))
     else:

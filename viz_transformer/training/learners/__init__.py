@@ -4,13 +4,14 @@ from pathlib import Path
 
 from viz_transformer.errors import InputError
 from viz_transformer.models.base import Model
-from viz_transformer.models.checkpoint import read_checkpoint, read_description
+from viz_transformer.models.checkpoint import read_checkpoint
 from viz_transformer.models.loading import download, is_ours
 from viz_transformer.models.own.base import OwnModel
 from viz_transformer.models.smaller import check_text_model
 from viz_transformer.nn import PRESETS
 from viz_transformer.training.examples import Data, TrainingTask
-from viz_transformer.training.learners.base import Learner, wrong_task
+from viz_transformer.training.learners.base import Learner, labels_in, wrong_task
+from viz_transformer.training.learners.checking import check_model
 from viz_transformer.training.learners.lstm import LstmLearner
 from viz_transformer.training.learners.own import OwnLearner
 from viz_transformer.training.learners.scratch import from_scratch
@@ -25,24 +26,15 @@ def make_learner(data: Data, settings: Settings, source: str | Path = "") -> Lea
     """
     if not data.train:
         raise InputError("training.too_few_examples", "data", count=0)
-    learner: Learner
-    if settings.model == "lstm":
-        learner = LstmLearner(data, settings)
-    elif settings.model in PRESETS:
-        learner = from_scratch(data, settings)
-    elif is_ours(settings.model, folder := download(source or settings.model)):
-        if read_description(folder).get("int8"):
-            raise InputError(
-                "shrinking.cannot_train_int8", "model", model=Path(settings.model).name
-            )
-        learner = from_checkpoint(read_checkpoint(folder), data, settings)
-    else:
-        from viz_transformer.training.learners.pretrained import from_pretrained
+    folder = None if settings.model in (*PRESETS, "lstm") else download(source or settings.model)
+    check_model(settings, folder, data.task, labels_in(data))
+    if folder is None:
+        return (LstmLearner if settings.model == "lstm" else from_scratch)(data, settings)
+    if is_ours(settings.model, folder):
+        return from_checkpoint(read_checkpoint(folder), data, settings)
+    from viz_transformer.training.learners.pretrained import from_pretrained
 
-        learner = from_pretrained(folder, data, settings)
-    if settings.lora and learner.start != "lora":
-        raise InputError("training.lora_needs_hub", "lora")
-    return learner
+    return from_pretrained(folder, data, settings)
 
 
 def as_learner(model: Model, task: TrainingTask) -> Learner:

@@ -78,9 +78,9 @@ class Learner(ABC):
         return collate(rows, self.pad_id, next(self.network.parameters()).device)
 
     @contextmanager
-    def training(self) -> Iterator[None]:
+    def training(self, dropout: bool = True) -> Iterator[None]:
         """Dropout is on only in here: with it, attention rows would not sum to 1."""
-        self.network.train()
+        self.network.train(dropout)
         try:
             yield
         finally:
@@ -97,7 +97,10 @@ def labels_of(examples: Sequence[Example]) -> list[str]:
 
 
 def labels_in(data: Data) -> list[str]:
-    labels = labels_of([*data.train, *data.dev])
+    return enough(labels_of([*data.train, *data.dev]))
+
+
+def enough(labels: list[str]) -> list[str]:
     if len(labels) == 1:
         raise InputError("training.one_label", "data", label=labels[0])
     return labels

@@ -58,8 +58,6 @@ class LstmLearner(VocabularyLearner):
     untrained_head = True
 
     def __init__(self, data: Data, settings: Settings) -> None:
-        if data.task == "translation":
-            raise InputError("training.lstm_cannot_translate", "model")
         super().__init__(data.task, *new_vocabulary(data, settings))
         config = fitted_config(PRESETS["small"], data, settings, self.vocabulary, self.text)
         self.network = Recurrent(config).eval()

@@ -6,7 +6,6 @@ from typing import Any
 import torch
 import transformers
 
-from viz_transformer.errors import InputError
 from viz_transformer.models.hub import opening
 from viz_transformer.strings import Message
 from viz_transformer.training.examples import Data, Pair, TrainingTask
@@ -14,13 +13,8 @@ from viz_transformer.training.learners.base import labels_in, wrong_task
 from viz_transformer.training.learners.hub import HubLearner
 from viz_transformer.training.settings import Settings
 
-OWN_MODELS_ONLY = ("network", "look_ahead_mask", "vocabulary_size", "unknown_rate")
-
 
 def from_pretrained(folder: Path, data: Data, settings: Settings) -> HubLearner:
-    for name in OWN_MODELS_ONLY:
-        if getattr(settings, name) != getattr(Settings(), name):
-            raise InputError("training.own_models_only", name, name=name)
     with opening.explained(settings.model, "hub.damaged"):
         tokenizer = opening.read_tokenizer(settings.model, folder)
         network, new_head = read_network(folder, settings.model, data.task, labels_in(data))
@@ -38,12 +32,9 @@ def from_pretrained(folder: Path, data: Data, settings: Settings) -> HubLearner:
     return learner
 
 
-def read_network(
-    folder: Path, name: str, task: TrainingTask, labels: list[str]
-) -> tuple[Any, bool]:
-    """The network for the task, and whether its head is new."""
-    config = opening.read_config(name, folder)
-    _, loader, table = next(head for head in opening.HEADS if head[0].task == task)
+def head_fits(name: str, config: Any, task: TrainingTask, labels: list[str]) -> bool:
+    """False if the task needs a new head. Raises if the model cannot have one."""
+    table = next(table for kind, _, table in opening.HEADS if kind.task == task)
     # transformers would also make a language model of BERT, which sees the token to predict.
     sees_ahead = task == "language_model" and (
         config.is_encoder_decoder or opening.class_name(config, "MASKED_LM")
@@ -52,7 +43,16 @@ def read_network(
         raise wrong_task(name, task)
     has_head = opening.class_name(config, table) in (config.architectures or [])
     known = set((config.id2label or {}).values())
-    new_head = bool(labels) and not (has_head and set(labels) <= known)
+    return not labels or (has_head and set(labels) <= known)
+
+
+def read_network(
+    folder: Path, name: str, task: TrainingTask, labels: list[str]
+) -> tuple[Any, bool]:
+    """The network for the task, and whether its head is new."""
+    config = opening.read_config(name, folder)
+    loader = next(loader for kind, loader, _ in opening.HEADS if kind.task == task)
+    new_head = not head_fits(name, config, task, labels)
     if new_head:
         config.id2label = dict(enumerate(labels))
         config.label2id = {label: number for number, label in enumerate(labels)}

@@ -11,20 +11,16 @@ from viz_transformer.errors import InputError
 from viz_transformer.models.checkpoint import Checkpoint, TextSettings
 from viz_transformer.models.vocabulary import UNKNOWN, Vocabulary
 from viz_transformer.strings import Message
-from viz_transformer.training.examples import Data
+from viz_transformer.training.examples import Data, TrainingTask
 from viz_transformer.training.learners.base import labels_in, wrong_task
-from viz_transformer.training.learners.own import OwnLearner
+from viz_transformer.training.learners.own import ARCHITECTURES, OwnLearner
 from viz_transformer.training.learners.scratch import cleaned_texts, fitted_config
 from viz_transformer.training.settings import Settings
 
 
 def from_checkpoint(base: Checkpoint, data: Data, settings: Settings) -> OwnLearner:
-    """Any model with an encoder can become a classifier or a tagger. Others keep their task."""
-    same_task = OwnLearner(base, "shipped").task == data.task
-    labels = labels_in(data)
-    if not same_task and not (labels and hasattr(base.network, "encoder")):
-        raise wrong_task(settings.model, data.task)
-    keeps_head = same_task and set(labels) <= set(base.text.labels)
+    labels, architecture = labels_in(data), base.network.config.architecture
+    keeps_head = head_fits(settings.model, architecture, base.text.labels, data.task, labels)
     text = base.text if keeps_head else with_labels(base.text, labels)
     texts, size = cleaned_texts(data, text), settings.vocabulary_size
     vocabulary = grown(base.vocabulary, texts) if size is None else Vocabulary.learn(texts, size)
@@ -36,6 +32,16 @@ def from_checkpoint(base: Checkpoint, data: Data, settings: Settings) -> OwnLear
     if added := old_ids.count(None):
         learner.notes = (Message("training.tokens_added", count=added),)
     return learner
+
+
+def head_fits(
+    name: str, architecture: str, known: list[str], task: TrainingTask, labels: list[str]
+) -> bool:
+    """Any model with an encoder can become a classifier or a tagger. Others keep their task."""
+    same_task = architecture == ARCHITECTURES[task]
+    if not same_task and (not labels or architecture == "language_model"):
+        raise wrong_task(name, task)
+    return same_task and set(labels) <= set(known)
 
 
 def with_labels(text: TextSettings, labels: list[str]) -> TextSettings:

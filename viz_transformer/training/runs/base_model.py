@@ -6,7 +6,7 @@ from pathlib import Path, PureWindowsPath
 from viz_transformer.errors import InputError
 from viz_transformer.strings import Message
 from viz_transformer.training.runs import base_files, migration
-from viz_transformer.training.runs.folder import Run, readable_runs
+from viz_transformer.training.runs.folder import Run, readable_runs, run_of_model
 
 
 def has_changed(run: Run) -> bool:
@@ -45,8 +45,8 @@ def lost(run: Run) -> Message:
 
 
 def short_name(run: Run) -> str:
-    """Without the Hub's owner, or the path to a folder."""
-    return PureWindowsPath(run.base_name).name
+    """Of the base or the preset, without the Hub's owner or the path to a folder."""
+    return PureWindowsPath(run.base_name or run.order.settings.model).name
 
 
 def secure(run: Run) -> None:
@@ -60,7 +60,8 @@ def secure_runs_made_from(base: Run) -> None:
     for run, status in readable_runs().items():
         with suppress(InputError):  # a damaged run must not hold up another's deletion
             is_old = (status.active or status.resumable) and run.base_name and not run.base()
-            if is_old and base_files.local_base(run.base_name) == base.model:
+            folder = base_files.local_base(run.base_name) if is_old else None
+            if folder and run_of_model(folder) == base:
                 secure(run)
 
 

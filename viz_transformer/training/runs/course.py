@@ -15,7 +15,7 @@ from viz_transformer.training.examples import Data
 from viz_transformer.training.learners import make_learner
 from viz_transformer.training.learners.base import Learner
 from viz_transformer.training.loop import Progress, Trainer
-from viz_transformer.training.runs import base_model, samples
+from viz_transformer.training.runs import base_model, retention, samples
 from viz_transformer.training.runs.errand import Errand
 from viz_transformer.training.runs.folder import Run
 from viz_transformer.training.runs.records import Moment, Point, Score, State, Status
@@ -69,16 +69,17 @@ class Course(Errand):
     ) -> None:
         super().__init__(run, status, report, stop)
         self.base = base_model.source(run)
-        data, self.history = run.data(), run.history()
-        # The plan that the run began with, since another version may choose other defaults.
-        self.trainer = self.new_trainer(data, replace(run.order.settings, **status.plan))
+        self.data, self.history = run.data(), run.history()
+        # The plan that the run began with, since an older version had other defaults.
+        plan = {"rehearsal": 0, **status.plan} if status.plan else {}
+        self.trainer = self.new_trainer(self.data, replace(run.order.settings, **plan))
         is_narrow = self.trainer.learner.width <= WIDEST_FOR_ONE_THREAD
         status.threads = status.threads or (1 if is_narrow else torch.get_num_threads())
         torch.set_num_threads(status.threads)  # this process is the run's own
         if run.checkpoint.exists():
             self.trainer.load_state(run.checkpoint)
         self.history.go_back_to(self.trainer.step)
-        self.history.samples, self.history.held_out = samples.choose(data), len(data.dev)
+        self.history.samples, self.history.held_out = samples.choose(self.data), len(self.data.dev)
         self.moments = spaced(self.trainer.plan.steps, MOMENTS, power=1.5, growth=2)
         self.marks = sorted(self.moments | spaced(self.trainer.plan.steps, POINTS, 1, 1.25))
         self.has_model = run.order.settings.model != "lstm"
@@ -110,6 +111,7 @@ class Course(Errand):
         if self.history.before is None:
             self.record_moment()
             self.tell("preparing")
+            self.record_retention()
             self.history.before = self.score(None)
         self.tell("training")
         try:
@@ -149,6 +151,7 @@ class Course(Errand):
             self.record_point()
         self.record_moment(last=True)
         self.history.after = self.score(None) if trainer.step else None
+        self.record_retention()
         self.status.seconds_left = None
         self.tell("saving")
         if not trainer.finished:
@@ -185,6 +188,18 @@ class Course(Errand):
         write_snapshot(self.run.snapshot(self.trainer.step), replace(trace, notes=notes))
         outputs = samples.outputs(model, self.history.samples)
         self.history.moments.append(Moment(self.trainer.step, outputs))
+
+    def record_retention(self) -> None:
+        """For a model that keeps its task: before the first step, and after the last."""
+        trainer, found = self.trainer, self.run.retention()
+        if trainer.learner.start == "scratch" or trainer.learner.untrained_head:
+            return
+        if trainer.step:
+            retention.after(trainer.learner, found)
+        else:
+            name = base_model.short_name(self.run)
+            found = retention.before(trainer.learner, name, self.data, trainer.rows.examples)
+        write_json(self.run.folder / "retention.json", found)
 
     def score(self, limit: int | None) -> Score:
         step, latest = self.trainer.step, self.history.scores[-1:]

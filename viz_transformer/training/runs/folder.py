@@ -15,7 +15,15 @@ from viz_transformer.models import catalog
 from viz_transformer.paths import home_folder
 from viz_transformer.training.examples import Data
 from viz_transformer.training.runs import base_files
-from viz_transformer.training.runs.records import Base, Findings, History, Order, Shrinking, Status
+from viz_transformer.training.runs.records import (
+    Base,
+    Findings,
+    History,
+    Order,
+    Retention,
+    Shrinking,
+    Status,
+)
 from viz_transformer.training.runs.storage import from_json, write_json
 from viz_transformer.training.writing import patiently
 
@@ -44,6 +52,7 @@ class Run:
     findings.json         what a run that shrinks a model has measured
     status.json           where the worker is
     history.json          the curves, scores and sample outputs
+    retention.json        what a fine-tune has learnt and forgotten
     snapshots/STEP.npz    the probe's attention
     checkpoint.pt         weights and optimizer, until the run finishes
     model/                what `vt.load(name)` opens, once it has finished or been stopped
@@ -122,6 +131,9 @@ class Run:
     def history(self) -> History:
         return self.read("history.json", History())
 
+    def retention(self) -> Retention:
+        return self.read("retention.json", Retention())
+
     def findings(self) -> Findings:
         return self.read("findings.json", Findings())
 
@@ -165,6 +177,13 @@ class Run:
     @property
     def stop_flag(self) -> Path:
         return self.folder / "stop"
+
+    @property
+    def was_stopped_by_owner(self) -> bool:
+        """Of a shared server, if the run is a visitor's."""
+        with suppress(OSError):
+            return bool(self.order.visitor) and self.stop_flag.read_bytes() == b"owner"
+        return False
 
     @property
     def published_flag(self) -> Path:
@@ -220,6 +239,12 @@ def find_run(name: str) -> Run:
     if NAME.fullmatch(name) and (runs_folder() / name).is_dir():
         return Run(runs_folder() / name)
     raise InputError("runs.no_such_run", "run", name=name[:LONGEST_NAME])
+
+
+def run_of_model(folder: Path) -> Run | None:
+    """The run whose model is in this folder, if there is one."""
+    run = Run(runs_folder() / folder.resolve().parent.name)
+    return run if run.model.resolve() == folder.resolve() and run.created else None
 
 
 def taken_names() -> set[str]:

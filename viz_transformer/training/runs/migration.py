@@ -11,7 +11,7 @@ from pathlib import Path
 from viz_transformer.paths import checkpoints_folder
 from viz_transformer.strings import Message
 from viz_transformer.training.runs import base_files
-from viz_transformer.training.runs.folder import Run, runs_folder
+from viz_transformer.training.runs.folder import Run, run_of_model
 from viz_transformer.training.runs.storage import write_json
 
 RELEASED = Path(__file__).with_name("released")
@@ -21,8 +21,8 @@ def is_as_it_was(run: Run, folder: Path) -> bool:
     """Whether `folder` still holds the weights that the run last read from it."""
     if released := released_copy(folder):
         return base_files.checksum(released) == base_files.checksum(folder)
-    if folder.parent.parent == runs_folder():  # runs train one at a time, in the order queued
-        return Run(folder.parent).status().queued_at <= run.status().queued_at
+    if base := run_of_model(folder):  # runs train one at a time, in the order queued
+        return base.status().queued_at <= run.status().queued_at
     files = base_files.weight_files(folder)
     return all(file.stat().st_mtime <= run.status().queued_at for file in files)
 
@@ -40,9 +40,9 @@ def stand_in(run: Run, folder: Path | None) -> Path | None:
         return released
     if run.model.is_dir():
         return run.model
-    is_run = folder and folder.parent.parent == runs_folder()
+    base = run_of_model(folder) if folder else None
     # A run that trained on has kept its shape. A later one of the same name has not.
-    return folder if folder and is_run and Run(folder.parent).created <= run.created else None
+    return folder if base and base.created <= run.created else None
 
 
 def can_start_over(run: Run, folder: Path | None) -> bool:

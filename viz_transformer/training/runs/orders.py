@@ -1,8 +1,10 @@
 """From data and settings to a run's order, the same way for the page and the command line."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 from statistics import median
 from typing import Self
 
@@ -11,15 +13,18 @@ from viz_transformer.models import catalog
 from viz_transformer.models.entities import entity_spans
 from viz_transformer.strings import Message, Text
 from viz_transformer.training.builtin import Task, task_data
-from viz_transformer.training.examples import Data, Labelled, Pair, Tagged, is_unspaced
+from viz_transformer.training.examples import Data, Example, Labelled, Pair, Tagged, is_unspaced
 from viz_transformer.training.files import Found
-from viz_transformer.training.runs.folder import FROM_SCRATCH, taken_names
+from viz_transformer.training.runs.folder import FROM_SCRATCH, Run, run_of_model
 from viz_transformer.training.runs.records import Order
 from viz_transformer.training.runs.samples import make_probe
-from viz_transformer.training.settings import Settings
+from viz_transformer.training.settings import FEW_EXAMPLES, Settings
 from viz_transformer.training.splitting import hold_out, without_overlap
 
 LABELS_NAMED = 12
+MOST_EARLIER = 200
+MOST_TRIED = 1_000_000  # characters; the form cannot wait for more to be tokenized
+LONG_TEXT = 120  # characters; no shorter one can be too long for a model of ours
 
 
 @dataclass(frozen=True)
@@ -30,6 +35,7 @@ class Material:
     source: Text
     notes: tuple[Message, ...] = ()
     task: Task | None = None
+    unsplit: Sequence[Example] = ()  # if the split is ours
 
     @classmethod
     def of_task(cls, task: Task) -> Self:
@@ -39,7 +45,7 @@ class Material:
     @classmethod
     def of_files(cls, found: Found, source: Text, dev: Found | None = None) -> Self:
         if dev is None:
-            return cls(hold_out(found.examples), source, found.notes)
+            return cls(hold_out(found.examples), source, found.notes, unsplit=found.examples)
         notes = (*found.notes, *(Message("training.held_out", note=note) for note in dev.notes))
         return cls.of_split(Data(found.examples, dev.examples), source, notes)
 
@@ -53,6 +59,36 @@ class Material:
             notes = (*notes, Message("runs.overlap", count=shared))
         return cls(data, source, notes)
 
+    def for_model(self, settings: Settings) -> Self:
+        """As this model will get it. Raises now what the worker would raise after the queue."""
+        from viz_transformer.models.loading import local_folder
+        from viz_transformer.training.learners.checking import check_model
+
+        folder = None if settings.model in FROM_SCRATCH else local_folder(settings.model)
+        keeps_task = check_model(settings, folder, self.data.task, self.label_names)
+        if self.shortest_pair > LONG_TEXT and self.characters < MOST_TRIED:
+            check_lengths(self.data, settings, folder)
+        is_few = 0 < len(self.unsplit) < FEW_EXAMPLES and self.data.task != "language_model"
+        return (
+            replace(self, data=Data(self.unsplit, self.unsplit)) if keeps_task and is_few else self
+        )
+
+    @property
+    def holds_out(self) -> bool:
+        return self.data.dev is not self.data.train
+
+    @cached_property
+    def label_names(self) -> list[str]:
+        from viz_transformer.training.learners.base import labels_of
+
+        return labels_of([*self.data.train, *self.data.dev])
+
+    @cached_property
+    def shortest_pair(self) -> int:
+        """In characters, of its longer side. 0 for the other tasks, which cut a long text."""
+        pairs = (e for e in self.data.train if isinstance(e, Pair))
+        return min((max(len(pair.text), len(pair.target)) for pair in pairs), default=0)
+
     @cached_property
     def characters(self) -> int:
         """To train on. Cached like the rest, since the page asks again at every click."""
@@ -61,6 +97,8 @@ class Material:
     @cached_property
     def size(self) -> Message:
         train, dev, task = self.data.train, self.data.dev, Message(f"training.{self.data.task}")
+        if not self.holds_out:
+            return Message("runs.size_all", task=task, train=len(train))
         if self.data.task != "language_model":
             return Message("runs.size", task=task, train=len(train), dev=len(dev))
         held_out = sum(len(example.text) for example in dev)
@@ -68,7 +106,7 @@ class Material:
 
     @cached_property
     def labels(self) -> Message | None:
-        examples = (*self.data.train, *self.data.dev)
+        examples = self.unsplit or (*self.data.train, *self.data.dev)
         counts = Counter(e.label for e in examples if isinstance(e, Labelled))
         tags = (e.tags for e in examples if isinstance(e, Tagged))
         counts.update(kind for row in tags for _, _, kind in entity_spans(row))
@@ -84,9 +122,31 @@ class Material:
         metric = "exact_match" if has_short_answers(self.data) else None
         order = Order(settings, self.data.task, made, self.source, list(self.notes), metric=metric)
         if task is None:
-            return order
+            return replace(order, holds_out=self.holds_out)
         made = replace(made, stack=task.stack, sought=task.sought)
         return replace(order, probe=made, lesson=task.lesson)
+
+
+def with_earlier(data: Data, base: Run | None) -> Data:
+    """With some examples of the run that made the model, so that forgetting them will show."""
+    from viz_transformer.training.scoring import spread
+
+    if base is None or (its := base.data()).task != data.task:
+        return data
+    parts = [its, *filter(None, [its.earlier])]
+    train = [example for part in parts for example in spread(part.train, MOST_EARLIER)]
+    dev = [example for part in parts for example in spread(part.dev, MOST_EARLIER)]
+    return replace(data, earlier=Data(train, dev))
+
+
+def check_lengths(data: Data, settings: Settings, folder: Path | None) -> None:
+    """Raises if every pair is too long. A Hugging Face model is too slow to open for this."""
+    from viz_transformer.models.loading import is_ours
+    from viz_transformer.training.learners import make_learner
+    from viz_transformer.training.rows import make_rows
+
+    if settings.model in FROM_SCRATCH or (folder and is_ours(settings.model, folder)):
+        make_rows(make_learner(data, settings), data.train)
 
 
 def has_short_answers(data: Data) -> bool:
@@ -110,4 +170,6 @@ def lasting_name(model: str) -> str:
     folder = own_folder(model)
     if folder is None:
         return hub_id(model)
-    return model if model.casefold() in taken_names() else str(folder.absolute())
+    if run := run_of_model(folder):
+        return run.name
+    return model if model in catalog.shipped_names() else str(folder.absolute())

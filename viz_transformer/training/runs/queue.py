@@ -87,12 +87,12 @@ def resume(run: Run, admit: Admission = lambda: None) -> None:
                 launch(each)
 
 
-def stop(run: Run) -> None:
+def stop(run: Run, by_owner: bool = True) -> None:
     """Ask the worker to save what it has learned and end. A file, as Windows has no signals."""
     with changing():
         for each in run.together:
             if each.status().active:
-                each.stop_flag.touch()
+                each.stop_flag.write_bytes(b"owner" if by_owner else b"visitor")
 
 
 def delete(run: Run) -> None:

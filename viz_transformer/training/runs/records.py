@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from viz_transformer.strings import Message, Text
 from viz_transformer.trace import Head
-from viz_transformer.training.examples import TrainingTask
+from viz_transformer.training.examples import Example, TrainingTask
 from viz_transformer.training.settings import Settings
 
 # No worker ever writes "interrupted": it is what any active state means once the worker is gone.
@@ -47,6 +47,7 @@ class Order:
     visitor: str = ""  # a digest of who started it on a shared server; empty for the owner
     most_seconds: float | None = None
     device: str = "auto"
+    holds_out: bool = True  # False: every example is trained on, and those are what is scored
 
 
 @dataclass(frozen=True)
@@ -135,6 +136,33 @@ class History:
         self.scores = [score for score in self.scores if score.step <= step]
         self.moments = [moment for moment in self.moments if moment.step <= step]
         self.after = None
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """A model's answers to the samples of a `Check`."""
+
+    score: float
+    outputs: list[str]
+    marks: list[float]  # for each output: 100 if it is right, and less the further off it is
+
+
+@dataclass
+class Check:
+    """The same examples, put to a model before and after it is fine-tuned."""
+
+    source: Text
+    examples: list[Example]  # empty where the only right answer known is the model's earlier one
+    samples: list[Sample]
+    metric: str
+    before: Attempt
+    after: Attempt | None = None
+
+
+@dataclass
+class Retention:
+    learnt: Check | None = None  # on the training examples
+    forgotten: list[Check] = field(default_factory=list)  # on what the model could do before
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,5 @@
 """A run's state in words, the same on the page and on the command line."""
 
-from pathlib import PureWindowsPath
-
 from viz_transformer.strings import Message, Text
 from viz_transformer.training.runs import base_model, queue
 from viz_transformer.training.runs.folder import FROM_SCRATCH, Run
@@ -20,6 +18,8 @@ def state_of(run: Run, status: Status) -> Message:
     steps = {"step": status.step, "steps": status.steps}
     if status.active and run.stop_flag.exists():
         return Message("runs.stopping" if run.trains else "shrinking.stopping")
+    if status.state == "stopped" and run.was_stopped_by_owner:
+        return Message("runs.stopped_by_owner" if status.steps else "runs.unqueued", **steps)
     match status.state:
         case "queued":
             return place_of(run)
@@ -49,8 +49,14 @@ def origin(run: Run) -> Message:
         key = "train.origin_scratch"
     else:
         key = "train.origin_lora" if settings.lora else "train.origin_tuned"
-    model = PureWindowsPath(wish.original if wish else settings.model).name
+    model = base_model.short_name(run)
     return Message(key, model=model, source=run.order.source, heads=wish and wish.heads)
+
+
+def described(run: Run) -> Message:
+    """For a list of models."""
+    is_published = run.published_flag.exists()
+    return Message("runs.published_as", origin=origin(run)) if is_published else origin(run)
 
 
 def place_of(run: Run) -> Message:
@@ -93,7 +99,12 @@ def figure(metric: str, value: float) -> str:
 def headline(run: Run, score: Score) -> Message:
     metric = metrics_of(run, score)[0]
     value = figure(metric, score.metrics[metric])
-    return Message("runs.score", metric=metric_name(metric), value=value)
+    key = "runs.score" if run.order.holds_out else "runs.training_score"
+    return Message(key, metric=metric_name(metric), value=value)
+
+
+def scored_on(run: Run, count: int) -> Message:
+    return Message("runs.held_out" if run.order.holds_out else "runs.trained_on", count=count)
 
 
 def latest_headline(run: Run) -> Message | None:
@@ -102,6 +113,21 @@ def latest_headline(run: Run) -> Message | None:
     if not run.trains and (measures := run.findings().measures) and measures[-1].metrics:
         score = Score(0, 0.0, measures[-1].metrics)
     return headline(run, score) if score else None
+
+
+def settings_used(run: Run, status: Status) -> Message | None:
+    if not status.plan:
+        return None
+    used = {**status.plan, "clip": run.order.settings.clip, "seed": run.order.settings.seed}
+    return Message("train.used", device=status.device.upper(), **used)
+
+
+def score_lines(run: Run, status: Status, history: History) -> list[Message]:
+    examples = scored_on(run, history.held_out)
+    return [
+        Message("runs.before_after", metric=metric, examples=examples, before=before, after=after)
+        for metric, before, after in before_and_after(run, status, history)
+    ]
 
 
 def before_and_after(run: Run, status: Status, history: History) -> list[tuple[Message, Text, str]]:

@@ -209,7 +209,7 @@ class Distillation(Course):
             if run.shrinking and (run == self.run or others[run].state == "finished"):
                 names["distil" if run.shrinking.weight else "alone"] = run.model
         findings = Findings()
-        for _ in compare(names, self.run.data(), findings, self.status):
+        for _ in compare(names, self.data, findings, self.status):
             write_json(self.run.folder / "findings.json", findings)
 
 

@@ -68,7 +68,8 @@ def most_removable(model: Model) -> int:
 def make_plan(method: Method, model: Model, name: str, material: Material, asked: Options) -> Plan:
     """`name` is what the worker will load `model` by."""
     check_model(method, model)
-    data = Data(*(sets.in_models_words(model, part) for part in vars(material.data).values()))
+    train, dev = material.data.train, material.data.dev
+    data = Data(sets.in_models_words(model, train), sets.in_models_words(model, dev))
     wish = Shrinking(method, lasting_name(name))
     settings = Settings(wish.original)
     if method != "quantise":

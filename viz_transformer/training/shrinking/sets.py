@@ -54,7 +54,7 @@ def usual_material(model: Model, run: Run | None = None) -> Material:
     """The data of the `run` that made the model, or else the built-in set that suits it."""
     if run:
         data = run.data()
-        if data.train[0] in data.dev:  # a quantisation, which scored on all of a file
+        if data.train[0] in data.dev:  # the run held nothing out
             data = hold_out(data.dev)
         return Material(data, run.order.source, tuple(run.order.notes))
     entry, is_own = catalog.find(model.info.name), isinstance(model, OwnModel)

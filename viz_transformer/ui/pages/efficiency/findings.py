@@ -45,7 +45,7 @@ def summary_card(visit: Visit, run: Run) -> Block:
     for each, status in runs.items():
         title: list[Block] = [
             Paragraph(each.name, "large"),
-            Paragraph(wording.origin(each), "hint"),
+            Paragraph(wording.described(each), "hint"),
         ]
         tools = [compare_button(visit, each), *model_buttons(visit, each)]
         if not rows:

@@ -59,9 +59,7 @@ def new_run_page(visit: Visit, tab: Tab) -> Iterator[Block]:
 
 
 def usual_material(visit: Visit, model: Model) -> Material:
-    """A published run shows its model, but its data stays its owner's."""
-    run = visit.person.model_run(visit.model_name)
-    own = run if run and visit.person.owns(run) else None
+    own = visit.person.own_model_run(visit.model_name)
     return visit.derive(model, ("material", own), lambda: sets.usual_material(model, own))
 
 

@@ -20,7 +20,7 @@ def carry_out(visit: Visit, start: Callable[[Visit], None] = form.start) -> Iter
         case "start":
             start(visit)
         case "stop":
-            queue.stop(visit.person.find(name, to_end=True))
+            queue.stop(visit.person.find(name, to_end=True), visit.is_owner)
         case "resume":
             run = visit.person.find(name, to_end=True)
             queue.resume(run, lambda: limits.admit(visit, new=0))
@@ -32,7 +32,7 @@ def carry_out(visit: Visit, start: Callable[[Visit], None] = form.start) -> Iter
         case "save-model":
             if (saved := visit.person.model_run(name)) is None:
                 raise InputError("runs.no_such_run", name=name[:60])
-            yield transfers.offer_model(saved)
+            yield transfers.offer_model(saved, visit.language)
         case "publish" if visit.is_owner:
             with queue.changing():
                 visit.person.find(name).published_flag.touch()

@@ -6,6 +6,7 @@ from viz_transformer.strings import Message, Text
 from viz_transformer.training.examples import TrainingTask
 from viz_transformer.training.runs.folder import Run
 from viz_transformer.training.runs.orders import Material, lasting_name
+from viz_transformer.training.runs.proposal import proposed_model
 from viz_transformer.ui.bar import short_name
 from viz_transformer.ui.pages.train import limits
 from viz_transformer.ui.visit import Visit
@@ -41,7 +42,11 @@ def offered(visit: Visit, task: TrainingTask) -> dict[str, Text]:
         names.insert(0, visit.model_name)  # whatever the picker was given on another page
     if visit.is_owner and (typed := visit.parameters.get("base")) and typed not in options:
         names.append(typed)
-    return options | {name: Message("train.fine_tune", model=short_name(name)) for name in names}
+    published = [run.name for run in runs if run.published_flag.exists()]
+    for name in names:
+        key = "train.fine_tune_published" if name in published else "train.fine_tune"
+        options[name] = Message(key, model=short_name(name))
+    return options
 
 
 def chosen_base(visit: Visit, material: Material) -> str:
@@ -49,9 +54,11 @@ def chosen_base(visit: Visit, material: Material) -> str:
         return base
     if material.task:
         return material.task.settings.model
-    in_bar = visit.parameters.get("model", "")
-    if in_bar in offered(visit, material.data.task):
-        return in_bar
+    in_bar, options = visit.parameters.get("model", ""), offered(visit, material.data.task)
+    # A shipped model is in the bar from a look at another page, and may read another language.
+    for name in (in_bar * (in_bar not in catalog.shipped_names()), proposed_model(material.data)):
+        if name and name in options:
+            return name
     is_little = material.characters < LITTLE_TEXT
     return "tiny" if is_little else "small"
 

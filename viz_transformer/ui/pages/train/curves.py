@@ -29,7 +29,7 @@ def loss_figures(histories: Histories) -> list[Figure]:
         points, scores = history.points, history.scores
         training.append(Curve(run.name, [p.step for p in points], [p.loss for p in points]))
         steps, losses = [s.step for s in scores], [s.loss for s in scores]
-        held_out.append(Curve(run.name, steps, losses, markers=True))
+        held_out.append(Curve(scored_name(run), steps, losses, markers=True))
     if len(histories) > 1:
         return [
             figure("loss", Message("train.training_loss"), training),
@@ -37,9 +37,18 @@ def loss_figures(histories: Histories) -> list[Figure]:
         ]
     both = [
         replace(training[0], name=Message("train.training")),
-        replace(held_out[0], name=Message("train.held_out"), dashed=True),
+        replace(held_out[0], name=scored_on(next(iter(histories))), dashed=True),
     ]
     return [figure("loss", Message("runs.loss"), both)]
+
+
+def scored_on(run: Run) -> Message:
+    return Message("train.held_out" if run.order.holds_out else "train.scored_in_full")
+
+
+def scored_name(run: Run) -> Text:
+    """Among other runs, whose curves are on held-out examples."""
+    return run.name if run.order.holds_out else Message("train.on_training", name=run.name)
 
 
 def on_held_out(metric: str) -> Message:
@@ -51,11 +60,14 @@ def metric_figure(histories: Histories) -> Figure:
     run, history = next(iter(histories.items()))
     leading = wording.metrics_of(run, history.scores[0])[0]
     lines: list[tuple[Text, History, str]]
-    lines = [(other.name, its, leading) for other, its in histories.items()]
+    lines = [(scored_name(other), its, leading) for other, its in histories.items()]
     title = on_held_out(leading)
     if len(histories) == 1 and leading in COMPANIONS:
         lines = [(wording.metric_name(m), history, m) for m in (leading, COMPANIONS[leading])]
-        title = Message("train.score")
+        title = Message("train.held_out_score")
+    if len(histories) == 1 and not run.order.holds_out:
+        what = Message("train.score") if lines[1:] else wording.metric_name(leading)
+        title = Message("train.on_training", name=what)
     curves = []
     for colour, (name, its, metric) in enumerate(lines):
         if scores := [score for score in its.scores if metric in score.metrics]:

@@ -2,13 +2,14 @@
 
 import secrets
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from viz_transformer.errors import InputError
 from viz_transformer.strings import Message
 from viz_transformer.training.runs import queue
 from viz_transformer.training.runs.folder import check_name, free_name
-from viz_transformer.training.runs.orders import Material
+from viz_transformer.training.runs.orders import Material, with_earlier
 from viz_transformer.training.runs.records import Order
 from viz_transformer.training.settings import Settings
 from viz_transformer.ui.blocks import (
@@ -39,12 +40,15 @@ class Tuning:
     label_smoothing: float | None = None
     clip: float | None = None
     seed: int | None = None
+    rehearsal: float | None = None
 
 
 def new_run_page(visit: Visit) -> Iterator[Block]:
     chosen = chosen_data(visit)
     yield data_tiles(visit, chosen)
     side = Group("column", [start_card(visit, chosen), runs_card(visit)])
+    with suppress(InputError):  # the start card says why
+        chosen = replace(chosen, material=chosen.material and prepared(visit, chosen.material)[0])
     yield Group("setup", [preview_card(visit, chosen), side])
 
 
@@ -52,15 +56,17 @@ def usual_settings(material: Material, base: str) -> Settings:
     return material.task.settings_for(base) if material.task else Settings(base)
 
 
-def make_order(visit: Visit, material: Material) -> Order:
+def prepared(visit: Visit, material: Material) -> tuple[Material, Order]:
+    """The examples as the chosen model will get them, and the run's order."""
     asked = visit.parameters
     base = bases.allowed_base(visit, bases.chosen_base(visit, material))
     is_large = bases.is_from_hub(visit, base)
     tuned = {name: value for name, value in vars(visit.read(Tuning)).items() if value is not None}
     lora = is_large and asked.get("lora") == "1"
     settings = replace(usual_settings(material, base), lora=lora, **tuned)
+    material = material.for_model(settings)
     order = material.order(settings, asked.get("probe", ""), asked.get("probe_target", ""))
-    return limits.capped(visit, order, is_large)
+    return material, limits.capped(visit, order, is_large)
 
 
 def run_name(visit: Visit, chosen: Chosen) -> str:
@@ -77,14 +83,15 @@ def start(visit: Visit) -> None:
     chosen = chosen_data(visit)
     if chosen.material is None or objection(visit, chosen, chosen.material):
         return  # the form says why
-    order, name = make_order(visit, chosen.material), run_name(visit, chosen)
-    queue.submit(name, order, chosen.material.data, lambda: limits.admit(visit))
+    (material, order), name = prepared(visit, chosen.material), run_name(visit, chosen)
+    data = with_earlier(material.data, visit.person.own_model_run(order.settings.model))
+    queue.submit(name, order, data, lambda: limits.admit(visit))
     move(visit, {**LEAVE_RUN, "run": name, "name": None})
 
 
 def objection(visit: Visit, chosen: Chosen, material: Material) -> Message | None:
     try:
-        make_order(visit, material)
+        prepared(visit, material)
         run_name(visit, chosen)
         limits.admit(visit)
     except InputError as error:

@@ -1,5 +1,6 @@
 """The runs that this person may see, and the buttons that end or revive one."""
 
+import hashlib
 from collections.abc import Iterator, Sequence
 
 from viz_transformer.errors import InputError
@@ -11,6 +12,8 @@ from viz_transformer.ui import bar
 from viz_transformer.ui.blocks import Block, Button, Change, Fold, Group, Paragraph, Progress, Table
 from viz_transformer.ui.pages.train.state import LEAVE_RUN, POLL_SECONDS
 from viz_transformer.ui.visit import Visit
+
+TAG_LENGTH = 4
 
 
 def runs_card(visit: Visit, method: Method | None = None) -> Block | None:
@@ -25,7 +28,8 @@ def runs_card(visit: Visit, method: Method | None = None) -> Block | None:
     rows = [run_row(visit, run, status) for run, status in runs.items()]
     poll = Progress("", every=2 * POLL_SECONDS) if any(s.active for s in runs.values()) else None
     heading = Paragraph(Message("train.runs"), "heading")
-    return Group("runs card", [heading, Table(header, rows), poll])
+    tag = Paragraph(Message("train.your_tag", visitor=me.mark[:TAG_LENGTH]), "hint")
+    return Group("runs card", [heading, Table(header, rows), tag if me.mark else None, poll])
 
 
 def run_row(visit: Visit, run: Run, status: Status) -> list[Text | Block]:
@@ -33,7 +37,7 @@ def run_row(visit: Visit, run: Run, status: Status) -> list[Text | Block]:
     state = Paragraph(wording.state_of(run, status), "remark" if is_broken else "")
     if not visit.person.may_see(run):
         return [
-            Message("train.a_visitors"),
+            name_for(visit, run),
             state,
             Group("row", [*run_buttons(visit, run, status)]),
         ]
@@ -41,7 +45,17 @@ def run_row(visit: Visit, run: Run, status: Status) -> list[Text | Block]:
         score = wording.latest_headline(run)
     except InputError:  # opening the run says what is damaged
         score = None
-    return [Button(run.name, address_of(visit, run), style="link"), state, score or ""]
+    link = Button(run.name, address_of(visit, run), style="link")
+    mark = Paragraph(Message("runs.published"), "label") if run.published_flag.exists() else None
+    return [Group("row", [link, mark]), state, score or ""]
+
+
+def name_for(visit: Visit, run: Run) -> Text:
+    """The name that a visitor gave a run is private, so the owner tells them apart by tags."""
+    if visit.person.may_see(run):
+        return run.name
+    number = hashlib.sha256(run.name.encode()).hexdigest()[:TAG_LENGTH]
+    return Message("train.a_visitors", visitor=run.order.visitor[:TAG_LENGTH], run=number)
 
 
 def address_of(visit: Visit, run: Run) -> Change:
@@ -70,12 +84,14 @@ def run_buttons(
     if visit.person.owns(run) and queue.can_resume(run, status):
         label = Message("train.resume" if run.trains else "shrinking.resume")
         yield Button(label, action=f"resume {run.name}", style="primary")
-    yield delete_menu(*together or [run])
+    yield delete_menu(visit, *together or [run])
 
 
-def delete_menu(*runs: Run) -> Block:
+def delete_menu(visit: Visit, *runs: Run) -> Block:
     action = " ".join(["delete", *(run.name for run in runs)])
-    confirm = Button(Message("train.delete_for_good"), action=action, style="item")
+    names = [name_for(visit, run) for run in runs]
+    key = "train.delete_both" if runs[1:] else "train.delete_for_good"
+    confirm = Button(Message(key, name=names[0], other=names[-1]), action=action, style="item")
     warning = Paragraph(
         Message("shrinking.delete_both" if runs[1:] else "train.delete_warning"), "hint"
     )

@@ -7,11 +7,12 @@ import numpy as np
 
 from viz_transformer.errors import InputError
 from viz_transformer.strings import Message, Text
-from viz_transformer.training.runs import wording
+from viz_transformer.training.runs import retention_report, wording
 from viz_transformer.training.runs.folder import Run
 from viz_transformer.training.runs.records import History, Status
 from viz_transformer.ui.blocks import Block, Button, Figure, Group, Paragraph, Table
-from viz_transformer.ui.pages.train.replay import Replay
+from viz_transformer.ui.pages.train.data import clipped
+from viz_transformer.ui.pages.train.replay import Replay, output_cell
 from viz_transformer.views.captions import head_title, stack_name, stack_title
 
 MOVERS_SHOWN = 6
@@ -23,6 +24,7 @@ def scores_card(run: Run, status: Status, history: History) -> Block | None:
         return None
     header: list[Text] = ["", Message("train.before"), Message("train.after")]
     key = "train.scored_on_text" if run.order.task == "language_model" else "train.scored_on"
+    key = key if run.order.holds_out else "train.scored_on_training"
     return Group(
         "scores card",
         [
@@ -31,6 +33,30 @@ def scores_card(run: Run, status: Status, history: History) -> Block | None:
             Paragraph(Message(key, count=history.held_out), "hint"),
         ],
     )
+
+
+def retention_card(run: Run) -> Block | None:
+    """What was learnt, beside what was forgotten."""
+    sides = [side_column(side) for side in retention_report.sides(run)]
+    if not sides:
+        return None
+    if not sides[1:]:
+        sides.append(Paragraph(Message("train.nothing_known"), "hint"))
+    caption = Paragraph(Message("train.forgetting"), "hint")
+    return Group("retention card", [Group("columns", sides), caption])
+
+
+def side_column(side: retention_report.Side) -> Block:
+    header = [Message(f"train.{name}") for name in ("text", "wanted", "before", "after")]
+    rows: list[list[Text | Block]] = [
+        [
+            *(clipped(text) or "–" for text in (sample.text, sample.wanted, before)),
+            output_cell(after, sample.wanted, is_right),
+        ]
+        for sample, before, after, is_right in side.changes
+    ]
+    heading = Group("row", [Paragraph(side.title, "heading"), Paragraph(side.score, "large")])
+    return Group("column", [heading, Paragraph(side.counts), Table(header, rows) if rows else None])
 
 
 def change_card(replay: Replay) -> Block:

@@ -139,11 +139,12 @@ def samples_card(replay: Replay) -> Block:
         ]
         for index, sample in enumerate(replay.history.samples)
     ]
-    heading = Paragraph(Message("train.samples"), "heading")
+    key = "train.samples" if replay.run.order.holds_out else "train.training_samples"
+    heading = Paragraph(Message(key), "heading")
     return Group("samples card", [heading, Table(header, rows)])
 
 
-def output_cell(output: str, wanted: str) -> Block:
-    if output.split() == wanted.split():
+def output_cell(output: str, wanted: str, is_right: bool = False) -> Block:
+    if is_right or output.split() == wanted.split():
         return Paragraph(f"✓ {clipped(output)}", "right")
     return Paragraph(clipped(output, max(30, 2 * len(wanted[:70]))) or "–")

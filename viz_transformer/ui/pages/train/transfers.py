@@ -11,6 +11,8 @@ from pathlib import Path
 from urllib.parse import quote
 
 from viz_transformer.errors import InputError
+from viz_transformer.strings import Language
+from viz_transformer.training.runs.card import card_files
 from viz_transformer.training.runs.folder import Run
 from viz_transformer.ui.assets import ARCHIVES, archives_folder
 from viz_transformer.ui.blocks import Block
@@ -30,24 +32,26 @@ def archive_folder(run: Run) -> Path:
     return archives_folder() / hashlib.sha256(str(run.folder).encode()).hexdigest()[:16]
 
 
-def offer_model(run: Run) -> Download:
+def offer_model(run: Run, language: Language) -> Download:
     """The model as a zip file, at an address that can be known only by having been sent it."""
-    saved = str(run.model.stat().st_mtime_ns)
+    saved = f"{run.model.stat().st_mtime_ns}-{run.status().state}-{language}"  # the card tells
     archive = next(archive_folder(run).glob(f"{saved}-*/*.zip"), None)
     if archive is None:
         discard_archive(run)
         archive = archive_folder(run) / f"{saved}-{secrets.token_hex(16)}" / f"{run.name}.zip"
-        write_archive(run, archive)
+        write_archive(run, archive, language)
     return Download(f"{ARCHIVES}/{quote(archive.relative_to(archives_folder()).as_posix())}")
 
 
-def write_archive(run: Run, archive: Path) -> None:
+def write_archive(run: Run, archive: Path, language: Language) -> None:
     unfinished = archive.with_suffix(".partial")
     try:
         archive.parent.mkdir(parents=True)
         with zipfile.ZipFile(unfinished, "w") as packed:  # weights hardly compress
             for file in sorted(filter(Path.is_file, run.model.rglob("*"))):
                 packed.write(file, run.name / file.relative_to(run.model))
+            for name, text in card_files(run, language).items():
+                packed.writestr(f"{run.name}/{name}", text)
         unfinished.replace(archive)
     except OSError as error:
         discard_archive(run)

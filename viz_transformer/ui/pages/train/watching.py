@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from viz_transformer.errors import InputError
 from viz_transformer.strings import Message
-from viz_transformer.training.runs import wording
+from viz_transformer.training.runs import retention_report, wording
 from viz_transformer.training.runs.folder import Run, readable_runs
 from viz_transformer.training.runs.records import History, Status
 from viz_transformer.ui import bar
@@ -23,7 +23,7 @@ def run_page(visit: Visit, name: str) -> Iterator[Block]:
     try:
         _, status, history = run.order, run.status(), run.history()
     except InputError as error:
-        row = Group("row", [back_button(), delete_menu(run)])
+        row = Group("row", [back_button(), delete_menu(visit, run)])
         yield Group("card", [Paragraph(error.message, "error"), row])
         return
     yield summary_card(visit, run, status, history)
@@ -45,6 +45,8 @@ def progress_blocks(visit: Visit, run: Run, status: Status, history: History) ->
         "watch overlaid" if len(histories) > 1 else "watch",
         [main, replay_card(replay) if replay else None],
     )
+    if retention := outcome.retention_card(run):  # not above: it must not push the slider away
+        yield retention
     scores = outcome.scores_card(run, status, history)
     yield Group("results", [scores, samples_card(replay) if replay else None])
     if replay and len(history.moments) > 1 and not status.active:
@@ -58,7 +60,7 @@ def back_button() -> Block:
 
 def summary_card(visit: Visit, run: Run, status: Status, history: History) -> Block:
     tools = [*model_buttons(visit, run), overlay_menu(visit, run), *run_buttons(visit, run, status)]
-    title = [back_button(), Paragraph(run.name, "large"), Paragraph(wording.origin(run), "hint")]
+    title = [back_button(), Paragraph(run.name, "large"), Paragraph(wording.described(run), "hint")]
     return Group(
         "summary card",
         [
@@ -88,7 +90,11 @@ def state_line(visit: Visit, run: Run, status: Status, history: History) -> Bloc
     else:
         blocks = [Paragraph(words), Progress("", every=every) if is_playing else None]
     headline = Paragraph(wording.headline(run, score), "heading") if score else None
-    return Group("state row", [*blocks, headline])
+    sides = list(retention_report.sides(run))[:2] if history.after else []
+    scores = [Paragraph(retention_report.headline(side), "heading") for side in sides]
+    return Group(
+        "state row", [*blocks, headline if run.order.holds_out or not sides else None, *scores]
+    )
 
 
 def model_buttons(visit: Visit, run: Run) -> Iterator[Block]:
@@ -121,16 +127,12 @@ def overlay_menu(visit: Visit, run: Run) -> Block | None:
         names = [name for name in shown if name != other.name] + [other.name] * (not is_shown)
         style = "item selected" if is_shown else "item"
         change = {"overlay": ",".join(names) or None}
-        items.append(Button(other.name, change, style=style, detail=wording.origin(other)))
+        items.append(Button(other.name, change, style=style, detail=wording.described(other)))
     return Fold(Message("train.overlay"), items, popup=True, style="overlay end") if items else None
 
 
 def details_card(run: Run, status: Status) -> Block | None:
     blocks = [Paragraph(note, "remark") for note in (*run.order.notes, *status.notes)]
-    if status.plan:
-        settings = run.order.settings
-        used = {**status.plan, "clip": settings.clip, "seed": settings.seed}
-        blocks.append(
-            Paragraph(Message("train.used", device=status.device.upper(), **used), "hint")
-        )
+    if used := wording.settings_used(run, status):
+        blocks.append(Paragraph(used, "hint"))
     return Group("card", blocks) if blocks else None

@@ -1,0 +1,58 @@
+"""Rehearsal: while a model learns a few new examples, it is held to what it said of other texts.
+
+At each step it also reads a batch of everyday sentences, and pays for any change from its own
+earlier probabilities there (Li and Hoiem, 2016, "Learning without Forgetting").
+"""
+
+import copy
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+
+from viz_transformer.training import losses
+from viz_transformer.training.batches import Shuffled
+from viz_transformer.training.builtin.everyday import everyday_pairs
+from viz_transformer.training.examples import Data, Example
+from viz_transformer.training.learners.base import Learner
+from viz_transformer.training.learners.own import OwnLearner
+from viz_transformer.training.precision import mixed_precision
+from viz_transformer.training.rows import make_rows
+from viz_transformer.training.settings import Settings
+from viz_transformer.training.splitting import unseen
+
+BATCH_SIZE = 32
+
+
+def can_rehearse(learner: Learner, settings: Settings) -> bool:
+    """Sentences are at hand for our trained translators between Chinese and English."""
+    if not isinstance(learner, OwnLearner) or learner.task != "translation":
+        return False
+    is_as_trained = learner.start == "shipped" and settings.vocabulary_size is None
+    return is_as_trained and everyday_pairs(learner.text) is not None
+
+
+class Rehearsal:
+    def __init__(self, student: Learner, data: Data, seed: int) -> None:
+        """Before the student's first step, since that is the model to hold it to."""
+        self.student, self.teacher = student, copy.deepcopy(student)
+        self.batches = Shuffled(make_rows(student, rehearsed(student, data)).rows, BATCH_SIZE, seed)
+
+    def loss(self, step: int) -> Tensor:
+        """Without dropout, so that it is exactly 0 until the weights move."""
+        batch = self.student.batch(self.batches[step])
+        network, has_dropout = self.student.network, self.student.network.training
+        network.eval()
+        with mixed_precision(batch.inputs.device, self.student.width):
+            with torch.no_grad():
+                earlier = self.teacher.logits(batch)
+            logits = self.student.logits(batch)
+        network.train(has_dropout)
+        return losses.distillation(logits, earlier, batch.labels, temperature=1)
+
+
+def rehearsed(learner: Learner, data: Data) -> Sequence[Example]:
+    """Not a text that the new examples teach, perhaps with another answer."""
+    everyday = everyday_pairs(learner.text) if isinstance(learner, OwnLearner) else None
+    known = [e for part in (everyday, data.earlier) if part for e in part.train]
+    return unseen(known, data.train) or known
