@@ -192,6 +192,12 @@ def test_two_mp3_files_joined_end_to_end():
     assert read_clip(2 * encoded("mp3", "mp3", 44_100)).seconds == pytest.approx(2, abs=0.1)
 
 
+def test_a_tag_in_gbk_does_no_harm():
+    wav = encoded("wav", "pcm_s16le", 16_000)
+    assert b"Lavf" in wav
+    assert read_clip(wav.replace(b"Lavf", "录音".encode("gbk"))).seconds == 1
+
+
 def test_thirty_seconds_fit_despite_a_codecs_padding():
     assert read_clip(encoded("adts", "aac", 16_000, seconds=30)).seconds == 30
     assert refusal(read_clip, encoded("flac", "flac", 8000, seconds=31, live=True)) == "too_long"
@@ -206,6 +212,9 @@ def test_thirty_seconds_fit_despite_a_codecs_padding():
         (encoded("ipod", "aac", 16_000)[:2000], "not_a_clip"),
         (encoded("flac", "flac", 16_000)[:-2000], "damaged_clip"),
         (tiny.wav(*tiny.sound())[:20_000], "damaged_clip"),
+        (encoded("aiff", "pcm_s16be", 16_000)[:20_000], "damaged_clip"),
+        (encoded("mp3", "mp3", 44_100)[:-3000], "damaged_clip"),
+        (encoded("mp3", "mp3", 16_000, id3v2_version="0")[:-3000], "damaged_clip"),
         (tiny.wav(*tiny.sound(0.05)), "too_short"),
         (tiny.wav(1, np.zeros(1000)), "odd_rate"),
         (tiny.wav(8000, np.zeros((1000, 9))), "too_many_channels"),

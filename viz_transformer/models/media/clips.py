@@ -1,7 +1,9 @@
 """From a recording in any common format to one channel at the rate that speech models hear."""
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from io import BytesIO
 from numbers import Real
 from os import PathLike
@@ -21,6 +23,10 @@ SLACK = 0.1  # seconds that are dropped and not refused: MP3 and AAC pad a clip 
 LOWEST_RATE, HIGHEST_RATE = 4_000, 384_000
 MAX_CHANNELS = 8
 MP3_SCRAPS = 3
+# A frame's start, then Xing's header with the flags for frames and bytes, or Fraunhofer's.
+MP3_LENGTH = re.compile(
+    rb"\0*\xff.{12,37}?(?:(?:Xing|Info)\0\0\0[\x03\x07\x0b\x0f].{4}|VBRI.{6})(.{4})", re.DOTALL
+)
 FFMPEG_OPTIONS = {
     # FFmpeg also knows playlists and scripts, which would make it open other files or URLs.
     "format_whitelist": "wav,w64,aiff,caf,flac,mp3,aac,amr,ogg,mov,matroska,asf",
@@ -83,10 +89,10 @@ def ffmpeg() -> Any:
 
 def decoded(content: bytes) -> Iterator[Floats]:
     av = ffmpeg()
-    if is_cut_wav(content):
+    if is_cut_wav(content) or is_cut_mp3(content):
         raise InputError("media.damaged_clip", "audio")
     try:
-        container = av.open(BytesIO(content), options=FFMPEG_OPTIONS, metadata_errors="ignore")
+        container = opened(content)
     except (av.FFmpegError, ValueError, OSError) as error:
         raise InputError("media.not_a_clip", "audio") from error
     with container:
@@ -98,6 +104,15 @@ def decoded(content: bytes) -> Iterator[Floats]:
             raise
         except (av.FFmpegError, ValueError, OSError) as error:
             raise InputError("media.damaged_clip", "audio") from error
+
+
+def opened(content: bytes) -> Any:
+    """Older PyAV must be told to put up with tags that are not UTF-8, and newer can't be told."""
+    begin = partial(ffmpeg().open, options=FFMPEG_OPTIONS)
+    try:
+        return begin(BytesIO(content))
+    except UnicodeDecodeError:
+        return begin(BytesIO(content), metadata_errors="ignore")
 
 
 def frames_of(container: Any) -> Iterator[Any]:
@@ -112,9 +127,18 @@ def frames_of(container: Any) -> Iterator[Any]:
 
 
 def is_cut_wav(content: bytes) -> bool:
-    """FFmpeg would play what is left. A WAV that was written live claims 1 GB or more, or 0."""
-    claimed = int.from_bytes(content[4:8], "little")
-    return content.startswith(b"RIFF") and len(content) + 1024 < claimed < 2**30
+    """FFmpeg would play what is left. A WAV or AIFF written live claims 1 GB or more, or 0."""
+    claimed = int.from_bytes(content[4:8], "little" if content[:4] == b"RIFF" else "big")
+    return content[:4] in (b"RIFF", b"FORM") and len(content) + 1024 < claimed < 2**30
+
+
+def is_cut_mp3(content: bytes) -> bool:
+    """Encoders put the length into the first frame. Without it, a cut looks like the end."""
+    start = 0
+    if content.startswith(b"ID3"):  # a tag, whose size is in four bytes of seven bits
+        start = 10 + sum(byte << 7 * place for place, byte in enumerate(content[9:5:-1]))
+    found = MP3_LENGTH.match(content, start)
+    return found is not None and len(content) - start + 1024 < int.from_bytes(found[1], "big")
 
 
 def resampled(frames: Iterable[Any]) -> Iterator[Floats]:
