@@ -1,4 +1,4 @@
-"""format2.zip holds runs that version 0.2.0 made from a zh-en that has since been replaced.
+"""format2*.zip hold runs that version 0.2.0 made from a zh-en that has since been replaced.
 
 That zh-en was a tiny one, whose config.json and tokenizer.json are in the zip too. A run named
 "…finished" is the unbroken twin of those that were stopped or interrupted at step 2 of 4.
@@ -29,8 +29,9 @@ RELEASED = migration.RELEASED
 
 @pytest.fixture(autouse=True)
 def old_runs(own_home, monkeypatch):
-    with zipfile.ZipFile(Path(__file__).with_name("format2.zip")) as archive:
-        archive.extractall(home_folder())
+    for file in Path(__file__).parent.glob("format2*.zip"):
+        with zipfile.ZipFile(file) as archive:
+            archive.extractall(home_folder())
     monkeypatch.setattr(migration, "RELEASED", home_folder() / "released")
     monkeypatch.setattr(queue, "launch", worked_here)
 
@@ -70,11 +71,12 @@ def test_every_run_opens():
         ("interrupted", "finished"),
         ("classifier", "classifier-finished"),
         ("child", "child-finished"),
+        ("latin", "latin-finished"),  # a tagger from scratch, whose cleaning removed every space
     ],
 )
-def test_a_fine_tune_resumes_to_where_the_unbroken_one_ended(name, twin):
+def test_a_run_resumes_to_where_the_unbroken_one_ended(name, twin):
     assert_alike(resumed(name), vt.load(twin, device="cpu"))
-    assert find_run(name).status().untrained_head == (name == "classifier")
+    assert find_run(name).status().untrained_head == (name in ("classifier", "latin"))
 
 
 @pytest.mark.parametrize("name", ["queued", "unsaved"])

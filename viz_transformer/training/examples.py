@@ -34,11 +34,13 @@ class Tagged:
     task: ClassVar[TrainingTask] = "tagging"
     words: tuple[str, ...]
     tags: tuple[str, ...]
+    unspaced: bool = False  # even if it is mostly in Latin letters
 
     @property
     def text(self) -> str:
         """The sentence as people would type it: Chinese has no spaces between its words."""
-        return ("" if is_unspaced("".join(self.words)) else " ").join(self.words)
+        joined = "".join(self.words)
+        return joined if self.unspaced or is_unspaced(joined) else " ".join(self.words)
 
 
 @dataclass(frozen=True)

@@ -40,4 +40,4 @@ def with_other_names(
             name = chance.choice(names[kind]) if chance.random() < 0.5 else words[start:end]
             words[start:end] = name
             tags[start:end] = [f"B-{kind}"] + [f"I-{kind}"] * (len(name) - 1)
-        yield Tagged(tuple(words), tuple(tags))
+        yield replace(example, words=tuple(words), tags=tuple(tags))

@@ -4,9 +4,7 @@ from pathlib import Path
 
 from viz_transformer.models import catalog
 from viz_transformer.models.catalog import Example
-from viz_transformer.models.checkpoint import read_description
-from viz_transformer.models.loading import is_ours
-from viz_transformer.paths import checkpoints_folder
+from viz_transformer.models.info import Info
 from viz_transformer.strings import Message
 from viz_transformer.training.runs.card import example_texts
 from viz_transformer.training.runs.folder import Run, run_of_model
@@ -22,20 +20,11 @@ def run_examples(run: Run) -> tuple[Example, ...]:
     return (probe, *(entry.examples if entry and keeps_task else ()))
 
 
-def folder_examples(folder: Path, task: str) -> tuple[Example, ...]:
-    """Its run's, or else its card's and those of a shipped model of its language."""
+def folder_examples(folder: Path, info: Info) -> tuple[Example, ...]:
+    """Its run's. Else its card's, and if it reads Chinese, those of a listed model that does."""
     if run := run_of_model(folder):
         return run_examples(run)
-    label = Message("train.card_example")
-    own = [Example(label, text) for text in example_texts(folder)[:1]]
-    alike = (
-        entry.examples
-        for entry in catalog.SHIPPED
-        if entry.task == task and reads_chinese(checkpoints_folder() / entry.name)
-    )
-    return (*own, *(next(alike, ()) if reads_chinese(folder) else ()))
-
-
-def reads_chinese(folder: Path) -> bool:
-    text = read_description(folder).get("text", {}) if is_ours(folder.name, folder) else {}
-    return str(text.get("source")).startswith("chinese")
+    own = [Example(Message("train.card_example"), text) for text in example_texts(folder)[:1]]
+    alike = catalog.model_for("chinese", info.task)
+    is_alike = info.scripts == ("chinese",) and alike.task == info.task
+    return (*own, *(alike.examples if is_alike else ()))

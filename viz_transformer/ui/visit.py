@@ -162,7 +162,7 @@ class Visit:
         if not (info := self.loaded_info):
             return ()
         folder = own_folder(self.server.offer.folders.get(self.model_name, self.model_name))
-        own = folder_examples(folder, info.task) if folder and info.inputs == ("text",) else ()
+        own = folder_examples(folder, info) if folder and info.inputs == ("text",) else ()
         return own or catalog.examples_for(self.model_name, info.task, info.inputs)
 
     @cached_property

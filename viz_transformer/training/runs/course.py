@@ -15,7 +15,7 @@ from viz_transformer.training.examples import Data
 from viz_transformer.training.learners import make_learner
 from viz_transformer.training.learners.base import Learner
 from viz_transformer.training.loop import Progress, Trainer
-from viz_transformer.training.runs import base_model, retention, samples
+from viz_transformer.training.runs import base_model, migration, retention, samples
 from viz_transformer.training.runs.errand import Errand
 from viz_transformer.training.runs.folder import Run
 from viz_transformer.training.runs.records import Moment, Point, Score, State, Status
@@ -69,7 +69,7 @@ class Course(Errand):
     ) -> None:
         super().__init__(run, status, report, stop)
         self.base = base_model.source(run)
-        self.data, self.history = run.data(), run.history()
+        self.data, self.history = migration.as_it_was_read(run, run.data()), run.history()
         # The plan that the run began with, since an older version had other defaults.
         plan = {"rehearsal": 0, **status.plan} if status.plan else {}
         self.trainer = self.new_trainer(self.data, replace(run.order.settings, **plan))

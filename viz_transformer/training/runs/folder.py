@@ -92,6 +92,10 @@ class Run:
         return stored_order(self, self.created)[1]
 
     @property
+    def format_version(self) -> int:
+        return int(self.read("run.json")["format_version"])
+
+    @property
     def trains(self) -> bool:
         return self.shrinking is None or self.shrinking.method == "distil"
 

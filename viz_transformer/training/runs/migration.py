@@ -4,12 +4,15 @@ Their checkpoint.pt holds every weight that trains, so to resume they need only 
 tokenizer. `released/` has those of the models that versions 0.1 and 0.2 shipped.
 """
 
+import json
 import shutil
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 from viz_transformer.paths import checkpoints_folder
 from viz_transformer.strings import Message
+from viz_transformer.training.examples import Data, Example, Pair, Tagged
 from viz_transformer.training.runs import base_files
 from viz_transformer.training.runs.folder import Run, run_of_model
 from viz_transformer.training.runs.storage import write_json
@@ -61,6 +64,32 @@ def migrate(run: Run, folder: Path | None, has_changed: bool) -> None:
     elif folder and can_start_over(run, folder):
         start_over(run)
         base_files.keep(folder, run.folder)
+
+
+def as_it_was_read(run: Run, data: Data) -> Data:
+    """Cleaning for Chinese used to remove the spaces between Latin words too.
+
+    With them the run would make another vocabulary, which its checkpoint would not fit.
+    """
+    if run.format_version >= 3:
+        return data
+    settings = run.order.settings
+    sides: dict[str, str] = {"source": settings.source_cleaning, "target": settings.target_cleaning}
+    if run.base_name:  # a trained model keeps its own cleaning
+        config = json.loads((run.base_copy / "config.json").read_bytes()) if run.base_copy else {}
+        sides = config.get("text") or {}
+    source, target = (sides.get(side, "").startswith("chinese") for side in ("source", "target"))
+
+    def unspaced(example: Example) -> Example:
+        if target and isinstance(example, Pair):
+            example = replace(example, target="".join(example.target.split()))
+        if source and isinstance(example, Tagged):
+            return Tagged(tuple("".join(w.split()) for w in example.words), example.tags, True)
+        if source and not isinstance(example, Tagged):
+            return replace(example, text="".join(example.text.split()))
+        return example
+
+    return Data([*map(unspaced, data.train)], [*map(unspaced, data.dev)])
 
 
 def untrained(released: Path, scratch: Path) -> Path:

@@ -21,7 +21,7 @@ def known_kinds() -> dict[str, Callable[..., Any]]:
     kinds = [*vars(records).values(), *vars(examples).values(), Settings, Token]
     return {k.__name__: k for k in kinds if isinstance(k, type) and is_dataclass(k)} | {
         "Message": lambda key, values: Message(key, **values),
-        "Tagged": lambda words, tags: examples.Tagged(tuple(words), tuple(tags)),
+        "Tagged": lambda words, tags, **rest: examples.Tagged(tuple(words), tuple(tags), **rest),
     }
 
 

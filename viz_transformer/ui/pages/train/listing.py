@@ -45,9 +45,8 @@ def run_row(visit: Visit, run: Run, status: Status) -> list[Text | Block]:
         score = wording.latest_headline(run)
     except InputError:  # opening the run says what is damaged
         score = None
-    link = Button(run.name, address_of(visit, run), style="link")
-    mark = Paragraph(Message("runs.published"), "label") if run.published_flag.exists() else None
-    return [Group("row", [link, mark]), state, score or ""]
+    mark = Message("runs.published") if run.published_flag.exists() else ""
+    return [Button(run.name, address_of(visit, run), style="link", detail=mark), state, score or ""]
 
 
 def name_for(visit: Visit, run: Run) -> Text:
