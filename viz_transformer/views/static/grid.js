@@ -93,6 +93,7 @@ export function create(app, frame) {
     if (listening) return;
     listening = true;
     element.on("plotly_hover", explain);
+    element.on("plotly_click", explain); // a finger never hovers
     element.on("plotly_unhover", () => ((pointed = null), tooltip(element)));
     element.on("plotly_relayout", zoomed);
     element.on("plotly_doubleclick", () => (showAll(), draw(...size)));
