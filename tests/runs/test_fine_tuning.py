@@ -88,6 +88,21 @@ def test_rehearsal_holds_a_model_to_what_it_said(small_translator):
     assert drifts[1] < drifts[0] / 3
 
 
+@pytest.mark.parametrize(
+    ("name", "examples", "rehearses"),
+    [
+        ("intent-zh", [Labelled("叫醒我", "alarm_set"), Labelled("冷吗", "weather_query")], True),
+        ("intent-zh", [Labelled("很好", "好评"), Labelled("很慢", "差评")], False),
+        ("ner-zh", [Tagged(("鲁迅", "来了"), ("B-PER", "O"))], True),
+        ("shakespeare", [Passage("Call me Ishmael.")], False),
+    ],
+)
+def test_a_classifier_or_tagger_rehearses_if_it_keeps_its_labels(name, examples, rehearses):
+    trainer = Trainer(Data(examples, examples), Settings(name), "cpu")
+    trainer.advance(1)
+    assert bool(trainer.rehearsal and trainer.rehearsal.loss(1) > 0) == rehearses
+
+
 def test_a_taught_text_is_not_rehearsed_and_no_rehearsed_text_is_scored(small_translator):
     pool = everyday.pairs("rehearsal.tsv", to_chinese=False)
     data = Data([replace(pool[0], target="Something else.")], ALIKE, Data(ALIKE, ALIKE))

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import ClassVar, Literal
 
 TrainingTask = Literal["translation", "classification", "tagging", "language_model"]
@@ -34,7 +34,7 @@ class Tagged:
     task: ClassVar[TrainingTask] = "tagging"
     words: tuple[str, ...]
     tags: tuple[str, ...]
-    unspaced: bool = False  # even if it is mostly in Latin letters
+    unspaced: bool = field(default=False, kw_only=True)  # even if it is mostly in Latin letters
 
     @property
     def text(self) -> str:

@@ -13,7 +13,7 @@ from torch import Tensor
 from viz_transformer.training import losses
 from viz_transformer.training.batches import Shuffled
 from viz_transformer.training.builtin.everyday import everyday_pairs
-from viz_transformer.training.examples import Data, Example
+from viz_transformer.training.examples import Data, Example, Labelled, Tagged
 from viz_transformer.training.learners.base import Learner
 from viz_transformer.training.learners.own import OwnLearner
 from viz_transformer.training.precision import mixed_precision
@@ -25,10 +25,10 @@ BATCH_SIZE = 32
 
 
 def can_rehearse(learner: Learner, settings: Settings) -> bool:
-    """Sentences are at hand for our trained translators between Chinese and English."""
-    if not isinstance(learner, OwnLearner) or learner.task != "translation":
+    """A language model does not: it is fine-tuned so that it writes otherwise."""
+    if not isinstance(learner, OwnLearner) or learner.task == "language_model":
         return False
-    is_as_trained = learner.start == "shipped" and settings.vocabulary_size is None
+    is_as_trained = not learner.untrained_head and settings.vocabulary_size is None
     return is_as_trained and everyday_pairs(learner.text) is not None
 
 
@@ -54,5 +54,14 @@ class Rehearsal:
 def rehearsed(learner: Learner, data: Data) -> Sequence[Example]:
     """Not a text that the new examples teach, perhaps with another answer."""
     everyday = everyday_pairs(learner.text) if isinstance(learner, OwnLearner) else None
-    known = [e for part in (everyday, data.earlier) if part for e in part.train]
+    known = [of_task(learner, example) for example in everyday.train] if everyday else []
+    known += data.earlier.train if data.earlier else []
     return unseen(known, data.train) or known
+
+
+def of_task(learner: Learner, pair: Example) -> Example:
+    """Any label will do, since only the model's earlier probabilities are learnt from."""
+    if learner.task == "classification":
+        return Labelled(pair.text, learner.labels[0])
+    words = tuple(pair.text.split())
+    return Tagged(words, ("O",) * len(words)) if learner.task == "tagging" else pair

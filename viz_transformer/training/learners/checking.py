@@ -24,11 +24,24 @@ def check_model(
     `folder` is None for a model from scratch, and for one that is not downloaded yet.
     """
     name = settings.model
-    enough(labels)
-    if settings.rehearsal and not (task == "translation" and has_everyday_pairs(name, folder)):
-        raise InputError("training.cannot_rehearse", "rehearsal")
-    if name not in (*PRESETS, "lstm") and not (folder and is_ours(name, folder)):
-        return check_hub_model(settings, folder, task, labels)
+    is_own = name in (*PRESETS, "lstm") or (folder and is_ours(name, folder))
+    check = check_own_model if is_own else check_hub_model
+    keeps_task = check(settings, folder, task, enough(labels))
+    if settings.rehearsal and not (keeps_task and is_own and has_sentences(folder, task)):
+        raise InputError("training.cannot_rehearse", "rehearsal", name="rehearsal")
+    return keeps_task
+
+
+def has_sentences(folder: Path | None, task: TrainingTask) -> bool:
+    if folder is None or task == "language_model":
+        return False
+    return everyday_pairs(TextSettings(**read_description(folder)["text"])) is not None
+
+
+def check_own_model(
+    settings: Settings, folder: Path | None, task: TrainingTask, labels: list[str]
+) -> bool:
+    name = settings.model
     if settings.lora:
         raise InputError("training.lora_needs_hub", "lora")
     if name == "lstm" and task == "translation":
@@ -41,11 +54,6 @@ def check_model(
     with reading(folder / "config.json"):
         architecture, known = described["network"]["architecture"], described["text"]["labels"]
     return shipped.head_fits(name, architecture, known, task, labels)
-
-
-def has_everyday_pairs(name: str, folder: Path | None) -> bool:
-    text = read_description(folder).get("text") if folder and is_ours(name, folder) else None
-    return bool(text and everyday_pairs(TextSettings(**text)))
 
 
 def check_hub_model(

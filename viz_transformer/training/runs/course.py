@@ -151,7 +151,8 @@ class Course(Errand):
             self.record_point()
         self.record_moment(last=True)
         self.history.after = self.score(None) if trainer.step else None
-        self.record_retention()
+        if trainer.step:
+            self.record_retention()
         self.status.seconds_left = None
         self.tell("saving")
         if not trainer.finished:

@@ -84,7 +84,8 @@ def as_it_was_read(run: Run, data: Data) -> Data:
         if target and isinstance(example, Pair):
             example = replace(example, target="".join(example.target.split()))
         if source and isinstance(example, Tagged):
-            return Tagged(tuple("".join(w.split()) for w in example.words), example.tags, True)
+            words = tuple("".join(word.split()) for word in example.words)
+            return Tagged(words, example.tags, unspaced=True)
         if source and not isinstance(example, Tagged):
             return replace(example, text="".join(example.text.split()))
         return example

@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 
+from viz_transformer.models.catalog import shipped_names
 from viz_transformer.models.scripts import Script, script_shares
 from viz_transformer.training.examples import Data, Pair, TrainingTask
 
 TEXTS_READ = 200
+MOST_FOR_THE_HUB = 5000  # examples; on a CPU, a Hub model would need hours for more
 
 # (task, the script of its texts, that of its targets)
 FITTING: dict[tuple[TrainingTask, Script | None, Script | None], str] = {
@@ -16,7 +18,7 @@ FITTING: dict[tuple[TrainingTask, Script | None, Script | None], str] = {
     ("classification", "chinese", None): "intent-zh",
     ("classification", "latin", None): "en-zh",  # its encoder has read English
     ("tagging", "chinese", None): "ner-zh",
-    ("tagging", "latin", None): "en-zh",
+    ("tagging", "latin", None): "dslim/bert-base-NER",
     ("language_model", "latin", None): "shakespeare",
 }
 
@@ -25,7 +27,8 @@ def proposed_model(data: Data) -> str | None:
     """None where no model knows the language, as with digits, or Chinese running text."""
     examples = data.train[:: max(1, len(data.train) // TEXTS_READ)]
     targets = [example.target for example in examples if isinstance(example, Pair)]
-    return FITTING.get((data.task, script_of([e.text for e in examples]), script_of(targets)))
+    model = FITTING.get((data.task, script_of([e.text for e in examples]), script_of(targets)))
+    return None if model not in shipped_names() and len(data.train) > MOST_FOR_THE_HUB else model
 
 
 def script_of(texts: Sequence[str]) -> Script | None:

@@ -22,7 +22,7 @@ from viz_transformer.training.shrinking import sets
 from viz_transformer.training.splitting import unseen
 
 MOST_EXAMPLES = 200
-MOST_UNANSWERED = 50
+MOST_SLOW = 50  # for a Hugging Face model
 CONTINUATIONS = 3
 
 
@@ -57,10 +57,11 @@ def known_sets(model: Model, data: Data) -> Iterator[tuple[Text, Sequence[Exampl
 
 
 def first_check(learner: Learner, model: Model, source: Text, given: Sequence[Example]) -> Check:
-    examples = sets.in_models_words(model, spread(sets.sample(given), MOST_EXAMPLES))
+    most = MOST_EXAMPLES if isinstance(model, OwnModel) else MOST_SLOW
+    examples = sets.in_models_words(model, spread(sets.sample(given), most))
     data = Data(examples, examples)
     if not sets.answers_fit(model, data):
-        asked = [Sample(example.text, "") for example in spread(examples, MOST_UNANSWERED)]
+        asked = [Sample(example.text, "") for example in examples]
         outputs = samples.outputs(model, asked)
         shown = [replace(sample, wanted=o) for sample, o in zip(asked, outputs, strict=True)]
         return Check(source, [], shown, "agreement", Attempt(100, outputs, [100] * len(outputs)))
