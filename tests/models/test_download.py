@@ -14,6 +14,7 @@ from huggingface_hub import constants
 import viz_transformer as vt
 from tests.models import tiny
 from tests.refusals import refused
+from viz_transformer.cli import main
 from viz_transformer.models import loading
 from viz_transformer.models.hub import download, endpoint
 
@@ -27,7 +28,12 @@ class StandIn(BaseHTTPRequestHandler):
         path, folder = urlsplit(self.path).path, self.server.folder
         self.server.requests.append((self.command, path.rpartition("/")[2]))
         self.server.tokens.append(self.headers["Authorization"])
-        if path.startswith("/api/models/someone/tiny"):
+        self.commit = COMMIT
+        if "step1000" in path or "refs%2Fpr%2F1" in path:
+            self.commit, folder = "b" * 40, folder.with_name("early")
+        if "step7" in path:
+            self.reply(404, b"", "RevisionNotFound")
+        elif path.startswith("/api/models/someone/tiny"):
             sizes = {
                 file.name: file.stat().st_size for file in folder.iterdir()
             } | self.server.sizes
@@ -46,7 +52,7 @@ class StandIn(BaseHTTPRequestHandler):
         self.send_response(status)
         self.send_header("Content-Length", str(len(body)))
         self.send_header("ETag", hashlib.sha256(body).hexdigest())
-        self.send_header("X-Repo-Commit", COMMIT)
+        self.send_header("X-Repo-Commit", self.commit)
         if error:
             self.send_header("X-Error-Code", error)
         self.end_headers()
@@ -142,7 +148,28 @@ def test_other_forms_of_weights(hub, form):
     torch.testing.assert_close(loaded.state_dict(), hub.network.state_dict())
 
 
+@pytest.mark.parametrize(
+    ("name", "shown"),
+    [
+        ("someone/tiny@step1000", "tiny@step1000"),
+        ("https://huggingface.co/someone/tiny/tree/step1000", "tiny@step1000"),
+        ("https://hf.co/someone/tiny/blob/refs%2Fpr%2F1/config.json", "tiny@refs%2Fpr%2F1"),
+    ],
+)
+def test_a_revision_is_fetched_kept_apart_and_named(hub, tmp_path, monkeypatch, name, shown):
+    tiny.save(tmp_path / "early", "bert", num_hidden_layers=1)
+    assert vt.load("https://huggingface.co/someone/tiny/tree/main").info.name == "tiny"
+    assert loading.needs_download(name)
+    assert main(["fetch", name, "--to", str(tmp_path / "stick")]) == 0
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "stick"))
+    assert loading.needs_download("someone/tiny") and not loading.needs_download(name)
+    trace = vt.load(name).trace(tiny.TEXT)
+    assert (trace.model, trace.shapes["encoder"][0]) == (shown, 1)
+
+
 def test_misspelt(hub):
+    for revision in ("step7", "../..", ""):
+        assert refusal(f"someone/tiny@{revision}") == "hub.no_such_revision"
     assert refusal("someone/tinny") == "hub.not_found"
 
 

@@ -41,7 +41,7 @@ def write_space(folder: Path, title: str, models: Sequence[str], for_zero_gpu: b
     written = {
         "app.py": APP.format(options=json.dumps([f"--model={name}" for name in models])),
         "requirements.txt": "\n".join([*requirements(for_zero_gpu), ""]),
-        "README.md": card(title, [name for name in models if "/" in name]),
+        "README.md": card(title, [name.partition("@")[0] for name in models if "/" in name]),
         "LICENSE": licence(),
     }
     for file, content in written.items():

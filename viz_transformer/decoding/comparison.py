@@ -11,7 +11,9 @@ from viz_transformer.strings import Message
 
 Verdict = Literal["agree", "likelier", "length", "pruned", "gave_up"]
 
-HAN = re.compile("[\u3400-\u9fff]")
+HAN = re.compile("[\u2e80-\u9fff\uf900-\ufaff\uff00-\uffef\U00020000-\U0003ffff]")
+# Kana, Thai, Lao, Burmese and Khmer have no spaces either, and the Chinese tokenizer splits none.
+OTHER_UNSPACED = re.compile("[\u3041-\u30fa\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff]")
 
 
 def verdict(result: Decoding) -> Verdict:
@@ -136,10 +138,16 @@ class Quality(NamedTuple):
     bleu: float
 
 
+def bleu_tokenizer(references: str) -> str:
+    """BLEU counts words. Where no spaces mark them, it counts characters."""
+    if 20 * len(OTHER_UNSPACED.findall(references)) > len(references):
+        return "char"
+    return "zh" if 5 * len(HAN.findall(references)) >= len(references) else "13a"
+
+
 def quality(text: str, reference: str) -> Quality:
-    """Sentence-level chrF and BLEU, 0 to 100. Chinese has no spaces, so BLEU counts characters."""
+    """Sentence-level chrF and BLEU, 0 to 100."""
     import sacrebleu  # a tenth of a second that only those with a reference should wait for
 
-    tokenize = "zh" if HAN.search(reference) else "13a"
-    bleu = sacrebleu.sentence_bleu(text, [reference], tokenize=tokenize)
+    bleu = sacrebleu.sentence_bleu(text, [reference], tokenize=bleu_tokenizer(reference))
     return Quality(sacrebleu.sentence_chrf(text, [reference]).score, bleu.score)

@@ -83,8 +83,11 @@ class Model(Limits, ABC):
         """Greedy and beam search side by side, for the models that write text."""
         raise InputError("decoding.cannot_write", "model", model=self.info.name)
 
-    def in_language(self, language: str) -> "Model":
-        """For Whisper: the same model, told the spoken language so that it need not guess."""
+    def in_language(self, language: str = "", target: str = "") -> "Model":
+        """The same model, told its input's language: Whisper, or a multilingual translator.
+
+        The latter also takes the `target` language.
+        """
         raise InputError("media.no_languages", "language", model=self.info.name)
 
     def trace(

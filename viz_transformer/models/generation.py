@@ -5,7 +5,7 @@ from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
-from typing import Any, ClassVar
+from typing import Any
 
 from viz_transformer.decoding.beam import beam_search
 from viz_transformer.decoding.contest import Contest
@@ -18,6 +18,7 @@ from viz_transformer.decoding.settings import LONGEST_OUTPUT, Settings
 from viz_transformer.decoding.step import Stepper
 from viz_transformer.errors import InputError
 from viz_transformer.models.base import Model, Run
+from viz_transformer.models.limits import text_list
 from viz_transformer.models.notes import wrong_script
 from viz_transformer.models.recorder import Recorder
 from viz_transformer.models.tasks import next_token_run, translation_run
@@ -36,7 +37,7 @@ def chosen_search(rules: Rules, settings: Settings) -> Search:
 
 
 class Generator(Model):
-    pads: ClassVar[bool] = True  # False: only equally long inputs can share a batch
+    pads = True  # False: only equally long inputs can share a batch
 
     @property
     @abstractmethod
@@ -102,7 +103,7 @@ class Generator(Model):
 
     def predict(self, texts: Sequence[str], beams: int = 1, **settings: Any) -> list[str]:
         """The best translation or continuation of each text. Settings are those of `decode`."""
-        inputs = [self.input_ids(text) for text in ([texts] if isinstance(texts, str) else texts)]
+        inputs = [self.input_ids(text) for text in text_list(texts)]
         return [self.output_text(ids) for ids in self.write(inputs, Settings(beams, **settings))]
 
     def write(self, inputs: Sequence[Ids], settings: Settings) -> list[Ids]:

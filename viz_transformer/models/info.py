@@ -24,6 +24,8 @@ class Info:
     inputs: tuple[Literal["text", "image", "audio"], ...] = ("text",)
     removed: tuple[Head, ...] = ()  # pruned away; `stacks` still counts them
     scripts: tuple[Script, ...] | None = None  # that it reads; None if only its tokens can tell
+    languages: tuple[str, ...] = ()  # the codes that a multilingual translator knows
+    translates: tuple[str, str] = ("", "")  # and the two of them that it is set to
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,8 @@
 """What a model refuses before it runs: the wrong input, too long a text, too large a trace."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 from viz_transformer.errors import InputError
 from viz_transformer.models.info import Info, Intermediates
@@ -18,6 +19,17 @@ def check_is_text(text: object, field: str = "text") -> None:
     """An empty cell of a data frame arrives as None or NaN."""
     if not isinstance(text, str):
         raise InputError("errors.not_text", field, name=field, kind=type(text).__name__)
+
+
+def text_list(texts: Any) -> list[Any]:
+    """One text, or many. Looping over a table would give the names of its columns."""
+    if isinstance(texts, str):
+        return [texts]
+    if isinstance(texts, Mapping) or hasattr(texts, "columns"):
+        raise InputError("errors.table_of_texts", "text", kind=type(texts).__name__)
+    if not isinstance(texts, Iterable):
+        check_is_text(texts)
+    return list(texts)
 
 
 class Limits:

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote, unquote
 
 from viz_transformer.errors import InputError
 from viz_transformer.models.archives import unpacked
@@ -19,7 +20,9 @@ from viz_transformer.paths import checkpoints_folder, home_folder
 __all__ = ["download", "load", "local_folder", "needs_download", "shipped_names", "wrap"]
 
 HUB_ID = re.compile(r"(?!.*(--|\.\.|\.git$))\w([\w.-]{0,94}\w)?/\w([\w.-]{0,94}\w)?", re.ASCII)
-HUB_PAGE = re.compile(r"^https://(huggingface\.co|hf\.co|hf-mirror\.com)/([^/]+/[^/?#]+).*")
+HUB_PAGE = re.compile(r"^https://(huggingface\.co|hf\.co|hf-mirror\.com)/([^/]+/[^/?#]+)(.*)")
+REVISION_PAGE = re.compile(r"/(?:tree|blob|resolve|commit)/(refs/pr/\d+|[^/?#]+)")
+REVISION = re.compile(r"(?!.*\.\.)\w[\w./+-]{0,199}", re.ASCII)
 # The Hub's oldest models are known by names without an owner.
 OWNERS = {
     "albert-": "albert",
@@ -117,14 +120,20 @@ def own_folder(name: str | Path) -> Path | None:
 
 
 def hub_id(name: str | Path) -> str:
-    typed = HUB_PAGE.sub(r"\2", str(name).strip())
+    """owner/name, and after an @ any revision but main. Its slashes are written %2F."""
+    typed, at, revision = str(name).strip().partition("@")
+    if page := HUB_PAGE.match(str(name).strip()):
+        typed, named = page[2], REVISION_PAGE.match(page[3])
+        at, revision = ("@", named[1]) if named else ("", "")
     known = {entry.name.rpartition("/")[2]: entry.name for entry in entries()}
     owner = next((OWNERS[start] for start in OWNERS if typed.startswith(start)), None)
     repository = known.get(typed) or (f"{owner}/{typed}" if owner and "/" not in typed else typed)
     if isinstance(name, str) and HUB_ID.fullmatch(repository):
-        return repository
+        if at and not REVISION.fullmatch(revision := unquote(revision)):
+            raise InputError("hub.no_such_revision", "model", model=str(name)[:200])
+        return repository if revision in ("", "main") else f"{repository}@{quote(revision, '')}"
     if isinstance(name, Path) or re.search(r"[/\\]|\.zip$", typed):
-        raise InputError("hub.no_such_folder", "model", model=typed[:200])
+        raise InputError("hub.no_such_folder", "model", model=f"{typed}{at}{revision}"[:200])
     likely = get_close_matches(typed[:200], known) or known
     raise InputError("errors.unknown_model", "model", model=typed[:200], models=", ".join(likely))
 

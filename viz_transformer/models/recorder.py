@@ -12,6 +12,14 @@ from viz_transformer.errors import InputError
 from viz_transformer.nn import Point
 from viz_transformer.trace import Head, Stack, Token, check_head
 
+# A model may lack some: only T5 has a bias. The weights and the mask are kept in any case.
+POINTS = (
+    *("embeddings", "positions", "input", "attention_input", "q", "k", "v", "scores", "scale"),
+    *("scaled", "bias", "mask", "masked", "weights", "heads", "joined", "attention_output"),
+    *("after_attention", "feed_forward_input", "feed_forward_hidden", "feed_forward_output"),
+    *("output", "pooled", "logits"),
+)
+
 
 class Recorder:
     """Made anew for every call, so that nothing is shared between users of one model."""
@@ -24,6 +32,10 @@ class Recorder:
     ) -> None:
         self.shapes = stacks
         self.capture = {capture} if isinstance(capture, str) else capture
+        for name in self.capture if isinstance(self.capture, Collection) else ():
+            if name not in POINTS:
+                known = ", ".join(POINTS)
+                raise InputError("errors.no_such_point", "capture", name=name, names=known)
         self.alone = False  # True if no other observer could keep a tensor that it is shown
         try:
             self.ablated = tuple(sorted({Head(*head) for head in ablate}))

@@ -10,6 +10,7 @@ from torch import Tensor
 from viz_transformer.decoding.contest import CHARACTER_BYTES
 from viz_transformer.models.base import PREDICT_BATCH, Model, Run
 from viz_transformer.models.entities import entities
+from viz_transformer.models.limits import text_list
 from viz_transformer.models.recorder import Recorder
 from viz_transformer.strings import Message
 from viz_transformer.trace import Answer, Outcome, Stack, Token
@@ -116,12 +117,16 @@ class Labeller(Model):
     def batch_size(self, longest: int) -> int:
         return max(1, min(PREDICT_BATCH, PREDICT_TOKENS // longest))
 
+    def ignores_padding(self, short: Sequence[Token], long: Sequence[Token]) -> bool:
+        """Whether `short` gets the same answer in a batch with `long` as alone."""
+        return True
+
     def replay_size(self, longest: int) -> int:
         return self.batch_size(longest)
 
     @torch.inference_mode()
     def answers(self, texts: Sequence[str], pairs: Sequence[str] = ()) -> list[Answer]:
-        texts = [texts] if isinstance(texts, str) else texts
+        texts = text_list(texts)
         rows = list(map(self.read, texts, pairs) if pairs else map(self.read, texts))
         # Texts of like length go together, so that little of a batch is padding.
         waiting = sorted(range(len(rows)), key=lambda index: -len(rows[index]))
@@ -129,6 +134,9 @@ class Labeller(Model):
         while len(found) < len(rows):
             size = self.batch_size(len(rows[waiting[len(found)]]))
             chosen = waiting[len(found) : len(found) + size]
+            longest, shortest = rows[chosen[0]], rows[chosen[-1]]
+            if len(shortest) < len(longest) and not self.ignores_padding(shortest, longest):
+                chosen = [index for index in chosen if len(rows[index]) == len(longest)]
             batch = [rows[index] for index in chosen]
             answers = map(self.answer, batch, self.logits(batch).cpu())
             found.update(zip(chosen, answers, strict=True))

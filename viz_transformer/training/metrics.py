@@ -6,7 +6,7 @@ from statistics import fmean
 
 from sacrebleu.metrics import BLEU, CHRF
 
-from viz_transformer.training.examples import is_unspaced
+from viz_transformer.decoding.comparison import bleu_tokenizer
 
 LEADING = {
     "translation": "bleu",
@@ -17,8 +17,7 @@ LEADING = {
 
 
 def translation_metrics(written: Sequence[str], wanted: Sequence[str]) -> dict[str, float]:
-    # BLEU counts words, and Chinese has no spaces to find them by, so there it counts characters.
-    tokenizer = "zh" if is_unspaced("".join(wanted)) else "13a"
+    tokenizer = bleu_tokenizer("".join(wanted))
     # Without effective_order, perfect answers would score 0 when none has four words.
     bleu = BLEU(tokenize=tokenizer, force=True, effective_order=True)
     same = [a.split() == b.split() for a, b in zip(written, wanted, strict=True)]

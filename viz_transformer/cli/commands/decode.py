@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import viz_transformer as vt
+from viz_transformer.cli.languages import add_language_options, in_languages
 from viz_transformer.strings import Message, Text, render
 
 if TYPE_CHECKING:
@@ -32,7 +33,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--model", help="a shipped name, run, folder or Hub id (default zh-en, or whisper-tiny)"
     )
-    parser.add_argument("--spoken", help="the clip's language, such as zh; default: detect it")
+    add_language_options(parser)
     for name, (kind, description) in SETTINGS.items():
         parser.add_argument(f"--{name.replace('_', '-')}", type=kind, help=description)
     parser.add_argument("--reference", help="a good output, for chrF and BLEU")
@@ -57,7 +58,7 @@ def run(arguments: Namespace) -> None:
     clip = arguments.audio and read_clip(arguments.audio)
     name = arguments.model or default_model(text=True, image=False, audio=bool(clip))
     model = vt.load(name, device=arguments.device)
-    model = model.in_language(arguments.spoken) if arguments.spoken else model
+    model = in_languages(model, arguments)
     result = model.decode(arguments.text or "", audio=clip, **given)
     if arguments.output:
         export.save_picture(search_tree(result), arguments.output, arguments.lang)

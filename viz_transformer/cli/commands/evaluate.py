@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 import viz_transformer as vt
 from viz_transformer.cli.data_options import TASKS, add_data_options, read_data
+from viz_transformer.cli.languages import add_language_options, in_languages
 from viz_transformer.errors import InputError
 from viz_transformer.strings import Language, Message, Text, render
 
@@ -21,6 +22,7 @@ WIDTHS = (1, 2, 4, 8)
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--model", required=True, help="a shipped name, run, folder or Hub id")
     add_data_options(parser)
+    add_language_options(parser)
     parser.add_argument("--beams", type=int, nargs="+", metavar="K", help="default: 1 2 4 8")
     parser.add_argument("--rows", type=int, metavar="N", help="use N examples, spread evenly")
     parser.add_argument(
@@ -36,11 +38,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     from viz_transformer.training.learners import as_learner
+    from viz_transformer.training.matching import relabelled
     from viz_transformer.training.scoring import Scorer, spread
     from viz_transformer.training.widths import CONTINUED_TOKENS, PROMPTS, try_widths
 
     check_options(arguments)
-    model = vt.load(arguments.model, device=arguments.device)
+    model = in_languages(vt.load(arguments.model, device=arguments.device), arguments)
     name, task = model.info.name, model.info.task
     writes = task in ("translation", "language_model")
     if not writes and (arguments.beams or arguments.output):
@@ -48,10 +51,12 @@ def run(arguments: Namespace) -> None:
     if task in TASKS:  # a file of short targets, say, looks like one of labels
         arguments.task = arguments.task or task
     found = read_data(arguments)
-    examples = spread(found.examples, arguments.rows)
-    scorer, count = Scorer(as_learner(model, found.task), examples), len(examples)
+    learner = as_learner(model, found.task)
+    examples, notes = relabelled(found.examples, learner.labels)
+    examples = spread(examples, arguments.rows)
+    scorer, count = Scorer(learner, examples), len(examples)
     heading = Message("training.scored", model=name, task=Message(f"training.{task}"), count=count)
-    notes = list(scorer.notes)
+    notes += [*scorer.notes, *(model.info.notes if model.info.languages else ())]
     if task == "language_model":
         notes.append(Message("training.continued", prompts=PROMPTS, tokens=CONTINUED_TOKENS))
     scores = {"loss": scorer.loss()} if task == "translation" else scorer.score().with_loss()

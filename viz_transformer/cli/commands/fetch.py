@@ -32,7 +32,7 @@ def run(arguments: Namespace) -> None:
     for repository in repositories:
         snapshot = fetch(repository)
         if arguments.to:
-            copy_model(snapshot, arguments.to)
+            copy_model(repository, snapshot, arguments.to)
         print(Message("deploy.fetched", model=repository), flush=True)
     if arguments.to and repositories:
         print(Message("deploy.take_along", folder=arguments.to))
@@ -52,16 +52,18 @@ def fetch(repository: str) -> Path:
         return download(repository, show)
 
 
-def copy_model(snapshot: Path, cache: Path) -> None:
+def copy_model(repository: str, snapshot: Path, cache: Path) -> None:
     """In the layout of the Hub's cache, but without its links, which a USB stick can't hold."""
     from viz_transformer.models.hub import files
+    from viz_transformer.models.hub.download import located
 
     present = {path.name for path in snapshot.iterdir()}
     entry = files.weights_entry(present) or ""
     wanted = {*files.SETTINGS, *files.tokenizer_files(present), entry}
     wanted.update(files.weight_files(snapshot, entry))
+    revision = located(repository)["revision"] or "main"
     model = cache / snapshot.parent.parent.name
-    copy, reference = model / "snapshots" / snapshot.name, model / "refs" / "main"
+    copy, reference = model / "snapshots" / snapshot.name, model / "refs" / revision
     if copy.resolve() == snapshot.resolve():
         return
     try:

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import fields
 from pathlib import Path
 
+from viz_transformer.cli.languages import add_language_options, in_languages
 from viz_transformer.errors import InputError
 from viz_transformer.strings import Message
 
@@ -14,7 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("text", nargs="?", help="for CLIP: captions, one a line")
     parser.add_argument("--image", type=Path, help="a photo, for ViT, DINOv2, DETR or CLIP")
     parser.add_argument("--audio", type=Path, help="up to 30 seconds of speech, for Whisper")
-    parser.add_argument("--spoken", help="the clip's language, such as zh; default: detect it")
+    add_language_options(parser)
     parser.add_argument(
         "--sentences", type=Path, help="a text file; each line gets a numbered file"
     )
@@ -60,7 +61,7 @@ def run(arguments: argparse.Namespace) -> None:
     names = [field.name for kind in (Selection, FileOptions) for field in fields(kind)]
     options = {name: value for name in names if (value := getattr(arguments, name, None))}
     model = load(arguments.model or default_model(bool(texts), bool(arguments.image), bool(clip)))
-    model = model.in_language(arguments.spoken) if arguments.spoken else model
+    model = in_languages(model, arguments)
     others = {"pair": arguments.pair, "target": arguments.target, "image": arguments.image}
 
     def save(text: str, path: Path) -> Path:

@@ -7,6 +7,7 @@ from concurrent.futures import Future
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 import huggingface_hub as hub
 from huggingface_hub import constants, errors
@@ -21,9 +22,15 @@ Progress = Callable[[int, int], None]  # (bytes done, bytes in all)
 PATIENCE = 6.0  # seconds for the Hub's first answer
 
 
+def located(repository: str) -> dict[str, Any]:
+    """owner/name@revision as huggingface_hub's arguments."""
+    name, _, revision = repository.partition("@")
+    return {"repo_id": name, "revision": unquote(revision) or None}
+
+
 def cached_folder(repository: str) -> Path | None:
     """The whole model in the cache, if it is there. Sends no request."""
-    config = hub.try_to_load_from_cache(repository, "config.json")
+    config = hub.try_to_load_from_cache(**located(repository), filename="config.json")
     if isinstance(config, str) and files.is_complete(Path(config).parent):
         return Path(config).parent
     return None
@@ -63,7 +70,7 @@ def listing(repository: str) -> list[Any]:
         try:
             answer.set_result(
                 hub.HfApi(token=endpoint.token()).model_info(
-                    repository, files_metadata=True, timeout=PATIENCE
+                    **located(repository), files_metadata=True, timeout=PATIENCE
                 )
             )
         except Exception as error:
@@ -86,7 +93,7 @@ def check_config(repository: str, folder: Path) -> None:
 
 def remote_size(repository: str, name: str) -> int:
     """Mirrors may list files without their sizes."""
-    address = hub.hf_hub_url(repository, name)
+    address = hub.hf_hub_url(**located(repository), filename=name)
     return hub.get_hf_file_metadata(address, token=endpoint.token(), timeout=PATIENCE).size or 0
 
 
@@ -101,7 +108,11 @@ def fetch_files(repository: str, sizes: dict[str, int], progress: Progress | Non
 
 
 def fetch_file(repository: str, name: str, bar: Any = None) -> Path:
-    return Path(hub.hf_hub_download(repository, name, token=endpoint.token(), tqdm_class=bar))
+    return Path(
+        hub.hf_hub_download(
+            **located(repository), filename=name, token=endpoint.token(), tqdm_class=bar
+        )
+    )
 
 
 def progress_bar(progress: Progress, before: int, size: int, total: int) -> type:
@@ -148,6 +159,8 @@ def refusal(repository: str, error: errors.HfHubHTTPError) -> InputError:
                 "hub.gated_on_mirror", "model", model=repository, address=endpoint.host()
             )
         return InputError("hub.gated", "model", model=repository)
+    if isinstance(error, errors.RevisionNotFoundError):
+        return InputError("hub.no_such_revision", "model", model=repository)
     status = error.response.status_code
     if status in (401, 404):  # the Hub does not tell a private model from a missing one
         return InputError("hub.not_found", "model", model=repository)

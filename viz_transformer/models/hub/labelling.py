@@ -12,6 +12,8 @@ from viz_transformer.errors import InputError
 from viz_transformer.models.base import Run
 from viz_transformer.models.entities import word_entities
 from viz_transformer.models.hub.base import HubModel
+from viz_transformer.models.hub.survey import CLOSE
+from viz_transformer.models.limits import text_list
 from viz_transformer.models.recorder import Recorder
 from viz_transformer.models.tasks import (
     OUTCOMES_SHOWN,
@@ -28,6 +30,8 @@ LONGEST_SPAN = 30  # tokens
 
 
 class HubLabeller(HubModel, Labeller):
+    is_blind_to_padding: bool | None = None  # found out when a batch first needs some
+
     def run(
         self, tokens: list[Token], target: str | Sequence[int] | None, recorder: Recorder
     ) -> Run:
@@ -47,6 +51,15 @@ class HubLabeller(HubModel, Labeller):
         # A decoder finds the end of its text by the padding id, which GPT-2 and Llama lack.
         padded = getattr(self.network.config, "pad_token_id", None) == self.pad_id
         return super().batch_size(longest) if padded or "decoder" not in self.info.stacks else 1
+
+    def ignores_padding(self, short: Sequence[Token], long: Sequence[Token]) -> bool:
+        """XLNet answers from the last position, and ConvBERT's convolutions reach into padding."""
+        if self.is_blind_to_padding is None:
+            alone, padded = self.logits([short])[0], self.logits([short, long])[0]
+            padded = padded[: alone.size(0), : alone.size(1)]
+            close = CLOSE.get(self.network.dtype, 0.02)
+            self.is_blind_to_padding = torch.allclose(padded, alone, rtol=close, atol=close)
+        return self.is_blind_to_padding and self.reader.tokenizer.padding_side == "right"
 
 
 class HubEncoder(HubLabeller):
@@ -136,6 +149,7 @@ class HubSpanFinder(HubLabeller):
 
     def predict(self, texts: Sequence[Any], beams: int = 1) -> list[str]:
         """Each of `texts` is a (question, passage) pair."""
+        texts = text_list(texts)
         if any(isinstance(text, str) for text in texts):
             raise InputError("hub.needs_passage", "pair", model=self.info.name)
         answers = self.answers([text[0] for text in texts], [text[1] for text in texts])
@@ -169,7 +183,7 @@ class HubMaskFiller(HubLabeller):
     def answers(self, texts: Sequence[str], pairs: Sequence[str] = ()) -> list[Answer]:
         """One text at a time, since each has its masks at positions of its own."""
         found = []
-        for index, text in enumerate([texts] if isinstance(texts, str) else texts):
+        for index, text in enumerate(text_list(texts)):
             found += super().answers([text], pairs[index : index + 1])
         return found
 

@@ -8,7 +8,7 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import torch
 import transformers
@@ -20,6 +20,7 @@ from viz_transformer.errors import InputError
 from viz_transformer.models.base import Model
 from viz_transformer.models.hub import files, labelling, multimodal, writing
 from viz_transformer.models.hub.base import HubModel
+from viz_transformer.models.hub.survey import looks_ahead
 from viz_transformer.models.hub.untrained import has_new_head, is_untrained
 from viz_transformer.strings import Message
 
@@ -110,6 +111,9 @@ def adapt(
     elif kind is not labelling.HubEncoder and has_new_head(network):
         kind, notes = labelling.HubEncoder, [*notes, Message("hub.untrained_head")]
     with explained(name, "hub.unsupported"):
+        if kind is writing.HubLanguageModel and looks_ahead(network):  # such as EmbeddingGemma
+            kind, network = labelling.HubEncoder, cast(PreTrainedModel, network.base_model)
+            notes = [*notes, Message("hub.looks_ahead")]
         return kind(name, network, tokenizer, notes)
 
 

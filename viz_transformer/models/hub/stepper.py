@@ -11,6 +11,12 @@ from viz_transformer.decoding.rules import Ids
 from viz_transformer.decoding.step import padded
 
 
+def rope_switch(config: Any) -> int | None:
+    """LongRoPE (Phi-3) turns every position by other angles once a text is longer than this."""
+    rope = getattr(config, "rope_parameters", None) or {}
+    return rope["original_max_position_embeddings"] if rope.get("rope_type") == "longrope" else None
+
+
 class HubStepper:
     def __init__(self, network: Any, inputs: Sequence[Ids], pad_left: bool) -> None:
         self.network, self.device = network, network.device
@@ -62,6 +68,7 @@ class TranslationStepper(HubStepper):
 class ContinuationStepper(HubStepper):
     def __init__(self, network: Any, prompts: Sequence[Ids]) -> None:
         super().__init__(network, prompts, pad_left=True)  # so that all rows grow at the same end
+        self.switch = rope_switch(network.config)
 
     def start(self) -> Tensor:
         return self.read(self.ids)
@@ -71,6 +78,11 @@ class ContinuationStepper(HubStepper):
         if list(parents) != list(range(len(self.mask))):
             self.cache.reorder_cache(rows)
         self.mask = torch.nn.functional.pad(self.mask[rows], (0, 1), value=1)
+        if self.switch:
+            self.ids = torch.cat([self.ids[rows], ids[:, None]], dim=1)
+            if self.ids.size(1) == self.switch + 1:  # the cached keys have the old rotation
+                self.cache = None
+                return self.read(self.ids)
         return self.read(ids[:, None])
 
     def read(self, ids: Tensor) -> Tensor:

@@ -53,6 +53,7 @@ def survey(network: PreTrainedModel, ids: Sequence[int]) -> Survey:
     if network.config.is_encoder_decoder:
         inputs["decoder_input_ids"] = inputs["input_ids"][:, :TARGET]
     use_attention(network, "eager")
+    is_sparse = getattr(network.config, "attention_type", None) == "block_sparse"
     if network.config.model_type == "big_bird":  # it switches by itself at its first short text
         network.base_model.set_attention_type("original_full")  # type: ignore[operator]
     # A classifier on an encoder-decoder insists on one decoder position for each of the encoder's.
@@ -64,6 +65,8 @@ def survey(network: PreTrainedModel, ids: Sequence[int]) -> Survey:
     if any(layer.size(1) != stacks[name][1] for name in stacks for layer in expected[name]):
         raise ValueError("its layers differ in their number of heads")
     notes = oddities(expected, network.config)
+    if is_sparse:
+        notes = (Message("hub.full_attention"), *notes)
 
     attention.register()
     use_attention(network, attention.IMPLEMENTATION)
@@ -90,6 +93,15 @@ def oddities(found: Mapping[str, Sequence[Tensor]], config: Any) -> tuple[Messag
 
 def is_causal(layers: Sequence[Tensor]) -> bool:
     return not any(weights.triu(1).any() for weights in layers)
+
+
+@torch.inference_mode()
+def looks_ahead(network: PreTrainedModel) -> bool:
+    """Whether a network that passes for a language model lets a token see later ones."""
+    use_attention(network, "eager")
+    ids = torch.arange(SOURCE, device=network.device)[None]
+    output = network.base_model(ids, attention_mask=torch.ones_like(ids), output_attentions=True)
+    return not is_causal(eager_weights(output, network.config)["encoder"])
 
 
 def use_attention(network: nn.Module, implementation: str) -> None:

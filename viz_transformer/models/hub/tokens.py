@@ -11,6 +11,7 @@ from transformers import PreTrainedTokenizerBase
 
 from viz_transformer.labels import visible
 from viz_transformer.models.hub import pieces
+from viz_transformer.models.hub.languages import Languages, tagging
 from viz_transformer.trace import Token
 
 SPELLINGS = {"ByteLevel": pieces.byte_level, "WordPiece": pieces.word_piece}
@@ -45,6 +46,7 @@ class Reader:
     def __init__(self, tokenizer: PreTrainedTokenizerBase) -> None:
         self.tokenizer: Any = tokenizer
         self.lock = threading.Lock()  # a call switches the tokenizer between source and target
+        self.languages: Languages | None = None  # in place of a multilingual tokenizer's own
         self.spelling = spelling_of(tokenizer)
         added = self.tokenizer.added_tokens_decoder
         self.added = {index: token.content for index, token in added.items()}
@@ -60,14 +62,14 @@ class Reader:
         """The tokens of the network's input. Their texts add up to `text`, a space and `pair`."""
         encoding = self.encode(text=text, text_pair=pair)
         tokens = self.typed_tokens(encoding, [text, pair] if pair else [text])
-        if not pair:
+        types = encoding.get("token_type_ids") or [0] * len(tokens)
+        if not pair and not any(types):  # XLNet and Funnel give <cls> a type of its own
             return tokens
         typed = [i for i, added in enumerate(encoding["special_tokens_mask"]) if not added]
-        count = len(self.encode(text=pair, add_special_tokens=False)["input_ids"])
+        count = len(self.encode(text=pair, add_special_tokens=False)["input_ids"]) if pair else 0
         first = typed[-count] if count else len(tokens)
         if count:
             tokens[first] = replace(tokens[first], text=f" {tokens[first].text}", continues=False)
-        types = encoding.get("token_type_ids") or [0] * len(tokens)
         return [
             PairToken(**vars(token), second=index >= first, type_id=types[index])
             for index, token in enumerate(tokens)
@@ -81,7 +83,7 @@ class Reader:
         return self.tokens_of_ids(encoding["input_ids"])
 
     def encode(self, **arguments: Any) -> Any:
-        with self.lock:
+        with self.lock, tagging(self.tokenizer, self.languages):
             return self.tokenizer(**arguments, return_special_tokens_mask=True, verbose=False)
 
     def tokens_of_ids(self, ids: Sequence[int], names: Sequence[str] = ()) -> list[Token]:

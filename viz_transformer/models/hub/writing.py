@@ -1,5 +1,6 @@
 """Hugging Face models that write text."""
 
+import copy
 import re
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,10 +9,17 @@ from typing import Any
 
 from viz_transformer.decoding.rules import Ids, Rules
 from viz_transformer.decoding.step import Stepper
+from viz_transformer.models.base import Model
 from viz_transformer.models.generation import Generator
 from viz_transformer.models.hub.base import HubModel
+from viz_transformer.models.hub.languages import (
+    Languages,
+    language_tags,
+    own_languages,
+    tag_setting,
+)
 from viz_transformer.models.hub.rules import checkpoint_rules, first_token
-from viz_transformer.models.hub.stepper import ContinuationStepper, TranslationStepper
+from viz_transformer.models.hub.stepper import ContinuationStepper, TranslationStepper, rope_switch
 from viz_transformer.models.products import with_fast_products
 from viz_transformer.strings import Message
 from viz_transformer.trace import Token
@@ -52,6 +60,39 @@ class HubWriter(HubModel, Generator):
 class HubTranslator(HubWriter):
     task = "translation"
 
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self.told: dict[Languages, Model] = {}  # see `in_language`
+        self.tags = language_tags(self.tokenizer)
+        self.own_config, self.plain_notes = self.network.generation_config, self.info.notes
+        if self.tags:
+            self.set_languages(own_languages(self.tokenizer, self.own_config, self.tags))
+
+    @property
+    def generation_config(self) -> Any:
+        return self.own_config if self.tags else self.network.generation_config
+
+    def in_language(self, language: str = "", target: str = "") -> Model:
+        if not self.reader.languages:
+            return super().in_language(language)
+        wanted = self.reader.languages.changed(language, target, self.tags)
+        if wanted not in self.told:
+            told = copy.copy(self)
+            told.set_languages(wanted)
+            self.told[wanted] = told
+        return self.told[wanted]
+
+    def set_languages(self, languages: Languages) -> None:
+        self.reader = copy.copy(self.reader)  # with the same tokenizer, and the same lock
+        self.reader.languages = languages
+        if languages.target:
+            self.own_config = copy.copy(self.own_config)
+            setattr(self.own_config, tag_setting(self.tokenizer), self.tags[languages.target])
+        notes = (*self.plain_notes, languages.note)
+        self.info = replace(
+            self.info, notes=notes, languages=tuple(self.tags), translates=languages
+        )
+
     def stepper(self, inputs: Sequence[Ids]) -> Stepper:
         start = first_token(self.generation_config)
         return TranslationStepper(self.stepping_network(), inputs, start)
@@ -68,6 +109,10 @@ class HubTranslator(HubWriter):
 
 class HubLanguageModel(HubWriter):
     task = "language_model"
+
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self.pads = not rope_switch(self.network.config)  # a batch's longest text decides for all
 
     def stepper(self, inputs: Sequence[Ids]) -> Stepper:
         return ContinuationStepper(self.stepping_network(), inputs)

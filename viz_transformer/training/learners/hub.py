@@ -32,18 +32,28 @@ class HubLearner(Learner):
         self.width, self.max_length = config.hidden_size, longest_input(network, tokenizer)
         self.pad_id = tokenizer.pad_token_id or 0
 
+    def reader(self) -> Reader:
+        return Reader(self.tokenizer)
+
     def read(self, texts: Sequence[str]) -> list[Reading]:
-        reader = Reader(self.tokenizer)
+        reader = self.reader()
         if self.task == "tagging":
             return [by_word(reader, text) for text in texts]
         rows = reader.encode(text=list(texts))["input_ids"]
         return [Reading(text, ids, []) for text, ids in zip(texts, rows, strict=True)]
 
     def target_ids(self, texts: Sequence[str]) -> list[list[int]]:
-        return Reader(self.tokenizer).encode(text_target=list(texts))["input_ids"]
+        return self.reader().encode(text_target=list(texts))["input_ids"]
 
     def logits(self, batch: Batch) -> Tensor:
         arguments: dict[str, Any] = {"input_ids": batch.inputs, "attention_mask": batch.mask.long()}
+        if (
+            self.task == "classification"
+            and getattr(self.network.config, "summary_type", "") == "last"
+        ):
+            # XLNet answers from the last position, so its padding goes in front.
+            order = batch.mask.long().argsort(dim=1, stable=True)
+            arguments = {name: rows.gather(1, order) for name, rows in arguments.items()}
         if self.task == "translation":
             shifted = self.network.prepare_decoder_input_ids_from_labels(labels=batch.labels)
             arguments["decoder_input_ids"] = shifted
@@ -104,6 +114,9 @@ class LoadedHubLearner(HubLearner):
     def __init__(self, task: TrainingTask, loaded: Any) -> None:
         super().__init__(task, loaded.network, loaded.tokenizer)
         self.loaded = loaded
+
+    def reader(self) -> Reader:
+        return self.loaded.reader  # which knows a multilingual translator's languages
 
     def model(self, name: str = "run") -> Model:
         return self.loaded

@@ -25,7 +25,7 @@ def model_card(run: Run, language: Language) -> str:
     """It names no path, and of the data it holds only the probe."""
     status, history = run.status(), run.history()
     about = ModelCardData(
-        base_model=run.base_name if base_model.is_hub_id(run.base_name) else None,
+        base_model=run.base_name.partition("@")[0] if base_model.is_hub_id(run.base_name) else None,
         tags=["viz-transformer"],
         widget=[{"text": run.order.probe.text}],
     )

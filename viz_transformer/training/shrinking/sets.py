@@ -10,9 +10,10 @@ from viz_transformer.models.base import Model
 from viz_transformer.models.own.base import OwnModel
 from viz_transformer.strings import Message
 from viz_transformer.training.builtin import TASKS, frames
-from viz_transformer.training.examples import Data, Example, Labelled, Passage, is_unspaced
+from viz_transformer.training.examples import Data, Example, Passage, is_unspaced
 from viz_transformer.training.files import Found
 from viz_transformer.training.learners.base import labels_of
+from viz_transformer.training.matching import matching_labels, renamed
 from viz_transformer.training.runs.folder import Run
 from viz_transformer.training.runs.orders import Material
 from viz_transformer.training.runs.records import Method
@@ -95,14 +96,9 @@ def from_file(material: Material, found: Found, method: Method) -> Material:
 
 def in_models_words(model: Model, examples: Sequence[Example]) -> list[Example]:
     """positive and POSITIVE are one label."""
-    known: Sequence[str] = getattr(model, "labels", ())
-    spelt = {label.casefold(): label for label in known}
-    return [
-        replace(e, label=spelt[e.label.casefold()])
-        if isinstance(e, Labelled) and e.label not in known and e.label.casefold() in spelt
-        else e
-        for e in examples
-    ]
+    given = [label for label in labels_of(examples) if not label.isdigit()] if examples else []
+    names = matching_labels(given, getattr(model, "labels", ()))  # no index, which needs a note
+    return [renamed(example, names) for example in examples]
 
 
 def answers_fit(model: Model, data: Data) -> bool:

@@ -81,7 +81,9 @@ class Transcriber(MediaModel, Generator):
     def vocab_size(self) -> int:
         return self.network.config.vocab_size
 
-    def in_language(self, language: str) -> Model:
+    def in_language(self, language: str = "", target: str = "") -> Model:
+        if target:
+            raise InputError("media.no_target_language", "target_language", model=self.info.name)
         if not getattr(self.network.generation_config, "lang_to_id", None):
             return super().in_language(language)
         template = prompt_template(self.network, language)

@@ -1,0 +1,62 @@
+"""Multilingual translators, against transformers' own way of setting their languages."""
+
+import pytest
+import torch
+import transformers
+
+import viz_transformer as vt
+from tests.models import tiny
+from tests.refusals import refused
+
+LETTERS = ["▁", *"abcdefghijklmnopqrstuvwxyz"]
+TEXT = "le chat"
+
+
+def multilingual(family):
+    """(network, tokenizer, two codes that are not its default)"""
+    if family == "nllb":
+        pieces = ["<s>", "<pad>", "</s>", "<unk>", *LETTERS]
+        tokenizer = transformers.NllbTokenizer({p: i for i, p in enumerate(pieces)}, merges=[])
+    else:
+        kind = transformers.MBart50Tokenizer if family == "mbart50" else transformers.MBartTokenizer
+        tokenizer = kind([(piece, -1.0) for piece in ["<s>", "<pad>", "</s>", "<unk>", *LETTERS]])
+    settings = tiny.BART | {"vocab_size": len(tokenizer), "forced_eos_token_id": None}
+    config = transformers.AutoConfig.for_model(
+        "m2m_100" if family == "nllb" else "mbart", **settings
+    )
+    torch.manual_seed(0)
+    network = transformers.AutoModelForSeq2SeqLM.from_config(config).eval()
+    with torch.no_grad():
+        for parameter in network.parameters():
+            parameter.add_(0.2 * torch.randn_like(parameter))
+    return (
+        network,
+        tokenizer,
+        *(("fra_Latn", "zho_Hans") if family == "nllb" else ("fr_XX", "zh_CN")),
+    )
+
+
+@pytest.mark.parametrize("family", ["nllb", "mbart50", "mbart"])
+def test_both_languages_reach_the_network_and_are_stated(family):
+    network, tokenizer, source, target = multilingual(family)
+    plain, default = vt.wrap(network, tokenizer), tokenizer.src_lang
+    model = plain.in_language(source, target)
+    trace, written = model.trace(TEXT), model.decode(TEXT, beams=1, max_new_tokens=5).greedy
+    assert tokenizer.src_lang == default
+    assert f"Read as {source}, and translated into {target}." in map(str, trace.notes)
+    assert f"Read as {default}. No target" in " ".join(map(str, plain.trace(TEXT).notes))
+
+    tokenizer.src_lang = source
+    inputs = tokenizer(TEXT, return_tensors="pt")
+    assert tiny.ids_of(trace.stack("encoder").keys).tolist() == inputs["input_ids"].tolist()
+    setting = "decoder_start_token_id" if family == "mbart" else "forced_bos_token_id"
+    tag = {setting: tokenizer.convert_tokens_to_ids(target)}
+    assert list(written.ids) == network.generate(**inputs, **tag, max_new_tokens=5)[0, 1:].tolist()
+    assert target in model.trace(TEXT, target="a cat").queries("cross")[:2]
+
+
+def test_a_wrong_code_is_refused_with_the_likely_ones(translator):
+    model = vt.wrap(*multilingual("nllb")[:2])
+    error = refused(model.in_language, "fra")
+    assert error.field == "source_language" and "fra_Latn" in str(error)
+    assert refused(translator.in_language, "", "fra_Latn").message.key == "media.no_languages"
