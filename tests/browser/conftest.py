@@ -20,6 +20,7 @@ CONFINED = [
     "--disable-features=IsolateSandboxedIframes",
     "--use-fake-device-for-media-stream",  # never the real camera or microphone
 ]
+AS_USERS_HAVE_IT = ["--disable-ipc-flooding-protection"]  # it limits calls to `history`
 
 
 class Tab:
@@ -68,7 +69,9 @@ def browser():
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
         try:
-            chromium = playwright.chromium.launch(executable_path=path, args=CONFINED)
+            chromium = playwright.chromium.launch(
+                executable_path=path, args=CONFINED, ignore_default_args=AS_USERS_HAVE_IT
+            )
         except Error:
             unavailable("needs Chromium: put it on PATH, or run `playwright install chromium`")
         yield chromium

@@ -41,7 +41,7 @@ def test_the_first_screen_shows_every_head_without_scrolling(tab, translator):
     trace = translator.trace(page.locator('[data-name="text"] textarea').input_value())
     expect(page.locator("#vt")).to_have_attribute("data-drawn", str(len(trace.keys("cross"))))
     expect(page.locator(".answer")).to_contain_text(trace.answer.text)
-    expect(page.locator(".answer")).to_contain_text("short everyday sentences")
+    expect(page.locator(".answer")).to_contain_text("Chinese to English")
     layers, heads = trace.shapes["cross"]
     expect(page.locator(".thumbnails button")).to_have_count(layers * (heads + 1) + 1)
     assert page.evaluate("vt.scrollHeight <= innerHeight && vt.scrollWidth <= innerWidth")
@@ -124,7 +124,7 @@ def test_own_text_and_own_target_in_the_sentence_view(tab, translator):
 
 
 def test_markup_stays_text(tab):
-    typed = "<script>window.ran=1</script> $$ {{x}} ${x} </b>"
+    typed = "猫 <script>window.ran=1</script> $$ {{x}} ${x} </b>"
     page = tab.open(view="text")
     tab.type(typed)
     tab.type(typed, "target")

@@ -45,7 +45,7 @@ def test_a_model_that_is_chosen_in_mid_request_wins(tab):
     expect(page.locator(f"{LARGE} .titles")).to_contain_text("shakespeare")
     assert page.locator("#vt").get_attribute("data-drawn") == "5"
     page.go_back(), page.go_back()  # the second Enter left no entry of its own
-    assert tab.parameters == {}
+    assert tab.parameters.keys() == {"layer", "head"}
 
 
 def test_start_starts_one_run_which_outlives_a_reload(tab):

@@ -20,7 +20,7 @@ def test_the_password_leads_on_to_the_link_that_was_opened(new_tab):
             if attempt == "guess":
                 expect(page.locator("#note")).to_contain_text("密码不对")
         expect(tab.settle().locator("#vt[data-drawn]")).to_be_visible()
-        assert tab.parameters == {"text": "Good morning."}
+        assert tab.parameters["text"] == "Good morning." and "owner" not in tab.parameters
         # Still logged in, and the owner.
         expect(tab.open(model="no/such/folder").locator(".problem")).to_contain_text("文件夹")
 

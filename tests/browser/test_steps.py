@@ -45,7 +45,8 @@ def test_a_number_on_the_blackboard_can_be_edited_and_the_sheets_saved(tab):
     cell = page.get_by_label("W_Q 0 1")
     drawn = cell.input_value()
     cell.fill("12")
-    assert "W_Q" not in tab.parameters
+    expect(page.locator('[data-name="W_Q"]')).to_contain_text("each from −9 to 9")
+    expect(page.locator('[data-figure="q"] .stage')).to_be_hidden()
     cell.fill("-7")
     tab.settle()
     assert tab.parameters["W_Q"].split(",")[1] == "-7"

@@ -152,3 +152,25 @@ def test_a_mistake_names_its_field(pages, field, address):
 def test_an_additive_mask_saves(pages):
     download = pages.reply(Save("mask", "svg"), form="additive")["download"]
     assert b"<svg" in pages.server.blobs.find(download["id"])
+
+
+def test_a_pattern_that_hides_the_future_is_tried_as_it_was_shown(pages):
+    length = len(pages.pictures(view="paint")["painted"].values)
+    for causal in (0, 1):
+        shown = pages.pictures(view="patterns", length=length, causal=causal)
+        for pattern in ("prefix", "window", "global", "block"):
+            tried = pages.pictures(view="paint", start=pattern, causal=causal)["painted"]
+            np.testing.assert_array_equal(tried.values, shown[pattern].values)
+
+
+@pytest.mark.parametrize("view", ["batch", "paint", "future"])
+def test_a_target_from_another_page_changes_nothing(pages, view):
+    address = {"view": view, "stack": "cross", "mask": "cross"}
+    own, targeted = pages.pictures(**address), pages.pictures(**address, target="Dogs bark.")
+    for name, picture in own.items():
+        np.testing.assert_array_equal(picture.values, targeted[name].values)
+
+
+def test_no_padding_is_said_to_leak_where_there_is_none(pages):
+    assert "leaks" in str(pages.reply(view="padding", pads=4))
+    assert "leaks" not in str(pages.reply(view="padding", pads=0))

@@ -58,4 +58,6 @@ def paragraphs(blocks, style):
     for block in filter(None, blocks):
         if block["kind"] == "paragraph" and style in block["style"].split():
             yield block["text"]
+        if style == "error" and block.get("error"):  # beside a field
+            yield block["error"]
         yield from paragraphs(block.get("children", ()), style)

@@ -92,3 +92,8 @@ def test_our_other_models(pages, architecture, tmp_path):
 def test_a_heatmap_saves(pages, view, figure):
     download = pages.reply(Save(figure, "png"), view=view)["download"]
     assert pages.server.blobs.find(download["id"]).startswith(b"\x89PNG")
+
+
+def test_noise_is_not_called_a_trained_vector(pages):
+    said = str(pages.reply(view="compare"))
+    assert ("before training" in said) != ("A trained vector" in said)

@@ -39,7 +39,7 @@ def test_model_and_text_are_offered_only_where_they_matter(server, address, has_
 def test_the_picker_shelves_models_by_what_they_take(server):
     shelves = {
         shelf["children"][0]["text"]: [item["change"]["model"] for item in shelf["children"][1:]]
-        for shelf in with_style(ask(server), "shelf")
+        for shelf in with_style(with_style(ask(server), "picker"), "shelf")
     }
     assert shelves["Speech"] == ["openai/whisper-tiny"]
     assert "openai/clip-vit-base-patch32" in shelves["Photos"]

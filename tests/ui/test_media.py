@@ -214,3 +214,13 @@ def test_the_spoken_language_is_chosen_in_the_bar(ada, monkeypatch):
     assert errors(ada.ask(language="zh")) == []
     assert "klingon" in errors(ada.ask(language="klingon"))[0]
     assert errors(ada.ask(model="vit", upload=None, stack=None)) == []
+
+
+def test_clips_do_not_push_out_the_photo(ada):
+    ada.upload(png(), "mine.png", model="vit")
+    for seed in range(media.KEPT_A_VISITOR + 1):
+        clip = media.Medium(f"audio-{seed}", "audio", "mine.wav", CLIP, CLIP)
+        ada.server.uploads.keep(ada.name, clip)
+    ada.upload(CLIP, "mine.wav", model="whisper")
+    assert block(ada.ask(model="vit"), "intake")["title"] == "mine.png"
+    assert block(ada.ask(model="whisper"), "intake")["title"] == "mine.wav"

@@ -35,8 +35,12 @@ def everything(value):
             yield from everything(child)
 
 
+def error_in(block):
+    return block["text"] if block.get("style") == "error" else block.get("error")
+
+
 def errors(reply):
-    return [block["text"] for block in everything(reply) if block.get("style") == "error"]
+    return [said for block in everything(reply) if (said := error_in(block))]
 
 
 def text_of(reply):

@@ -23,6 +23,18 @@ def matching_positions(
     )
 
 
+def counterpart(first: Sequence[Token], second: Sequence[Token], position: int) -> int:
+    """The position in `second` of this token of `first`, or else of what stands in its place."""
+    pairs = [
+        (-1, -1),
+        *zip(*matching_positions(first, second), strict=True),
+        (len(first), len(second)),
+    ]
+    before = max(pair for pair in pairs if pair[0] <= position)
+    after = min(pair for pair in pairs if pair[0] > position)
+    return max(0, min(before[1] + position - before[0], after[1] - 1))
+
+
 def share_moved(change: Floats) -> Floats:
     """(…, query, key) → (…): the share of a row's weight that went to other keys, on average.
 

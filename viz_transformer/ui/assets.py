@@ -15,7 +15,7 @@ from viz_transformer.ui.stores import Blobs
 STATIC = Path(views.__file__).parent / "static"
 ARCHIVES = "trained-models"  # each under a name that only those who may have it were told
 FIRST_MODULES = (
-    *("app", "visitor", "download", "navigation", "trouble"),
+    *("app", "address", "session", "visitor", "download", "navigation", "trouble"),
     *("copyable", "figure", "matrix", "overview"),
 )
 

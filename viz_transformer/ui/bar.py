@@ -1,6 +1,6 @@
 """What stands above every page: the pages' tabs, the model, the text and its examples."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import PureWindowsPath
@@ -74,7 +74,6 @@ def switch_model(visit: Visit, name: str) -> Change:
 def masthead(visit: Visit, share_menu: Block) -> Block:
     page = visit.parameters.get("page") or PAGES[0]
     tabs = {name: Message(f"app.page_{name}") for name in PAGES}
-    leaving = keeping(visit, *INPUT, "stack", "layer", "head")
     languages = {"en": "EN", "zh": "中文"}
     themes = {"": Message("app.theme_auto")} | {
         theme: Message(f"app.theme_{theme}") for theme in ("light", "dark")
@@ -90,7 +89,7 @@ def masthead(visit: Visit, share_menu: Block) -> Block:
         "masthead row",
         [
             Paragraph("viz-transformer", "brand"),
-            Choice("page", Message("app.pages"), page, tabs, "tabs", False, also=leaving),
+            Choice("page", Message("app.pages"), page, tabs, "tabs", False),  # see page_state.py
             Group("row end", look),
         ],
     )
@@ -99,13 +98,16 @@ def masthead(visit: Visit, share_menu: Block) -> Block:
 def bar_for(visit: Visit, page: ModuleType) -> Iterator[Block]:
     """As much of the bar as the page's module asks for."""
     if getattr(page, "SHOWS_TEXT", True):
-        yield input_bar(visit, getattr(page, "TIED_TO_TEXT", ()))
+        yield input_bar(visit, getattr(page, "TIED_TO_TEXT", ()), getattr(page, "ON_RUN", {}))
     elif getattr(page, "SHOWS_MODEL", True):
         yield model_bar(visit)
 
 
-def input_bar(visit: Visit, tied_to_text: Collection[str]) -> Block:
-    """`tied_to_text` names the page's parameters that a new text makes meaningless."""
+def input_bar(visit: Visit, tied_to_text: Collection[str], on_run: Change | None = None) -> Block:
+    """`tied_to_text` names the page's parameters that a new text makes meaningless.
+
+    `on_run` is changed also if the text is the same.
+    """
     forget: Change = dict.fromkeys(["target", *tied_to_text])
     if kind := visit.media_kind:
         return media_bar(visit, kind, forget)
@@ -119,12 +121,13 @@ def input_bar(visit: Visit, tied_to_text: Collection[str]) -> Block:
         show_label=False,
         submit=Message("app.run"),
         style="main",
-        also={**forget, "pair": visit.pair or None},
+        also={**forget, **(on_run or {}), "pair": visit.pair or None},
     )
     examples = [
         Button(
             example.label,
-            {**forget, "text": example.text, "pair": example.pair or None},
+            {**(forget if example.text != visit.text else {}), **(on_run or {})}
+            | {"text": example.text, "pair": example.pair or None},
             style="chip selected" if example.text == visit.text else "chip",
         )
         for example in visit.examples
@@ -145,7 +148,7 @@ def media_bar(visit: Visit, kind: Kind, forget: Change) -> Block:
     examples = [
         Button(
             example.label,
-            {**forget, "sample": example.sample, "upload": None, "text": None},
+            {**forget, "sample": example.sample, "upload": visit.uploads_with(None), "text": None},
             style="chip selected" if example == visit.example and not visit.upload else "chip",
         )
         for example in visit.examples
@@ -184,12 +187,25 @@ def pair_field(visit: Visit, also: Change) -> Block:
 
 
 def model_picker(visit: Visit) -> Block:
-    current = visit.entry(visit.model_name)
+    menu = model_menu(visit, "model", visit.model_name, partial(switch_model, visit))
+    label = Message("app.model", model=short_name(visit.model_name))
+    return Fold(label, menu, popup=True, style="picker")
+
+
+def model_menu(
+    visit: Visit,
+    parameter: str,
+    chosen: str,
+    choosing: Callable[[str], Change],
+    suits: Callable[[tuple[str, ...]], bool] = bool,
+) -> list[Block | None]:
+    """`choosing` gives the change that picks a model, and `suits` judges what a model takes."""
+    current = visit.entry(chosen) if chosen else None
 
     def item(entry: catalog.Entry) -> Button:
         return Button(
             suggestions.with_size(visit, entry, entry.short_name),
-            switch_model(visit, entry.name),
+            choosing(entry.name),
             style="item selected" if entry == current else "item",
             detail=entry.description,
         )
@@ -197,31 +213,30 @@ def model_picker(visit: Visit) -> Block:
     def run_item(run: Run) -> Button:
         return Button(
             run.name,
-            switch_model(visit, run.name),
-            style="item selected" if run.name == visit.model_name else "item",
+            choosing(run.name),
+            style="item selected" if run.name == chosen else "item",
             detail=wording.described(run),
         )
 
-    runs = visit.person.model_runs()
+    runs = visit.person.model_runs() if suits(("text",)) else []
     other = TextField(
-        "model",
+        parameter,
         Message("app.other_model"),
-        "" if current else visit.model_name,
+        "" if current else chosen,
         placeholder=Message("app.other_model_placeholder"),
-        also=switch_model(visit, ""),
+        also=choosing(""),
     )
     shelves: dict[str, list[Block]] = {name: [] for name in SHELVES}
     shelves["runs"] += map(run_item, runs)
     for entry in visit.entries:
-        shelves[shelf_of(entry)].append(item(entry))
+        if suits(entry.inputs):
+            shelves[shelf_of(entry)].append(item(entry))
     groups = [
         Group(f"shelf-{name} shelf", [Paragraph(Message(f"app.shelf_{name}"), "label"), *items])
         for name, items in shelves.items()
         if items
     ]
-    label = Message("app.model", model=short_name(visit.model_name))
-    menu = [other if visit.is_owner else None, Group("shelves", groups)]
-    return Fold(label, menu, popup=True, style="picker")
+    return [other if visit.is_owner else None, Group("shelves", groups)]
 
 
 def shelf_of(entry: catalog.Entry) -> str:

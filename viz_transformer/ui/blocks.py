@@ -65,6 +65,8 @@ class Chips(Block):
 
 @dataclass(frozen=True)
 class Table(Block):
+    """A row is known by its first cell, which should tell it from the others."""
+
     kind = "table"
     header: Sequence[Text]
     rows: Sequence[Sequence[Text | Block]]
@@ -95,6 +97,7 @@ class Figure(Block):
     # A Matrix: the parameter that lists the boxes dragged over it, as row.column-row.column_…
     drags: str = field(default="", kw_only=True)
     # An Overview: what choosing each thumbnail changes, and what a click changes if not the same.
+    # With `picks`: the first of `clicks` is changed along with them.
     choices: Sequence[Change | None] = ()
     clicks: Sequence[Change | None] = ()
     previews: bool = False  # pointing shows what a click would, without changing the address
@@ -133,11 +136,13 @@ class Button(Block):
 
 @dataclass(frozen=True)
 class Control(Block):
+    is_typed: ClassVar[bool] = False  # then it can hold a bad value, for the user to mend
     name: str
     label: Text
     value: Value
-    also: Change = field(default_factory=dict, kw_only=True)  # changed along with it
+    also: Change = field(default_factory=dict, kw_only=True)  # changed along with its value
     private: bool = field(default=False, kw_only=True)  # kept in visit.form, out of the address
+    error: Text = field(default="", kw_only=True)  # why the value was refused; see refused.py
 
 
 @dataclass(frozen=True)
@@ -170,6 +175,7 @@ class TextField(Control):
     """Submits on Enter or when it loses the focus. Shift+Enter begins a new line."""
 
     kind = "field"
+    is_typed = True
     placeholder: Text = ""
     lines: int = 1  # with more than one, Enter begins a new line
     show_label: bool = True

@@ -91,7 +91,10 @@ class Uploads:
     def keep(self, visitor: str, medium: Medium) -> None:
         with self.lock:
             others = [each for each in self.by_visitor.get(visitor, ()) if each != medium]
-            self.by_visitor[visitor] = (*others, medium)[-KEPT_A_VISITOR:]
+            if len(others) >= KEPT_A_VISITOR:  # the newest of the other kind is still in use
+                in_use = [each for each in others if each.kind != medium.kind][-1:]
+                others.remove(next(each for each in others if each not in in_use))
+            self.by_visitor[visitor] = (*others, medium)
 
     def find(self, visitor: str, medium_id: str) -> Medium | None:
         with self.lock:

@@ -38,7 +38,7 @@ def receive(visit: Visit, kind: Kind, forget: Change) -> None:
     visit.server.uploads.keep(visit.visitor, medium)
     # An example's captions stay, since the user may already have been editing them.
     captions = {"text": visit.text} if "text" in visit.inputs else {}
-    visit.move(**{**forget, **captions, "upload": medium.id, "sample": None})
+    visit.move(**{**forget, **captions, "upload": visit.uploads_with(medium.id), "sample": None})
 
 
 def media_input(visit: Visit, kind: Kind, forget: Change) -> Block:

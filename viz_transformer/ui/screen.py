@@ -2,17 +2,29 @@
 
 import logging
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from importlib import import_module
 from typing import Any
 
 from viz_transformer.errors import InputError
 from viz_transformer.strings import Message
 from viz_transformer.ui import bar
-from viz_transformer.ui.blocks import Block, Button, Figure, Group, Paragraph
+from viz_transformer.ui.blocks import Block, Button, Control, Figure, Group, Paragraph
 from viz_transformer.ui.downloads import download_card
 from viz_transformer.ui.offer import DEFAULT_MODEL
+from viz_transformer.ui.page_state import state_rules
 from viz_transformer.ui.pages.lessons.strip import lesson_strip
-from viz_transformer.ui.request import Request
+from viz_transformer.ui.refused import (
+    BAR_FIELDS,
+    controls,
+    every_block,
+    objections,
+    rewritten,
+    typed_fields,
+    under_label,
+    with_refusal,
+)
+from viz_transformer.ui.request import Request, Save
 from viz_transformer.ui.sharing import share_menu
 from viz_transformer.ui.visit import NeedsText, NotDownloaded, Server, Visit
 from viz_transformer.views.export import picture_bytes
@@ -21,38 +33,36 @@ from viz_transformer.views.wire import Encoder, painter_words
 
 logger = logging.getLogger(__name__)
 
+FORGET_OWNER_KEY = "forget owner key"
+MOST_REFUSED = 8  # fields of one page
+
 
 def answer(server: Server, request: Request, is_owner: bool) -> dict[str, Any]:
     """The reply that static/app.js paints."""
     visit = Visit(server, request, is_owner)
-    blocks: list[Block] = []
-    wrong_field = None
-    try:
-        for block in screen(visit):
-            blocks.append(block)  # one by one, so that the controls before a mistake stay usable
-        if save := request.save:
-            picture = find_picture(blocks, save.figure)
-            if save.part and isinstance(picture, Matrix):
-                picture = picture.cut(save.part)
-            content = picture_bytes(picture, save.format, visit.language, save.preset)
-            source = picture.source or Source(visit.parameters.get("run") or visit.model_used)
-            visit.send_file(source.file_name(save.figure, save.format), content)
-    except NotDownloaded as missing:
-        blocks.append(download_card(visit, missing.name))
-    except NeedsText as error:
-        blocks.append(needs_text_card(visit, error.message))
-    except InputError as error:
-        blocks.append(error_card(visit, error.message, error.field))
-        wrong_field = error.field
-    except Exception as error:  # Gradio would turn it into an empty reply, and the page would hang
-        logger.exception("A page failed")
-        blocks.append(error_card(visit, Message("errors.unexpected", kind=type(error).__name__)))
+    blocks, error = rendered(visit, request.save)
+    form = error and form_with_refusal(visit, request, blocks, error)
+    if form:
+        blocks = form
+    elif error:
+        blocks.append(error_card(visit, error, controls(blocks).get(error.field or "")))
+    for name, why in objections(blocks).items():
+        blocks = with_refusal(blocks, name, None, why)
+    forgets_key = visit.action == FORGET_OWNER_KEY
+    if request.owner_key and not (is_owner or forgets_key):
+        blocks.insert(0, expired_key_notice())
     theme = visit.parameters.get("theme")
     reply = {
-        "blocks": [bar.masthead(visit, share_menu(visit, figures(blocks))), *blocks],
-        "wrong_field": wrong_field,
+        "blocks": [
+            bar.masthead(visit, share_menu(visit, [] if form else figures(blocks))),
+            *blocks,
+        ],
+        "wrong_field": error and error.field,
+        "refused": bool(form),
         "change": visit.change,
         "carried": ("page", *bar.INPUT, *bar.LOOK, *bar.LESSON),
+        "state_rules": visit.page and state_rules(visit, visit.page),
+        "forgets_owner_key": forgets_key,
         "drawn": visit.drawn,
         "download": visit.download,
         "language": visit.language,
@@ -62,6 +72,63 @@ def answer(server: Server, request: Request, is_owner: bool) -> dict[str, Any]:
     return Encoder(visit.language, server.blobs.keep).encode(reply)
 
 
+def rendered(visit: Visit, save: Save | None = None) -> tuple[list[Block], InputError | None]:
+    """The page as far as it got, and the mistake that cut it short."""
+    blocks: list[Block] = []
+    try:
+        for block in screen(visit):
+            blocks.append(block)  # one by one, so that the controls before a mistake stay usable
+        if save:
+            send_figure(visit, blocks, save)
+    except NotDownloaded as missing:
+        blocks.append(download_card(visit, missing.name))
+    except NeedsText as error:
+        blocks.append(needs_text_card(visit, error.message))
+    except InputError as error:
+        return blocks, error
+    except Exception as error:  # Gradio would turn it into an empty reply, and the page would hang
+        logger.exception("A page failed")
+        return blocks, InputError("errors.unexpected", kind=type(error).__name__)
+    return blocks, None
+
+
+def send_figure(visit: Visit, blocks: list[Block], save: Save) -> None:
+    picture = find_picture(blocks, save.figure)
+    if save.part and isinstance(picture, Matrix):
+        picture = picture.cut(save.part)
+    content = picture_bytes(picture, save.format, visit.language, save.preset)
+    source = picture.source or Source(visit.parameters.get("run") or visit.model_used)
+    visit.send_file(source.file_name(save.figure, save.format), content)
+
+
+def form_with_refusal(
+    visit: Visit, request: Request, blocks: list[Block], error: InputError
+) -> list[Block] | None:
+    """The page with the bad value in its field, or None if no field of the page holds it.
+
+    A page often reads a value before it yields the field. It is then rendered again without that
+    value, and the browser hides its results.
+    """
+    refusals: dict[str, Message] = {}
+    mistake: InputError | None = error
+    while mistake and mistake.field in visit.parameters.keys() - {*refusals, *BAR_FIELDS}:
+        refusals[str(mistake.field)] = mistake.message
+        if refusals.keys() <= typed_fields(blocks) or len(refusals) > MOST_REFUSED:
+            break
+        rest = {name: value for name, value in visit.parameters.items() if name not in refusals}
+        again = replace(request, parameters=rest, action="")
+        blocks, mistake = rendered(Visit(visit.server, again, visit.is_owner))
+    if not refusals or not refusals.keys() <= typed_fields(blocks):
+        return None
+    for name, why in refusals.items():
+        blocks = with_refusal(blocks, name, visit.parameters[name], why)
+    return rewritten(blocks, without_action)
+
+
+def without_action(block: Block) -> Block:
+    return replace(block, disabled=True) if isinstance(block, Button) and block.action else block
+
+
 def screen(visit: Visit) -> Iterator[Block]:
     if strip := lesson_strip(visit):  # first, since it may complete the address
         yield strip
@@ -69,12 +136,17 @@ def screen(visit: Visit) -> Iterator[Block]:
     if name not in bar.PAGES:
         pages = ", ".join(bar.PAGES)
         raise InputError("errors.no_such_page", "page", page=name[:40], pages=pages)
-    page = import_module(f"viz_transformer.ui.pages.{name}")  # each loads when first opened
+    page = visit.page = import_module(f"viz_transformer.ui.pages.{name}")  # loads when first opened
     visit.takes_media = getattr(page, "TAKES_MEDIA", False)
     yield from bar.bar_for(visit, page)
     if visit.read(bar.Look).present:
         yield Button(Message("app.leave"), {"present": None}, style="leave", shortcut="Escape")
     yield from page.render(visit)
+
+
+def expired_key_notice() -> Block:
+    go_on = Button(Message("public.go_on_as_visitor"), action=FORGET_OWNER_KEY)
+    return Group("expired row", [Paragraph(Message("public.key_expired"), "notice grow"), go_on])
 
 
 def needs_text_card(visit: Visit, message: Message) -> Block:
@@ -87,8 +159,9 @@ def needs_text_card(visit: Visit, message: Message) -> Block:
     return Group("card", [Paragraph(message, "notice"), Group("row", ways_out)])
 
 
-def error_card(visit: Visit, message: Message, field: str | None = None) -> Block:
+def error_card(visit: Visit, error: InputError, control: Control | None) -> Block:
     """With a way out, since a bad link may name something that no control on screen can mend."""
+    field, message = error.field, under_label(error.message, control)
     if field == "text" and visit.media_kind:
         way_out = Button(Message("app.show_example"), {"text": None, "target": None})
     elif field in ("text", "upload", "sample") or (field == "pair" and not visit.pair):
@@ -96,17 +169,12 @@ def error_card(visit: Visit, message: Message, field: str | None = None) -> Bloc
     elif field == "model":
         way_out = Button(Message("app.default_model"), bar.keeping(visit, "page"))
     elif field in visit.parameters:
-        way_out = Button(Message("app.reset_field", name=field), {field: None})
+        name = control.label if control else field
+        way_out = Button(Message("app.reset_field", name=name), {field: None})
     else:
         kept = ("page", "model", "text", "sample", "upload")
         way_out = Button(Message("app.reset_page"), bar.keeping(visit, *kept))
     return Group("problem column", [Paragraph(message, "error"), way_out])
-
-
-def every_block(blocks: Iterable[Block | None]) -> Iterator[Block]:
-    for block in filter(None, blocks):
-        yield block
-        yield from every_block(getattr(block, "children", ()))
 
 
 def figures(blocks: Iterable[Block]) -> list[Figure]:

@@ -6,6 +6,7 @@ import weakref
 from collections.abc import Callable, Collection, Hashable, Iterable
 from functools import cached_property
 from pathlib import PureWindowsPath
+from types import ModuleType
 from typing import Any, TypeVar
 
 from viz_transformer.errors import InputError
@@ -55,6 +56,8 @@ class Visit:
         self.language: Language = "zh" if wanted.lower().startswith("zh") else "en"
         self.model_name = self.parameters.get("model", "").strip() or server.default_model
         self.takes_media = False  # whether the page can work with a photo or a sound
+        self.page: ModuleType | None = None  # once it is found
+        self.shares_head = True  # whether `layer` and `head` are those of the bar's model
         self.change: dict[str, Value] = {}  # see `go`
         self.drawn: int | None = None  # the number of keys, when the page shows a trace
         self.model_used = ""  # the first that the page asked for
@@ -188,8 +191,15 @@ class Visit:
     @property
     def upload(self) -> str | None:
         """Its id. One of another kind waits in the address for a model that takes it."""
-        named = self.parameters.get("upload", "")
-        return named if named.startswith(f"{self.media_kind}-") else None
+        named = self.parameters.get("upload", "").split(",")
+        return next((each for each in named if each.startswith(f"{self.media_kind}-")), None)
+
+    def uploads_with(self, upload: str | None) -> str | None:
+        """The `upload` parameter, with this in place of the present upload."""
+        others = [
+            each for each in self.parameters.get("upload", "").split(",") if each != self.upload
+        ]
+        return ",".join(filter(None, [*others, upload])) or None
 
     @property
     def example(self) -> catalog.Example | None:

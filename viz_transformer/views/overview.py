@@ -104,7 +104,7 @@ class HeadGrid:
         """The heads with the highest of these (layer, head) scores."""
         best = np.argsort(-scores, axis=None, kind="stable").tolist()
         every = (divmod(index, scores.shape[1]) for index in best)
-        present = [head for head in every if head not in self.removed]
+        present = [head for head in every if head not in self.removed and np.isfinite(scores[head])]
         heads = present[:RANKED_SHOWN]
         if not heads:
             return self.by_layer(selection)

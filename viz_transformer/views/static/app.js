@@ -3,11 +3,13 @@
 // One request is in flight at a time. Changes made meanwhile go together in the next one, so a
 // dragged slider never piles up work, and a slow answer never replaces a newer one.
 
+import { Address } from "./address.js";
 import { fetchBlob } from "./arrays.js";
 import { mount, prepare, redrawAll } from "./blocks.js";
 import { el } from "./dom.js";
 import { saveFile } from "./download.js";
 import { intended } from "./navigation.js";
+import { Session } from "./session.js";
 import { NoAnswer, NoModule, reloadIfNeeded, Trouble } from "./trouble.js";
 
 const RETRY_SECONDS = 2;
@@ -18,11 +20,11 @@ const ASK_AHEAD_AFTER_MS = 20; // once the present reply is on screen
 export const systemIsDark = () => matchMedia("(prefers-color-scheme: dark)").matches;
 
 const differing = (one, other) => Object.keys({ ...one, ...other }).filter((key) => one[key] !== other[key]);
-const placeOfForm = ({ page, run }) => `${page} ${run}`;
 const isSame = (one, other) => JSON.stringify(one) === JSON.stringify(other);
 
 export class App {
-  forms = {}; // the values of private controls, by place, so that pasted rows go with no other request
+  address = new Address();
+  session = new Session();
   previewed = null; // a change that is shown, but not in the address
   orders = []; // actions and saves: each is sent, with the address that it was given at
   isBehind = false; // something changed after the request in flight was sent
@@ -38,7 +40,7 @@ export class App {
   }
 
   start() {
-    addEventListener("popstate", () => this.set({}));
+    addEventListener("popstate", () => (this.address.abandon(), this.set({})));
     document.addEventListener("keydown", (event) => this.onKey(event));
     document.addEventListener("focusin", ({ target }) => (this.tabbedTo = target.matches(":focus-visible") && target));
     document.addEventListener("pointerdown", () => (this.tabbedTo = null));
@@ -51,15 +53,42 @@ export class App {
     this.set({});
   }
 
+  // Go on where this browser tab was before a reload.
+  resumeSession() {
+    this.session.restore();
+    if (!this.session.isReload(this.parameters)) this.session.notePick(this.parameters, this.parameters);
+    addEventListener("beforeunload", () => this.root.querySelector(".private :focus")?.blur());
+    addEventListener("pagehide", () => this.session.store());
+    // A phone may discard a hidden tab without any other event.
+    document.addEventListener("visibilitychange", () => this.session.store());
+    return this;
+  }
+
+  get parameters() {
+    return Object.fromEntries(this.changed({}));
+  }
+
   // `expected` is the change that will probably follow this one.
-  set(given, { action = "", replace = false, expected = null } = {}) {
-    const change = intended(given, this.drawnFor, this.request({}).parameters, this.carried);
+  set(given, options) {
+    const change = intended(given, this.drawnFor, this.parameters, this.carried);
     if (!change) return;
+    this.go(change, options);
+    this.session.notePick(this.parameters, change);
+  }
+
+  openPage(page) {
+    const wanted = this.session.addressOf(page, this.parameters, this.carried);
+    const dropped = Object.keys(this.parameters).map((name) => [name, null]);
+    this.go({ ...Object.fromEntries(dropped), ...wanted });
+  }
+
+  go(change, { action = "", replace = false, expected = null } = {}) {
     const isTooLong = Object.values(change).some(Boolean) && `${this.changed(change)}`.length > LONGEST_ADDRESS;
     this.trouble.show({ lasting: isTooLong ? this.words.text_too_long : "" });
     if (isTooLong) return;
     this.expected = expected;
     this.writeAddress(change, replace);
+    this.session.note(this.parameters);
     this.previewed = null;
     if (action) this.order({ action });
     this.root.ariaBusy = true;
@@ -70,14 +99,18 @@ export class App {
 
   commit(control, value, options) {
     this.commits++;
-    if (!control.private) return this.set({ ...control.also, [control.name]: value }, options);
+    if (control.name === "page") return this.openPage(value);
+    // What hangs on a value is forgotten only if that value has changed.
+    const isSameValue = String(value) === String(control.value ?? "");
+    const also = Object.fromEntries(Object.entries(control.also).filter(([, to]) => to !== null || !isSameValue));
+    if (!control.private) return this.set({ ...also, [control.name]: value }, options);
     const { parameters, form } = this.request({});
     const filled = { ...form, [control.name]: String(value) };
     if (new Blob([JSON.stringify(filled)]).size > this.mostBytes - 2 * LONGEST_ADDRESS) {
       return this.trouble.show({ lasting: this.words.paste_too_large });
     }
-    this.forms[placeOfForm(parameters)] = filled;
-    this.set(control.also, options);
+    this.session.fill(parameters, filled);
+    this.set(also, options);
   }
 
   preview(change) {
@@ -111,7 +144,7 @@ export class App {
   }
 
   readAddress() {
-    return location.search;
+    return this.address.read();
   }
 
   changed(change) {
@@ -125,8 +158,7 @@ export class App {
 
   writeAddress(change, replace) {
     const search = this.changed(change).toString();
-    if (search === this.changed({}).toString()) return;
-    history[replace ? "replaceState" : "pushState"](null, "", `${location.pathname}?${search}`);
+    if (search !== this.changed({}).toString()) this.address.write(search, replace);
   }
 
   async refresh() {
@@ -163,7 +195,7 @@ export class App {
 
   request(change) {
     const parameters = Object.fromEntries(this.changed(change));
-    const form = this.forms[placeOfForm(parameters)] ?? {};
+    const form = this.session.form(parameters);
     return { parameters, form, browser_language: navigator.language, ...this.identity };
   }
 
@@ -194,6 +226,8 @@ export class App {
     const moved = differing(view.parameters, this.request(this.previewed ?? {}).parameters);
     if (!moved.some((name) => !wish?.action || name in reply.change)) this.writeAddress(reply.change, true);
     Object.assign(this, { drawnFor: { ...view.parameters, ...reply.change }, carried: reply.carried });
+    if (!moved.length) this.session.note(this.parameters, reply.state_rules);
+    if (reply.forgets_owner_key) this.identity.owner_key = "";
     this.paint(reply);
     if (bytes && receive) receive(new Blob([bytes], { type: "image/png" }));
     else if (bytes) saveFile(reply.download.name, bytes);
@@ -210,9 +244,10 @@ export class App {
     if (this.wantedTheme && !reply.theme) document.body.classList.toggle("dark", systemIsDark());
     this.wantedTheme = reply.theme;
     this.followTheme();
+    this.page.classList.toggle("refused", Boolean(reply.refused));
     this.mount(this.page, reply.blocks);
     for (const control of this.page.querySelectorAll(".control")) {
-      control.ariaInvalid = control.dataset.name === reply.wrong_field;
+      control.ariaInvalid = control.dataset.name === reply.wrong_field || control.matches(":has(> .field-error)");
     }
     if (reply.drawn && !this.isBehind) this.root.dataset.drawn = reply.drawn;
   }

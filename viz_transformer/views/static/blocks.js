@@ -7,6 +7,7 @@
 import { isArray, load } from "./arrays.js";
 import * as content from "./content.js";
 import * as controls from "./controls.js";
+import { arrange } from "./dom.js";
 import { NoModule } from "./trouble.js";
 
 export const painters = { ...content, ...controls };
@@ -31,7 +32,17 @@ export function prepare(value, waiting = []) {
   return waiting;
 }
 
-const identity = (block) => `${block.kind} ${block.name ?? block.style?.split(" ")[0] ?? ""}`;
+// What a click in this block would do. An element is never handed on to another deed: an open
+// confirmation, or a button that is half pressed, would then act on something else.
+const actionsIn = (block) => block?.action || (block?.children ?? []).map(actionsIn).join("");
+
+function identity(block) {
+  const style = block.style?.split(" ")[0] ?? "";
+  const isListed = block.kind === "button" && style === "item";
+  const isConfirmation = block.kind === "fold" && style === "deleting";
+  const deed = block.kind === "button" || isConfirmation ? actionsIn(block) : "";
+  return `${block.kind} ${block.name ?? style} ${deed || (isListed ? block.label : "")}`;
+}
 
 export function mount(container, blocks, app) {
   const spare = [...container.children];
@@ -45,10 +56,7 @@ export function mount(container, blocks, app) {
     return [entry, block];
   });
   spare.forEach((element) => element.remove());
-  placed.forEach(([{ painter }], index) => {
-    const present = container.children[index];
-    if (present !== painter.element) container.insertBefore(painter.element, present ?? null);
-  });
+  arrange(container, placed.map(([{ painter }]) => painter.element));
   for (const [entry, block] of placed) {
     // Containers pass the question on. Once touched, a control may hold a value that was refused.
     const touched = "also" in block && [app.commits, app.isBehind];

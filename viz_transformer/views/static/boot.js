@@ -3,5 +3,5 @@ const module = (name) => import(new URL(`${props.assets}/${name}.js`, document.b
 Promise.all([module("app"), module("visitor")]).then(([{ App }, { identify }]) => {
   const { palettes, words, most_bytes: mostBytes } = props;
   const host = { respond: server.respond, upload, palettes, words, mostBytes, identity: identify() };
-  new App(element.querySelector("#vt"), host).start();
+  new App(element.querySelector("#vt"), host).resumeSession().start();
 });

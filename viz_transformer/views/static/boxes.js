@@ -12,7 +12,7 @@ export function boxBetween(from, to, { rows, columns }) {
 // Appended, so that no box is lost when the hand is faster than the server.
 export function addBox(app, name, box) {
   const corners = new Set(box.map((cell) => cell.join(".")));
-  const earlier = new URLSearchParams(location.search).get(name);
+  const earlier = new URLSearchParams(app.readAddress()).get(name);
   app.set({ [name]: [earlier, [...corners].join("-")].filter(Boolean).join("_") });
 }
 

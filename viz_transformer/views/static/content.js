@@ -1,6 +1,6 @@
 // Painters of the blocks that only show something. ui/blocks.py describes their fields.
 
-import { button, el, token } from "./dom.js";
+import { arrange, button, el, token } from "./dom.js";
 
 export function group(app) {
   const element = el("div");
@@ -53,24 +53,42 @@ export function chips(app) {
   return { element, update: (block) => element.replaceChildren(...block.chips.map(chip)) };
 }
 
+// A row is known by its first cell, and keeps its element when rows come and go around it.
+const keyOf = ([first]) => (typeof first === "string" ? first : (first.label ?? first.text ?? ""));
+
 export function table(app) {
   const [header, body] = [el("tr"), el("tbody")];
+  let ordered = [];
+  // While a list of things to act on is in use, its rows stay put, and new ones wait at the end.
+  const isInUse = () => body.matches(":has(.button):is(:hover, :has(.popup[open]))");
+  const sort = () => isInUse() || arrange(body, ordered);
+  body.onpointerleave = sort;
+
+  function fill(row, cells, style) {
+    while (row.cells.length > cells.length) row.deleteCell(-1);
+    cells.forEach((value, column) => {
+      const cell = row.cells[column] ?? row.insertCell();
+      const text = { kind: "paragraph", text: value, style: "" };
+      cell.className = style(column);
+      app.mount(cell, [typeof value === "string" ? text : value]);
+    });
+  }
+
   return {
     element: el("div", "table", el("table", "", el("thead", "", header), body)),
     update(block) {
       const style = (column) => (block.numeric.includes(column) ? "numeric" : "");
       header.replaceChildren(...block.header.map((text, column) => el("th", style(column), text)));
-      while (body.rows.length > block.rows.length) body.deleteRow(-1);
-      block.rows.forEach((cells, index) => {
-        const row = body.rows[index] ?? body.insertRow();
-        while (row.cells.length > cells.length) row.deleteCell(-1);
-        cells.forEach((value, column) => {
-          const cell = row.cells[column] ?? row.insertCell();
-          const text = { kind: "paragraph", text: value, style: "" };
-          cell.className = style(column);
-          app.mount(cell, [typeof value === "string" ? text : value]);
-        });
+      const spare = ordered;
+      ordered = block.rows.map((cells) => {
+        const index = spare.findIndex((row) => row.dataset.key === keyOf(cells));
+        const row = index >= 0 ? spare.splice(index, 1)[0] : body.insertRow();
+        row.dataset.key = keyOf(cells);
+        fill(row, cells, style);
+        return row;
       });
+      spare.forEach((row) => row.remove());
+      sort();
     },
   };
 }

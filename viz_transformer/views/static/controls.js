@@ -3,7 +3,7 @@
 // While the user's newest change is still on its way (`app.isBehind`), a reply must not put an
 // older value back into a control.
 
-import { button as plainButton, el } from "./dom.js";
+import { button as plainButton, el, fieldError } from "./dom.js";
 
 export function button(app) {
   let block;
@@ -21,6 +21,7 @@ export function button(app) {
       element.className = `button ${block.style}`;
       element.disabled = block.disabled;
       element.dataset.shortcut = block.shortcut;
+      element.toggleAttribute("data-action", Boolean(block.action));
       label.textContent = block.label;
       detail.textContent = block.detail;
     },
@@ -31,15 +32,18 @@ export function button(app) {
 function control(className, input, show) {
   const label = el("span", "control-label");
   const element = el(input.matches("div") ? "div" : "label", "", label, input);
+  const showError = fieldError(element);
   const painter = {
     element,
     update(block) {
       painter.block = block;
       element.className = `control ${className} ${block.style ?? ""}`;
+      element.classList.toggle("private", Boolean(block.private));
       element.dataset.name = block.name;
       label.textContent = input.ariaLabel = block.label;
       label.hidden = block.show_label === false;
       show(block);
+      showError(block.error ?? "");
     },
   };
   return painter;
@@ -102,6 +106,12 @@ export function field(app) {
   let agreed; // the last value that page and server shared; what differs is still being typed
   const submit = () => app.commit(painter.block, (agreed = input.value));
   const go = plainButton("button primary", submit);
+  const grow = () => {
+    if (painter.block.lines > 1 || CSS.supports("field-sizing", "content")) return;
+    input.style.height = "auto";
+    if (input.value) input.style.height = `${input.scrollHeight + 2}px`;
+  };
+  input.oninput = grow;
   input.onblur = () => input.isConnected && input.value !== agreed && submit();
   input.onkeydown = (event) => {
     // Enter also confirms a word in an input method. Safari reports that only as key code 229.
@@ -117,6 +127,7 @@ export function field(app) {
     input.classList.toggle("growing", block.lines === 1);
     Object.assign(go, { textContent: block.submit, hidden: !block.submit });
     if (agreed === undefined || (value !== agreed && !app.isBehind)) input.value = agreed = value;
+    grow();
   });
   painter.element.append(go);
   return painter;

@@ -11,6 +11,27 @@ export function button(className, onClick, ...children) {
   return Object.assign(el("button", className, ...children), { type: "button", onclick: onClick });
 }
 
+// Moves only what is out of place, since an element that is moved loses the focus.
+export function arrange(container, elements) {
+  elements.forEach((element, index) => {
+    const present = container.children[index];
+    if (present !== element) container.insertBefore(element, present ?? null);
+  });
+}
+
+// Why a control's value was refused. Gives `show(reason)`, where an empty reason takes it away.
+export function fieldError(control) {
+  const element = Object.assign(el("span", "field-error"), { role: "alert" });
+  return (reason) => {
+    if (element.textContent === reason) return;
+    element.textContent = reason;
+    if (!reason) return element.remove();
+    control.append(element);
+    // A control that has just been made is not yet in its fold.
+    queueMicrotask(() => control.closest("details")?.setAttribute("open", ""));
+  };
+}
+
 // Isolated, so that a right-to-left token does not reorder its neighbours.
 export const token = (text) => el("bdi", "", text);
 

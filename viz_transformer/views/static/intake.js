@@ -29,7 +29,7 @@ export function create(app) {
     element.ariaBusy = true;
     try {
       const { path } = await app.upload(file);
-      history.pushState(null, "", location.href); // Python puts the upload into this entry
+      app.address.write(app.readAddress(), false); // Python puts the upload into this entry
       app.set({}, { action: `receive ${path}` });
     } catch {
       say(block.labels.upload_failed);

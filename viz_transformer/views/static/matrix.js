@@ -133,7 +133,8 @@ export function create(app, frame, views = { heatmap, lines }) {
     const change = changeFor(at);
     const same = (at.row ?? picture.row) === picture.row && (at.column ?? picture.column) === picture.column;
     const clears = same && !block.previews && picture.view !== "text";
-    app.set(clears ? Object.fromEntries(Object.keys(change).map((name) => [name, null])) : change);
+    const cleared = Object.fromEntries(Object.keys(change).map((name) => [name, null]));
+    app.set({ ...block.clicks[0], ...(clears ? cleared : change) });
   }
 
   // Around what is pointed at, or else with what is marked in the middle.

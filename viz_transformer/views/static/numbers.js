@@ -1,21 +1,20 @@
-// A small matrix of whole numbers to edit. It is sent whenever all its cells are valid.
+// A small matrix of whole numbers to edit. It is sent at each key, unless that cell is unfinished.
 
-import { el } from "./dom.js";
+import { el, fieldError } from "./dom.js";
 
 export function create(app) {
   const [title, grid] = [el("b"), el("div", "cells")];
   const element = el("div", "control numbers", title, grid);
+  const showError = fieldError(element);
+  const send = () => app.commit(block, inputs.map((each) => each.valueAsNumber).join(), { replace: true });
   let block, inputs;
 
   function cell(name) {
     const limits = { min: -block.largest, max: block.largest, required: true };
     const input = Object.assign(el("input"), { type: "number", ariaLabel: name, ...limits });
     input.onfocus = () => input.select();
-    input.onchange = () => input.reportValidity();
-    input.oninput = () => {
-      if (!inputs.every((each) => each.validity.valid)) return;
-      app.commit(block, inputs.map((each) => each.valueAsNumber).join(), { replace: true });
-    };
+    input.oninput = () => Number.isNaN(input.valueAsNumber) || send(); // empty, or only a minus
+    input.onblur = () => input.isConnected && Number.isNaN(input.valueAsNumber) && send();
     return input;
   }
 
@@ -37,12 +36,13 @@ export function create(app) {
     element,
     update(next) {
       const values = next.value.split(",");
+      showError(next.error);
       const isNew = next.rows.join() !== block?.rows.join();
       block = next;
-      if (isNew) build(values.length);
+      if (isNew) build(next.rows.length * next.columns);
       inputs.forEach((input, index) => {
         const isBeingTyped = input === document.activeElement;
-        if (isNew || !isBeingTyped) input.value = values[index];
+        if (isNew || !(isBeingTyped || app.isBehind)) input.value = Number.isFinite(parseFloat(values[index])) ? values[index] : "";
       });
     },
   };

@@ -22,7 +22,8 @@ export class NoAnswer extends Error {}
 export class NoModule extends NoAnswer {}
 
 // A server that came back as another version has these modules, and its arrays, at a new address.
+// One that came back with a password has forgotten who gave it, and its first page asks again.
 export async function reloadIfNeeded(lacksModule) {
   const own = await fetch(import.meta.url, { method: "HEAD", cache: "no-store" }).catch(() => null);
-  if (own?.status === 404 || (own?.ok && lacksModule)) location.reload();
+  if ([401, 404].includes(own?.status) || (own?.ok && lacksModule)) location.reload();
 }

@@ -1,23 +1,36 @@
 // Who is at this browser: a random name that outlives a reload, and the owner's key if it has one.
 
-function stored(name, fresh) {
-  try {
-    if (fresh.replaces || !localStorage.getItem(name)) localStorage.setItem(name, fresh.value);
-    return localStorage.getItem(name);
-  } catch {
-    return fresh.value; // some browsers deny storage to an embedded page
-  }
+// Read anew each time, so that an owner link which is opened in one tab holds for the others.
+function stored(name) {
+  let last = ""; // some browsers deny storage to an embedded page
+  return {
+    enumerable: true,
+    get() {
+      try {
+        last = localStorage.getItem(name) ?? last;
+      } catch {}
+      return last;
+    },
+    set(value) {
+      last = value;
+      try {
+        localStorage.setItem(name, value);
+      } catch {}
+    },
+  };
 }
 
 export function identify() {
+  const kept = { visitor: stored("viz-transformer.visitor"), owner_key: stored("viz-transformer.owner") };
+  const identity = Object.defineProperties({}, kept);
+  identity.visitor ||= crypto.getRandomValues(new Uint32Array(4)).join("-");
   const address = new URL(location);
   const key = address.searchParams.get("owner");
-  // The key must not travel on in a copied link, or show in a screenshot.
-  address.searchParams.delete("owner");
-  if (key) history.replaceState(null, "", address);
-  const random = crypto.getRandomValues(new Uint32Array(4)).join("-");
-  return {
-    visitor: stored("viz-transformer.visitor", { value: random }),
-    owner_key: stored("viz-transformer.owner", { value: key ?? "", replaces: Boolean(key) }),
-  };
+  if (key) {
+    identity.owner_key = key;
+    // The key must not travel on in a copied link, or show in a screenshot.
+    address.searchParams.delete("owner");
+    history.replaceState(null, "", address);
+  }
+  return identity;
 }

@@ -4,13 +4,16 @@ from collections.abc import Iterator
 
 from viz_transformer.ui.blocks import Block, Group
 from viz_transformer.ui.pages.attention.answer import answer_card
-from viz_transformer.ui.pages.attention.detail import bertviz_card, detail_card, stop_comparing
+from viz_transformer.ui.pages.attention.compare import stop_comparing
+from viz_transformer.ui.pages.attention.detail import bertviz_card, detail_card
 from viz_transformer.ui.pages.attention.heads import best_first, head_order, heads_card
 from viz_transformer.ui.pages.attention.share import offer_to_share
-from viz_transformer.ui.pages.attention.state import read_page
+from viz_transformer.ui.pages.attention.state import pin_head, read_page
 from viz_transformer.ui.visit import NotDownloaded, Visit
 
 TIED_TO_TEXT = ("query", "key", "bertviz")
+TIED_TO_TARGET = ("query", "key")
+TIED_TO_MODEL = ("off", "sort", "click", "rollout", "hide", "text_b", "model_b", "marked")
 TAKES_MEDIA = True
 
 
@@ -18,6 +21,7 @@ def render(visit: Visit) -> Iterator[Block]:
     page = read_page(visit)
     order = head_order(page)
     page = best_first(page, order)
+    pin_head(page)
     yield answer_card(page)
     style = "viewer comparing" if page.options.comparing else "viewer"
     try:

@@ -115,7 +115,8 @@ def before_and_after(page: Page) -> Block:
         Group("column", [Paragraph(title, "heading"), Group("row", answer_blocks(side))])
         for title, side in ((Message("attention.all_on"), intact), (after, trace))
     ]
-    footer: list[Block] = [Button(Message("attention.switch_all_on"), {"off": None}, style="end")]
+    all_on = {"off": None, **({} if page.has_fixed_tokens else page.unmark)}
+    footer: list[Block] = [Button(Message("attention.switch_all_on"), all_on, style="end")]
     if (answer := meaningful_answer(intact)) and answer.choices:
         footer.insert(0, Paragraph(probability_change(page)))
     return Group("answer card", [Group("columns", sides), Group("row", footer)])

@@ -8,7 +8,8 @@ from viz_transformer.strings import Message
 from viz_transformer.trace import Floats, Head
 from viz_transformer.ui.blocks import Block, Button, Change, Choice, Figure, Group
 from viz_transformer.ui.pages.attention import effects
-from viz_transformer.ui.pages.attention.state import UNMARK, Page, format_heads
+from viz_transformer.ui.pages.attention.compare import head_changes
+from viz_transformer.ui.pages.attention.state import UNMARK, Page, can_rank, format_heads
 from viz_transformer.views.captions import stack_name, token_label
 from viz_transformer.views.overview import HeadGrid, Place
 
@@ -26,7 +27,7 @@ def resort(page: Page) -> Change:
 def best_first(page: Page, order: Order | None) -> Page:
     """Until the user chooses a head, a sorted overview shows its first one large."""
     linking = page.selection.query is not None and page.selection.key is not None
-    if order is None or linking or {"layer", "head"} & page.visit.parameters.keys():
+    if order is None or linking or page.names_head:
         return page
     scores = order.scores.copy()
     for place in page.shown.removed:
@@ -37,14 +38,14 @@ def best_first(page: Page, order: Order | None) -> Page:
 
 def heads_card(page: Page, order: Order | None) -> Block:
     job, ranked = page.ranking, page.effects
-    top = Group("row", [stack_choice(page), sort_menu(page, bool(ranked))])
+    top = Group("row", [stack_choice(page), sort_menu(page)])
     blocks = [top, overview_figure(page, order)]
     if ranked and page.options.sort == "effect" and len(page.trace.stacks) > 1:
         blocks.append(effects.leaders(ranked))
     if job and not ranked and not job.stopped:
         blocks.append(effects.ranking_progress(job))
     elif not (page.selection.rollout or page.model.info.weights_only):
-        blocks.append(switch_tools(page, bool(ranked)))
+        blocks.append(switch_tools(page))
     return Group("card", blocks)
 
 
@@ -54,7 +55,7 @@ def stack_choice(page: Page) -> Block | None:
     names = {stack: stack_name(stack) for stack in page.trace.stacks}
     forget = {**UNMARK, "rollout": None}
     everywhere = ("entropy",) if page.visit.media_kind else analysis.CROSS_SCORES
-    if page.options.sort not in (*everywhere, "effect"):
+    if page.options.sort not in (*everywhere, "effect", "change", "layer"):
         forget["sort"] = None
     if page.visit.media_kind or len(set(page.trace.shapes.values())) > 1:
         forget |= {"layer": None, "head": None}
@@ -63,24 +64,29 @@ def stack_choice(page: Page) -> Block | None:
     )
 
 
-def sort_menu(page: Page, is_ranked: bool) -> Block | None:
+def sort_menu(page: Page) -> Block | None:
     if page.selection.rollout:
         return None
-    orders = ["layer", *analysis.scores_of(page.trace, page.shown.name), *(["effect"] * is_ranked)]
-    options = {order: Message(f"attention.sort_{order}") for order in orders}
-    order = page.options.sort if page.options.sort in options else "layer"
-    return Choice("sort", Message("attention.sort"), order, options, "menu", also=resort(page))
+    names = ["layer", *analysis.scores_of(page.trace, page.shown.name)]
+    names += ["effect"] * can_rank(page.model, page.intact)
+    names += ["change"] * (head_changes(page) is not None)
+    options = {name: Message(f"attention.sort_{name}") for name in names}
+    chosen = sort_of(page) if sort_of(page) in options else "layer"
+    return Choice("sort", Message("attention.sort"), chosen, options, "menu", also=resort(page))
 
 
-def switch_tools(page: Page, is_ranked: bool) -> Block:
+def sort_of(page: Page) -> str:
+    return page.options.sort or ("change" if page.options.comparing else "layer")
+
+
+def switch_tools(page: Page) -> Block:
     clicks = {mode: Message(f"attention.click_{mode}") for mode in ("select", "switch")}
-    answer = page.intact.answer
-    rank = Button(Message("attention.rank"), {"sort": "effect", **resort(page)}, action="rank")
+    rank = Button(Message("attention.rank"), {"sort": "effect", **resort(page)})
     return Group(
         "row",
         [
             Choice("click", Message("attention.click"), page.options.click, clicks),
-            rank if answer and answer.choices and not is_ranked else None,
+            rank if can_rank(page.model, page.intact) and not page.ranking else None,
         ],
     )
 
@@ -89,14 +95,15 @@ def overview_figure(page: Page, order: Order | None) -> Block:
     grid, selection = head_grid(page), page.selection
     if order:
         picture, places = grid.by_score(selection, order.scores)
-        picture, caption = replace(picture, title=order.title), order.caption
+        notes = [*picture.notes, *[Message("attention.scored_intact")] * bool(page.trace.ablated)]
+        picture, caption = replace(picture, title=order.title, notes=notes), order.caption
     else:
         picture, places = grid.by_layer(selection)
         caption = Message("attention.overview_caption")
         if lacks_repeats(page):
             picture = replace(picture, notes=[Message("attention.no_repeats")])
     choices = [place and {"layer": place[0], "head": place[1]} for place in places]
-    switching = page.options.click == "switch" and not selection.rollout
+    switching = page.switching
     return Figure(
         "overview",
         picture,
@@ -118,20 +125,23 @@ def head_order(page: Page) -> Order | None:
     """What the heads are sorted by: two marked tokens, or else the score in the menu."""
     if page.selection.rollout:
         return None
-    (query, key), sort = page.shown.marked(page.selection), page.options.sort
-    if query is not None and key is not None:
-        stack = page.shown.stack
+    (query, key), sort = page.shown.marked(page.selection), sort_of(page)
+    # Where a switch may rewrite the rows, it clears the marks, and their order would not last.
+    if query is not None and key is not None and (page.has_fixed_tokens or not page.switching):
+        stack = (page.shown_intact if page.has_fixed_tokens else page.shown).stack
         tokens = {"query": token_label(stack.queries[query]), "key": token_label(stack.keys[key])}
         title = Message("attention.linking", **tokens)
         return Order(stack.weights[:, :, query, key], title, Message("attention.about_link"))
     if sort == "effect" and page.effects:
         scores = effects.harm(page, page.effects)
-    elif sort in (None, "layer", "effect") or lacks_repeats(page):
+    elif sort == "change" and (changes := head_changes(page)) is not None:
+        scores = changes
+    elif sort in ("layer", "effect", "change") or lacks_repeats(page):
         return None
     else:
         name = page.shown.name
         scores = page.visit.derive(
-            page.trace, (name, sort), lambda: analysis.checked_scores(page.trace, name, str(sort))
+            page.intact, (name, sort), lambda: analysis.checked_scores(page.intact, name, sort)
         )
     area = "attention" if page.is_text or sort == "effect" else "overlay"
     return Order(scores, Message(f"attention.sort_{sort}"), Message(f"{area}.about_{sort}"))
@@ -139,7 +149,7 @@ def head_order(page: Page) -> Order | None:
 
 def lacks_repeats(page: Page) -> bool:
     """Whether the chosen score needs a repeated token, and the text has none."""
-    stack = page.trace.stack(page.shown.name)
+    stack = page.intact.stack(page.shown.name)
     return page.options.sort in analysis.NEEDS_REPEATS and not analysis.duplicates(stack).any()
 
 
@@ -149,4 +159,5 @@ def switch(page: Page, place: Place) -> Change | None:
     if layer == "mean" or head == "mean" or place in page.shown.removed:
         return None
     off = set(page.trace.ablated) ^ {Head(page.shown.name, layer, head)}
-    return {"layer": layer, "head": head, "off": format_heads(off), **page.unmark}
+    unmark = {} if page.has_fixed_tokens else page.unmark
+    return {"layer": layer, "head": head, "off": format_heads(off), **unmark}

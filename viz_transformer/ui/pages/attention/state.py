@@ -20,17 +20,21 @@ from viz_transformer.views.showing import show
 
 Effects = list[tuple[str, int, int, float]]  # (stack, layer, head, change in log-probability)
 
+RANKING_PATIENCE = 0.2  # seconds that a request waits before it shows how far the ranking is
 UNMARK = {"query": None, "key": None}  # for changes that renumber the rows and columns
 
 
 @dataclass(frozen=True)
 class Options:
     target: str | None = None
-    sort: str | None = None  # a head score, "effect", or "layer" for the model's own order
+    sort: str | None = (
+        None  # a head score, "effect", "change", or "layer" for the model's own order
+    )
     off: str = ""  # the heads that are switched off: cross.2.1,encoder.0.3
     click: Literal["select", "switch"] = "select"  # what a click on a thumbnail does
     text_b: str | None = None  # the other side of a comparison
     model_b: str | None = None
+    marked: Literal["a", "b"] = "a"  # the side whose tokens `query` and `key` count
     bertviz: BertVizView | None = None
 
     @property
@@ -56,6 +60,30 @@ class Page:
         return {"key": None} if self.shown.backdrop else UNMARK
 
     @property
+    def shown_intact(self) -> ShownStack:
+        """Heads are sorted on this, so that switching one off moves none under the pointer."""
+        return shown_stack(self.visit, self.intact, self.asked)
+
+    @property
+    def switching(self) -> bool:
+        return self.options.click == "switch" and not self.selection.rollout
+
+    @property
+    def asked(self) -> Selection:
+        return self.visit.read(Selection)
+
+    @property
+    def has_fixed_tokens(self) -> bool:
+        """Whether the stack keeps its rows and columns whichever heads are off."""
+        is_written = self.shown.name != "encoder" and "cross" in self.trace.stacks
+        return not is_written or bool(self.options.target or self.shown.backdrop)
+
+    @property
+    def names_head(self) -> bool:
+        """Whether the address does, or else leaves the choice to the app."""
+        return any(self.visit.parameters.get(name) for name in ("layer", "head"))
+
+    @property
     def is_text(self) -> bool:
         """Whether the stack on screen is one of words, whatever else the model takes."""
         return is_text(self.trace, self.shown.name)
@@ -67,26 +95,40 @@ def read_page(visit: Visit) -> Page:
     intact = visit.trace(model, target=options.target)
     trace = visit.trace(model, target=options.target, ablate=off)
     shown = shown_stack(visit, trace, selection)
+    if options.comparing and is_text(trace, shown.name):
+        selection = replace(selection, query=None, key=None)  # compare.py places them
     selection = shown.resolve(selection.within(trace.shapes, shown.name))
-    ranking = ranking_job(visit, model, intact, options.target)
-    effects = ranking.result(patience=0.2 if visit.action else 0) if ranking else None
+    ranking = ranking_job(visit, model, intact, options)
+    effects = ranking.result(RANKING_PATIENCE) if ranking else None
     effects = effects and [effect for effect in effects if effect[:3] not in trace.removed]
     return Page(visit, options, model, intact, trace, shown, selection, ranking, effects)
 
 
-def ranking_job(
-    visit: Visit, model: Model, trace: Trace, target: str | None
-) -> Job[Effects] | None:
-    """This visitor's ranking for this input, started or stopped if a button says so."""
-    given = (trace.text, trace.pair, target, visit.medium and visit.medium.id)
-    key = (visit.visitor, "effects", weakref.ref(model), given)
-    if visit.action == "rank":
-        return visit.server.jobs.start(
-            key, lambda job: head_effects(model, trace, lambda *counts: job.report(counts))
-        )
+def pin_head(page: Page) -> None:
+    """Write the head that the app chose into the address, so that it stays until the user picks."""
+    is_open = not page.names_head
+    waits = page.ranking and page.effects is None  # for the head that matters most
+    # Two models of photos each show their own clearest head, which one address cannot name.
+    if is_open and not waits and not (page.options.comparing and page.visit.media_kind):
+        page.visit.go(layer=page.selection.layer, head=page.selection.head)
+
+
+def can_rank(model: Model, trace: Trace) -> bool:
+    return bool(trace.answer and trace.answer.choices) and not model.info.weights_only
+
+
+def ranking_job(visit: Visit, model: Model, trace: Trace, options: Options) -> Job[Effects] | None:
+    """This visitor's ranking for this input, which runs for as long as the address asks for it."""
+    given = (trace.text, trace.pair, options.target, visit.medium and visit.medium.id)
+    jobs, key = visit.server.jobs, (visit.visitor, "effects", weakref.ref(model), given)
     if visit.action == "stop ranking":
-        visit.server.jobs.forget(key)
-    return visit.server.jobs.find(key)
+        jobs.forget(key)
+    if options.sort != "effect" or not can_rank(model, trace):
+        return None
+    if (job := jobs.find(key)) and not job.stopped:
+        return job
+    jobs.forget(key)
+    return jobs.start(key, lambda job: head_effects(model, trace, lambda *done: job.report(done)))
 
 
 def shown_stack(visit: Visit, trace: Trace, selection: Selection) -> ShownStack:

@@ -15,6 +15,7 @@ from viz_transformer.ui.pages.decoding.steps import step_card, tree_card
 from viz_transformer.ui.visit import Visit
 
 TIED_TO_TEXT = (*PLACE, "prefix", "forced", "reference")
+TIED_TO_MODEL = ("max_new_tokens",)
 TAKES_MEDIA = True
 
 

@@ -2,6 +2,7 @@
 
 from viz_transformer.decoding.settings import RANGES
 from viz_transformer.models.generation import Generator
+from viz_transformer.settings import plain_number
 from viz_transformer.strings import Message, Text
 from viz_transformer.ui.bar import keeping
 from viz_transformer.ui.blocks import Block, Button, Change, Group, Paragraph, Slider, TextField
@@ -60,7 +61,7 @@ def prefix_field(visit: Visit, model: Generator) -> Block:
 
 
 def sampling_row(visit: Visit) -> Block:
-    seed = visit.parameters.get("seed", "0")
+    seed = plain_number(visit.parameters.get("seed", "0"))
     next_seed = int(seed) + 1 if seed.isdecimal() and len(seed) < 10 else 0
     remove = {**dict.fromkeys(FIRST_SAMPLING), **NEW_TREE}
     return Group(

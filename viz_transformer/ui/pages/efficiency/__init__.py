@@ -16,6 +16,7 @@ from viz_transformer.ui.experiments import part_tabs
 from viz_transformer.ui.visit import Visit
 
 SHOWS_TEXT = SHOWS_MODEL = False
+TIED_TO_MODEL = ("run", "point", "data", "remove", "matrix", "layers", "width", "name")
 
 View = Literal["lengths", "cache", "prune", "quantise", "distil"]
 

@@ -13,6 +13,7 @@ from viz_transformer.ui.visit import Visit
 
 SHOWS_TEXT = SHOWS_MODEL = False  # the bar stands under the tabs, in the parts that it changes
 TIED_TO_TEXT = ("sentence", "strokes", "edit", "word")
+TIED_TO_MODEL = ("others",)
 
 PARTS = {
     "batch": batch.render,

@@ -63,6 +63,8 @@ def render(visit: Visit) -> Iterator[Block]:
     for masked, side in SIDES.items():
         title = Message("masks.padded_by", side=side, pads=pads)
         caption = Message("masks.read_pads_hidden" if masked else "masks.read_pads_seen")
+        if not pads:
+            caption = Message("masks.read_no_pads")
         picture = change_matrix(changes[masked], tokens, title, model, changes[False])
         figure = Figure("masked" if masked else "unmasked", picture, caption, "fill")
         cards.append(Group("card", [figure, answer_row("", results[masked])]))

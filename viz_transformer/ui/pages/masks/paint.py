@@ -12,7 +12,7 @@ from viz_transformer.models.base import Model
 from viz_transformer.models.experiments.masking import Mask, Repainting
 from viz_transformer.strings import Message
 from viz_transformer.trace import Trace
-from viz_transformer.ui.blocks import Block, Button, Choice, Figure, Group
+from viz_transformer.ui.blocks import Block, Button, Choice, Figure, Group, Toggle
 from viz_transformer.ui.experiments import answer_row
 from viz_transformer.ui.pages.masks.patterns import DIALS, Shape
 from viz_transformer.ui.pages.masks.state import bar_trace, read_head
@@ -28,6 +28,7 @@ STROKE = re.compile(r"(\d{1,4})\.(\d{1,4})(?:-(\d{1,4})\.(\d{1,4}))?")
 class Options:
     stack: str | None = None
     start: Literal["own", "open", "prefix", "window", "global", "block"] = "own"
+    causal: bool = False  # a pattern also hides the future, as it always does in a decoder
     strokes: str = ""  # 2.0-2.5_3.3 is a box from row 2, column 0 to row 2, column 5, then a cell
 
 
@@ -79,15 +80,18 @@ def render(visit: Visit) -> Iterator[Block]:
     layer, head, menus = read_head(visit, model, stack)
     own: Mask = intact.stack(stack).mask.max(axis=0)  # what any layer allows
     start = "own" if stack == "cross" and options.start in DIALS else options.start
-    yield Group("dials row", [*choices(intact, stack, start, shape), *menus, *undoing(options)])
+    yield Group(
+        "dials row",
+        [*choices(intact, stack, start, shape, options.causal), *menus, *undoing(options)],
+    )
 
     if start in DIALS:
-        blank = shape.mask(start, len(own), stack == "decoder")
+        blank = shape.mask(start, len(own), options.causal or stack == "decoder")
     else:
         blank = own if start == "own" else np.ones_like(own)
     painted = with_strokes(blank, options.strokes)
     key = ("painted", stack, np.packbits(painted).tobytes())
-    result = usual = Result(intact, visit.trace(model))
+    result = usual = Result(intact, intact)
     if (painted != own).any():
         result = visit.derive(intact, key, lambda: run_painted(model, intact, stack, own, painted))
     answers = [
@@ -112,7 +116,7 @@ def render(visit: Visit) -> Iterator[Block]:
     yield Group("panels three", [Group("card", [figure]) for figure in figures])
 
 
-def choices(trace: Trace, stack: str, start: str, shape: Shape) -> list[Block | None]:
+def choices(trace: Trace, stack: str, start: str, shape: Shape, causal: bool) -> list[Block | None]:
     stacks = {name: stack_name(name) for name in trace.stacks}
     starts = {name: Message(f"masks.start_{name}") for name in ("own", "open")}
     if stack != "cross":  # the patterns are about a text looking at itself
@@ -126,6 +130,9 @@ def choices(trace: Trace, stack: str, start: str, shape: Shape) -> list[Block | 
         Choice("start", Message("masks.start"), start, starts, "menu", also=afresh),
         shape.slider("window", length) if start == "global" else None,
         shape.slider(start, length) if start in DIALS else None,
+        Toggle("causal", Message("masks.causal"), causal, also=afresh)
+        if start in DIALS and start != "prefix" and stack != "decoder"
+        else None,
     ]
 
 

@@ -75,6 +75,8 @@ def card(pattern: str, shape: Shape, options: Options) -> Block:
     rows = counted(options.length, Message("positions.query_position"))
     columns = counted(options.length, Message("positions.key_position"))
     picture = mask_matrix(mask, rows, columns, Message(f"masks.pattern_{pattern}"))
+    if options.causal and pattern == "prefix":
+        picture = replace(picture, notes=[*picture.notes, Message("masks.prefix_looks_ahead")])
     caption = Message(f"masks.about_{pattern}")
     apply = {"view": "paint", "start": pattern, "strokes": None, "stack": None}
     blocks = [

@@ -42,9 +42,9 @@ def numbered(numbers: Iterable[int]) -> dict[str, str]:
     return {str(number): str(number) for number in numbers}
 
 
-def check_count(tokens: int, field: str = "text") -> None:
+def check_count(tokens: int) -> None:
     if tokens > MOST_TOKENS:
-        raise InputError("masks.too_long", field, tokens=tokens, limit=MOST_TOKENS)
+        raise InputError("masks.too_long", "text", tokens=tokens, limit=MOST_TOKENS)
 
 
 def read_tokens(visit: Visit, model: Model, text: str | None = None) -> list[Token]:
@@ -54,9 +54,8 @@ def read_tokens(visit: Visit, model: Model, text: str | None = None) -> list[Tok
 
 
 def bar_trace(visit: Visit, model: Model) -> Trace:
-    """With the translation that was given on the Attention page, if any."""
+    """Always with the model's own translation, since the answers on this page are its own."""
     read_tokens(visit, model)
-    target = visit.parameters.get("target") if model.info.task == "translation" else None
-    trace = visit.trace(model, target=target or None)
-    check_count(len(trace.stack(trace.stacks[-1]).queries), "target" if target else "text")
+    trace = visit.trace(model)
+    check_count(len(trace.stack(trace.stacks[-1]).queries))
     return trace

@@ -12,6 +12,7 @@ from viz_transformer.ui.pages.positions import schemes, shuffle
 from viz_transformer.ui.visit import Visit
 
 SHOWS_TEXT = SHOWS_MODEL = False  # the bar stands under the tabs, in the parts that it changes
+TIED_TO_MODEL = ("chosen",)
 
 PARTS = {
     "encoding": schemes.encoding,

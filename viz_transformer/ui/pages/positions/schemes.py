@@ -149,8 +149,7 @@ def waves_card(pictures: Pictures, options: Options) -> Block:
         typed = options.chosen.strip()
         chosen = chosen_numbers(typed, pictures.choices) if typed else pictures.usual_choice()
     except InputError as error:  # the picture beside it is still good
-        field = TextField("chosen", label, options.chosen)
-        return Group("card", [field, Paragraph(error.message, "error")])
+        return Group("card", [TextField("chosen", label, options.chosen, error=error.message)])
     caption = caption_of(pictures, "waves")
     field = TextField("chosen", label, ", ".join(map(str, chosen)))
     return Group("card", [field, Figure("waves", pictures.waves(chosen), caption, style="fill")])
@@ -196,7 +195,8 @@ def compared(visit: Visit, options: Options, name: str) -> Block:
         settings = Message("positions.one_head", n=head, heads=options.heads)
     picture = pictures_of(scheme, settings, head).pairs()
     picture = replace(picture, title=Message(f"positions.scheme_{name}"))
-    return Group("card", [Figure(name, picture, Message(f"positions.about_{name}"), "fill")])
+    caption = Message(f"positions.about_{'untrained' if scheme.kind == 'untrained' else name}")
+    return Group("card", [Figure(name, picture, caption, "fill")])
 
 
 def loaded_model(visit: Visit) -> Iterator[Block]:

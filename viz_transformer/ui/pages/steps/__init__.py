@@ -12,7 +12,10 @@ from viz_transformer.ui.pages.steps.scene import Scene
 from viz_transformer.ui.pages.steps.state import MARKS, Page, read_page
 from viz_transformer.ui.visit import Visit
 
-TIED_TO_TEXT = (*MARKS, "label", "example")
+TIED_TO_TEXT = (*MARKS, "label")
+TIED_TO_TARGET = MARKS
+TIED_TO_MODEL = ("unscaled", "by_d_model")
+ON_RUN = {"example": "text"}  # and not the blackboard
 
 SCENES: dict[str, Callable[[Page], Scene]] = {
     "tokens": layers.tokens,
@@ -44,6 +47,7 @@ MOST_SEGMENTS = 4  # more layers or heads than this are chosen from a menu
 
 
 def render(visit: Visit) -> Iterator[Block]:
+    visit.shares_head = visit.parameters.get("example") != "blackboard"
     page = read_page(visit, SCENES)
     yield Group("walk", [map_card(page), step_card(page, SCENES[page.step.name](page))])
     visit.drawn = len(page.walk.trace.stack(page.step.stack).keys)

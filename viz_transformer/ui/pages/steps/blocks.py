@@ -27,5 +27,7 @@ class Numbers(Control):
     """A small matrix of whole numbers to edit. Its value lists them row by row, with commas."""
 
     kind = "numbers"
+    is_typed = True
     rows: Sequence[str]
+    columns: int
     largest: int

@@ -145,7 +145,8 @@ def editor(page: Page, name: str) -> Numbers | None:
         return None
     grid = page.numbers[name]
     rows = board_words(page.visit) if name == "E" else [str(row) for row in range(len(grid))]
-    return Numbers(name, name, blackboard.format_grid(grid), rows, blackboard.LARGEST)
+    value = blackboard.format_grid(grid)
+    return Numbers(name, name, value, rows, grid.shape[1], blackboard.LARGEST)
 
 
 def through(page: Page, name: str) -> Row:

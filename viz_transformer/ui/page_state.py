@@ -1,0 +1,25 @@
+"""Each page keeps its own state while the user looks at another; static/session.js holds it.
+
+The model or the input may change meanwhile. These rules say which parameters then lose their sense.
+"""
+
+from types import ModuleType
+
+from viz_transformer.ui.visit import Visit
+
+TEXT_INPUTS = ("text", "pair", "sample", "upload", "language")
+HEAD = ("stack", "layer", "head")
+
+
+def state_rules(visit: Visit, page: ModuleType) -> dict[str, object]:
+    to_text = list(getattr(page, "TIED_TO_TEXT", ()))
+    to_model = [*to_text, *getattr(page, "TIED_TO_MODEL", ())]
+    # A run and the blackboard have heads of their own, which are not those of the bar's model.
+    shares_head = visit.shares_head and "run" not in visit.parameters
+    return {
+        "tied_to": dict.fromkeys(TEXT_INPUTS, to_text)
+        | {"target": getattr(page, "TIED_TO_TARGET", ())}
+        | {"model": [*to_model, *HEAD] if shares_head else to_model},
+        "defaults": {"model": visit.server.default_model},
+        "shares_head": shares_head,
+    }

@@ -1,0 +1,242 @@
+"""The same head for a second text or model (B), beside the first (A) and their difference."""
+
+import weakref
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from viz_transformer.analysis.difference import counterpart, matching_positions, share_moved
+from viz_transformer.analysis.heads import is_text
+from viz_transformer.errors import InputError
+from viz_transformer.strings import Message
+from viz_transformer.trace import Floats, Trace
+from viz_transformer.ui.bar import model_menu, short_name
+from viz_transformer.ui.blocks import (
+    Block,
+    Button,
+    Change,
+    Chip,
+    Chips,
+    Figure,
+    Fold,
+    Group,
+    Paragraph,
+    TextField,
+)
+from viz_transformer.ui.pages.attention.answer import answer_blocks
+from viz_transformer.ui.pages.attention.state import UNMARK, Page, shown_stack
+from viz_transformer.ui.visit import NotDownloaded
+from viz_transformer.views.attention import ShownStack
+from viz_transformer.views.captions import token_label
+from viz_transformer.views.change import difference
+from viz_transformer.views.numbering import Numbering
+from viz_transformer.views.pictures import Matrix, Picture
+from viz_transformer.views.selection import Selection
+
+MOST_LISTED = 12  # of the tokens that only one side has, in a figure's note
+
+
+@dataclass(frozen=True)
+class SideB:
+    trace: Trace
+    shown: ShownStack
+
+
+def side_b(page: Page, intact: bool = False) -> SideB:
+    visit, options = page.visit, page.options
+    model = visit.model(options.model_b)
+    if model.info.inputs not in (visit.inputs, visit.inputs[:1]):
+        raise InputError("overlay.other_input", model=short_name(model.info.name))
+    takes_target = not options.text_b and model.info.task == page.model.info.task
+    trace = visit.trace(
+        model,
+        options.text_b if "text" in model.info.inputs else "",
+        target=options.target if takes_target else None,
+        ablate=() if options.model_b or intact else page.trace.ablated,
+    )
+    # So that an encoder's head can stand beside a decoder's.
+    stack = page.shown.name if page.shown.name in trace.stacks else None
+    return SideB(trace, shown_stack(visit, trace, replace(page.selection, stack=stack)))
+
+
+def head_changes(page: Page) -> Floats | None:
+    """(layer, head): the share of each head's attention that moved, or −∞ if B lacks the head."""
+    if not (page.options.comparing and page.is_text):
+        return None
+    try:
+        a, b = page.shown_intact, side_b(page, intact=True).shown
+        return page.visit.derive(b, ("moved", weakref.ref(a)), lambda: shares_moved(a, b))
+    except (InputError, NotDownloaded):
+        return None  # the comparison will say why
+
+
+def shares_moved(a: ShownStack, b: ShownStack) -> Floats:
+    old, new = a.stack, b.stack
+    rows, columns = (
+        matching_positions(old.queries, new.queries),
+        matching_positions(old.keys, new.keys),
+    )
+    if not rows[0] or not columns[0]:
+        raise InputError("errors.nothing_in_common")
+    in_a, in_b = (np.ix_(rows[side], columns[side]) for side in (0, 1))
+    moved = np.full(old.weights.shape[:2], -np.inf, np.float32)
+    for head in (
+        set(np.ndindex(moved.shape)).intersection(np.ndindex(new.weights.shape[:2])) - b.removed
+    ):
+        moved[head] = share_moved(new.weights[head][in_b] - old.weights[head][in_a])
+    return moved
+
+
+def compare_menu(page: Page) -> Block:
+    visit, options = page.visit, page.options
+    # A comparison opens on the head that changed most, and then keeps its head.
+    afresh = {} if options.comparing else dict.fromkeys(["layer", "head", "sort"])
+    also = {**afresh, **UNMARK, "marked": None}
+    is_typed = visit.inputs[0] == "text"
+    same = Message("attention.same_as_a")
+
+    def choosing(name: str) -> Change:
+        return {**also, "layer": None, "head": None, "model_b": name or None}
+
+    models = model_menu(
+        visit,
+        "model_b",
+        options.model_b or "",
+        choosing,
+        lambda inputs: inputs in (visit.inputs, visit.inputs[:1]),
+    )
+    as_a = Button(same, choosing(""), style="item" if options.model_b else "item selected")
+    blocks = [
+        Paragraph(Message(f"{'attention' if is_typed else 'overlay'}.about_compare"), "hint"),
+        TextField("text_b", Message("attention.text_b"), options.text_b, same, also=also)
+        if is_typed
+        else None,
+        stop_comparing() if options.comparing else None,
+        Paragraph(Message("attention.model_b"), "heading"),
+        as_a,
+        *models,
+    ]
+    return Fold(Message("attention.compare"), blocks, popup=True, style="compare-menu end")
+
+
+def stop_comparing() -> Block:
+    forget = dict.fromkeys(["text_b", "model_b", "marked", *UNMARK])
+    return Button(Message("attention.stop_comparing"), forget)
+
+
+def comparison(page: Page) -> Block:
+    try:
+        other = side_b(page)
+        both_text = page.is_text and is_text(other.trace, other.shown.name)
+        selections = marked_alike(page, other) if both_text else unmarked(page)
+        a, b = page.shown.picture(selections[0]), other.shown.picture(selections[1])
+    except InputError as error:
+        problem = Paragraph(Message("attention.side_b", title=error.message), "error")
+        return Group("problem column", [problem, stop_comparing()])
+    answer = Group("row", [Paragraph("B", "heading"), *answer_blocks(other.trace)])
+    # Two models cut a photo in different ways, so their patches cannot be subtracted.
+    if not (both_text and isinstance(a, Matrix) and isinstance(b, Matrix)):
+        sides = [
+            Figure(name, titled(name, each), style="fill") for name, each in (("a", a), ("b", b))
+        ]
+        return Group("column grow-down", [answer, Group("compared", sides)])
+    own = own_tokens(page.shown, other.shown), own_tokens(other.shown, page.shown)
+    figures = [
+        side_figure("a", a, selections[0], page.shown, own[0]),
+        side_figure("b", b, selections[1], other.shown, own[1]),
+        difference_figure(page, other, selections[0], a, b),
+    ]
+    texts = [
+        Group("row", [Paragraph(name, "heading"), token_chips(shown, positions)])
+        for name, shown, positions in zip("AB", (page.shown, other.shown), own, strict=True)
+        if any(own)
+    ]
+    return Group("column grow-down", [answer, Group("sides", texts), Group("compared", figures)])
+
+
+def unmarked(page: Page) -> tuple[Selection, Selection]:
+    a = replace(page.selection, query=None, key=None)
+    # Until the user picks a head, two models of photos each show their own clearest one.
+    return a, a if page.names_head or page.is_text else replace(a, layer=None, head=None)
+
+
+def marked_alike(page: Page, other: SideB) -> tuple[Selection, Selection]:
+    """The address counts the tokens of the side that was clicked, and the other side follows."""
+    asked, is_b = page.asked, page.options.marked == "b"
+    clicked, following = (other.shown, page.shown) if is_b else (page.shown, other.shown)
+    first = replace(page.selection, query=asked.query, key=asked.key)
+    matrix = clicked.matrix(first)
+    if matrix.row is not None:  # the Sentence view always shows a row
+        first = replace(first, query=matrix.rows.position(matrix.row))
+    second = replace(
+        first,
+        query=followed(first.query, clicked.rows, following.rows),
+        key=followed(first.key, clicked.columns, following.columns),
+    )
+    return (second, first) if is_b else (first, second)
+
+
+def followed(position: int | None, first: Numbering, second: Numbering) -> int | None:
+    if position is None:
+        return None
+    found = counterpart(first.tokens, second.tokens, position)
+    return found if any(found in positions for positions in second.shown) else None
+
+
+def own_tokens(shown: ShownStack, other: ShownStack) -> list[int]:
+    """The columns that the other side lacks."""
+    shared, _ = matching_positions(shown.stack.keys, other.stack.keys)
+    return sorted(set(range(len(shown.stack.keys))).difference(shared))
+
+
+def token_chips(shown: ShownStack, own: list[int]) -> Block:
+    tokens = enumerate(shown.stack.keys)
+    return Chips([Chip(token_label(token), style="marked" * (i in own)) for i, token in tokens])
+
+
+def titled(side: str, picture: Picture) -> Picture:
+    return replace(picture, title=Message(f"attention.side_{side}", title=picture.title))
+
+
+def clickable(figure: Figure, side: str, selection: Selection) -> Figure:
+    """A click on one label leaves the other mark where it is, so that one is renumbered too."""
+    marks = {
+        "marked": side if side == "b" else None,
+        "query": selection.query,
+        "key": selection.key,
+    }
+    return replace(figure, picks=("query", "key"), clicks=[marks])
+
+
+def side_figure(
+    side: str, matrix: Matrix, selection: Selection, shown: ShownStack, own: list[int]
+) -> Block:
+    if own:
+        labels = [token_label(shown.stack.keys[index]) for index in own]
+        tokens = " ".join(labels[:MOST_LISTED]) + " …" * (len(own) > MOST_LISTED)
+        note = Message("attention.only_in", side=side.upper(), tokens=tokens)
+        matrix = replace(matrix, notes=[note, *matrix.notes])
+    return clickable(Figure(side, titled(side, matrix), style="fill"), side, selection)
+
+
+def difference_figure(
+    page: Page, other: SideB, selection: Selection, a: Matrix, b: Matrix
+) -> Block:
+    try:
+        change = difference(page.shown, other.shown, a, b)
+    except InputError as error:
+        return Paragraph(error.message, "notice")
+    if other.trace.text != page.trace.text:
+        texts = Message("picture.sides", a=quoted(page.trace.text), b=quoted(other.trace.text))
+        change = replace(change, notes=[texts, *change.notes])
+    row, column = (
+        next((i for i in range(len(axis.labels)) if axis.position(i) == position), None)
+        for axis, position in ((change.rows, selection.query), (change.columns, selection.key))
+    )
+    caption = Message("attention.read_difference")
+    figure = Figure("difference", replace(change, row=row, column=column), caption, "fill")
+    return clickable(figure, "a", selection)
+
+
+def quoted(text: str, most: int = 80) -> str:
+    return f"“{text[:most]}{'…' * (len(text) > most)}”"
