@@ -58,6 +58,33 @@ def test_presenting_hides_the_controls_and_keeps_the_keys(tab):
     expect(page.locator('[data-name="text"]')).to_be_visible()
 
 
+def test_the_html_file_of_a_comparison_holds_both_sides_and_their_difference(new_tab, tmp_path):
+    page = new_tab().open(
+        text="我喜欢猫。", text_b="我不喜欢猫。", stack="encoder", layer=1, head=2
+    )
+    page.get_by_text("Share", exact=True).click()
+    with page.expect_download() as download:
+        page.get_by_role("button", name="HTML").click()
+    download.value.save_as(tmp_path / "both.html")
+    page.keyboard.press("Escape")
+    offline = new_tab().page
+    offline.goto((tmp_path / "both.html").as_uri())
+    expect(offline.locator("#vt")).to_contain_text("我不喜欢猫。")
+
+    def first_cell(page, figure):
+        canvas = page.locator(f'[data-figure="{figure}"] canvas').last
+        page.keyboard.press("Shift")  # so that the focus counts as the keyboard's
+        canvas.focus()
+        canvas.press("ArrowRight")
+        return page.locator(f'[data-figure="{figure}"] .tooltip').inner_text()
+
+    on_screen = [first_cell(page, figure) for figure in ("a", "b", "difference")]
+    assert [first_cell(offline, figure) for figure in ("a", "b", "difference")] == on_screen
+    assert len(set(on_screen)) == 3
+    thumbnail(offline, 0, 1).click()
+    expect(offline.locator('[data-figure="b"] .titles b')).to_contain_text("Layer 0, head 1")
+
+
 def test_the_html_file_works_offline(new_tab, translator, tmp_path):
     trace, page = translator.trace(TEXT), new_tab(offline=True).page
     page.goto(trace.save(tmp_path / "all.html", stack="cross", layer=2, head=1).as_uri())

@@ -7,6 +7,9 @@ import transformers
 import viz_transformer as vt
 from tests.models import tiny
 from tests.refusals import refused
+from tests.ui.test_screen import ask, everything, text_of
+from viz_transformer.ui.access import Access
+from viz_transformer.ui.server import Server
 
 LETTERS = ["▁", *"abcdefghijklmnopqrstuvwxyz"]
 TEXT = "le chat"
@@ -60,3 +63,21 @@ def test_a_wrong_code_is_refused_with_the_likely_ones(translator):
     error = refused(model.in_language, "fra")
     assert error.field == "source_language" and "fra_Latn" in str(error)
     assert refused(translator.in_language, "", "fra_Latn").message.key == "media.no_languages"
+
+
+def test_the_bar_chooses_both_languages(tmp_path):
+    for part in multilingual("nllb")[:2]:
+        part.save_pretrained(tmp_path)
+    asked = {"model": str(tmp_path), "text": TEXT, "source_language": "fra_Latn"}
+    reply = ask(Server(Access(public=False)), **asked, target_language="zho_Hans")
+    menus = {block.get("name"): block for block in everything(reply)}
+    assert (menus["source_language"]["value"], menus["target_language"]["value"]) == (
+        "fra_Latn",
+        "zho_Hans",
+    )
+    picture = menus["attention"]["picture"]
+    assert (picture["columns"]["labels"][0], picture["rows"]["labels"][0]) == (
+        "fra_Latn",
+        "zho_Hans",
+    )
+    assert ".in_language('fra_Latn', 'zho_Hans')" in text_of(reply)

@@ -20,6 +20,7 @@ from viz_transformer.views.overview import HeadGrid
 from viz_transformer.views.pictures import Part
 from viz_transformer.views.selection import Selection
 from viz_transformer.views.showing import show
+from viz_transformer.views.standalone import compared
 
 TEXT = "[CLS] a [SEP] play +ing b [SEP]"
 
@@ -136,3 +137,11 @@ def test_a_tree_keeps_its_sentences_at_every_step(translator):
     assert begun.sentences == whole.sentences == search_tree(replace(result, done=False)).sentences
     assert result.greedy.text in str(begun.sentences[-1])
     assert f"up to step 2 of {result.tree.depth}" in str(begun.title)
+
+
+def test_both_sides_of_an_offline_comparison_shade_by_the_same_token():
+    a, b = (show(make_trace(text), Selection(hide="special")) for text in (TEXT, f"[CLS] c {TEXT}"))
+    figures = compared(a, b)
+    for head in range(3):
+        sides = [figures[name](Selection(layer=0, head=head, view="text")) for name in "ab"]
+        assert len({side.rows.labels[side.row] for side in sides}) == 1

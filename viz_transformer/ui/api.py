@@ -81,10 +81,13 @@ class Endpoints:
         image: dict | None = None,
         audio: dict | None = None,
         query: int | None = None,
+        source_language: str | None = None,
+        target_language: str | None = None,
     ) -> dict:
         """Attention weights as [layer][head][query][key], with the tokens and the answer."""
         part = {"stack": stack, "layer": layer, "head": head, "query": query}
         given = {"text": text, "model": model, "pair": pair, "target": target}
+        given |= {"source_language": source_language, "target_language": target_language}
         with self.visit(http, image, audio, **given, **part) as visit:
             chosen = visit.read(Part)
             trace = visit.trace(target=visit.parameters.get("target") or None)
@@ -113,6 +116,8 @@ class Endpoints:
         seed: int | None = None,
         reference: str | None = None,
         audio: dict | None = None,
+        source_language: str | None = None,
+        target_language: str | None = None,
     ) -> dict:
         """Greedy and beam search side by side, with every candidate that they weighed."""
         given = {name: value for name, value in locals().items() if name not in ("self", "http")}

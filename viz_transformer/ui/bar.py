@@ -1,13 +1,16 @@
 """What stands above every page: the pages' tabs, the model, the text and its examples."""
 
 from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import PureWindowsPath
 from types import ModuleType
 from typing import Literal
 
+from viz_transformer.errors import InputError
 from viz_transformer.models import catalog
+from viz_transformer.models.loading import HUB_PAGE, hub_id
 from viz_transformer.strings import Language, Message, Text
 from viz_transformer.training.runs import wording
 from viz_transformer.training.runs.folder import Run
@@ -22,16 +25,17 @@ from viz_transformer.ui.blocks import (
     Paragraph,
     TextField,
 )
+from viz_transformer.ui.languages import language_menus
 from viz_transformer.ui.media import Kind
 from viz_transformer.ui.media_bar import media_input
-from viz_transformer.ui.visit import Visit
+from viz_transformer.ui.visit import LANGUAGES, Visit
 
 PAGES = ("attention", "steps", "positions", "masks", "decoding", "train", "efficiency", "lessons")
 
 LOOK = ("lang", "theme", "__theme", "present")
 LESSON = ("lesson", "lesson_step", "reveal")
 # These follow the user from page to page.
-INPUT = ("model", "text", "pair", "target", "sample", "upload", "language", "direction")
+INPUT = ("model", "text", "pair", "target", "sample", "upload", "language", "direction", *LANGUAGES)
 SHELVES = ("runs", "ready", "image", "audio", "hub")  # the picker's headings
 SPOKEN = {
     "zh": "中文",
@@ -135,7 +139,16 @@ def input_bar(visit: Visit, tied_to_text: Collection[str], on_run: Change | None
     fields = [text, pair_field(visit, forget) if shows_pair(visit) else None]
     chips = Group("examples row", [*examples, suggestions.larger_model(visit, switch_to)])
     notice = suggestions.script_notice(visit, switch_to)
-    return Group("bar row", [model_picker(visit), Group("column grow", fields), chips, notice])
+    return Group(
+        "bar row",
+        [
+            model_picker(visit),
+            language_menus(visit, forget),
+            Group("column grow", fields),
+            chips,
+            notice,
+        ],
+    )
 
 
 def model_bar(visit: Visit) -> Block:
@@ -247,4 +260,7 @@ def shelf_of(entry: catalog.Entry) -> str:
 
 def short_name(name: str) -> str:
     """Without the Hub's owner, or the path to a folder, which a screenshot should not show."""
+    if HUB_PAGE.match(name):  # its last part may be a revision or a file
+        with suppress(InputError):
+            name = hub_id(name)
     return PureWindowsPath(name).name or name  # a Windows path splits at both kinds of slash

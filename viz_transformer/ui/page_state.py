@@ -5,9 +5,9 @@ The model or the input may change meanwhile. These rules say which parameters th
 
 from types import ModuleType
 
-from viz_transformer.ui.visit import Visit
+from viz_transformer.ui.visit import LANGUAGES, Visit
 
-TEXT_INPUTS = ("text", "pair", "sample", "upload", "language")
+TEXT_INPUTS = ("text", "pair", "sample", "upload", "language", *LANGUAGES)
 HEAD = ("stack", "layer", "head")
 
 

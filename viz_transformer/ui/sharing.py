@@ -5,6 +5,7 @@ from urllib.parse import urlencode
 
 from viz_transformer.strings import Message
 from viz_transformer.ui.blocks import Block, Button, Copyable, Figure, Fold, Paragraph
+from viz_transformer.ui.parameters import OWN
 from viz_transformer.ui.visit import Visit
 
 
@@ -16,7 +17,9 @@ def call(function: str, *positional: object, **named: object) -> str:
 def query(visit: Visit) -> str:
     """With the model spelt out, so that the link also works on a server with another default."""
     parameters = {"model": visit.model_name, **visit.parameters, **visit.change, "upload": None}
-    return urlencode({name: value for name, value in parameters.items() if value is not None})
+    return urlencode(
+        {name: value for name, value in parameters.items() if value is not None and name in OWN}
+    )
 
 
 def share_menu(visit: Visit, figures: Sequence[Figure]) -> Block:

@@ -28,6 +28,8 @@ from viz_transformer.ui.server import Server
 
 Kept = TypeVar("Kept")
 
+LANGUAGES = ("source_language", "target_language")  # of a multilingual translator
+
 logger = logging.getLogger(__name__)
 
 
@@ -125,6 +127,8 @@ class Visit:
             error.field = "model"
             raise error
         model, spoken = self.any_model(name), "audio" in inputs and self.spoken_language
+        if model.info.languages:
+            return model.in_language(*(self.parameters.get(name, "") for name in LANGUAGES))
         return model.in_language(spoken) if spoken else model
 
     @property

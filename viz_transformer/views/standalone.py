@@ -5,21 +5,25 @@ import html
 import json
 import math
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
+from functools import partial
 from importlib.resources import files
 from string import Template
 from typing import Any
 
+from viz_transformer.analysis.difference import counterpart
 from viz_transformer.analysis.heads import is_text
 from viz_transformer.errors import InputError
 from viz_transformer.strings import Language, Message
 from viz_transformer.trace import Trace
 from viz_transformer.views.attention import ShownStack, default_stack, meaningful_answer
 from viz_transformer.views.captions import stack_name
+from viz_transformer.views.change import difference
 from viz_transformer.views.colours import palettes
 from viz_transformer.views.media.pictures import Overlay
 from viz_transformer.views.overview import HeadGrid
+from viz_transformer.views.pictures import Picture
 from viz_transformer.views.selection import Selection
 from viz_transformer.views.showing import show
 from viz_transformer.views.wire import Encoder, OnDemand, contents, painter_words
@@ -30,9 +34,11 @@ MAX_SIDE_BYTES = 6_000_000  # for a photo's or a sound's stack that was not aske
 STYLES = ("app.css", "controls.css", "figures.css", "attention.css")
 MODULES = ("standalone.js", "figure.js", "matrix.js", "overview.js", "overlay.js", "timeline.js")
 OWN = (  # to a head
-    *("title", "notes", "row", "focus", "values", "levels", "peaks", "scale"),
+    *("title", "subtitle", "notes", "row", "focus", "values", "levels", "peaks", "scale"),
     *("removed", "blank", "any_masked"),
 )
+
+Draw = Callable[[Selection], Picture]
 
 
 def static(name: str) -> str:
@@ -53,43 +59,77 @@ def import_map() -> str:
     return json.dumps({"imports": urls})
 
 
-def head_pictures(trace: Trace, shown: ShownStack, chosen: Selection) -> dict[str, Any]:
-    """The overview and every head. What the heads have in common is sent once."""
+def head_pictures(
+    trace: Trace, shown: ShownStack, chosen: Selection, other: ShownStack | None = None
+) -> dict[str, Any]:
+    """The overview, and each figure's picture for every head."""
     overview, places = HeadGrid.of(trace, shown, chosen).by_layer(chosen)
-    common = contents(shown.picture(replace(chosen, view=flat_view(shown, chosen))))
     view = "text" if "text" in shown.views else chosen.view  # it also chooses a row to show
-
-    def head(layer: Any, head: Any) -> dict[str, object]:
-        sent = shown.picture(replace(chosen, layer=layer, head=head, view=view)).wire()
-        return {name: plain(sent[name]) for name in OWN if name in sent}
-
+    heads = [p and replace(chosen, layer=p[0], head=p[1], view=view) for p in places]
+    figures = compared(shown, other) if other else {"attention": shown.picture}
     return {
         "overview": replace(overview, backdrop=None),
-        "common": common | dict.fromkeys(["values", "levels", "preview", "backdrop"]),
-        "heads": [place and head(*place) for place in places],
+        "figures": {name: for_each_head(draw, heads) for name, draw in figures.items()},
     }
 
 
-def flat_view(shown: ShownStack, chosen: Selection) -> Any:
-    return "heatmap" if "text" in shown.views else chosen.view
+def compared(a: ShownStack, b: ShownStack) -> dict[str, Draw]:
+    """The figures of a comparison. A position need not name the same token in both."""
+    is_words = "text" in a.views and "text" in b.views
+
+    def side(name: str, shown: ShownStack, selection: Selection) -> Picture:
+        selection = replace(selection, query=None, key=None)
+        # The Sentence view shows one row, which should be the same token's on both sides.
+        if shown is b and is_words and (row := a.matrix(selection).row) is not None:
+            row = counterpart(a.stack.queries, b.stack.queries, row)
+            selection = replace(selection, query=None if row is None else b.rows.shown[row][0])
+        picture = shown.picture(replace(selection, stack=shown.name))
+        return replace(picture, title=Message(f"attention.side_{name}", title=picture.title))
+
+    def change(selection: Selection) -> Picture:
+        unmarked = replace(selection, query=None, key=None)
+        return difference(a, b, a.matrix(unmarked), b.matrix(unmarked))
+
+    sides: dict[str, Draw] = {"a": partial(side, "a", a), "b": partial(side, "b", b)}
+    return sides | {"difference": change} if is_words else sides
+
+
+def for_each_head(draw: Draw, heads: Sequence[Selection | None]) -> dict[str, Any]:
+    """What the heads have in common is sent once. One that B lacks gets a sentence instead."""
+    common: dict[str, object] = {}
+
+    def head(selection: Selection) -> dict[str, object]:
+        try:
+            sent = contents(draw(selection))
+        except InputError as error:
+            return {"problem": error.message}
+        common.update(sent | dict.fromkeys([*OWN, "preview", "backdrop"]))
+        return {name: plain(sent[name]) for name in OWN if name in sent}
+
+    return {"heads": [selection and head(selection) for selection in heads], "common": common}
 
 
 def plain(value: object) -> object:
     return value.array if isinstance(value, OnDemand) else value
 
 
-def stack_pictures(trace: Trace, shown: ShownStack, selection: Selection) -> dict[str, Any]:
+def stack_pictures(
+    trace: Trace, shown: ShownStack, selection: Selection, other: ShownStack | None
+) -> dict[str, Any]:
     """A photo comes with the chosen query and those of its boxes: all would be far too many."""
     chosen = shown.resolve(selection)
     views = shown.views if "text" in shown.views else {chosen.view: shown.views[chosen.view]}
     first = shown.picture(chosen)
-    others = [found.query for found in first.found] if isinstance(first, Overlay) else []
+    boxes = first.found if isinstance(first, Overlay) and not other else ()
     return {
         "label": stack_name(shown.name),
-        "backdrop": shown.backdrop,
+        "backdrops": {"own": shown.backdrop, "b": other and other.backdrop},
         "keys": len(shown.stack.keys),
-        "first": head_pictures(trace, shown, chosen),
-        "by_query": {q: head_pictures(trace, shown, replace(chosen, query=q)) for q in others},
+        "first": head_pictures(trace, shown, chosen, other),
+        "by_query": {
+            box.query: head_pictures(trace, shown, replace(chosen, query=box.query))
+            for box in boxes
+        },
         "views": list(views.items()),
         "captions": {view: shown.caption(replace(chosen, view=view), False) for view in views},  # type: ignore[arg-type]
     }
@@ -113,7 +153,22 @@ def check_size(trace: Trace, sizes: Collection[float]) -> None:
     raise InputError("errors.too_large_for_html", limit=MAX_BYTES / 1e6, tokens=fitting)
 
 
-def standalone_page(trace: Trace, selection: Selection, language: Language = "en") -> str:
+def side_b(other: Trace, selection: Selection) -> ShownStack:
+    """An encoder's head may stand beside a decoder's."""
+    stack = selection.stack if selection.stack in other.stacks else None
+    return show(other, replace(selection, stack=stack))
+
+
+def heading(trace: Trace, side: str = "") -> dict[str, str]:
+    answer = meaningful_answer(trace)
+    text = " ".join(filter(None, [trace.text, trace.pair]))
+    return {"side": side, "text": text, "answer": answer.text if answer else ""}
+
+
+def standalone_page(
+    trace: Trace, selection: Selection, language: Language = "en", other: Trace | None = None
+) -> str:
+    """With `other`, each head stands beside that trace's, and their difference."""
     first = selection.stack or default_stack(trace)
     trace.stack(first)
     others = replace(selection, layer=None, head=None, query=None, key=None)
@@ -124,6 +179,9 @@ def standalone_page(trace: Trace, selection: Selection, language: Language = "en
     }
     shown = {name: show(trace, chosen) for name, chosen in selections.items()}
     sizes = {name: size_in_file(shown[name], chosen) for name, chosen in selections.items()}
+    beside = {name: other and side_b(other, chosen) for name, chosen in selections.items()}
+    for name, b in beside.items():
+        sizes[name] += 2 * size_in_file(b, Selection(b.name)) if b else 0
     left_out = [
         name
         for name, size in sizes.items()
@@ -131,11 +189,10 @@ def standalone_page(trace: Trace, selection: Selection, language: Language = "en
     ]
     check_size(trace, [size for name, size in sizes.items() if name not in left_out])
     content = {
-        "text": " ".join(filter(None, [trace.text, trace.pair])),
-        "answer": answer.text if (answer := meaningful_answer(trace)) else "",
+        "headings": [heading(trace, "A"), heading(other, "B")] if other else [heading(trace)],
         "start": {"stack": first, "view": selection.view, "row": shown[first].marked(selection)[0]},
         "stacks": {
-            name: stack_pictures(trace, stack, selections[name])
+            name: stack_pictures(trace, stack, selections[name], beside[name])
             for name, stack in shown.items()
             if name not in left_out
         },

@@ -2,13 +2,18 @@
 
 from dataclasses import asdict
 
+from viz_transformer.errors import InputError
 from viz_transformer.strings import Message
+from viz_transformer.trace import Trace
 from viz_transformer.ui.media import sample_finder
+from viz_transformer.ui.pages.attention.compare import side_b
 from viz_transformer.ui.pages.attention.state import Page
 from viz_transformer.ui.sharing import call
-from viz_transformer.views.export import FileOptions, trace_bytes
+from viz_transformer.ui.visit import Visit
+from viz_transformer.views.numbers import trace_npz
 from viz_transformer.views.pictures import Source
 from viz_transformer.views.selection import Selection
+from viz_transformer.views.standalone import standalone_page
 
 MAX_NPZ_BYTES = 250_000_000  # it passes through the memory of the server and of the browser
 
@@ -21,15 +26,34 @@ class Code(str):
 
 def offer_to_share(page: Page) -> None:
     visit = page.visit
-    formats = ("html", "npz") if page.trace.nbytes <= MAX_NPZ_BYTES else ("html",)
-    for file_format in formats:
-        visit.files[f"save {file_format}"] = Message(f"attention.save_{file_format}")
-        if visit.action == f"save {file_format}":
-            options = FileOptions(visit.language)
-            content = trace_bytes(page.trace, file_format, page.selection, options)
-            visit.send_file(Source(page.trace.model).file_name("attention", file_format), content)
+    other = other_trace(page)
+    visit.files["save html"] = Message("attention.save_html")
+    if visit.action == "save html":
+        content = standalone_page(page.trace, page.selection, visit.language, other).encode()
+        name = Source(page.trace.model).file_name("comparison" if other else "attention", "html")
+        visit.send_file(name, content)
+    label = Message("attention.save_npz")
+    if other:
+        offer_npz(visit, "save npz", Message("attention.side_a", title=label), page.trace, "a")
+        offer_npz(visit, "save npz of b", Message("attention.side_b", title=label), other, "b")
+    else:
+        offer_npz(visit, "save npz", label, page.trace, "attention")
     if not page.options.comparing:
         visit.python_lines = python_lines(page)
+
+
+def other_trace(page: Page) -> Trace | None:
+    try:
+        return side_b(page).trace if page.options.comparing else None
+    except InputError:
+        return None  # the page says why, and shows no B either
+
+
+def offer_npz(visit: Visit, action: str, label: Message, trace: Trace, name: str) -> None:
+    if trace.nbytes <= MAX_NPZ_BYTES:
+        visit.files[action] = label
+        if visit.action == action:
+            visit.send_file(Source(trace.model).file_name(name, "npz"), trace_npz(trace))
 
 
 def python_lines(page: Page) -> list[str]:
@@ -54,6 +78,8 @@ def python_lines(page: Page) -> list[str]:
     model = call("vt.load", page.visit.model_name)
     if language := page.visit.spoken_language:
         model = call(f"{model}.in_language", language)
+    if page.model.info.languages:
+        model = call(f"{model}.in_language", *page.model.info.translates)
     return [
         *imports,
         f"model = {model}",

@@ -10,6 +10,7 @@ from viz_transformer.ui.bar import LESSON, LOOK, keeping
 from viz_transformer.ui.blocks import Change
 from viz_transformer.ui.pages.lessons.library import find_lesson
 from viz_transformer.ui.pages.lessons.reading import Lesson, Step
+from viz_transformer.ui.parameters import OWN
 from viz_transformer.ui.visit import Visit
 
 CLOSE: Change = dict.fromkeys(LESSON)
@@ -36,7 +37,7 @@ class Place:
     def address(self) -> dict[str, str]:
         """A pasted link may carry its author's language and theme. The learner keeps their own."""
         wanted = self.lesson.address_of(self.step)
-        return {name: value for name, value in wanted.items() if name not in (*LOOK, *LESSON)}
+        return {name: value for name, value in wanted.items() if name in OWN - {*LOOK, *LESSON}}
 
     def change(self, visit: Visit) -> Change:
         """Whatever the learner has tried is forgotten, so that the words fit the picture."""
@@ -48,7 +49,7 @@ class Place:
 
 
 def page_parameters(visit: Visit) -> dict[str, str]:
-    return {name: visit.parameters[name] for name in keeping(visit)}
+    return {name: visit.parameters[name] for name in keeping(visit) if name in OWN}
 
 
 def read_place(visit: Visit) -> Place:
