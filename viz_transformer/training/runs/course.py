@@ -79,7 +79,8 @@ class Course(Errand):
         if run.checkpoint.exists():
             self.trainer.load_state(run.checkpoint)
         self.history.go_back_to(self.trainer.step)
-        self.history.samples, self.history.held_out = samples.choose(self.data), len(self.data.dev)
+        self.history.samples = self.history.samples or samples.choose(self.data)
+        self.history.held_out = len(self.data.dev)
         self.moments = spaced(self.trainer.plan.steps, MOMENTS, power=1.5, growth=2)
         self.marks = sorted(self.moments | spaced(self.trainer.plan.steps, POINTS, 1, 1.25))
         self.has_model = run.order.settings.model != "lstm"

@@ -66,7 +66,9 @@ def first_check(learner: Learner, model: Model, source: Text, given: Sequence[Ex
         shown = [replace(sample, wanted=o) for sample, o in zip(asked, outputs, strict=True)]
         return Check(source, [], shown, "agreement", Attempt(100, outputs, [100] * len(outputs)))
     is_text = isinstance(examples[0], Passage)
-    shown = samples.choose(data)[:CONTINUATIONS] if is_text else [*map(samples.as_sample, examples)]
+    shown = [*map(samples.as_sample, examples)]
+    if is_text:  # perplexity is the score, and these only illustrate it
+        shown = spread(list(samples.held_out_samples(data)), CONTINUATIONS)
     metric = "exact_match" if has_short_answers(data) else metrics.LEADING[data.task]
     return Check(source, examples, shown, metric, attempt(learner, model, examples, shown, metric))
 

@@ -51,6 +51,8 @@ def as_sample(example: Example) -> Sample:
         found = (f"{Tagged(example.words[a:b], ()).text} ({kind})" for a, b, kind in spans)
         return Sample(example.text, ", ".join(found))
     cut = min(PROMPT, (len(example.text) + 1) // 2)
+    space = example.text.rfind(" ", cut // 2 + 1, cut + 1)
+    cut = space if space > 0 else cut  # half a word is another token, which no model expects
     return Sample(example.text[:cut], example.text[cut : cut + PROMPT])
 
 
