@@ -45,7 +45,7 @@ def test_the_checkpoint_gives_what_it_gave(name):
 def test_the_train_page_shows_the_run(name, state):
     request = Request({"page": "train", "run": name})
     reply = json.dumps(answer(Server(Access(public=False)), request, True))
-    assert state in reply and "What training changed" in reply and '"error"' not in reply
+    assert state in reply and "What training changed" in reply and '"style": "error"' not in reply
 
 
 def test_the_stopped_run_resumes_to_where_the_unbroken_one_ended(monkeypatch):

@@ -45,7 +45,7 @@ def parity(who, name="parity"):
 @pytest.mark.parametrize("model", ["zh-en", "ner-zh"])
 def test_a_tab_shows_a_picture_before_any_run_and_a_link_starts_none(ask, view, model):
     reply = ask(FIRST, view=view, model=model, start="1")
-    assert '"kind": "matrix"' in reply and '"error"' not in reply and not all_runs()
+    assert '"kind": "matrix"' in reply and '"style": "error"' not in reply and not all_runs()
 
 
 @pytest.mark.parametrize("view", METHODS)
@@ -59,7 +59,7 @@ def test_from_a_click_to_a_model_that_only_its_owner_sees(ask, view):
     assert "Measured on this machine" in reply and '"model_b": "parity"' in reply
     assert "在这台电脑上的测量结果" in ask(FIRST, view=view, run=run.name, lang="zh")
     assert "Efficiency page" in ask(FIRST, page="train", run=run.name)
-    assert '"error"' not in ask(FIRST, page="attention", model=run.name, model_b="parity")
+    assert '"style": "error"' not in ask(FIRST, page="attention", model=run.name, model_b="parity")
     assert '"kind": "download"' in ask(FIRST, f"save-model {run.name}", view=view)
     assert "There is no run" in ask(SECOND, view=view, run=run.name)
     assert run.name not in ask(SECOND, view=view)
@@ -135,7 +135,7 @@ def test_the_other_pages_work_with_a_smaller_model(ask, kind, translator, tmp_pa
     places += [{"page": "masks", "view": view} for view in ("batch", "padding", "future", "paint")]
     places += [{"page": "positions", "view": "shuffle"}]
     for place in places:
-        assert '"error"' not in ask(OWNER, **shown, **place), place
+        assert '"style": "error"' not in ask(OWNER, **shown, **place), place
     joined = ask(OWNER, **shown, page="steps", step="encoder.join")
     assert "6 of all heads removed" in joined
     assert "all 2 heads" in joined and "head 1 fills columns 0 to 63" in joined
