@@ -144,6 +144,7 @@ def test_without_right_answers_forgetting_is_the_share_of_changed_answers(tmp_pa
     old, new = (vt.load(name, device="cpu").predict(texts) for name in (folder, "tuned"))
     same = 100 * sum(map(str.__eq__, old, new)) / len(texts)
     assert (check.metric, check.after.score) == ("agreement", pytest.approx(same))
+    assert [side.has_answers for side in retention_report.sides(run)] == [True, False]
 
 
 def test_a_new_head_or_a_new_model_has_nothing_to_forget():

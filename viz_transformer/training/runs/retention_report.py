@@ -25,6 +25,7 @@ class Side(NamedTuple):
     score: Message
     counts: Message
     changes: list[Change]
+    has_answers: bool = True  # if not, what a sample wants is only the model's earlier answer
 
 
 def sides(run: Run) -> Iterator[Side]:
@@ -66,8 +67,8 @@ def forgotten(check: Check, after: Attempt) -> Side:
         better=sum(gain > 0 for gain in gains),
     )
     shown = list(range(len(gains))) if check.metric == "perplexity" else worse
-    title = Message("runs.forgotten")
-    return Side(title, score(check, after), counts, changes(check, after, shown))
+    title, examples = Message("runs.forgotten"), changes(check, after, shown)
+    return Side(title, score(check, after), counts, examples, bool(check.examples))
 
 
 def score(check: Check, after: Attempt) -> Message:

@@ -47,10 +47,13 @@ def retention_card(run: Run) -> Block | None:
 
 
 def side_column(side: retention_report.Side) -> Block:
-    header = [Message(f"train.{name}") for name in ("text", "wanted", "before", "after")]
+    names = ["text", *["wanted"] * side.has_answers, "before", "after"]
+    header = [Message(f"train.{name}") for name in names]
     rows: list[list[Text | Block]] = [
         [
-            *(clipped(text) or "–" for text in (sample.text, sample.wanted, before)),
+            clipped(sample.text),
+            *[clipped(sample.wanted) or "–"] * side.has_answers,
+            clipped(before) or "–",
             output_cell(after, sample.wanted, is_right),
         ]
         for sample, before, after, is_right in side.changes
