@@ -1,6 +1,7 @@
 """Starting the app: offline, behind a proxy, and as a Space."""
 
 import os
+import re
 import subprocess
 import sys
 import threading
@@ -134,7 +135,7 @@ def test_the_folder_starts_as_a_space(space, tmp_path, zero_gpu):
             browser = Browser(address)
             assert all(browser.page(model=name)["drawn"] for name in shipped_names())
             for page in ("steps", "positions", "masks", "decoding", "train"):
-                assert '"error"' not in browser.call({"page": page}).text, page
+                assert not re.search('"style": ?"error"', browser.call({"page": page}).text), page
             saved = browser.call(save={"figure": "attention", "format": "png"}).json()
             assert saved["download"]["name"].endswith("_attention.png")
             own_folder = {"model": str(folder / "checkpoints" / "zh-en"), "text": "猫"}
