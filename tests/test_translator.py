@@ -56,6 +56,10 @@ EXAMPLES = [
     ("She gave me her book.", {"She": "她", "gave": "给", "me": "我", "book": "书"}),
     ("My sister doesn't like dogs.", {"sister": "妹", "doesn": "不", "dogs": "狗"}),
     ("What did you buy yesterday?", {"you": "你", "buy": "买", "yesterday": "昨天"}),
+    (
+        "The attention mechanism is the core of deep learning.",
+        {"attention": "注意力", "mechanism": "机制", "core": "核心", "deep": "深度"},
+    ),
 ]
 
 
@@ -110,3 +114,18 @@ def test_one_changed_weight_is_noticed(tmp_path):
     path.write_bytes(content)
     with pytest.raises(vt.InputError, match="checksum"):
         vt.load(path.parent)
+
+
+def test_a_head_aligns_a_sentence_of_thirty_characters(translator):
+    trace = translator.trace("虽然这个模型很小，但是学生们可以用它来观察注意力在翻译中的作用。")
+    picture = ShownStack.of(trace, Selection()).matrix(Selection())
+    sources = {"model": "模型", "small": "小", "students": "学生", "observe": "观察"}
+    for word, source in (sources | {"attention": "注意力", "translation": "翻译"}).items():
+        row = picture.values[picture.rows.labels.index(word)]
+        assert picture.columns.labels[row.argmax()] in source
+
+
+def test_latin_words_and_numbers_are_copied(translator):
+    assert translator.predict(["Zorblax有3721个参数。"]) == ["Zorblax has 3721 parameters."]
+    written = vt.load("en-zh").predict(["I trained ResNet-50 with Hugging Face."])[0]
+    assert "ResNet-50" in written and "Hugging Face" in written

@@ -16,7 +16,7 @@ def test_beam_search_finds_a_likelier_and_better_translation(translator):
     result, greedy, beam = decoded(translator, "beam_wins")
     assert verdict(result) == "likelier"
     assert beam > greedy + 10
-    assert "old" in result.beams[0].text and "old" not in result.greedy.text
+    assert "born" in result.greedy.text and "born" not in result.beams[0].text
 
 
 def test_they_agree(translator):
@@ -36,4 +36,4 @@ def test_beam_search_scores_higher_but_translates_worse(translator):
     result, greedy, beam = decoded(translator, "worse")
     assert result.beams[0].score > result.greedy.score
     assert beam < greedy - 10
-    assert "swim" in result.greedy.text and "swim" not in result.beams[0].text
+    assert "increased" in result.greedy.text and "grew up" in result.beams[0].text

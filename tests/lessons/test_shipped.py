@@ -99,7 +99,7 @@ def test_claims_hold(server, place):
     "claim",
     [
         {"top_head": "next", "above": 0},
-        {"top_head": "previous", "is": "0.65"},
+        {"top_head": "previous", "is": "0.79"},
         {"figure": "attention", "strongest": {"车": "站"}},
         {"figure": "attention", "cell": ["车", "在"], "below": 0.5},
         {"figure": "attention", "hides": "future"},

@@ -77,3 +77,11 @@ def test_the_other_tasks_learn(name):
     history = run.history()
     metric = wording.metrics_of(run, history.after)[0]
     assert history.after.metrics[metric] > history.before.metrics[metric] + 15
+
+
+def test_the_new_words_are_new_to_the_translator(translator):
+    examples = TASKS["phrases"].examples()
+    animals = {"capybara", "meerkat", "armadillo", "dugong", "emu", "lynx", "puffin", "iguana"}
+    assert animals <= set(re.findall(r"\w+", " ".join(each.target for each in examples)))
+    written = translator.predict([each.text for each in examples])
+    assert not animals & set(re.findall(r"\w+", " ".join(written).lower()))

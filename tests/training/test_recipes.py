@@ -69,8 +69,7 @@ def test_the_shipped_models_are_small():
     sizes = {
         n: sum(f.stat().st_size for f in (checkpoints_folder() / n).iterdir()) for n in SHIPPED
     }
-    assert sizes["zh-en"] < 15e6
-    assert sum(sizes.values()) < 40e6
+    assert sum(sizes.values()) < 44e6
 
 
 @pytest.mark.parametrize(

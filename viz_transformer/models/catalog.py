@@ -43,7 +43,7 @@ SHIPPED = (
             example("catalog.pronoun", "她把她的书给了我。"),
             example("catalog.negation", "我妹妹不喜欢狗。"),
             example("catalog.question", "你昨天买了什么？"),
-            example("catalog.attention", "注意力机制帮助模型理解句子。"),
+            example("catalog.attention", "注意力机制是深度学习的核心。"),
         ),
         task="translation",
         scripts=("chinese",),

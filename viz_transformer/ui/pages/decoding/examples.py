@@ -17,20 +17,24 @@ class Example(NamedTuple):
 
 
 EXAMPLES = {
-    # Greedy search takes "a", after which "old" no longer fits.
+    # Greedy search begins "The earthquake was", and finds no good way to go on.
     "beam_wins": Example(
-        Message("decoding.case_beam_wins"), "她给我看了一张老照片。", "She showed me an old photo."
+        Message("decoding.case_beam_wins"),
+        "日本昨天发生了地震。",
+        "There was an earthquake in Japan yesterday.",
     ),
     "agree": Example(
         Message("decoding.case_agree"), "你的伞在门后面。", "Your umbrella is behind the door."
     ),
     "length": Example(
         Message("decoding.case_length"),
-        "他没吃早饭就去学校了。",
-        "He went to school without having breakfast.",
+        "莫扎特五岁就开始作曲。",
+        "Mozart began composing at the age of five.",
     ),
-    # The beam finds a more fluent sentence, which leaves out the swimming.
+    # The beam finds a common phrase, "grew up", which means something else.
     "worse": Example(
-        Message("decoding.case_worse"), "他不会游泳，也不会开车。", "He can neither swim nor drive."
+        Message("decoding.case_worse"),
+        "上个月出口有所增加。",
+        "Exports increased somewhat last month.",
     ),
 }

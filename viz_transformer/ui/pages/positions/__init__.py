@@ -32,6 +32,7 @@ def render(visit: Visit) -> Iterator[Block]:
     view = visit.read(Part).view
     yield part_tabs(view, {name: Message(f"positions.part_{name}") for name in PARTS}, ["chosen"])
     if view == "shuffle":
+        visit.examples = (*shuffle.own_examples(visit), *visit.examples)
         yield bar.input_bar(visit, ())
     elif view == "model":
         yield bar.model_bar(visit)

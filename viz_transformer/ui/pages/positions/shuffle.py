@@ -8,6 +8,7 @@ from pydantic import Field
 
 from viz_transformer.analysis.words import word_starts
 from viz_transformer.models.base import Model
+from viz_transformer.models.examples import Example, example
 from viz_transformer.models.experiments.shuffling import Shuffled, read_in_order, shuffled_order
 from viz_transformer.strings import Message
 from viz_transformer.trace import Token, Trace
@@ -23,10 +24,18 @@ from viz_transformer.ui.pages.positions.schemes import model_scheme
 from viz_transformer.ui.visit import Visit
 from viz_transformer.views.captions import token_label
 
+# A translator can guess the order of most sentences from their words. Of these, it cannot.
+NEED_THEIR_ORDER = {"zh-en": "狗在追猫。", "en-zh": "The dog is chasing the cat."}
+
 
 @dataclass(frozen=True)
 class Options:
     seed: Annotated[int, Field(ge=0)] = 0
+
+
+def own_examples(visit: Visit) -> list[Example]:
+    text = NEED_THEIR_ORDER.get(visit.model_name)
+    return [example("catalog.who_chases", text)] if text else []
 
 
 def render(visit: Visit) -> Iterator[Block]:
