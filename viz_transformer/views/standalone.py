@@ -82,7 +82,7 @@ def compared(a: ShownStack, b: ShownStack) -> dict[str, Draw]:
         # The Sentence view shows one row, which should be the same token's on both sides.
         if shown is b and is_words and (row := a.matrix(selection).row) is not None:
             row = counterpart(a.stack.queries, b.stack.queries, row)
-            selection = replace(selection, query=None if row is None else b.rows.shown[row][0])
+            selection = replace(selection, query=b.rows.shown[row][0])
         picture = shown.picture(replace(selection, stack=shown.name))
         return replace(picture, title=Message(f"attention.side_{name}", title=picture.title))
 
@@ -179,7 +179,7 @@ def standalone_page(
     }
     shown = {name: show(trace, chosen) for name, chosen in selections.items()}
     sizes = {name: size_in_file(shown[name], chosen) for name, chosen in selections.items()}
-    beside = {name: other and side_b(other, chosen) for name, chosen in selections.items()}
+    beside = {name: side_b(other, chosen) if other else None for name, chosen in selections.items()}
     for name, b in beside.items():
         sizes[name] += 2 * size_in_file(b, Selection(b.name)) if b else 0
     left_out = [
