@@ -9,7 +9,7 @@ from tests.runs.small import worked_here
 from viz_transformer.training.runs.folder import Run, free_name
 from viz_transformer.training.runs.snapshots import read_snapshot
 from viz_transformer.ui.pages.train.data import chosen_data
-from viz_transformer.ui.pages.train.form import make_order
+from viz_transformer.ui.pages.train.form import prepared
 
 SEEDS = ("0", "1", "2")  # the first is the page's own
 
@@ -39,8 +39,7 @@ def trained(server, tmp_path_factory):
 
     def train(address):
         visit = Shown(server, address).visit()
-        material = chosen_data(visit).material
-        order = make_order(visit, material)
+        material, order = prepared(visit, chosen_data(visit).material)
         key = repr(order)
         if key not in done:
             done[key] = measures(worked_here(Run.create(free_name("run"), order, material.data)))

@@ -9,6 +9,7 @@ from tests.positions.small import TEXT, own
 from viz_transformer.analysis.words import word_starts
 from viz_transformer.models.experiments.model_positions import positions_off
 from viz_transformer.models.experiments.shuffling import Shuffled, read_in_order, shuffled_order
+from viz_transformer.ui.pages.positions.shuffle import NEED_THEIR_ORDER
 
 
 def on_and_off(model, text):
@@ -78,3 +79,13 @@ def test_words_move_whole_and_stay_in_their_own_sentence(seed):
 def test_one_word_cannot_be_shuffled(text):
     with pytest.raises(vt.InputError, match="two different words"):
         on_and_off(vt.load(*tiny.build("bert")), text)
+
+
+@pytest.mark.parametrize(
+    ("name", "right", "wrong"),
+    [("zh-en", "dog is chasing", "cat is chasing"), ("en-zh", "猫在追", "狗在追")],
+)
+def test_the_default_sentence_is_mistranslated_without_positions(name, right, wrong):
+    on, off = on_and_off(vt.load(name), NEED_THEIR_ORDER[name])
+    assert right in on.before.answer.text
+    assert wrong in off.before.answer.text

@@ -25,7 +25,7 @@ from viz_transformer.ui.visit import Visit
 from viz_transformer.views.captions import token_label
 
 # A translator can guess the order of most sentences from their words. Of these, it cannot.
-NEED_THEIR_ORDER = {"zh-en": "狗在追猫。", "en-zh": "The dog is chasing the cat."}
+NEED_THEIR_ORDER = {"zh-en": "狗在追猫。", "en-zh": "The cat is chasing the dog."}
 
 
 @dataclass(frozen=True)
