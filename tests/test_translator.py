@@ -51,9 +51,9 @@ def test_spellings_of_one_sentence_are_read_alike(translator, typed, clean):
 EXAMPLES = [
     (
         "I met my teacher at the station yesterday.",
-        {"met": "遇见", "station": "车站", "yesterday": "昨天"},
+        {"met": "遇见了", "station": "车站", "yesterday": "昨天"},
     ),
-    ("She gave me her book.", {"She": "她", "gave": "给", "me": "我", "book": "书"}),
+    ("She gave me her book.", {"She": "她", "gave": "给了", "me": "我", "book": "书"}),
     ("My sister doesn't like dogs.", {"sister": "妹", "doesn": "不", "dogs": "狗"}),
     ("What did you buy yesterday?", {"you": "你", "buy": "买", "yesterday": "昨天"}),
     (

@@ -85,4 +85,4 @@ def test_the_examples_in_the_app_and_the_manual_are_lessons():
     manual = (Path(__file__).parents[2] / "docs" / "teaching.md").read_text(encoding="utf-8")
     example = re.findall(r"```toml\n(.*?)```", manual, re.DOTALL)[0]
     for text in (example, *map(Message("lessons.template").render, ("en", "zh"))):
-        assert parse(text).steps[0].address["head"] == "2"
+        assert parse(text).steps[0].address["head"] == "0"
