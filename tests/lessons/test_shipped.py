@@ -82,7 +82,7 @@ def test_no_step_counts_on_a_wide_screen_or_a_mouse(place):
 def test_a_step_opens_without_an_error(server, place, lang):
     reply = ask(server, lesson=place.name, lesson_step=str(place.number), reveal="1", lang=lang)
     assert errors(reply) == []
-    texts = [block.get("text") for block in everything(reply)]
+    texts = [block.get("text") for block in everything(reply["blocks"])]
     assert {place.step.text[lang], place.step.answer[lang]} <= set(filter(None, texts))
     assert len(reply["blocks"]) > 3  # more than the masthead, the strip and the bar
 

@@ -142,7 +142,7 @@ def clicks(blocks, chance):
     """The changes that the pointer can make, in one list for each control."""
     for block in every_block(blocks):
         if isinstance(block, Button) and not block.disabled and not block.action:
-            if "model" not in block.change and "present" not in block.change:
+            if not block.change.keys() & {"model", "model_b", "present"}:
                 yield [block.change]
         elif isinstance(block, Choice) and block.name not in ("theme", "lang"):
             values = PAGES * 3 if block.name == "page" else block.options
@@ -166,6 +166,8 @@ def clicks(blocks, chance):
 
 
 def changed(address, change):
+    if "page" in change:  # as static/session.js opens a page for the first time
+        address = {name: value for name, value in address.items() if name in bar.INPUT}
     merged = address | dict(change)
     return {
         n: str(int(v) if isinstance(v, bool) else v) for n, v in merged.items() if v is not None

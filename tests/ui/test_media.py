@@ -12,7 +12,7 @@ from tests.models.tiny_media import png
 from tests.ui.test_screen import errors, everything, text_of
 from viz_transformer.models import catalog
 from viz_transformer.models.media import sources
-from viz_transformer.ui import media
+from viz_transformer.ui import bar, media
 from viz_transformer.ui.access import Access
 from viz_transformer.ui.offer import Offer
 from viz_transformer.ui.request import Request
@@ -37,6 +37,8 @@ class Person:
         self.server, self.name, self.address = server, name, {}
 
     def request(self, action="", **change):
+        if change.get("page", self.address.get("page")) != self.address.get("page"):
+            self.address = {k: v for k, v in self.address.items() if k in bar.INPUT}
         self.address = {k: str(v) for k, v in (self.address | change).items() if v is not None}
         return Request(self.address, action=action, visitor=self.name)
 
