@@ -56,7 +56,7 @@ def test_run_keeps_a_prefix_and_a_reference_until_the_text_changes(tab):
     tab.press("Run")
     assert (tab.parameters["prefix"], tab.parameters["reference"]) == ("She", "I like cats.")
     tab.type("你好。")
-    assert tab.parameters == {"page": "decoding", "text": "你好。"}
+    assert not {"prefix", "reference"} & tab.parameters.keys()
 
 
 def test_each_page_keeps_its_state_but_for_what_hung_on_another_text(tab):
@@ -70,8 +70,10 @@ def test_each_page_keeps_its_state_but_for_what_hung_on_another_text(tab):
     for label, left in (("Step by step", board), ("Decoding", search)):
         page.get_by_role("button", name=label, exact=True).dblclick()
         assert tab.parameters == left
+    tab.press("Attention"), tab.press("Run"), tab.press("Decoding")
+    assert tab.parameters["prefix"] == "She"
     tab.press("Attention"), tab.type(TEXT), tab.press("Decoding")
-    assert tab.parameters == {"page": "decoding", "text": TEXT, "max_new_tokens": "3"}
+    assert tab.parameters["max_new_tokens"] == "3" and "prefix" not in tab.parameters
     tab.press("Step by step")
     assert tab.parameters == board | {"text": TEXT}
 
@@ -131,8 +133,10 @@ def test_a_second_click_switches_the_same_head_back_on(tab, order):
     cells = page.locator(".thumbnails button")
     names = [cell.get_attribute("title") for cell in cells.all()]
     lowest = cells.nth(names.index("Layer 0, head 1"))  # it feeds every later layer
+    place = lowest.bounding_box()
     lowest.click()
     tab.settle()
+    assert lowest.bounding_box() == place
     assert [cell.get_attribute("title") for cell in cells.all()] == names
     lowest.click()
     assert "off" not in tab.parameters

@@ -3,23 +3,30 @@
 The model or the input may change meanwhile. These rules say which parameters then lose their sense.
 """
 
+from collections.abc import Mapping
 from types import ModuleType
 
+from viz_transformer.ui.blocks import Control
 from viz_transformer.ui.visit import LANGUAGES, Visit
 
 TEXT_INPUTS = ("text", "pair", "sample", "upload", "language", *LANGUAGES)
 HEAD = ("stack", "layer", "head")
 
 
-def state_rules(visit: Visit, page: ModuleType) -> dict[str, object]:
+def state_rules(
+    visit: Visit, page: ModuleType, controls: Mapping[str, Control]
+) -> dict[str, object]:
     to_text = list(getattr(page, "TIED_TO_TEXT", ()))
     to_model = [*to_text, *getattr(page, "TIED_TO_MODEL", ())]
     # A run and the blackboard have heads of their own, which are not those of the bar's model.
     shares_head = visit.shares_head and "run" not in visit.parameters
+    # Run writes the example's text into the address, which is no change of text.
+    implied = {"text", "pair"} & controls.keys() - visit.parameters.keys()
     return {
         "tied_to": dict.fromkeys(TEXT_INPUTS, to_text)
         | {"target": getattr(page, "TIED_TO_TARGET", ())}
         | {"model": [*to_model, *HEAD] if shares_head else to_model},
-        "defaults": {"model": visit.server.default_model},
+        "defaults": {name: controls[name].value for name in implied}
+        | {"model": visit.server.default_model},
         "shares_head": shares_head,
     }

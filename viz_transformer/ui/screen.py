@@ -61,7 +61,7 @@ def answer(server: Server, request: Request, is_owner: bool) -> dict[str, Any]:
         "refused": bool(form),
         "change": visit.change,
         "carried": ("page", *bar.INPUT, *bar.LOOK, *bar.LESSON),
-        "state_rules": visit.page and state_rules(visit, visit.page),
+        "state_rules": visit.page and state_rules(visit, visit.page, controls(blocks)),
         "forgets_owner_key": forgets_key,
         "drawn": visit.drawn,
         "download": visit.download,

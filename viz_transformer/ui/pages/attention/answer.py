@@ -119,7 +119,7 @@ def before_and_after(page: Page) -> Block:
     footer: list[Block] = [Button(Message("attention.switch_all_on"), all_on, style="end")]
     if (answer := meaningful_answer(intact)) and answer.choices:
         footer.insert(0, Paragraph(probability_change(page)))
-    return Group("answer card", [Group("columns", sides), Group("row", footer)])
+    return Group("answer card", [Group("columns before-and-after", sides), Group("row", footer)])
 
 
 def probability_change(page: Page) -> Message:

@@ -95,7 +95,9 @@ def overview_figure(page: Page, order: Order | None) -> Block:
     grid, selection = head_grid(page), page.selection
     if order:
         picture, places = grid.by_score(selection, order.scores)
-        notes = [*picture.notes, *[Message("attention.scored_intact")] * bool(page.trace.ablated)]
+        notes = list(picture.notes)
+        if page.switching or page.trace.ablated:  # before the first click, as it takes a line
+            notes.append(Message("attention.scored_intact"))
         picture, caption = replace(picture, title=order.title, notes=notes), order.caption
     else:
         picture, places = grid.by_layer(selection)

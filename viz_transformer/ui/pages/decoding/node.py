@@ -78,6 +78,8 @@ def attention_blocks(page: Page, ids: Ids) -> list[Block]:
         selection = replace(selection, layer="mean")  # its clearest head only looks one token back
     # An open choice of head is made on the winner, so that it stays put from node to node.
     selection = writing(page, tuple(page.result.beams[0].ids), stack).resolve(selection)
+    if (asked.layer, asked.head) == (None, None):  # and in the address, from search to search
+        page.visit.go(stack=stack, layer=selection.layer, head=selection.head)
     written = whole_output(page, ids) if page.visit.medium and stack == "cross" else ids
     shown = writing(page, written, stack)
     if stack == "cross":
