@@ -49,6 +49,8 @@ def test_a_smaller_model_is_compared_on_the_heads_that_it_has(server):
     )
     assert errors(reply) == []
     assert len(picture(reply, "overview")["thumbnails"]) == min(25, layers * heads)
+    deepest = ask(server, text="我喜欢猫。", stack="encoder", model_b="intent-zh", rollout="1")
+    assert errors(deepest) == [] and deepest["change"]["layer"] == layers - 1
 
 
 def test_model_b_is_picked_from_those_that_take_text(server):

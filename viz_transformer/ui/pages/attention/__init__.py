@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from viz_transformer.ui.blocks import Block, Group
 from viz_transformer.ui.pages.attention.answer import answer_card
-from viz_transformer.ui.pages.attention.compare import stop_comparing
+from viz_transformer.ui.pages.attention.compare import on_shared_head, stop_comparing
 from viz_transformer.ui.pages.attention.detail import bertviz_card, detail_card
 from viz_transformer.ui.pages.attention.heads import best_first, head_order, heads_card
 from viz_transformer.ui.pages.attention.share import offer_to_share
@@ -20,7 +20,7 @@ TAKES_MEDIA = True
 def render(visit: Visit) -> Iterator[Block]:
     page = read_page(visit)
     order = head_order(page)
-    page = best_first(page, order)
+    page = on_shared_head(best_first(page, order))
     pin_head(page)
     yield answer_card(page)
     style = "viewer comparing" if page.options.comparing else "viewer"

@@ -87,6 +87,19 @@ def shares_moved(a: ShownStack, b: ShownStack) -> Floats:
     return moved
 
 
+def on_shared_head(page: Page) -> Page:
+    """Where the app chooses the head, it takes the nearest that B has too."""
+    changes = None if page.names_head else head_changes(page)
+    if changes is None or not np.isfinite(changes).any():
+        return page
+    last = np.argwhere(np.isfinite(changes)).max(axis=0).tolist()
+    layer, head = (
+        min(index, most) if isinstance(index, int) else index
+        for index, most in zip((page.selection.layer, page.selection.head), last, strict=True)
+    )
+    return replace(page, selection=replace(page.selection, layer=layer, head=head))
+
+
 def compare_menu(page: Page) -> Block:
     visit, options = page.visit, page.options
     # A comparison opens on the head that changed most, and then keeps its head.
