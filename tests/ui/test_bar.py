@@ -53,3 +53,9 @@ def test_only_the_owner_can_name_another_model_to_train(server, is_owner):
     controls = {block["kind"]: block for block in everything(reply) if block.get("name") == "base"}
     assert ("field" in controls) == is_owner
     assert ("someone/model" in dict(controls["choice"]["options"])) == is_owner
+
+
+def test_another_model_does_not_inherit_the_head_that_the_app_chose(server):
+    reply = ask(server)
+    for item in with_style(with_style(reply, "picker"), "item"):
+        assert [item["change"][name] for name in reply["change"]] == [None, None]

@@ -36,6 +36,7 @@ LOOK = ("lang", "theme", "__theme", "present")
 LESSON = ("lesson", "lesson_step", "reveal")
 # These follow the user from page to page.
 INPUT = ("model", "text", "pair", "target", "sample", "upload", "language", "direction", *LANGUAGES)
+HEAD = ("stack", "layer", "head")
 SHELVES = ("runs", "ready", "image", "audio", "hub")  # the picker's headings
 SPOKEN = {
     "zh": "中文",
@@ -56,7 +57,8 @@ class Look:
 
 def keeping(visit: Visit, *names: str) -> dict[str, None]:
     """The change that removes every parameter but these, the app's look and the open lesson."""
-    return {name: None for name in visit.parameters if name not in (*names, *LOOK, *LESSON)}
+    present = (*visit.parameters, *HEAD)  # the page may yet write its head into the address
+    return {name: None for name in present if name not in (*names, *LOOK, *LESSON)}
 
 
 def switch_model(visit: Visit, name: str) -> Change:

@@ -6,11 +6,11 @@ The model or the input may change meanwhile. These rules say which parameters th
 from collections.abc import Mapping
 from types import ModuleType
 
+from viz_transformer.ui.bar import HEAD
 from viz_transformer.ui.blocks import Control
 from viz_transformer.ui.visit import LANGUAGES, Visit
 
 TEXT_INPUTS = ("text", "pair", "sample", "upload", "language", *LANGUAGES)
-HEAD = ("stack", "layer", "head")
 
 
 def state_rules(
@@ -23,9 +23,11 @@ def state_rules(
     # Run writes the example's text into the address, which is no change of text.
     implied = {"text", "pair"} & controls.keys() - visit.parameters.keys()
     return {
-        "tied_to": dict.fromkeys(TEXT_INPUTS, to_text)
-        | {"target": getattr(page, "TIED_TO_TARGET", ())}
-        | {"model": [*to_model, *HEAD] if shares_head else to_model},
+        "tied_to": [
+            (TEXT_INPUTS, to_text),
+            (["target"], getattr(page, "TIED_TO_TARGET", ())),
+            (["model"], [*to_model, *HEAD] if shares_head else to_model),
+        ],
         "defaults": {name: controls[name].value for name in implied}
         | {"model": visit.server.default_model},
         "shares_head": shares_head,

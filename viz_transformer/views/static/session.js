@@ -73,8 +73,8 @@ export class Session {
     const picked = this.picked?.model === present.model ? (this.picked ?? {}) : {};
     if (!rules) return { ...only(picked, ["stack", ...HEAD]), ...shared };
     const value = (address, name) => address[name] ?? rules.defaults[name] ?? "";
-    const stale = Object.entries(rules.tied_to).flatMap(([input, names]) =>
-      value(left, input) === value(present, input) ? [] : names,
+    const stale = rules.tied_to.flatMap(([inputs, names]) =>
+      inputs.every((input) => value(left, input) === value(present, input)) ? [] : names,
     );
     const own = filtered(left, (name) => !carried.includes(name) && !stale.includes(name));
     const follows = rules.shares_head && (lacksPick || stale.includes("head"));

@@ -49,7 +49,8 @@ class Place:
 
 
 def page_parameters(visit: Visit) -> dict[str, str]:
-    return {name: visit.parameters[name] for name in keeping(visit) if name in OWN}
+    names = OWN.intersection(keeping(visit))
+    return {name: value for name, value in visit.parameters.items() if name in names}
 
 
 def read_place(visit: Visit) -> Place:
