@@ -22,6 +22,7 @@ from viz_transformer.ui.pages.steps import SCENES
 from viz_transformer.ui.request import Request
 from viz_transformer.ui.screen import answer, every_block, screen
 from viz_transformer.ui.visit import Server, Visit
+from viz_transformer.views.pictures import Axis
 from viz_transformer.views.wire import Encoder
 
 PAGES = bar.PAGES[:5]
@@ -160,7 +161,9 @@ def clicks(blocks, chance):
             yield list(filter(None, block.clicks or block.choices))
             if block.picks and hasattr(block.picture, "values"):
                 cell = map(chance.randrange, block.picture.values.shape)
-                yield [dict(zip(block.picks, cell, strict=True))]
+                axes = block.picture.rows, block.picture.columns
+                positions = map(Axis.position, axes, cell)
+                yield [dict(zip(block.picks, positions, strict=True))]
         elif isinstance(block, TextField) and block.name in VALUES:
             yield [{**block.also, block.name: value} for value in VALUES[block.name]]
 
