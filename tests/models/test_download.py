@@ -17,6 +17,7 @@ from tests.refusals import refused
 from viz_transformer.cli import main
 from viz_transformer.models import loading
 from viz_transformer.models.hub import download, endpoint
+from viz_transformer.models.hub.files import tokenizer_files
 
 COMMIT = "a" * 40
 
@@ -234,3 +235,8 @@ def test_an_unreachable_hub_names_the_setting(stalls, point_at, monkeypatch):
         with pytest.raises(vt.InputError, match="HF_ENDPOINT") as caught:
             vt.load("someone/tiny")
     assert caught.value.message.key == "hub.unreachable"
+
+
+def test_bertweets_own_files_come_along_with_its_tokenizer_json():
+    names = ["bpe.codes", "tokenizer.json", "vocab.txt"]
+    assert tokenizer_files([*names, "README.md"]) == names

@@ -1,11 +1,13 @@
 """What a user may ask of a search."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from numbers import Integral, Real
+from typing import Any, Self
 
 from viz_transformer.decoding.sampling import Sampling
 from viz_transformer.errors import InputError
+from viz_transformer.settings import check_names
 from viz_transformer.strings import Message
 
 LONGEST_OUTPUT = 512
@@ -48,6 +50,12 @@ class Settings:
                 key = "decoding.not_a_count" if whole else "decoding.not_in_range"
                 setting = Message(f"decoding.{name}")
                 raise InputError(key, name, setting=setting, low=low, high=high, value=value)
+
+    @classmethod
+    def of(cls, beams: int, others: Mapping[str, Any]) -> Self:
+        """From keyword arguments, among which may be one of transformers', such as num_beams."""
+        check_names(others, cls)
+        return cls(beams, **others)
 
     @property
     def sampling(self) -> Sampling | None:

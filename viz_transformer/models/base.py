@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -108,6 +109,8 @@ class Model(Limits, ABC):
         model's text, or picks a caption. `ablate` switches (stack, layer, head) off. `capture`
         keeps intermediates too: all, or those named. `observers` may change them on their way.
         """
+        if isinstance(target, Tensor | np.ndarray):
+            target = target.tolist()
         given = Given(text, pair or None, target, image, audio)
         self.check_inputs(text, image, audio)
         if pair and not self.info.takes_pair:

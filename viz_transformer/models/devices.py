@@ -5,8 +5,9 @@ import torch
 from viz_transformer.errors import InputError
 
 
-def pick_device(name: str = "auto") -> torch.device:
+def pick_device(wanted: str | torch.device = "auto") -> torch.device:
     """ "auto" takes CUDA, else Apple's MPS, else the CPU."""
+    name = str(wanted)
     present = {
         "cuda": torch.cuda.is_available(),
         "mps": torch.backends.mps.is_available(),

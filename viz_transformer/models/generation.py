@@ -18,7 +18,7 @@ from viz_transformer.decoding.settings import LONGEST_OUTPUT, Settings
 from viz_transformer.decoding.step import Stepper
 from viz_transformer.errors import InputError
 from viz_transformer.models.base import Model, Run
-from viz_transformer.models.limits import text_list
+from viz_transformer.models.limits import read_each, text_list
 from viz_transformer.models.notes import wrong_script
 from viz_transformer.models.recorder import Recorder
 from viz_transformer.models.tasks import next_token_run, translation_run
@@ -70,7 +70,7 @@ class Generator(Model):
         Settings: length_penalty, max_new_tokens, no_repeat_ngram and prefix (text or token ids).
         Any of temperature, top_k, top_p and seed adds a sampled output.
         """
-        contest = self.begin_decoding(text, Settings(beams, **settings), audio)
+        contest = self.begin_decoding(text, Settings.of(beams, settings), audio)
         contest.loop.finish()
         return contest.result()
 
@@ -103,8 +103,8 @@ class Generator(Model):
 
     def predict(self, texts: Sequence[str], beams: int = 1, **settings: Any) -> list[str]:
         """The best translation or continuation of each text. Settings are those of `decode`."""
-        inputs = [self.input_ids(text) for text in text_list(texts)]
-        return [self.output_text(ids) for ids in self.write(inputs, Settings(beams, **settings))]
+        inputs = read_each(self.input_ids, text_list(texts))
+        return [self.output_text(ids) for ids in self.write(inputs, Settings.of(beams, settings))]
 
     def write(self, inputs: Sequence[Ids], settings: Settings) -> list[Ids]:
         """One output for each input. Each has its own rules, so its batch cannot change it."""

@@ -1,8 +1,8 @@
 """What a model refuses before it runs: the wrong input, too long a text, too large a trace."""
 
 import re
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, TypeVar
 
 from viz_transformer.errors import InputError
 from viz_transformer.models.info import Info, Intermediates
@@ -12,6 +12,7 @@ from viz_transformer.strings import Message
 MAX_CHARACTERS = 20_000  # refused before tokenizing, so that a pasted book costs nothing
 MAX_TRACE_BYTES = 2_000_000_000  # attention weights, masks and captured intermediates together
 
+Read = TypeVar("Read")
 Sides = Mapping[str, tuple[int, int]]  # stack → (queries, keys)
 
 
@@ -30,6 +31,21 @@ def text_list(texts: Any) -> list[Any]:
     if not isinstance(texts, Iterable):
         check_is_text(texts)
     return list(texts)
+
+
+def read_each(read: Callable[..., Read], texts: Sequence[Any], *more: Sequence[Any]) -> list[Read]:
+    """Among many texts, an error says which one is at fault."""
+    rows: list[Read] = []
+    try:
+        for arguments in zip(texts, *more, strict=False):
+            rows.append(read(*arguments))
+    except InputError as error:
+        if len(texts) == 1:
+            raise
+        raise InputError(
+            "errors.at_index", error.field, index=len(rows), problem=error.message
+        ) from error
+    return rows
 
 
 class Limits:

@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote
 
+import torch
+
 from viz_transformer.errors import InputError
 from viz_transformer.models.archives import unpacked
 from viz_transformer.models.base import Model
@@ -37,12 +39,14 @@ OWNERS = {
 }
 
 
-def load(name: str | Path | Any, tokenizer: Any = None, device: str = "auto") -> Model:
+def load(
+    name: str | Path | Any, tokenizer: Any = None, device: str | torch.device = "auto"
+) -> Model:
     """A shipped model, a finished run, a folder or its zip, or a Hub id, downloaded if need be.
 
     With a transformers model and its tokenizer in place of a name, this is `wrap`.
     """
-    if isinstance(tokenizer, str):  # load("zh-en", "cpu")
+    if isinstance(tokenizer, str | torch.device):  # load("zh-en", "cpu")
         tokenizer, device = None, tokenizer
     if not isinstance(name, str | Path) or tokenizer is not None:
         return wrap(name, tokenizer)

@@ -10,7 +10,7 @@ from torch import Tensor
 from viz_transformer.decoding.contest import CHARACTER_BYTES
 from viz_transformer.models.base import PREDICT_BATCH, Model, Run
 from viz_transformer.models.entities import entities
-from viz_transformer.models.limits import text_list
+from viz_transformer.models.limits import read_each, text_list
 from viz_transformer.models.recorder import Recorder
 from viz_transformer.strings import Message
 from viz_transformer.trace import Answer, Outcome, Stack, Token
@@ -127,7 +127,7 @@ class Labeller(Model):
     @torch.inference_mode()
     def answers(self, texts: Sequence[str], pairs: Sequence[str] = ()) -> list[Answer]:
         texts = text_list(texts)
-        rows = list(map(self.read, texts, pairs) if pairs else map(self.read, texts))
+        rows = read_each(self.read, texts, pairs) if pairs else read_each(self.read, texts)
         # Texts of like length go together, so that little of a batch is padding.
         waiting = sorted(range(len(rows)), key=lambda index: -len(rows[index]))
         found: dict[int, Answer] = {}

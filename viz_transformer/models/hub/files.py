@@ -37,7 +37,9 @@ def weight_files(folder: Path, entry: str) -> list[str]:
 
 def tokenizer_files(names: Collection[str]) -> list[str]:
     # Some tokenizers have no fast form, and read their own files even beside a tokenizer.json.
-    wanted = ("tokenizer.json", "*.model", "*.spm") if "tokenizer.json" in names else VOCABULARIES
+    # BERTweet and PhoBERT are among them, and are known by their bpe.codes.
+    is_fast = "tokenizer.json" in names and "bpe.codes" not in names
+    wanted = ("tokenizer.json", *(("*.model", "*.spm") if is_fast else VOCABULARIES))
     return [n for n in names if "/" not in n and any(fnmatch(n, pattern) for pattern in wanted)]
 
 

@@ -147,7 +147,7 @@ class Transcriber(MediaModel, Generator):
 
     def predict(self, texts: Sequence[Any], beams: int = 1, **settings: Any) -> list[str]:
         """The transcript of each clip. Settings are those of `decode`."""
-        chosen, sources = Settings(beams, **settings), several(texts, is_one_clip(texts))
+        chosen, sources = Settings.of(beams, settings), several(texts, is_one_clip(texts))
         found, size = [], max(1, ROWS_AT_ONCE // beams)
         for first in range(0, len(sources), size):
             clips = [self.listen(source) for source in sources[first : first + size]]
