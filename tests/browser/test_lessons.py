@@ -2,16 +2,20 @@ import re
 
 from playwright.sync_api import expect
 
+from viz_transformer.ui.pages.lessons.library import find_lesson
+from viz_transformer.ui.pages.lessons.state import Place
+
 
 def test_a_learner_follows_a_lesson_and_plays_on_the_way(tab):
-    page = tab.open(page="lessons")
+    place = Place("heads", find_lesson("heads"))
+    page, first = tab.open(page="lessons"), place.address
     page.get_by_role("button", name="Many heads").click()
     tab.settle()
-    assert (tab.parameters["lesson"], tab.parameters["head"]) == ("heads", "2")
+    assert (tab.parameters["lesson"], tab.parameters["head"]) == ("heads", first["head"])
     expect(page.locator(".told")).to_have_count(0)
     before = page.locator(".viewer").bounding_box()
     tab.press("Show the answer")
-    expect(page.locator(".told")).to_contain_text("0.64")
+    expect(page.locator(".told")).to_have_text(place.step.answer["en"])
     assert page.locator(".viewer").bounding_box() == before
     assert before["height"] > 768 / 2 and before["y"] + before["height"] <= 768
 

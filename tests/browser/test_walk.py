@@ -24,6 +24,7 @@ CHINESE = (
     "I like green tea.",
     "",
 )
+DEAD_END = re.compile("Something went wrong|There is no (layer|head|query|key) ")
 NUMBERS = ("1", "3", "２", "1,000", "0", "abc", "")
 TYPED = {
     "text": CHINESE[:-1],
@@ -111,7 +112,7 @@ class Walk:
             self.fresh.page.evaluate("localStorage.clear(), sessionStorage.clear()")
         self.fresh.page.goto(link)
         screen = self.check_same(self.tab, self.fresh)
-        assert "went wrong" not in str(screen["text"]), self.trail[-2:]
+        assert not any(map(DEAD_END.match, screen["text"])), self.trail[-2:]
         return screen
 
     def check_a_look_elsewhere(self, screen):

@@ -243,4 +243,4 @@ def test_a_comparison_with_a_missing_model_can_be_left(server, monkeypatch):
 
 def test_a_question_without_its_passage_offers_an_example(server, names):
     reply = answer(server, Request({"model": names["answers"], "text": "Who?"}), is_owner=True)
-    assert reply["blocks"][-1]["children"][-1]["change"] == {"text": None}
+    assert reply["blocks"][-1]["children"][-1]["change"] == dict.fromkeys(["text", *bar.HEAD])
