@@ -140,7 +140,7 @@ def test_the_text_tower_shows_the_caption_asked_for(model, caption, labels):
     reference.assert_same_attention(*tiny.build("clip"), trace, given)
     assert trace.keys("text")[1 : 1 + len(labels)] == labels
     assert not np.triu(trace.stack("text").mask, 1).any()
-    assert not trace.notes
+    assert [note.key for note in trace.notes] == ["notes.not_for_chinese"] * (caption == "一只猫")
 
 
 @pytest.mark.parametrize("family", ANSWERING)

@@ -29,7 +29,7 @@ def test_gradio_serves_no_upload_and_no_other_file(public, teachers_folder):
 
 def test_a_trained_model_still_leaves(public, teachers_folder):
     run = SimpleNamespace(name="我的 run", folder=teachers_folder.parent, model=teachers_folder)
-    browser, address = Browser(public[0]), transfers.offer_model(run).address
+    browser, address = Browser(public[0]), transfers.offer_model(run, "en").address
     reply, listing = browser.get(address), browser.get(address.rpartition("/")[0])
     transfers.discard_archive(run)
     assert reply.content.startswith(b"PK") and listing.status_code == 404

@@ -29,6 +29,8 @@ class WrongScript(NamedTuple):
 
     @property
     def note(self) -> Message:
+        if self.task == "matching":  # no model of the catalog takes other captions than English
+            return self.problem
         return Message("notes.wrong_script", problem=self.problem, better=self.better.short_name)
 
 
