@@ -75,6 +75,7 @@ def test_twenty_very_alike_pairs_are_learnt_and_little_is_forgotten(tmp_path, mo
 def test_steps_and_rehearsal_follow_the_size_of_the_data(rows, steps, rehearses):
     plan = make_plan(Settings("zh-en"), "shipped", 256, [10] * rows, False, True, True)
     assert (plan.steps, bool(plan.rehearsal)) == (steps, rehearses)
+    assert plan.learning_rate == (4e-4 if rehearses else 7e-4)
 
 
 def test_rehearsal_holds_a_model_to_what_it_said(small_translator):

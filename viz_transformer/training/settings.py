@@ -106,6 +106,7 @@ DEFAULTS: dict[Start, Defaults] = {
 # then on it only forgets.
 MOST_EPOCHS = 80
 FEW_EXAMPLES = 100  # of fewer, the user wants each one learnt, and a tenth would measure nothing
+GENTLE_RATE = 4e-4  # enough to learn a few examples, and less is forgotten
 REHEARSAL, MOST_ROWS_TO_REHEARSE = 3.0, 1000
 TOKENS_IN_A_BATCH = 2048  # long rows get smaller batches, so that a step fits a laptop's memory
 
@@ -143,6 +144,8 @@ def make_plan(
     # Smoothing would raise the perplexity that a language model is judged by.
     smoothing = 0.0 if language_model else 0.1
     rehearsal = REHEARSAL if can_rehearse and len(lengths) < MOST_ROWS_TO_REHEARSE else 0.0
+    if rehearsal and settings.rehearsal != 0 and len(lengths) < FEW_EXAMPLES:
+        rate = min(rate, GENTLE_RATE)
     chosen = {name: getattr(settings, name) for name in Plan._fields}
     return Plan(steps, batch_size, rate, steps // 10, smoothing, rehearsal)._replace(
         **{name: value for name, value in chosen.items() if value is not None}
