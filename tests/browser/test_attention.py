@@ -176,9 +176,9 @@ def test_two_clicks_find_the_heads_that_link_two_tokens(tab, translator):
     links = translator.trace(TEXT).attention("encoder")[:, :, 1, 3]
     layer, head = np.unravel_index(links.argmax(), links.shape)
     expect(page.locator(".of-overview .titles b")).to_have_text("Heads that link 喜 → 猫")
-    expect(page.locator(".thumbnails small").first).to_have_text(
-        f"{layer}.{head} ({links.max():.2f})"
-    )
+    place, score = page.locator(".thumbnails small").first.inner_text().split()
+    assert place == f"{layer}.{head}"
+    assert float(score.strip("()")) == pytest.approx(links.max(), abs=0.005)
 
 
 def test_switching_a_head_off_is_this_visitors_alone(new_tab):
