@@ -27,8 +27,10 @@ def test_gradio_serves_no_upload_and_no_other_file(public, teachers_folder):
             assert (reply.status_code, "does not offer" in reply.text) == (403, True)
 
 
-def test_a_trained_model_still_leaves(public, teachers_folder):
+def test_a_trained_model_still_leaves(public, teachers_folder, monkeypatch):
+    monkeypatch.setattr(transfers, "card_files", lambda run, language: {})
     run = SimpleNamespace(name="我的 run", folder=teachers_folder.parent, model=teachers_folder)
+    run.status = lambda: SimpleNamespace(state="finished")
     browser, address = Browser(public[0]), transfers.offer_model(run, "en").address
     reply, listing = browser.get(address), browser.get(address.rpartition("/")[0])
     transfers.discard_archive(run)
