@@ -28,9 +28,8 @@ class Entry:
 
     @cached_property
     def short_name(self) -> str:
-        return PureWindowsPath(
-            self.name
-        ).name  # a teacher may offer a folder; this splits at / and \
+        # A teacher may offer a folder, and a Windows path splits at both kinds of slash.
+        return PureWindowsPath(self.name).name
 
 
 SHIPPED = (

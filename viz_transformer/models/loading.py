@@ -129,7 +129,7 @@ def hub_id(name: str | Path) -> str:
     if page := HUB_PAGE.match(str(name).strip()):
         typed, named = page[2], REVISION_PAGE.match(page[3])
         at, revision = ("@", named[1]) if named else ("", "")
-    known = {entry.name.rpartition("/")[2]: entry.name for entry in entries()}
+    known = {entry.short_name: entry.name for entry in entries()}
     owner = next((OWNERS[start] for start in OWNERS if typed.startswith(start)), None)
     repository = known.get(typed) or (f"{owner}/{typed}" if owner and "/" not in typed else typed)
     if isinstance(name, str) and HUB_ID.fullmatch(repository):

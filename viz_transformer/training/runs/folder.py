@@ -253,7 +253,7 @@ def run_of_model(folder: Path) -> Run | None:
 
 def taken_names() -> set[str]:
     """In lower case, since on Windows and macOS Dates and dates are one folder."""
-    models = [entry.name.rpartition("/")[2] for entry in (*catalog.SHIPPED, *catalog.entries())]
+    models = [entry.short_name for entry in (*catalog.SHIPPED, *catalog.entries())]
     runs = [folder.name for folder in runs_folder().glob("*")]
     return {name.casefold() for name in (*models, *catalog.shipped_names(), *FROM_SCRATCH, *runs)}
 
