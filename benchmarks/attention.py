@@ -28,7 +28,7 @@ from playwright.sync_api import Browser, Page, sync_playwright
 from playwright.sync_api import TimeoutError as TooSlow
 from transformers import AutoModel, AutoTokenizer
 
-from viz_transformer.ui.launch import launch
+from viz_transformer.ui.app import launch
 
 MODEL = "google-bert/bert-base-uncased"
 WORDS = "the a cat dog river house sees likes under near old small red quickly and but".split()  # noqa: SIM905

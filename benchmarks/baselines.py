@@ -13,7 +13,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from viz_transformer.paths import checkpoints_folder
-from viz_transformer.training.examples import Data
+from viz_transformer.training.examples import Splits
 from viz_transformer.training.loop import Trainer
 from viz_transformer.training.recipes import Recipe
 from viz_transformer.training.settings import Settings
@@ -70,7 +70,7 @@ def measure(task: str, model: str, arguments: argparse.Namespace) -> str:
     recipe = Recipe.at(checkpoints_folder() / task / "recipe.toml")
     data = recipe.read(arguments.folder)
     if recipe.data.test:
-        data = Data(data.train, recipe.examples(recipe.data.test, arguments.folder))
+        data = Splits(data.train, recipe.examples(recipe.data.test, arguments.folder))
     trainer = Trainer(data, settings_for(model, task, recipe, arguments.full))
     began = time.perf_counter()
     if arguments.full:

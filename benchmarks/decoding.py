@@ -17,8 +17,8 @@ import torch
 import transformers as hf
 
 import viz_transformer as vt
-from viz_transformer.decoding.step import padded
-from viz_transformer.models.vocabulary import END, PAD, START
+from viz_transformer.decoding.stepper import padded
+from viz_transformer.models.native.vocabulary import END, PAD, START
 
 SENTENCES = [
     "我喜欢猫。",

@@ -18,7 +18,7 @@ from pathlib import Path
 import transformers as hf
 
 from viz_transformer.models.loading import download
-from viz_transformer.training.examples import Data, Labelled
+from viz_transformer.training.examples import Labelled, Splits
 from viz_transformer.training.learners.base import Learner, labels_in
 from viz_transformer.training.learners.hub import HubLearner
 from viz_transformer.training.loop import Trainer
@@ -34,12 +34,12 @@ def read(path: Path, rows: int) -> Sequence[Labelled]:
     return random.Random(0).sample(examples, rows or len(examples))
 
 
-def ours(data: Data) -> tuple[Learner, int]:
+def ours(data: Splits) -> tuple[Learner, int]:
     trainer = Trainer(data, Settings(model=MODEL))
     return trainer.learner, trainer.advance(trainer.plan.steps).samples
 
 
-def theirs(data: Data, **changes: str) -> tuple[Learner, int]:
+def theirs(data: Splits, **changes: str) -> tuple[Learner, int]:
     """Padded batch by batch, which is the faster of the two ways that its tutorials show."""
     labels, folder = labels_in(data), download(MODEL)
     hf.set_seed(0)
@@ -57,7 +57,7 @@ def theirs(data: Data, **changes: str) -> tuple[Learner, int]:
     return HubLearner("classification", network, tokenizer), samples
 
 
-RUNS: dict[str, Callable[[Data], tuple[Learner, int]]] = {
+RUNS: dict[str, Callable[[Splits], tuple[Learner, int]]] = {
     "viz-transformer": ours,
     "Trainer": theirs,
     "Trainer, grouped by length": partial(theirs, train_sampling_strategy="group_by_length"),
@@ -73,7 +73,7 @@ def main() -> None:
     hf.logging.set_verbosity_error()
     hf.logging.disable_progress_bar()
     train = read(arguments.folder / "train.csv", arguments.rows)
-    data = Data(train, read(arguments.folder / "test.csv", arguments.test_rows))
+    data = Splits(train, read(arguments.folder / "test.csv", arguments.test_rows))
     hf.AutoModel.from_pretrained(download(MODEL))  # so that no run pays for a cold disk or imports
     print(f"{len(data.train):,} training rows, {len(data.dev):,} test rows\n")
     print("| loop | accuracy | seconds | samples a second | time against ours |")

@@ -12,8 +12,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import viz_transformer as vt
-from viz_transformer.training.examples import Data, Example, Pair
-from viz_transformer.training.files import Choices, read_examples
+from viz_transformer.data.files import ReadOptions, read_examples
+from viz_transformer.training.examples import Example, Pair, Splits
 from viz_transformer.training.loop import Trainer
 from viz_transformer.training.runs import retention, samples
 from viz_transformer.training.settings import Settings
@@ -32,10 +32,10 @@ ALIKE = [
 
 
 def pairs(path: Path) -> list[Pair]:
-    return list(read_examples([path], Choices(text_column="zh", answer_column="en")).examples)
+    return list(read_examples([path], ReadOptions(text_column="zh", answer_column="en")).examples)
 
 
-def cases(folder: Path) -> Iterator[tuple[str, str, Data]]:
+def cases(folder: Path) -> Iterator[tuple[str, str, Splits]]:
     """(model, what it is taught, those examples and the ones to score)"""
     dev, news = (
         pairs(folder / "tatoeba-zh-en/dev.tsv"),
@@ -43,11 +43,11 @@ def cases(folder: Path) -> Iterator[tuple[str, str, Data]]:
     )
     news = [pair for pair in news if 15 < len(pair.text) < 40][:TAUGHT]
     for what, taught in (("very alike", ALIKE), ("news and questions", news)):
-        yield "zh-en", what, Data(taught, dev)
+        yield "zh-en", what, Splits(taught, dev)
         yield (
             "en-zh",
             what,
-            Data(*([Pair(p.target, p.text) for p in part] for part in (taught, dev))),
+            Splits(*([Pair(p.target, p.text) for p in part] for part in (taught, dev))),
         )
     for name, file in (("intent-zh", "massive-zh/dev.jsonl"), ("ner-zh", "uner-zh/dev.iob2")):
         examples, model = read_examples([folder / file]).examples, vt.load(name, device="cpu")
@@ -55,7 +55,7 @@ def cases(folder: Path) -> Iterator[tuple[str, str, Data]]:
         answers = zip(examples, asked, samples.outputs(model, asked), strict=True)
         wrong = [example for example, sample, output in answers if output != sample.wanted]
         taught = wrong[:: len(wrong) // TAUGHT][:TAUGHT]
-        yield name, "its mistakes", Data(taught, [e for e in examples if e not in taught])
+        yield name, "its mistakes", Splits(taught, [e for e in examples if e not in taught])
 
 
 def learnt(trainer: Trainer, taught: Sequence[Example]) -> int:

@@ -28,18 +28,18 @@ from large_files import SIZES, write_large, write_too_large
 
 import viz_transformer as vt
 from viz_transformer import cli
+from viz_transformer.data.files import read_examples
 from viz_transformer.models.media import read_clip, read_photo
-from viz_transformer.models.vocabulary import Vocabulary
-from viz_transformer.training.files import read_examples
+from viz_transformer.models.native.vocabulary import Vocabulary
 from viz_transformer.training.learners.scratch import VOCABULARY_SIZE, from_scratch
 from viz_transformer.training.rows import make_rows
 from viz_transformer.training.runs import queue
 from viz_transformer.training.settings import Settings
 from viz_transformer.training.splitting import hold_out
-from viz_transformer.ui.access import Access
-from viz_transformer.ui.request import Request
-from viz_transformer.ui.screen import answer
-from viz_transformer.ui.visit import Server
+from viz_transformer.ui.request import PageRequest
+from viz_transformer.ui.router import answer
+from viz_transformer.ui.server.access import Access
+from viz_transformer.ui.server.state import ServerState
 
 Work = Callable[[], object]
 Case = Callable[[], Work]  # prepares, and gives what is measured
@@ -79,13 +79,13 @@ def bare_read(path: Path) -> object:
         return readers[path.suffix](file)
 
 
-def page(server: Server, form: dict[str, str] | None = None, **parameters: str) -> None:
-    reply = answer(server, Request(parameters, form or {}), is_owner=True)
+def page(server: ServerState, form: dict[str, str] | None = None, **parameters: str) -> None:
+    reply = answer(server, PageRequest(parameters, form or {}), is_owner=True)
     assert "'style': 'error'" not in str(reply["blocks"]), parameters
 
 
 def train_page(path: Path | None, again: bool) -> Work:
-    server = Server(Access(public=False))
+    server = ServerState(Access(public=False))
     show = partial(page, server, page="train")
     show()
     if path:
@@ -113,7 +113,7 @@ def make_ready(path: Path, bare: bool) -> Work:
 
 
 def long_text(way: str) -> Work:
-    server = Server(Access(public=False))
+    server = ServerState(Access(public=False))
     page(server)
     model = server.models.get("zh-en")
     return {

@@ -23,11 +23,11 @@ from gradio.media import get_audio, get_image
 from PIL import Image
 
 import viz_transformer as vt
-from viz_transformer.models.hub.survey import use_attention
+from viz_transformer.models.hf.probe import use_attention
 from viz_transformer.models.media import read_clip, read_photo
-from viz_transformer.views.decoding import search_tree
-from viz_transformer.views.selection import Selection
-from viz_transformer.views.showing import show
+from viz_transformer.views.builders.decoding import search_tree
+from viz_transformer.views.builders.selection import Selection
+from viz_transformer.views.builders.stack_view import show
 
 PHOTO_MODELS = ("vit-base-patch16-224", "dinov2-small", "detr-resnet-50", "clip-vit-base-patch32")
 CAPTIONS = ["a photo of a cheetah", "a photo of a lion", "a photo of a house cat"]

@@ -22,7 +22,7 @@ from PIL import Image
 from playwright.sync_api import Page
 
 import viz_transformer as vt
-from viz_transformer.models.hub.survey import use_attention
+from viz_transformer.models.hf.probe import use_attention
 from viz_transformer.models.media import read_clip
 
 CASES = {

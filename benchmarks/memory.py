@@ -20,7 +20,6 @@ import torch
 import transformers
 
 import viz_transformer as vt
-from viz_transformer.models.hub import opening  # noqa: F401  (imported before memory is measured)
 from viz_transformer.models.loading import download
 
 RUNS = 5

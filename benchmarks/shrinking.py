@@ -18,10 +18,10 @@ from tabulate import tabulate
 import viz_transformer as vt
 from viz_transformer.models import smaller
 from viz_transformer.models.catalog import shipped_names
-from viz_transformer.models.own import own_model
+from viz_transformer.models.native import own_model
 from viz_transformer.paths import checkpoints_folder
 from viz_transformer.trace import Head
-from viz_transformer.training.examples import Data
+from viz_transformer.training.examples import Splits
 from viz_transformer.training.recipes import read_recipe
 from viz_transformer.training.runs.wording import figure
 from viz_transformer.training.shrinking import importance, measuring, orders, sets
@@ -31,7 +31,7 @@ STAGES = 3
 HEADER = ["Model", "Version", "Score", "Parameters", "Memory, MB", "File, MB", "1 text, ms"]
 
 
-def least_important(model: vt.Model, data: Data, count: int) -> list[Head]:
+def least_important(model: vt.Model, data: Splits, count: int) -> list[Head]:
     gone: list[Head] = []
     for stage in range(1, STAGES + 1):
         so_far = own_model("pruned", smaller.pruned(model, gone))
@@ -40,7 +40,7 @@ def least_important(model: vt.Model, data: Data, count: int) -> list[Head]:
     return gone
 
 
-def versions(name: str, data: Data, steps: int, folder: Path) -> Iterator[tuple[str, Path]]:
+def versions(name: str, data: Splits, steps: int, folder: Path) -> Iterator[tuple[str, Path]]:
     model = vt.load(name, device="cpu")
     yield "original", checkpoints_folder() / name
     smaller.quantise(model, folder / "int8")
@@ -54,7 +54,7 @@ def versions(name: str, data: Data, steps: int, folder: Path) -> Iterator[tuple[
         yield f"{count} of {len(heads)} heads removed, {how}", folder / how
     if not steps:
         return
-    asked = orders.Options(steps=steps)
+    asked = orders.CompressionOptions(steps=steps)
     settings, heat = (
         orders.student_settings(model, data, asked),
         orders.temperature_for(model, asked),

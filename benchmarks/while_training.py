@@ -16,15 +16,15 @@ import time
 from dataclasses import replace
 from statistics import median, quantiles
 
-from viz_transformer.training.builtin import TASKS
+from viz_transformer.data.builtin import TASKS
 from viz_transformer.training.runs import queue
 from viz_transformer.training.runs.folder import Run
-from viz_transformer.training.runs.orders import Material
+from viz_transformer.training.runs.orders import Dataset
 from viz_transformer.training.settings import Settings
-from viz_transformer.ui.access import Access
-from viz_transformer.ui.request import Request
-from viz_transformer.ui.screen import answer
-from viz_transformer.ui.visit import Server
+from viz_transformer.ui.request import PageRequest
+from viz_transformer.ui.router import answer
+from viz_transformer.ui.server.access import Access
+from viz_transformer.ui.server.state import ServerState
 
 BERT = "google-bert/bert-base-uncased"
 PAGES = {"zh-en": ("我你他在看书猫狗喜欢昨天", "", 10), BERT: ("abcdefgh", " ", 62)}
@@ -33,7 +33,7 @@ THINKING_SECONDS = 0.15  # nobody asks again the moment that an answer comes
 
 
 def start(task: str, settings: Settings) -> Run:
-    material = Material.of_task(TASKS[task])
+    material = Dataset.of_task(TASKS[task])
     return queue.submit(task, material.order(settings), material.data)
 
 
@@ -44,11 +44,13 @@ def wait_for(run: Run, state: str) -> None:
         time.sleep(0.2)
 
 
-def page_times(server: Server, model: str, count: int) -> list[float]:
+def page_times(server: ServerState, model: str, count: int) -> list[float]:
     pieces, space, length = PAGES[model]
     times = []
     for _ in range(count):
-        request = Request({"model": model, "text": space.join(random.choices(pieces, k=length))})
+        request = PageRequest(
+            {"model": model, "text": space.join(random.choices(pieces, k=length))}
+        )
         began = time.perf_counter()
         reply = answer(server, request, is_owner=True)
         times.append(1000 * (time.perf_counter() - began))
@@ -58,7 +60,7 @@ def page_times(server: Server, model: str, count: int) -> list[float]:
     return times
 
 
-def slowdown(server: Server, model: str, run: Run, count: int) -> str:
+def slowdown(server: ServerState, model: str, run: Run, count: int) -> str:
     worker = run.worker(run.status())
     assert worker is not None
     page_times(server, model, 3)
@@ -73,7 +75,7 @@ def slowdown(server: Server, model: str, run: Run, count: int) -> str:
 
 
 def time_pages(models: list[str], count: int) -> None:
-    server = Server(Access(public=False))
+    server = ServerState(Access(public=False))
     for model in models:
         server.models.get(model)
     print("| In training | Page's model | Idle, median / 90th percentile | Busy | Ratio |")

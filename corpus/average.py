@@ -10,7 +10,7 @@ from pathlib import Path
 
 import torch
 
-from viz_transformer.models.checkpoint import read_checkpoint
+from viz_transformer.models.native.checkpoint import read_checkpoint
 
 
 def main() -> None:

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from augmentation import Pair, joined, with_copied_words, with_dictionary_words
 
-from viz_transformer.models.cleaning import chinese
+from viz_transformer.models.native.normalization import chinese
 
 HERE = Path(__file__).parent
 MANUALS = ("tensorflow", "mindspore", "python-docs")

@@ -13,7 +13,7 @@ import pytest
             "import viz_transformer as vt; vt.load('zh-en').trace('你好。')",
             {"gradio", "transformers", "matplotlib"},
         ),
-        ("import viz_transformer.views.export", {"rjieba", "matplotlib"}),
+        ("import viz_transformer.views.export.save", {"rjieba", "matplotlib"}),
     ],
 )
 def test_heavy_libraries_load_only_when_needed(program, unwanted):

@@ -7,10 +7,10 @@ import pytest
 
 import viz_transformer as vt
 from viz_transformer.models import catalog
-from viz_transformer.models.cleaning import chinese_sentence
+from viz_transformer.models.native.normalization import chinese_sentence
 from viz_transformer.paths import checkpoints_folder
-from viz_transformer.views.attention import ShownStack
-from viz_transformer.views.selection import Selection
+from viz_transformer.views.builders.attention import StackView
+from viz_transformer.views.builders.selection import Selection
 
 
 def test_the_public_surface(translator):
@@ -68,7 +68,7 @@ def test_the_examples_translate_and_align_in_the_head_shown_first(translator, in
     translation, sources = EXAMPLES[index]
     trace = translator.trace(catalog.find("zh-en").examples[index].text)
     assert trace.answer.text == translation
-    picture = ShownStack.of(trace, Selection()).matrix(Selection())
+    picture = StackView.of(trace, Selection()).matrix(Selection())
     for word, source in sources.items():
         row = picture.values[picture.rows.labels.index(word)]
         assert picture.columns.labels[row.argmax()] in source
@@ -118,7 +118,7 @@ def test_one_changed_weight_is_noticed(tmp_path):
 
 def test_a_head_aligns_a_sentence_of_thirty_characters(translator):
     trace = translator.trace("虽然这个模型很小，但是学生们可以用它来观察注意力在翻译中的作用。")
-    picture = ShownStack.of(trace, Selection()).matrix(Selection())
+    picture = StackView.of(trace, Selection()).matrix(Selection())
     sources = {"model": "模型", "small": "小", "students": "学生", "observe": "观察"}
     for word, source in (sources | {"attention": "注意力", "translation": "翻译"}).items():
         row = picture.values[picture.rows.labels.index(word)]

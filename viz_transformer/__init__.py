@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from viz_transformer.models.base import Model
     from viz_transformer.models.loading import load, wrap
     from viz_transformer.trace import Trace
-    from viz_transformer.ui.linked import save_view
+    from viz_transformer.ui.save_view import save_view
 
 __all__ = ["Decoding", "InputError", "Model", "Trace", "load", "rank_heads", "save_view", "wrap"]
 
@@ -28,7 +28,7 @@ _HOMES = {
     "Model": "models.base",
     "Trace": "trace",
     "load": "models.loading",
-    "save_view": "ui.linked",
+    "save_view": "ui.save_view",
     "wrap": "models.loading",
 }
 

@@ -125,7 +125,7 @@ class Trace:
     answer: Answer | None = None
     ablated: tuple[Head, ...] = ()
     notes: tuple[Message, ...] = ()  # what a picture must state so as not to mislead
-    # Captured on request, by (stack, layer, name). See nn/observe.py.
+    # Captured on request, by (stack, layer, name). See nn/hooks.py.
     internals: Mapping[tuple[str, int | None, str], NDArray[Any]] = field(default_factory=dict)
     pair: str | None = None  # the second text of a sentence pair
     photo: Photo | None = None
@@ -170,19 +170,21 @@ class Trace:
 
         The options are those of `Selection`, `lang` and `preset`.
         """
-        from viz_transformer.views.export import save_trace  # drawing loads only when asked for
+        from viz_transformer.views.export.save import (
+            save_trace,  # drawing loads only when asked for
+        )
 
         return save_trace(self, Path(path), **selection)
 
     def to_bertviz(self) -> dict[str, Any]:
         """The keyword arguments of `bertviz.head_view` and `bertviz.model_view`."""
-        from viz_transformer.views.bertviz import bertviz_arguments
+        from viz_transformer.views.export.bertviz import bertviz_arguments
 
         return bertviz_arguments(self)
 
     def _repr_html_(self) -> str:
         """What Jupyter and Colab show."""
-        from viz_transformer.views.standalone import notebook_html
+        from viz_transformer.views.export.standalone import notebook_html
 
         return notebook_html(self)
 

@@ -10,7 +10,7 @@ from playwright.sync_api import Error, expect, sync_playwright
 from tests.conftest import unavailable
 from viz_transformer.training.runs import queue
 from viz_transformer.training.runs.folder import all_runs
-from viz_transformer.ui.launch import launch
+from viz_transformer.ui.app import launch
 
 BROWSERS = ("chromium", "chromium-browser", "google-chrome", "microsoft-edge")
 PATIENCE_MS = 60_000

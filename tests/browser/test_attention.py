@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from viz_transformer.ui.launch import launch
-from viz_transformer.views.captions import token_label
-from viz_transformer.views.colours import palette
+from viz_transformer.ui.app import launch
+from viz_transformer.views.builders.captions import token_label
+from viz_transformer.views.specs.colours import palette
 
 TEXT = "我喜欢猫。"
 LARGE = '[data-figure="attention"]'

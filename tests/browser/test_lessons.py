@@ -3,11 +3,11 @@ import re
 from playwright.sync_api import expect
 
 from viz_transformer.ui.pages.lessons.library import find_lesson
-from viz_transformer.ui.pages.lessons.state import Place
+from viz_transformer.ui.pages.lessons.state import LessonPosition
 
 
 def test_a_learner_follows_a_lesson_and_plays_on_the_way(tab):
-    place = Place("heads", find_lesson("heads"))
+    place = LessonPosition("heads", find_lesson("heads"))
     page, first = tab.open(page="lessons"), place.address
     page.get_by_role("button", name="Many heads").click()
     tab.settle()

@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 from tests.media_traces import detector_trace, photo_trace, sound_trace
 from tests.models import tiny_media
 from tests.models.tiny_media import png
-from viz_transformer.views.colours import TINT, palette
+from viz_transformer.views.specs.colours import TINT, palette
 
 LIT = TINT * palette("glow", "light")[-1] + (1 - TINT) * 255  # all the weight, on white
 TITLE = ".intake bdi"

@@ -10,8 +10,8 @@ from playwright.sync_api import expect
 from tests.browser.test_media import TITLE, choose
 from tests.models import tiny, tiny_media
 from viz_transformer.training.runs.folder import all_runs
-from viz_transformer.ui import caps
-from viz_transformer.ui.launch import launch
+from viz_transformer.ui.app import launch
+from viz_transformer.ui.server import quotas
 
 LARGE, TROUBLE = '[data-figure="attention"]', ".trouble"
 LONG = "".join(map(chr, range(0x4E00, 0x4E00 + 120)))  # its numbers are fetched on demand
@@ -117,8 +117,10 @@ def test_a_search_that_the_restart_ended_begins_again(tab, served, tmp_path):
 
 def test_a_download_that_the_restart_ended_is_offered_again(tab, served, monkeypatch):
     ended = threading.Event()
-    monkeypatch.setattr("viz_transformer.ui.visit.needs_download", lambda name: "/" in name)
-    monkeypatch.setattr("viz_transformer.ui.downloads.download", lambda *_: ended.wait())
+    monkeypatch.setattr("viz_transformer.ui.context.needs_download", lambda name: "/" in name)
+    monkeypatch.setattr(
+        "viz_transformer.ui.components.download_card.download", lambda *_: ended.wait()
+    )
     button = tab.open(model="not/here").get_by_role("button", name="Download", exact=False)
     button.click()
     expect(button).to_have_count(0)
@@ -142,7 +144,7 @@ def test_a_first_request_that_fails_is_explained_in_both_languages(tab):
 
 
 def test_what_is_too_large_to_send_stays_in_its_field(new_tab, monkeypatch):
-    monkeypatch.setattr(caps, "REQUEST_BYTES", 200_000)
+    monkeypatch.setattr(quotas, "REQUEST_BYTES", 200_000)
     served = Restartable(public=True)
     tab = new_tab(served.address)
     page = tab.open(page="train", data="pasted")

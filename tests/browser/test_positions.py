@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from viz_transformer.models.experiments.positions import sinusoidal_scheme
-from viz_transformer.views.colours import TOP_LEVEL
+from viz_transformer.views.specs.colours import TOP_LEVEL
 
 
 def plotted(page, figure, what):

@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import TimeoutError as BrowserTimeout
 
-from viz_transformer.ui.bar import PAGES
+from viz_transformer.ui.components.bar import PAGES
 
 CHINESE = (
     "我喜欢猫。",
@@ -190,7 +190,7 @@ def squeezed(text):
 
 @pytest.fixture(autouse=True)
 def only_shipped_models(monkeypatch):
-    monkeypatch.setattr("viz_transformer.ui.visit.needs_download", lambda name: "/" in name)
+    monkeypatch.setattr("viz_transformer.ui.context.needs_download", lambda name: "/" in name)
 
 
 STARTS = {

@@ -2,9 +2,9 @@ import pytest
 import torch
 
 from viz_transformer import nn
-from viz_transformer.models.checkpoint import Checkpoint, TextSettings
-from viz_transformer.models.own import own_model
-from viz_transformer.models.vocabulary import END, Vocabulary
+from viz_transformer.models.native import own_model
+from viz_transformer.models.native.checkpoint import Checkpoint, TextSettings
+from viz_transformer.models.native.vocabulary import END, Vocabulary
 
 
 @pytest.fixture(scope="session")

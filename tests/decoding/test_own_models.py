@@ -4,7 +4,7 @@ import pytest
 import torch
 
 import viz_transformer as vt
-from viz_transformer.models.vocabulary import START
+from viz_transformer.models.native.vocabulary import START
 
 TEXTS = ["abc", "h", "gfedcba abc", "bad", "a cab had a bag", "fed"]
 WRITERS = ["encoder_decoder", "language_model"]

@@ -11,15 +11,16 @@ import viz_transformer as vt
 from tests.models.tiny import save
 from viz_transformer import nn
 from viz_transformer.decoding.comparison import explain
-from viz_transformer.decoding.loop import Loop
+from viz_transformer.decoding.loop import DecodingLoop
 from viz_transformer.models.smaller import prune
-from viz_transformer.ui.access import Access
-from viz_transformer.ui.blocks import Button, Figure, Paragraph, Progress, Table
+from viz_transformer.ui.components.blocks import Button, Figure, Paragraph, Progress, Table
+from viz_transformer.ui.context import RequestContext
 from viz_transformer.ui.pages.decoding import render, state
-from viz_transformer.ui.request import Request
-from viz_transformer.ui.screen import answer, every_block
-from viz_transformer.ui.visit import Server, Visit
-from viz_transformer.views.colours import MASKED
+from viz_transformer.ui.request import PageRequest
+from viz_transformer.ui.router import answer, every_block
+from viz_transformer.ui.server.access import Access
+from viz_transformer.ui.server.state import ServerState
+from viz_transformer.views.specs.colours import MASKED
 
 TEXT = "他昨天把钥匙忘在办公室了。"
 
@@ -27,14 +28,16 @@ TEXT = "他昨天把钥匙忘在办公室了。"
 @pytest.fixture
 def server(monkeypatch):
     monkeypatch.setattr(state, "PATIENCE", 60)
-    return Server(Access(public=False))
+    return ServerState(Access(public=False))
 
 
 class Shown:
     def __init__(self, server, action="", visitor="one", **parameters):
         given = {name: str(value) for name, value in parameters.items() if value is not None}
-        self.visit = Visit(server, Request({"text": TEXT} | given, {}, action, None, visitor), True)
-        self.blocks = list(every_block(render(self.visit)))
+        self.context = RequestContext(
+            server, PageRequest({"text": TEXT} | given, {}, action, None, visitor), True
+        )
+        self.blocks = list(every_block(render(self.context)))
         self.figures = {block.name: block.picture for block in self.of(Figure)}
         self.buttons = {str(block.label): block for block in self.of(Button)}
 
@@ -108,13 +111,18 @@ def test_playing_goes_one_step_a_request_and_ends(server):
     address, steps = {"play": 1, "max_new_tokens": 3}, []
     while address["play"]:
         shown = Shown(server, **address)
-        address |= shown.visit.change
+        address |= shown.context.change
         steps.append((shown.figures["tree"].nodes[-1].column, bool(shown.of(Progress))))
     assert steps == [(1, True), (2, True), (3, False)]
 
 
 def test_a_long_search_streams_stops_and_starts_again(server, monkeypatch):
-    gate, reached, count, step = threading.Event(), threading.Event(), itertools.count(1), Loop.step
+    gate, reached, count, step = (
+        threading.Event(),
+        threading.Event(),
+        itertools.count(1),
+        DecodingLoop.step,
+    )
 
     def held_at_the_third(loop):
         if next(count) == 3:
@@ -122,7 +130,7 @@ def test_a_long_search_streams_stops_and_starts_again(server, monkeypatch):
             gate.wait(60)
         step(loop)
 
-    monkeypatch.setattr(Loop, "step", held_at_the_third)
+    monkeypatch.setattr(DecodingLoop, "step", held_at_the_third)
     for name, value in {"PATIENCE": 0, "REPORT_EVERY": -1, "UNWATCHED": 600}.items():
         monkeypatch.setattr(state, name, value)
     Shown(server)
@@ -167,7 +175,7 @@ def test_an_encoder_only_model_offers_a_switch(server, tiny, tmp_path):
     ids=lambda value: value[:10],
 )
 def test_a_wrong_setting_is_named(server, name, value):
-    reply = answer(server, Request({"page": "decoding", name: value}), True)
+    reply = answer(server, PageRequest({"page": "decoding", name: value}), True)
     assert reply["wrong_field"] == name
 
 

@@ -2,7 +2,7 @@ import pytest
 import torch
 from transformers.pytorch_utils import Conv1D
 
-from viz_transformer.models.products import with_fast_products
+from viz_transformer.models.fast_linear import with_fast_products
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float64])

@@ -5,16 +5,16 @@ import pytest
 
 import viz_transformer as vt
 from tests.decoding.toy import END, Toy, garden_path
-from viz_transformer.decoding.beam import Beam
-from viz_transformer.decoding.loop import Loop
+from viz_transformer.decoding.beam import BeamSearch
+from viz_transformer.decoding.loop import DecodingLoop
 from viz_transformer.decoding.rules import repeats
 from viz_transformer.decoding.settings import Settings
 
 
 def beam_of(model, width, **settings):
     """The Beam class itself, which has no upper width and no short cut for width 1."""
-    search = Beam(model.rules((1,), Settings(**settings)), width)
-    Loop(model.stepper([(1,)]), [[search]]).finish()
+    search = BeamSearch(model.rules((1,), Settings(**settings)), width)
+    DecodingLoop(model.stepper([(1,)]), [[search]]).finish()
     return search.best()
 
 

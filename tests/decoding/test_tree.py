@@ -8,12 +8,12 @@ import pytest
 from tests.decoding.toy import Toy, garden_path
 from tests.models.tiny import build
 from viz_transformer.models.loading import wrap
-from viz_transformer.views.decoding import TreeOptions, search_tree
-from viz_transformer.views.export import picture_bytes
-from viz_transformer.views.figures import paint
-from viz_transformer.views.figures.tree import split
-from viz_transformer.views.pictures import Preset
-from viz_transformer.views.tree import HEADER, ROW, spread
+from viz_transformer.views.builders.decoding import TreeOptions, search_tree
+from viz_transformer.views.export.save import picture_bytes
+from viz_transformer.views.mpl import paint
+from viz_transformer.views.mpl.tree import split
+from viz_transformer.views.specs.base import Preset
+from viz_transformer.views.specs.tree import HEADER, ROW, spread
 
 
 def endless(steps, beams):

@@ -4,9 +4,9 @@ import string
 
 import torch
 
-from viz_transformer.decoding.rules import Rules
+from viz_transformer.decoding.rules import GenerationRules
 from viz_transformer.models.generation import Generator
-from viz_transformer.models.info import Info
+from viz_transformer.models.info import ModelInfo
 from viz_transformer.trace import Token
 
 END = 0
@@ -27,7 +27,7 @@ class ToyStepper:
 
 
 class Toy(Generator):
-    info = Info("toy", "translation", {}, 100, 0)
+    info = ModelInfo("toy", "translation", {}, 100, 0)
 
     def __init__(self, probabilities, **rules):
         self.probabilities, self.extra_rules = probabilities, rules
@@ -64,7 +64,7 @@ class Toy(Generator):
         return ToyStepper(self.probabilities)
 
     def own_rules(self, ids, limit):
-        return Rules((), frozenset([END]), limit, **self.extra_rules)
+        return GenerationRules((), frozenset([END]), limit, **self.extra_rules)
 
 
 def garden_path():

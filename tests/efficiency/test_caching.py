@@ -5,9 +5,9 @@ import viz_transformer as vt
 from tests.models import tiny
 from tests.positions.small import TEXT, own
 from viz_transformer import nn
-from viz_transformer.models.experiments.caching import ROUNDS, Forgetful, both_ways, compare
+from viz_transformer.models.experiments.caching import ROUNDS, NoCacheStepper, both_ways, compare
 from viz_transformer.ui.pages.efficiency.cache import agreement
-from viz_transformer.views.efficiency import work_matrix
+from viz_transformer.views.builders.efficiency import work_matrix
 
 
 def check_both_ways_write_what_the_model_does(model, text):
@@ -57,8 +57,8 @@ def test_the_pictures_show_what_the_decoder_really_computes(architecture):
 
 
 def test_a_disagreement_is_noticed(monkeypatch):
-    advance = Forgetful.advance
-    monkeypatch.setattr(Forgetful, "advance", lambda *given: torch.roll(advance(*given), 1))
+    advance = NoCacheStepper.advance
+    monkeypatch.setattr(NoCacheStepper, "advance", lambda *given: torch.roll(advance(*given), 1))
     *_, found = compare(own("language_model"), TEXT, tokens=12)
     assert "different tokens at step 2" in str(agreement(found.steps).text)
 

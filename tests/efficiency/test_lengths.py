@@ -5,10 +5,10 @@ import torch
 import viz_transformer as vt
 from viz_transformer.models.experiments import lengths
 from viz_transformer.models.experiments.lengths import METHODS, Cost, Inputs, Limits, measure
-from viz_transformer.models.experiments.meters import peak_bytes
+from viz_transformer.models.experiments.profiling import peak_bytes
 from viz_transformer.nn import masks
 from viz_transformer.ui.pages.efficiency.lengths import against_full
-from viz_transformer.views.efficiency import cost_curves, pattern_matrix
+from viz_transformer.views.builders.efficiency import cost_curves, pattern_matrix
 
 CPU = torch.device("cpu")
 PATIENT = {"call_seconds": 1e9, "total_seconds": 1e9}

@@ -8,30 +8,31 @@ import pytest
 from tests.positions.small import paragraphs
 from viz_transformer.models.experiments import lengths
 from viz_transformer.models.experiments.lengths import METHODS, Cost
-from viz_transformer.ui.access import Access
-from viz_transformer.ui.offer import Offer
+from viz_transformer.ui.context import RequestContext
 from viz_transformer.ui.pages.efficiency import measuring
 from viz_transformer.ui.pages.efficiency.lengths import VISITOR_LIMITS
-from viz_transformer.ui.request import Request, Save
-from viz_transformer.ui.screen import answer, figures, screen
-from viz_transformer.ui.visit import Server, Visit
+from viz_transformer.ui.request import PageRequest, SaveRequest
+from viz_transformer.ui.router import answer, figures, screen
+from viz_transformer.ui.server.access import Access
+from viz_transformer.ui.server.registry import ModelRegistry
+from viz_transformer.ui.server.state import ServerState
 
 PATTERNS = {"full", "fused", "window", "hashed", "low-rank"}
 
 
 class Person:
     def __init__(self, server=None, name="", **address):
-        self.server, self.name = server or Server(Access(public=False)), name
+        self.server, self.name = server or ServerState(Access(public=False)), name
         self.address = {"page": "efficiency", "longest": "1024", "tokens": "6", **address}
 
     def request(self, action="", save=None, **change):
-        return Request(self.address | change, action=action, save=save, visitor=self.name)
+        return PageRequest(self.address | change, action=action, save=save, visitor=self.name)
 
     def ask(self, *given, **change):
         return answer(self.server, self.request(*given, **change), not self.name)
 
     def pictures(self, **change):
-        blocks = list(screen(Visit(self.server, self.request(**change), not self.name)))
+        blocks = list(screen(RequestContext(self.server, self.request(**change), not self.name)))
         return {figure.name: figure.picture for figure in figures(blocks)}
 
     def said(self, style, **change):
@@ -96,13 +97,13 @@ def test_lengths_are_measured_drawn_and_saved(monkeypatch):
     rows, memory = person.rows(), person.pictures(span="512")["memory"]
     assert len(rows) == 25 and "w = 128" in str(memory.subtitle)  # as measured, not as now chosen
     assert [int(row["peak_bytes"]) / 1e6 for row in rows[::5]] == memory.curves[0].y
-    assert b"<svg" in person.file("", Save("time", "svg"))
+    assert b"<svg" in person.file("", SaveRequest("time", "svg"))
     assert person.said("error", lang="zh") == []
 
 
 def test_a_visitors_measurement_is_capped_their_own_and_the_only_one(endless, monkeypatch):
     monkeypatch.setattr(measuring, "HANDOVER_SECONDS", 0.01)
-    server = Server.capped(Access(public=True), Offer())
+    server = ServerState.capped(Access(public=True), ModelRegistry())
     first, second = Person(server, "a" * 32), Person(server, "b" * 32)
     first.ask("measure")
     assert endless.wait(60) and endless.limits == VISITOR_LIMITS

@@ -10,9 +10,9 @@ import openpyxl
 import pytest
 
 from tests.refusals import refused
+from viz_transformer.data.files import DataFile, ReadOptions, read_examples, reading, workbook
 from viz_transformer.errors import InputError
 from viz_transformer.training.examples import Labelled, Pair
-from viz_transformer.training.files import Choices, Source, read_examples, reading, workbook
 
 ROWS = [
     ["Good, really", "NA"],
@@ -34,7 +34,7 @@ def written(rows, **dialect):
 
 def read(content, name="data.csv", **choices):
     content = content.encode() if isinstance(content, str) else content
-    return read_examples([Source(name, content)], Choices(**choices))
+    return read_examples([DataFile(name, content)], ReadOptions(**choices))
 
 
 def refusal(content, name="data.csv", **choices):
@@ -168,7 +168,7 @@ def test_limits_are_stated(tmp_path, monkeypatch):
     path = tmp_path / "large.csv"
     path.write_bytes(b"a" * 2001)
     with pytest.raises(InputError, match=r"limit of 0\.002 MB"):
-        Source.at(path, 2000)
+        DataFile.at(path, 2000)
     labels = written([HEADER, *([f"t{n}", f"l{n}"] for n in range(1001))])
     assert refusal(labels).message.key == "files.too_many_labels"
     monkeypatch.setattr(reading, "MOST_ROWS", 3)
@@ -183,7 +183,7 @@ def test_limits_are_stated(tmp_path, monkeypatch):
 def test_records_are_counted_however_they_are_laid_out(monkeypatch):
     records = [dict(zip(HEADER, row, strict=True)) for row in ROWS]
     monkeypatch.setattr(reading, "MOST_ROWS", len(ROWS))
-    spread = Source("a.json", json.dumps(records, indent=2).encode())
+    spread = DataFile("a.json", json.dumps(records, indent=2).encode())
     assert read_examples([spread]).examples == WANTED
     for content, name in [(json.dumps(records * 2), "a.json"), ("a O\n\n" * 9, "a.conll")]:
         assert refusal(content, name).message.key == "files.too_many_rows"

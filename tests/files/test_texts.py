@@ -2,9 +2,9 @@
 
 import pytest
 
+from viz_transformer.data.files import DataFile, ReadOptions, read_examples
 from viz_transformer.errors import InputError
 from viz_transformer.training.examples import Pair, Passage, Tagged
-from viz_transformer.training.files import Choices, Source, read_examples
 
 SENTENCES = [
     Tagged(("北京", "#", "好"), ("B-LOC", "O", "O")),
@@ -24,8 +24,8 @@ FORMS = {
 
 
 def read(*files, **choices):
-    sources = [Source(name, text.encode()) for name, text in files]
-    return read_examples(sources, Choices(**choices))
+    sources = [DataFile(name, text.encode()) for name, text in files]
+    return read_examples(sources, ReadOptions(**choices))
 
 
 @pytest.mark.parametrize("name", ["a.conll", "a.txt", "a.tsv"])

@@ -12,10 +12,11 @@ import numpy as np
 
 import viz_transformer as vt
 from viz_transformer.strings import render
-from viz_transformer.ui.blocks import Chips, Paragraph, Progress
-from viz_transformer.ui.request import Request
-from viz_transformer.ui.screen import every_block, figures, find_picture, screen
-from viz_transformer.ui.visit import Server, Visit
+from viz_transformer.ui.components.blocks import Chips, Paragraph, Progress
+from viz_transformer.ui.context import RequestContext
+from viz_transformer.ui.request import PageRequest
+from viz_transformer.ui.router import every_block, figures, find_picture, screen
+from viz_transformer.ui.server.state import ServerState
 
 MEASURES = {
     "rows": len,
@@ -37,16 +38,16 @@ MASKS["past"] = lambda mask: ~MASKS["future"](mask)
 class Shown:
     """The page at an address, once any search on it has ended."""
 
-    server: Server
+    server: ServerState
     address: dict[str, str]
 
-    def visit(self):
-        return Visit(self.server, Request(self.address), is_owner=True)
+    def context(self):
+        return RequestContext(self.server, PageRequest(self.address), is_owner=True)
 
     @cached_property
     def blocks(self):
         while True:
-            blocks = list(screen(self.visit()))
+            blocks = list(screen(self.context()))
             if not any(isinstance(block, Progress) for block in every_block(blocks)):
                 return blocks
 
@@ -109,7 +110,7 @@ def figure(page, claim):
 def top_head(page, claim):
     """The head on screen leads its stack in this score."""
     address = page.address
-    trace = page.visit().model().trace(address["text"])
+    trace = page.context().model().trace(address["text"])
     best = vt.rank_heads(trace, claim["top_head"], address.get("stack"))[0]
     assert (best.layer, best.head) == (int(address["layer"]), int(address["head"]))
     check_number(best.score, claim)

@@ -1,13 +1,13 @@
 import pytest
 
-from viz_transformer.ui.access import Access
 from viz_transformer.ui.pages.lessons.library import own_folder
-from viz_transformer.ui.visit import Server
+from viz_transformer.ui.server.access import Access
+from viz_transformer.ui.server.state import ServerState
 
 
 @pytest.fixture(scope="package")
 def server():
-    return Server(Access(public=False))
+    return ServerState(Access(public=False))
 
 
 @pytest.fixture

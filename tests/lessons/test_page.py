@@ -4,10 +4,11 @@ import pytest
 
 from tests.ui.test_screen import ask, errors, everything, text_of
 from viz_transformer.training.runs.folder import all_runs
-from viz_transformer.ui import downloads, visit
-from viz_transformer.ui.access import Access
-from viz_transformer.ui.offer import Offer
+from viz_transformer.ui import context
+from viz_transformer.ui.components import download_card
 from viz_transformer.ui.pages import lessons
+from viz_transformer.ui.server.access import Access
+from viz_transformer.ui.server.registry import ModelRegistry
 
 OWN = """format_version = 1
 title = "<b>{mine}</b>"
@@ -26,7 +27,7 @@ def after(parameters, change):
 
 
 def test_a_short_link_is_filled_in_with_the_steps_own_model():
-    other_default = visit.Server(Access(public=False), Offer.of(["en-zh"], False))
+    other_default = context.ServerState(Access(public=False), ModelRegistry.of(["en-zh"], False))
     reply = ask(other_default, lesson="heads", lesson_step="2")
     assert reply["change"]["model"] == "zh-en" and reply["change"]["sort"] == "next"
     assert "I met my teacher" in text_of(reply)
@@ -74,9 +75,9 @@ def test_a_bad_link_says_so_and_keeps_the_page(server, folder, lesson, step, wor
 
 def test_a_step_starts_no_download_and_no_run(server, folder, monkeypatch):
     fetched = []
-    for module in (visit, lessons):
+    for module in (context, lessons):
         monkeypatch.setattr(module, "needs_download", lambda name: "/" in name)
-    monkeypatch.setattr(downloads, "download", lambda *what: fetched.append(what))
+    monkeypatch.setattr(download_card, "download", lambda *what: fetched.append(what))
     assert "4 steps · 1,234 MB to download" in text_of(ask(server, page="lessons"))
     assert button(ask(server, lesson="families"), "Download 441 MB")["action"]
     assert button(ask(server, lesson="training", lesson_step="2"), "Start training")["action"]

@@ -9,10 +9,10 @@ from tests.lessons import claims
 from tests.ui.test_screen import ask, errors, everything
 from viz_transformer.models import catalog
 from viz_transformer.ui.pages.lessons.library import find_lesson, shipped_files
-from viz_transformer.ui.pages.lessons.state import Place
+from viz_transformer.ui.pages.lessons.state import LessonPosition
 
 PLACES = [
-    Place(name, lesson, number)
+    LessonPosition(name, lesson, number)
     for name, lesson in ((name, find_lesson(name)) for name in shipped_files())
     for number in range(1, len(lesson.steps) + 1)
 ]
@@ -109,4 +109,4 @@ def test_claims_hold(server, place):
 )
 def test_a_false_claim_is_caught(server, claim):
     with pytest.raises(AssertionError):
-        claims.check(server, Place("heads", find_lesson("heads")).address, claim)
+        claims.check(server, LessonPosition("heads", find_lesson("heads")).address, claim)

@@ -38,8 +38,8 @@ def trained(server, tmp_path_factory):
     done = {}
 
     def train(address):
-        visit = Shown(server, address).visit()
-        material, order = prepared(visit, chosen_data(visit).material)
+        context = Shown(server, address).context()
+        material, order = prepared(context, chosen_data(context).material)
         key = repr(order)
         if key not in done:
             done[key] = measures(worked_here(Run.create(free_name("run"), order, material.data)))

@@ -7,7 +7,7 @@ import torch
 import viz_transformer as vt
 from tests.models import tiny
 from tests.positions.small import TEXT, own
-from viz_transformer.models import products
+from viz_transformer.models import fast_linear
 from viz_transformer.models.experiments import rerun
 from viz_transformer.models.experiments.masking import (
     Repainting,
@@ -125,6 +125,6 @@ def test_the_quick_twin_of_a_large_model_gives_its_numbers_and_leaves_it_alone(m
     tokens, network = model.read("one two three"), model.network
     exact = padded_output(model, tokens, 3, masked=False)
     monkeypatch.setattr(rerun, "LARGE_MODEL", 0)
-    monkeypatch.setattr(products, "MANY_WEIGHTS", 0)
+    monkeypatch.setattr(fast_linear, "MANY_WEIGHTS", 0)
     assert rerun.quick(model).network is not network and model.network is network
     np.testing.assert_allclose(padded_output(model, tokens, 3, masked=False), exact, atol=1e-5)

@@ -7,7 +7,7 @@ from tests.positions.small import TEXT, Pages, checkpoint
 from viz_transformer.models.base import Model
 from viz_transformer.ui.pages.masks import PARTS
 from viz_transformer.ui.pages.masks.batch import STACKS
-from viz_transformer.ui.request import Save
+from viz_transformer.ui.request import SaveRequest
 
 
 @pytest.fixture(scope="module")
@@ -150,7 +150,7 @@ def test_a_mistake_names_its_field(pages, field, address):
 
 
 def test_an_additive_mask_saves(pages):
-    download = pages.reply(Save("mask", "svg"), form="additive")["download"]
+    download = pages.reply(SaveRequest("mask", "svg"), form="additive")["download"]
     assert b"<svg" in pages.server.blobs.find(download["id"])
 
 

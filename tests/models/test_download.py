@@ -16,8 +16,8 @@ from tests.models import tiny
 from tests.refusals import refused
 from viz_transformer.cli import main
 from viz_transformer.models import loading
-from viz_transformer.models.hub import download, endpoint
-from viz_transformer.models.hub.files import tokenizer_files
+from viz_transformer.models.hf import download, endpoint
+from viz_transformer.models.hf.files import tokenizer_files
 
 COMMIT = "a" * 40
 

@@ -8,8 +8,8 @@ import viz_transformer as vt
 from tests.models import tiny
 from tests.refusals import refused
 from tests.ui.test_screen import ask, everything, text_of
-from viz_transformer.ui.access import Access
-from viz_transformer.ui.server import Server
+from viz_transformer.ui.server.access import Access
+from viz_transformer.ui.server.state import ServerState
 
 LETTERS = ["▁", *"abcdefghijklmnopqrstuvwxyz"]
 TEXT = "le chat"
@@ -69,7 +69,7 @@ def test_the_bar_chooses_both_languages(tmp_path):
     for part in multilingual("nllb")[:2]:
         part.save_pretrained(tmp_path)
     asked = {"model": str(tmp_path), "text": TEXT, "source_language": "fra_Latn"}
-    reply = ask(Server(Access(public=False)), **asked, target_language="zho_Hans")
+    reply = ask(ServerState(Access(public=False)), **asked, target_language="zho_Hans")
     menus = {block.get("name"): block for block in everything(reply)}
     assert (menus["source_language"]["value"], menus["target_language"]["value"]) == (
         "fra_Latn",

@@ -15,7 +15,7 @@ from tests.refusals import refused
 from viz_transformer.cli import main
 from viz_transformer.models import catalog
 from viz_transformer.models.ablation import answer_log_probability, head_effects
-from viz_transformer.models.hub import files
+from viz_transformer.models.hf import files
 
 ANSWERING = ("vit", "detr", "clip", "whisper")
 

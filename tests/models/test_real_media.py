@@ -14,8 +14,8 @@ import viz_transformer as vt
 from tests.models import media_reference as reference
 from tests.models import tiny_media as tiny
 from viz_transformer.models import catalog, loading
-from viz_transformer.models.hub.multimodal import resnet
-from viz_transformer.models.hub.survey import use_attention
+from viz_transformer.models.hf.families import detr_backbone
+from viz_transformer.models.hf.probe import use_attention
 from viz_transformer.models.media import read_clip
 
 DETR, WHISPER = "facebook/detr-resnet-50", "openai/whisper-tiny"
@@ -110,7 +110,7 @@ def test_detr_loads_with_no_request(hub_model, monkeypatch):
 def test_a_backbone_that_is_no_plain_resnet_is_named():
     described = {"backbone_config": {"model_type": "timm_backbone", "backbone": "convnext_tiny"}}
     with pytest.raises(vt.InputError, match="convnext_tiny"):
-        resnet.with_own_resnet("mine", described, resnet.timm_backbone(described))
+        detr_backbone.with_own_resnet("mine", described, detr_backbone.timm_backbone(described))
 
 
 @pytest.mark.slow
@@ -143,7 +143,9 @@ def test_other_timm_resnets(backbone, dilation, tmp_path):
     network.set_attn_implementation("eager")
     for part in (network, processor):
         part.save_pretrained(tmp_path)
-    assert resnet.timm_backbone(json.loads((tmp_path / "config.json").read_bytes())) == backbone
+    assert (
+        detr_backbone.timm_backbone(json.loads((tmp_path / "config.json").read_bytes())) == backbone
+    )
     trace = vt.load(tmp_path).trace(image=tiny.photo())
     assert trace.photo.rows == (8 if dilation else 4)
     reference.assert_same_attention(network, processor, trace, {"image": tiny.photo()})

@@ -4,7 +4,7 @@ import pytest
 
 from tests.models import tiny
 from viz_transformer.labels import visible
-from viz_transformer.models.hub.tokens import Reader
+from viz_transformer.models.hf.tokenizer import HfTokenizer
 
 TEXTS = [
     "The cats sat, playing.",
@@ -20,7 +20,7 @@ WITH_OFFSETS = ["word_piece", "byte_level", "roberta", "byte_fallback"]
 
 
 def reader_of(kind, folder=None):
-    return Reader(tiny.tokenizer_of(kind, folder))
+    return HfTokenizer(tiny.tokenizer_of(kind, folder))
 
 
 def labels(tokens):

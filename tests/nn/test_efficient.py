@@ -8,7 +8,7 @@ import torch
 from torch.autograd.profiler import profile
 
 from viz_transformer.models.experiments.lengths import HEADS, METHODS, Inputs
-from viz_transformer.models.experiments.meters import peak_bytes
+from viz_transformer.models.experiments.profiling import peak_bytes
 from viz_transformer.nn import efficient, masks
 from viz_transformer.nn.attention import attention
 

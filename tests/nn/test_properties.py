@@ -95,7 +95,7 @@ def test_an_observer_sees_only_its_own_thread():
         other.join()
         assert seen == []
         model(ids(3))
-    assert nn.Point("encoder", 1, "weights") in seen
+    assert nn.HookName("encoder", 1, "weights") in seen
 
 
 @pytest.mark.parametrize(("preset", "millions"), [("base", 63), ("bert-base", 109)])

@@ -3,13 +3,14 @@
 import torch
 
 from viz_transformer import nn
-from viz_transformer.models.checkpoint import Checkpoint, TextSettings
-from viz_transformer.models.own import own_model
-from viz_transformer.models.vocabulary import END, Vocabulary
-from viz_transformer.ui.access import Access
-from viz_transformer.ui.request import Request
-from viz_transformer.ui.screen import answer, figures, screen
-from viz_transformer.ui.visit import Server, Visit
+from viz_transformer.models.native import own_model
+from viz_transformer.models.native.checkpoint import Checkpoint, TextSettings
+from viz_transformer.models.native.vocabulary import END, Vocabulary
+from viz_transformer.ui.context import RequestContext
+from viz_transformer.ui.request import PageRequest
+from viz_transformer.ui.router import answer, figures, screen
+from viz_transformer.ui.server.access import Access
+from viz_transformer.ui.server.state import ServerState
 
 TEXT = "a bc d e fgh"
 SENTENCE = "我昨天在公园看见了他。"  # for the default model
@@ -35,15 +36,15 @@ def own(architecture="encoder_decoder", **config):
 
 class Pages:
     def __init__(self, page):
-        self.page, self.server = page, Server(Access(public=False))
+        self.page, self.server = page, ServerState(Access(public=False))
 
     def request(self, parameters, save=None):
         address = {name: str(value) for name, value in parameters.items()}
-        return Request({"page": self.page, "text": SENTENCE, **address}, save=save)
+        return PageRequest({"page": self.page, "text": SENTENCE, **address}, save=save)
 
     def pictures(self, **parameters):
         """name → picture. A user's mistake is raised."""
-        blocks = list(screen(Visit(self.server, self.request(parameters), True)))
+        blocks = list(screen(RequestContext(self.server, self.request(parameters), True)))
         return {figure.name: figure.picture for figure in figures(blocks)}
 
     def reply(self, save=None, **parameters):

@@ -5,7 +5,7 @@ from tests.models import tiny
 from tests.positions.small import TEXT, Pages, checkpoint
 from viz_transformer.ui.pages.positions import PARTS
 from viz_transformer.ui.pages.positions.schemes import SCHEMES
-from viz_transformer.ui.request import Save
+from viz_transformer.ui.request import SaveRequest
 
 
 @pytest.fixture(scope="module")
@@ -90,7 +90,7 @@ def test_our_other_models(pages, architecture, tmp_path):
 
 @pytest.mark.parametrize(("view", "figure"), [("encoding", "table"), ("shuffle", "off")])
 def test_a_heatmap_saves(pages, view, figure):
-    download = pages.reply(Save(figure, "png"), view=view)["download"]
+    download = pages.reply(SaveRequest(figure, "png"), view=view)["download"]
     assert pages.server.blobs.find(download["id"]).startswith(b"\x89PNG")
 
 

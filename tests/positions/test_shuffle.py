@@ -8,7 +8,11 @@ from tests.models import tiny
 from tests.positions.small import TEXT, own
 from viz_transformer.analysis.words import word_starts
 from viz_transformer.models.experiments.model_positions import positions_off
-from viz_transformer.models.experiments.shuffling import Shuffled, read_in_order, shuffled_order
+from viz_transformer.models.experiments.shuffling import (
+    ShuffleResult,
+    read_in_order,
+    shuffled_order,
+)
 from viz_transformer.ui.pages.positions.shuffle import NEED_THEIR_ORDER
 
 
@@ -16,7 +20,7 @@ def on_and_off(model, text):
     tokens = model.read(text)
     order = shuffled_order(tokens, word_starts(tokens), 0)
     return [
-        Shuffled.of(
+        ShuffleResult.of(
             *(read_in_order(model, tokens, each, on) for each in (sorted(order), order)), order
         )
         for on in (True, False)

@@ -4,7 +4,7 @@ from contextlib import contextmanager
 import pytest
 
 from viz_transformer.paths import checkpoints_folder
-from viz_transformer.ui.launch import launch
+from viz_transformer.ui.app import launch
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from gradio_client import Client
 from gradio_client.exceptions import AppError
 
 from tests.publishing.running import Browser
-from viz_transformer.ui import api, visit
+from viz_transformer.ui import api, context
 
 TEXT = "我喜欢猫。"
 
@@ -69,7 +69,7 @@ def test_a_call_starts_no_download_and_no_huge_reply(client, monkeypatch):
     monkeypatch.setattr(api, "MOST_WEIGHTS", 100)
     with pytest.raises(AppError, match="Ask for one"):
         client.predict("To be", api_name="/attention")
-    monkeypatch.setattr(visit, "needs_download", lambda name: True)
+    monkeypatch.setattr(context, "needs_download", lambda name: True)
     with pytest.raises(AppError, match="fetch google-t5/t5-small"):
         client.predict("To be", "t5-small", api_name="/decode")
 

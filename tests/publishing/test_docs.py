@@ -6,8 +6,9 @@ import shlex
 from tests.test_docs import ROOT, examples
 from viz_transformer.cli import build_parser, main
 from viz_transformer.models.loading import hub_id
-from viz_transformer.ui import api, caps, media, server, stores
+from viz_transformer.ui import api
 from viz_transformer.ui.pages.train import limits
+from viz_transformer.ui.server import caches, media, quotas, state
 
 API, DEPLOYING = "docs/api.md", "docs/deploying.md"
 
@@ -35,17 +36,17 @@ def test_the_commands_are_understood(tmp_path, monkeypatch):
 
 def test_the_stated_caps_are_the_real_ones():
     real = {
-        "A text": [caps.CHARACTERS, caps.TOKENS],
-        "One trace": [caps.TRACE_BYTES, caps.MEDIA_TRACE_BYTES],
+        "A text": [quotas.CHARACTERS, quotas.TOKENS],
+        "One trace": [quotas.TRACE_BYTES, quotas.MEDIA_TRACE_BYTES],
         "Kept results": [
-            *(caps.KEPT_TRACE_BYTES, caps.KEPT_DERIVED_BYTES, server.BLOB_BYTES),
-            *(server.DATA_FILE_BYTES, stores.MOST_ENTRIES),
+            *(quotas.KEPT_TRACE_BYTES, quotas.KEPT_DERIVED_BYTES, state.BLOB_BYTES),
+            *(state.DATA_FILE_BYTES, caches.MOST_ENTRIES),
         ],
-        "Pages being": [caps.PAGES_AT_ONCE, caps.PAGES_WAITING],
-        "Searches": [caps.JOBS_AT_ONCE, caps.JOBS_A_VISITOR],
-        "API calls": [caps.CALLS_WAITING],
-        "A request": [caps.REQUEST_BYTES],
-        "Uploads": [caps.UPLOAD_BYTES, caps.UNREAD_UPLOAD_BYTES],
+        "Pages being": [quotas.PAGES_AT_ONCE, quotas.PAGES_WAITING],
+        "Searches": [quotas.JOBS_AT_ONCE, quotas.JOBS_A_VISITOR],
+        "API calls": [quotas.CALLS_WAITING],
+        "A request": [quotas.REQUEST_BYTES],
+        "Uploads": [quotas.UPLOAD_BYTES, quotas.UNREAD_UPLOAD_BYTES],
         "Kept photos": [media.KEPT_A_VISITOR, media.KEPT_HOURS, media.KEPT_BYTES],
         "A run ": [limits.MINUTES, limits.DATA_BYTES],
         "A run's batches": [limits.BATCH_SIZE],

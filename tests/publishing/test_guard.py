@@ -8,9 +8,9 @@ from gradio_client.exceptions import AuthenticationError
 
 from tests.publishing.conftest import serving
 from tests.publishing.running import Browser
-from viz_transformer.ui import caps, password
-from viz_transformer.ui.arrivals import Arrivals
 from viz_transformer.ui.pages.train import transfers
+from viz_transformer.ui.server import password, quotas
+from viz_transformer.ui.server.uploads import UploadStore
 
 
 def upload(browser, content):
@@ -48,12 +48,12 @@ def test_pupils_who_upload_the_same_handout_each_get_it(public):
 
 def test_requests_and_unread_uploads_are_capped(public, monkeypatch):
     browser = Browser(public[0])
-    assert upload(browser, b"x" * (caps.UPLOAD_BYTES + 20_000)).status_code == 413
+    assert upload(browser, b"x" * (quotas.UPLOAD_BYTES + 20_000)).status_code == 413
     assert browser.post("gradio_api/upload", content=iter([b"in", b"chunks"])).status_code == 413
-    monkeypatch.setattr(caps, "REQUEST_BYTES", 10_000)
+    monkeypatch.setattr(quotas, "REQUEST_BYTES", 10_000)
     assert browser.call(form={"pasted": "x" * 10_000}).status_code == 413
-    monkeypatch.setattr(caps, "UNREAD_UPLOAD_BYTES", 1_000_000)
-    arrivals = Arrivals()
+    monkeypatch.setattr(quotas, "UNREAD_UPLOAD_BYTES", 1_000_000)
+    arrivals = UploadStore()
     tickets = [arrivals.keep("rows.csv", bytes(400_000)) for _ in range(3)]
     assert list(arrivals.files) == tickets[1:]
 

@@ -10,17 +10,19 @@ from tests.models import tiny
 from tests.publishing.running import Browser
 from viz_transformer import InputError
 from viz_transformer.models import catalog
-from viz_transformer.ui import caps, launch
-from viz_transformer.ui.access import OWNER_KEY, Access
-from viz_transformer.ui.bar import PAGES
-from viz_transformer.ui.offer import Offer
-from viz_transformer.ui.request import Request
-from viz_transformer.ui.screen import answer
-from viz_transformer.ui.visit import Server, Visit
+from viz_transformer.ui import app
+from viz_transformer.ui.components.bar import PAGES
+from viz_transformer.ui.context import RequestContext
+from viz_transformer.ui.request import PageRequest
+from viz_transformer.ui.router import answer
+from viz_transformer.ui.server import quotas
+from viz_transformer.ui.server.access import OWNER_KEY, Access
+from viz_transformer.ui.server.registry import ModelRegistry
+from viz_transformer.ui.server.state import ServerState
 
 
 def ask(server, is_owner=False, **parameters):
-    reply = answer(server, Request(parameters, visitor="a-visitor-name"), is_owner)
+    reply = answer(server, PageRequest(parameters, visitor="a-visitor-name"), is_owner)
     return json.dumps(reply, ensure_ascii=False)
 
 
@@ -32,7 +34,7 @@ def test_a_choice_replaces_the_downloads_and_keeps_the_shipped_models(public):
     assert "gpt2" not in ask(server) and "gpt2" in ask(server, is_owner=True)
     assert "not offered" in ask(server, model="gpt2")
     assert "not offered" in ask(server, model_b="gpt2")
-    assert Offer().entries(is_owner=False) == catalog.entries()
+    assert ModelRegistry().entries(is_owner=False) == catalog.entries()
 
 
 @pytest.mark.parametrize("is_owner", [False, True])
@@ -46,14 +48,16 @@ def test_no_page_shows_where_a_folder_is(public, page, is_owner):
 def test_a_visitor_can_neither_confirm_the_path_nor_train_from_it(public, teachers_folder):
     assert "not offered" in ask(public[1], model=str(teachers_folder))
     with pytest.raises(InputError, match="not trained"):
-        Visit(public[1], Request(), is_owner=False).allowed_name("my-model")
-    owner = Visit(public[1], Request(), is_owner=True)
+        RequestContext(public[1], PageRequest(), is_owner=False).allowed_name("my-model")
+    owner = RequestContext(public[1], PageRequest(), is_owner=True)
     assert owner.allowed_name("my-model") == str(teachers_folder.resolve())
 
 
 def test_a_broken_folder_tells_only_the_console_where_it_is(tmp_path, caplog):
     tiny.save(folder := tmp_path / "private-place" / "mine", "bert")
-    server = Server.capped(Access(public=True), Offer.of([str(folder)], hide_paths=True))
+    server = ServerState.capped(
+        Access(public=True), ModelRegistry.of([str(folder)], hide_paths=True)
+    )
     (folder / "model.safetensors").unlink()
     assert "can't load “mine”" in ask(server) and "private-place" not in ask(server)
     shutil.rmtree(folder)
@@ -65,17 +69,17 @@ def test_folders_get_names_of_their_own(teachers_folder, tmp_path):
     for place in places:
         place.mkdir(parents=True)
         shutil.copy(teachers_folder / "config.json", place)
-    offer = Offer.of([*map(str, places), "gpt2"], hide_paths=True)
+    offer = ModelRegistry.of([*map(str, places), "gpt2"], hide_paths=True)
     assert offer.folders == {"gpt2-2": places[0].resolve(), "gpt2-3": places[1].resolve()}
     assert offer.find("gpt2", is_owner=False).name == "openai-community/gpt2"
     # At home, the Python lines of the Share menu need the path.
-    assert Offer.of([str(places[0])], hide_paths=False).default == str(places[0])
+    assert ModelRegistry.of([str(places[0])], hide_paths=False).default == str(places[0])
 
 
 def test_a_wrong_model_stops_the_start(tmp_path):
     for name, cause in (("zh-enn", "zh-en"), (str(tmp_path), "no whole model")):
         with pytest.raises(InputError, match=cause):
-            launch.launch(name)
+            app.launch(name)
 
 
 def test_a_weak_owner_key_is_refused(monkeypatch):
@@ -85,21 +89,21 @@ def test_a_weak_owner_key_is_refused(monkeypatch):
 
 
 def test_those_who_send_no_name_share_none(public):
-    first, second = (Visit(public[1], Request(), is_owner=False) for _ in range(2))
+    first, second = (RequestContext(public[1], PageRequest(), is_owner=False) for _ in range(2))
     assert first.visitor != second.visitor
 
 
 @pytest.mark.parametrize("field", ["text", "target", "text_b"])
 def test_long_text_is_refused_to_visitors_only(public, field):
-    parameters = {"model": "zh-en", field: "猫" + " " * caps.CHARACTERS}
+    parameters = {"model": "zh-en", field: "猫" + " " * quotas.CHARACTERS}
     assert "this shared server takes 2,000" in ask(public[1], **parameters)
     assert "this shared server takes" not in ask(public[1], is_owner=True, **parameters)
 
 
 def test_tokens_and_traces_are_capped(public, monkeypatch):
-    monkeypatch.setattr(caps, "TOKENS", 20)
+    monkeypatch.setattr(quotas, "TOKENS", 20)
     assert "30 tokens" in ask(public[1], page="decoding", text="a" * 30)
-    monkeypatch.setattr(caps, "TRACE_BYTES", 1000)
+    monkeypatch.setattr(quotas, "TRACE_BYTES", 1000)
     assert "Recording" in ask(public[1], text="Not to be")
 
 
@@ -111,17 +115,17 @@ def test_visitors_take_turns_and_the_owner_does_not_wait(public, monkeypatch):
         if not is_owner:
             entered.release()
             may_end.wait(60)
-        return {"asking": caps.asking.get()}
+        return {"asking": quotas.asking.get()}
 
-    monkeypatch.setattr(launch, "answer", slow_page)
+    monkeypatch.setattr(app, "answer", slow_page)
     replies = []
     crowd = [
         threading.Thread(target=lambda: replies.append(Browser(address).page()))
-        for _ in range(caps.PAGES_AT_ONCE + 2)
+        for _ in range(quotas.PAGES_AT_ONCE + 2)
     ]
     for visitor in crowd:
         visitor.start()
-    assert all(entered.acquire(timeout=60) for _ in range(caps.PAGES_AT_ONCE))
+    assert all(entered.acquire(timeout=60) for _ in range(quotas.PAGES_AT_ONCE))
     assert Browser(address).call(owner_key=server.access.owner_key).json() == {"asking": None}
     assert not entered.acquire(timeout=0.5)
     may_end.set()
@@ -131,7 +135,7 @@ def test_visitors_take_turns_and_the_owner_does_not_wait(public, monkeypatch):
 
 
 def test_jobs_take_turns_and_a_visitors_newest_replaces_their_oldest():
-    jobs, entered, may_end = caps.FairJobs(), threading.Semaphore(0), threading.Event()
+    jobs, entered, may_end = quotas.FairThreadJobs(), threading.Semaphore(0), threading.Event()
 
     def work(job):
         entered.release()
@@ -140,14 +144,14 @@ def test_jobs_take_turns_and_a_visitors_newest_replaces_their_oldest():
         return "done"
 
     def start(visitor, number):
-        token = caps.asking.set(visitor)
+        token = quotas.asking.set(visitor)
         job = jobs.start((visitor, number), work)
-        caps.asking.reset(token)
+        quotas.asking.reset(token)
         return job
 
-    others = [start(f"other {number}", 0) for number in range(caps.JOBS_AT_ONCE)]
+    others = [start(f"other {number}", 0) for number in range(quotas.JOBS_AT_ONCE)]
     assert all(entered.acquire(timeout=60) for _ in others)
-    own = [start("eager", number) for number in range(caps.JOBS_A_VISITOR + 1)]
+    own = [start("eager", number) for number in range(quotas.JOBS_A_VISITOR + 1)]
     assert own[0].result(60) is None and not own[0].running
     assert not entered.acquire(timeout=0.3)
     owners = start(None, 0)

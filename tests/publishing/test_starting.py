@@ -16,8 +16,8 @@ from tests.publishing.running import Browser, free_port, running
 from viz_transformer.cli import main
 from viz_transformer.cli.commands import serve
 from viz_transformer.models.catalog import shipped_names
-from viz_transformer.ui import hosting
-from viz_transformer.ui.access import OWNER_KEY, Access
+from viz_transformer.ui.server import hosting
+from viz_transformer.ui.server.access import OWNER_KEY, Access
 
 CLONE = Path(__file__).parents[2]
 # In ZeroGPU mode `spaces` uses three things that a CPU build of torch lacks.

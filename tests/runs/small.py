@@ -8,13 +8,13 @@ import torch
 
 from viz_transformer.training.examples import Pair
 from viz_transformer.training.runs import queue
-from viz_transformer.training.runs.course import Course
 from viz_transformer.training.runs.folder import Run
-from viz_transformer.training.runs.orders import Material
+from viz_transformer.training.runs.orders import Dataset
 from viz_transformer.training.runs.records import Status
 from viz_transformer.training.runs.storage import write_json
+from viz_transformer.training.runs.training_job import TrainingJob
 from viz_transformer.training.settings import Settings
-from viz_transformer.training.shrinking.courses import COURSES
+from viz_transformer.training.shrinking.jobs import COURSES
 from viz_transformer.training.splitting import hold_out
 
 PATIENCE_SECONDS = 300
@@ -24,7 +24,7 @@ NETWORK = {"layers": 1, "d_model": 16, "heads": 2, "d_ff": 32}
 
 
 def ordered(steps, examples=REVERSALS, **changes):
-    material = Material(hold_out(examples), "test data")
+    material = Dataset(hold_out(examples), "test data")
     settings = Settings("tiny", steps=steps, batch_size=8, network=NETWORK)
     return replace(material.order(replace(settings, **changes)), device="cpu"), material.data
 
@@ -46,7 +46,7 @@ def worked_here(run, stop_at=ENDLESS):
 
     wish, threads = run.shrinking, torch.get_num_threads()
     try:
-        make = partial(COURSES[wish.method], wish) if wish else Course
+        make = partial(COURSES[wish.method], wish) if wish else TrainingJob
         course = make(run, status, report, is_asked_to_stop)
         report(course.follow())
     finally:

@@ -10,7 +10,7 @@ from tests.shrinking.conftest import no_workers  # noqa: F401
 from tests.shrinking.small import EXAMPLES, random_model, saved
 from viz_transformer.training.runs import base_files, base_model, queue
 from viz_transformer.training.runs.folder import Run
-from viz_transformer.training.runs.orders import Material
+from viz_transformer.training.runs.orders import Dataset
 from viz_transformer.training.shrinking import orders, report
 from viz_transformer.training.splitting import hold_out
 
@@ -39,8 +39,8 @@ def test_a_fine_tune_ends_the_same_whatever_becomes_of_its_base(fate, stop_at):
 
 @pytest.mark.parametrize("method", ["prune", "quantise", "distil"])
 def test_a_smaller_model_is_measured_beside_the_original_that_it_came_from(method):
-    base, material = finished("first", 2), Material(hold_out(REVERSALS), "numbers")
-    model, asked = vt.load("first", device="cpu"), orders.Options(steps=2)
+    base, material = finished("first", 2), Dataset(hold_out(REVERSALS), "numbers")
+    model, asked = vt.load("first", device="cpu"), orders.CompressionOptions(steps=2)
     run = orders.submit("smaller", orders.make_plan(method, model, "first", material, asked))
     assert report.changed_original(run) is None
     scores = base.history().after.metrics

@@ -7,16 +7,16 @@ import pytest
 
 import viz_transformer as vt
 from tests.runs.small import worked_here
-from viz_transformer.training.builtin import TASKS, generated, task_data
+from viz_transformer.data.builtin import TASKS, generated, task_data
 from viz_transformer.training.runs import wording
 from viz_transformer.training.runs.folder import Run
-from viz_transformer.training.runs.orders import Material
+from viz_transformer.training.runs.orders import Dataset
 
 
 @pytest.mark.parametrize("name", TASKS)
 def test_neither_held_out_texts_nor_the_probe_are_trained_on(name):
     task, data = TASKS[name], task_data(name)
-    order = Material.of_task(task).order(task.settings)
+    order = Dataset.of_task(task).order(task.settings)
     probe = order.probe
     assert (order.metric == "exact_match") == (name in ("dates", "reverse", "sort", "no-mask"))
     assert not {probe.text, *(e.text for e in data.dev)} & {e.text for e in data.train}
@@ -43,7 +43,7 @@ def test_dates_are_spelt_right():
 
 
 def trained(name):
-    material = Material.of_task(TASKS[name])
+    material = Dataset.of_task(TASKS[name])
     return worked_here(Run.create(name, material.order(TASKS[name].settings), material.data))
 
 

@@ -11,7 +11,7 @@ import torch
 import viz_transformer as vt
 from tests.runs.small import finished, ordered, weights, worked_here
 from tests.shrinking.small import random_model
-from viz_transformer.models.checkpoint import Checkpoint
+from viz_transformer.models.native.checkpoint import Checkpoint
 from viz_transformer.models.smaller import prune
 from viz_transformer.nn import PRESETS
 from viz_transformer.training.examples import Labelled, Passage, Tagged
@@ -20,9 +20,9 @@ from viz_transformer.training.runs import folder
 from viz_transformer.training.runs.folder import Run
 from viz_transformer.training.runs.snapshots import read_snapshot
 from viz_transformer.training.runs.worker import Worker, explained
-from viz_transformer.views.attention import ShownStack
-from viz_transformer.views.change import StackChange
-from viz_transformer.views.selection import Selection
+from viz_transformer.views.builders.attention import StackView
+from viz_transformer.views.builders.difference import StackChange
+from viz_transformer.views.builders.selection import Selection
 
 LABELLED = [Labelled(f"{word} {n}", word) for n in range(10) for word in ("good", "bad")]
 TAGGED = [Tagged(("Lu", "wrote", str(n)), ("B-PER", "O", "O")) for n in range(20)]
@@ -48,7 +48,7 @@ def test_each_task_ends_with_a_model_whose_attention_was_recorded(examples, metr
 def test_a_tuned_pruned_model_is_replayed_without_its_removed_heads(tmp_path):
     prune(random_model(), [("cross", 1, 2)], tmp_path / "pruned")
     run = finished("tuned", 2, model=str(tmp_path / "pruned"), network={})
-    shown = ShownStack.of(read_snapshot(run.snapshot(2)), Selection("cross"))
+    shown = StackView.of(read_snapshot(run.snapshot(2)), Selection("cross"))
     assert shown.matrix(Selection("cross", 1, 2)).removed
     means = shown.matrix(Selection("cross", 1, "mean")).values
     np.testing.assert_allclose(means.sum(-1), 1, atol=1e-5)
@@ -81,7 +81,7 @@ def test_a_stopped_run_has_a_model_and_resumes_to_the_same_weights():
 def test_the_change_of_each_head_is_after_minus_before():
     run = finished("moved", 10)
     first, last = (read_snapshot(run.snapshot(step)) for step in (0, 10))
-    change = StackChange.of(*(ShownStack.of(trace, Selection("cross")) for trace in (first, last)))
+    change = StackChange.of(*(StackView.of(trace, Selection("cross")) for trace in (first, last)))
     before, after = first.attention("cross")[0, 1], last.attention("cross")[0, 1]
     picture = change.matrix(Selection("cross", 0, 1))
     np.testing.assert_allclose(picture.values, after - before)

@@ -11,10 +11,10 @@ from tests.runs.small import REVERSALS, finished, ordered, weights, worked_here
 from tests.shrinking.small import EXAMPLES, saved
 from viz_transformer import nn
 from viz_transformer.cli import main
-from viz_transformer.models.checkpoint import Checkpoint, TextSettings
-from viz_transformer.models.vocabulary import Vocabulary
-from viz_transformer.training.builtin import everyday
-from viz_transformer.training.examples import Data, Labelled, Pair, Passage, Tagged
+from viz_transformer.data.builtin import everyday
+from viz_transformer.models.native.checkpoint import Checkpoint, TextSettings
+from viz_transformer.models.native.vocabulary import Vocabulary
+from viz_transformer.training.examples import Labelled, Pair, Passage, Splits, Tagged
 from viz_transformer.training.loop import Trainer
 from viz_transformer.training.rehearsal import rehearsed
 from viz_transformer.training.runs import queue, retention_report
@@ -82,7 +82,7 @@ def test_rehearsal_holds_a_model_to_what_it_said(small_translator):
     drifts = []
     for weight in (1e-6, 10):
         settings = Settings(small_translator, steps=12, learning_rate=0.01, rehearsal=weight)
-        trainer = Trainer(Data(ALIKE, ALIKE), settings, "cpu")
+        trainer = Trainer(Splits(ALIKE, ALIKE), settings, "cpu")
         assert trainer.rehearsal.loss(0) == 0
         trainer.advance(12)
         drifts.append(trainer.rehearsal.loss(99).item())
@@ -99,14 +99,14 @@ def test_rehearsal_holds_a_model_to_what_it_said(small_translator):
     ],
 )
 def test_a_classifier_or_tagger_rehearses_if_it_keeps_its_labels(name, examples, rehearses):
-    trainer = Trainer(Data(examples, examples), Settings(name), "cpu")
+    trainer = Trainer(Splits(examples, examples), Settings(name), "cpu")
     trainer.advance(1)
     assert bool(trainer.rehearsal and trainer.rehearsal.loss(1) > 0) == rehearses
 
 
 def test_a_taught_text_is_not_rehearsed_and_no_rehearsed_text_is_scored(small_translator):
     pool = everyday.pairs("rehearsal.tsv", to_chinese=False)
-    data = Data([replace(pool[0], target="Something else.")], ALIKE, Data(ALIKE, ALIKE))
+    data = Splits([replace(pool[0], target="Something else.")], ALIKE, Splits(ALIKE, ALIKE))
     learner = Trainer(data, Settings(small_translator, rehearsal=0), "cpu").learner
     assert rehearsed(learner, data) == [*unseen(pool, pool[:1]), *ALIKE]
     assert unseen(CHECKED, pool) == CHECKED
@@ -171,4 +171,4 @@ def test_a_new_head_or_a_new_model_has_nothing_to_forget():
     ],
 )
 def test_the_proposed_model_knows_the_task_and_the_language(example, model):
-    assert proposed_model(Data([example] * 3, [example])) == model
+    assert proposed_model(Splits([example] * 3, [example])) == model

@@ -14,10 +14,10 @@ from viz_transformer.nn.dropout import Dropout
 from viz_transformer.paths import home_folder
 from viz_transformer.training import loop
 from viz_transformer.training.runs.folder import Run, find_run
-from viz_transformer.ui.access import Access
-from viz_transformer.ui.request import Request
-from viz_transformer.ui.screen import answer
-from viz_transformer.ui.visit import Server
+from viz_transformer.ui.request import PageRequest
+from viz_transformer.ui.router import answer
+from viz_transformer.ui.server.access import Access
+from viz_transformer.ui.server.state import ServerState
 
 # What 0.1.0 computed for "124": layer 0, head 1, the row of [CLS].
 WEIGHTS = {
@@ -43,8 +43,8 @@ def test_the_checkpoint_gives_what_it_gave(name):
 
 @pytest.mark.parametrize(("name", "state"), [("finished", "Finished: 4"), ("stopped", "step 2 of")])
 def test_the_train_page_shows_the_run(name, state):
-    request = Request({"page": "train", "run": name})
-    reply = json.dumps(answer(Server(Access(public=False)), request, True))
+    request = PageRequest({"page": "train", "run": name})
+    reply = json.dumps(answer(ServerState(Access(public=False)), request, True))
     assert state in reply and "What training changed" in reply and '"style": "error"' not in reply
 
 

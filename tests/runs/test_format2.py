@@ -14,15 +14,15 @@ import torch
 
 import viz_transformer as vt
 from tests.runs.small import worked_here
-from viz_transformer.models.checkpoint import read_checkpoint
+from viz_transformer.models.native.checkpoint import read_checkpoint
 from viz_transformer.paths import home_folder
 from viz_transformer.training.runs import base_files, migration, queue
 from viz_transformer.training.runs.folder import all_runs, find_run
 from viz_transformer.training.runs.snapshots import read_snapshot
-from viz_transformer.ui.access import Access
-from viz_transformer.ui.request import Request
-from viz_transformer.ui.screen import answer
-from viz_transformer.ui.visit import Server
+from viz_transformer.ui.request import PageRequest
+from viz_transformer.ui.router import answer
+from viz_transformer.ui.server.access import Access
+from viz_transformer.ui.server.state import ServerState
 
 RELEASED = migration.RELEASED
 
@@ -39,7 +39,9 @@ def old_runs(own_home, monkeypatch):
 def page_of(name):
     wish = find_run(name).shrinking
     place = {"page": "efficiency", "view": wish.method} if wish else {"page": "train"}
-    reply = json.dumps(answer(Server(Access(public=False)), Request({**place, "run": name}), True))
+    reply = json.dumps(
+        answer(ServerState(Access(public=False)), PageRequest({**place, "run": name}), True)
+    )
     assert '"wrong_field": null' in reply and "went wrong" not in reply
     return reply
 

@@ -13,12 +13,13 @@ from viz_transformer.paths import home_folder
 from viz_transformer.training.examples import Pair
 from viz_transformer.training.runs import queue
 from viz_transformer.training.runs.folder import all_runs
-from viz_transformer.ui.access import Access
-from viz_transformer.ui.offer import Offer
+from viz_transformer.ui.context import RequestContext
 from viz_transformer.ui.pages.train.transfers import write_archive
-from viz_transformer.ui.request import Request
-from viz_transformer.ui.screen import answer
-from viz_transformer.ui.visit import Server, Visit
+from viz_transformer.ui.request import PageRequest
+from viz_transformer.ui.router import answer
+from viz_transformer.ui.server.access import Access
+from viz_transformer.ui.server.registry import ModelRegistry
+from viz_transformer.ui.server.state import ServerState
 
 PAIRS = [Pair(f"第{n}号", f"number {n}") for n in range(12)]
 
@@ -29,8 +30,8 @@ def archive_of(run, folder, language="en"):
 
 
 def visit_to(model, is_owner=False):
-    server = Server(Access(public=True), offer=Offer.of([str(model)], hide_paths=True))
-    return Visit(server, Request({}, visitor="some-visitor"), is_owner)
+    server = ServerState(Access(public=True), offer=ModelRegistry.of([str(model)], hide_paths=True))
+    return RequestContext(server, PageRequest({}, visitor="some-visitor"), is_owner)
 
 
 @pytest.mark.parametrize("language", ["en", "zh"])
@@ -94,7 +95,7 @@ def test_an_offered_run_can_be_fine_tuned_once_it_is_published(is_owner, monkeyp
     monkeypatch.setattr(queue, "launch", lambda run: None)
     base = finished("lesson", 1, PAIRS)
     base.published_flag.touch()
-    request = Request({"page": "train", "base": "lesson"}, {}, "start", visitor="some-visitor")
+    request = PageRequest({"page": "train", "base": "lesson"}, {}, "start", visitor="some-visitor")
     reply = json.dumps(answer(visit_to("lesson").server, request, is_owner))
     [run] = set(all_runs()) - {base}
     assert run.base_name == "lesson" and "lesson, fine-tuned" in reply

@@ -13,14 +13,14 @@ from viz_transformer.training.runs import queue
 from viz_transformer.training.runs.folder import Run, all_runs
 from viz_transformer.training.runs.records import Status
 from viz_transformer.training.runs.storage import write_json
-from viz_transformer.ui import stores
-from viz_transformer.ui.access import Access
-from viz_transformer.ui.assets import archives_folder
-from viz_transformer.ui.ownership import Person
 from viz_transformer.ui.pages.train import limits
-from viz_transformer.ui.request import Request
-from viz_transformer.ui.screen import answer
-from viz_transformer.ui.visit import Server
+from viz_transformer.ui.request import PageRequest
+from viz_transformer.ui.router import answer
+from viz_transformer.ui.server import caches
+from viz_transformer.ui.server.access import Access
+from viz_transformer.ui.server.assets import archives_folder
+from viz_transformer.ui.server.ownership import RunOwner
+from viz_transformer.ui.server.state import ServerState
 
 FIRST, SECOND, OWNER = "first-visitor", "second-visitor", "the-owner"
 ROWS = "text,label\n" + "".join(f"secret {n},{'ab'[n % 2]}\n" for n in range(20))
@@ -29,7 +29,7 @@ ROWS = "text,label\n" + "".join(f"secret {n},{'ab'[n % 2]}\n" for n in range(20)
 @pytest.fixture
 def ask(monkeypatch):
     """The page as JSON text. A started run counts as queued, though it gets no process."""
-    server = Server(Access(public=True))
+    server = ServerState(Access(public=True))
     monkeypatch.setattr(Run, "worker", lambda run, status: None if status.pid == 0 else ask)
     monkeypatch.setattr(
         queue, "delete", lambda run, delete=queue.delete: unqueue(run) or delete(run)
@@ -39,7 +39,7 @@ def ask(monkeypatch):
     )
 
     def ask(who, action="", form=None, **parameters):
-        request = Request({"page": "train", **parameters}, form or {}, action, visitor=who)
+        request = PageRequest({"page": "train", **parameters}, form or {}, action, visitor=who)
         reply = json.dumps(answer(server, request, who == OWNER), ensure_ascii=False)
         assert "went wrong on the server" not in reply and "服务器出错了" not in reply
         return reply
@@ -53,7 +53,7 @@ def unqueue(run):
 
 
 def run_of(who, name):
-    return finished(name, 2, visitor=Person.of(who == OWNER, who).mark)
+    return finished(name, 2, visitor=RunOwner.of(who == OWNER, who).mark)
 
 
 def upload(ask, rows):
@@ -183,7 +183,7 @@ def test_every_state_renders(ask, lang):
 
 
 def test_an_upload_outlasts_the_results_of_other_pages(ask, monkeypatch):
-    monkeypatch.setattr(stores, "MOST_ENTRIES", 3)
+    monkeypatch.setattr(caches, "MOST_ENTRIES", 3)
     form = upload(ask, ROWS)
     assert "secret 0" in ask(FIRST, form=form, data="file")
     for seed in range(3):

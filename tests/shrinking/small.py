@@ -4,9 +4,9 @@ import torch
 
 from tests.models import tiny
 from viz_transformer import nn
-from viz_transformer.models.checkpoint import Checkpoint, TextSettings
-from viz_transformer.models.own import own_model
-from viz_transformer.models.vocabulary import Vocabulary
+from viz_transformer.models.native import own_model
+from viz_transformer.models.native.checkpoint import Checkpoint, TextSettings
+from viz_transformer.models.native.vocabulary import Vocabulary
 from viz_transformer.training.examples import Labelled, Pair, Passage, Tagged
 
 NUMBERS = [str(number) for number in range(1000, 1400, 7)]

@@ -7,7 +7,7 @@ from torch.nn import functional
 import viz_transformer as vt
 from tests.shrinking.small import EXAMPLES, random_model, saved
 from viz_transformer.training import losses
-from viz_transformer.training.examples import Data, Labelled, Pair
+from viz_transformer.training.examples import Labelled, Pair, Splits
 from viz_transformer.training.scoring import spread
 from viz_transformer.training.settings import Settings
 from viz_transformer.training.shrinking.distilling import Distiller
@@ -54,7 +54,7 @@ def test_asking_ahead_gives_the_same_answers(architecture):
 def test_no_student_sees_an_answer_that_is_withheld(architecture):
     teacher, data = random_model(architecture), hold_out(EXAMPLES[architecture])
     given = spread(data.train, 5)
-    spoilt = Data([e if e in given else with_wrong_answer(e) for e in data.train], data.dev)
+    spoilt = Splits([e if e in given else with_wrong_answer(e) for e in data.train], data.dev)
     taught, misled = (Distiller(teacher, d, STUDENT, 2, 0.7, "cpu", 5) for d in (data, spoilt))
     alone = Distiller(teacher, data, STUDENT, 2, 0, "cpu", 5)
     assert alone.rows.examples == given and taught.rows.examples == list(data.train)
@@ -87,6 +87,6 @@ def test_a_student_follows_a_hugging_face_teacher_against_the_labels(tmp_path):
     assert set(said) == {"yes", "no"}
     wrong = [Labelled(t, "no" if s == "yes" else "yes") for t, s in zip(texts, said, strict=True)]
     settings = Settings("tiny", steps=60, network=STUDENT.network, learning_rate=0.02)
-    trainer = Distiller(teacher, Data(wrong, wrong), settings, 2, 1.0, "cpu")
+    trainer = Distiller(teacher, Splits(wrong, wrong), settings, 2, 1.0, "cpu")
     trainer.advance(60)
     assert trainer.learner.model().predict(texts) == said

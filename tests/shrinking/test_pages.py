@@ -12,13 +12,13 @@ from viz_transformer.models.smaller import prune, quantise
 from viz_transformer.nn.int8 import rounds_activations
 from viz_transformer.training.runs.folder import all_runs, find_run
 from viz_transformer.training.runs.records import Findings
-from viz_transformer.ui.access import Access
-from viz_transformer.ui.ownership import Person
 from viz_transformer.ui.pages.efficiency.quantise import moved
 from viz_transformer.ui.pages.train import limits
-from viz_transformer.ui.request import Request
-from viz_transformer.ui.screen import answer
-from viz_transformer.ui.visit import Server
+from viz_transformer.ui.request import PageRequest
+from viz_transformer.ui.router import answer
+from viz_transformer.ui.server.access import Access
+from viz_transformer.ui.server.ownership import RunOwner
+from viz_transformer.ui.server.state import ServerState
 
 FIRST, SECOND, OWNER = "first-visitor", "second-visitor", "the-owner"
 METHODS = ("prune", "quantise", "distil")
@@ -26,10 +26,10 @@ METHODS = ("prune", "quantise", "distil")
 
 @pytest.fixture
 def ask(no_workers):
-    server = Server(Access(public=True))
+    server = ServerState(Access(public=True))
 
     def ask(who, action="", form=None, **parameters):
-        request = Request({"page": "efficiency", **parameters}, form or {}, action, visitor=who)
+        request = PageRequest({"page": "efficiency", **parameters}, form or {}, action, visitor=who)
         reply = json.dumps(answer(server, request, who == OWNER), ensure_ascii=False)
         assert "went wrong on the server" not in reply and "服务器出错了" not in reply
         return reply
@@ -38,7 +38,7 @@ def ask(no_workers):
 
 
 def parity(who, name="parity"):
-    return finished(name, 2, EXAMPLES["classifier"], Person.of(who == OWNER, who).mark)
+    return finished(name, 2, EXAMPLES["classifier"], RunOwner.of(who == OWNER, who).mark)
 
 
 @pytest.mark.parametrize("view", METHODS)

@@ -8,16 +8,16 @@ from tests.shrinking.small import EXAMPLES, random_model, saved
 from tests.test_docs import examples
 from viz_transformer.cli import main
 from viz_transformer.models.catalog import shipped_names
-from viz_transformer.training.examples import Data
+from viz_transformer.training.examples import Splits
 from viz_transformer.training.runs import queue
 from viz_transformer.training.runs.folder import Run, find_run
-from viz_transformer.training.runs.orders import Material
+from viz_transformer.training.runs.orders import Dataset
 from viz_transformer.training.runs.records import Findings, Measure, Status
 from viz_transformer.training.runs.storage import write_json
 from viz_transformer.training.shrinking import measuring, orders, report, sets
 from viz_transformer.training.splitting import hold_out
 
-SHORT = orders.Options(steps=6)
+SHORT = orders.CompressionOptions(steps=6)
 
 
 @pytest.fixture
@@ -25,7 +25,7 @@ def submitted(tmp_path, no_workers):
     def submit(method, name="smaller", architecture="classifier", asked=SHORT):
         model, folder = random_model(architecture, layers=1), tmp_path / architecture
         model.checkpoint.save(folder)
-        material = Material(hold_out(EXAMPLES[architecture], 0.3), "numbers")
+        material = Dataset(hold_out(EXAMPLES[architecture], 0.3), "numbers")
         return orders.submit(name, orders.make_plan(method, model, str(folder), material, asked))
 
     return submit
@@ -73,7 +73,7 @@ def test_both_students_open_and_stand_beside_their_teacher(submitted, architectu
 
 
 def test_a_resumed_student_equals_an_unbroken_one(submitted):
-    asked = orders.Options(steps=8)
+    asked = orders.CompressionOptions(steps=8)
     whole, broken = (submitted("distil", name, asked=asked) for name in ("whole", "broken"))
     assert worked_here(broken, stop_at=3).status().state == "stopped"
     assert weights(worked_here(broken)) == weights(worked_here(whole))
@@ -108,7 +108,9 @@ def test_every_shipped_model_has_a_set_that_it_knows(name):
     metric, score = next(iter(scorer.score().metrics.items()))
     assert not scorer.notes and (score < 6 if metric == "perplexity" else score > 40)
     for method in ("prune", "quantise", "distil"):
-        assert orders.make_plan(method, model, name, sets.usual_material(model), orders.Options())
+        assert orders.make_plan(
+            method, model, name, sets.usual_material(model), orders.CompressionOptions()
+        )
 
 
 def test_losses_are_said_as_plainly_as_gains(submitted):
@@ -175,7 +177,7 @@ def test_two_students_are_stopped_and_resumed_together(submitted, monkeypatch):
 
 def test_a_file_that_was_only_scored_is_split_before_anything_learns_from_it(submitted):
     run, rows = submitted("quantise"), EXAMPLES["classifier"]
-    write_json(run.folder / "data.json", Data(rows[:1], rows))
+    write_json(run.folder / "data.json", Splits(rows[:1], rows))
     data = sets.usual_material(random_model("classifier"), run).data
     assert len(data.train) > len(data.dev) and not set(data.train) & set(data.dev)
 

@@ -5,17 +5,18 @@ from types import SimpleNamespace
 import torch
 
 from viz_transformer import nn
-from viz_transformer.models.checkpoint import Checkpoint, TextSettings
-from viz_transformer.models.own import own_model
-from viz_transformer.models.vocabulary import Vocabulary
-from viz_transformer.ui import screen
-from viz_transformer.ui.access import Access
-from viz_transformer.ui.blocks import Table
+from viz_transformer.models.native import own_model
+from viz_transformer.models.native.checkpoint import Checkpoint, TextSettings
+from viz_transformer.models.native.vocabulary import Vocabulary
+from viz_transformer.ui import router
+from viz_transformer.ui.components.blocks import Table
+from viz_transformer.ui.context import RequestContext
 from viz_transformer.ui.pages import steps
 from viz_transformer.ui.pages.steps.state import read_page
-from viz_transformer.ui.request import Request
-from viz_transformer.ui.visit import Server, Visit
-from viz_transformer.views.wire import Encoder
+from viz_transformer.ui.request import PageRequest
+from viz_transformer.ui.server.access import Access
+from viz_transformer.ui.server.state import ServerState
+from viz_transformer.views.specs.serialization import JsonSerializer
 
 
 def tiny(architecture, **config):
@@ -33,25 +34,25 @@ def tiny(architecture, **config):
 
 class Reader:
     def __init__(self, model=None, **parameters):
-        self.server = Server(Access(False), models=SimpleNamespace(get=lambda name: model))
+        self.server = ServerState(Access(False), models=SimpleNamespace(get=lambda name: model))
         self.parameters = {"page": "steps", "text": "bad cafe"} | parameters
 
     def request(self, action="", **change):
         parameters = {name: str(value) for name, value in (self.parameters | change).items()}
-        return Request(parameters, action=action)
+        return PageRequest(parameters, action=action)
 
-    def visit(self, **change):
-        return Visit(self.server, self.request(**change), is_owner=True)
+    def context(self, **change):
+        return RequestContext(self.server, self.request(**change), is_owner=True)
 
     def page(self, **change):
-        return read_page(self.visit(**change))
+        return read_page(self.context(**change))
 
     def blocks(self, step, **change):
-        return list(steps.render(self.visit(step=step, **change)))
+        return list(steps.render(self.context(step=step, **change)))
 
     def pictures(self, step, **change):
         """The step's matrices."""
-        found = screen.figures(self.blocks(step, **change))
+        found = router.figures(self.blocks(step, **change))
         return {f.name: f.picture for f in found if f.name not in ("architecture", "lens")}
 
     def numbers(self, step, **change):
@@ -77,5 +78,5 @@ class Reader:
         for name in names:
             blocks = self.blocks(name, **change)
             for language in ("en", "zh"):
-                assert Encoder(language, self.server.blobs.keep).encode(blocks)
+                assert JsonSerializer(language, self.server.blobs.keep).encode(blocks)
         return names

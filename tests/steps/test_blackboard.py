@@ -4,7 +4,7 @@ import pytest
 from tests.steps.reader import Reader
 from tests.steps.test_arithmetic import same, softmax
 from viz_transformer.models.experiments.blackboard import draw_numbers
-from viz_transformer.ui import screen
+from viz_transformer.ui import router
 from viz_transformer.ui.pages.steps.board import sheet_of
 
 
@@ -82,6 +82,6 @@ def test_all_zeros_give_even_probabilities():
 )
 def test_the_sheets_are_separate_files(action, language, start):
     reader = Reader(example="blackboard", seed=5, lang=language)
-    download = screen.answer(reader.server, reader.request(action), is_owner=False)["download"]
+    download = router.answer(reader.server, reader.request(action), is_owner=False)["download"]
     assert download["name"] == f"blackboard-5-{action.replace(' ', '.')}"
     assert reader.server.blobs.find(download["id"]).startswith(start)

@@ -8,7 +8,7 @@ from tests.steps.reader import Reader
 from tests.steps.test_arithmetic import follow_head, same
 from viz_transformer.errors import InputError
 from viz_transformer.models.loading import wrap
-from viz_transformer.ui.screen import find_picture
+from viz_transformer.ui.router import find_picture
 
 TEXT = "the cat sat on the mat"
 

@@ -3,10 +3,10 @@
 import pytest
 
 from tests.steps.reader import Reader, tiny
-from viz_transformer.ui.screen import find_picture
-from viz_transformer.views.export import picture_bytes
-from viz_transformer.views.figures import diagram, guesses
-from viz_transformer.views.figures.sheet import Sheet
+from viz_transformer.ui.router import find_picture
+from viz_transformer.views.export.save import picture_bytes
+from viz_transformer.views.mpl import diagram, guesses
+from viz_transformer.views.mpl.sheet import Sheet
 
 
 @pytest.fixture(scope="module")

@@ -1,12 +1,12 @@
 import pytest
 
 import viz_transformer as vt
+from viz_transformer.data.augmentation import varied
 from viz_transformer.models.entities import entity_spans
 from viz_transformer.training import metrics
-from viz_transformer.training.examples import Data, Labelled, Pair, Passage, Tagged
+from viz_transformer.training.examples import Labelled, Pair, Passage, Splits, Tagged
 from viz_transformer.training.settings import Settings
 from viz_transformer.training.splitting import hold_out, without_overlap
-from viz_transformer.training.variation import varied
 
 
 def test_held_out_rows_share_no_text_with_training():
@@ -19,12 +19,12 @@ def test_held_out_rows_share_no_text_with_training():
 
 
 def test_a_given_split_loses_what_is_trained_on():
-    data = Data([Pair("Hi.", "1")], [Pair("hi", "2"), Pair("Bye.", "3")])
+    data = Splits([Pair("Hi.", "1")], [Pair("hi", "2"), Pair("Bye.", "3")])
     assert without_overlap(data).dev == [Pair("Bye.", "3")]
 
 
 def test_a_book_holds_out_its_last_tenth():
-    assert hold_out([Passage("a" * 90 + "b" * 10)]) == Data(
+    assert hold_out([Passage("a" * 90 + "b" * 10)]) == Splits(
         [Passage("a" * 90)], [Passage("b" * 10)]
     )
 

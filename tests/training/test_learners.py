@@ -4,7 +4,7 @@ import torch
 import viz_transformer as vt
 from tests.training.samples import SMALLEST, examples, trained, trainer
 from viz_transformer.nn import Config
-from viz_transformer.training.examples import Data, Labelled, Pair, Passage, Tagged
+from viz_transformer.training.examples import Labelled, Pair, Passage, Splits, Tagged
 from viz_transformer.training.learners import as_learner
 from viz_transformer.training.learners.lstm import Recurrent
 from viz_transformer.training.loop import Trainer
@@ -20,7 +20,7 @@ def saved(task, folder, **settings):
 
 
 def new(train, dev=None, **settings):
-    return Trainer(Data(train, dev or train), Settings(**settings), "cpu")
+    return Trainer(Splits(train, dev or train), Settings(**settings), "cpu")
 
 
 @pytest.mark.parametrize("task", ["translation", "classification", "tagging", "language_model"])

@@ -9,7 +9,7 @@ from torch.nn import functional
 import viz_transformer as vt
 from tests.training.samples import trained, trainer
 from viz_transformer.training import loop, losses
-from viz_transformer.training.batches import IGNORED, Row, Shuffled
+from viz_transformer.training.batches import IGNORED, BatchSampler, Row
 from viz_transformer.training.settings import Settings
 
 TASKS = ["translation", "classification", "tagging", "language_model"]
@@ -198,7 +198,7 @@ def test_the_disagreement_is_torchs_symmetric_divergence():
 def test_an_epoch_reads_each_row_once_with_little_padding():
     lengths = np.random.default_rng(0).integers(1, 60, 1003)
     rows = [Row(np.full(length, index), np.zeros(1)) for index, length in enumerate(lengths)]
-    batches = Shuffled(rows, 16, seed=0)
+    batches = BatchSampler(rows, 16, seed=0)
     first, second = ([batches[63 * epoch + step] for step in range(63)] for epoch in (0, 1))
     for epoch in (first, second):
         assert sorted(row.inputs[0] for batch in epoch for row in batch) == list(range(1003))

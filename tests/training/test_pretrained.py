@@ -7,7 +7,7 @@ from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors
 
 import viz_transformer as vt
 from tests.training.samples import examples, trained, trainer
-from viz_transformer.training.examples import Data, Labelled, Pair, Tagged
+from viz_transformer.training.examples import Labelled, Pair, Splits, Tagged
 from viz_transformer.training.learners import as_learner
 from viz_transformer.training.loop import Trainer
 from viz_transformer.training.rows import make_rows
@@ -108,7 +108,7 @@ def test_lora_trains_only_adapters_and_the_head_and_resumes(bases, tmp_path):
 def test_unknown_characters_get_tokens_and_are_written(bases, tmp_path, lora):
     pairs = [Pair("猫", "喵"), Pair("狗", "汪")]
     settings = Settings(model=bases["t5"], lora=lora, steps=80, learning_rate=2e-2)
-    made = Trainer(Data(pairs * 4, pairs), settings, "cpu")
+    made = Trainer(Splits(pairs * 4, pairs), settings, "cpu")
     assert "vocabulary: 4" in str(made.notes[0])
     made.advance(80)
     made.learner.save(tmp_path)
@@ -123,7 +123,7 @@ def test_a_head_is_kept_only_for_its_own_labels(bases, tmp_path):
     assert again.evaluate() == first.evaluate()
 
     rows = [Labelled("a", "yes"), Labelled("b", "no")]
-    other = Trainer(Data(rows, rows), Settings(model=str(tmp_path)), "cpu").learner
+    other = Trainer(Splits(rows, rows), Settings(model=str(tmp_path)), "cpu").learner
     assert other.untrained_head
     assert not torch.equal(other.network.classifier.weight, first.learner.network.classifier.weight)
 

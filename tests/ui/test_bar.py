@@ -3,13 +3,13 @@
 import pytest
 
 from tests.ui.test_screen import ask, errors, everything
-from viz_transformer.ui.access import Access
-from viz_transformer.ui.visit import Server
+from viz_transformer.ui.server.access import Access
+from viz_transformer.ui.server.state import ServerState
 
 
 @pytest.fixture(scope="module")
 def server():
-    return Server(Access(public=False))
+    return ServerState(Access(public=False))
 
 
 def with_style(reply, style):

@@ -5,15 +5,15 @@ import pytest
 
 from tests.ui.test_screen import ask, errors, everything
 from viz_transformer.analysis.difference import counterpart
-from viz_transformer.ui.access import Access
-from viz_transformer.ui.visit import Server
+from viz_transformer.ui.server.access import Access
+from viz_transformer.ui.server.state import ServerState
 
 TEXTS = {"text": "我喜欢猫。", "text_b": "我喜欢狗。", "stack": "encoder"}
 
 
 @pytest.fixture(scope="module")
 def server():
-    return Server(Access(public=False))
+    return ServerState(Access(public=False))
 
 
 def picture(reply, name):

@@ -6,9 +6,8 @@ import pytest
 
 from tests.models import tiny
 from viz_transformer.errors import InputError
-from viz_transformer.ui import bar
-from viz_transformer.ui.access import Access
-from viz_transformer.ui.blocks import (
+from viz_transformer.ui.components import bar
+from viz_transformer.ui.components.blocks import (
     Button,
     Chips,
     Choice,
@@ -18,12 +17,14 @@ from viz_transformer.ui.blocks import (
     TextField,
     Toggle,
 )
+from viz_transformer.ui.context import RequestContext
 from viz_transformer.ui.pages.steps import SCENES
-from viz_transformer.ui.request import Request
-from viz_transformer.ui.screen import answer, every_block, screen
-from viz_transformer.ui.visit import Server, Visit
-from viz_transformer.views.pictures import Axis
-from viz_transformer.views.wire import Encoder
+from viz_transformer.ui.request import PageRequest
+from viz_transformer.ui.router import answer, every_block, screen
+from viz_transformer.ui.server.access import Access
+from viz_transformer.ui.server.state import ServerState
+from viz_transformer.views.specs.base import Axis
+from viz_transformer.views.specs.serialization import JsonSerializer
 
 PAGES = bar.PAGES[:5]
 SHIPPED = ("zh-en", "intent-zh", "ner-zh", "shakespeare")
@@ -112,7 +113,7 @@ EFFICIENCY = {
 
 @pytest.fixture(scope="module")
 def server():
-    return Server(Access(public=False))
+    return ServerState(Access(public=False))
 
 
 @pytest.fixture(scope="module")
@@ -127,15 +128,15 @@ def names(tmp_path_factory):
 def show(server, address):
     """The blocks of a page, and the mistake that cut it short. Any other exception is a fault."""
     short = {"max_new_tokens": "4"} if address.get("page") == "decoding" else {}
-    visit = Visit(server, Request(address | short, visitor="tester"), is_owner=True)
+    context = RequestContext(server, PageRequest(address | short, visitor="tester"), is_owner=True)
     blocks, mistake = [], None
     try:
-        blocks.extend(screen(visit))
+        blocks.extend(screen(context))
     except InputError as error:
         mistake = error
         assert error.message.render("zh") != error.message.render("en")
-    blocks.append(bar.masthead(visit, None))
-    Encoder(visit.language, server.blobs.keep).encode(blocks)
+    blocks.append(bar.masthead(context, None))
+    JsonSerializer(context.language, server.blobs.keep).encode(blocks)
     return blocks, mistake
 
 
@@ -169,7 +170,7 @@ def clicks(blocks, chance):
 
 
 def changed(address, change):
-    if "page" in change:  # as static/session.js opens a page for the first time
+    if "page" in change:  # as views/web/session.js opens a page for the first time
         address = {name: value for name, value in address.items() if name in bar.INPUT}
     merged = address | dict(change)
     return {
@@ -236,11 +237,11 @@ def test_a_regression_shows_its_number_also_while_heads_are_switched(server, nam
 
 
 def test_a_comparison_with_a_missing_model_can_be_left(server, monkeypatch):
-    monkeypatch.setattr("viz_transformer.ui.visit.needs_download", lambda name: "/" in name)
-    reply = answer(server, Request({"model_b": "not/here"}), is_owner=True)
+    monkeypatch.setattr("viz_transformer.ui.context.needs_download", lambda name: "/" in name)
+    reply = answer(server, PageRequest({"model_b": "not/here"}), is_owner=True)
     assert "'model_b': None" in str(reply["blocks"][-2]) and "download" in str(reply["blocks"][-1])
 
 
 def test_a_question_without_its_passage_offers_an_example(server, names):
-    reply = answer(server, Request({"model": names["answers"], "text": "Who?"}), is_owner=True)
+    reply = answer(server, PageRequest({"model": names["answers"], "text": "Who?"}), is_owner=True)
     assert reply["blocks"][-1]["children"][-1]["change"] == dict.fromkeys(["text", *bar.HEAD])

@@ -12,12 +12,14 @@ from tests.models.tiny_media import png
 from tests.ui.test_screen import errors, everything, text_of
 from viz_transformer.models import catalog
 from viz_transformer.models.media import sources
-from viz_transformer.ui import bar, media
-from viz_transformer.ui.access import Access
-from viz_transformer.ui.offer import Offer
-from viz_transformer.ui.request import Request
-from viz_transformer.ui.screen import answer, find_picture, screen
-from viz_transformer.ui.visit import Server, Visit
+from viz_transformer.ui.components import bar
+from viz_transformer.ui.context import RequestContext
+from viz_transformer.ui.request import PageRequest
+from viz_transformer.ui.router import answer, find_picture, screen
+from viz_transformer.ui.server import media
+from viz_transformer.ui.server.access import Access
+from viz_transformer.ui.server.registry import ModelRegistry
+from viz_transformer.ui.server.state import ServerState
 
 FAMILIES = ("vit", "dinov2_with_registers", "detr", "clip", "whisper")
 CLIP = tiny_media.wav(*tiny_media.sound())
@@ -27,7 +29,7 @@ CLIP = tiny_media.wav(*tiny_media.sound())
 def server(tmp_path_factory):
     root = tmp_path_factory.mktemp("media")
     folders = [str(tiny_media.saved(family, root / family)) for family in FAMILIES]
-    return Server(Access(public=True), Offer.of(folders, hide_paths=True))
+    return ServerState(Access(public=True), ModelRegistry.of(folders, hide_paths=True))
 
 
 class Person:
@@ -40,7 +42,7 @@ class Person:
         if change.get("page", self.address.get("page")) != self.address.get("page"):
             self.address = {k: v for k, v in self.address.items() if k in bar.INPUT}
         self.address = {k: str(v) for k, v in (self.address | change).items() if v is not None}
-        return Request(self.address, action=action, visitor=self.name)
+        return PageRequest(self.address, action=action, visitor=self.name)
 
     def ask(self, action="", **change):
         reply = answer(self.server, self.request(action, **change), False)
@@ -53,7 +55,9 @@ class Person:
         return reply
 
     def picture(self, name="attention", **change):
-        return find_picture(screen(Visit(self.server, self.request(**change), False)), name)
+        return find_picture(
+            screen(RequestContext(self.server, self.request(**change), False)), name
+        )
 
 
 @pytest.fixture
@@ -124,9 +128,9 @@ def test_a_refused_file_changes_nothing(ada, tmp_path):
 
 
 def test_uploads_are_bounded(monkeypatch):
-    photos = [media.Medium.read("image", "", png(seed)) for seed in range(6)]
+    photos = [media.MediaFile.read("image", "", png(seed)) for seed in range(6)]
     monkeypatch.setattr(media, "KEPT_BYTES", sum(each.nbytes for each in photos))
-    uploads = media.Uploads()
+    uploads = media.MediaUploads()
     uploads.keep("bob", photos[0])
     for each in photos:
         uploads.keep("ada", each)
@@ -145,7 +149,9 @@ def test_the_catalogs_examples_can_be_read():
 
 def test_a_missing_extra_is_named_before_any_download(monkeypatch):
     monkeypatch.setattr(sources, "find_spec", lambda name: None)
-    reply = answer(Server(Access(public=False)), Request({"model": "openai/whisper-tiny"}), True)
+    reply = answer(
+        ServerState(Access(public=False)), PageRequest({"model": "openai/whisper-tiny"}), True
+    )
     assert errors(reply) == [str(sources.needs_extra("audio", "av"))]
 
 
@@ -192,9 +198,9 @@ def test_each_node_of_a_transcript_gets_its_own_row(ada):
 
 def test_the_python_lines_run(server, ada, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    owner, folders = Server(Access(public=False)), server.offer.folders
+    owner, folders = ServerState(Access(public=False)), server.offer.folders
     for family in ("clip", "detr"):
-        _, python = copyables(answer(owner, Request({"model": str(folders[family])}), True))
+        _, python = copyables(answer(owner, PageRequest({"model": str(folders[family])}), True))
         exec(python, {})
     (tmp_path / "mine.wav").write_bytes(CLIP)
     link = f"?page=decoding&max_new_tokens=3&model={folders['whisper']}"
@@ -221,7 +227,7 @@ def test_the_spoken_language_is_chosen_in_the_bar(ada, monkeypatch):
 def test_clips_do_not_push_out_the_photo(ada):
     ada.upload(png(), "mine.png", model="vit")
     for seed in range(media.KEPT_A_VISITOR + 1):
-        clip = media.Medium(f"audio-{seed}", "audio", "mine.wav", CLIP, CLIP)
+        clip = media.MediaFile(f"audio-{seed}", "audio", "mine.wav", CLIP, CLIP)
         ada.server.uploads.keep(ada.name, clip)
     ada.upload(CLIP, "mine.wav", model="whisper")
     assert block(ada.ask(model="vit"), "intake")["title"] == "mine.png"

@@ -10,7 +10,7 @@ import pytest
 
 from tests.ui.test_screen import ask, everything, server  # noqa: F401
 from viz_transformer import ui
-from viz_transformer.ui import bar
+from viz_transformer.ui.components import bar
 from viz_transformer.ui.pages.lessons.library import find_lesson, shipped_files
 from viz_transformer.ui.pages.steps.board import PARAMETERS as BLACKBOARD
 from viz_transformer.ui.parameters import OWN
@@ -24,7 +24,7 @@ def names_in_the_source():
         yield from re.findall(
             r'(?:Choice|Toggle|Slider|TextField)\(\s*"(\w+)"(?!.*private)', source
         )
-        for kind in re.findall(r"visit\.read\(([\w.]+)\)", source):
+        for kind in re.findall(r"context\.read\(([\w.]+)\)", source):
             parts = path.relative_to(root).with_suffix("").parts
             module = import_module(".".join([ui.__name__, *parts]).removesuffix(".__init__"))
             yield from (field.name for field in dataclasses.fields(attrgetter(kind)(module)))

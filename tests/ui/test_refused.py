@@ -7,17 +7,17 @@ import pytest
 from tests.ui.test_screen import ask, errors, everything
 from viz_transformer.errors import InputError
 from viz_transformer.settings import read_settings
-from viz_transformer.ui.access import Access
-from viz_transformer.ui.request import Request, Save
-from viz_transformer.ui.screen import answer
-from viz_transformer.ui.visit import Server
+from viz_transformer.ui.request import PageRequest, SaveRequest
+from viz_transformer.ui.router import answer
+from viz_transformer.ui.server.access import Access
+from viz_transformer.ui.server.state import ServerState
 
 BOARD = {"page": "steps", "example": "blackboard"}
 
 
 @pytest.fixture(scope="module")
 def server():
-    return Server(Access(public=False))
+    return ServerState(Access(public=False))
 
 
 def control(reply, name):
@@ -54,8 +54,8 @@ def test_a_target_that_is_too_long_can_be_shortened(server):
 
 def test_a_blackboard_with_a_bad_cell_saves_nothing(server):
     address = BOARD | {"step": "decoder.qkv", "W_Q": "12" + ",1" * 15, "seed": "x"}
-    for wish in ({"action": "answers pdf"}, {"save": Save("q", "csv")}):
-        reply = answer(server, Request(address, **wish), is_owner=True)
+    for wish in ({"action": "answers pdf"}, {"save": SaveRequest("q", "csv")}):
+        reply = answer(server, PageRequest(address, **wish), is_owner=True)
         assert reply["refused"] and reply["download"] is None
         assert control(reply, "W_Q")["value"] == address["W_Q"] and len(errors(reply)) == 2
 

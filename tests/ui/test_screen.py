@@ -10,21 +10,24 @@ import transformers
 
 from tests.models import tiny
 from viz_transformer.paths import checkpoints_folder
-from viz_transformer.ui import downloads, visit
-from viz_transformer.ui.access import Access, is_public
-from viz_transformer.ui.bar import PAGES
-from viz_transformer.ui.request import Save
-from viz_transformer.ui.screen import answer
-from viz_transformer.ui.stores import Memory
+from viz_transformer.ui import context
+from viz_transformer.ui.components import download_card
+from viz_transformer.ui.components.bar import PAGES
+from viz_transformer.ui.request import SaveRequest
+from viz_transformer.ui.router import answer
+from viz_transformer.ui.server.access import Access, is_public
+from viz_transformer.ui.server.caches import ResultCache
 
 
 @pytest.fixture(scope="module")
 def server():
-    return visit.Server(Access(public=False))
+    return context.ServerState(Access(public=False))
 
 
 def ask(server, action="", is_owner=True, **parameters):
-    return answer(server, visit.Request(parameters, action=action, visitor="tester"), is_owner)
+    return answer(
+        server, context.PageRequest(parameters, action=action, visitor="tester"), is_owner
+    )
 
 
 def everything(value):
@@ -131,7 +134,7 @@ def test_only_a_click_starts_a_download(server, monkeypatch):
         started.set()
         may_end.wait(30)
 
-    monkeypatch.setattr(downloads, "download", download)
+    monkeypatch.setattr(download_card, "download", download)
     assert "not on this machine" in text_of(ask(server, model="someone/something"))
     assert not started.is_set()
     ask(server, "download someone/something", model="someone/something")
@@ -142,7 +145,7 @@ def test_only_a_click_starts_a_download(server, monkeypatch):
 
 
 def test_a_download_is_cancelled_by_its_starter_or_the_owner_alone(monkeypatch):
-    server, ended = visit.Server(Access(public=True)), threading.Semaphore(0)
+    server, ended = context.ServerState(Access(public=True)), threading.Semaphore(0)
 
     def download(name, progress):
         try:
@@ -152,12 +155,12 @@ def test_a_download_is_cancelled_by_its_starter_or_the_owner_alone(monkeypatch):
             ended.release()
 
     def ask_as(visitor, action=""):
-        asked = visit.Request({"model": name}, action=f"{action} {name}", visitor=visitor)
+        asked = context.PageRequest({"model": name}, action=f"{action} {name}", visitor=visitor)
         return text_of(answer(server, asked, is_owner=visitor == "owner"))
 
     name = "openai-community/gpt2"
-    monkeypatch.setattr(downloads, "download", download)
-    monkeypatch.setattr(visit, "needs_download", lambda source: source == name)
+    monkeypatch.setattr(download_card, "download", download)
+    monkeypatch.setattr(context, "needs_download", lambda source: source == name)
     for canceller in ("first", "owner"):
         assert '"Cancel"' in ask_as("first", "download")
         to_another = ask_as("second", "cancel")
@@ -184,7 +187,7 @@ def test_a_download_is_cancelled_by_its_starter_or_the_owner_alone(monkeypatch):
     ],
 )
 def test_a_saved_file_is_named_after_what_it_shows(server, address, figure, name):
-    asked = visit.Request(dict(parse_qsl(address)), save=Save(figure, "svg"))
+    asked = context.PageRequest(dict(parse_qsl(address)), save=SaveRequest(figure, "svg"))
     assert answer(server, asked, True)["download"]["name"] == f"{name}.svg"
 
 
@@ -215,7 +218,7 @@ def test_who_is_the_owner():
 
 
 def test_memory_is_bounded_but_keeps_the_newest():
-    memory = Memory(max_bytes=10)
+    memory = ResultCache(max_bytes=10)
     for key, size in (("a", 6), ("b", 6), ("huge", 50)):
         memory.remember(key, bytes(size).strip)
     assert [key for key in ("a", "b", "huge") if memory.get(key)] == ["huge"]

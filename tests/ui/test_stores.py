@@ -1,8 +1,8 @@
-from viz_transformer.ui.stores import MOST_ENTRIES, Memory
+from viz_transformer.ui.server.caches import MOST_ENTRIES, ResultCache
 
 
 def test_small_results_do_not_pile_up_until_the_bytes_are_used():
-    memory = Memory(max_bytes=2_000_000_000)
+    memory = ResultCache(max_bytes=2_000_000_000)
     for key in range(5 * MOST_ENTRIES):
         memory.remember(key, lambda: b"small")
     assert len(memory.entries) == MOST_ENTRIES

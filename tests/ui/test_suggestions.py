@@ -7,15 +7,15 @@ from tests.ui.test_bar import with_style
 from tests.ui.test_screen import ask, errors
 from viz_transformer.cli import main
 from viz_transformer.models.scripts import unknown_script
-from viz_transformer.ui.access import Access
-from viz_transformer.ui.visit import Server
+from viz_transformer.ui.server.access import Access
+from viz_transformer.ui.server.state import ServerState
 
 ENGLISH, CHINESE, MIXED = "The cat is asleep.", "猫在睡觉。", "多头注意力是Transformer的核心"
 
 
 @pytest.fixture(scope="module")
 def server():
-    return Server(Access(public=False))
+    return ServerState(Access(public=False))
 
 
 def changed(address, change):
@@ -96,7 +96,7 @@ def test_any_other_model_offers_one_that_reads_the_script(server, model, text, o
 
 
 def test_the_bar_offers_a_larger_translator_with_its_size(server, monkeypatch):
-    monkeypatch.setattr(Server, "is_downloaded", lambda self, name: False)
+    monkeypatch.setattr(ServerState, "is_downloaded", lambda self, name: False)
     offer = with_style(ask(server, model="en-zh"), "examples")[0]["children"][-1]
     assert offer["change"]["model"] == "Helsinki-NLP/opus-mt-en-zh"
     assert "315 MB" in offer["label"]

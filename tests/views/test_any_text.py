@@ -11,9 +11,9 @@ import pytest
 
 import viz_transformer as vt
 from tests.models import tiny
-from viz_transformer.views.figures import sheet
-from viz_transformer.views.selection import Selection
-from viz_transformer.views.showing import show
+from viz_transformer.views.builders.selection import Selection
+from viz_transformer.views.builders.stack_view import show
+from viz_transformer.views.mpl import sheet
 
 SHIPPED = ("zh-en", "en-zh", "intent-zh", "ner-zh", "shakespeare")
 # WordPiece, byte-level pairs with and without special tokens, byte fallback, and SentencePiece.

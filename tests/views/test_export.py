@@ -10,12 +10,12 @@ from PIL import Image
 import viz_transformer as vt
 from tests.traces import make_trace
 from viz_transformer.cli import main
-from viz_transformer.views.attention import ShownStack
-from viz_transformer.views.bertviz import bertviz_page
-from viz_transformer.views.colours import palette
-from viz_transformer.views.figures.matrix import draw
-from viz_transformer.views.figures.sheet import PAPERS, Sheet, style
-from viz_transformer.views.selection import Selection
+from viz_transformer.views.builders.attention import StackView
+from viz_transformer.views.builders.selection import Selection
+from viz_transformer.views.export.bertviz import bertviz_page
+from viz_transformer.views.mpl.matrix import draw
+from viz_transformer.views.mpl.sheet import PAPERS, Sheet, style
+from viz_transformer.views.specs.colours import palette
 
 pytestmark = pytest.mark.filterwarnings("error:Glyph")  # matplotlib's word for an empty box
 
@@ -116,7 +116,7 @@ def test_presets(tmp_path, view, length):
 @pytest.mark.parametrize("length", [3, 14, 60, 512])
 def test_no_two_labels_overlap(preset, length):
     trace = make_trace((AWKWARD.split() * 60)[:length], layers=1, heads=1)
-    picture = ShownStack.of(trace, Selection()).matrix(Selection())
+    picture = StackView.of(trace, Selection()).matrix(Selection())
     with matplotlib.rc_context(style()):
         sheet = Sheet(picture, "en", PAPERS[preset])
         draw(picture, sheet)

@@ -13,14 +13,14 @@ from tests.media_traces import sound_trace
 from tests.traces import make_trace, notes
 from tests.views.test_pictures import matrix
 from viz_transformer.labels import decimals_to_rank
-from viz_transformer.views.change import StackChange
-from viz_transformer.views.decoding import TreeOptions, search_tree
-from viz_transformer.views.figures.sheet import PAPERS, Sheet, style
-from viz_transformer.views.overview import HeadGrid
-from viz_transformer.views.pictures import Part
-from viz_transformer.views.selection import Selection
-from viz_transformer.views.showing import show
-from viz_transformer.views.standalone import compared
+from viz_transformer.views.builders.decoding import TreeOptions, search_tree
+from viz_transformer.views.builders.difference import StackChange
+from viz_transformer.views.builders.overview import HeadGrid
+from viz_transformer.views.builders.selection import Selection
+from viz_transformer.views.builders.stack_view import show
+from viz_transformer.views.export.standalone import compared
+from viz_transformer.views.mpl.sheet import PAPERS, Sheet, style
+from viz_transformer.views.specs.base import Region
 
 TEXT = "[CLS] a [SEP] play +ing b [SEP]"
 
@@ -52,7 +52,7 @@ def test_a_hidden_or_missing_token_cannot_be_marked():
 
 
 def test_a_zoomed_figure_names_its_part_by_position():
-    part = matrix(make_trace(TEXT), hide="special").cut(Part(1, 0, 3, 2))
+    part = matrix(make_trace(TEXT), hide="special").cut(Region(1, 0, 3, 2))
     assert "rows 3–5 and columns 1–3" in notes(part)
     assert_array_equal(part.rows.positions, [3, 4, 5])
 
@@ -67,7 +67,7 @@ def painted(picture, preset="fit"):
     """The figure's axes."""
     with matplotlib.rc_context(style()):
         sheet = Sheet(picture, "en", PAPERS[preset])
-        import_module(f"viz_transformer.views.figures.{picture.kind}").draw(picture, sheet)
+        import_module(f"viz_transformer.views.mpl.{picture.kind}").draw(picture, sheet)
     return sheet.figure.axes
 
 
@@ -90,7 +90,7 @@ def test_zooming_a_sound_leaves_the_bars_as_tall_as_they_were():
     first = peak + 1 if peak < 10 else 0
     for picture, columns in (
         (whole, np.s_[:]),
-        (whole.cut(Part(1, first, 2, 5)), np.s_[first : first + 5]),
+        (whole.cut(Region(1, first, 2, 5)), np.s_[first : first + 5]),
     ):
         strip = painted(picture)[1]
         np.testing.assert_allclose(

@@ -13,14 +13,14 @@ from tests.traces import make_trace, notes
 from viz_transformer.analysis.heads import head_scores, rank_heads
 from viz_transformer.errors import InputError
 from viz_transformer.trace import Head
-from viz_transformer.views.change import StackChange, difference
-from viz_transformer.views.colours import MASKED, TINT, palette
-from viz_transformer.views.export import TRACE_FORMATS
-from viz_transformer.views.figures.overlay import tinted
-from viz_transformer.views.overview import HeadGrid
-from viz_transformer.views.pictures import Part
-from viz_transformer.views.selection import Selection
-from viz_transformer.views.showing import show
+from viz_transformer.views.builders.difference import StackChange, difference
+from viz_transformer.views.builders.overview import HeadGrid
+from viz_transformer.views.builders.selection import Selection
+from viz_transformer.views.builders.stack_view import show
+from viz_transformer.views.export.save import TRACE_FORMATS
+from viz_transformer.views.mpl.overlay import tinted
+from viz_transformer.views.specs.base import Region
+from viz_transformer.views.specs.colours import MASKED, TINT, palette
 
 
 def picture(trace, **options):
@@ -105,7 +105,7 @@ def test_a_clip_is_cut_to_its_length_and_the_padding_is_stated():
     assert cut.rows.labels == ["one", "two", "three"]  # those predicted
     # The loud frames are 10 and 11 of the lowest band.
     assert np.argwhere(cut.spectrogram == 254).tolist() == [[7, 5]]
-    part = cut.cut(Part(0, 5, 3, 10))
+    part = cut.cut(Region(0, 5, 3, 10))
     assert (part.start, part.spectrogram[7, 0]) == (pytest.approx(0.1), 254)
     assert picture(trace, view="matrix").values.shape == (3, 50)
     assert picture(trace, stack="encoder", query=40, key=45).values.shape == (20, 20)

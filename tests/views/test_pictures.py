@@ -8,23 +8,23 @@ from numpy.testing import assert_allclose, assert_array_equal
 import viz_transformer as vt
 from tests.traces import make_trace, notes
 from viz_transformer.strings import Message
-from viz_transformer.views.attention import ShownStack
-from viz_transformer.views.change import difference
-from viz_transformer.views.colours import MASKED, Scale, palette
-from viz_transformer.views.figures.matrix import draw_text
-from viz_transformer.views.figures.sheet import Sheet
-from viz_transformer.views.masks import mask_matrix
-from viz_transformer.views.overview import HeadGrid
-from viz_transformer.views.pictures import Axis, Part
-from viz_transformer.views.pooling import shrink
-from viz_transformer.views.selection import Selection
-from viz_transformer.views.standalone import standalone_page
-from viz_transformer.views.wire import Encoder
+from viz_transformer.views.builders.attention import StackView
+from viz_transformer.views.builders.difference import difference
+from viz_transformer.views.builders.masks import mask_matrix
+from viz_transformer.views.builders.overview import HeadGrid
+from viz_transformer.views.builders.selection import Selection
+from viz_transformer.views.export.standalone import standalone_page
+from viz_transformer.views.mpl.matrix import draw_text
+from viz_transformer.views.mpl.sheet import Sheet
+from viz_transformer.views.specs.base import Axis, Region
+from viz_transformer.views.specs.colours import MASKED, Scale, palette
+from viz_transformer.views.specs.pooling import shrink
+from viz_transformer.views.specs.serialization import JsonSerializer
 
 
 def matrix(trace, **options):
     selection = Selection(**options)
-    return ShownStack.of(trace, selection).matrix(selection)
+    return StackView.of(trace, selection).matrix(selection)
 
 
 def test_one_head_a_layers_mean_and_the_models_mean():
@@ -93,7 +93,7 @@ def test_a_thumbnail_keeps_a_single_strong_cell():
 
 def test_each_thumbnail_shows_the_head_that_it_opens():
     trace, selection = make_trace("a b c d e"), Selection(layer=1, head=0)
-    grid = HeadGrid.of(trace, ShownStack.of(trace, selection), selection)
+    grid = HeadGrid.of(trace, StackView.of(trace, selection), selection)
     scores = np.array([[1, 5, 3], [6, 2, 4]], np.float32)
     for picture, places in (grid.by_layer(selection), grid.by_score(selection, scores)):
         assert places[picture.selected] == (1, 0)
@@ -107,8 +107,8 @@ def test_each_thumbnail_shows_the_head_that_it_opens():
 def test_the_first_picture_is_small_at_any_length(length):
     weights = np.broadcast_to(np.eye(length, dtype=np.float32), (12, 12, length, length))
     trace, selection = make_trace(["word"] * length, weights), Selection(layer=0, head=0)
-    shown = ShownStack.of(trace, selection)
-    encoder = Encoder("en", keep=lambda content: str(len(content)))
+    shown = StackView.of(trace, selection)
+    encoder = JsonSerializer("en", keep=lambda content: str(len(content)))
     large = encoder.encode(shown.matrix(selection))
     overview = encoder.encode(HeadGrid.of(trace, shown, selection).by_layer(selection)[0])
     assert large["values"]["on_demand"]
@@ -118,13 +118,13 @@ def test_the_first_picture_is_small_at_any_length(length):
 
 def test_the_browser_gets_the_very_numbers():
     trace = make_trace("a b c")
-    sent = Encoder("en", keep=str).encode(matrix(trace, layer=1, head=1))["values"]
+    sent = JsonSerializer("en", keep=str).encode(matrix(trace, layer=1, head=1))["values"]
     assert base64.b64decode(sent["base64"]) == trace.attention("encoder")[1, 1].tobytes()
 
 
 def test_a_difference_covers_the_shared_tokens():
     a, b, selection = make_trace("x y z"), make_trace("x new y z"), Selection(layer=0, head=1)
-    first, second = ShownStack.of(a, selection), ShownStack.of(b, selection)
+    first, second = StackView.of(a, selection), StackView.of(b, selection)
     picture = difference(first, second, first.matrix(selection), second.matrix(selection))
     shared = np.delete(np.delete(b.attention("encoder")[0, 1], 1, 0), 1, 1)
     assert_allclose(picture.values, shared - a.attention("encoder")[0, 1])
@@ -148,7 +148,7 @@ def test_a_place_that_does_not_exist(options, cause):
 
 def test_a_difference_names_the_head_and_both_models():
     a, selection = make_trace("x y"), Selection(layer=0, head=1)
-    sides = [ShownStack.of(trace, selection) for trace in (a, replace(a, model="other"))]
+    sides = [StackView.of(trace, selection) for trace in (a, replace(a, model="other"))]
     subtitle = str(difference(*sides, *(side.matrix(selection) for side in sides)).subtitle)
     assert all(part in subtitle for part in ("Layer 0, head 1", "toy", "other"))
 
@@ -195,7 +195,7 @@ def test_a_saved_figure_names_a_model_that_its_subtitle_leaves_out():
 
 def test_a_part_keeps_its_labels_and_mark_with_their_values():
     whole = matrix(make_trace("a b c d", causal=True), query=2, key=0)
-    part = whole.cut(Part(row=1, column=2, rows=2, columns=9))
+    part = whole.cut(Region(row=1, column=2, rows=2, columns=9))
     assert (part.rows.labels, part.columns.labels) == (["b", "c"], ["c", "d"])
     assert (part.row, part.column) == (1, None)
     assert_array_equal(part.levels(), whole.levels()[1:3, 2:])

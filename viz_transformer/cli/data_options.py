@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from viz_transformer.strings import Message
 
 if TYPE_CHECKING:
-    from viz_transformer.training.files import Found
+    from viz_transformer.data.files import ParsedFile
 
 TASKS = ("translation", "classification", "tagging", "language_model")
 
@@ -34,11 +34,13 @@ def add_data_options(parser: argparse.ArgumentParser, required: bool = True) -> 
     group.add_argument("--sheet", help="of a workbook; default: the fullest")
 
 
-def read_data(arguments: argparse.Namespace, files: list[Path] | None = None) -> "Found":
+def read_data(arguments: argparse.Namespace, files: list[Path] | None = None) -> "ParsedFile":
     """Reads `--data`, or other files in the same way, and says what was chosen and left out."""
-    from viz_transformer.training.files import Choices, read_examples
+    from viz_transformer.data.files import ReadOptions, read_examples
 
-    choices = Choices(**{field.name: getattr(arguments, field.name) for field in fields(Choices)})
+    choices = ReadOptions(
+        **{field.name: getattr(arguments, field.name) for field in fields(ReadOptions)}
+    )
     found = read_examples(files or arguments.data, choices)
     if found.text_column is not None and found.answer_column is not None:
         text, answer = found.columns[found.text_column], found.columns[found.answer_column]

@@ -11,7 +11,7 @@ from viz_transformer.strings import Message
 
 if TYPE_CHECKING:
     from viz_transformer.models.base import Model
-    from viz_transformer.training.runs.orders import Material
+    from viz_transformer.training.runs.orders import Dataset
     from viz_transformer.training.runs.records import Method
 
 
@@ -32,8 +32,13 @@ def shrink(method: "Method", arguments: Namespace) -> None:
 
     if arguments.name is not None:
         check_name(arguments.name)
-    given = {field.name: getattr(arguments, field.name, None) for field in fields(orders.Options)}
-    asked = read_settings(orders.Options, {k: v for k, v in given.items() if v is not None})
+    given = {
+        field.name: getattr(arguments, field.name, None)
+        for field in fields(orders.CompressionOptions)
+    }
+    asked = read_settings(
+        orders.CompressionOptions, {k: v for k, v in given.items() if v is not None}
+    )
     model = load(arguments.model, device="cpu")
     orders.check_model(method, model)
     material = chosen_material(method, model, arguments)
@@ -47,10 +52,10 @@ def shrink(method: "Method", arguments: Namespace) -> None:
         follow(run)
 
 
-def chosen_material(method: "Method", model: "Model", arguments: Namespace) -> "Material":
-    from viz_transformer.training.builtin import TASKS
+def chosen_material(method: "Method", model: "Model", arguments: Namespace) -> "Dataset":
+    from viz_transformer.data.builtin import TASKS
     from viz_transformer.training.runs.folder import find_run
-    from viz_transformer.training.runs.orders import Material
+    from viz_transformer.training.runs.orders import Dataset
     from viz_transformer.training.shrinking import sets
 
     if arguments.set and (arguments.data or arguments.set not in TASKS):
@@ -60,7 +65,7 @@ def chosen_material(method: "Method", model: "Model", arguments: Namespace) -> "
     if arguments.data:
         arguments.task = arguments.task or sets.file_task(model)
         found = read_data(arguments)
-        material = Material.of_files(found, " + ".join(file.name for file in arguments.data))
+        material = Dataset.of_files(found, " + ".join(file.name for file in arguments.data))
         return sets.from_file(material, found, method)
     run = None
     with suppress(InputError):

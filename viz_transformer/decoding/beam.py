@@ -2,19 +2,19 @@
 
 from collections.abc import Sequence
 
-from viz_transformer.decoding.greedy import Greedy
-from viz_transformer.decoding.rules import Rules
-from viz_transformer.decoding.search import Candidate, Fate, Forecast, Search
+from viz_transformer.decoding.greedy import GreedySearch
+from viz_transformer.decoding.rules import GenerationRules
+from viz_transformer.decoding.search import Candidate, Fate, Search, StepScores
 
 
-class Beam(Search):
-    def __init__(self, rules: Rules, width: int) -> None:
+class BeamSearch(Search):
+    def __init__(self, rules: GenerationRules, width: int) -> None:
         super().__init__(rules)
         self.width = width
         # With width 4 and one end token, 4 of the best 8 may end, and 4 are still left to keep.
         self.breadth = width * max(2, 1 + len(rules.ends))
 
-    def weigh(self, forecasts: Sequence[Forecast]) -> list[Candidate]:
+    def weigh(self, forecasts: Sequence[StepScores]) -> list[Candidate]:
         continuations = [
             (parent.log_prob + log_p, parent, token, log_p)
             for parent, forecast in zip(self.open, forecasts, strict=True)
@@ -33,7 +33,7 @@ class Beam(Search):
             candidates.append(parent.then(token, log_p, fate))
         return candidates
 
-    def step(self, forecasts: Sequence[Forecast]) -> None:
+    def step(self, forecasts: Sequence[StepScores]) -> None:
         super().step(forecasts)
         del self.finished[self.width :]
         if self.open and len(self.finished) == self.width and not self.may_improve():
@@ -57,6 +57,6 @@ class Beam(Search):
         return super().best()[: self.width]
 
 
-def beam_search(rules: Rules, width: int) -> Search:
+def beam_search(rules: GenerationRules, width: int) -> Search:
     """A beam of one is greedy search."""
-    return Beam(rules, width) if width > 1 else Greedy(rules)
+    return BeamSearch(rules, width) if width > 1 else GreedySearch(rules)

@@ -133,7 +133,7 @@ def differences(output: Hypothesis, other: Hypothesis) -> list[bool]:
     return marks
 
 
-class Quality(NamedTuple):
+class ReferenceScores(NamedTuple):
     chrf: float
     bleu: float
 
@@ -145,9 +145,9 @@ def bleu_tokenizer(references: str) -> str:
     return "zh" if 5 * len(HAN.findall(references)) >= len(references) else "13a"
 
 
-def quality(text: str, reference: str) -> Quality:
+def quality(text: str, reference: str) -> ReferenceScores:
     """Sentence-level chrF and BLEU, 0 to 100."""
     import sacrebleu  # a tenth of a second that only those with a reference should wait for
 
     bleu = sacrebleu.sentence_bleu(text, [reference], tokenize=bleu_tokenizer(reference))
-    return Quality(sacrebleu.sentence_chrf(text, [reference]).score, bleu.score)
+    return ReferenceScores(sacrebleu.sentence_chrf(text, [reference]).score, bleu.score)

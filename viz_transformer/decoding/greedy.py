@@ -2,18 +2,18 @@
 
 from collections.abc import Sequence
 
-from viz_transformer.decoding.search import Candidate, Fate, Forecast, Search
+from viz_transformer.decoding.search import Candidate, Fate, Search, StepScores
 
 
-class Greedy(Search):
+class GreedySearch(Search):
     breadth = 3  # the choice, and two losers for the record
 
-    def choose(self, forecast: Forecast) -> int:
+    def choose(self, forecast: StepScores) -> int:
         if self.rules.scales_scores:  # generate() penalises logits here, but log p in beam search
             return int(forecast.logits.argmax())
         return forecast.likeliest[0][0]
 
-    def weigh(self, forecasts: Sequence[Forecast]) -> list[Candidate]:
+    def weigh(self, forecasts: Sequence[StepScores]) -> list[Candidate]:
         (parent,), (forecast,) = self.open, forecasts
         chosen = self.choose(forecast)
         considered = dict(forecast.likeliest[: self.breadth])

@@ -7,12 +7,12 @@ import torch
 from torch import Tensor
 
 from viz_transformer.decoding.rules import Ids
-from viz_transformer.decoding.search import Forecast, Search
-from viz_transformer.decoding.step import Stepper
+from viz_transformer.decoding.search import Search, StepScores
+from viz_transformer.decoding.stepper import Stepper
 from viz_transformer.errors import InputError
 
 
-class Loop:
+class DecodingLoop:
     """`searches[i]` all write for the stepper's text i, under the same rules.
 
     Searches that hold the same candidate share its decoder row. Greedy's path usually lies inside
@@ -57,7 +57,7 @@ class Loop:
         self.rows_computed += len(wanted)
         return logits
 
-    def forecast(self, written: list[list[Ids]], logits: Tensor) -> list[Forecast]:
+    def forecast(self, written: list[list[Ids]], logits: Tensor) -> list[StepScores]:
         log_ps = logits.log_softmax(-1)
         if log_ps[:, 0].isnan().any():
             raise InputError("decoding.not_numbers", "model")
@@ -72,4 +72,4 @@ class Loop:
             [(token, log_p) for token, log_p in zip(*row, strict=True) if log_p > -math.inf]
             for row in zip(tokens.tolist(), values.tolist(), strict=True)
         ]
-        return list(map(Forecast, likeliest, log_ps, logits))
+        return list(map(StepScores, likeliest, log_ps, logits))

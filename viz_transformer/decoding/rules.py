@@ -14,7 +14,7 @@ Ids = tuple[int, ...]
 
 
 @dataclass(frozen=True)
-class Rules:
+class GenerationRules:
     context: Ids  # what the decoder reads before it writes: <s>, or a language model's prompt
     ends: frozenset[int]
     limit: int  # the most tokens to write, prefix and end token included

@@ -7,22 +7,22 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from viz_transformer.decoding.greedy import Greedy
-from viz_transformer.decoding.rules import Rules
-from viz_transformer.decoding.search import Forecast
+from viz_transformer.decoding.greedy import GreedySearch
+from viz_transformer.decoding.rules import GenerationRules
+from viz_transformer.decoding.search import StepScores
 
 ODDS_RECORDED = 10
 
 
 @dataclass(frozen=True)
-class Sampling:
+class SamplingConfig:
     temperature: float = 1.0
     top_k: int = 0  # 0 keeps every token
     top_p: float = 1.0
     seed: int = 0
 
 
-class Odds(NamedTuple):
+class TokenProbability(NamedTuple):
     token: int
     before: float  # the model's probability
     tempered: float  # after the temperature
@@ -31,7 +31,7 @@ class Odds(NamedTuple):
 
 class Draw(NamedTuple):
     token: int
-    odds: tuple[Odds, ...]  # of the likeliest tokens, and of the drawn one
+    odds: tuple[TokenProbability, ...]  # of the likeliest tokens, and of the drawn one
     survivors: int  # how many tokens the cut left
 
 
@@ -51,17 +51,17 @@ def top_p(logits: Tensor, p: float) -> Tensor:
     return logits.index_fill(0, order[:-1][tail[:-1]], -math.inf)
 
 
-class Sampler(Greedy):
+class Sampler(GreedySearch):
     """Follows one path, as greedy search does, but chooses by chance."""
 
-    def __init__(self, rules: Rules, sampling: Sampling) -> None:
+    def __init__(self, rules: GenerationRules, sampling: SamplingConfig) -> None:
         super().__init__(rules)
         self.sampling = sampling
         # Its own generator, on the CPU: other users' draws and the device change nothing.
         self.chance = torch.Generator().manual_seed(sampling.seed)
         self.draws: list[Draw] = []
 
-    def choose(self, forecast: Forecast) -> int:
+    def choose(self, forecast: StepScores) -> int:
         logits = forecast.logits.cpu()
         tempered = logits / self.sampling.temperature
         after = top_p(top_k(tempered, self.sampling.top_k), self.sampling.top_p).softmax(-1)
@@ -70,6 +70,6 @@ class Sampler(Greedy):
         likeliest = logits.topk(min(ODDS_RECORDED, int(logits.isfinite().sum()))).indices.tolist()
         shown = list(dict.fromkeys([*likeliest, token]))
         stages = (logits.softmax(-1), tempered.softmax(-1), after)
-        odds = tuple(map(Odds, shown, *(stage[shown].tolist() for stage in stages)))
+        odds = tuple(map(TokenProbability, shown, *(stage[shown].tolist() for stage in stages)))
         self.draws.append(Draw(token, odds, int(after.count_nonzero())))
         return token

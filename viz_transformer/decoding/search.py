@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from torch import Tensor
 
-from viz_transformer.decoding.rules import Ids, Rules
+from viz_transformer.decoding.rules import GenerationRules, Ids
 
 Fate = Literal["kept", "pruned", "finished"]
 
@@ -35,18 +35,18 @@ class Candidate:
         return self.log_prob / max(len(self.ids), 1) ** length_penalty
 
 
-class Forecast(NamedTuple):
+class StepScores(NamedTuple):
     """What the model expects after one candidate. Banned tokens are −∞, or left out."""
 
     likeliest: list[tuple[int, float]]  # (token, log p), best first
     log_ps: Tensor  # (vocab)
-    logits: Tensor  # (vocab): the same but for a constant, unless `Rules.scales_scores`
+    logits: Tensor  # (vocab): the same but for a constant, unless `GenerationRules.scales_scores`
 
 
 class Search(ABC):
     breadth: int  # how many of the likeliest tokens it considers after each candidate
 
-    def __init__(self, rules: Rules) -> None:
+    def __init__(self, rules: GenerationRules) -> None:
         self.rules = rules
         self.open = [Candidate()]  # those that the model is asked to continue; none when done
         self.finished: list[Candidate] = []  # best first
@@ -54,10 +54,10 @@ class Search(ABC):
         self.rows = 0  # the work: one decoder row for each open candidate in each step
 
     @abstractmethod
-    def weigh(self, forecasts: Sequence[Forecast]) -> list[Candidate]:
+    def weigh(self, forecasts: Sequence[StepScores]) -> list[Candidate]:
         """Continue the open candidates, one forecast each, and decide each continuation's fate."""
 
-    def step(self, forecasts: Sequence[Forecast]) -> None:
+    def step(self, forecasts: Sequence[StepScores]) -> None:
         self.rows += len(forecasts)
         if any(forecast.likeliest for forecast in forecasts):
             self.steps.append(self.weigh(forecasts))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields
 from numbers import Integral, Real
 from typing import Any, Self
 
-from viz_transformer.decoding.sampling import Sampling
+from viz_transformer.decoding.sampling import SamplingConfig
 from viz_transformer.errors import InputError
 from viz_transformer.settings import check_names
 from viz_transformer.strings import Message
@@ -58,7 +58,7 @@ class Settings:
         return cls(beams, **others)
 
     @property
-    def sampling(self) -> Sampling | None:
-        values = {field.name: getattr(self, field.name) for field in fields(Sampling)}
+    def sampling(self) -> SamplingConfig | None:
+        values = {field.name: getattr(self, field.name) for field in fields(SamplingConfig)}
         given = {name: value for name, value in values.items() if value is not None}
-        return Sampling(**given) if given else None
+        return SamplingConfig(**given) if given else None

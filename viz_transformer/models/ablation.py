@@ -9,7 +9,7 @@ from viz_transformer.errors import InputError
 from viz_transformer.models.base import Model, Replay
 from viz_transformer.models.recorder import Recorder
 from viz_transformer.models.tasks import UNUSED
-from viz_transformer.nn import Point, observing
+from viz_transformer.nn import HookName, observing
 from viz_transformer.trace import Trace
 
 BATCH_TOKENS = 1024  # more would be no faster, and progress would be reported less often
@@ -63,7 +63,7 @@ def scores_without(scores: Replay, stack: str, layer: int, heads: Sequence[int])
     copies = len(heads)
     rows = range(copies) if copies > 1 else slice(None)  # CLIP's one input has a row a caption
 
-    def switch_off(point: Point, tensor: Tensor) -> Tensor:
+    def switch_off(point: HookName, tensor: Tensor) -> Tensor:
         if point == (stack, layer, "heads"):
             tensor = tensor.clone()
             tensor[rows, heads] = 0
@@ -71,11 +71,11 @@ def scores_without(scores: Replay, stack: str, layer: int, heads: Sequence[int])
 
     # The layers below are the same in every row, so one row runs through them and is then copied.
     side = "decoder" if stack == "cross" else stack
-    forks = {Point(side, layer - 1, "output") if layer else Point(side, None, "input")}
+    forks = {HookName(side, layer - 1, "output") if layer else HookName(side, None, "input")}
     if stack == "encoder":
-        forks.add(Point("decoder", None, "input"))
+        forks.add(HookName("decoder", None, "input"))
 
-    def fork(point: Point, tensor: Tensor) -> Tensor:
+    def fork(point: HookName, tensor: Tensor) -> Tensor:
         return tensor.repeat(copies, 1, 1) if point in forks else tensor
 
     try:

@@ -10,13 +10,13 @@ import torch
 from torch import Tensor
 
 from viz_transformer.decoding.result import Decoding
-from viz_transformer.decoding.step import padded
+from viz_transformer.decoding.stepper import padded
 from viz_transformer.errors import InputError
 from viz_transformer.models.limits import Limits
 from viz_transformer.models.notes import reading_notes
 from viz_transformer.models.recorder import Recorder
-from viz_transformer.nn import Observer, observing
-from viz_transformer.nn.observe import is_observed
+from viz_transformer.nn import Hook, observing
+from viz_transformer.nn.hooks import is_observed
 from viz_transformer.strings import Message
 from viz_transformer.trace import Answer, Photo, Sound, Stack, Token, Trace
 
@@ -28,7 +28,7 @@ Replay = Callable[[int, Collection[str]], Tensor]
 
 
 @dataclass(frozen=True)
-class Given:
+class ModelInputs:
     text: str = ""
     pair: str | None = None
     target: str | Sequence[int] | None = None
@@ -37,7 +37,7 @@ class Given:
 
 
 @dataclass(frozen=True)
-class Run:
+class ModelOutputs:
     stacks: dict[str, Stack]
     answer: Answer | None
     notes: tuple[Message, ...] = ()
@@ -71,7 +71,7 @@ class Model(Limits, ABC):
     @abstractmethod
     def run(
         self, tokens: list[Token], target: str | Sequence[int] | None, recorder: Recorder
-    ) -> Run:
+    ) -> ModelOutputs:
         """Answer, calling `recorded_logits` exactly once."""
 
     @abstractmethod
@@ -101,7 +101,7 @@ class Model(Limits, ABC):
         target: str | Sequence[int] | None = None,
         ablate: Iterable[tuple[str, int, int]] = (),
         capture: bool | Collection[str] = False,
-        observers: Sequence[Observer] = (),
+        observers: Sequence[Hook] = (),
     ) -> Trace:
         """Run the model on a text, an image or a clip of audio, and record every head.
 
@@ -111,7 +111,7 @@ class Model(Limits, ABC):
         """
         if isinstance(target, Tensor | np.ndarray):
             target = target.tolist()
-        given = Given(text, pair or None, target, image, audio)
+        given = ModelInputs(text, pair or None, target, image, audio)
         self.check_inputs(text, image, audio)
         if pair and not self.info.takes_pair:
             raise InputError("errors.no_pair", "pair", model=self.info.name)
@@ -138,7 +138,7 @@ class Model(Limits, ABC):
             self.info.removed,
         )
 
-    def perceive(self, given: Given, recorder: Recorder) -> Run:
+    def perceive(self, given: ModelInputs, recorder: Recorder) -> ModelOutputs:
         """Read the input and answer. A model of photos or sound has its own way."""
         tokens = self.read(given.text, given.pair)
         self.check_memory(recorder, len(tokens), 1)  # a translator has not written anything yet

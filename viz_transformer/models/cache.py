@@ -14,7 +14,7 @@ Fingerprint = frozenset[tuple[str, int, int]]  # each file's name, size and time
 
 
 @dataclass
-class Slot:
+class CacheEntry:
     fingerprint: Fingerprint
     model: Future[Model] = field(default_factory=Future)
     nbytes: int = 0  # known once it is loaded
@@ -26,13 +26,13 @@ class ModelCache:
     def __init__(self, max_bytes: int | None = None, device: str = "auto") -> None:
         self.max_bytes = model_memory() if max_bytes is None else max_bytes
         self.device = device
-        self.slots: OrderedDict[Path, Slot] = OrderedDict()  # least recently used first
+        self.slots: OrderedDict[Path, CacheEntry] = OrderedDict()  # least recently used first
         self.lock = threading.Lock()
 
     def get(self, name: str | Path) -> Model:
         """Downloads like `load`: to ask the user first, see `needs_download`."""
         folder = download(name).resolve()  # so gpt2 and openai-community/gpt2 share a slot
-        mine = Slot(fingerprint(folder))
+        mine = CacheEntry(fingerprint(folder))
         with self.lock:
             slot = self.slots.get(folder)
             if slot is None or slot.fingerprint != mine.fingerprint:
@@ -42,7 +42,7 @@ class ModelCache:
             self.fill(folder, slot, name)
         return slot.model.result()
 
-    def fill(self, folder: Path, slot: Slot, name: str | Path) -> None:
+    def fill(self, folder: Path, slot: CacheEntry, name: str | Path) -> None:
         try:
             model = load(name, device=self.device)
         except BaseException as error:  # those who wait must hear of it, and the next may try again

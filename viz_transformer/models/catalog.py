@@ -6,7 +6,7 @@ from functools import cache, cached_property
 from pathlib import PureWindowsPath
 from typing import TYPE_CHECKING
 
-from viz_transformer.models.examples import PHOTOS, REPEATED, TASK_EXAMPLES, Example, example
+from viz_transformer.models.examples import PHOTOS, REPEATED, TASK_EXAMPLES, ExampleInput, example
 from viz_transformer.paths import checkpoints_folder
 from viz_transformer.strings import Message
 
@@ -16,11 +16,11 @@ if TYPE_CHECKING:  # trace.py imports numpy
 
 
 @dataclass(frozen=True)
-class Entry:
+class CatalogEntry:
     name: str
     description: Message
     download_bytes: int  # 0 for a shipped model
-    examples: tuple[Example, ...]
+    examples: tuple[ExampleInput, ...]
     inputs: tuple[str, ...] = ("text",)  # as in Info, but known before a download
     task: "Task | None" = None  # likewise; None for a model that the catalog does not list
     scripts: "tuple[Script, ...]" = ("latin",)  # those of the text that it was trained to read
@@ -33,7 +33,7 @@ class Entry:
 
 
 SHIPPED = (
-    Entry(
+    CatalogEntry(
         "zh-en",
         Message("catalog.zh_en"),
         0,
@@ -48,7 +48,7 @@ SHIPPED = (
         scripts=("chinese",),
         larger="Helsinki-NLP/opus-mt-zh-en",
     ),
-    Entry(
+    CatalogEntry(
         "en-zh",
         Message("catalog.en_zh"),
         0,
@@ -61,7 +61,7 @@ SHIPPED = (
         task="translation",
         larger="Helsinki-NLP/opus-mt-en-zh",
     ),
-    Entry(
+    CatalogEntry(
         "intent-zh",
         Message("catalog.intent_zh"),
         0,
@@ -72,7 +72,7 @@ SHIPPED = (
         task="classification",
         scripts=("chinese",),
     ),
-    Entry(
+    CatalogEntry(
         "ner-zh",
         Message("catalog.ner_zh"),
         0,
@@ -80,7 +80,7 @@ SHIPPED = (
         task="tagging",
         scripts=("chinese",),
     ),
-    Entry(
+    CatalogEntry(
         "shakespeare",
         Message("catalog.shakespeare"),
         0,
@@ -93,14 +93,14 @@ SHIPPED = (
 )
 
 ON_THE_HUB = (
-    Entry(
+    CatalogEntry(
         "google-bert/bert-base-uncased",
         Message("catalog.bert"),
         441_000_000,
         TASK_EXAMPLES["fill_mask"],
         task="fill_mask",
     ),
-    Entry(
+    CatalogEntry(
         "google-bert/bert-base-chinese",
         Message("catalog.bert_chinese"),
         412_000_000,
@@ -112,7 +112,7 @@ ON_THE_HUB = (
         task="fill_mask",
         scripts=("chinese",),
     ),
-    Entry(
+    CatalogEntry(
         "google-bert/bert-base-multilingual-cased",
         Message("catalog.bert_multilingual"),
         717_000_000,
@@ -123,14 +123,14 @@ ON_THE_HUB = (
         task="fill_mask",
         scripts=("chinese", "latin", "other"),
     ),
-    Entry(
+    CatalogEntry(
         "openai-community/gpt2",
         Message("catalog.gpt2"),
         549_000_000,
         (*TASK_EXAMPLES["language_model"], example("catalog.bytes", "我喜欢猫 🐈")),
         task="language_model",
     ),
-    Entry(
+    CatalogEntry(
         "google-t5/t5-small",
         Message("catalog.t5"),
         244_000_000,
@@ -140,35 +140,35 @@ ON_THE_HUB = (
         ),
         task="translation",
     ),
-    Entry(
+    CatalogEntry(
         "HuggingFaceTB/SmolLM2-135M-Instruct",
         Message("catalog.smollm2"),
         271_000_000,
         (example("catalog.question", "What is the capital of France?"), REPEATED),
         task="language_model",
     ),
-    Entry(
+    CatalogEntry(
         "distilbert/distilbert-base-uncased-finetuned-sst-2-english",
         Message("catalog.sentiment"),
         268_000_000,
         TASK_EXAMPLES["classification"],
         task="classification",
     ),
-    Entry(
+    CatalogEntry(
         "dslim/bert-base-NER",
         Message("catalog.ner"),
         434_000_000,
         TASK_EXAMPLES["tagging"],
         task="tagging",
     ),
-    Entry(
+    CatalogEntry(
         "distilbert/distilbert-base-cased-distilled-squad",
         Message("catalog.squad"),
         261_000_000,
         TASK_EXAMPLES["question_answering"],
         task="question_answering",
     ),
-    Entry(
+    CatalogEntry(
         "Helsinki-NLP/opus-mt-zh-en",
         Message("catalog.opus"),
         315_000_000,
@@ -176,14 +176,14 @@ ON_THE_HUB = (
         task="translation",
         scripts=("chinese",),
     ),
-    Entry(
+    CatalogEntry(
         "Helsinki-NLP/opus-mt-en-zh",
         Message("catalog.opus_en_zh"),
         315_000_000,
         SHIPPED[1].examples,
         task="translation",
     ),
-    Entry(
+    CatalogEntry(
         "google/vit-base-patch16-224",
         Message("catalog.vit"),
         346_000_000,
@@ -191,7 +191,7 @@ ON_THE_HUB = (
         ("image",),
         task="classification",
     ),
-    Entry(
+    CatalogEntry(
         "facebook/dinov2-small",
         Message("catalog.dinov2"),
         88_000_000,
@@ -199,7 +199,7 @@ ON_THE_HUB = (
         ("image",),
         task="encoding",
     ),
-    Entry(
+    CatalogEntry(
         "facebook/detr-resnet-50",
         Message("catalog.detr"),
         167_000_000,
@@ -207,7 +207,7 @@ ON_THE_HUB = (
         ("image",),
         task="detection",
     ),
-    Entry(
+    CatalogEntry(
         "openai/clip-vit-base-patch32",
         Message("catalog.clip"),
         607_000_000,
@@ -215,7 +215,7 @@ ON_THE_HUB = (
         ("image", "text"),
         task="matching",
     ),
-    Entry(
+    CatalogEntry(
         "openai/whisper-tiny",
         Message("catalog.whisper"),
         154_000_000,
@@ -231,17 +231,17 @@ def shipped_names() -> list[str]:
     return sorted(path.parent.name for path in checkpoints_folder().glob("*/config.json"))
 
 
-def entries() -> tuple[Entry, ...]:
+def entries() -> tuple[CatalogEntry, ...]:
     present = shipped_names()
     return (*(entry for entry in SHIPPED if entry.name in present), *ON_THE_HUB)
 
 
-def find(name: str) -> Entry | None:
+def find(name: str) -> CatalogEntry | None:
     """By its full name, or by its name without the owner."""
     return next((e for e in entries() if name in (e.name, e.short_name)), None)
 
 
-def model_for(script: "Script", task: str | None) -> Entry:
+def model_for(script: "Script", task: str | None) -> CatalogEntry:
     """The first that reads the script: one for the same task, if there is any."""
     readers = [e for e in (*SHIPPED, *ON_THE_HUB) if e.inputs == ("text",) and script in e.scripts]
     return next((entry for entry in readers if entry.task == task), readers[0])
@@ -253,7 +253,7 @@ def default_model(text: bool, image: bool, audio: bool) -> str:
     return next(entry.name for entry in (*SHIPPED, *ON_THE_HUB) if entry.inputs == inputs)
 
 
-def examples_for(name: str, task: str, inputs: Collection[str] = ()) -> tuple[Example, ...]:
+def examples_for(name: str, task: str, inputs: Collection[str] = ()) -> tuple[ExampleInput, ...]:
     if entry := find(name):
         return entry.examples
     shares_task_with_text = "image" in inputs and task in ("classification", "encoding")

@@ -6,19 +6,19 @@ from viz_transformer.strings import Message
 
 
 @dataclass(frozen=True)
-class Example:
+class ExampleInput:
     label: Message
     text: str
     pair: str | None = None
-    sample: str = ""  # a photo or a clip by its file name; ui/media.py finds it
+    sample: str = ""  # a photo or a clip by its file name; ui/server/media.py finds it
 
 
-def example(key: str, text: str, pair: str | None = None) -> Example:
-    return Example(Message(key), text, pair)
+def example(key: str, text: str, pair: str | None = None) -> ExampleInput:
+    return ExampleInput(Message(key), text, pair)
 
 
-def sample(key: str, file: str, text: str = "") -> Example:
-    return Example(Message(key), text, sample=file)
+def sample(key: str, file: str, text: str = "") -> ExampleInput:
+    return ExampleInput(Message(key), text, sample=file)
 
 
 # No word helps to guess the next, so only a head that finds the first round can predict the second.
@@ -32,7 +32,7 @@ PRONOUN = example("catalog.pronoun", TIRED)
 PAIR = example("catalog.pair", "The cat sat on the mat.", "The cat lay on the rug.")
 
 # For any model of the task that the catalog does not list.
-TASK_EXAMPLES: dict[str, tuple[Example, ...]] = {
+TASK_EXAMPLES: dict[str, tuple[ExampleInput, ...]] = {
     "translation": (example("catalog.sentence", "The house is wonderful."), PRONOUN),
     "language_model": (
         example(

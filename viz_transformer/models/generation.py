@@ -8,16 +8,16 @@ from itertools import groupby
 from typing import Any
 
 from viz_transformer.decoding.beam import beam_search
-from viz_transformer.decoding.contest import Contest
-from viz_transformer.decoding.loop import Loop
+from viz_transformer.decoding.loop import DecodingLoop
 from viz_transformer.decoding.result import Decoding
-from viz_transformer.decoding.rules import Ids, Rules
+from viz_transformer.decoding.rules import GenerationRules, Ids
 from viz_transformer.decoding.sampling import Sampler
 from viz_transformer.decoding.search import Search
+from viz_transformer.decoding.session import DecodingSession
 from viz_transformer.decoding.settings import LONGEST_OUTPUT, Settings
-from viz_transformer.decoding.step import Stepper
+from viz_transformer.decoding.stepper import Stepper
 from viz_transformer.errors import InputError
-from viz_transformer.models.base import Model, Run
+from viz_transformer.models.base import Model, ModelOutputs
 from viz_transformer.models.limits import read_each, text_list
 from viz_transformer.models.notes import wrong_script
 from viz_transformer.models.recorder import Recorder
@@ -31,7 +31,7 @@ BATCH_ROWS = 256
 BATCH_TOKENS = 16_384  # over all rows, read and written: this bounds the key/value cache
 
 
-def chosen_search(rules: Rules, settings: Settings) -> Search:
+def chosen_search(rules: GenerationRules, settings: Settings) -> Search:
     sampling = settings.sampling
     return Sampler(rules, sampling) if sampling else beam_search(rules, settings.beams)
 
@@ -55,7 +55,7 @@ class Generator(Model):
     def stepper(self, inputs: Sequence[Ids]) -> Stepper: ...
 
     @abstractmethod
-    def own_rules(self, ids: Ids, limit: int) -> Rules:
+    def own_rules(self, ids: Ids, limit: int) -> GenerationRules:
         """How this model writes for the input `ids`, when the user sets nothing else."""
 
     @property
@@ -74,7 +74,7 @@ class Generator(Model):
         contest.loop.finish()
         return contest.result()
 
-    def begin_decoding(self, text: str, settings: Settings, audio: Any = None) -> Contest:
+    def begin_decoding(self, text: str, settings: Settings, audio: Any = None) -> DecodingSession:
         """`decode`, for a caller who wants to watch or stop it."""
         self.check_inputs(text, audio=audio)
         prompt = self.prompt(text)
@@ -86,11 +86,11 @@ class Generator(Model):
             rules = replace(rules, notes=(note, *rules.notes))
         if wrong := wrong_script(self.info, text, tokens):
             rules = replace(rules, notes=(wrong.note, *rules.notes))
-        return Contest(self, prompt, settings, rules, self.stepper([ids]))
+        return DecodingSession(self, prompt, settings, rules, self.stepper([ids]))
 
     def run(
         self, tokens: list[Token], target: str | Sequence[int] | None, recorder: Recorder
-    ) -> Run:
+    ) -> ModelOutputs:
         given = self.given_tokens(target) if target else []
         if self.info.task == "language_model":
             return next_token_run(self, recorder, tokens + given)
@@ -112,7 +112,9 @@ class Generator(Model):
         sizes = [len(ids) + each.rules.limit for ids, each in zip(inputs, searches, strict=True)]
         written: list[Ids] = [()] * len(inputs)
         for batch in self.batches(inputs, sizes, settings.beams):
-            Loop(self.stepper([inputs[i] for i in batch]), [[searches[i]] for i in batch]).finish()
+            DecodingLoop(
+                self.stepper([inputs[i] for i in batch]), [[searches[i]] for i in batch]
+            ).finish()
             for i in batch:
                 written[i] = searches[i].best()[0].ids
                 searches[i].steps.clear()  # nobody reads the record, and a corpus's is large
@@ -140,7 +142,7 @@ class Generator(Model):
                 yield waiting[:count]
                 del waiting[:count]
 
-    def rules(self, ids: Ids, settings: Settings) -> Rules:
+    def rules(self, ids: Ids, settings: Settings) -> GenerationRules:
         translates = self.info.task != "language_model"
         prefix = self.forced_ids(settings.prefix, () if translates else ids)
         room = self.info.max_length - (0 if translates else len(ids))

@@ -10,7 +10,7 @@ from viz_transformer.trace import Head, Task
 
 
 @dataclass(frozen=True)
-class Info:
+class ModelInfo:
     name: str
     task: Task
     stacks: Mapping[str, tuple[int, int]]  # stack → (layers, heads)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
 from viz_transformer.errors import InputError
-from viz_transformer.models.info import Info, Intermediates
+from viz_transformer.models.info import Intermediates, ModelInfo
 from viz_transformer.models.recorder import Recorder
 from viz_transformer.strings import Message
 
@@ -51,7 +51,7 @@ def read_each(read: Callable[..., Read], texts: Sequence[Any], *more: Sequence[A
 class Limits:
     """The checks of `base.Model`."""
 
-    info: Info
+    info: ModelInfo
     intermediates: Intermediates
     max_trace_bytes = MAX_TRACE_BYTES
 

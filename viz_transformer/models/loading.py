@@ -14,9 +14,14 @@ from viz_transformer.errors import InputError
 from viz_transformer.models.archives import unpacked
 from viz_transformer.models.base import Model
 from viz_transformer.models.catalog import entries, shipped_names
-from viz_transformer.models.checkpoint import FORMAT, read_checkpoint, read_description, reading
 from viz_transformer.models.devices import pick_device
-from viz_transformer.models.own import own_model
+from viz_transformer.models.native import own_model
+from viz_transformer.models.native.checkpoint import (
+    FORMAT,
+    read_checkpoint,
+    read_description,
+    reading,
+)
 from viz_transformer.paths import checkpoints_folder, home_folder
 
 __all__ = ["download", "load", "local_folder", "needs_download", "shipped_names", "wrap"]
@@ -54,11 +59,11 @@ def load(
     folder = local_folder(name) or download(name)
     shown = shown_name(name, folder)
     if not is_ours(shown, folder):
-        from viz_transformer.models.hub.opening import open_folder
+        from viz_transformer.models.hf.loading import open_folder
 
         return open_folder(shown, folder, chosen)
     if "transformers" in read_description(folder):
-        from viz_transformer.models.hub.int8 import open_rounded
+        from viz_transformer.models.hf.int8 import open_rounded
 
         return open_rounded(shown, folder, chosen)
     checkpoint = read_checkpoint(folder)
@@ -68,9 +73,9 @@ def load(
 
 def wrap(network: Any, tokenizer: Any) -> Model:
     """A transformers model in memory. It keeps its device, its precision and its behaviour."""
-    from viz_transformer.models.hub import opening
+    from viz_transformer.models.hf import loading
 
-    return opening.wrap(network, tokenizer)
+    return loading.wrap(network, tokenizer)
 
 
 def needs_download(name: str | Path) -> bool:
@@ -85,7 +90,7 @@ def download(name: str | Path, progress: Callable[[int, int], None] | None = Non
     """The model's folder, fetched if need be. `progress` gets (bytes done, bytes in all)."""
     if folder := local_folder(name):
         return folder
-    from viz_transformer.models.hub.download import fetch
+    from viz_transformer.models.hf.download import fetch
 
     return fetch(hub_id(name), progress)
 
@@ -95,7 +100,7 @@ def local_folder(name: str | Path) -> Path | None:
     if folder := own_folder(name):
         return folder
     repository = hub_id(name)
-    from viz_transformer.models.hub.download import cached_folder
+    from viz_transformer.models.hf.download import cached_folder
 
     return cached_folder(repository)
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from viz_transformer.models import catalog
-from viz_transformer.models.info import Info
+from viz_transformer.models.info import ModelInfo
 from viz_transformer.models.scripts import Script, unknown_script, unreadable_script
 from viz_transformer.strings import Message
 from viz_transformer.trace import Stack, Token
@@ -20,7 +20,7 @@ class WrongScript(NamedTuple):
     script: Script
 
     @property
-    def better(self) -> catalog.Entry:
+    def better(self) -> catalog.CatalogEntry:
         return catalog.model_for(self.script, self.task)
 
     @property
@@ -34,7 +34,7 @@ class WrongScript(NamedTuple):
         return Message("notes.wrong_script", problem=self.problem, better=self.better.short_name)
 
 
-def wrong_script(info: Info, text: str, tokens: Sequence[Token]) -> WrongScript | None:
+def wrong_script(info: ModelInfo, text: str, tokens: Sequence[Token]) -> WrongScript | None:
     entry = catalog.find(info.name)
     known = entry.scripts if entry else info.scripts
     script = unreadable_script(text, tokens) if known is None else unknown_script(text, known)
@@ -42,7 +42,7 @@ def wrong_script(info: Info, text: str, tokens: Sequence[Token]) -> WrongScript 
 
 
 def reading_notes(
-    info: Info, text: str, tokens: Sequence[Token], stacks: Iterable[Stack] = ()
+    info: ModelInfo, text: str, tokens: Sequence[Token], stacks: Iterable[Stack] = ()
 ) -> list[Message]:
     notes = [wrong.note] if (wrong := wrong_script(info, text, tokens)) else []
     read = "".join(token.text for token in tokens).strip()

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from viz_transformer.errors import InputError
-from viz_transformer.nn import Point
+from viz_transformer.nn import HookName
 from viz_transformer.trace import Head, Stack, Token, check_head
 
 # A model may lack some: only T5 has a bias. The weights and the mask are kept in any case.
@@ -47,7 +47,7 @@ class Recorder:
         self.masks: dict[str, list[NDArray[np.bool_]]] = {}
         self.internals: dict[tuple[str, int | None, str], NDArray[Any]] = {}
 
-    def switch_off(self, point: Point, tensor: Tensor) -> Tensor:
+    def switch_off(self, point: HookName, tensor: Tensor) -> Tensor:
         """A head that is off still looks, but adds nothing to the layer's output."""
         if point.name != "heads":
             return tensor
@@ -68,7 +68,7 @@ class Recorder:
             self.weights[stack] = torch.from_numpy(array)
         return self.weights[stack]
 
-    def record(self, point: Point, tensor: Tensor) -> Tensor:
+    def record(self, point: HookName, tensor: Tensor) -> Tensor:
         stack, layer, name = point
         if name == "weights":
             self.room(stack, tensor.shape[1:])[layer].copy_(tensor[0])

@@ -8,10 +8,10 @@ import torch
 
 from viz_transformer.errors import InputError
 from viz_transformer.models.base import Model
-from viz_transformer.models.checkpoint import Checkpoint
+from viz_transformer.models.fast_linear import twin_of
 from viz_transformer.models.loading import load
-from viz_transformer.models.own.base import OwnModel
-from viz_transformer.models.products import twin_of
+from viz_transformer.models.native.base import OwnModel
+from viz_transformer.models.native.checkpoint import Checkpoint
 from viz_transformer.nn import int8
 from viz_transformer.nn.pruning import without_heads
 from viz_transformer.trace import check_head
@@ -44,7 +44,7 @@ def quantise(model: Model, folder: str | Path, activations: bool = False) -> Mod
         int8.round_weights(network, network.embedding, activations)
         replace(model.checkpoint, network=network).save(new_folder(folder))
     else:
-        from viz_transformer.models.hub.int8 import save_rounded
+        from viz_transformer.models.hf.int8 import save_rounded
 
         save_rounded(model, new_folder(folder), activations)
     return load(Path(folder), device=str(model.device))

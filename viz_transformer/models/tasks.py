@@ -7,8 +7,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from viz_transformer.decoding.contest import CHARACTER_BYTES
-from viz_transformer.models.base import PREDICT_BATCH, Model, Run
+from viz_transformer.decoding.session import CHARACTER_BYTES
+from viz_transformer.models.base import PREDICT_BATCH, Model, ModelOutputs
 from viz_transformer.models.entities import entities
 from viz_transformer.models.limits import read_each, text_list
 from viz_transformer.models.recorder import Recorder
@@ -43,14 +43,14 @@ def translation_run(
     predicted: Sequence[Token],
     target: str | Sequence[int] | None,
     finished: bool,
-) -> Run:
+) -> ModelOutputs:
     """Teacher forcing: one pass over the whole output, be it the model's own or the `target`."""
     model.check_length(len(predicted), "target")
     # The decoder reads <s> I like cats and predicts I like cats </s>: the same, one apart.
     written = [*model.tokens_of_ids([start]), *predicted[:-1]]
     logits = model.recorded_logits(recorder, tokens, written)
     answer, notes = written_answer(model, logits, predicted, target, finished)
-    return Run(recorded_stacks(recorder, tokens, written, predicted), answer, notes)
+    return ModelOutputs(recorded_stacks(recorder, tokens, written, predicted), answer, notes)
 
 
 def written_answer(
@@ -76,7 +76,7 @@ def written_answer(
     return answer, tuple(notes)
 
 
-def next_token_run(model: Model, recorder: Recorder, tokens: Sequence[Token]) -> Run:
+def next_token_run(model: Model, recorder: Recorder, tokens: Sequence[Token]) -> ModelOutputs:
     model.check_length(len(tokens), "target")
     ids, probabilities = most_likely(model.recorded_logits(recorder, tokens)[0].float().softmax(-1))
     # A candidate may be the last byte of a character that the text began.
@@ -84,7 +84,7 @@ def next_token_run(model: Model, recorder: Recorder, tokens: Sequence[Token]) ->
     labels = [model.tokens_of_ids([*context, candidate])[-1].label for candidate in ids]
     outcomes = tuple(map(Outcome, labels, probabilities))
     answer = Answer("language_model", labels[0], outcomes, choices=(ids[0],))
-    return Run(recorded_stacks(recorder, tokens), answer)
+    return ModelOutputs(recorded_stacks(recorder, tokens), answer)
 
 
 def most_likely(probabilities: Tensor) -> tuple[list[int], list[float]]:
@@ -110,9 +110,9 @@ class Labeller(Model):
 
     def run(
         self, tokens: list[Token], target: str | Sequence[int] | None, recorder: Recorder
-    ) -> Run:
+    ) -> ModelOutputs:
         answer = self.answer(tokens, self.recorded_logits(recorder, tokens))
-        return Run(recorded_stacks(recorder, tokens), answer)
+        return ModelOutputs(recorded_stacks(recorder, tokens), answer)
 
     def batch_size(self, longest: int) -> int:
         return max(1, min(PREDICT_BATCH, PREDICT_TOKENS // longest))

@@ -7,28 +7,28 @@ Then pruning and int8 make a trained network cheaper.
 
 from viz_transformer.nn.cache import KeyValueCache
 from viz_transformer.nn.config import PRESETS, Config
+from viz_transformer.nn.hooks import Hook, HookName, HookPoint, observing
 from viz_transformer.nn.models import (
-    Classifier,
     EncoderDecoder,
     LanguageModel,
     Network,
-    Tagger,
+    SequenceClassifier,
+    TokenClassifier,
     build,
 )
-from viz_transformer.nn.observe import Observer, Point, Tap, observing
 
 __all__ = [
     "PRESETS",
-    "Classifier",
     "Config",
     "EncoderDecoder",
+    "Hook",
+    "HookName",
+    "HookPoint",
     "KeyValueCache",
     "LanguageModel",
     "Network",
-    "Observer",
-    "Point",
-    "Tagger",
-    "Tap",
+    "SequenceClassifier",
+    "TokenClassifier",
     "build",
     "observing",
 ]

@@ -8,7 +8,7 @@ from torch.nn import functional
 
 from viz_transformer.nn.cache import KeyValueCache
 from viz_transformer.nn.config import Config
-from viz_transformer.nn.observe import Tap, is_observed
+from viz_transformer.nn.hooks import HookPoint, is_observed
 from viz_transformer.nn.positions import alibi_bias, rotate
 
 
@@ -19,7 +19,7 @@ def attention(
     mask: Tensor,  # broadcasts to (batch, head, query, key); True means "may attend"
     bias: Tensor | None = None,
     dropout: float = 0.0,
-    tap: Tap = Tap(),
+    tap: HookPoint = HookPoint(),
 ) -> Tensor:  # (batch, head, query, d_head)
     """Attention(Q, K, V) = softmax(Q Kᵀ / √d_k) V"""
     scores = tap("scores", q @ k.transpose(-2, -1))
@@ -50,7 +50,7 @@ class MultiHeadAttention(nn.Module):
     Each of `w_q`, `w_k` and `w_v` holds the matrices of all heads side by side.
     """
 
-    def __init__(self, config: Config, tap: Tap = Tap()) -> None:
+    def __init__(self, config: Config, tap: HookPoint = HookPoint()) -> None:
         super().__init__()
         self.heads = config.kept_heads(tap.stack, tap.layer)  # 0, 1, … h − 1, unless pruned
         self.config, self.tap = config, tap.over(self.heads, config.heads)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection
 import torch
 from torch import Tensor
 
-from viz_transformer.nn.observe import Tap
+from viz_transformer.nn.hooks import HookPoint
 
 KeysAndValues = tuple[Tensor, Tensor]  # each (batch, head, key, d_head)
 
@@ -15,9 +15,9 @@ class KeyValueCache:
 
     def __init__(self) -> None:
         self.length = 0  # tokens read so far; the stack advances it after its last layer
-        self.entries: dict[Tap, KeysAndValues] = {}
+        self.entries: dict[HookPoint, KeysAndValues] = {}
 
-    def extend(self, place: Tap, k: Tensor, v: Tensor) -> KeysAndValues:
+    def extend(self, place: HookPoint, k: Tensor, v: Tensor) -> KeysAndValues:
         """Self-attention: append the new tokens' keys and values, and return all of them."""
         if place in self.entries:
             past_k, past_v = self.entries[place]
@@ -25,7 +25,7 @@ class KeyValueCache:
         self.entries[place] = k, v
         return k, v
 
-    def once(self, place: Tap, compute: Callable[[], KeysAndValues]) -> KeysAndValues:
+    def once(self, place: HookPoint, compute: Callable[[], KeysAndValues]) -> KeysAndValues:
         """Cross-attention: the source does not grow, so compute at the first step only."""
         if place not in self.entries:
             self.entries[place] = compute()

@@ -8,7 +8,7 @@ from viz_transformer.nn.attention import MultiHeadAttention
 from viz_transformer.nn.cache import KeyValueCache
 from viz_transformer.nn.config import Config
 from viz_transformer.nn.dropout import Dropout
-from viz_transformer.nn.observe import Tap
+from viz_transformer.nn.hooks import HookPoint
 
 NORM_EPSILON = 1e-5
 
@@ -22,7 +22,7 @@ def make_norm(config: Config) -> nn.Module:
 class FeedForward(nn.Module):
     """FFN(x) = max(0, x W_1 + b_1) W_2 + b_2, for each token on its own (section 3.3)."""
 
-    def __init__(self, config: Config, tap: Tap) -> None:
+    def __init__(self, config: Config, tap: HookPoint) -> None:
         super().__init__()
         self.tap = tap
         self.w_1 = nn.Linear(config.d_model, config.d_ff)
@@ -59,7 +59,7 @@ class EncoderLayer(nn.Module):
 
     def __init__(self, config: Config, index: int) -> None:
         super().__init__()
-        self.tap = Tap("encoder", index)
+        self.tap = HookPoint("encoder", index)
         self.self_attention = MultiHeadAttention(config, self.tap)
         self.around_self_attention = Residual(config)
         self.feed_forward = FeedForward(config, self.tap)
@@ -79,7 +79,7 @@ class DecoderLayer(nn.Module):
 
     def __init__(self, config: Config, index: int) -> None:
         super().__init__()
-        self.tap, self.cross_tap = Tap("decoder", index), Tap("cross", index)
+        self.tap, self.cross_tap = HookPoint("decoder", index), HookPoint("cross", index)
         self.self_attention = MultiHeadAttention(config, self.tap)
         self.around_self_attention = Residual(config)
         if config.architecture == "encoder_decoder":

@@ -7,8 +7,8 @@ from torch import Tensor, nn
 from viz_transformer.nn.cache import KeyValueCache
 from viz_transformer.nn.config import Config
 from viz_transformer.nn.dropout import Dropout
+from viz_transformer.nn.hooks import HookPoint
 from viz_transformer.nn.masks import look_ahead_mask, padding_mask
-from viz_transformer.nn.observe import Tap
 from viz_transformer.nn.stacks import Decoder, Encoder
 
 
@@ -35,7 +35,7 @@ class Network(nn.Module):
 
     def unembed(self, x: Tensor) -> Tensor:
         """(batch, length, d_model) → (batch, length, vocab)"""
-        return Tap("decoder")("logits", self.embedding.scores(x))
+        return HookPoint("decoder")("logits", self.embedding.scores(x))
 
     def source_mask(self, ids: Tensor) -> Tensor:
         return padding_mask(ids, self.config.pad_id)
@@ -87,7 +87,7 @@ class LanguageModel(Network):
         return self.unembed(self.decoder(self.embed(ids), mask, cache=cache))
 
 
-class Tagger(Network):
+class TokenClassifier(Network):
     """An encoder alone, with a label for every token."""
 
     def __init__(self, config: Config) -> None:
@@ -100,10 +100,10 @@ class Tagger(Network):
     def forward(self, ids: Tensor) -> Tensor:
         """→ (batch, length, classes)"""
         x = self.encoder(self.embed(ids), self.source_mask(ids))
-        return Tap("encoder")("logits", self.head(x))
+        return HookPoint("encoder")("logits", self.head(x))
 
 
-class Classifier(Network):
+class SequenceClassifier(Network):
     """An encoder alone, like BERT: the first token, [CLS], gathers the sentence for one label."""
 
     def __init__(self, config: Config) -> None:
@@ -117,8 +117,8 @@ class Classifier(Network):
     def forward(self, ids: Tensor) -> Tensor:
         """→ (batch, classes)"""
         x = self.encoder(self.embed(ids), self.source_mask(ids))
-        pooled = Tap("encoder")("pooled", self.pooler(x[:, 0]))
-        return Tap("encoder")("logits", self.head(pooled))
+        pooled = HookPoint("encoder")("pooled", self.pooler(x[:, 0]))
+        return HookPoint("encoder")("logits", self.head(pooled))
 
 
 def build(config: Config) -> Network:
@@ -126,7 +126,7 @@ def build(config: Config) -> Network:
     architectures: dict[str, type[Network]] = {
         "encoder_decoder": EncoderDecoder,
         "language_model": LanguageModel,
-        "tagger": Tagger,
-        "classifier": Classifier,
+        "tagger": TokenClassifier,
+        "classifier": SequenceClassifier,
     }
     return architectures[config.architecture](config)

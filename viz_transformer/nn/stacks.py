@@ -6,15 +6,15 @@ from torch import Tensor, nn
 from viz_transformer.nn.cache import KeyValueCache
 from viz_transformer.nn.config import Config
 from viz_transformer.nn.dropout import Dropout
+from viz_transformer.nn.hooks import HookPoint
 from viz_transformer.nn.layers import DecoderLayer, EncoderLayer, make_norm
-from viz_transformer.nn.observe import Tap
 from viz_transformer.nn.positions import sinusoidal
 
 
 class AddPositions(nn.Module):
     """Rotary and ALiBi positions add nothing here: they act inside attention."""
 
-    def __init__(self, config: Config, tap: Tap) -> None:
+    def __init__(self, config: Config, tap: HookPoint) -> None:
         super().__init__()
         self.tap = tap
         self.dropout = Dropout(config.dropout)
@@ -42,7 +42,7 @@ def final_norm(config: Config) -> nn.Module:
 class Encoder(nn.Module):
     def __init__(self, config: Config) -> None:
         super().__init__()
-        self.tap = Tap("encoder")
+        self.tap = HookPoint("encoder")
         self.add_positions = AddPositions(config, self.tap)
         self.layers = nn.ModuleList(EncoderLayer(config, i) for i in range(config.layers))
         self.norm = final_norm(config)
@@ -58,7 +58,7 @@ class Encoder(nn.Module):
 class Decoder(nn.Module):
     def __init__(self, config: Config) -> None:
         super().__init__()
-        self.tap = Tap("decoder")
+        self.tap = HookPoint("decoder")
         self.add_positions = AddPositions(config, self.tap)
         self.layers = nn.ModuleList(DecoderLayer(config, i) for i in range(config.layers))
         self.norm = final_norm(config)

@@ -56,7 +56,7 @@ def label_count(rows: Sequence[Row]) -> int:
     return int((np.concatenate([row.labels for row in rows]) >= 0).sum())
 
 
-class Shuffled:
+class BatchSampler:
     """The batch of any step follows from the seed alone, so resuming needs no saved position."""
 
     def __init__(self, rows: Sequence[Row], size: int, seed: int) -> None:

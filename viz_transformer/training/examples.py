@@ -55,12 +55,12 @@ Example = Pair | Labelled | Tagged | Passage
 
 
 @dataclass(frozen=True)
-class Data:
+class Splits:
     """Examples of one kind. `splitting.hold_out` makes this from a single list."""
 
     train: Sequence[Example]
     dev: Sequence[Example]
-    earlier: "Data | None" = None  # some of what the model was fine-tuned on before
+    earlier: "Splits | None" = None  # some of what the model was fine-tuned on before
 
     @property
     def task(self) -> TrainingTask:

@@ -10,28 +10,28 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
+from viz_transformer.data.augmentation import varied
 from viz_transformer.errors import InputError
 from viz_transformer.models.devices import pick_device
 from viz_transformer.strings import Message
 from viz_transformer.training import losses
-from viz_transformer.training.batches import Row, Shuffled, label_count, micro_batches
-from viz_transformer.training.examples import Data
+from viz_transformer.training.batches import BatchSampler, Row, label_count, micro_batches
+from viz_transformer.training.examples import Splits
 from viz_transformer.training.learners import make_learner
 from viz_transformer.training.learners.base import Learner
 from viz_transformer.training.precision import mixed_precision
 from viz_transformer.training.rehearsal import Rehearsal, can_rehearse
+from viz_transformer.training.resume_state import read_state, write_state
 from viz_transformer.training.rows import make_rows
 from viz_transformer.training.scoring import Scorer, Scores
 from viz_transformer.training.settings import FEW_EXAMPLES, Settings, completed, make_plan
-from viz_transformer.training.state import read_state, write_state
-from viz_transformer.training.variation import varied
 
 # A CPU gains no speed from more at once, and the activations would fill its memory.
 MICRO_BATCH_TOKENS = 2048
 
 
 @dataclass(frozen=True)
-class Progress:
+class TrainingProgress:
     """The loss and the norm are means over the steps of one `advance`."""
 
     step: int
@@ -49,7 +49,7 @@ class Trainer:
 
     def __init__(
         self,
-        data: Data,
+        data: Splits,
         settings: Settings,
         device: str = "auto",
         build: Callable[[], Learner] | None = None,  # in place of the model that `settings` names
@@ -81,7 +81,7 @@ class Trainer:
         # A few examples are to be learnt by heart, which dropout only slows.
         self.dropout = not (self.rehearsal and len(lengths) < FEW_EXAMPLES)
         self.settings = completed(settings, self.plan)
-        self.batches = Shuffled(rows.rows, self.plan.batch_size, settings.seed)
+        self.batches = BatchSampler(rows.rows, self.plan.batch_size, settings.seed)
         self.parameters = list(self.student.trainable().values())
         self.averages = list(self.learner.trainable().values())
         self.optimizer = adamw(self.student, settings.weight_decay)
@@ -91,7 +91,7 @@ class Trainer:
     def finished(self) -> bool:
         return self.step >= self.plan.steps
 
-    def advance(self, steps: int = 1) -> Progress:
+    def advance(self, steps: int = 1) -> TrainingProgress:
         """Train for `steps` more, or to the end. A GPU is waited for only once, after the last."""
         if self.finished or steps < 1:
             raise ValueError("there is no step to take")
@@ -103,7 +103,7 @@ class Trainer:
                 measured.append(self.take_step(rows))
                 samples += len(rows)
         loss, norm = self.finite(torch.stack(measured).cpu()).mean(0).tolist()
-        return Progress(self.step, loss, self.learning_rate(self.step), norm, samples)
+        return TrainingProgress(self.step, loss, self.learning_rate(self.step), norm, samples)
 
     def take_step(self, rows: Sequence[Row]) -> Tensor:
         """→ (loss, gradient norm). Gradient accumulation: the micro-batches' gradients add up."""

@@ -15,10 +15,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
+from viz_transformer.data.files import ReadOptions, read_examples
 from viz_transformer.errors import InputError
 from viz_transformer.settings import check_names, read_settings
-from viz_transformer.training.examples import Data, Example
-from viz_transformer.training.files import Choices, read_examples
+from viz_transformer.training.examples import Example, Splits
 from viz_transformer.training.settings import Settings
 from viz_transformer.training.splitting import hold_out
 
@@ -26,7 +26,7 @@ Table = TypeVar("Table")
 
 
 @dataclass(frozen=True)
-class Files(Choices):
+class Files(ReadOptions):
     """Paths start at the data folder."""
 
     train: list[str] = field(default_factory=list)
@@ -61,14 +61,14 @@ class Recipe:
                 raise InputError("training.recipe_data_missing", "data", file=folder / name)
         return read_examples([folder / name for name in names], self.data).examples
 
-    def read(self, folder: Path) -> Data:
+    def read(self, folder: Path) -> Splits:
         train = self.examples(self.data.train, folder)
         if not self.data.dev:
             return hold_out(train)
-        return Data(train, self.examples(self.data.dev, folder))
+        return Splits(train, self.examples(self.data.dev, folder))
 
 
-def read_recipe(path: Path, data_folder: Path) -> tuple[Data, Settings]:
+def read_recipe(path: Path, data_folder: Path) -> tuple[Splits, Settings]:
     recipe = Recipe.at(path)
     return recipe.read(data_folder), recipe.settings
 

@@ -10,10 +10,10 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
+from viz_transformer.data.builtin.everyday import everyday_pairs
 from viz_transformer.training import losses
-from viz_transformer.training.batches import Shuffled
-from viz_transformer.training.builtin.everyday import everyday_pairs
-from viz_transformer.training.examples import Data, Example, Labelled, Tagged
+from viz_transformer.training.batches import BatchSampler
+from viz_transformer.training.examples import Example, Labelled, Splits, Tagged
 from viz_transformer.training.learners.base import Learner
 from viz_transformer.training.learners.own import OwnLearner
 from viz_transformer.training.precision import mixed_precision
@@ -33,10 +33,12 @@ def can_rehearse(learner: Learner, settings: Settings) -> bool:
 
 
 class Rehearsal:
-    def __init__(self, student: Learner, data: Data, seed: int) -> None:
+    def __init__(self, student: Learner, data: Splits, seed: int) -> None:
         """Before the student's first step, since that is the model to hold it to."""
         self.student, self.teacher = student, copy.deepcopy(student)
-        self.batches = Shuffled(make_rows(student, rehearsed(student, data)).rows, BATCH_SIZE, seed)
+        self.batches = BatchSampler(
+            make_rows(student, rehearsed(student, data)).rows, BATCH_SIZE, seed
+        )
 
     def loss(self, step: int) -> Tensor:
         """Without dropout, so that it is exactly 0 until the weights move."""
@@ -51,7 +53,7 @@ class Rehearsal:
         return losses.distillation(logits, earlier, batch.labels, temperature=1)
 
 
-def rehearsed(learner: Learner, data: Data) -> Sequence[Example]:
+def rehearsed(learner: Learner, data: Splits) -> Sequence[Example]:
     """Not a text that the new examples teach, perhaps with another answer."""
     everyday = everyday_pairs(learner.text) if isinstance(learner, OwnLearner) else None
     known = [of_task(learner, example) for example in everyday.train] if everyday else []

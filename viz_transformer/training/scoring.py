@@ -14,8 +14,8 @@ from viz_transformer.strings import Message
 from viz_transformer.training import losses, metrics
 from viz_transformer.training.batches import IGNORED, Ids, Row, by_length
 from viz_transformer.training.examples import Example, Labelled, Pair, Tagged
+from viz_transformer.training.label_matching import LABELS_NAMED
 from viz_transformer.training.learners.base import Learner, labels_of
-from viz_transformer.training.matching import LABELS_NAMED
 from viz_transformer.training.rows import make_rows
 
 TOKENS_IN_A_BATCH = 2048

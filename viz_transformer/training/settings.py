@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
 from viz_transformer.errors import InputError
-from viz_transformer.models.cleaning import CLEANERS, Cleaning
+from viz_transformer.models.native.normalization import CLEANERS, Cleaning
 
 Start = Literal["scratch", "shipped", "hub", "lora"]  # where the weights come from
 SCHEDULES = ("linear", "inverse_sqrt")
@@ -111,7 +111,7 @@ REHEARSAL, MOST_ROWS_TO_REHEARSE = 3.0, 1000
 TOKENS_IN_A_BATCH = 2048  # long rows get smaller batches, so that a step fits a laptop's memory
 
 
-class Plan(NamedTuple):
+class Hyperparameters(NamedTuple):
     """The settings that may be left open, decided."""
 
     steps: int
@@ -130,7 +130,7 @@ def make_plan(
     language_model: bool,
     keeps_task: bool = False,
     can_rehearse: bool = False,
-) -> Plan:
+) -> Hyperparameters:
     """`lengths` are those of the training rows, and `width` is the model's d_model."""
     usual = DEFAULTS[start]
     fitting = max(4, TOKENS_IN_A_BATCH * len(lengths) // sum(lengths))
@@ -146,11 +146,11 @@ def make_plan(
     rehearsal = REHEARSAL if can_rehearse and len(lengths) < MOST_ROWS_TO_REHEARSE else 0.0
     if rehearsal and settings.rehearsal != 0 and len(lengths) < FEW_EXAMPLES:
         rate = min(rate, GENTLE_RATE)
-    chosen = {name: getattr(settings, name) for name in Plan._fields}
-    return Plan(steps, batch_size, rate, steps // 10, smoothing, rehearsal)._replace(
+    chosen = {name: getattr(settings, name) for name in Hyperparameters._fields}
+    return Hyperparameters(steps, batch_size, rate, steps // 10, smoothing, rehearsal)._replace(
         **{name: value for name, value in chosen.items() if value is not None}
     )
 
 
-def completed(settings: Settings, plan: Plan) -> Settings:
+def completed(settings: Settings, plan: Hyperparameters) -> Settings:
     return replace(settings, **plan._asdict())

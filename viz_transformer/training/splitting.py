@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Sequence
 
 from viz_transformer.errors import InputError
-from viz_transformer.training.examples import Data, Example, Passage
+from viz_transformer.training.examples import Example, Passage, Splits
 
 MOST_HELD_OUT = 1000  # more would slow every evaluation and barely sharpen it
 LEAST_PASSAGES = 10
@@ -17,7 +17,7 @@ def fingerprint(text: str) -> str:
     return plain.rstrip(".!?。") or plain
 
 
-def hold_out(examples: Sequence[Example], share: float = 0.1, seed: int = 0) -> Data:
+def hold_out(examples: Sequence[Example], share: float = 0.1, seed: int = 0) -> Splits:
     """Split by text, so that all copies of a sentence land on one side."""
     if 0 < len(examples) < LEAST_PASSAGES and isinstance(examples[0], Passage):
         return hold_out_endings(examples, share)
@@ -27,24 +27,24 @@ def hold_out(examples: Sequence[Example], share: float = 0.1, seed: int = 0) -> 
         raise InputError("training.too_few_examples", "data", count=len(distinct))
     count = max(1, min(MOST_HELD_OUT, round(share * len(distinct))))
     held = set(random.Random(seed).sample(distinct, count))
-    return Data(
+    return Splits(
         [example for example, key in zip(examples, keys, strict=True) if key not in held],
         [example for example, key in zip(examples, keys, strict=True) if key in held],
     )
 
 
-def hold_out_endings(passages: Sequence[Example], share: float) -> Data:
+def hold_out_endings(passages: Sequence[Example], share: float) -> Splits:
     """A book is one passage, so its last pages are held out."""
     texts = dict.fromkeys(passage.text for passage in passages)
     cuts = [(text, int(len(text) * (1 - share))) for text in texts]
-    return Data(
+    return Splits(
         [Passage(text[:cut]) for text, cut in cuts], [Passage(text[cut:]) for text, cut in cuts]
     )
 
 
-def without_overlap(data: Data) -> Data:
+def without_overlap(data: Splits) -> Splits:
     """For a split made elsewhere: leave out the held-out examples whose text is trained on."""
-    return Data(data.train, unseen(data.dev, data.train))
+    return Splits(data.train, unseen(data.dev, data.train))
 
 
 def unseen(examples: Sequence[Example], trained: Sequence[Example]) -> list[Example]:

@@ -8,18 +8,19 @@ from typing import Any
 
 import gradio as gr
 
-from viz_transformer.decoding.data import as_data
+from viz_transformer.decoding.serialization import as_data
 from viz_transformer.decoding.settings import Settings
 from viz_transformer.errors import InputError
 from viz_transformer.settings import read_settings
 from viz_transformer.strings import Message
 from viz_transformer.trace import Trace, check_head
-from viz_transformer.ui import caps
-from viz_transformer.ui.media import Kind, Medium
-from viz_transformer.ui.request import Request
-from viz_transformer.ui.visit import NotDownloaded, Server, Visit
-from viz_transformer.views.attention import places_in
-from viz_transformer.views.selection import Index
+from viz_transformer.ui.context import NotDownloaded, RequestContext
+from viz_transformer.ui.request import PageRequest
+from viz_transformer.ui.server import quotas
+from viz_transformer.ui.server.media import Kind, MediaFile
+from viz_transformer.ui.server.state import ServerState
+from viz_transformer.views.builders.attention import places_in
+from viz_transformer.views.builders.selection import Index
 
 MOST_WEIGHTS = 500_000  # in one reply; Gradio walks through it while no page is answered
 MOST_UNCOLLECTED = 100  # calls, with those that still wait
@@ -27,7 +28,7 @@ OWNER_HEADER = "x-owner-key"
 
 
 @dataclass(frozen=True)
-class Part:
+class HeadFilter:
     """None stands for all."""
 
     stack: str | None = None
@@ -36,10 +37,10 @@ class Part:
     query: Index | None = None
 
 
-class ScriptVisit(Visit):
+class ApiContext(RequestContext):
     """A script brings its own file with each call, and no example stands in for a missing one."""
 
-    sent: Medium | None = None
+    sent: MediaFile | None = None
 
     def attach(self, image: Any, audio: Any) -> None:
         self.takes_media = True
@@ -49,13 +50,13 @@ class ScriptVisit(Visit):
                 continue
             ticket = str(file.get("path")) if isinstance(file, dict) else ""
             try:
-                sent = self.server.arrivals.claim(ticket, caps.LOCAL_UPLOAD_BYTES)
+                sent = self.server.arrivals.claim(ticket, quotas.LOCAL_UPLOAD_BYTES)
             except InputError:
                 raise InputError("intake.bad_file", kind, name=kind) from None
-            self.sent = Medium.read(kind, sent.name, sent.content)
+            self.sent = MediaFile.read(kind, sent.name, sent.content)
 
     @property
-    def medium(self) -> Medium | None:
+    def medium(self) -> MediaFile | None:
         return self.sent
 
     @property
@@ -65,7 +66,7 @@ class ScriptVisit(Visit):
 
 @dataclass(frozen=True)
 class Endpoints:
-    server: Server
+    server: ServerState
     app: gr.Blocks
 
     def attention(
@@ -88,9 +89,9 @@ class Endpoints:
         part = {"stack": stack, "layer": layer, "head": head, "query": query}
         given = {"text": text, "model": model, "pair": pair, "target": target}
         given |= {"source_language": source_language, "target_language": target_language}
-        with self.visit(http, image, audio, **given, **part) as visit:
-            chosen = visit.read(Part)
-            trace = visit.trace(target=visit.parameters.get("target") or None)
+        with self.context(http, image, audio, **given, **part) as context:
+            chosen = context.read(HeadFilter)
+            trace = context.trace(target=context.parameters.get("target") or None)
             return {
                 "model": trace.model,
                 "text": trace.text,
@@ -121,24 +122,28 @@ class Endpoints:
     ) -> dict:
         """Greedy and beam search side by side, with every candidate that they weighed."""
         given = {name: value for name, value in locals().items() if name not in ("self", "http")}
-        with self.visit(http, None, **given) as visit:
-            settings, writer = visit.read(Settings), visit.model()
-            if reference := visit.parameters.get("reference"):
+        with self.context(http, None, **given) as context:
+            settings, writer = context.read(Settings), context.model()
+            if reference := context.parameters.get("reference"):
                 writer.check_text(reference, "reference")
-            return as_data(writer.decode(visit.text, **visit.given(), **vars(settings)), reference)
+            return as_data(
+                writer.decode(context.text, **context.given(), **vars(settings)), reference
+            )
 
     @contextmanager
-    def visit(self, http: gr.Request, image: Any, audio: Any, **given: object) -> Iterator[Visit]:
+    def context(
+        self, http: gr.Request, image: Any, audio: Any, **given: object
+    ) -> Iterator[RequestContext]:
         """The arguments as an address. Gradio does not hold a caller to their types."""
         drop_uncollected(self.app)
         key, host = http.headers.get(OWNER_HEADER, ""), http.headers.get("host", "")
         parameters = {name: str(v) if type(v) in (int, float) else v for name, v in given.items()}
         sent = {"text": ""} | {name: v for name, v in parameters.items() if v is not None}
         try:
-            request = read_settings(Request, {"parameters": sent})
-            visit = ScriptVisit(self.server, request, self.server.access.is_owner(key, host))
-            visit.attach(image, audio)
-            yield visit
+            request = read_settings(PageRequest, {"parameters": sent})
+            context = ApiContext(self.server, request, self.server.access.is_owner(key, host))
+            context.attach(image, audio)
+            yield context
         except NotDownloaded as missing:
             message = Message("public.fetch_first", model=missing.name)
             raise gr.Error(str(message), print_exception=False) from None
@@ -146,7 +151,7 @@ class Endpoints:
             raise gr.Error(str(error), print_exception=False) from None
 
 
-def stacks_as_data(trace: Trace, part: Part) -> dict[str, Any]:
+def stacks_as_data(trace: Trace, part: HeadFilter) -> dict[str, Any]:
     names = [part.stack] if part.stack else trace.stacks
     for name in names:
         check_head(trace.shapes, name, part.layer, part.head)
@@ -205,7 +210,7 @@ async def as_sent(block_fn: Any, inputs: list[Any], *_: object) -> list[Any]:
     return inputs + [None] * (len(block_fn.inputs) - len(inputs))
 
 
-def add_endpoints(server: Server, app: gr.Blocks) -> None:
+def add_endpoints(server: ServerState, app: gr.Blocks) -> None:
     """Call inside `app`. They share one place in the queue, so scripts can't starve pages."""
     endpoints = Endpoints(server, app)
     app.preprocess_data = as_sent  # type: ignore[method-assign, assignment]

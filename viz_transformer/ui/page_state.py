@@ -1,4 +1,4 @@
-"""Each page keeps its own state while the user looks at another; static/session.js holds it.
+"""Each page keeps its own state while the user looks at another; views/web/session.js holds it.
 
 The model or the input may change meanwhile. These rules say which parameters then lose their sense.
 """
@@ -6,22 +6,22 @@ The model or the input may change meanwhile. These rules say which parameters th
 from collections.abc import Mapping
 from types import ModuleType
 
-from viz_transformer.ui.bar import HEAD
-from viz_transformer.ui.blocks import Control
-from viz_transformer.ui.visit import LANGUAGES, Visit
+from viz_transformer.ui.components.bar import HEAD
+from viz_transformer.ui.components.blocks import Control
+from viz_transformer.ui.context import LANGUAGES, RequestContext
 
 TEXT_INPUTS = ("text", "pair", "sample", "upload", "language", *LANGUAGES)
 
 
 def state_rules(
-    visit: Visit, page: ModuleType, controls: Mapping[str, Control]
+    context: RequestContext, page: ModuleType, controls: Mapping[str, Control]
 ) -> dict[str, object]:
     to_text = list(getattr(page, "TIED_TO_TEXT", ()))
     to_model = [*to_text, *getattr(page, "TIED_TO_MODEL", ())]
     # A run and the blackboard have heads of their own, which are not those of the bar's model.
-    shares_head = visit.shares_head and "run" not in visit.parameters
+    shares_head = context.shares_head and "run" not in context.parameters
     # Run writes the example's text into the address, which is no change of text.
-    implied = {"text", "pair"} & controls.keys() - visit.parameters.keys()
+    implied = {"text", "pair"} & controls.keys() - context.parameters.keys()
     return {
         "tied_to": [
             (TEXT_INPUTS, to_text),
@@ -29,6 +29,6 @@ def state_rules(
             (["model"], [*to_model, *HEAD] if shares_head else to_model),
         ],
         "defaults": {name: controls[name].value for name in implied}
-        | {"model": visit.server.default_model},
+        | {"model": context.server.default_model},
         "shares_head": shares_head,
     }

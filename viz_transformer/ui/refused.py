@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from viz_transformer.strings import Message, Text
-from viz_transformer.ui.blocks import Block, Control, Fold, Group, Paragraph
+from viz_transformer.ui.components.blocks import Block, Control, Fold, Group, Paragraph
 
 BAR_FIELDS = ("text", "model")  # their errors have a card, with a way to an example
 

@@ -5,25 +5,25 @@ from typing import Annotated
 
 from pydantic import Field
 
-from viz_transformer.views.pictures import Part, Preset
+from viz_transformer.views.specs.base import Preset, Region
 
 
 @dataclass(frozen=True)
-class Save:
+class SaveRequest:
     figure: str
     format: str
     preset: Preset = "fit"
-    part: Part | None = None  # of a matrix that is zoomed in
+    part: Region | None = None  # of a matrix that is zoomed in
 
 
 @dataclass(frozen=True)
-class Request:
-    """What static/app.js sends."""
+class PageRequest:
+    """What views/web/app.js sends."""
 
     parameters: dict[str, str] = field(default_factory=dict)  # the address
     form: dict[str, str] = field(default_factory=dict)  # the private controls
     action: str = ""  # a button that was pressed
-    save: Save | None = None
+    save: SaveRequest | None = None
     visitor: Annotated[str, Field(max_length=64)] = ""
     owner_key: str = ""
     browser_language: str = "en"

@@ -44,24 +44,24 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from viz_transformer.decoding.data import as_data
+    from viz_transformer.decoding.serialization import as_data
     from viz_transformer.decoding.settings import Settings
     from viz_transformer.models.catalog import default_model
     from viz_transformer.models.media import read_clip
-    from viz_transformer.views import export
-    from viz_transformer.views.decoding import search_tree
+    from viz_transformer.views.builders.decoding import search_tree
+    from viz_transformer.views.export import save
 
     given = {name: value for name in SETTINGS if (value := getattr(arguments, name)) is not None}
     Settings(**given)  # a mistake should not wait for a download
     if arguments.output:
-        export.check_format(export.format_of(arguments.output))
+        save.check_format(save.format_of(arguments.output))
     clip = arguments.audio and read_clip(arguments.audio)
     name = arguments.model or default_model(text=True, image=False, audio=bool(clip))
     model = vt.load(name, device=arguments.device)
     model = in_languages(model, arguments)
     result = model.decode(arguments.text or "", audio=clip, **given)
     if arguments.output:
-        export.save_picture(search_tree(result), arguments.output, arguments.lang)
+        save.save_picture(search_tree(result), arguments.output, arguments.lang)
     if arguments.json:
         print(json.dumps(as_data(result, arguments.reference), ensure_ascii=False))
     else:
@@ -71,7 +71,7 @@ def run(arguments: Namespace) -> None:
 
 def report(result: "Decoding", reference: str | None) -> Iterator[list[Text]]:
     from viz_transformer.decoding.comparison import explain, work
-    from viz_transformer.decoding.data import measures
+    from viz_transformer.decoding.serialization import measures
 
     outputs = {"greedy": result.greedy}
     outputs |= {f"beam {rank}": beam for rank, beam in enumerate(result.beams, 1)}

@@ -71,7 +71,7 @@ def upload(folder: Path, space: str, hardware: str | None, private: bool) -> str
     """An existing Space keeps its hardware unless another is named."""
     from huggingface_hub import HfApi, SpaceHardware, get_token
 
-    from viz_transformer.models.hub import endpoint
+    from viz_transformer.models.hf import endpoint
 
     if not endpoint.may_get_token():
         raise InputError("deploy.not_the_hub", address=endpoint.host())

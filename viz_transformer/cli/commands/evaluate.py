@@ -14,7 +14,7 @@ from viz_transformer.errors import InputError
 from viz_transformer.strings import Language, Message, Text, render
 
 if TYPE_CHECKING:
-    from viz_transformer.training.widths import Width
+    from viz_transformer.training.beam_sweep import BeamSweepPoint
 
 WIDTHS = (1, 2, 4, 8)
 
@@ -37,10 +37,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
+    from viz_transformer.training.beam_sweep import CONTINUED_TOKENS, PROMPTS, try_widths
+    from viz_transformer.training.label_matching import relabelled
     from viz_transformer.training.learners import as_learner
-    from viz_transformer.training.matching import relabelled
     from viz_transformer.training.scoring import Scorer, spread
-    from viz_transformer.training.widths import CONTINUED_TOKENS, PROMPTS, try_widths
 
     check_options(arguments)
     model = in_languages(vt.load(arguments.model, device=arguments.device), arguments)
@@ -75,7 +75,7 @@ def run(arguments: Namespace) -> None:
 def check_options(arguments: Namespace) -> None:
     """A mistake should not wait for a download, or for a long file to be scored."""
     from viz_transformer.decoding.settings import Settings
-    from viz_transformer.views.export import PICTURE_FORMATS, check_format, format_of
+    from viz_transformer.views.export.save import PICTURE_FORMATS, check_format, format_of
 
     for beams in arguments.beams or ():
         Settings(beams)
@@ -89,7 +89,10 @@ def check_options(arguments: Namespace) -> None:
 
 
 def report(
-    lines: Sequence[Text], scores: dict[str, float], widths: Sequence["Width"], language: Language
+    lines: Sequence[Text],
+    scores: dict[str, float],
+    widths: Sequence["BeamSweepPoint"],
+    language: Language,
 ) -> None:
     from tabulate import tabulate
 
@@ -105,10 +108,14 @@ def report(
 
 
 def plot(
-    widths: Sequence["Width"], subtitle: Text, notes: Sequence[Text], path: Path, language: Language
+    widths: Sequence["BeamSweepPoint"],
+    subtitle: Text,
+    notes: Sequence[Text],
+    path: Path,
+    language: Language,
 ) -> None:
-    from viz_transformer.views.export import save_picture
-    from viz_transformer.views.pictures import Curve, Curves
+    from viz_transformer.views.export.save import save_picture
+    from viz_transformer.views.specs.base import Curve, Curves
 
     beams = [width.beams for width in widths]
     quality = {name: [width.metrics[name] for width in widths] for name in widths[0].metrics}

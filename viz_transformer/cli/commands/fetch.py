@@ -54,8 +54,8 @@ def fetch(repository: str) -> Path:
 
 def copy_model(repository: str, snapshot: Path, cache: Path) -> None:
     """In the layout of the Hub's cache, but without its links, which a USB stick can't hold."""
-    from viz_transformer.models.hub import files
-    from viz_transformer.models.hub.download import located
+    from viz_transformer.models.hf import files
+    from viz_transformer.models.hf.download import located
 
     present = {path.name for path in snapshot.iterdir()}
     entry = files.weights_entry(present) or ""

@@ -46,8 +46,8 @@ def run(arguments: argparse.Namespace) -> None:
     from viz_transformer.models.catalog import default_model
     from viz_transformer.models.loading import load
     from viz_transformer.models.media import read_clip, read_photo
-    from viz_transformer.views.export import FileOptions, check_format, format_of
-    from viz_transformer.views.selection import Selection
+    from viz_transformer.views.builders.selection import Selection
+    from viz_transformer.views.export.save import FileOptions, check_format, format_of
 
     # Whatever can be refused is refused before a model is loaded, or downloaded.
     check_format(format_of(arguments.output))
@@ -79,9 +79,9 @@ def run(arguments: argparse.Namespace) -> None:
 
 def read_lines(path: Path, encoding: str) -> dict[int, str]:
     """By line number, without the blank ones."""
-    from viz_transformer.training.files.source import Source
+    from viz_transformer.data.files.source import DataFile
 
-    lines = enumerate(Source.at(path).text(encoding).split("\n"), 1)
+    lines = enumerate(DataFile.at(path).text(encoding).split("\n"), 1)
     return {number: line.strip() for number, line in lines if line.strip()}
 
 

@@ -14,8 +14,8 @@ from urllib.parse import urlencode, urlsplit
 
 from viz_transformer.errors import InputError
 from viz_transformer.strings import Message
-from viz_transformer.ui import hosting
-from viz_transformer.ui.access import OWNER_KEY, Access
+from viz_transformer.ui.server import hosting
+from viz_transformer.ui.server.access import OWNER_KEY, Access
 
 PASSWORD = "VIZ_TRANSFORMER_PASSWORD"
 
@@ -41,10 +41,10 @@ def run(arguments: argparse.Namespace) -> None:
     # A SOCKS proxy would stop Gradio's very import.
     with hosting.without_proxy(), never_collected():
         hosting.greet_zero_gpu()
-        from viz_transformer.ui.launch import launch
+        from viz_transformer.ui.app import launch
     from viz_transformer.training.runs.queue import line
-    from viz_transformer.ui.request import Request
-    from viz_transformer.ui.screen import answer
+    from viz_transformer.ui.request import PageRequest
+    from viz_transformer.ui.router import answer
 
     app, server = launch(
         *arguments.model,
@@ -62,7 +62,7 @@ def run(arguments: argparse.Namespace) -> None:
     elif sys.stdout.isatty() and not (server.access.public or arguments.no_browser):
         webbrowser.open(address)
     # While the browser loads Gradio's scripts, load the model and trace its example.
-    answer(server, Request(), is_owner=True)
+    answer(server, PageRequest(), is_owner=True)
     app.block_thread()
     for unfinished, _ in line():
         print(Message("runs.detached", name=unfinished.name))

@@ -11,7 +11,7 @@ from viz_transformer.paths import checkpoints_folder
 from viz_transformer.strings import Message
 
 if TYPE_CHECKING:
-    from viz_transformer.training.runs.orders import Material
+    from viz_transformer.training.runs.orders import Dataset
     from viz_transformer.training.settings import Settings
 
 NUMBERS = {
@@ -79,10 +79,10 @@ def run(arguments: argparse.Namespace) -> None:
         follow(started)
 
 
-def read_request(arguments: argparse.Namespace) -> tuple["Material", "Settings", str]:
+def read_request(arguments: argparse.Namespace) -> tuple["Dataset", "Settings", str]:
     """The data, the settings that go with it, and a name for the run."""
-    from viz_transformer.training.builtin import TASKS
-    from viz_transformer.training.runs.orders import Material
+    from viz_transformer.data.builtin import TASKS
+    from viz_transformer.training.runs.orders import Dataset
     from viz_transformer.training.settings import Settings
 
     if bool(arguments.data) == bool(arguments.recipe):
@@ -91,11 +91,11 @@ def read_request(arguments: argparse.Namespace) -> tuple["Material", "Settings",
         found = read_data(arguments)
         arguments.task = found.task  # a small held-out file might look like another task's
         dev = read_data(arguments, arguments.dev) if arguments.dev else None
-        material = Material.of_files(found, " + ".join(f.name for f in arguments.data), dev)
+        material = Dataset.of_files(found, " + ".join(f.name for f in arguments.data), dev)
         return material, Settings(), arguments.data[0].stem
     if task := TASKS.get(arguments.recipe):
         settings = task.settings_for(arguments.model or task.settings.model)
-        return Material.of_task(task), settings, task.name
+        return Dataset.of_task(task), settings, task.name
     places = (Path(arguments.recipe), checkpoints_folder() / arguments.recipe / "recipe.toml")
     path = next((place for place in places if place.is_file()), None)
     if path is None:
@@ -104,4 +104,4 @@ def read_request(arguments: argparse.Namespace) -> tuple["Material", "Settings",
 
     data, settings = read_recipe(path, arguments.data_folder)
     wish = path.absolute().parent.name if path.stem == "recipe" else path.stem
-    return Material.of_split(data, wish), settings, wish
+    return Dataset.of_split(data, wish), settings, wish

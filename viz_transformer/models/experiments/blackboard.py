@@ -11,9 +11,9 @@ from torch import Tensor
 
 from viz_transformer import nn
 from viz_transformer.errors import InputError
-from viz_transformer.models.base import Model, Run
-from viz_transformer.models.info import Info, Intermediates
-from viz_transformer.models.own.base import HEAD_WIDE, MODEL_WIDE
+from viz_transformer.models.base import Model, ModelOutputs
+from viz_transformer.models.info import Intermediates, ModelInfo
+from viz_transformer.models.native.base import HEAD_WIDE, MODEL_WIDE
 from viz_transformer.models.recorder import Recorder
 from viz_transformer.models.tasks import next_token_run
 from viz_transformer.trace import Token
@@ -107,7 +107,7 @@ class Blackboard(Model):
         for symbol, grid in numbers.items():
             # Formulas say X W, and torch stores the transpose of W.
             state[PARAMETERS[symbol]].copy_(torch.tensor(grid.T if symbol[0] == "W" else grid))
-        self.info = Info(name, "language_model", {"decoder": (1, HEADS)}, TOKENS, nbytes=0)
+        self.info = ModelInfo(name, "language_model", {"decoder": (1, HEADS)}, TOKENS, nbytes=0)
         names = (*HEAD_WIDE, *MODEL_WIDE, "feed_forward_hidden")
         self.intermediates = Intermediates(widths=dict.fromkeys(names, WIDTH), logits=len(words))
 
@@ -128,7 +128,7 @@ class Blackboard(Model):
 
     def run(
         self, tokens: list[Token], target: str | Sequence[int] | None, recorder: Recorder
-    ) -> Run:
+    ) -> ModelOutputs:
         return next_token_run(self, recorder, tokens)
 
     def predict(self, texts: Sequence[str], beams: int = 1) -> list[Any]:

@@ -10,22 +10,22 @@ import torch
 from torch import Tensor
 
 from viz_transformer import nn
-from viz_transformer.decoding.greedy import Greedy
-from viz_transformer.decoding.loop import Loop
-from viz_transformer.decoding.rules import Ids, Rules
+from viz_transformer.decoding.greedy import GreedySearch
+from viz_transformer.decoding.loop import DecodingLoop
+from viz_transformer.decoding.rules import GenerationRules, Ids
 from viz_transformer.decoding.settings import Settings
 from viz_transformer.errors import InputError
 from viz_transformer.models.base import Model
-from viz_transformer.models.experiments.meters import timed
+from viz_transformer.models.experiments.profiling import timed
 from viz_transformer.models.generation import Generator
-from viz_transformer.models.hub import stepper as hub
-from viz_transformer.models.own import stepper as own
+from viz_transformer.models.hf import stepper as hub
+from viz_transformer.models.native import stepper as own
 
 ROUNDS = 3
 
 
 @dataclass(frozen=True)
-class Step:
+class TimedStep:
     """The writing of one token. The first step reads the input, and is the same both ways."""
 
     token: int
@@ -37,15 +37,15 @@ class Step:
 
 
 @dataclass(frozen=True)
-class Comparison:
-    steps: tuple[Step, ...]
+class CacheComparison:
+    steps: tuple[TimedStep, ...]
     rounds: int  # how many have ended
     share: float  # of the work, roughly
 
 
 def compare(
     model: Model, text: str, tokens: int = 128, total_seconds: float = 120.0
-) -> Iterator[Comparison]:
+) -> Iterator[CacheComparison]:
     """Write up to `tokens` tokens both ways, a few times over. Yields after every token."""
     if not writes_text(model):
         raise InputError("efficiency.needs_writer", "model", model=model.info.name)
@@ -53,23 +53,23 @@ def compare(
     rules = model.rules(ids, Settings(beams=1, max_new_tokens=tokens))
     next(both_ways(model, ids, rules), None)  # loads the kernels
     deadline = time.monotonic() + total_seconds
-    steps: list[Step] = []
+    steps: list[TimedStep] = []
     for done in range(ROUNDS):
         for index, step in enumerate(both_ways(model, ids, rules, swapped=done % 2 == 1)):
             steps[index : index + 1] = [fastest(step, *steps[index : index + 1])]
             share = (done + (index + 1) / (len(steps) if done else rules.limit)) / ROUNDS
-            yield Comparison(tuple(steps), done, share)
+            yield CacheComparison(tuple(steps), done, share)
             if time.monotonic() > deadline:
                 return
     if steps:
-        yield Comparison(tuple(steps), ROUNDS, 1.0)
+        yield CacheComparison(tuple(steps), ROUNDS, 1.0)
 
 
 def writes_text(model: Model) -> TypeGuard[Generator]:
     return isinstance(model, Generator) and model.info.inputs == ("text",)
 
 
-def fastest(*tries: Step) -> Step:
+def fastest(*tries: TimedStep) -> TimedStep:
     return replace(
         tries[0],
         seconds=min(step.seconds for step in tries),
@@ -77,15 +77,17 @@ def fastest(*tries: Step) -> Step:
     )
 
 
-def both_ways(model: Generator, ids: Ids, rules: Rules, swapped: bool = False) -> Iterator[Step]:
+def both_ways(
+    model: Generator, ids: Ids, rules: GenerationRules, swapped: bool = False
+) -> Iterator[TimedStep]:
     """Each way chooses its own tokens. They take turns, so that a busy moment slows both.
 
     The second finds the weights in the processor's cache, so some rounds have the order `swapped`.
     """
-    cached = Timed(model.stepper([ids]), model.device)
-    uncached = Timed(Forgetful(model.stepper([ids]), rules.context), model.device)
-    searches = Greedy(rules), Greedy(rules)
-    loops = Loop(cached, [[searches[0]]]), Loop(uncached, [[searches[1]]])
+    cached = TimedStepper(model.stepper([ids]), model.device)
+    uncached = TimedStepper(NoCacheStepper(model.stepper([ids]), rules.context), model.device)
+    searches = GreedySearch(rules), GreedySearch(rules)
+    loops = DecodingLoop(cached, [[searches[0]]]), DecodingLoop(uncached, [[searches[1]]])
     while not loops[0].done:
         for loop in reversed(loops) if swapped else loops:
             loop.step()
@@ -94,12 +96,14 @@ def both_ways(model: Generator, ids: Ids, rules: Rules, swapped: bool = False) -
             return
         difference = float((cached.logits - uncached.logits).nan_to_num().abs().max())
         size = cache_bytes(cached.stepper.cache)
-        yield Step(written[-1], rewritten[-1], cached.seconds, uncached.seconds, size, difference)
+        yield TimedStep(
+            written[-1], rewritten[-1], cached.seconds, uncached.seconds, size, difference
+        )
         if written != rewritten:
             return
 
 
-class Timed:
+class TimedStepper:
     """A stepper that keeps the time and the logits of its latest step."""
 
     def __init__(self, stepper: Any, device: torch.device) -> None:
@@ -115,7 +119,7 @@ class Timed:
         return self.logits.clone()
 
 
-class Forgetful:
+class NoCacheStepper:
     """A stepper of one row that drops its cache before each step, and so must read all again.
 
     A translator keeps its encoder's output, which is no part of the cache.
@@ -130,13 +134,13 @@ class Forgetful:
     def advance(self, parents: Sequence[int], tokens: Sequence[int]) -> Tensor:
         self.ids += tuple(tokens)
         stepper, ids = self.stepper, torch.tensor([self.ids], device=self.stepper.ids.device)
-        stepper.cache = nn.KeyValueCache() if isinstance(stepper, own.OwnStepper) else None
+        stepper.cache = nn.KeyValueCache() if isinstance(stepper, own.NativeStepper) else None
         match stepper:
-            case own.TranslationStepper():
+            case own.NativeSeq2SeqStepper():
                 return stepper.last_logits(ids, stepper.memory, stepper.mask)
-            case own.ContinuationStepper():
+            case own.NativeCausalStepper():
                 return stepper.last_logits(ids)
-            case hub.TranslationStepper():
+            case hub.HfSeq2SeqStepper():
                 return stepper.last_logits(encoder_outputs=stepper.encoded, decoder_input_ids=ids)
             case _:
                 stepper.mask = torch.ones_like(ids)

@@ -14,7 +14,7 @@ from torch import Tensor
 from viz_transformer.errors import InputError
 from viz_transformer.models import memory
 from viz_transformer.models.devices import pick_device
-from viz_transformer.models.experiments.meters import peak_bytes, timed
+from viz_transformer.models.experiments.profiling import peak_bytes, timed
 from viz_transformer.nn import efficient
 from viz_transformer.trace import Floats
 

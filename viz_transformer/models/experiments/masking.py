@@ -10,17 +10,17 @@ from torch import Tensor
 
 from viz_transformer.models.base import Model
 from viz_transformer.models.experiments.rerun import one_pass, output_of, padded
-from viz_transformer.nn import Observer, Point
+from viz_transformer.nn import Hook, HookName
 from viz_transformer.nn.masks import look_ahead_mask
 from viz_transformer.trace import Floats, Token
 
 Mask = NDArray[np.bool_]
 
 
-def hiding_padding(real_keys: dict[str, int]) -> Observer:
+def hiding_padding(real_keys: dict[str, int]) -> Hook:
     """In each stack named, only so many keys are real, and the rest is padding."""
 
-    def hide(point: Point, mask: Tensor) -> Tensor:
+    def hide(point: HookName, mask: Tensor) -> Tensor:
         if point.name != "mask" or point.stack not in real_keys:
             return mask
         return mask & (torch.arange(mask.size(-1), device=mask.device) < real_keys[point.stack])
@@ -28,19 +28,19 @@ def hiding_padding(real_keys: dict[str, int]) -> Observer:
     return hide
 
 
-def showing_padding(point: Point, mask: Tensor) -> Tensor:
+def showing_padding(point: HookName, mask: Tensor) -> Tensor:
     """A padding mask has one row for all queries. A window, which must stay, has one for each."""
     pads = point.name == "mask" and point.stack != "decoder" and mask.size(-2) == 1
     return torch.ones_like(mask) if pads else mask
 
 
-def showing_future(point: Point, mask: Tensor) -> Tensor:
+def showing_future(point: HookName, mask: Tensor) -> Tensor:
     if (point.stack, point.name) != ("decoder", "mask"):
         return mask
     return mask | torch.ones_like(mask).triu(1)
 
 
-def hiding_future(point: Point, mask: Tensor) -> Tensor:
+def hiding_future(point: HookName, mask: Tensor) -> Tensor:
     """Changes nothing, except in a model that was trained without its look-ahead mask."""
     if (point.stack, point.name) != ("decoder", "mask"):
         return mask
@@ -59,7 +59,7 @@ class Repainting:
         self.painted, self.changed = torch.tensor(painted), torch.tensor(painted != own)
         self.queries = self.end = 0  # the rows now passing are those just before `end`
 
-    def __call__(self, point: Point, tensor: Tensor) -> Tensor:
+    def __call__(self, point: HookName, tensor: Tensor) -> Tensor:
         if point.name == "scores" and point.stack != "cross":
             self.queries, self.end = tensor.shape[-2:]  # cross-attention follows with the same rows
         if (point.stack, point.name) != (self.stack, "mask"):
@@ -72,7 +72,7 @@ class Repainting:
         return mask
 
 
-def padding_observer(real: int, masked: bool) -> Observer:
+def padding_observer(real: int, masked: bool) -> Hook:
     return hiding_padding({"encoder": real, "cross": real}) if masked else showing_padding
 
 
@@ -87,7 +87,7 @@ def padded_output(model: Model, tokens: Sequence[Token], amount: int, masked: bo
 
 
 @dataclass(frozen=True, eq=False)
-class Edited:
+class EditedPredictions:
     """What the decoder predicts at each position, before and after one token was replaced."""
 
     change: Floats  # (position,): the largest change of any logit
@@ -102,7 +102,7 @@ def edit(
     original: Sequence[Token],
     edited: Sequence[Token],
     masked: bool,
-) -> Edited:
+) -> EditedPredictions:
     """`source` is empty for a language model, whose decoder reads the text itself."""
 
     def logits(decoded: Sequence[Token]) -> Tensor:
@@ -114,4 +114,6 @@ def edit(
     before, after = logits(original), logits(edited)
     best = before.argmax(-1, keepdim=True)
     chances = [each.softmax(-1).gather(-1, best).flatten().tolist() for each in (before, after)]
-    return Edited((after - before).abs().amax(-1).numpy(), best.flatten().tolist(), *chances)
+    return EditedPredictions(
+        (after - before).abs().amax(-1).numpy(), best.flatten().tolist(), *chances
+    )

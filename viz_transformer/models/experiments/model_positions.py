@@ -13,9 +13,9 @@ from viz_transformer import nn
 from viz_transformer.models.base import Model
 from viz_transformer.models.experiments.positions import (
     LONGEST,
-    Biases,
+    PositionBiases,
+    PositionVectors,
     Scheme,
-    Vectors,
     alibi_scheme,
     rotary_scheme,
 )
@@ -47,7 +47,7 @@ def scheme_of(model: Model) -> Scheme | None:
             return alibi_scheme(length, heads)
         case "sinusoidal" | "learned" as kind:
             adder: Any = network.get_submodule(f"{next(iter(model.info.stacks))}.add_positions")
-            return Vectors(kind, floats(adder.table[:length]))
+            return PositionVectors(kind, floats(adder.table[:length]))
     return None
 
 
@@ -55,7 +55,7 @@ def floats(tensor: Tensor) -> Floats:
     return tensor.detach().to("cpu", torch.float32, copy=True).numpy()
 
 
-class Heard(Exception):
+class StopForward(Exception):
     """Ends a forward pass as soon as its positions are known."""
 
 
@@ -65,21 +65,23 @@ def overheard_scheme(model: Model, length: int) -> Scheme | None:
 
     def listen(kind: str, module: torch.nn.Module, arguments: Any, output: Any) -> None:
         if kind == "rotary" and not isinstance(output, tuple):
-            raise Heard  # complex numbers, which few families use
+            raise StopForward  # complex numbers, which few families use
         if kind == "rotary":
-            heard.append(Vectors("rotary", floats(torch.cat([*map(each_pair, output)], dim=1))))
+            heard.append(
+                PositionVectors("rotary", floats(torch.cat([*map(each_pair, output)], dim=1)))
+            )
         elif kind == "buckets":
-            heard.append(Biases("buckets", offsets_of(output).T, offsets_of(arguments[0])))
+            heard.append(PositionBiases("buckets", offsets_of(output).T, offsets_of(arguments[0])))
         else:
             fixed = "Sinusoidal" in type(module).__name__
             fixed |= getattr(model.network.config, "sinusoidal_pos_embds", False)
             table = floats(output.reshape(-1, output.size(-1))[:length])
-            heard.append(Vectors("sinusoidal" if fixed else "learned", table))
-        raise Heard
+            heard.append(PositionVectors("sinusoidal" if fixed else "learned", table))
+        raise StopForward
 
     if position_modules(model):
         tokens = [Token(model.pad_id - 1 if model.pad_id else 1, "")] * length  # any but padding
-        with torch.inference_mode(), hooked(model, listen), suppress(Heard):
+        with torch.inference_mode(), hooked(model, listen), suppress(StopForward):
             model.logits([tokens], tokens[:1] if "cross" in model.info.stacks else ())
     return heard[0] if heard else None
 
@@ -133,7 +135,7 @@ def positions_off(model: Model) -> Iterator[None]:
             yield
         return
 
-    def undo(point: nn.Point, tensor: Tensor) -> Tensor:
+    def undo(point: nn.HookName, tensor: Tensor) -> Tensor:
         if point.stack == stack and point.name in ("positions", "bias"):
             return torch.zeros_like(tensor)
         turned = network.config.positions == "rotary" and point.name in ("q", "k")

@@ -19,7 +19,7 @@ Mistake = Literal["doubled", "unpaired"]  # two common ways to get the sinusoids
 
 
 @dataclass(frozen=True, eq=False)
-class Vectors:
+class PositionVectors:
     """A vector for each position. For rotary positions: the cosines, then the sines."""
 
     kind: Literal["sinusoidal", "learned", "untrained", "rotary"] | Mistake
@@ -33,8 +33,8 @@ class Vectors:
     def nbytes(self) -> int:
         return self.table.nbytes
 
-    def first(self, length: int) -> "Vectors":
-        return Vectors(self.kind, self.table[:length])
+    def first(self, length: int) -> "PositionVectors":
+        return PositionVectors(self.kind, self.table[:length])
 
     def similarity(self) -> Floats:
         """(position, position): the cosine of the angle between their vectors."""
@@ -43,7 +43,7 @@ class Vectors:
 
 
 @dataclass(frozen=True, eq=False)
-class Biases:
+class PositionBiases:
     """A number added to the score, by head and by the key's position minus the query's."""
 
     kind: Literal["alibi", "buckets"]
@@ -54,49 +54,53 @@ class Biases:
     def length(self) -> int:
         return (self.by_offset.shape[1] + 1) // 2
 
-    def first(self, length: int) -> "Biases":
+    def first(self, length: int) -> "PositionBiases":
         near = slice(max(0, self.length - length), self.length + length - 1)
         buckets = None if self.buckets is None else self.buckets[near]
-        return Biases(self.kind, self.by_offset[:, near], buckets)
+        return PositionBiases(self.kind, self.by_offset[:, near], buckets)
 
     def matrix(self, head: int) -> Floats:
         """(query, key)"""
         return np.lib.stride_tricks.sliding_window_view(self.by_offset[head], self.length)[::-1]
 
 
-Scheme = Vectors | Biases
+Scheme = PositionVectors | PositionBiases
 
 
-def sinusoidal_scheme(length: int, width: int, base: float = BASE) -> Vectors:
-    return Vectors("sinusoidal", sinusoidal(torch.arange(length), width, base).numpy())
+def sinusoidal_scheme(length: int, width: int, base: float = BASE) -> PositionVectors:
+    return PositionVectors("sinusoidal", sinusoidal(torch.arange(length), width, base).numpy())
 
 
-def mistaken_scheme(mistake: Mistake, length: int, width: int, base: float = BASE) -> Vectors:
+def mistaken_scheme(
+    mistake: Mistake, length: int, width: int, base: float = BASE
+) -> PositionVectors:
     if mistake == "doubled":  # base^(4i / width) is (base²)^(2i / width)
-        return Vectors(mistake, sinusoidal_scheme(length, width, base**2).table)
+        return PositionVectors(mistake, sinusoidal_scheme(length, width, base**2).table)
     angle = angles(torch.arange(length), 2 * width, base)  # dimension j gets the exponent j / width
     is_even = torch.arange(width) % 2 == 0
-    return Vectors(mistake, torch.where(is_even, angle.sin(), angle.cos()).numpy())
+    return PositionVectors(mistake, torch.where(is_even, angle.sin(), angle.cos()).numpy())
 
 
-def rotary_scheme(length: int, width: int, base: float = BASE) -> Vectors:
+def rotary_scheme(length: int, width: int, base: float = BASE) -> PositionVectors:
     """Each pair of dimensions starts at (1, 0), so that it turns to (cos, sin) of its angle."""
     if width % 2:
         raise InputError("positions.odd_rotary", "width", width=width)
     start = (torch.arange(width) < width // 2).float().expand(length, width)
-    return Vectors("rotary", rotate(start, base=base).numpy())
+    return PositionVectors("rotary", rotate(start, base=base).numpy())
 
 
-def alibi_scheme(length: int, heads: int) -> Biases:
+def alibi_scheme(length: int, heads: int) -> PositionBiases:
     last_query = alibi_bias(heads, 1, length)[0, :, 0]  # offsets 1 − length to 0
-    return Biases("alibi", torch.cat([last_query, last_query.flip(1)[:, 1:]], dim=1).numpy())
+    return PositionBiases(
+        "alibi", torch.cat([last_query, last_query.flip(1)[:, 1:]], dim=1).numpy()
+    )
 
 
 @lru_cache(maxsize=1)  # one draw, so that a slider only shows more or less of it
 def untrained_table() -> Floats:
     config = nn.Config(positions="learned", max_length=LONGEST, d_model=LONGEST)
-    return AddPositions(config, nn.Tap()).get_parameter("table").detach().numpy()
+    return AddPositions(config, nn.HookPoint()).get_parameter("table").detach().numpy()
 
 
-def untrained_scheme(length: int, width: int) -> Vectors:
-    return Vectors("untrained", untrained_table()[:length, :width])
+def untrained_scheme(length: int, width: int) -> PositionVectors:
+    return PositionVectors("untrained", untrained_table()[:length, :width])

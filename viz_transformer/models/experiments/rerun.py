@@ -7,10 +7,10 @@ from dataclasses import replace
 import torch
 
 from viz_transformer.models.base import Model
-from viz_transformer.models.products import with_fast_products
+from viz_transformer.models.fast_linear import with_fast_products
 from viz_transformer.models.recorder import Recorder
 from viz_transformer.models.tasks import Tagger, recorded_stacks
-from viz_transformer.nn import Observer, observing
+from viz_transformer.nn import Hook, observing
 from viz_transformer.trace import Floats, Head, Token, Trace
 
 LARGE_MODEL = 50_000_000  # bytes; for a smaller one, making a twin costs more than it saves
@@ -40,7 +40,7 @@ def one_pass(
     model: Model,
     tokens: Sequence[Token],
     written: Sequence[Token] = (),
-    observers: Sequence[Observer] = (),
+    observers: Sequence[Hook] = (),
     capture: Collection[str] = (),
 ) -> Trace:
     """One forward pass, with no answer. `written` is what a translator's decoder reads."""
@@ -54,7 +54,7 @@ def one_pass(
 
 
 def answered(
-    model: Model, tokens: Sequence[Token], observers: Sequence[Observer] = (), padding: int = 0
+    model: Model, tokens: Sequence[Token], observers: Sequence[Hook] = (), padding: int = 0
 ) -> Trace:
     """A whole run, with its answer and every layer's output."""
     tags = isinstance(model, Tagger)

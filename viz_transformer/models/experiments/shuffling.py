@@ -17,7 +17,7 @@ from viz_transformer.trace import Floats, Token, Trace
 
 
 @dataclass(frozen=True, eq=False)
-class Shuffled:
+class ShuffleResult:
     before: Trace
     after: Trace
     change: Floats  # (token, d_model): each token's output after minus before, in the text's order

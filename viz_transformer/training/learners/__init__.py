@@ -4,12 +4,12 @@ from pathlib import Path
 
 from viz_transformer.errors import InputError
 from viz_transformer.models.base import Model
-from viz_transformer.models.checkpoint import read_checkpoint
 from viz_transformer.models.loading import download, is_ours
-from viz_transformer.models.own.base import OwnModel
+from viz_transformer.models.native.base import OwnModel
+from viz_transformer.models.native.checkpoint import read_checkpoint
 from viz_transformer.models.smaller import check_text_model
 from viz_transformer.nn import PRESETS
-from viz_transformer.training.examples import Data, TrainingTask
+from viz_transformer.training.examples import Splits, TrainingTask
 from viz_transformer.training.learners.base import Learner, labels_in, wrong_task
 from viz_transformer.training.learners.checking import check_model
 from viz_transformer.training.learners.lstm import LstmLearner
@@ -19,7 +19,7 @@ from viz_transformer.training.learners.shipped import from_checkpoint
 from viz_transformer.training.settings import Settings
 
 
-def make_learner(data: Data, settings: Settings, source: str | Path = "") -> Learner:
+def make_learner(data: Splits, settings: Settings, source: str | Path = "") -> Learner:
     """Built on the CPU, so that a seed gives the same first weights on every device.
 
     `source` is where to find the model that `settings` names, if not under that name.

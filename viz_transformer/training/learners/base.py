@@ -14,7 +14,7 @@ from viz_transformer.models.base import Model
 from viz_transformer.models.entities import entity_spans
 from viz_transformer.strings import Message
 from viz_transformer.training.batches import Batch, Row, collate
-from viz_transformer.training.examples import Data, Example, Labelled, Tagged, TrainingTask
+from viz_transformer.training.examples import Example, Labelled, Splits, Tagged, TrainingTask
 from viz_transformer.training.settings import Start
 
 
@@ -96,7 +96,7 @@ def labels_of(examples: Sequence[Example]) -> list[str]:
     return ["O", *(f"{place}-{kind}" for kind in kinds for place in "BI")]
 
 
-def labels_in(data: Data) -> list[str]:
+def labels_in(data: Splits) -> list[str]:
     return enough(labels_of([*data.train, *data.dev]))
 
 

@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
+from viz_transformer.data.builtin.everyday import everyday_pairs
 from viz_transformer.errors import InputError
 from viz_transformer.models import catalog
-from viz_transformer.models.checkpoint import TextSettings, read_description, reading
 from viz_transformer.models.loading import is_ours
+from viz_transformer.models.native.checkpoint import TextSettings, read_description, reading
 from viz_transformer.nn import PRESETS
-from viz_transformer.training.builtin.everyday import everyday_pairs
 from viz_transformer.training.examples import TrainingTask
 from viz_transformer.training.learners import shipped
 from viz_transformer.training.learners.base import enough, wrong_task
@@ -67,8 +67,8 @@ def check_hub_model(
         if not labels and (entry := catalog.find(name)) and entry.task != task:
             raise wrong_task(name, task)
         return not labels
-    from viz_transformer.models.hub import opening
+    from viz_transformer.models.hf import loading
     from viz_transformer.training.learners.pretrained import head_fits
 
-    with opening.explained(name, "hub.damaged"):
-        return head_fits(name, opening.read_config(name, folder), task, labels)
+    with loading.explained(name, "hub.damaged"):
+        return head_fits(name, loading.read_config(name, folder), task, labels)

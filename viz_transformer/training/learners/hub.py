@@ -9,9 +9,9 @@ import torch
 from torch import Tensor
 
 from viz_transformer.models.base import Model
-from viz_transformer.models.hub.base import longest_input
-from viz_transformer.models.hub.opening import wrap
-from viz_transformer.models.hub.tokens import Reader
+from viz_transformer.models.hf.base import longest_input
+from viz_transformer.models.hf.loading import wrap
+from viz_transformer.models.hf.tokenizer import HfTokenizer
 from viz_transformer.training.batches import Batch
 from viz_transformer.training.examples import TrainingTask
 from viz_transformer.training.learners.base import Learner, Reading
@@ -32,8 +32,8 @@ class HubLearner(Learner):
         self.width, self.max_length = config.hidden_size, longest_input(network, tokenizer)
         self.pad_id = tokenizer.pad_token_id or 0
 
-    def reader(self) -> Reader:
-        return Reader(self.tokenizer)
+    def reader(self) -> HfTokenizer:
+        return HfTokenizer(self.tokenizer)
 
     def read(self, texts: Sequence[str]) -> list[Reading]:
         reader = self.reader()
@@ -115,14 +115,14 @@ class LoadedHubLearner(HubLearner):
         super().__init__(task, loaded.network, loaded.tokenizer)
         self.loaded = loaded
 
-    def reader(self) -> Reader:
+    def reader(self) -> HfTokenizer:
         return self.loaded.reader  # which knows a multilingual translator's languages
 
     def model(self, name: str = "run") -> Model:
         return self.loaded
 
 
-def by_word(reader: Reader, text: str) -> Reading:
+def by_word(reader: HfTokenizer, text: str) -> Reading:
     """As in BERT's paper, a word's first piece carries its tag, and the other pieces have none."""
     tokens = reader.read(text)
     offsets: list[tuple[int, int]] = []

@@ -10,7 +10,7 @@ from viz_transformer.errors import InputError
 from viz_transformer.models.base import Model
 from viz_transformer.nn import PRESETS, Config
 from viz_transformer.training.batches import Batch
-from viz_transformer.training.examples import Data
+from viz_transformer.training.examples import Splits
 from viz_transformer.training.learners.own import VocabularyLearner
 from viz_transformer.training.learners.scratch import fitted_config, new_vocabulary
 from viz_transformer.training.settings import Settings
@@ -57,7 +57,7 @@ class LstmLearner(VocabularyLearner):
     start = "scratch"
     untrained_head = True
 
-    def __init__(self, data: Data, settings: Settings) -> None:
+    def __init__(self, data: Splits, settings: Settings) -> None:
         super().__init__(data.task, *new_vocabulary(data, settings))
         config = fitted_config(PRESETS["small"], data, settings, self.vocabulary, self.text)
         self.network = Recurrent(config).eval()

@@ -9,11 +9,10 @@ from torch.nn import functional
 
 from viz_transformer import nn
 from viz_transformer.models.base import Model
-from viz_transformer.models.checkpoint import Checkpoint, TextSettings
-from viz_transformer.models.cleaning import CLEANERS
-from viz_transformer.models.own import own_model
-from viz_transformer.models.viterbi import best_tags
-from viz_transformer.models.vocabulary import (
+from viz_transformer.models.native import own_model
+from viz_transformer.models.native.checkpoint import Checkpoint, TextSettings
+from viz_transformer.models.native.normalization import CLEANERS
+from viz_transformer.models.native.vocabulary import (
     CLS,
     END,
     PAD,
@@ -22,6 +21,7 @@ from viz_transformer.models.vocabulary import (
     UNKNOWN,
     Vocabulary,
 )
+from viz_transformer.models.viterbi import best_tags
 from viz_transformer.nn.config import Architecture
 from viz_transformer.training.batches import IGNORED, Batch
 from viz_transformer.training.examples import TrainingTask
@@ -101,7 +101,7 @@ class OwnLearner(VocabularyLearner):
     def reconstruction_loss(self, batch: Batch) -> Tensor:
         """Guessing hidden tokens draws a lesson from every token, and not only from the label."""
         network = self.network
-        if not isinstance(network, nn.Classifier | nn.Tagger):
+        if not isinstance(network, nn.SequenceClassifier | nn.TokenClassifier):
             return super().reconstruction_loss(batch)
         hidden = self.with_unknowns(batch, HIDDEN_SHARE).inputs
         logits = network.unembed(

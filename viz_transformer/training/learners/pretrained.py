@@ -6,17 +6,17 @@ from typing import Any
 import torch
 import transformers
 
-from viz_transformer.models.hub import opening
+from viz_transformer.models.hf import loading
 from viz_transformer.strings import Message
-from viz_transformer.training.examples import Data, Pair, TrainingTask
+from viz_transformer.training.examples import Pair, Splits, TrainingTask
 from viz_transformer.training.learners.base import labels_in, wrong_task
 from viz_transformer.training.learners.hub import HubLearner
 from viz_transformer.training.settings import Settings
 
 
-def from_pretrained(folder: Path, data: Data, settings: Settings) -> HubLearner:
-    with opening.explained(settings.model, "hub.damaged"):
-        tokenizer = opening.read_tokenizer(settings.model, folder)
+def from_pretrained(folder: Path, data: Splits, settings: Settings) -> HubLearner:
+    with loading.explained(settings.model, "hub.damaged"):
+        tokenizer = loading.read_tokenizer(settings.model, folder)
         network, new_head = read_network(folder, settings.model, data.task, labels_in(data))
     if tokenizer.pad_token is None:  # GPT-2 and Llama never met padding
         tokenizer.pad_token = tokenizer.eos_token
@@ -34,14 +34,14 @@ def from_pretrained(folder: Path, data: Data, settings: Settings) -> HubLearner:
 
 def head_fits(name: str, config: Any, task: TrainingTask, labels: list[str]) -> bool:
     """False if the task needs a new head. Raises if the model cannot have one."""
-    table = next(table for kind, _, table in opening.HEADS if kind.task == task)
+    table = next(table for kind, _, table in loading.HEADS if kind.task == task)
     # transformers would also make a language model of BERT, which sees the token to predict.
     sees_ahead = task == "language_model" and (
-        config.is_encoder_decoder or opening.class_name(config, "MASKED_LM")
+        config.is_encoder_decoder or loading.class_name(config, "MASKED_LM")
     )
-    if not opening.class_name(config, table) or sees_ahead:
+    if not loading.class_name(config, table) or sees_ahead:
         raise wrong_task(name, task)
-    has_head = opening.class_name(config, table) in (config.architectures or [])
+    has_head = loading.class_name(config, table) in (config.architectures or [])
     known = set((config.id2label or {}).values())
     return not labels or (has_head and set(labels) <= known)
 
@@ -50,8 +50,8 @@ def read_network(
     folder: Path, name: str, task: TrainingTask, labels: list[str]
 ) -> tuple[Any, bool]:
     """The network for the task, and whether its head is new."""
-    config = opening.read_config(name, folder)
-    loader = next(loader for kind, loader, _ in opening.HEADS if kind.task == task)
+    config = loading.read_config(name, folder)
+    loader = next(loader for kind, loader, _ in loading.HEADS if kind.task == task)
     new_head = not head_fits(name, config, task, labels)
     if new_head:
         config.id2label = dict(enumerate(labels))
@@ -64,7 +64,7 @@ def read_network(
         dtype=torch.float32,
         weights_only=True,
         ignore_mismatched_sizes=new_head,
-        **opening.SAFELY,
+        **loading.SAFELY,
     )
     if new_head:  # an old head with as many outputs would load, though they mean something else
         for parameter in torch.nn.ModuleList(head_of(network)).parameters():

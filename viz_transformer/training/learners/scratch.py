@@ -7,10 +7,10 @@ import torch
 
 from viz_transformer import nn
 from viz_transformer.errors import InputError
-from viz_transformer.models.checkpoint import Checkpoint, TextSettings
-from viz_transformer.models.cleaning import CLEANERS
-from viz_transformer.models.vocabulary import Vocabulary
-from viz_transformer.training.examples import Data, Pair, in_pieces
+from viz_transformer.models.native.checkpoint import Checkpoint, TextSettings
+from viz_transformer.models.native.normalization import CLEANERS
+from viz_transformer.models.native.vocabulary import Vocabulary
+from viz_transformer.training.examples import Pair, Splits, in_pieces
 from viz_transformer.training.learners.base import labels_in
 from viz_transformer.training.learners.own import ARCHITECTURES, OwnLearner
 from viz_transformer.training.settings import Settings
@@ -18,12 +18,12 @@ from viz_transformer.training.settings import Settings
 VOCABULARY_SIZE = 6000
 
 
-def cleaned_texts(data: Data, text: TextSettings) -> list[str]:
+def cleaned_texts(data: Splits, text: TextSettings) -> list[str]:
     sources = [CLEANERS[text.source](example.text) for example in in_pieces(data.train)]
     return sources + [CLEANERS[text.target](e.target) for e in data.train if isinstance(e, Pair)]
 
 
-def new_vocabulary(data: Data, settings: Settings) -> tuple[Vocabulary, TextSettings]:
+def new_vocabulary(data: Splits, settings: Settings) -> tuple[Vocabulary, TextSettings]:
     text = TextSettings(settings.source_cleaning, settings.target_cleaning, labels_in(data))
     size = settings.vocabulary_size
     if size is None:
@@ -32,7 +32,7 @@ def new_vocabulary(data: Data, settings: Settings) -> tuple[Vocabulary, TextSett
 
 
 def fitted_config(
-    config: nn.Config, data: Data, settings: Settings, vocabulary: Vocabulary, text: TextSettings
+    config: nn.Config, data: Splits, settings: Settings, vocabulary: Vocabulary, text: TextSettings
 ) -> nn.Config:
     changes: dict[str, Any] = {
         **settings.network,
@@ -50,7 +50,7 @@ def fitted_config(
         raise InputError("training.bad_network", "network", reason=str(error)) from error
 
 
-def from_scratch(data: Data, settings: Settings) -> OwnLearner:
+def from_scratch(data: Splits, settings: Settings) -> OwnLearner:
     vocabulary, text = new_vocabulary(data, settings)
     preset = nn.PRESETS[settings.model]
     if data.task == "tagging":

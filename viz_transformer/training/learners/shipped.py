@@ -8,17 +8,17 @@ from tokenizers import Tokenizer
 
 from viz_transformer import nn
 from viz_transformer.errors import InputError
-from viz_transformer.models.checkpoint import Checkpoint, TextSettings
-from viz_transformer.models.vocabulary import UNKNOWN, Vocabulary
+from viz_transformer.models.native.checkpoint import Checkpoint, TextSettings
+from viz_transformer.models.native.vocabulary import UNKNOWN, Vocabulary
 from viz_transformer.strings import Message
-from viz_transformer.training.examples import Data, TrainingTask
+from viz_transformer.training.examples import Splits, TrainingTask
 from viz_transformer.training.learners.base import labels_in, wrong_task
 from viz_transformer.training.learners.own import ARCHITECTURES, OwnLearner
 from viz_transformer.training.learners.scratch import cleaned_texts, fitted_config
 from viz_transformer.training.settings import Settings
 
 
-def from_checkpoint(base: Checkpoint, data: Data, settings: Settings) -> OwnLearner:
+def from_checkpoint(base: Checkpoint, data: Splits, settings: Settings) -> OwnLearner:
     labels, architecture = labels_in(data), base.network.config.architecture
     keeps_head = head_fits(settings.model, architecture, base.text.labels, data.task, labels)
     text = base.text if keeps_head else with_labels(base.text, labels)

@@ -13,7 +13,8 @@ import psutil
 from viz_transformer.errors import InputError
 from viz_transformer.models import catalog
 from viz_transformer.paths import home_folder
-from viz_transformer.training.examples import Data
+from viz_transformer.training.atomic_write import patiently
+from viz_transformer.training.examples import Splits
 from viz_transformer.training.runs import base_files
 from viz_transformer.training.runs.records import (
     Base,
@@ -25,7 +26,6 @@ from viz_transformer.training.runs.records import (
     Status,
 )
 from viz_transformer.training.runs.storage import from_json, write_json
-from viz_transformer.training.writing import patiently
 
 # 2 added shrinking.json. 3 adds base/ and base.json, and moves the order out of run.json, so that
 # an older version can always read that file and say that it is too old.
@@ -62,7 +62,7 @@ class Run:
 
     @classmethod
     def create(
-        cls, name: str, order: Order, data: Data, shrinking: Shrinking | None = None
+        cls, name: str, order: Order, data: Splits, shrinking: Shrinking | None = None
     ) -> Self:
         check_name(name)
         run = cls(runs_folder() / name)
@@ -129,7 +129,7 @@ class Run:
         except OSError:  # deleted meanwhile
             return 0.0
 
-    def data(self) -> Data:
+    def data(self) -> Splits:
         return self.read("data.json")
 
     def history(self) -> History:

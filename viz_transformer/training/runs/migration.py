@@ -12,7 +12,7 @@ from pathlib import Path
 
 from viz_transformer.paths import checkpoints_folder
 from viz_transformer.strings import Message
-from viz_transformer.training.examples import Data, Example, Pair, Tagged
+from viz_transformer.training.examples import Example, Pair, Splits, Tagged
 from viz_transformer.training.runs import base_files
 from viz_transformer.training.runs.folder import Run, run_of_model
 from viz_transformer.training.runs.storage import write_json
@@ -66,7 +66,7 @@ def migrate(run: Run, folder: Path | None, has_changed: bool) -> None:
         base_files.keep(folder, run.folder)
 
 
-def as_it_was_read(run: Run, data: Data) -> Data:
+def as_it_was_read(run: Run, data: Splits) -> Splits:
     """Cleaning for Chinese used to remove the spaces between Latin words too.
 
     With them the run would make another vocabulary, which its checkpoint would not fit.
@@ -90,11 +90,11 @@ def as_it_was_read(run: Run, data: Data) -> Data:
             return replace(example, text="".join(example.text.split()))
         return example
 
-    return Data([*map(unspaced, data.train)], [*map(unspaced, data.dev)])
+    return Splits([*map(unspaced, data.train)], [*map(unspaced, data.dev)])
 
 
 def untrained(released: Path, scratch: Path) -> Path:
-    from viz_transformer.models.checkpoint import read_checkpoint
+    from viz_transformer.models.native.checkpoint import read_checkpoint
 
     read_checkpoint(released, with_weights=False).save(scratch / released.name)
     return scratch / released.name

@@ -8,13 +8,13 @@ from pathlib import Path
 from statistics import median
 from typing import Self
 
+from viz_transformer.data.builtin import BuiltinDataset, task_data
+from viz_transformer.data.files import ParsedFile
 from viz_transformer.errors import InputError
 from viz_transformer.models import catalog
 from viz_transformer.models.entities import entity_spans
 from viz_transformer.strings import Message, Text
-from viz_transformer.training.builtin import Task, task_data
-from viz_transformer.training.examples import Data, Example, Labelled, Pair, Tagged, is_unspaced
-from viz_transformer.training.files import Found
+from viz_transformer.training.examples import Example, Labelled, Pair, Splits, Tagged, is_unspaced
 from viz_transformer.training.runs.folder import FROM_SCRATCH, Run, run_of_model
 from viz_transformer.training.runs.records import Order
 from viz_transformer.training.runs.samples import make_probe
@@ -28,29 +28,29 @@ LONG_TEXT = 120  # characters; no shorter one can be too long for a model of our
 
 
 @dataclass(frozen=True)
-class Material:
+class Dataset:
     """Examples that are ready to train on, and where they came from."""
 
-    data: Data
+    data: Splits
     source: Text
     notes: tuple[Message, ...] = ()
-    task: Task | None = None
+    task: BuiltinDataset | None = None
     unsplit: Sequence[Example] = ()  # if the split is ours
 
     @classmethod
-    def of_task(cls, task: Task) -> Self:
+    def of_task(cls, task: BuiltinDataset) -> Self:
         notes = (Message("builtin.model_written"),) * task.is_model_written
         return cls(task_data(task.name), task.title, notes, task)
 
     @classmethod
-    def of_files(cls, found: Found, source: Text, dev: Found | None = None) -> Self:
+    def of_files(cls, found: ParsedFile, source: Text, dev: ParsedFile | None = None) -> Self:
         if dev is None:
             return cls(hold_out(found.examples), source, found.notes, unsplit=found.examples)
         notes = (*found.notes, *(Message("training.held_out", note=note) for note in dev.notes))
-        return cls.of_split(Data(found.examples, dev.examples), source, notes)
+        return cls.of_split(Splits(found.examples, dev.examples), source, notes)
 
     @classmethod
-    def of_split(cls, given: Data, source: Text, notes: tuple[Message, ...] = ()) -> Self:
+    def of_split(cls, given: Splits, source: Text, notes: tuple[Message, ...] = ()) -> Self:
         """Published splits often share some texts, which would flatter the score."""
         data = without_overlap(given)
         if not data.dev:
@@ -70,7 +70,9 @@ class Material:
             check_lengths(self.data, settings, folder)
         is_few = 0 < len(self.unsplit) < FEW_EXAMPLES and self.data.task != "language_model"
         return (
-            replace(self, data=Data(self.unsplit, self.unsplit)) if keeps_task and is_few else self
+            replace(self, data=Splits(self.unsplit, self.unsplit))
+            if keeps_task and is_few
+            else self
         )
 
     @property
@@ -127,7 +129,7 @@ class Material:
         return replace(order, probe=made, lesson=task.lesson)
 
 
-def with_earlier(data: Data, base: Run | None) -> Data:
+def with_earlier(data: Splits, base: Run | None) -> Splits:
     """With some examples of the run that made the model, so that forgetting them will show."""
     from viz_transformer.training.scoring import spread
 
@@ -136,10 +138,10 @@ def with_earlier(data: Data, base: Run | None) -> Data:
     parts = [its, *filter(None, [its.earlier])]
     train = [example for part in parts for example in spread(part.train, MOST_EARLIER)]
     dev = [example for part in parts for example in spread(part.dev, MOST_EARLIER)]
-    return replace(data, earlier=Data(train, dev))
+    return replace(data, earlier=Splits(train, dev))
 
 
-def check_lengths(data: Data, settings: Settings, folder: Path | None) -> None:
+def check_lengths(data: Splits, settings: Settings, folder: Path | None) -> None:
     """Raises if every pair is too long. A Hugging Face model is too slow to open for this."""
     from viz_transformer.models.loading import is_ours
     from viz_transformer.training.learners import make_learner
@@ -149,7 +151,7 @@ def check_lengths(data: Data, settings: Settings, folder: Path | None) -> None:
         make_rows(make_learner(data, settings), data.train)
 
 
-def has_short_answers(data: Data) -> bool:
+def has_short_answers(data: Splits) -> bool:
     """BLEU counts runs of four words, or of four characters in Chinese."""
     targets = [example.target for example in data.dev if isinstance(example, Pair)]
     lengths = [len(target if is_unspaced(target) else target.split()) for target in targets]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from viz_transformer.models.catalog import shipped_names
 from viz_transformer.models.scripts import Script, script_shares
-from viz_transformer.training.examples import Data, Pair, TrainingTask
+from viz_transformer.training.examples import Pair, Splits, TrainingTask
 
 TEXTS_READ = 200
 MOST_FOR_THE_HUB = 5000  # examples; on a CPU, a Hub model would need hours for more
@@ -23,7 +23,7 @@ FITTING: dict[tuple[TrainingTask, Script | None, Script | None], str] = {
 }
 
 
-def proposed_model(data: Data) -> str | None:
+def proposed_model(data: Splits) -> str | None:
     """None where no model knows the language, as with digits, or Chinese running text."""
     examples = data.train[:: max(1, len(data.train) // TEXTS_READ)]
     targets = [example.target for example in examples if isinstance(example, Pair)]

@@ -20,7 +20,7 @@ from filelock import FileLock
 
 import viz_transformer
 from viz_transformer.errors import InputError
-from viz_transformer.training.examples import Data
+from viz_transformer.training.examples import Splits
 from viz_transformer.training.runs import base_model
 from viz_transformer.training.runs.folder import Run, check_name, readable_runs, runs_folder
 from viz_transformer.training.runs.records import Order, Shrinking, Status
@@ -42,18 +42,18 @@ LIBRARY_SETTINGS = {  # each library reads its own once, as the process starts
 Admission = Callable[[], None]  # raises to refuse; no other run can enter while it decides
 
 
-class Place(NamedTuple):
+class QueuePosition(NamedTuple):
     ahead: int
     seconds: float | None  # the wait for the runs that know their time
     is_least: bool  # some do not know theirs yet
 
 
-def submit(name: str, order: Order, data: Data, admit: Admission = lambda: None) -> Run:
+def submit(name: str, order: Order, data: Splits, admit: Admission = lambda: None) -> Run:
     return submit_together({name: None}, order, data, admit)[0]
 
 
 def submit_together(
-    wishes: Mapping[str, Shrinking | None], order: Order, data: Data, admit: Admission
+    wishes: Mapping[str, Shrinking | None], order: Order, data: Splits, admit: Admission
 ) -> list[Run]:
     """A run for each name, all admitted as one."""
     with changing():
@@ -113,14 +113,14 @@ def line() -> list[tuple[Run, Status]]:
     return sorted(active, key=lambda item: (item[1].state == "queued", item[1].queued_at))
 
 
-def place(run: Run) -> Place:
+def place(run: Run) -> QueuePosition:
     ahead = []
     for other, status in line():
         if other.name == run.name:
             break
         ahead.append(status.seconds_left)
     known = [seconds for seconds in ahead if seconds is not None]
-    return Place(len(ahead), sum(known) if known else None, len(known) < len(ahead))
+    return QueuePosition(len(ahead), sum(known) if known else None, len(known) < len(ahead))
 
 
 @contextmanager

@@ -7,12 +7,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from statistics import fmean
 
+from viz_transformer.data.builtin.everyday import everyday_pairs
 from viz_transformer.models.base import Model
-from viz_transformer.models.own.base import OwnModel
+from viz_transformer.models.native.base import OwnModel
 from viz_transformer.strings import Message, Text
 from viz_transformer.training import metrics
-from viz_transformer.training.builtin.everyday import everyday_pairs
-from viz_transformer.training.examples import Data, Example, Passage
+from viz_transformer.training.examples import Example, Passage, Splits
 from viz_transformer.training.learners.base import Learner
 from viz_transformer.training.runs import samples
 from viz_transformer.training.runs.orders import has_short_answers
@@ -26,7 +26,7 @@ MOST_SLOW = 50  # for a Hugging Face model
 CONTINUATIONS = 3
 
 
-def before(learner: Learner, name: str, data: Data, taught: Sequence[Example]) -> Retention:
+def before(learner: Learner, name: str, data: Splits, taught: Sequence[Example]) -> Retention:
     """`name` is the base model's, and `taught` the examples that were short enough to train on."""
     model = learner.model(name)
     forgotten = [
@@ -44,7 +44,7 @@ def after(learner: Learner, retention: Retention) -> None:
         check.after = attempt(learner, model, check.examples, check.samples, check.metric)
 
 
-def known_sets(model: Model, data: Data) -> Iterator[tuple[Text, Sequence[Example]]]:
+def known_sets(model: Model, data: Splits) -> Iterator[tuple[Text, Sequence[Example]]]:
     """Examples of what the model could do. One that was trained here knows only its own data."""
     if data.earlier:
         yield Message("runs.earlier_examples", model=model.info.name), data.earlier.dev
@@ -59,7 +59,7 @@ def known_sets(model: Model, data: Data) -> Iterator[tuple[Text, Sequence[Exampl
 def first_check(learner: Learner, model: Model, source: Text, given: Sequence[Example]) -> Check:
     most = MOST_EXAMPLES if isinstance(model, OwnModel) else MOST_SLOW
     examples = sets.in_models_words(model, spread(sets.sample(given), most))
-    data = Data(examples, examples)
+    data = Splits(examples, examples)
     if not sets.answers_fit(model, data):
         asked = [Sample(example.text, "") for example in examples]
         outputs = samples.outputs(model, asked)

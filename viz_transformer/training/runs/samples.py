@@ -6,7 +6,7 @@ from typing import Any
 
 from viz_transformer.errors import InputError
 from viz_transformer.models.entities import entity_spans
-from viz_transformer.training.examples import Data, Example, Labelled, Pair, Passage, Tagged
+from viz_transformer.training.examples import Example, Labelled, Pair, Passage, Splits, Tagged
 from viz_transformer.training.runs.records import Probe, Sample
 
 SAMPLES = 5
@@ -15,7 +15,7 @@ LONGEST_PROBE = 120  # characters; every head is stored at every moment
 PROMPT = 32
 
 
-def choose(data: Data) -> list[Sample]:
+def choose(data: Splits) -> list[Sample]:
     """Of a legible length, and with different answers where there are enough."""
     candidates = sorted(held_out_samples(data), key=awkwardness)
     different: dict[str, Sample] = {}
@@ -24,7 +24,7 @@ def choose(data: Data) -> list[Sample]:
     return list(dict.fromkeys([*different.values(), *candidates]))[:SAMPLES]
 
 
-def held_out_samples(data: Data) -> Iterator[Sample]:
+def held_out_samples(data: Splits) -> Iterator[Sample]:
     """A long passage gives several, each from the start of a line where there is one."""
     for example in data.dev:
         text = example.text
@@ -56,7 +56,7 @@ def as_sample(example: Example) -> Sample:
     return Sample(example.text[:cut], example.text[cut : cut + PROMPT])
 
 
-def make_probe(data: Data, text: str = "", target: str = "") -> Probe:
+def make_probe(data: Splits, text: str = "", target: str = "") -> Probe:
     """The user's own text, or else a held-out one."""
     if max(len(text), len(target)) > LONGEST_PROBE:
         raise InputError("runs.long_probe", "probe", limit=LONGEST_PROBE)

@@ -8,8 +8,8 @@ import numpy as np
 
 from viz_transformer.errors import InputError
 from viz_transformer.trace import Head, Stack, Trace
+from viz_transformer.training.atomic_write import replacing
 from viz_transformer.training.runs.storage import as_json, from_json
-from viz_transformer.training.writing import replacing
 
 
 def write_snapshot(path: Path, trace: Trace) -> None:

@@ -10,9 +10,9 @@ from typing import Any
 from viz_transformer.strings import Message
 from viz_transformer.trace import Token
 from viz_transformer.training import examples
+from viz_transformer.training.atomic_write import replacing
 from viz_transformer.training.runs import records
 from viz_transformer.training.settings import Settings
-from viz_transformer.training.writing import replacing
 
 
 @cache

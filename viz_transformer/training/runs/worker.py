@@ -48,12 +48,12 @@ class Worker:
         give_way()  # before torch starts threads, which inherit it
         arguments = self.run, self.status, self.report, self.is_asked_to_stop
         if wish := self.run.shrinking:
-            from viz_transformer.training.shrinking.courses import COURSES
+            from viz_transformer.training.shrinking.jobs import COURSES
 
             return COURSES[wish.method](wish, *arguments).follow()
-        from viz_transformer.training.runs.course import Course
+        from viz_transformer.training.runs.training_job import TrainingJob
 
-        return Course(*arguments).follow()
+        return TrainingJob(*arguments).follow()
 
     def report(self, state: State) -> None:
         self.status.state = state

@@ -10,10 +10,10 @@ from torch.nn.utils.rnn import pad_sequence
 
 from viz_transformer import nn
 from viz_transformer.models.base import Model
-from viz_transformer.models.own.base import OwnModel
+from viz_transformer.models.native.base import OwnModel
 from viz_transformer.training import losses
 from viz_transformer.training.batches import IGNORED, Row, by_length
-from viz_transformer.training.examples import Data, Example
+from viz_transformer.training.examples import Example, Splits
 from viz_transformer.training.learners import as_learner
 from viz_transformer.training.learners.base import Learner
 from viz_transformer.training.learners.scratch import fitted_config, new_vocabulary, untrained
@@ -25,7 +25,7 @@ from viz_transformer.training.settings import Settings
 MOST_REMEMBERED = 100_000_000  # of the teacher's logits, 4 bytes each
 
 
-def new_student(teacher: Model, data: Data, settings: Settings) -> Learner:
+def new_student(teacher: Model, data: Splits, settings: Settings) -> Learner:
     """Its outputs are the teacher's, one for one: the same classes, or the same tokens."""
     preset = nn.PRESETS[settings.model]
     if isinstance(teacher, OwnModel):
@@ -51,7 +51,7 @@ class Distiller(Trainer):
     def __init__(
         self,
         teacher: Model,
-        data: Data,
+        data: Splits,
         settings: Settings,
         temperature: float = 2.0,
         weight: float = 0.7,
@@ -59,7 +59,7 @@ class Distiller(Trainer):
         answers: int | None = None,
     ) -> None:
         given = spread(data.train, answers)
-        read = data if weight else Data(given, data.dev)
+        read = data if weight else Splits(given, data.dev)
         super().__init__(read, settings, device, lambda: new_student(teacher, data, settings))
         self.teacher = as_learner(teacher, data.task)
         self.temperature, self.weight = temperature, weight

@@ -8,8 +8,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from viz_transformer.models.base import Model
-from viz_transformer.models.info import Info
-from viz_transformer.nn import Point, observing
+from viz_transformer.models.info import ModelInfo
+from viz_transformer.nn import HookName, observing
 from viz_transformer.trace import Head
 from viz_transformer.training.batches import IGNORED, by_length
 from viz_transformer.training.examples import Example
@@ -29,7 +29,7 @@ def head_importance(model: Model, examples: Sequence[Example]) -> dict[Head, flo
     rows = make_rows(learner, examples).rows
     gates: dict[tuple[str, int | None], Tensor] = {}  # each (batch, head, 1, 1)
 
-    def gate(point: Point, tensor: Tensor) -> Tensor:
+    def gate(point: HookName, tensor: Tensor) -> Tensor:
         if point.name != "heads":
             return tensor
         gates[point[:2]] = tensor.new_ones(*tensor.shape[:2], 1, 1, requires_grad=True)
@@ -49,7 +49,7 @@ def head_importance(model: Model, examples: Sequence[Example]) -> dict[Head, flo
     return found
 
 
-def present_heads(info: Info) -> list[Head]:
+def present_heads(info: ModelInfo) -> list[Head]:
     return [
         Head(stack, layer, head)
         for stack, (layers, heads) in info.stacks.items()

@@ -10,13 +10,13 @@ from pydantic import Field
 from viz_transformer.errors import InputError
 from viz_transformer.models import smaller
 from viz_transformer.models.base import Model
-from viz_transformer.models.own.base import OwnModel
+from viz_transformer.models.native.base import OwnModel
 from viz_transformer.strings import Message
-from viz_transformer.training.examples import Data
+from viz_transformer.training.examples import Splits
 from viz_transformer.training.learners.base import labels_of
 from viz_transformer.training.runs import base_model, queue
 from viz_transformer.training.runs.folder import LONGEST_NAME, Run, free_name
-from viz_transformer.training.runs.orders import Material, lasting_name
+from viz_transformer.training.runs.orders import Dataset, lasting_name
 from viz_transformer.training.runs.records import Method, Order, Shrinking
 from viz_transformer.training.settings import Settings
 from viz_transformer.training.shrinking import importance, sets
@@ -27,7 +27,7 @@ ENDINGS: dict[Method, str] = {"prune": "pruned", "quantise": "int8", "distil": "
 
 
 @dataclass(frozen=True)
-class Options:
+class CompressionOptions:
     """What is left empty is chosen to fit the model."""
 
     remove: Annotated[int, Field(ge=1)] | None = None  # heads
@@ -42,10 +42,10 @@ class Options:
 
 
 @dataclass(frozen=True)
-class Plan:
+class CompressionPlan:
     order: Order
     wish: Shrinking
-    data: Data
+    data: Splits
 
 
 def check_model(method: Method, model: Model) -> None:
@@ -65,11 +65,13 @@ def most_removable(model: Model) -> int:
     return len(importance.removable(importance.present_heads(model.info)))
 
 
-def make_plan(method: Method, model: Model, name: str, material: Material, asked: Options) -> Plan:
+def make_plan(
+    method: Method, model: Model, name: str, material: Dataset, asked: CompressionOptions
+) -> CompressionPlan:
     """`name` is what the worker will load `model` by."""
     check_model(method, model)
     train, dev = material.data.train, material.data.dev
-    data = Data(sets.in_models_words(model, train), sets.in_models_words(model, dev))
+    data = Splits(sets.in_models_words(model, train), sets.in_models_words(model, dev))
     wish = Shrinking(method, lasting_name(name))
     settings = Settings(wish.original)
     if method != "quantise":
@@ -85,10 +87,10 @@ def make_plan(method: Method, model: Model, name: str, material: Material, asked
         if sets.FRAMED in material.notes:
             material = replace(material, notes=(*material.notes, Message("shrinking.only_frames")))
     order = replace(material, data=data).order(settings)
-    return Plan(replace(order, lesson=""), wish, data)
+    return CompressionPlan(replace(order, lesson=""), wish, data)
 
 
-def check_answers(model: Model, data: Data, every_label: bool) -> None:
+def check_answers(model: Model, data: Splits, every_label: bool) -> None:
     if data.task != model.info.task:
         raise InputError("shrinking.needs_answers", "data", model=model.info.name)
     known: Sequence[str] = getattr(model, "labels", ())
@@ -112,32 +114,32 @@ def shape_of(model: Model) -> tuple[int, int]:
     return max(layers for layers, _ in model.info.stacks.values()), width
 
 
-def student_shape(teacher: Model, asked: Options) -> tuple[int, int]:
+def student_shape(teacher: Model, asked: CompressionOptions) -> tuple[int, int]:
     """(layers, width): by default `tiny`, or half of a teacher that is no larger than that."""
     layers, width = shape_of(teacher)
     return asked.layers or min(2, layers), asked.width or max(8, min(64, width // 16 * 8))
 
 
-def temperature_for(teacher: Model, asked: Options) -> float:
+def temperature_for(teacher: Model, asked: CompressionOptions) -> float:
     """Over thousands of tokens, a T of 2 would leave nearly all weight on the unlikely ones."""
     return asked.temperature or (1.0 if teacher.intermediates.logits > MANY_OPTIONS else 2.0)
 
 
-def labelled_share(material: Material, asked: Options) -> int:
+def labelled_share(material: Dataset, asked: CompressionOptions) -> int:
     """In percent. With every answer to a few dozen frames, a student has no need of a teacher."""
     if material.data.task == "language_model":
         return 100  # running text is its own answer
     return asked.labelled or (10 if sets.FRAMED in material.notes else 100)
 
 
-def answers_kept(material: Material, asked: Options) -> int | None:
+def answers_kept(material: Dataset, asked: CompressionOptions) -> int | None:
     """How many training examples keep their answer, unless all do."""
     count = len(material.data.train)
     kept = math.ceil(count * labelled_share(material, asked) / 100)
     return kept if kept < count else None
 
 
-def student_settings(teacher: Model, data: Data, asked: Options) -> Settings:
+def student_settings(teacher: Model, data: Splits, asked: CompressionOptions) -> Settings:
     layers, width = student_shape(teacher, asked)
     its_layers, its_width = shape_of(teacher)
     if layers * width**2 >= its_layers * its_width**2:
@@ -152,7 +154,7 @@ def usual_name(method: Method, model: Model) -> str:
     return f"{model.info.name[:35]}-{ENDINGS[method]}"
 
 
-def submit(name: str, plan: Plan, admit: queue.Admission = lambda: None) -> Run:
+def submit(name: str, plan: CompressionPlan, admit: queue.Admission = lambda: None) -> Run:
     """A student gets a twin, which trains first and without the teacher."""
     if plan.wish.method != "distil":
         return queue.submit_together({name: plan.wish}, plan.order, plan.data, admit)[0]
@@ -161,7 +163,7 @@ def submit(name: str, plan: Plan, admit: queue.Admission = lambda: None) -> Run:
     return queue.submit_together(wishes, plan.order, plan.data, admit)[1]
 
 
-def another_cut(run: Run, heads: int) -> Plan:
+def another_cut(run: Run, heads: int) -> CompressionPlan:
     """To keep another point of a finished curve, which need not be measured again."""
     wish, findings = run.shrinking, run.findings()
     counts = [len(cut.heads) for cut in findings.cuts if cut.heads]
@@ -169,4 +171,4 @@ def another_cut(run: Run, heads: int) -> Plan:
         raise InputError("shrinking.no_such_point", "point", count=heads)
     if base_model.has_changed(run):
         raise InputError("shrinking.original_changed", model=base_model.short_name(run))
-    return Plan(run.order, replace(wish, heads=heads, measured=findings), run.data())
+    return CompressionPlan(run.order, replace(wish, heads=heads, measured=findings), run.data())

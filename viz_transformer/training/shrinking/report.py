@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from statistics import fmean
 
-from viz_transformer.models.checkpoint import removed_heads
+from viz_transformer.models.native.checkpoint import removed_heads
 from viz_transformer.strings import Message, Text
 from viz_transformer.training.examples import Example
 from viz_transformer.training.runs import base_model, wording

@@ -5,17 +5,17 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
+from viz_transformer.data.builtin import TASKS, frames
+from viz_transformer.data.files import ParsedFile
 from viz_transformer.models import catalog
 from viz_transformer.models.base import Model
-from viz_transformer.models.own.base import OwnModel
+from viz_transformer.models.native.base import OwnModel
 from viz_transformer.strings import Message
-from viz_transformer.training.builtin import TASKS, frames
-from viz_transformer.training.examples import Data, Example, Passage, is_unspaced
-from viz_transformer.training.files import Found
+from viz_transformer.training.examples import Example, Passage, Splits, is_unspaced
+from viz_transformer.training.label_matching import matching_labels, renamed
 from viz_transformer.training.learners.base import labels_of
-from viz_transformer.training.matching import matching_labels, renamed
 from viz_transformer.training.runs.folder import Run
-from viz_transformer.training.runs.orders import Material
+from viz_transformer.training.runs.orders import Dataset
 from viz_transformer.training.runs.records import Method
 from viz_transformer.training.scoring import spread
 from viz_transformer.training.splitting import hold_out
@@ -43,21 +43,21 @@ SETS: dict[str, Callable[[], Sequence[Example]]] = {
 
 
 @cache
-def built_in(name: str) -> Material:
+def built_in(name: str) -> Dataset:
     if name in TASKS:
-        return Material.of_task(TASKS[name])
+        return Dataset.of_task(TASKS[name])
     note = Message("shrinking.sampled") if name == "verse" else FRAMED
     data = hold_out(SETS[name](), share=0.1 if name == "verse" else 0.2)
-    return Material(data, Message(f"shrinking.set_{name}"), (note,))
+    return Dataset(data, Message(f"shrinking.set_{name}"), (note,))
 
 
-def usual_material(model: Model, run: Run | None = None) -> Material:
+def usual_material(model: Model, run: Run | None = None) -> Dataset:
     """The data of the `run` that made the model, or else the built-in set that suits it."""
     if run:
         data = run.data()
         if data.train[0] in data.dev:  # the run held nothing out
             data = hold_out(data.dev)
-        return Material(data, run.order.source, tuple(run.order.notes))
+        return Dataset(data, run.order.source, tuple(run.order.notes))
     entry, is_own = catalog.find(model.info.name), isinstance(model, OwnModel)
     if isinstance(model, OwnModel):
         is_chinese = model.checkpoint.text.source.startswith("chinese")
@@ -84,12 +84,12 @@ def file_task(model: Model) -> str:
     return "translation" if model.info.task == "question_answering" else "language_model"
 
 
-def from_file(material: Material, found: Found, method: Method) -> Material:
+def from_file(material: Dataset, found: ParsedFile, method: Method) -> Dataset:
     """Only distillation trains. Pruning ranks on one half, and quantisation scores on it all."""
     notes = (*material.notes, Message("shrinking.may_be_trained_on"))
     if method == "distil":
         return replace(material, notes=notes)
-    whole = Data(found.examples[:1], found.examples)
+    whole = Splits(found.examples[:1], found.examples)
     data = hold_out(found.examples, share=0.5) if method == "prune" else whole
     return replace(material, data=data, notes=notes)
 
@@ -101,7 +101,7 @@ def in_models_words(model: Model, examples: Sequence[Example]) -> list[Example]:
     return [renamed(example, names) for example in examples]
 
 
-def answers_fit(model: Model, data: Data) -> bool:
+def answers_fit(model: Model, data: Splits) -> bool:
     """Whether the examples' answers can score this model. If not, their texts still serve."""
     if data.task != model.info.task:
         return False

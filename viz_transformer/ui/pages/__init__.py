@@ -1,1 +1,1 @@
-"""Each module here is a page: `render(visit)` yields the blocks that it shows."""
+"""Each module here is a page: `render(context)` yields the blocks that it shows."""

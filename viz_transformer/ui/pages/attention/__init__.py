@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
-from viz_transformer.ui.blocks import Block, Group
+from viz_transformer.ui.components.blocks import Block, Group
+from viz_transformer.ui.context import NotDownloaded, RequestContext
 from viz_transformer.ui.pages.attention.answer import answer_card
 from viz_transformer.ui.pages.attention.compare import on_shared_head, stop_comparing
 from viz_transformer.ui.pages.attention.detail import bertviz_card, detail_card
 from viz_transformer.ui.pages.attention.heads import best_first, head_order, heads_card
 from viz_transformer.ui.pages.attention.share import offer_to_share
 from viz_transformer.ui.pages.attention.state import pin_head, read_page
-from viz_transformer.ui.visit import NotDownloaded, Visit
 
 TIED_TO_TEXT = ("query", "key", "bertviz")
 TIED_TO_TARGET = ("query", "key")
@@ -17,8 +17,8 @@ TIED_TO_MODEL = ("off", "sort", "click", "rollout", "hide", "text_b", "model_b",
 TAKES_MEDIA = True
 
 
-def render(visit: Visit) -> Iterator[Block]:
-    page = read_page(visit)
+def render(context: RequestContext) -> Iterator[Block]:
+    page = read_page(context)
     order = head_order(page)
     page = on_shared_head(best_first(page, order))
     pin_head(page)
@@ -29,7 +29,7 @@ def render(visit: Visit) -> Iterator[Block]:
     except NotDownloaded:  # model B: the offer to fetch it takes the place of the Compare menu
         yield Group("row", [stop_comparing()])
         raise
-    visit.drawn = len(page.shown.stack.keys)
+    context.drawn = len(page.shown.stack.keys)
     offer_to_share(page)
     if page.options.bertviz:
         yield bertviz_card(page, page.options.bertviz)

@@ -7,7 +7,7 @@ from viz_transformer.models import catalog
 from viz_transformer.models.ablation import answer_log_probability
 from viz_transformer.strings import Message, Text
 from viz_transformer.trace import Outcome, Trace
-from viz_transformer.ui.blocks import (
+from viz_transformer.ui.components.blocks import (
     Block,
     Button,
     Change,
@@ -17,10 +17,10 @@ from viz_transformer.ui.blocks import (
     Paragraph,
     TextField,
 )
-from viz_transformer.ui.pages.attention.state import UNMARK, Page
-from viz_transformer.views.attention import meaningful_answer
-from viz_transformer.views.captions import head_names
-from viz_transformer.views.colours import number
+from viz_transformer.ui.pages.attention.state import UNMARK, AttentionState
+from viz_transformer.views.builders.attention import meaningful_answer
+from viz_transformer.views.builders.captions import head_names
+from viz_transformer.views.specs.colours import number
 
 WRITING = ("translation", "transcription")
 
@@ -29,7 +29,7 @@ def percent(probability: float) -> str:
     return f"{100 * probability:.1f}%" if probability >= 0.001 else f"{100 * probability:.1g}%"
 
 
-def outcome_chip(outcome: Outcome, page: Page | None) -> Chip:
+def outcome_chip(outcome: Outcome, page: AttentionState | None) -> Chip:
     """With the `page`, a box or a caption leads to its own attention."""
     detail: Text = f"{outcome.tag} {percent(outcome.probability)}"
     change: Change | None = None
@@ -47,13 +47,13 @@ def outcome_chip(outcome: Outcome, page: Page | None) -> Chip:
     return Chip(outcome.text, detail, outcome.probability, "marked" * is_shown, change)
 
 
-def to_stack(page: Page, stack: str) -> Change:
+def to_stack(page: AttentionState, stack: str) -> Change:
     if page.shown.name == stack:
         return UNMARK
     return {"stack": stack, **UNMARK, **dict.fromkeys(["layer", "head", "rollout", "sort"])}
 
 
-def answer_blocks(trace: Trace, page: Page | None = None) -> list[Block]:
+def answer_blocks(trace: Trace, page: AttentionState | None = None) -> list[Block]:
     answer = meaningful_answer(trace)
     if answer is None:
         return [Paragraph(Message("attention.no_answer"), "hint")]
@@ -77,11 +77,11 @@ def answer_blocks(trace: Trace, page: Page | None = None) -> list[Block]:
     return [Paragraph(label, "label"), Chips(chips) if chips else nothing]
 
 
-def answer_card(page: Page) -> Block:
+def answer_card(page: AttentionState) -> Block:
     # Already before the first click, so that the thumbnails do not move under the pointer.
     if page.trace.ablated or page.options.click == "switch":
         return before_and_after(page)
-    entry = catalog.find(page.visit.model_name)
+    entry = catalog.find(page.context.model_name)
     task = page.model.info.task
     invitation = Message("attention.transcript" if task == "transcription" else "attention.target")
     target = TextField(
@@ -108,7 +108,7 @@ def answer_card(page: Page) -> Block:
     )
 
 
-def before_and_after(page: Page) -> Block:
+def before_and_after(page: AttentionState) -> Block:
     intact, trace = page.intact, page.trace
     after = Message("attention.with_heads_off", heads=head_names(trace) or "–")
     sides = [
@@ -122,14 +122,14 @@ def before_and_after(page: Page) -> Block:
     return Group("answer card", [Group("columns before-and-after", sides), Group("row", footer)])
 
 
-def probability_change(page: Page) -> Message:
+def probability_change(page: AttentionState) -> Message:
     def probabilities() -> list[float]:
         return [
             math.exp(answer_log_probability(page.model, page.intact, off))
             for off in ((), page.trace.ablated)
         ]
 
-    before, after = page.visit.derive(page.trace, "probabilities", probabilities)
+    before, after = page.context.derive(page.trace, "probabilities", probabilities)
     return Message(
         "attention.probability_change",
         before=percent(before),

@@ -10,8 +10,8 @@ from viz_transformer.analysis.heads import is_text
 from viz_transformer.errors import InputError
 from viz_transformer.strings import Message
 from viz_transformer.trace import Floats, Trace
-from viz_transformer.ui.bar import model_menu, short_name
-from viz_transformer.ui.blocks import (
+from viz_transformer.ui.components.bar import model_menu, short_name
+from viz_transformer.ui.components.blocks import (
     Block,
     Button,
     Change,
@@ -23,15 +23,15 @@ from viz_transformer.ui.blocks import (
     Paragraph,
     TextField,
 )
+from viz_transformer.ui.context import NotDownloaded
 from viz_transformer.ui.pages.attention.answer import answer_blocks
-from viz_transformer.ui.pages.attention.state import UNMARK, Page, shown_stack
-from viz_transformer.ui.visit import NotDownloaded
-from viz_transformer.views.attention import ShownStack
-from viz_transformer.views.captions import token_label
-from viz_transformer.views.change import difference
-from viz_transformer.views.numbering import Numbering
-from viz_transformer.views.pictures import Matrix, Picture
-from viz_transformer.views.selection import Selection
+from viz_transformer.ui.pages.attention.state import UNMARK, AttentionState, shown_stack
+from viz_transformer.views.builders.attention import StackView
+from viz_transformer.views.builders.captions import token_label
+from viz_transformer.views.builders.difference import difference
+from viz_transformer.views.builders.numbering import Numbering
+from viz_transformer.views.builders.selection import Selection
+from viz_transformer.views.specs.base import Matrix, Picture
 
 MOST_LISTED = 12  # of the tokens that only one side has, in a figure's note
 
@@ -39,16 +39,16 @@ MOST_LISTED = 12  # of the tokens that only one side has, in a figure's note
 @dataclass(frozen=True)
 class SideB:
     trace: Trace
-    shown: ShownStack
+    shown: StackView
 
 
-def side_b(page: Page, intact: bool = False) -> SideB:
-    visit, options = page.visit, page.options
-    model = visit.model(options.model_b)
-    if model.info.inputs not in (visit.inputs, visit.inputs[:1]):
+def side_b(page: AttentionState, intact: bool = False) -> SideB:
+    context, options = page.context, page.options
+    model = context.model(options.model_b)
+    if model.info.inputs not in (context.inputs, context.inputs[:1]):
         raise InputError("overlay.other_input", model=short_name(model.info.name))
     takes_target = not options.text_b and model.info.task == page.model.info.task
-    trace = visit.trace(
+    trace = context.trace(
         model,
         options.text_b if "text" in model.info.inputs else "",
         target=options.target if takes_target else None,
@@ -56,21 +56,21 @@ def side_b(page: Page, intact: bool = False) -> SideB:
     )
     # So that an encoder's head can stand beside a decoder's.
     stack = page.shown.name if page.shown.name in trace.stacks else None
-    return SideB(trace, shown_stack(visit, trace, replace(page.selection, stack=stack)))
+    return SideB(trace, shown_stack(context, trace, replace(page.selection, stack=stack)))
 
 
-def head_changes(page: Page) -> Floats | None:
+def head_changes(page: AttentionState) -> Floats | None:
     """(layer, head): the share of each head's attention that moved, or −∞ if B lacks the head."""
     if not (page.options.comparing and page.is_text):
         return None
     try:
         a, b = page.shown_intact, side_b(page, intact=True).shown
-        return page.visit.derive(b, ("moved", weakref.ref(a)), lambda: shares_moved(a, b))
+        return page.context.derive(b, ("moved", weakref.ref(a)), lambda: shares_moved(a, b))
     except (InputError, NotDownloaded):
         return None  # the comparison will say why
 
 
-def shares_moved(a: ShownStack, b: ShownStack) -> Floats:
+def shares_moved(a: StackView, b: StackView) -> Floats:
     old, new = a.stack, b.stack
     rows, columns = (
         matching_positions(old.queries, new.queries),
@@ -87,7 +87,7 @@ def shares_moved(a: ShownStack, b: ShownStack) -> Floats:
     return moved
 
 
-def on_shared_head(page: Page) -> Page:
+def on_shared_head(page: AttentionState) -> AttentionState:
     """Where the app chooses the head, it takes the nearest that B has too."""
     changes = None if page.names_head else head_changes(page)
     if changes is None or not np.isfinite(changes).any():
@@ -100,23 +100,23 @@ def on_shared_head(page: Page) -> Page:
     return replace(page, selection=replace(page.selection, layer=layer, head=head))
 
 
-def compare_menu(page: Page) -> Block:
-    visit, options = page.visit, page.options
+def compare_menu(page: AttentionState) -> Block:
+    context, options = page.context, page.options
     # A comparison opens on the head that changed most, and then keeps its head.
     afresh = {} if options.comparing else dict.fromkeys(["layer", "head", "sort"])
     also = {**afresh, **UNMARK, "marked": None}
-    is_typed = visit.inputs[0] == "text"
+    is_typed = context.inputs[0] == "text"
     same = Message("attention.same_as_a")
 
     def choosing(name: str) -> Change:
         return {**also, "layer": None, "head": None, "model_b": name or None}
 
     models = model_menu(
-        visit,
+        context,
         "model_b",
         options.model_b or "",
         choosing,
-        lambda inputs: inputs in (visit.inputs, visit.inputs[:1]),
+        lambda inputs: inputs in (context.inputs, context.inputs[:1]),
     )
     as_a = Button(same, choosing(""), style="item" if options.model_b else "item selected")
     blocks = [
@@ -137,7 +137,7 @@ def stop_comparing() -> Block:
     return Button(Message("attention.stop_comparing"), forget)
 
 
-def comparison(page: Page) -> Block:
+def comparison(page: AttentionState) -> Block:
     try:
         other = side_b(page)
         both_text = page.is_text and is_text(other.trace, other.shown.name)
@@ -167,13 +167,13 @@ def comparison(page: Page) -> Block:
     return Group("column grow-down", [answer, Group("sides", texts), Group("compared", figures)])
 
 
-def unmarked(page: Page) -> tuple[Selection, Selection]:
+def unmarked(page: AttentionState) -> tuple[Selection, Selection]:
     a = replace(page.selection, query=None, key=None)
     # Until the user picks a head, two models of photos each show their own clearest one.
     return a, a if page.names_head or page.is_text else replace(a, layer=None, head=None)
 
 
-def marked_alike(page: Page, other: SideB) -> tuple[Selection, Selection]:
+def marked_alike(page: AttentionState, other: SideB) -> tuple[Selection, Selection]:
     """The address counts the tokens of the side that was clicked, and the other side follows."""
     asked, is_b = page.asked, page.options.marked == "b"
     clicked, following = (other.shown, page.shown) if is_b else (page.shown, other.shown)
@@ -196,13 +196,13 @@ def followed(position: int | None, first: Numbering, second: Numbering) -> int |
     return found if any(found in positions for positions in second.shown) else None
 
 
-def own_tokens(shown: ShownStack, other: ShownStack) -> list[int]:
+def own_tokens(shown: StackView, other: StackView) -> list[int]:
     """The columns that the other side lacks."""
     shared, _ = matching_positions(shown.stack.keys, other.stack.keys)
     return sorted(set(range(len(shown.stack.keys))).difference(shared))
 
 
-def token_chips(shown: ShownStack, own: list[int]) -> Block:
+def token_chips(shown: StackView, own: list[int]) -> Block:
     tokens = enumerate(shown.stack.keys)
     return Chips([Chip(token_label(token), style="marked" * (i in own)) for i, token in tokens])
 
@@ -222,7 +222,7 @@ def clickable(figure: Figure, side: str, selection: Selection) -> Figure:
 
 
 def side_figure(
-    side: str, matrix: Matrix, selection: Selection, shown: ShownStack, own: list[int]
+    side: str, matrix: Matrix, selection: Selection, shown: StackView, own: list[int]
 ) -> Block:
     if own:
         labels = [token_label(shown.stack.keys[index]) for index in own]
@@ -233,7 +233,7 @@ def side_figure(
 
 
 def difference_figure(
-    page: Page, other: SideB, selection: Selection, a: Matrix, b: Matrix
+    page: AttentionState, other: SideB, selection: Selection, a: Matrix, b: Matrix
 ) -> Block:
     try:
         change = difference(page.shown, other.shown, a, b)

@@ -3,8 +3,8 @@
 import weakref
 
 from viz_transformer.strings import Message
-from viz_transformer.ui.bar import pair_field, shows_pair
-from viz_transformer.ui.blocks import (
+from viz_transformer.ui.components.bar import pair_field, shows_pair
+from viz_transformer.ui.components.blocks import (
     Block,
     Button,
     Choice,
@@ -16,12 +16,12 @@ from viz_transformer.ui.blocks import (
     Toggle,
 )
 from viz_transformer.ui.pages.attention.compare import compare_menu, comparison
-from viz_transformer.ui.pages.attention.state import UNMARK, Page
-from viz_transformer.views.bertviz import BertVizView, bertviz_page
-from viz_transformer.views.media.photo import ShownPhoto
+from viz_transformer.ui.pages.attention.state import UNMARK, AttentionState
+from viz_transformer.views.builders.media.photo import PhotoStackView
+from viz_transformer.views.export.bertviz import BertVizView, bertviz_page
 
 
-def detail_card(page: Page) -> Block:
+def detail_card(page: AttentionState) -> Block:
     views, label = page.shown.views, Message("attention.view")
     menus = [options_menu(page), compare_menu(page)]
     toolbar = [
@@ -29,30 +29,30 @@ def detail_card(page: Page) -> Block:
         if len(views) > 1
         else None,
         unmark_button(page),
-        Group("row end", menus if page.visit.media_kind else [*menus, bertviz_menu(page)]),
+        Group("row end", menus if page.context.media_kind else [*menus, bertviz_menu(page)]),
     ]
     body = comparison(page) if page.options.comparing else head_figure(page)
     return Group("card", [Group("row", toolbar), body])
 
 
-def unmark_button(page: Page) -> Block | None:
+def unmark_button(page: AttentionState) -> Block | None:
     shown, selection = page.shown, page.selection
-    if not any(page.visit.parameters.get(name) for name in UNMARK):
+    if not any(page.context.parameters.get(name) for name in UNMARK):
         return None
     label = Message("attention.unmark")
-    if isinstance(shown, ShownPhoto) and selection.view != "matrix":
+    if isinstance(shown, PhotoStackView) and selection.view != "matrix":
         if shown.name == "cross" and selection.key is None:
             return None  # its boxes are the way back
         label = Message("overlay.back_to", query=shown.query_name(shown.first_query))
     return Button(label, UNMARK, style="quiet")
 
 
-def head_figure(page: Page) -> Block:
+def head_figure(page: AttentionState) -> Block:
     picture, caption = page.shown.picture(page.selection), page.shown.caption(page.selection)
     return Figure("attention", picture, caption, style="fill", picks=("query", "key"))
 
 
-def options_menu(page: Page) -> Block:
+def options_menu(page: AttentionState) -> Block:
     chosen = page.selection
     hides = {which: Message(f"attention.hide_{which}") for which in ("none", "special", "first")}
     restart = {"layer": None, "head": None}  # rollout has layers, and no heads
@@ -65,14 +65,14 @@ def options_menu(page: Page) -> Block:
         extra.append(Toggle("renormalise", Message("attention.renormalise"), chosen.renormalise))
     if chosen.stack != "cross":
         extra.append(Toggle("rollout", Message("attention.rollout"), chosen.rollout, also=restart))
-    if page.model.info.takes_pair and not shows_pair(page.visit):
-        extra.append(pair_field(page.visit, UNMARK))
+    if page.model.info.takes_pair and not shows_pair(page.context):
+        extra.append(pair_field(page.context, UNMARK))
     return Fold(
         Message("attention.options"), [*blocks, *extra], popup=True, style="options-menu end"
     )
 
 
-def bertviz_menu(page: Page) -> Block:
+def bertviz_menu(page: AttentionState) -> Block:
     items: list[Block] = [
         Button(Message(f"attention.bertviz_{view}"), {"bertviz": view}, "bertviz", style="item")
         for view in ("head", "model")
@@ -83,21 +83,21 @@ def bertviz_menu(page: Page) -> Block:
     return Fold(Message("attention.bertviz"), [*items, hint], popup=True, style="bertviz-menu end")
 
 
-def bertviz_card(page: Page, view: BertVizView) -> Block:
+def bertviz_card(page: AttentionState, view: BertVizView) -> Block:
     """BertViz fetches scripts from the internet, so a link alone does not open it: a click must."""
-    visit, title = page.visit, Message(f"attention.bertviz_{view}")
-    consent = (weakref.ref(page.trace), visit.visitor, view, visit.language)
+    context, title = page.context, Message(f"attention.bertviz_{view}")
+    consent = (weakref.ref(page.trace), context.visitor, view, context.language)
 
     def draw() -> bytes:
-        unreachable = Message("attention.bertviz_unreachable").render(visit.language)
+        unreachable = Message("attention.bertviz_unreachable").render(context.language)
         return bertviz_page(page.trace, view, unreachable).encode()
 
-    if visit.action == "bertviz":
-        visit.server.derived.remember(consent, draw)
-    html = visit.server.derived.get(consent)
+    if context.action == "bertviz":
+        context.server.derived.remember(consent, draw)
+    html = context.server.derived.get(consent)
     close = Button(Message("attention.close"), {"bertviz": None}, style="end")
     body = (
-        Frame(title, visit.server.blobs.keep(html))
+        Frame(title, context.server.blobs.keep(html))
         if html
         else Button(Message("attention.bertviz"), action="bertviz", style="primary")
     )

@@ -5,16 +5,24 @@ import numpy as np
 from viz_transformer.labels import decimals_to_rank
 from viz_transformer.strings import Message
 from viz_transformer.trace import Floats
-from viz_transformer.ui.blocks import Block, Button, Chip, Chips, Group, Paragraph, Progress
-from viz_transformer.ui.jobs import Job
-from viz_transformer.ui.pages.attention.state import UNMARK, Effects, Page
-from viz_transformer.views.captions import stack_name
-from viz_transformer.views.colours import number
+from viz_transformer.ui.components.blocks import (
+    Block,
+    Button,
+    Chip,
+    Chips,
+    Group,
+    Paragraph,
+    Progress,
+)
+from viz_transformer.ui.pages.attention.state import UNMARK, AttentionState, Effects
+from viz_transformer.ui.server.jobs import ThreadJob
+from viz_transformer.views.builders.captions import stack_name
+from viz_transformer.views.specs.colours import number
 
 LEADERS_SHOWN = 4
 
 
-def harm(page: Page, effects: Effects) -> Floats:
+def harm(page: AttentionState, effects: Effects) -> Floats:
     """(layer, head) for the stack on screen: how far the answer's log-probability falls."""
     falls = np.zeros(page.intact.shapes[page.shown.name], np.float32)
     for stack, layer, head, change in effects:
@@ -23,7 +31,7 @@ def harm(page: Page, effects: Effects) -> Floats:
     return falls
 
 
-def ranking_progress(job: Job[Effects]) -> Block:
+def ranking_progress(job: ThreadJob[Effects]) -> Block:
     done, total = job.progress or (0, 0)
     label = Message("attention.ranking", done=done, total=total or "…")
     stop = Button(Message("attention.stop"), {"sort": None}, action="stop ranking")

@@ -6,25 +6,25 @@ from typing import NamedTuple
 from viz_transformer.analysis import heads as analysis
 from viz_transformer.strings import Message
 from viz_transformer.trace import Floats, Head
-from viz_transformer.ui.blocks import Block, Button, Change, Choice, Figure, Group
+from viz_transformer.ui.components.blocks import Block, Button, Change, Choice, Figure, Group
 from viz_transformer.ui.pages.attention import effects
 from viz_transformer.ui.pages.attention.compare import head_changes
-from viz_transformer.ui.pages.attention.state import UNMARK, Page, can_rank, format_heads
-from viz_transformer.views.captions import stack_name, token_label
-from viz_transformer.views.overview import HeadGrid, Place
+from viz_transformer.ui.pages.attention.state import UNMARK, AttentionState, can_rank, format_heads
+from viz_transformer.views.builders.captions import stack_name, token_label
+from viz_transformer.views.builders.overview import HeadGrid, Place
 
 
-class Order(NamedTuple):
+class HeadRanking(NamedTuple):
     scores: Floats  # (layer, head)
     title: Message
     caption: Message
 
 
-def resort(page: Page) -> Change:
+def resort(page: AttentionState) -> Change:
     return {**page.unmark, "layer": None, "head": None}
 
 
-def best_first(page: Page, order: Order | None) -> Page:
+def best_first(page: AttentionState, order: HeadRanking | None) -> AttentionState:
     """Until the user chooses a head, a sorted overview shows its first one large."""
     linking = page.selection.query is not None and page.selection.key is not None
     if order is None or linking or page.names_head:
@@ -36,7 +36,7 @@ def best_first(page: Page, order: Order | None) -> Page:
     return replace(page, selection=replace(page.selection, layer=layer, head=head))
 
 
-def heads_card(page: Page, order: Order | None) -> Block:
+def heads_card(page: AttentionState, order: HeadRanking | None) -> Block:
     job, ranked = page.ranking, page.effects
     top = Group("row", [stack_choice(page), sort_menu(page)])
     blocks = [top, overview_figure(page, order)]
@@ -49,22 +49,22 @@ def heads_card(page: Page, order: Order | None) -> Block:
     return Group("card", blocks)
 
 
-def stack_choice(page: Page) -> Block | None:
+def stack_choice(page: AttentionState) -> Block | None:
     if len(page.trace.stacks) == 1:
         return None
     names = {stack: stack_name(stack) for stack in page.trace.stacks}
     forget = {**UNMARK, "rollout": None}
-    everywhere = ("entropy",) if page.visit.media_kind else analysis.CROSS_SCORES
+    everywhere = ("entropy",) if page.context.media_kind else analysis.CROSS_SCORES
     if page.options.sort not in (*everywhere, "effect", "change", "layer"):
         forget["sort"] = None
-    if page.visit.media_kind or len(set(page.trace.shapes.values())) > 1:
+    if page.context.media_kind or len(set(page.trace.shapes.values())) > 1:
         forget |= {"layer": None, "head": None}
     return Choice(
         "stack", Message("attention.stack"), page.shown.name, names, show_label=False, also=forget
     )
 
 
-def sort_menu(page: Page) -> Block | None:
+def sort_menu(page: AttentionState) -> Block | None:
     if page.selection.rollout:
         return None
     names = ["layer", *analysis.scores_of(page.trace, page.shown.name)]
@@ -75,11 +75,11 @@ def sort_menu(page: Page) -> Block | None:
     return Choice("sort", Message("attention.sort"), chosen, options, "menu", also=resort(page))
 
 
-def sort_of(page: Page) -> str:
+def sort_of(page: AttentionState) -> str:
     return page.options.sort or ("change" if page.options.comparing else "layer")
 
 
-def switch_tools(page: Page) -> Block:
+def switch_tools(page: AttentionState) -> Block:
     clicks = {mode: Message(f"attention.click_{mode}") for mode in ("select", "switch")}
     rank = Button(Message("attention.rank"), {"sort": "effect", **resort(page)})
     return Group(
@@ -91,7 +91,7 @@ def switch_tools(page: Page) -> Block:
     )
 
 
-def overview_figure(page: Page, order: Order | None) -> Block:
+def overview_figure(page: AttentionState, order: HeadRanking | None) -> Block:
     grid, selection = head_grid(page), page.selection
     if order:
         picture, places = grid.by_score(selection, order.scores)
@@ -117,13 +117,13 @@ def overview_figure(page: Page, order: Order | None) -> Block:
     )
 
 
-def head_grid(page: Page) -> HeadGrid:
+def head_grid(page: AttentionState) -> HeadGrid:
     shown = page.shown
     key = ("grid", shown.thumbnails_key(page.selection))
-    return page.visit.derive(shown, key, lambda: HeadGrid.of(page.trace, shown, page.selection))
+    return page.context.derive(shown, key, lambda: HeadGrid.of(page.trace, shown, page.selection))
 
 
-def head_order(page: Page) -> Order | None:
+def head_order(page: AttentionState) -> HeadRanking | None:
     """What the heads are sorted by: two marked tokens, or else the score in the menu."""
     if page.selection.rollout:
         return None
@@ -133,7 +133,7 @@ def head_order(page: Page) -> Order | None:
         stack = (page.shown_intact if page.has_fixed_tokens else page.shown).stack
         tokens = {"query": token_label(stack.queries[query]), "key": token_label(stack.keys[key])}
         title = Message("attention.linking", **tokens)
-        return Order(stack.weights[:, :, query, key], title, Message("attention.about_link"))
+        return HeadRanking(stack.weights[:, :, query, key], title, Message("attention.about_link"))
     if sort == "effect" and page.effects:
         scores = effects.harm(page, page.effects)
     elif sort == "change" and (changes := head_changes(page)) is not None:
@@ -142,20 +142,20 @@ def head_order(page: Page) -> Order | None:
         return None
     else:
         name = page.shown.name
-        scores = page.visit.derive(
+        scores = page.context.derive(
             page.intact, (name, sort), lambda: analysis.checked_scores(page.intact, name, sort)
         )
     area = "attention" if page.is_text or sort == "effect" else "overlay"
-    return Order(scores, Message(f"attention.sort_{sort}"), Message(f"{area}.about_{sort}"))
+    return HeadRanking(scores, Message(f"attention.sort_{sort}"), Message(f"{area}.about_{sort}"))
 
 
-def lacks_repeats(page: Page) -> bool:
+def lacks_repeats(page: AttentionState) -> bool:
     """Whether the chosen score needs a repeated token, and the text has none."""
     stack = page.intact.stack(page.shown.name)
     return page.options.sort in analysis.NEEDS_REPEATS and not analysis.duplicates(stack).any()
 
 
-def switch(page: Page, place: Place) -> Change | None:
+def switch(page: AttentionState, place: Place) -> Change | None:
     """Off if it is on, and on if it is off."""
     layer, head = place
     if layer == "mean" or head == "mean" or place in page.shown.removed:

@@ -5,15 +5,15 @@ from dataclasses import asdict
 from viz_transformer.errors import InputError
 from viz_transformer.strings import Message
 from viz_transformer.trace import Trace
-from viz_transformer.ui.media import sample_finder
+from viz_transformer.ui.components.sharing import call
+from viz_transformer.ui.context import RequestContext
 from viz_transformer.ui.pages.attention.compare import side_b
-from viz_transformer.ui.pages.attention.state import Page
-from viz_transformer.ui.sharing import call
-from viz_transformer.ui.visit import Visit
-from viz_transformer.views.numbers import trace_npz
-from viz_transformer.views.pictures import Source
-from viz_transformer.views.selection import Selection
-from viz_transformer.views.standalone import standalone_page
+from viz_transformer.ui.pages.attention.state import AttentionState
+from viz_transformer.ui.server.media import sample_finder
+from viz_transformer.views.builders.selection import Selection
+from viz_transformer.views.export.arrays import trace_npz
+from viz_transformer.views.export.standalone import standalone_page
+from viz_transformer.views.specs.base import Provenance
 
 MAX_NPZ_BYTES = 250_000_000  # it passes through the memory of the server and of the browser
 
@@ -24,39 +24,43 @@ class Code(str):
     __repr__ = str.__str__
 
 
-def offer_to_share(page: Page) -> None:
-    visit = page.visit
+def offer_to_share(page: AttentionState) -> None:
+    context = page.context
     other = other_trace(page)
-    visit.files["save html"] = Message("attention.save_html")
-    if visit.action == "save html":
-        content = standalone_page(page.trace, page.selection, visit.language, other).encode()
-        name = Source(page.trace.model).file_name("comparison" if other else "attention", "html")
-        visit.send_file(name, content)
+    context.files["save html"] = Message("attention.save_html")
+    if context.action == "save html":
+        content = standalone_page(page.trace, page.selection, context.language, other).encode()
+        name = Provenance(page.trace.model).file_name(
+            "comparison" if other else "attention", "html"
+        )
+        context.send_file(name, content)
     label = Message("attention.save_npz")
     if other:
-        offer_npz(visit, "save npz", Message("attention.side_a", title=label), page.trace, "a")
-        offer_npz(visit, "save npz of b", Message("attention.side_b", title=label), other, "b")
+        offer_npz(context, "save npz", Message("attention.side_a", title=label), page.trace, "a")
+        offer_npz(context, "save npz of b", Message("attention.side_b", title=label), other, "b")
     else:
-        offer_npz(visit, "save npz", label, page.trace, "attention")
+        offer_npz(context, "save npz", label, page.trace, "attention")
     if not page.options.comparing:
-        visit.python_lines = python_lines(page)
+        context.python_lines = python_lines(page)
 
 
-def other_trace(page: Page) -> Trace | None:
+def other_trace(page: AttentionState) -> Trace | None:
     try:
         return side_b(page).trace if page.options.comparing else None
     except InputError:
         return None  # the page says why, and shows no B either
 
 
-def offer_npz(visit: Visit, action: str, label: Message, trace: Trace, name: str) -> None:
+def offer_npz(
+    context: RequestContext, action: str, label: Message, trace: Trace, name: str
+) -> None:
     if trace.nbytes <= MAX_NPZ_BYTES:
-        visit.files[action] = label
-        if visit.action == action:
-            visit.send_file(Source(trace.model).file_name(name, "npz"), trace_npz(trace))
+        context.files[action] = label
+        if context.action == action:
+            context.send_file(Provenance(trace.model).file_name(name, "npz"), trace_npz(trace))
 
 
-def python_lines(page: Page) -> list[str]:
+def python_lines(page: AttentionState) -> list[str]:
     trace, defaults = page.trace, asdict(Selection())
     inputs: dict[str, object] = {
         "pair": trace.pair,
@@ -64,19 +68,19 @@ def python_lines(page: Page) -> list[str]:
         "ablate": [tuple(head) for head in trace.ablated],
     }
     chosen = {name: v for name, v in asdict(page.selection).items() if v != defaults[name]}
-    if page.visit.language != "en":
-        chosen["lang"] = page.visit.language
+    if page.context.language != "en":
+        chosen["lang"] = page.context.language
     imports = []
-    if medium := page.visit.medium:
+    if medium := page.context.medium:
         file = medium.name
-        if not page.visit.upload:
+        if not page.context.upload:
             module, function, options = sample_finder(medium.kind, file)
             imports = [f"from {module} import {function}", ""]
             file = Code(call(function, file, **options))
         inputs = {medium.kind: file, **inputs}
-    texts = [trace.text] if "text" in page.visit.inputs else []
-    model = call("vt.load", page.visit.model_name)
-    if language := page.visit.spoken_language:
+    texts = [trace.text] if "text" in page.context.inputs else []
+    model = call("vt.load", page.context.model_name)
+    if language := page.context.spoken_language:
         model = call(f"{model}.in_language", language)
     if page.model.info.languages:
         model = call(f"{model}.in_language", *page.model.info.translates)

@@ -11,12 +11,12 @@ from viz_transformer.errors import InputError
 from viz_transformer.models.ablation import head_effects
 from viz_transformer.models.base import Model
 from viz_transformer.trace import Head, Trace
-from viz_transformer.ui.jobs import Job
-from viz_transformer.ui.visit import Visit
-from viz_transformer.views.attention import ShownStack
-from viz_transformer.views.bertviz import BertVizView
-from viz_transformer.views.selection import Selection
-from viz_transformer.views.showing import show
+from viz_transformer.ui.context import RequestContext
+from viz_transformer.ui.server.jobs import ThreadJob
+from viz_transformer.views.builders.attention import StackView
+from viz_transformer.views.builders.selection import Selection
+from viz_transformer.views.builders.stack_view import show
+from viz_transformer.views.export.bertviz import BertVizView
 
 Effects = list[tuple[str, int, int, float]]  # (stack, layer, head, change in log-probability)
 
@@ -25,7 +25,7 @@ UNMARK = {"query": None, "key": None}  # for changes that renumber the rows and 
 
 
 @dataclass(frozen=True)
-class Options:
+class AttentionParams:
     target: str | None = None
     sort: str | None = (
         None  # a head score, "effect", "change", or "layer" for the model's own order
@@ -43,15 +43,15 @@ class Options:
 
 
 @dataclass(frozen=True)
-class Page:
-    visit: Visit
-    options: Options
+class AttentionState:
+    context: RequestContext
+    options: AttentionParams
     model: Model
     intact: Trace  # with every head on
     trace: Trace
-    shown: ShownStack
+    shown: StackView
     selection: Selection  # with its open choices made
-    ranking: Job[Effects] | None
+    ranking: ThreadJob[Effects] | None
     effects: Effects | None  # once the ranking is done
 
     @property
@@ -60,9 +60,9 @@ class Page:
         return {"key": None} if self.shown.backdrop else UNMARK
 
     @property
-    def shown_intact(self) -> ShownStack:
+    def shown_intact(self) -> StackView:
         """Heads are sorted on this, so that switching one off moves none under the pointer."""
-        return shown_stack(self.visit, self.intact, self.asked)
+        return shown_stack(self.context, self.intact, self.asked)
 
     @property
     def switching(self) -> bool:
@@ -70,7 +70,7 @@ class Page:
 
     @property
     def asked(self) -> Selection:
-        return self.visit.read(Selection)
+        return self.context.read(Selection)
 
     @property
     def has_fixed_tokens(self) -> bool:
@@ -81,7 +81,7 @@ class Page:
     @property
     def names_head(self) -> bool:
         """Whether the address does, or else leaves the choice to the app."""
-        return any(self.visit.parameters.get(name) for name in ("layer", "head"))
+        return any(self.context.parameters.get(name) for name in ("layer", "head"))
 
     @property
     def is_text(self) -> bool:
@@ -89,39 +89,47 @@ class Page:
         return is_text(self.trace, self.shown.name)
 
 
-def read_page(visit: Visit) -> Page:
-    options, selection, model = visit.read(Options), visit.read(Selection), visit.model()
+def read_page(context: RequestContext) -> AttentionState:
+    options, selection, model = (
+        context.read(AttentionParams),
+        context.read(Selection),
+        context.model(),
+    )
     off = [head for head in parse_heads(options.off) if head not in model.info.removed]
-    intact = visit.trace(model, target=options.target)
-    trace = visit.trace(model, target=options.target, ablate=off)
-    shown = shown_stack(visit, trace, selection)
+    intact = context.trace(model, target=options.target)
+    trace = context.trace(model, target=options.target, ablate=off)
+    shown = shown_stack(context, trace, selection)
     if options.comparing and is_text(trace, shown.name):
         selection = replace(selection, query=None, key=None)  # compare.py places them
     selection = shown.resolve(selection.within(trace.shapes, shown.name))
-    ranking = ranking_job(visit, model, intact, options)
+    ranking = ranking_job(context, model, intact, options)
     effects = ranking.result(RANKING_PATIENCE) if ranking else None
     effects = effects and [effect for effect in effects if effect[:3] not in trace.removed]
-    return Page(visit, options, model, intact, trace, shown, selection, ranking, effects)
+    return AttentionState(
+        context, options, model, intact, trace, shown, selection, ranking, effects
+    )
 
 
-def pin_head(page: Page) -> None:
+def pin_head(page: AttentionState) -> None:
     """Write the head that the app chose into the address, so that it stays until the user picks."""
     is_open = not page.names_head
     waits = page.ranking and page.effects is None  # for the head that matters most
     # Two models of photos each show their own clearest head, which one address cannot name.
-    if is_open and not waits and not (page.options.comparing and page.visit.media_kind):
-        page.visit.go(layer=page.selection.layer, head=page.selection.head)
+    if is_open and not waits and not (page.options.comparing and page.context.media_kind):
+        page.context.go(layer=page.selection.layer, head=page.selection.head)
 
 
 def can_rank(model: Model, trace: Trace) -> bool:
     return bool(trace.answer and trace.answer.choices) and not model.info.weights_only
 
 
-def ranking_job(visit: Visit, model: Model, trace: Trace, options: Options) -> Job[Effects] | None:
+def ranking_job(
+    context: RequestContext, model: Model, trace: Trace, options: AttentionParams
+) -> ThreadJob[Effects] | None:
     """This visitor's ranking for this input, which runs for as long as the address asks for it."""
-    given = (trace.text, trace.pair, options.target, visit.medium and visit.medium.id)
-    jobs, key = visit.server.jobs, (visit.visitor, "effects", weakref.ref(model), given)
-    if visit.action == "stop ranking":
+    given = (trace.text, trace.pair, options.target, context.medium and context.medium.id)
+    jobs, key = context.server.jobs, (context.visitor, "effects", weakref.ref(model), given)
+    if context.action == "stop ranking":
         jobs.forget(key)
     if options.sort != "effect" or not can_rank(model, trace):
         return None
@@ -131,9 +139,9 @@ def ranking_job(visit: Visit, model: Model, trace: Trace, options: Options) -> J
     return jobs.start(key, lambda job: head_effects(model, trace, lambda *done: job.report(done)))
 
 
-def shown_stack(visit: Visit, trace: Trace, selection: Selection) -> ShownStack:
+def shown_stack(context: RequestContext, trace: Trace, selection: Selection) -> StackView:
     options = replace(selection, layer=None, head=None, view="heatmap", query=None, key=None)
-    return visit.derive(trace, options, lambda: show(trace, options))
+    return context.derive(trace, options, lambda: show(trace, options))
 
 
 def parse_heads(text: str) -> list[Head]:

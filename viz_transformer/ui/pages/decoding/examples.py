@@ -10,7 +10,7 @@ from viz_transformer.strings import Message
 TRANSLATOR = "zh-en"
 
 
-class Example(NamedTuple):
+class DecodingExample(NamedTuple):
     label: Message
     text: str
     reference: str
@@ -18,21 +18,21 @@ class Example(NamedTuple):
 
 EXAMPLES = {
     # Greedy search begins "The earthquake was", and finds no good way to go on.
-    "beam_wins": Example(
+    "beam_wins": DecodingExample(
         Message("decoding.case_beam_wins"),
         "日本昨天发生了地震。",
         "There was an earthquake in Japan yesterday.",
     ),
-    "agree": Example(
+    "agree": DecodingExample(
         Message("decoding.case_agree"), "你的伞在门后面。", "Your umbrella is behind the door."
     ),
-    "length": Example(
+    "length": DecodingExample(
         Message("decoding.case_length"),
         "莫扎特五岁就开始作曲。",
         "Mozart began composing at the age of five.",
     ),
     # The beam finds a common phrase, "grew up", which means something else.
-    "worse": Example(
+    "worse": DecodingExample(
         Message("decoding.case_worse"),
         "上个月出口有所增加。",
         "Exports increased somewhat last month.",

@@ -7,19 +7,19 @@ from viz_transformer.decoding.settings import LONGEST_OUTPUT
 from viz_transformer.errors import InputError
 from viz_transformer.strings import Message, Text
 from viz_transformer.trace import Trace
-from viz_transformer.ui.blocks import Block, Button, Choice, Figure, Group, Paragraph
+from viz_transformer.ui.components.blocks import Block, Button, Choice, Figure, Group, Paragraph
 from viz_transformer.ui.pages.attention.state import shown_stack
-from viz_transformer.ui.pages.decoding.state import NEW_TREE, Page
-from viz_transformer.views.attention import ShownStack
-from viz_transformer.views.captions import stack_title
-from viz_transformer.views.pictures import Matrix
-from viz_transformer.views.selection import Selection
+from viz_transformer.ui.pages.decoding.state import NEW_TREE, DecodingState
+from viz_transformer.views.builders.attention import StackView
+from viz_transformer.views.builders.captions import stack_title
+from viz_transformer.views.builders.selection import Selection
+from viz_transformer.views.specs.base import Matrix
 
 STACKS = ("cross", "decoder")
 MORE_TOKENS = 20  # when continuing from the length limit
 
 
-def node_card(page: Page) -> Block:
+def node_card(page: DecodingState) -> Block:
     ids = page.node.ids
     title = Message("decoding.node_title", token=page.result.tree.labels[ids])
     header = Group("row", [Paragraph(title, "heading"), continue_button(page, ids)])
@@ -31,7 +31,7 @@ def node_card(page: Page) -> Block:
     return Group("node-card card", [header, *body])
 
 
-def continue_button(page: Page, ids: Ids) -> Block:
+def continue_button(page: DecodingState, ids: Ids) -> Block:
     change = {**NEW_TREE, "forced": ".".join(map(str, ids)), "prefix": None}
     limit = page.result.settings.max_new_tokens
     if limit and len(ids) >= limit:
@@ -40,36 +40,36 @@ def continue_button(page: Page, ids: Ids) -> Block:
     return Button(Message("decoding.continue"), change, style="primary end", disabled=at_end)
 
 
-def writing(page: Page, ids: Ids, stack: str) -> ShownStack:
+def writing(page: DecodingState, ids: Ids, stack: str) -> StackView:
     """A trace whose last row predicts the last of `ids`."""
-    if medium := page.visit.medium:
+    if medium := page.context.medium:
         return listening(page, medium.id, ids, stack)
     # A translator's trace predicts its whole target. A language model's reads it, and goes on.
     target = ids if page.model.info.task == "translation" else ids[:-1]
-    trace = page.visit.trace(page.model, page.result.text, target=target)
-    return shown_stack(page.visit, trace, Selection(stack))
+    trace = page.context.trace(page.model, page.result.text, target=target)
+    return shown_stack(page.context, trace, Selection(stack))
 
 
-def listening(page: Page, clip: str, ids: Ids, stack: str) -> ShownStack:
+def listening(page: DecodingState, clip: str, ids: Ids, stack: str) -> StackView:
     """Without the encoder's weights, which are a hundred times the rest and are not shown here."""
 
     def run() -> Trace:
-        trace = page.model.trace(target=ids, **page.visit.given())
+        trace = page.model.trace(target=ids, **page.context.given())
         return replace(trace, by_stack={name: trace.stack(name) for name in STACKS})
 
-    trace = page.visit.derive(page.model, (clip, ids), run)
-    return shown_stack(page.visit, trace, Selection(stack))
+    trace = page.context.derive(page.model, (clip, ids), run)
+    return shown_stack(page.context, trace, Selection(stack))
 
 
-def whole_output(page: Page, ids: Ids) -> Ids:
+def whole_output(page: DecodingState, ids: Ids) -> Ids:
     """One that begins with `ids`, if there is one: its trace then serves all of its nodes."""
     outputs = (tuple(each.ids) for each in (*page.result.beams, *page.result.outputs.values()))
     return next((output for output in outputs if output[: len(ids)] == ids), ids)
 
 
-def attention_blocks(page: Page, ids: Ids) -> list[Block]:
+def attention_blocks(page: DecodingState, ids: Ids) -> list[Block]:
     stacks = [name for name in STACKS if name in page.model.info.stacks]
-    asked = page.visit.read(Selection)
+    asked = page.context.read(Selection)
     if asked.stack not in (None, *stacks):  # the encoder, as left by another page
         asked = Selection()
     stack = asked.stack or stacks[0]
@@ -79,8 +79,8 @@ def attention_blocks(page: Page, ids: Ids) -> list[Block]:
     # An open choice of head is made on the winner, so that it stays put from node to node.
     selection = writing(page, tuple(page.result.beams[0].ids), stack).resolve(selection)
     if (asked.layer, asked.head) == (None, None):  # and in the address, from search to search
-        page.visit.go(stack=stack, layer=selection.layer, head=selection.head)
-    written = whole_output(page, ids) if page.visit.medium and stack == "cross" else ids
+        page.context.go(stack=stack, layer=selection.layer, head=selection.head)
+    written = whole_output(page, ids) if page.context.medium and stack == "cross" else ids
     shown = writing(page, written, stack)
     if stack == "cross":
         # Counted from the end, since a prompt's rows may come first.
@@ -89,7 +89,7 @@ def attention_blocks(page: Page, ids: Ids) -> list[Block]:
     else:
         picture = last_row(shown.matrix(replace(selection, view="text", boost=True)))
     caption = Message(f"decoding.read_{stack}", token=page.result.tree.labels[ids])
-    page.visit.drawn = len(shown.stack.keys)
+    page.context.drawn = len(shown.stack.keys)
     return [head_menus(page, selection, stacks), Figure("node", picture, caption)]
 
 
@@ -99,7 +99,7 @@ def last_row(matrix: Matrix) -> Matrix:
     return replace(matrix, values=matrix.values[-1:], mask=mask, rows=rows, row=0)
 
 
-def head_menus(page: Page, selection: Selection, stacks: list[str]) -> Block:
+def head_menus(page: DecodingState, selection: Selection, stacks: list[str]) -> Block:
     stack = selection.stack or stacks[0]
     place = {"stack": stack, "layer": selection.layer, "head": selection.head}
     titles = {name: stack_title(name) for name in stacks}

@@ -5,13 +5,22 @@ from viz_transformer.decoding.comparison import probability, signed
 from viz_transformer.decoding.result import Decoding, Hypothesis, Method
 from viz_transformer.labels import decimals_to_rank
 from viz_transformer.strings import Message, Text
-from viz_transformer.ui.blocks import Block, Button, Chip, Chips, Group, Paragraph, Progress, Table
-from viz_transformer.ui.pages.decoding.state import Page
+from viz_transformer.ui.components.blocks import (
+    Block,
+    Button,
+    Chip,
+    Chips,
+    Group,
+    Paragraph,
+    Progress,
+    Table,
+)
+from viz_transformer.ui.pages.decoding.state import DecodingState
 
 ODDS_SHOWN = 4
 
 
-def outputs_card(page: Page) -> Block:
+def outputs_card(page: DecodingState) -> Block:
     result = page.result
     columns = Group("columns", [output_column(page, method) for method in result.outputs])
     if page.running:
@@ -25,7 +34,7 @@ def outputs_card(page: Page) -> Block:
     )
 
 
-def output_column(page: Page, method: Method) -> Block:
+def output_column(page: DecodingState, method: Method) -> Block:
     result = page.result
     output = result.outputs[method]
     other = result.beams[0] if method == "greedy" else result.greedy
@@ -58,7 +67,7 @@ def score_decimals(result: Decoding) -> int:
     return decimals_to_rank(scores, least=3, most=5)
 
 
-def measures(page: Page, method: Method) -> list[Message]:
+def measures(page: DecodingState, method: Method) -> list[Message]:
     output, reference = page.result.outputs[method], page.options.reference
     decimals = score_decimals(page.result)
     texts = [
@@ -72,7 +81,7 @@ def measures(page: Page, method: Method) -> list[Message]:
     return texts
 
 
-def odds_table(page: Page) -> Block | None:
+def odds_table(page: DecodingState) -> Block | None:
     """The distribution that the sampler drew from at the present step, stage by stage."""
     result = page.result
     if not (result.sample and result.draws):
@@ -102,7 +111,7 @@ def share_cell(share: float, drawn: bool = False) -> Block:
     return Chips([Chip(probability(share) if share else "0", share=share, style=style)])
 
 
-def beams_card(page: Page) -> Block:
+def beams_card(page: DecodingState) -> Block:
     """Where the length penalty has its say: among the finished texts."""
     result = page.result
 

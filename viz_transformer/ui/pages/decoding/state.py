@@ -13,10 +13,15 @@ from viz_transformer.decoding.search import Candidate
 from viz_transformer.decoding.settings import Settings
 from viz_transformer.errors import InputError
 from viz_transformer.models.generation import Generator
-from viz_transformer.ui.blocks import Change
-from viz_transformer.ui.jobs import Job
-from viz_transformer.ui.visit import Visit
-from viz_transformer.views.decoding import TreeOptions, candidates_by_step, find_node, node_key
+from viz_transformer.ui.components.blocks import Change
+from viz_transformer.ui.context import RequestContext
+from viz_transformer.ui.server.jobs import ThreadJob
+from viz_transformer.views.builders.decoding import (
+    TreeOptions,
+    candidates_by_step,
+    find_node,
+    node_key,
+)
 
 PLACE = ("step", "node", "play")  # where the user is in one tree, which means nothing in another
 NEW_TREE: Change = dict.fromkeys(PLACE)
@@ -27,16 +32,16 @@ UNWATCHED = 5.0  # after so long without a request, the user has gone on to anot
 
 
 @dataclass(frozen=True)
-class Options:
+class DecodingParams:
     reference: str = ""
     play: bool = False
 
 
 @dataclass(frozen=True)
-class Page:
-    visit: Visit
+class DecodingState:
+    context: RequestContext
     model: Generator
-    options: Options
+    options: DecodingParams
     tree: TreeOptions
     result: Decoding
     running: bool
@@ -60,38 +65,42 @@ class Page:
         return {"node": node_key(ids, self.steps), "step": reach, "play": None}
 
 
-def read_page(visit: Visit, model: Generator) -> Page:
-    options, tree, settings = visit.read(Options), visit.read(TreeOptions), visit.read(Settings)
+def read_page(context: RequestContext, model: Generator) -> DecodingState:
+    options, tree, settings = (
+        context.read(DecodingParams),
+        context.read(TreeOptions),
+        context.read(Settings),
+    )
     if options.reference.strip():
         model.check_text(options.reference, "reference")
-    if forced := forced_ids(visit, model):
+    if forced := forced_ids(context, model):
         settings = replace(settings, prefix=forced)
-    result, running = search(visit, model, settings)
-    page = Page(visit, model, options, tree, result, running)
+    result, running = search(context, model, settings)
+    page = DecodingState(context, model, options, tree, result, running)
     if running or not result.tree.depth:
         return replace(page, tree=replace(tree, step=None, node=""))
     return with_node(played_on(page) if options.play else page)
 
 
-def forced_ids(visit: Visit, model: Generator) -> Ids:
+def forced_ids(context: RequestContext, model: Generator) -> Ids:
     """Continuing from a node names tokens by id, since their text might be split differently."""
-    forced = visit.parameters.get("forced", "")
+    forced = context.parameters.get("forced", "")
     if not re.fullmatch(r"([0-9]{1,9}(\.[0-9]{1,9})*)?", forced):
         raise InputError("decoding.bad_forced", "forced", value=forced[:40])
     return model.checked_ids([int(token) for token in forced.split(".") if token], "forced")
 
 
-def search(visit: Visit, model: Generator, settings: Settings) -> tuple[Decoding, bool]:
+def search(context: RequestContext, model: Generator, settings: Settings) -> tuple[Decoding, bool]:
     """The result, or what there is of it so far; and whether the search is running."""
-    server, text = visit.server, visit.text
-    key = ("decoding", weakref.ref(model), text, visit.medium and visit.medium.id, settings)
-    own_key = (key, visit.visitor)  # results are shared, but only its starter may stop a search
+    server, text = context.server, context.text
+    key = ("decoding", weakref.ref(model), text, context.medium and context.medium.id, settings)
+    own_key = (key, context.visitor)  # results are shared, but only its starter may stop a search
     if finished := server.derived.get(key):
         return finished, False
     # Checks the input, and computes nothing yet.
-    contest = model.begin_decoding(text, settings, **visit.given())
+    contest = model.begin_decoding(text, settings, **context.given())
 
-    def work(job: Job[Decoding]) -> Decoding:
+    def work(job: ThreadJob[Decoding]) -> Decoding:
         reported = time.monotonic()
         while not contest.loop.done:
             contest.loop.step()
@@ -104,9 +113,9 @@ def search(visit: Visit, model: Generator, settings: Settings) -> tuple[Decoding
 
     job = server.jobs.find(own_key)
     before_first_step = contest.result()
-    if job is None or visit.action == "restart":
+    if job is None or context.action == "restart":
         job = server.jobs.start(own_key, work)
-    if visit.action == "stop":
+    if context.action == "stop":
         job.stop()
     job.result(PATIENCE)
     running = job.running  # read first: a search that ends just now must not look stopped
@@ -117,18 +126,18 @@ def search(visit: Visit, model: Generator, settings: Settings) -> tuple[Decoding
     return job.progress or before_first_step, running
 
 
-def played_on(page: Page) -> Page:
+def played_on(page: DecodingState) -> DecodingState:
     """While playing, each request goes one step further, and the page asks for the next."""
     depth = page.result.tree.depth
     step = 1 if page.tree.step is None else min(page.tree.step + 1, depth)
     options = replace(page.options, play=step < depth)
-    page.visit.go(step=step, node=None)
+    page.context.go(step=step, node=None)
     if not options.play:  # never set it: the user may have paused while this request was under way
-        page.visit.go(play=None)
+        page.context.go(play=None)
     return replace(page, options=options, tree=replace(page.tree, step=step, node=""))
 
 
-def with_node(page: Page) -> Page:
+def with_node(page: DecodingState) -> DecodingState:
     """Unless the user chose a node: the winner's, at the present step or where the two part."""
     result, tree = page.result, page.tree
     last = min(tree.step or result.tree.depth, result.tree.depth)

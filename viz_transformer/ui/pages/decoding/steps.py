@@ -3,7 +3,7 @@
 from viz_transformer.decoding.comparison import probability
 from viz_transformer.decoding.search import Candidate
 from viz_transformer.strings import Message, Text
-from viz_transformer.ui.blocks import (
+from viz_transformer.ui.components.blocks import (
     Block,
     Button,
     Chip,
@@ -17,8 +17,8 @@ from viz_transformer.ui.blocks import (
     Table,
     Toggle,
 )
-from viz_transformer.ui.pages.decoding.state import Page
-from viz_transformer.views.decoding import (
+from viz_transformer.ui.pages.decoding.state import DecodingState
+from viz_transformer.views.builders.decoding import (
     arithmetic,
     paths_of,
     score_arithmetic,
@@ -30,7 +30,7 @@ SECONDS_A_STEP = 0.9
 CHARACTERS_RECALLED = 24  # of a candidate's past, in the table
 
 
-def tree_card(page: Page) -> Block:
+def tree_card(page: DecodingState) -> Block:
     tree = page.tree
     numbers = {name: Message(f"decoding.show_{name}") for name in ("probability", "total")}
     looks = [
@@ -48,7 +48,7 @@ def tree_card(page: Page) -> Block:
     return Group("tree-card card", [toolbar, figure])
 
 
-def player(page: Page) -> list[Block | None]:
+def player(page: DecodingState) -> list[Block | None]:
     depth, playing = page.result.tree.depth, page.options.play
     step = min(page.tree.step or depth, depth)
     stay = {"node": None, "play": None}
@@ -74,7 +74,7 @@ def player(page: Page) -> list[Block | None]:
     ]
 
 
-def step_card(page: Page) -> Block:
+def step_card(page: DecodingState) -> Block:
     step, result = page.step, page.result
     names = ("candidate", "p", "arithmetic", "fate")
     header = [Message(f"decoding.column_{name}") for name in names]
@@ -93,13 +93,13 @@ def stopped(method: str) -> Message:
     return Message("decoding.had_stopped", search=Message(f"decoding.{method}"))
 
 
-def step_rule(page: Page, method: str) -> Message:
+def step_rule(page: DecodingState, method: str) -> Message:
     if page.step <= page.result.tree.forced:
         return Message("decoding.rule_forced", search=Message(f"decoding.{method}"))
     return Message(f"decoding.rule_{method}", beams=page.result.settings.beams)
 
 
-def row(page: Page, candidate: Candidate, decimals: int) -> list[Text | Block]:
+def row(page: DecodingState, candidate: Candidate, decimals: int) -> list[Text | Block]:
     ids, tree = candidate.ids, page.result.tree
     past = page.model.output_text(ids[:-1]).replace("\n", "↵")
     change = page.choosing(ids)

@@ -10,14 +10,16 @@ from pydantic import Field
 from viz_transformer.decoding.settings import LONGEST_OUTPUT, Settings
 from viz_transformer.models import catalog
 from viz_transformer.models.experiments import caching
-from viz_transformer.models.experiments.caching import Comparison, Step
+from viz_transformer.models.experiments.caching import CacheComparison, TimedStep
 from viz_transformer.models.experiments.lengths import USUAL_LIMITS
 from viz_transformer.models.generation import Generator
 from viz_transformer.nn import KeyValueCache
 from viz_transformer.strings import Message
-from viz_transformer.ui.bar import short_name
-from viz_transformer.ui.blocks import Block, Figure, Group, Paragraph, Slider
-from viz_transformer.ui.experiments import does_not_apply, switch_button
+from viz_transformer.ui.components.bar import short_name
+from viz_transformer.ui.components.blocks import Block, Figure, Group, Paragraph, Slider
+from viz_transformer.ui.components.experiments import does_not_apply, switch_button
+from viz_transformer.ui.components.sharing import call
+from viz_transformer.ui.context import RequestContext
 from viz_transformer.ui.pages.efficiency.measuring import (
     NOISE,
     VISITOR_SECONDS,
@@ -27,44 +29,42 @@ from viz_transformer.ui.pages.efficiency.measuring import (
     send_csv,
 )
 from viz_transformer.ui.pages.efficiency.methods import source
-from viz_transformer.ui.sharing import call
-from viz_transformer.ui.visit import Visit
-from viz_transformer.views.colours import number
-from viz_transformer.views.efficiency import cache_curves, work_matrix
-from viz_transformer.views.numbers import as_text
+from viz_transformer.views.builders.efficiency import cache_curves, work_matrix
+from viz_transformer.views.export.arrays import as_text
+from viz_transformer.views.specs.colours import number
 
 STEPS_DRAWN = 10
 LONG_WRITER = "shakespeare"  # shipped, and writes for as long as it is asked to
 
 
 @dataclass(frozen=True)
-class Options:
+class CacheParams:
     tokens: Annotated[int, Field(ge=1, le=LONGEST_OUTPUT)] = 200
 
 
-def render(visit: Visit) -> Iterator[Block]:
-    model, text, tokens = visit.model(), visit.text, visit.read(Options).tokens
+def render(context: RequestContext) -> Iterator[Block]:
+    model, text, tokens = context.model(), context.text, context.read(CacheParams).tokens
     if not caching.writes_text(model):
         name = short_name(model.info.name)
-        yield does_not_apply(visit, Message("efficiency.needs_writer", model=name))
+        yield does_not_apply(context, Message("efficiency.needs_writer", model=name))
         return
-    work = visit.derive(model, ("cache work", text), lambda: work_panels(model, text))
-    seconds = USUAL_LIMITS.total_seconds if visit.is_owner else VISITOR_SECONDS
+    work = context.derive(model, ("cache work", text), lambda: work_panels(model, text))
+    seconds = USUAL_LIMITS.total_seconds if context.is_owner else VISITOR_SECONDS
     measurement = follow(
-        visit,
+        context,
         "cache",
         tokens,
         lambda _: caching.compare(model, text, tokens, seconds),
         subject=(weakref.ref(model), text),
     )
-    found: Comparison | None = measurement.result
+    found: CacheComparison | None = measurement.result
     controls = [
         Slider("tokens", Message("efficiency.tokens"), tokens, 1, LONGEST_OUTPUT),
         *measurement.controls(found.share if found else None),
     ]
     invitation = Paragraph(Message("efficiency.cache_invitation"), "hint")
     yield Group("measure card", [Group("row", controls), None if found else invitation])
-    yield Group("column", list(results(visit, model, measurement)) if found else [])
+    yield Group("column", list(results(context, model, measurement)) if found else [])
     yield work
     idea = Paragraph(Message("efficiency.idea_cache"))
     yield Group("idea card", [idea, source(KeyValueCache.extend, KeyValueCache.once)])
@@ -84,7 +84,7 @@ def work_panels(model: Generator, text: str) -> Block:
     return Group("panels work", [panel("uncached"), panel("cached")] if written else [])
 
 
-def results(visit: Visit, model: Generator, measurement: Measurement) -> Iterator[Block]:
+def results(context: RequestContext, model: Generator, measurement: Measurement) -> Iterator[Block]:
     steps, device = measurement.result.steps, device_name(model.device)
     asked = measurement.settings
     setting = Message("efficiency.cache_setting", model=short_name(model.name), device=device)
@@ -94,24 +94,24 @@ def results(visit: Visit, model: Generator, measurement: Measurement) -> Iterato
         Paragraph(speed(steps), "heading"),
         agreement(steps),
         Paragraph(model.output_text([step.token for step in steps]), "code"),
-        None if measurement.running else shortfall(visit, measurement, asked),
+        None if measurement.running else shortfall(context, measurement, asked),
         Paragraph(Message("efficiency.cache_note", rounds=caching.ROUNDS), "hint"),
     ]
     yield Group("findings card", findings)
-    visit.python_lines = [  # `save_view` cannot redraw these curves: a link measures nothing
+    context.python_lines = [  # `save_view` cannot redraw these curves: a link measures nothing
         "from viz_transformer.models.experiments.caching import compare",
         "",
-        f"model = {call('vt.load', visit.model_name)}",
-        f"*_, comparison = compare(model, {visit.text!r}, tokens={asked})",
+        f"model = {call('vt.load', context.model_name)}",
+        f"*_, comparison = compare(model, {context.text!r}, tokens={asked})",
         "print(*comparison.steps, sep='\\n')",
     ]
-    if visit.action == "csv":
+    if context.action == "csv":
         labels = [as_text(token.label) for token in model.tokens_of_ids([s.token for s in steps])]
         rows = [[i + 1, labels[i], *vars(step).values()] for i, step in enumerate(steps)]
-        send_csv(visit, "key-value-cache", " ".join(["step text", *vars(steps[0])]), rows)
+        send_csv(context, "key-value-cache", " ".join(["step text", *vars(steps[0])]), rows)
 
 
-def speed(steps: tuple[Step, ...]) -> Message:
+def speed(steps: tuple[TimedStep, ...]) -> Message:
     cached = sum(step.seconds for step in steps)
     uncached = sum(step.uncached_seconds for step in steps)
     ratio = max(cached, uncached) / min(cached, uncached)
@@ -125,7 +125,7 @@ def speed(steps: tuple[Step, ...]) -> Message:
     )
 
 
-def agreement(steps: tuple[Step, ...]) -> Block:
+def agreement(steps: tuple[TimedStep, ...]) -> Block:
     difference = number(max(step.difference for step in steps), ".1g")
     if steps[-1].token == steps[-1].uncached_token:
         return Paragraph(Message("efficiency.agree", difference=difference))
@@ -133,7 +133,7 @@ def agreement(steps: tuple[Step, ...]) -> Block:
     return Paragraph(parted, "notice")
 
 
-def shortfall(visit: Visit, measurement: Measurement, asked: int) -> Block | None:
+def shortfall(context: RequestContext, measurement: Measurement, asked: int) -> Block | None:
     """Why there is less than was asked for."""
     if measurement.stopped or measurement.problem:
         return None  # the controls say so
@@ -142,6 +142,6 @@ def shortfall(visit: Visit, measurement: Measurement, asked: int) -> Block | Non
     last = measurement.result.steps[-1]
     if len(measurement.result.steps) == asked or last.token != last.uncached_token:
         return None
-    offered = visit.model_name != LONG_WRITER and catalog.find(LONG_WRITER)
-    button = switch_button(visit, LONG_WRITER) if offered else None
+    offered = context.model_name != LONG_WRITER and catalog.find(LONG_WRITER)
+    button = switch_button(context, LONG_WRITER) if offered else None
     return Group("row", [Paragraph(Message("efficiency.ended_early")), button])

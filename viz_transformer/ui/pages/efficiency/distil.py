@@ -8,33 +8,43 @@ import numpy as np
 import torch
 
 from viz_transformer.models.base import Model
-from viz_transformer.models.experiments.readout import option_labels
+from viz_transformer.models.experiments.logit_lens import option_labels
 from viz_transformer.models.experiments.rerun import source_and_target
 from viz_transformer.strings import Message, Text
 from viz_transformer.trace import Trace
 from viz_transformer.training.runs import wording
 from viz_transformer.training.runs.folder import Run
-from viz_transformer.training.runs.orders import Material
+from viz_transformer.training.runs.orders import Dataset
 from viz_transformer.training.runs.records import Findings
 from viz_transformer.training.shrinking import orders
-from viz_transformer.ui import bar
-from viz_transformer.ui.blocks import Block, Button, Choice, Figure, Group, Slider, TextField
+from viz_transformer.ui.components import bar
+from viz_transformer.ui.components.blocks import (
+    Block,
+    Button,
+    Choice,
+    Figure,
+    Group,
+    Slider,
+    TextField,
+)
+from viz_transformer.ui.context import RequestContext
 from viz_transformer.ui.pages.efficiency import shrinking
 from viz_transformer.ui.pages.train import curves
-from viz_transformer.ui.visit import Visit
-from viz_transformer.views.colours import Scale
-from viz_transformer.views.pictures import Axis, Curve, Matrix
+from viz_transformer.views.specs.base import Axis, Curve, Matrix
+from viz_transformer.views.specs.colours import Scale
 
 OPTIONS_SHOWN = 7
 USUAL_TEMPERATURES = (1.0, 2.0, 4.0)
 LAYERS, WIDTHS, SHARES = (1, 2, 3), (32, 64, 128), (10, 30, 100)
 
 
-def render(visit: Visit) -> Iterator[Block]:
-    yield from shrinking.render_tab(visit, shrinking.Tab("distil", preview, controls, pictures))
+def render(context: RequestContext) -> Iterator[Block]:
+    yield from shrinking.render_tab(context, shrinking.Tab("distil", preview, controls, pictures))
 
 
-def controls(model: Model, material: Material | None, asked: orders.Options) -> list[Block]:
+def controls(
+    model: Model, material: Dataset | None, asked: orders.CompressionOptions
+) -> list[Block]:
     def choice(name: str, value: int, usual: tuple[int, ...], unit: str = "") -> Block:
         options = {str(n): f"{n}{unit}" for n in sorted({value, *usual})}
         return Choice(name, Message(f"shrinking.student_{name}"), str(value), options)
@@ -64,17 +74,23 @@ def hardest_decision(model: Model, trace: Trace) -> tuple[torch.Tensor, Text]:
     return logits[index], Message("shrinking.next_token" if is_next else "shrinking.class_of")
 
 
-def preview(visit: Visit, model: Model) -> Iterator[Block]:
-    heat, trace = orders.temperature_for(model, visit.read(orders.Options)), visit.trace(model)
-    logits, about = visit.derive(trace, "hardest", lambda: hardest_decision(model, trace))
+def preview(context: RequestContext, model: Model) -> Iterator[Block]:
+    heat, trace = (
+        orders.temperature_for(model, context.read(orders.CompressionOptions)),
+        context.trace(model),
+    )
+    logits, about = context.derive(trace, "hardest", lambda: hardest_decision(model, trace))
     best = logits.topk(min(OPTIONS_SHOWN, len(logits))).indices
     heats = sorted({*USUAL_TEMPERATURES, heat})
     rows = [np.eye(len(best))[0], *((logits / t).softmax(-1)[best].numpy() for t in heats)]
     values, labels = np.stack(rows), option_labels(model, best.tolist())
     if rest := len(logits) - len(best):
         values = np.column_stack([values, (1 - values.sum(1)).clip(min=0)])
-        labels.append(Message("shrinking.the_rest", count=rest).render(visit.language))
-    names = [Message("shrinking.hard_label").render(visit.language), *(f"T = {t:g}" for t in heats)]
+        labels.append(Message("shrinking.the_rest", count=rest).render(context.language))
+    names = [
+        Message("shrinking.hard_label").render(context.language),
+        *(f"T = {t:g}" for t in heats),
+    ]
     matrix = Matrix(
         title=Message("shrinking.soft_targets"),
         subtitle=Message("shrinking.about", model=model.info.name, about=about),
@@ -88,8 +104,8 @@ def preview(visit: Visit, model: Model) -> Iterator[Block]:
     yield Figure("soft-targets", matrix, Message("shrinking.soft_caption"))
 
 
-def pictures(visit: Visit, run: Run, findings: Findings) -> Iterator[Block]:
-    students = [each for each in reversed(run.together) if visit.person.may_see(each)]
+def pictures(context: RequestContext, run: Run, findings: Findings) -> Iterator[Block]:
+    students = [each for each in reversed(run.together) if context.person.may_see(each)]
     histories = {each: history for each in students if (history := each.history()).scores}
     if not histories:
         return
@@ -113,5 +129,5 @@ def pictures(visit: Visit, run: Run, findings: Findings) -> Iterator[Block]:
         ),
     ]
     overlay = ",".join(each.name for each in students[1:]) or None
-    change = {**bar.keeping(visit), "page": "train", "run": students[0].name, "overlay": overlay}
+    change = {**bar.keeping(context), "page": "train", "run": students[0].name, "overlay": overlay}
     yield Group("card", [*figures, Group("row", [Button(Message("shrinking.watch"), change)])])

@@ -10,8 +10,9 @@ from viz_transformer.training.runs import wording
 from viz_transformer.training.runs.folder import Run
 from viz_transformer.training.runs.records import Findings, History
 from viz_transformer.training.shrinking import report
-from viz_transformer.ui import bar
-from viz_transformer.ui.blocks import Block, Button, Group, Paragraph, Table
+from viz_transformer.ui.components import bar
+from viz_transformer.ui.components.blocks import Block, Button, Group, Paragraph, Table
+from viz_transformer.ui.context import RequestContext
 from viz_transformer.ui.pages.train.listing import original_for, run_buttons
 from viz_transformer.ui.pages.train.watching import (
     back_button,
@@ -19,27 +20,28 @@ from viz_transformer.ui.pages.train.watching import (
     problem_line,
     state_line,
 )
-from viz_transformer.ui.visit import Visit
-from viz_transformer.views.captions import stack_name
-from viz_transformer.views.colours import Scale
-from viz_transformer.views.pictures import Axis, Matrix
+from viz_transformer.views.builders.captions import stack_name
+from viz_transformer.views.specs.base import Axis, Matrix
+from viz_transformer.views.specs.colours import Scale
 
 
 def run_page(
-    visit: Visit, run: Run, pictures: Callable[[Visit, Run, Findings], Iterator[Block]]
+    context: RequestContext,
+    run: Run,
+    pictures: Callable[[RequestContext, Run, Findings], Iterator[Block]],
 ) -> Iterator[Block]:
     findings = report.findings_of(run)
-    yield summary_card(visit, run)
-    drawn = list(pictures(visit, run, findings))
+    yield summary_card(context, run)
+    drawn = list(pictures(context, run, findings))
     if findings.measures:
         yield Group("setup", [Group("column", drawn), table_card(run, findings)])
     else:
         yield from drawn or [Paragraph(Message("shrinking.nothing_yet"), "notice")]
 
 
-def summary_card(visit: Visit, run: Run) -> Block:
+def summary_card(context: RequestContext, run: Run) -> Block:
     """Two students get a row each, and are stopped, resumed and deleted together."""
-    runs = {each: each.status() for each in reversed(run.together) if visit.person.may_see(each)}
+    runs = {each: each.status() for each in reversed(run.together) if context.person.may_see(each)}
     most_urgent = max(runs, key=lambda each: (runs[each].active, runs[each].resumable))
     rows: list[Block | None] = []
     for each, status in runs.items():
@@ -47,23 +49,23 @@ def summary_card(visit: Visit, run: Run) -> Block:
             Paragraph(each.name, "large"),
             Paragraph(wording.described(each), "hint"),
         ]
-        tools = [compare_button(visit, each), *model_buttons(visit, each)]
+        tools = [compare_button(context, each), *model_buttons(context, each)]
         if not rows:
             title = [back_button(), *title]
-            tools += run_buttons(visit, most_urgent, runs[most_urgent], list(runs))
+            tools += run_buttons(context, most_urgent, runs[most_urgent], list(runs))
         rows.append(Group("row", [*title, Group("row end", tools)]))
-        rows += [state_line(visit, each, status, History()), problem_line(visit, each, status)]
+        rows += [state_line(context, each, status, History()), problem_line(context, each, status)]
     if changed := report.changed_original(run):
         rows.append(Paragraph(changed, "notice"))
     return Group("summary card", rows)
 
 
-def compare_button(visit: Visit, run: Run) -> Block | None:
-    original = original_for(visit, run)
+def compare_button(context: RequestContext, run: Run) -> Block | None:
+    original = original_for(context, run)
     if not original or not run.model.is_dir():
         return None
     label = Message("shrinking.compare", model=bar.short_name(original))
-    return Button(label, {**bar.keeping(visit), "model": run.name, "model_b": original})
+    return Button(label, {**bar.keeping(context), "model": run.name, "model_b": original})
 
 
 def table_card(run: Run, findings: Findings) -> Block:

@@ -8,8 +8,9 @@ from viz_transformer.models.devices import pick_device
 from viz_transformer.models.experiments import lengths
 from viz_transformer.models.experiments.lengths import D_HEAD, HEADS, METHODS, Cost, Limits, Method
 from viz_transformer.strings import Message, Text
-from viz_transformer.ui import hosting
-from viz_transformer.ui.blocks import Block, Choice, Figure, Group, Paragraph, Table
+from viz_transformer.ui.components.blocks import Block, Choice, Figure, Group, Paragraph, Table
+from viz_transformer.ui.components.sharing import call
+from viz_transformer.ui.context import RequestContext
 from viz_transformer.ui.pages.efficiency import methods
 from viz_transformer.ui.pages.efficiency.measuring import (
     NOISE,
@@ -18,9 +19,8 @@ from viz_transformer.ui.pages.efficiency.measuring import (
     follow,
     send_csv,
 )
-from viz_transformer.ui.sharing import call
-from viz_transformer.ui.visit import Visit
-from viz_transformer.views.efficiency import cost_curves, method_name
+from viz_transformer.ui.server import hosting
+from viz_transformer.views.builders.efficiency import cost_curves, method_name
 
 SHOWS_TEXT = SHOWS_MODEL = False
 
@@ -31,7 +31,7 @@ Span = Literal["64", "128", "256", "512"]
 
 
 @dataclass(frozen=True)
-class Options:
+class LengthParams:
     longest: Longest = "16384"
     span: Span = "128"
 
@@ -40,9 +40,9 @@ class Options:
         return [length for length in lengths.LENGTHS if length <= int(self.longest)]
 
 
-def render(visit: Visit) -> Iterator[Block]:
-    options = visit.read(Options)
-    limits = lengths.USUAL_LIMITS if visit.is_owner else VISITOR_LIMITS
+def render(context: RequestContext) -> Iterator[Block]:
+    options = context.read(LengthParams)
+    limits = lengths.USUAL_LIMITS if context.is_owner else VISITOR_LIMITS
 
     def work(check: Callable[[], None]) -> Iterator[tuple[Cost, ...]]:
         costs: tuple[Cost, ...] = ()
@@ -50,9 +50,9 @@ def render(visit: Visit) -> Iterator[Block]:
         for cost in lengths.measure(options.lengths, span, limits, hosting.device(), check):
             yield (costs := (*costs, cost))
 
-    measurement = follow(visit, "lengths", options, work)
+    measurement = follow(context, "lengths", options, work)
     costs, used = measurement.result or (), measurement.settings or options
-    about = "efficiency.invitation" if visit.is_owner else "efficiency.invitation_public"
+    about = "efficiency.invitation" if context.is_owner else "efficiency.invitation_public"
     controls = [
         menu("longest", options.longest, get_args(Longest)),
         menu("span", options.span, get_args(Span)),
@@ -60,20 +60,20 @@ def render(visit: Visit) -> Iterator[Block]:
     ]
     invitation = Paragraph(Message(about, seconds=limits.total_seconds), "hint")
     yield Group("measure card", [Group("row", controls), None if costs else invitation])
-    yield Group("column", list(results(visit, costs, used, limits)) if costs else [])
-    yield from methods.render(visit)
+    yield Group("column", list(results(context, costs, used, limits)) if costs else [])
+    yield from methods.render(context)
 
 
 def menu(name: str, value: str, values: Sequence[str]) -> Block:
     return Choice(name, Message(f"efficiency.{name}"), value, {v: v for v in values})
 
 
-def share_done(costs: Sequence[Cost], options: Options) -> float:
+def share_done(costs: Sequence[Cost], options: LengthParams) -> float:
     return len(costs) / (len(METHODS) * len(options.lengths))
 
 
 def results(
-    visit: Visit, costs: Sequence[Cost], options: Options, limits: Limits
+    context: RequestContext, costs: Sequence[Cost], options: LengthParams, limits: Limits
 ) -> Iterator[Block]:
     device, span = device_name(pick_device(hosting.device())), int(options.span)
     setting = Message("efficiency.setting", device=device, heads=HEADS, width=D_HEAD, span=span)
@@ -86,17 +86,17 @@ def results(
     rows = [summary(method, costs, limits) for method in METHODS]
     table = Table([Message(f"efficiency.{name}") for name in header], rows, numeric=(1, 2, 3))
     yield Group("findings card", [table, Paragraph(Message("efficiency.method_note"), "hint")])
-    visit.python_lines = [  # `save_view` cannot redraw these curves: a link measures nothing
+    context.python_lines = [  # `save_view` cannot redraw these curves: a link measures nothing
         "from viz_transformer.models.experiments.lengths import measure",
         "",
         f"for cost in {call('measure', options.lengths, span=span)}:",
         "    print(cost)",
     ]
-    if visit.action == "csv":
+    if context.action == "csv":
         about = [span, HEADS, D_HEAD, str(device)]
         lines = [[c.method, c.length, *numbers(c), c.skipped or "", *about] for c in costs]
         columns = "method length seconds peak_bytes skipped keys_per_query heads d_head device"
-        send_csv(visit, "long-sequences", columns, lines)
+        send_csv(context, "long-sequences", columns, lines)
 
 
 def numbers(cost: Cost) -> tuple[object, object]:

@@ -12,9 +12,9 @@ import torch
 
 from viz_transformer.errors import InputError
 from viz_transformer.strings import Message
-from viz_transformer.ui.blocks import Block, Button, Paragraph, Progress
-from viz_transformer.ui.jobs import Job
-from viz_transformer.ui.visit import Visit
+from viz_transformer.ui.components.blocks import Block, Button, Paragraph, Progress
+from viz_transformer.ui.context import RequestContext
+from viz_transformer.ui.server.jobs import ThreadJob
 
 POLL_SECONDS = 1.0  # seldom, since each redrawing competes with what is being timed
 HANDOVER_SECONDS = 5.0  # for a measurement that was just stopped to end its last call
@@ -54,15 +54,15 @@ class Measurement:
 
 
 def follow(
-    visit: Visit, tab: str, settings: Any, work: Work, subject: object = None
+    context: RequestContext, tab: str, settings: Any, work: Work, subject: object = None
 ) -> Measurement:
     """Obey the Measure and Stop buttons, and say how far the work is.
 
     A result stays on screen when the `settings` change, but not when the `subject` does.
     """
-    jobs, key = visit.server.jobs, ("efficiency", tab, visit.visitor)
+    jobs, key = context.server.jobs, ("efficiency", tab, context.visitor)
 
-    def run(job: Job[None]) -> None:
+    def run(job: ThreadJob[None]) -> None:
         job.report((subject, settings, None))
         if not bench.acquire(timeout=HANDOVER_SECONDS):
             raise InputError("efficiency.busy")
@@ -72,8 +72,8 @@ def follow(
         finally:
             bench.release()
 
-    if visit.action == "measure":
-        for other in (jobs.find(("efficiency", name, visit.visitor)) for name in TABS):
+    if context.action == "measure":
+        for other in (jobs.find(("efficiency", name, context.visitor)) for name in TABS):
             if other and other.running:
                 other.stop()
         jobs.forget(key)
@@ -81,7 +81,7 @@ def follow(
     if (job := jobs.find(key)) is None:
         return Measurement()
     same_subject = not job.progress or job.progress[0] == subject
-    if job.running and (visit.action == "stop" or not same_subject):
+    if job.running and (context.action == "stop" or not same_subject):
         job.stop()
     if not same_subject:
         return Measurement()
@@ -90,7 +90,7 @@ def follow(
     return Measurement(measured_with, result, running, job.stopped, problem_of(job))
 
 
-def problem_of(job: Job[None]) -> Message | None:
+def problem_of(job: ThreadJob[None]) -> Message | None:
     """Said beside the Measure button, so that the results so far stay on screen."""
     try:
         job.result()
@@ -110,7 +110,9 @@ def device_name(device: torch.device) -> Message | str:
     return torch.cuda.get_device_name(device) if device.type == "cuda" else device.type.upper()
 
 
-def send_csv(visit: Visit, name: str, header: str, rows: Iterable[Sequence[object]]) -> None:
+def send_csv(
+    context: RequestContext, name: str, header: str, rows: Iterable[Sequence[object]]
+) -> None:
     file = io.StringIO()
     csv.writer(file).writerows([header.split(), *rows])
-    visit.send_file(f"{name}.csv", file.getvalue().encode("utf-8-sig"))  # the mark is for Excel
+    context.send_file(f"{name}.csv", file.getvalue().encode("utf-8-sig"))  # the mark is for Excel

@@ -12,52 +12,60 @@ from pydantic import Field
 from viz_transformer.models.experiments.lengths import METHODS, Inputs, Method
 from viz_transformer.nn import efficient
 from viz_transformer.strings import Message
-from viz_transformer.ui.blocks import Block, Choice, Figure, Group, Paragraph, Slider, Toggle
+from viz_transformer.ui.components.blocks import (
+    Block,
+    Choice,
+    Figure,
+    Group,
+    Paragraph,
+    Slider,
+    Toggle,
+)
+from viz_transformer.ui.context import RequestContext
 from viz_transformer.ui.pages.steps.blocks import Formula
 from viz_transformer.ui.pages.steps.source import quote
-from viz_transformer.ui.visit import Visit
-from viz_transformer.views.efficiency import method_name, pattern_matrix
-from viz_transformer.views.pictures import Matrix
+from viz_transformer.views.builders.efficiency import method_name, pattern_matrix
+from viz_transformer.views.specs.base import Matrix
 
 LONGEST, MOST_KEYS, MOST_GLOBAL = 128, 32, 8
 
 
-class Idea(NamedTuple):
+class MethodDescription(NamedTuple):
     time: str
     memory: str
     latex: str
     functions: tuple[Callable[..., Any], ...]
 
 
-IDEAS: dict[Method, Idea] = {
-    "full": Idea(
+IDEAS: dict[Method, MethodDescription] = {
+    "full": MethodDescription(
         "n²",
         "n²",
         r"\mathrm{softmax}\left(\frac{Q K^\top}{\sqrt{d_k}}\right) V",
         (efficient.full_attention,),
     ),
-    "fused": Idea(
+    "fused": MethodDescription(
         "n²",
         "n",
         r"o_i = \frac{\sum_j e^{s_{ij} - m_i} v_j}{\sum_j e^{s_{ij} - m_i}} \quad"
         r" s_{ij} = \frac{q_i \cdot k_j}{\sqrt{d_k}} \quad m_i = \max_j s_{ij}",
         (efficient.kernel_attention, efficient.tiled_attention),
     ),
-    "window": Idea(
+    "window": MethodDescription(
         "nw",
         "nw",
         r"\mathrm{softmax}\left(\frac{q_i K_{S_i}^\top}{\sqrt{d_k}}\right) V_{S_i} \quad"
         r" S_i = \{j : |i - j| \le w / 2\} \cup \{j : \min(i, j) < g\}",
         (efficient.window_attention, efficient.chunks),
     ),
-    "hashed": Idea(
+    "hashed": MethodDescription(
         "nw + n log n",
         "nw",
         r"h(x) = \mathrm{sign}(x R) \quad k_j = q_j / \| q_j \| \quad"
         r" S_i \subseteq \{j : h(q_j) = h(q_i)\}",
         (efficient.hashed_attention, efficient.hash_buckets),
     ),
-    "low_rank": Idea(
+    "low_rank": MethodDescription(
         "nw",
         "nw",
         r"\mathrm{softmax}\left(\frac{Q (E K)^\top}{\sqrt{d_k}}\right) F V \quad"
@@ -68,7 +76,7 @@ IDEAS: dict[Method, Idea] = {
 
 
 @dataclass(frozen=True)
-class Shape:
+class MethodShape:
     n: Annotated[int, Field(ge=1, le=LONGEST)] = 48
     keys: Annotated[int, Field(ge=2, le=MOST_KEYS, multiple_of=2)] = 16
     leaders: Annotated[int, Field(ge=0, le=MOST_GLOBAL)] = 1  # the global tokens
@@ -76,12 +84,12 @@ class Shape:
 
 
 @dataclass(frozen=True)
-class Chosen:
+class MethodParams:
     method: Method = "window"
 
 
-def render(visit: Visit) -> Iterator[Block]:
-    shape, chosen = visit.read(Shape), visit.read(Chosen).method
+def render(context: RequestContext) -> Iterator[Block]:
+    shape, chosen = context.read(MethodShape), context.read(MethodParams).method
     dials = [
         Slider("n", Message("efficiency.n"), shape.n, 1, LONGEST),
         Slider("keys", Message("efficiency.keys"), shape.keys, 2, MOST_KEYS, 2),
@@ -95,7 +103,7 @@ def render(visit: Visit) -> Iterator[Block]:
 
 
 @lru_cache(maxsize=8)  # so that polling a measurement runs no attention beside it
-def patterns(shape: Shape) -> list[Matrix]:
+def patterns(shape: MethodShape) -> list[Matrix]:
     inputs = Inputs.random(shape.n, shape.keys, shape.leaders, heads=1)
     return [pattern_matrix(inputs, method, shape.by_bucket) for method in METHODS]
 

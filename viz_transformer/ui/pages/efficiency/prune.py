@@ -10,71 +10,90 @@ from viz_transformer.trace import Head
 from viz_transformer.training.runs import wording
 from viz_transformer.training.runs.base_model import has_changed
 from viz_transformer.training.runs.folder import Run
-from viz_transformer.training.runs.orders import Material
+from viz_transformer.training.runs.orders import Dataset
 from viz_transformer.training.runs.records import Cut, Findings
 from viz_transformer.training.shrinking import importance, orders, report, sets
-from viz_transformer.ui.bar import short_name
-from viz_transformer.ui.blocks import Block, Button, Choice, Figure, Group, Paragraph, Slider
+from viz_transformer.ui.components.bar import short_name
+from viz_transformer.ui.components.blocks import (
+    Block,
+    Button,
+    Choice,
+    Figure,
+    Group,
+    Paragraph,
+    Slider,
+)
+from viz_transformer.ui.context import RequestContext
 from viz_transformer.ui.pages.efficiency import shrinking
 from viz_transformer.ui.pages.efficiency.findings import head_matrix
 from viz_transformer.ui.pages.train import actions, limits
-from viz_transformer.ui.pages.train.data import Chosen
+from viz_transformer.ui.pages.train.data import DataChoice
 from viz_transformer.ui.pages.train.form import run_name
-from viz_transformer.ui.visit import Visit
-from viz_transformer.views.pictures import Curve, Curves
+from viz_transformer.views.specs.base import Curve, Curves
 
 SHOWS_TEXT = False
 GLANCE = 0.1  # of a scoring's examples: the page must answer at once
 
 
 @dataclass(frozen=True)
-class Shown:
+class PruneParams:
     point: int | None = None  # how many heads are removed
 
 
-def render(visit: Visit) -> Iterator[Block]:
+def render(context: RequestContext) -> Iterator[Block]:
     try:
-        if visit.action == "keep":
-            keep(visit)
+        if context.action == "keep":
+            keep(context)
     except InputError as error:
         yield actions.refusal(error)
         return
-    yield from shrinking.render_tab(visit, shrinking.Tab("prune", preview, controls, pictures))
+    yield from shrinking.render_tab(context, shrinking.Tab("prune", preview, controls, pictures))
 
 
-def keep(visit: Visit) -> None:
-    run, heads = visit.person.find(visit.parameters.get("run", "")), visit.read(Shown).point or 0
-    if not visit.person.owns(run):  # the new run would hold a copy of its data
+def keep(context: RequestContext) -> None:
+    run, heads = (
+        context.person.find(context.parameters.get("run", "")),
+        context.read(PruneParams).point or 0,
+    )
+    if not context.person.owns(run):  # the new run would hold a copy of its data
         raise InputError("runs.no_such_run", "run", name=run.name)
     plan = orders.another_cut(run, heads)
-    name = run_name(visit, Chosen("", f"{short_name(plan.wish.original)[:20]}-pruned-{heads}"))
-    shrinking.submit(visit, name, replace(plan, order=limits.capped(visit, plan.order, False)))
+    name = run_name(
+        context, DataChoice("", f"{short_name(plan.wish.original)[:20]}-pruned-{heads}")
+    )
+    shrinking.submit(context, name, replace(plan, order=limits.capped(context, plan.order, False)))
 
 
-def controls(model: Model, material: Material | None, asked: orders.Options) -> list[Block]:
+def controls(
+    model: Model, material: Dataset | None, asked: orders.CompressionOptions
+) -> list[Block]:
     most = orders.most_removable(model)
     count = min(most, asked.remove or orders.heads_to_remove(model, None))
     return [Slider("remove", Message("shrinking.heads_to_remove"), count, 1, most)]
 
 
-def preview(visit: Visit, model: Model) -> Iterator[Block]:
-    material = shrinking.chosen_for(visit, model, "prune").material
+def preview(context: RequestContext, model: Model) -> Iterator[Block]:
+    material = shrinking.chosen_for(context, model, "prune").material
     if material is None or not sets.answers_fit(model, material.data):
-        material = shrinking.usual_material(visit, model)
+        material = shrinking.usual_material(context, model)
     if not sets.answers_fit(model, material.data):
         yield Paragraph(Message("shrinking.needs_answers", model=model.info.name), "notice")
         return
     examples = tuple(sets.in_models_words(model, sets.sample(material.data.train, GLANCE)))
-    found = visit.derive(model, examples, lambda: importance.head_importance(model, examples))
-    yield heads_figure(visit, model.info.name, found, sets.size_of(examples), model.info.removed)
+    found = context.derive(model, examples, lambda: importance.head_importance(model, examples))
+    yield heads_figure(context, model.info.name, found, sets.size_of(examples), model.info.removed)
 
 
 def heads_figure(
-    visit: Visit, name: str, found: Mapping[Head, float], size: Text, gone: Sequence[Head]
+    context: RequestContext,
+    name: str,
+    found: Mapping[Head, float],
+    size: Text,
+    gone: Sequence[Head],
 ) -> Block:
     matrix = head_matrix(
         dict(found.items()),
-        visit.language,
+        context.language,
         Message("shrinking.importance_scale"),
         gone,
         title=Message("shrinking.importance"),
@@ -84,11 +103,11 @@ def heads_figure(
     return Figure("importance", matrix, Message("shrinking.importance_caption"))
 
 
-def pictures(visit: Visit, run: Run, findings: Findings) -> Iterator[Block]:
+def pictures(context: RequestContext, run: Run, findings: Findings) -> Iterator[Block]:
     if not findings.importance or not (wish := run.shrinking):
         return
     cuts = {len(cut.heads): cut for cut in findings.cuts}
-    asked = visit.read(Shown).point
+    asked = context.read(PruneParams).point
     point = asked if asked in cuts else wish.heads if wish.heads in cuts else max(cuts)
     name = short_name(wish.original)
     found = {Head(stack, layer, head): value for stack, layer, head, value in findings.importance}
@@ -96,10 +115,12 @@ def pictures(visit: Visit, run: Run, findings: Findings) -> Iterator[Block]:
         "card",
         [
             curve_figure(name, findings, cuts[point]),
-            *(point_chooser(visit, run, findings, cuts[point]) if findings.measures else ()),
+            *(point_chooser(context, run, findings, cuts[point]) if findings.measures else ()),
         ],
     )
-    yield Group("card", [heads_figure(visit, name, found, findings.ranked_on, cuts[point].places)])
+    yield Group(
+        "card", [heads_figure(context, name, found, findings.ranked_on, cuts[point].places)]
+    )
 
 
 def curve_figure(name: str, findings: Findings, chosen: Cut) -> Block:
@@ -124,7 +145,9 @@ def curve_figure(name: str, findings: Findings, chosen: Cut) -> Block:
     return Figure("pruning", picture, caption, "small")
 
 
-def point_chooser(visit: Visit, run: Run, findings: Findings, cut: Cut) -> Iterator[Block]:
+def point_chooser(
+    context: RequestContext, run: Run, findings: Findings, cut: Cut
+) -> Iterator[Block]:
     count, counts = len(cut.heads), [str(len(each.heads)) for each in findings.cuts]
     label = Message("shrinking.heads_removed")
     yield Group("row", [Choice("point", label, str(count), {n: n for n in counts})])
@@ -134,6 +157,6 @@ def point_chooser(visit: Visit, run: Run, findings: Findings, cut: Cut) -> Itera
         score=wording.figure(findings.metric, cut.score),
         share=cut.parameters / findings.cuts[0].parameters,
     )
-    is_new = count and run.shrinking and count != run.shrinking.heads and visit.person.owns(run)
+    is_new = count and run.shrinking and count != run.shrinking.heads and context.person.owns(run)
     button = Button(Message("shrinking.keep"), action="keep", style="primary")
     yield Group("row", [Paragraph(about), button if is_new and not has_changed(run) else None])

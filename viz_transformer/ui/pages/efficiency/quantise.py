@@ -10,26 +10,28 @@ from viz_transformer.models.base import Model
 from viz_transformer.nn.int8 import HALF_RANGE, Int8Linear, is_linear, weight_of
 from viz_transformer.strings import Message
 from viz_transformer.training.runs.folder import Run
-from viz_transformer.training.runs.orders import Material
+from viz_transformer.training.runs.orders import Dataset
 from viz_transformer.training.runs.records import Findings
 from viz_transformer.training.shrinking import orders, report
-from viz_transformer.ui.blocks import Block, Choice, Figure, Group, Paragraph
+from viz_transformer.ui.components.blocks import Block, Choice, Figure, Group, Paragraph
+from viz_transformer.ui.context import RequestContext
 from viz_transformer.ui.pages.efficiency import shrinking
 from viz_transformer.ui.pages.efficiency.findings import head_matrix
-from viz_transformer.ui.visit import Visit
-from viz_transformer.views.colours import Scale, number
-from viz_transformer.views.grid import counted
-from viz_transformer.views.pictures import Matrix
+from viz_transformer.views.specs.base import Matrix
+from viz_transformer.views.specs.colours import Scale, number
+from viz_transformer.views.specs.grid import counted
 
 SHOWS_TEXT = False
 ROWS, COLUMNS = 6, 5
 
 
-def render(visit: Visit) -> Iterator[Block]:
-    yield from shrinking.render_tab(visit, shrinking.Tab("quantise", preview, controls, moved))
+def render(context: RequestContext) -> Iterator[Block]:
+    yield from shrinking.render_tab(context, shrinking.Tab("quantise", preview, controls, moved))
 
 
-def controls(model: Model, material: Material | None, asked: orders.Options) -> list[Block]:
+def controls(
+    model: Model, material: Dataset | None, asked: orders.CompressionOptions
+) -> list[Block]:
     options = {"0": Message("shrinking.weights"), "1": Message("shrinking.and_activations")}
     return [
         Choice("activations", Message("shrinking.rounded"), str(int(asked.activations)), options),
@@ -37,11 +39,11 @@ def controls(model: Model, material: Material | None, asked: orders.Options) -> 
     ]
 
 
-def preview(visit: Visit, model: Model) -> Iterator[Block]:
+def preview(context: RequestContext, model: Model) -> Iterator[Block]:
     layers: dict[str, nn.Module] = {n: m for n, m in model.network.named_modules() if is_linear(m)}
     if not layers:
         raise InputError("shrinking.nothing_to_round", "model", model=model.info.name)
-    name = visit.parameters.get("matrix", "")
+    name = context.parameters.get("matrix", "")
     name = name if name in layers else next(iter(layers))
     weight = weight_of(layers[name])
     yield Choice("matrix", Message("shrinking.matrix"), name, {n: n for n in layers}, "menu")
@@ -85,14 +87,14 @@ def rounding(model: Model, rows: Tensor, height: int) -> Iterator[Block]:
     )
 
 
-def moved(visit: Visit, run: Run, findings: Findings) -> Iterator[Block]:
+def moved(context: RequestContext, run: Run, findings: Findings) -> Iterator[Block]:
     if not findings.moved:
         return
     shares = report.shares_moved(run, findings)
     pruned = [head for head, share in shares.items() if share is None]
     matrix = head_matrix(
         {head: 100 * (share or 0) for head, share in shares.items()},
-        visit.language,
+        context.language,
         Message("shrinking.moved_scale"),
         pruned,
         title=Message("shrinking.moved"),

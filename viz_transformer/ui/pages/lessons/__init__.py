@@ -7,25 +7,25 @@ from viz_transformer.errors import InputError
 from viz_transformer.models import catalog
 from viz_transformer.models.loading import needs_download
 from viz_transformer.strings import Message
-from viz_transformer.ui.blocks import Block, Button, Copyable, Fold, Group, Paragraph
+from viz_transformer.ui.components.blocks import Block, Button, Copyable, Fold, Group, Paragraph
+from viz_transformer.ui.context import RequestContext
 from viz_transformer.ui.pages.lessons.library import own_files, own_folder, shipped_files
 from viz_transformer.ui.pages.lessons.reading import Lesson, in_language, read_lesson
-from viz_transformer.ui.pages.lessons.state import Place, read_place
-from viz_transformer.ui.visit import Visit
+from viz_transformer.ui.pages.lessons.state import LessonPosition, read_place
 
 SHOWS_TEXT = SHOWS_MODEL = False  # each step brings its own
 
 
-def render(visit: Visit) -> Iterator[Block]:
-    if own := list(own_tiles(visit)):
+def render(context: RequestContext) -> Iterator[Block]:
+    if own := list(own_tiles(context)):
         yield shelf(Message("lessons.own"), own)
     shipped = [
-        tile(visit, Place(name, read_lesson(path)), f"{number}. ")
+        tile(context, LessonPosition(name, read_lesson(path)), f"{number}. ")
         for number, (name, path) in enumerate(shipped_files().items(), 1)
     ]
     yield shelf(Message("lessons.shipped"), shipped, Message("lessons.about"))
-    if visit.is_owner:
-        yield how_to_write(visit)
+    if context.is_owner:
+        yield how_to_write(context)
 
 
 def shelf(title: Message, tiles: list[Block], hint: Message | None = None) -> Block:
@@ -33,29 +33,29 @@ def shelf(title: Message, tiles: list[Block], hint: Message | None = None) -> Bl
     return Group("shelf column", [Group("row", heading), Group("lesson-tiles", tiles)])
 
 
-def own_tiles(visit: Visit) -> Iterator[Block]:
+def own_tiles(context: RequestContext) -> Iterator[Block]:
     for name, path in own_files().items():
         try:
-            yield tile(visit, Place(name, read_lesson(path)))
+            yield tile(context, LessonPosition(name, read_lesson(path)))
         except InputError as error:
-            if visit.is_owner:  # nobody else can mend it
+            if context.is_owner:  # nobody else can mend it
                 yield Paragraph(error.message, "error")
 
 
-def tile(visit: Visit, place: Place, prefix: str = "") -> Block:
+def tile(context: RequestContext, place: LessonPosition, prefix: str = "") -> Block:
     lesson, style = place.lesson, "lesson-tile"
     count = len(lesson.steps)
     facts = Message("lessons.one_step" if count == 1 else "lessons.steps", count=count)
-    if visit.parameters.get("lesson") == place.name:
+    if context.parameters.get("lesson") == place.name:
         with suppress(InputError):
-            place, style = read_place(visit), "lesson-tile current"
+            place, style = read_place(context), "lesson-tile current"
             facts = Message("lessons.resume", step=place.number, count=count)
     if size := bytes_to_download(lesson):
         facts = Message("lessons.with_download", facts=facts, megabytes=size / 1e6)
-    title = prefix + in_language(lesson.title, visit.language)
-    summary = in_language(lesson.summary, visit.language) if lesson.summary else ""
+    title = prefix + in_language(lesson.title, context.language)
+    summary = in_language(lesson.summary, context.language) if lesson.summary else ""
     return Group(
-        style, [Button(title, place.change(visit), detail=summary), Paragraph(facts, "hint")]
+        style, [Button(title, place.change(context), detail=summary), Paragraph(facts, "hint")]
     )
 
 
@@ -65,13 +65,13 @@ def bytes_to_download(lesson: Lesson) -> int:
     return sum(entry.download_bytes for entry in entries if needs_download(entry.name))
 
 
-def how_to_write(visit: Visit) -> Block:
+def how_to_write(context: RequestContext) -> Block:
     """Folded, since a screenshot should not show a path."""
     blocks = [
         Paragraph(Message("lessons.how_to_write")),
         Copyable(Message("lessons.folder"), str(own_folder())),
         Copyable(
-            Message("lessons.template_label"), Message("lessons.template").render(visit.language)
+            Message("lessons.template_label"), Message("lessons.template").render(context.language)
         ),
     ]
     return Fold(Message("lessons.write"), blocks, style="write-lesson")

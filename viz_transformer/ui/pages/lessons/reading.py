@@ -47,11 +47,11 @@ def in_language(words: Words, language: Language) -> str:
     return words.get(language) or next(iter(words.values()))
 
 
-class Table(BaseModel):
+class TomlTable(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
 
 
-class Step(Table):
+class LessonStep(TomlTable):
     address: Address = {}
     text: Words
     question: Words | None = None
@@ -65,14 +65,14 @@ class Step(Table):
         return self
 
 
-class Lesson(Table):
+class Lesson(TomlTable):
     format_version: int
     title: Words
     summary: Words | None = None
     address: Address = {}  # what all steps share
-    steps: Annotated[list[Step], Field(min_length=1)]
+    steps: Annotated[list[LessonStep], Field(min_length=1)]
 
-    def address_of(self, step: Step) -> dict[str, str]:
+    def address_of(self, step: LessonStep) -> dict[str, str]:
         return {"page": "attention", **self.address, **step.address}
 
 

@@ -6,31 +6,31 @@ from typing import Annotated
 from pydantic import Field
 
 from viz_transformer.errors import InputError
-from viz_transformer.ui.bar import LESSON, LOOK, keeping
-from viz_transformer.ui.blocks import Change
+from viz_transformer.ui.components.bar import LESSON, LOOK, keeping
+from viz_transformer.ui.components.blocks import Change
+from viz_transformer.ui.context import RequestContext
 from viz_transformer.ui.pages.lessons.library import find_lesson
-from viz_transformer.ui.pages.lessons.reading import Lesson, Step
+from viz_transformer.ui.pages.lessons.reading import Lesson, LessonStep
 from viz_transformer.ui.parameters import OWN
-from viz_transformer.ui.visit import Visit
 
 CLOSE: Change = dict.fromkeys(LESSON)
 
 
 @dataclass(frozen=True)
-class Options:
+class LessonParams:
     lesson: str = ""
     lesson_step: Annotated[int, Field(ge=1)] = 1
     reveal: bool = False  # the answer is shown
 
 
 @dataclass(frozen=True)
-class Place:
+class LessonPosition:
     name: str
     lesson: Lesson
     number: int = 1  # of the step, counted as the learner sees it
 
     @property
-    def step(self) -> Step:
+    def step(self) -> LessonStep:
         return self.lesson.steps[self.number - 1]
 
     @property
@@ -39,31 +39,31 @@ class Place:
         wanted = self.lesson.address_of(self.step)
         return {name: value for name, value in wanted.items() if name in OWN - {*LOOK, *LESSON}}
 
-    def change(self, visit: Visit) -> Change:
+    def change(self, context: RequestContext) -> Change:
         """Whatever the learner has tried is forgotten, so that the words fit the picture."""
         here: Change = {"lesson": self.name, "lesson_step": self.number}
-        return {**keeping(visit), **CLOSE, **here, **self.address}
+        return {**keeping(context), **CLOSE, **here, **self.address}
 
-    def is_shown(self, visit: Visit) -> bool:
-        return page_parameters(visit) == self.address
-
-
-def page_parameters(visit: Visit) -> dict[str, str]:
-    names = OWN.intersection(keeping(visit))
-    return {name: value for name, value in visit.parameters.items() if name in names}
+    def is_shown(self, context: RequestContext) -> bool:
+        return page_parameters(context) == self.address
 
 
-def read_place(visit: Visit) -> Place:
-    options = visit.read(Options)
+def page_parameters(context: RequestContext) -> dict[str, str]:
+    names = OWN.intersection(keeping(context))
+    return {name: value for name, value in context.parameters.items() if name in names}
+
+
+def read_place(context: RequestContext) -> LessonPosition:
+    options = context.read(LessonParams)
     lesson = find_lesson(options.lesson)
     if options.lesson_step > len(lesson.steps):
         raise InputError("lessons.no_such_step", "lesson_step", last=len(lesson.steps))
-    return Place(options.lesson, lesson, options.lesson_step)
+    return LessonPosition(options.lesson, lesson, options.lesson_step)
 
 
-def fill_in(visit: Visit, place: Place) -> None:
+def fill_in(context: RequestContext, place: LessonPosition) -> None:
     """A short link, such as ?lesson=masks&lesson_step=2, gets the rest of its address."""
-    if not page_parameters(visit):
-        visit.go(**place.address)
-        visit.parameters |= place.address
-        visit.model_name = place.address.get("model") or visit.model_name
+    if not page_parameters(context):
+        context.go(**place.address)
+        context.parameters |= place.address
+        context.model_name = place.address.get("model") or context.model_name

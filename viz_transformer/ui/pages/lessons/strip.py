@@ -4,74 +4,80 @@ from dataclasses import replace
 
 from viz_transformer.errors import InputError
 from viz_transformer.strings import Message
-from viz_transformer.ui.bar import Look, keeping
-from viz_transformer.ui.blocks import Block, Button, Change, Group, Paragraph
+from viz_transformer.ui.components.bar import Appearance, keeping
+from viz_transformer.ui.components.blocks import Block, Button, Change, Group, Paragraph
+from viz_transformer.ui.context import RequestContext
 from viz_transformer.ui.pages.lessons.reading import in_language
-from viz_transformer.ui.pages.lessons.state import CLOSE, Options, Place, fill_in, read_place
-from viz_transformer.ui.visit import Visit
+from viz_transformer.ui.pages.lessons.state import (
+    CLOSE,
+    LessonParams,
+    LessonPosition,
+    fill_in,
+    read_place,
+)
 
 # What a presenter's remote control sends. Outside a presentation these keys scroll.
 BACK_KEY, FORWARD_KEY = "PageUp", "PageDown"
 
 
-def lesson_strip(visit: Visit) -> Block | None:
-    if not visit.parameters.get("lesson") or visit.parameters.get("page") == "lessons":
+def lesson_strip(context: RequestContext) -> Block | None:
+    if not context.parameters.get("lesson") or context.parameters.get("page") == "lessons":
         return None
     try:
-        place = read_place(visit)
+        place = read_place(context)
     except InputError as error:  # the page under it may still be good
-        leave = Button(Message("lessons.all"), to_list(visit))
+        leave = Button(Message("lessons.all"), to_list(context))
         return Group("lost-lesson row", [Paragraph(error.message, "error"), leave])
-    fill_in(visit, place)
-    text = Paragraph(in_language(place.step.text, visit.language), "look")
-    return Group("lesson", [text, question(visit, place), steering(visit, place)])
+    fill_in(context, place)
+    text = Paragraph(in_language(place.step.text, context.language), "look")
+    return Group("lesson", [text, question(context, place), steering(context, place)])
 
 
-def to_list(visit: Visit) -> Change:
-    return {**keeping(visit), **CLOSE, "page": "lessons"}
+def to_list(context: RequestContext) -> Change:
+    return {**keeping(context), **CLOSE, "page": "lessons"}
 
 
-def key(visit: Visit, name: str) -> str:
-    return name if visit.read(Look).present else ""
+def key(context: RequestContext, name: str) -> str:
+    return name if context.read(Appearance).present else ""
 
 
-def question(visit: Visit, place: Place) -> Block | None:
-    step, language = place.step, visit.language
+def question(context: RequestContext, place: LessonPosition) -> Block | None:
+    step, language = place.step, context.language
     if not (step.question and step.answer):
         return None
     asked = Paragraph(in_language(step.question, language), "asked")
-    if visit.read(Options).reveal:
+    if context.read(LessonParams).reveal:
         return Group("question", [asked, Paragraph(in_language(step.answer, language), "told")])
     # It comes before Continue, so the remote control first shows the answer and then goes on.
-    label, shortcut = Message("lessons.reveal"), key(visit, FORWARD_KEY)
+    label, shortcut = Message("lessons.reveal"), key(context, FORWARD_KEY)
     return Group("question", [asked, Button(label, {"reveal": True}, "", "chip", "", shortcut)])
 
 
-def steering(visit: Visit, place: Place) -> Block:
+def steering(context: RequestContext, place: LessonPosition) -> Block:
     number, count = place.number, len(place.lesson.steps)
     title = [
-        Paragraph(in_language(place.lesson.title, visit.language), "label grow"),
+        Paragraph(in_language(place.lesson.title, context.language), "label grow"),
         Paragraph(f"{number} / {count}", "hint"),
     ]
     is_last = number == count
     back = Button(
         Message("lessons.back"),
-        replace(place, number=max(1, number - 1)).change(visit),
+        replace(place, number=max(1, number - 1)).change(context),
         style="back",
-        shortcut=key(visit, BACK_KEY),
+        shortcut=key(context, BACK_KEY),
         disabled=number == 1,
     )
     forward = Button(
         Message("lessons.finish" if is_last else "lessons.next"),
-        to_list(visit) if is_last else replace(place, number=number + 1).change(visit),
+        to_list(context) if is_last else replace(place, number=number + 1).change(context),
         style="forward primary",
-        shortcut=key(visit, FORWARD_KEY),
+        shortcut=key(context, FORWARD_KEY),
     )
     reset = Button(
         Message("lessons.reset"),
-        place.change(visit),
+        place.change(context),
         style="reset quiet",
-        disabled=place.is_shown(visit),
+        disabled=place.is_shown(context),
     )
     close = Button(Message("lessons.close"), CLOSE, style="close quiet")
     return Group(

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from typing import Literal
 
 from viz_transformer.strings import Message
-from viz_transformer.ui import bar
-from viz_transformer.ui.blocks import Block
-from viz_transformer.ui.experiments import closed_model, part_tabs
+from viz_transformer.ui.components import bar
+from viz_transformer.ui.components.blocks import Block
+from viz_transformer.ui.components.experiments import closed_model, part_tabs
+from viz_transformer.ui.context import RequestContext
 from viz_transformer.ui.pages.masks import batch, future, libraries, padding, paint, patterns
-from viz_transformer.ui.visit import Visit
 
 SHOWS_TEXT = SHOWS_MODEL = False  # the bar stands under the tabs, in the parts that it changes
 TIED_TO_TEXT = ("sentence", "strokes", "edit", "word")
@@ -27,16 +27,16 @@ WITHOUT_MODEL = ("patterns", "libraries")
 
 
 @dataclass(frozen=True)
-class Part:
+class MasksParams:
     view: Literal["batch", "patterns", "paint", "padding", "future", "libraries"] = "batch"
 
 
-def render(visit: Visit) -> Iterator[Block]:
-    view = visit.read(Part).view
+def render(context: RequestContext) -> Iterator[Block]:
+    view = context.read(MasksParams).view
     yield part_tabs(view, {name: Message(f"masks.part_{name}") for name in PARTS})
     if view not in WITHOUT_MODEL:
-        yield bar.input_bar(visit, TIED_TO_TEXT)
-        if visit.model().info.weights_only:
-            yield closed_model(visit, visit.model())
+        yield bar.input_bar(context, TIED_TO_TEXT)
+        if context.model().info.weights_only:
+            yield closed_model(context, context.model())
             return
-    yield from PARTS[view](visit)
+    yield from PARTS[view](context)

@@ -14,7 +14,7 @@ from viz_transformer.models.experiments.rerun import one_pass, padded, source_an
 from viz_transformer.models.notes import reading_notes
 from viz_transformer.strings import Message
 from viz_transformer.trace import Token, Trace
-from viz_transformer.ui.blocks import (
+from viz_transformer.ui.components.blocks import (
     Block,
     Button,
     Chip,
@@ -26,18 +26,18 @@ from viz_transformer.ui.blocks import (
     Paragraph,
     TextField,
 )
-from viz_transformer.ui.experiments import switch_button
+from viz_transformer.ui.components.experiments import switch_button
+from viz_transformer.ui.context import RequestContext
 from viz_transformer.ui.pages.masks.state import bar_trace, read_head, read_tokens
-from viz_transformer.ui.visit import Visit
-from viz_transformer.views.captions import token_label
-from viz_transformer.views.masks import Form, mask_matrix, scores_matrix, weights_matrix
+from viz_transformer.views.builders.captions import token_label
+from viz_transformer.views.builders.masks import Form, mask_matrix, scores_matrix, weights_matrix
 
 MOST_SENTENCES = 8
 STACKS = {"padding": "encoder", "look_ahead": "decoder", "combined": "decoder", "cross": "cross"}
 
 
 @dataclass(frozen=True)
-class Options:
+class BatchParams:
     mask: Literal["padding", "look_ahead", "combined", "cross"] | None = None
     form: Form = "boolean"
     others: str | None = None  # the rest of the batch, one sentence a line
@@ -59,20 +59,20 @@ class Sentence:
         return cls(*source_and_target(trace), predicted, trace.notes)
 
 
-def render(visit: Visit) -> Iterator[Block]:
-    options, model = visit.read(Options), visit.model()
+def render(context: RequestContext) -> Iterator[Block]:
+    options, model = context.read(BatchParams), context.model()
     kinds = [kind for kind, stack in STACKS.items() if stack in model.info.stacks]
     usual = "padding" if "padding" in kinds else "combined"
     kind = options.mask if options.mask and options.mask in kinds else usual
     stack = STACKS[kind]
-    layer, head, menus = read_head(visit, model, stack)
-    first = read_sentence(visit, model)
-    others = other_texts(visit, model, options)
+    layer, head, menus = read_head(context, model, stack)
+    first = read_sentence(context, model)
+    others = other_texts(context, model, options)
     yield Group("dials row", [*mask_choices(kind, kinds, options), *menus, others_menu(others)])
 
     if len(others) >= MOST_SENTENCES:
         raise InputError("masks.too_many", "others", limit=MOST_SENTENCES)
-    sentences = [first, *(other_sentence(visit, model, text) for text in others)]
+    sentences = [first, *(other_sentence(context, model, text) for text in others)]
     rows = [one.target if stack == "decoder" and one.target else one.source for one in sentences]
     shown = options.sentence
     if shown is None:  # the shortest has the most padding to show
@@ -84,7 +84,7 @@ def render(visit: Visit) -> Iterator[Block]:
     lengths = max(len(one.source) for one in sentences), max(len(one.target) for one in sentences)
     alone = sentences[shown]
     key = ("in batch", alone, lengths, kind == "look_ahead")
-    trace = visit.derive(model, key, lambda: in_batch(model, alone, lengths, kind))
+    trace = context.derive(model, key, lambda: in_batch(model, alone, lengths, kind))
     trace = replace(trace, notes=alone.notes)
     weights = weights_matrix(trace, stack, layer, head, Message("masks.weights"))
     title, mask = Message(f"masks.title_{kind}"), trace.stack(stack).mask[layer]
@@ -103,7 +103,7 @@ def render(visit: Visit) -> Iterator[Block]:
     yield Group("panels three", cards)
     if len(kinds) < len(STACKS):
         lacking = Message(f"masks.only_{stack}", model=model.info.name)
-        yield Group("row", [Paragraph(lacking, "hint"), switch_button(visit)])
+        yield Group("row", [Paragraph(lacking, "hint"), switch_button(context)])
 
 
 def in_batch(model: Model, alone: Sentence, lengths: Sequence[int], kind: str) -> Trace:
@@ -123,39 +123,39 @@ def in_batch(model: Model, alone: Sentence, lengths: Sequence[int], kind: str) -
     return replace(trace, by_stack=stacks)
 
 
-def other_texts(visit: Visit, model: Model, options: Options) -> list[str]:
+def other_texts(context: RequestContext, model: Model, options: BatchParams) -> list[str]:
     """What the user typed, or else one text that is somewhat longer or shorter than the bar's."""
     if options.others is not None:
         return [line for line in options.others.splitlines() if line.strip()]
-    length = len(read_tokens(visit, model))
-    for text in (example.text for example in visit.examples if "\n" not in example.text):
+    length = len(read_tokens(context, model))
+    for text in (example.text for example in context.examples if "\n" not in example.text):
         with suppress(InputError):  # an example may be too long for a user's own model
-            if 2 <= abs(len(read_tokens(visit, model, text)) - length) <= max(4, length // 2):
+            if 2 <= abs(len(read_tokens(context, model, text)) - length) <= max(4, length // 2):
                 return [text]
-    words = visit.text.split()
+    words = context.text.split()
     pieces, space = (words, " ") if len(words) > 1 else (list(words[0]), "")
     return [space.join(pieces[: 2 * len(pieces) // 3] or pieces * 3)]
 
 
-def read_sentence(visit: Visit, model: Model, other: str | None = None) -> Sentence:
+def read_sentence(context: RequestContext, model: Model, other: str | None = None) -> Sentence:
     """The bar's, or another. Only a translator must run first, to know what its decoder reads."""
     if "cross" in model.info.stacks:
-        return Sentence.of(visit.trace(model, other) if other else bar_trace(visit, model))
-    tokens = read_tokens(visit, model, other)
-    notes = reading_notes(model.info, f"{other or visit.text} {visit.pair}", tokens)
+        return Sentence.of(context.trace(model, other) if other else bar_trace(context, model))
+    tokens = read_tokens(context, model, other)
+    notes = reading_notes(model.info, f"{other or context.text} {context.pair}", tokens)
     return Sentence(tuple(tokens), notes=(*model.info.notes, *notes))
 
 
-def other_sentence(visit: Visit, model: Model, text: str) -> Sentence:
+def other_sentence(context: RequestContext, model: Model, text: str) -> Sentence:
     try:
-        read_tokens(visit, model, text)
+        read_tokens(context, model, text)
     except InputError as error:
         error.field = "others"
         raise
-    return read_sentence(visit, model, text)
+    return read_sentence(context, model, text)
 
 
-def mask_choices(kind: str, kinds: Sequence[str], options: Options) -> list[Block]:
+def mask_choices(kind: str, kinds: Sequence[str], options: BatchParams) -> list[Block]:
     names = {name: Message(f"masks.kind_{name}") for name in kinds}
     forms = {"boolean": "0 / 1", "additive": "0 / −∞"}
     return [

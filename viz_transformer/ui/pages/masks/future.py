@@ -9,38 +9,47 @@ import numpy as np
 from pydantic import Field
 
 from viz_transformer.errors import InputError
-from viz_transformer.models.experiments.masking import Edited, edit
+from viz_transformer.models.experiments.masking import EditedPredictions, edit
 from viz_transformer.models.experiments.rerun import source_and_target
 from viz_transformer.models.generation import Generator
 from viz_transformer.strings import Message, Text
 from viz_transformer.trace import Token
-from viz_transformer.ui.blocks import Block, Chip, Chips, Figure, Group, Paragraph, Table, TextField
-from viz_transformer.ui.experiments import does_not_apply, largest_change
+from viz_transformer.ui.components.blocks import (
+    Block,
+    Chip,
+    Chips,
+    Figure,
+    Group,
+    Paragraph,
+    Table,
+    TextField,
+)
+from viz_transformer.ui.components.experiments import does_not_apply, largest_change
+from viz_transformer.ui.context import RequestContext
 from viz_transformer.ui.pages.masks.padding import SIDES
 from viz_transformer.ui.pages.masks.state import bar_trace, read_tokens
-from viz_transformer.ui.visit import Visit
-from viz_transformer.views.captions import token_axis, token_label
-from viz_transformer.views.colours import Scale
-from viz_transformer.views.pictures import Axis, Matrix
+from viz_transformer.views.builders.captions import token_axis, token_label
+from viz_transformer.views.specs.base import Axis, Matrix
+from viz_transformer.views.specs.colours import Scale
 
 ROWS_LISTED = 12
 
 
 @dataclass(frozen=True)
-class Options:
+class CausalMaskParams:
     edit: Annotated[int, Field(ge=1)] | None = None  # the position of the token to replace
     word: str = ""
 
 
-def render(visit: Visit) -> Iterator[Block]:
-    options, model = visit.read(Options), visit.model()
+def render(context: RequestContext) -> Iterator[Block]:
+    options, model = context.read(CausalMaskParams), context.model()
     if not isinstance(model, Generator):
-        yield does_not_apply(visit, Message("masks.no_decoder", model=model.info.name))
+        yield does_not_apply(context, Message("masks.no_decoder", model=model.info.name))
         return
     if "cross" in model.info.stacks:
-        source, tokens = source_and_target(bar_trace(visit, model))
+        source, tokens = source_and_target(bar_trace(context, model))
     else:
-        source, tokens = (), tuple(read_tokens(visit, model))
+        source, tokens = (), tuple(read_tokens(context, model))
     if len(tokens) < 2:
         raise InputError("masks.too_short", "text")
     words = [i for i, token in enumerate(tokens) if i and token.label.isalnum()]
@@ -54,14 +63,14 @@ def render(visit: Visit) -> Iterator[Block]:
     new = typed_token(model, options.word, tokens[at]) or other_token(model, tokens, at)
     edited = (*tokens[:at], new, *tokens[at + 1 :])
     results = {
-        masked: visit.derive(
+        masked: context.derive(
             model,
             ("edit", source, tokens, edited, masked),
             partial(edit, model, source, tokens, edited, masked),
         )
         for masked in SIDES
     }
-    picture = changes_matrix(visit, results, edited, at, tokens[at])
+    picture = changes_matrix(context, results, edited, at, tokens[at])
     figure = Figure("changes", picture, Message("masks.read_future"), "fill")
     table = Group("card", [*verdicts(results, at), earlier_table(model, results, tokens, at)])
     yield Group("panels lopsided", [Group("card", [figure]), table])
@@ -96,22 +105,26 @@ def other_token(model: Generator, tokens: Sequence[Token], at: int) -> Token:
 
 
 def changes_matrix(
-    visit: Visit, results: dict[bool, Edited], edited: Sequence[Token], at: int, old: Token
+    context: RequestContext,
+    results: dict[bool, EditedPredictions],
+    edited: Sequence[Token],
+    at: int,
+    old: Token,
 ) -> Matrix:
     values = np.stack([result.change for result in results.values()])
     label = Message("masks.logit_change")
     return Matrix(
         title=Message("masks.edited", old=token_label(old), new=token_label(edited[at])),
-        subtitle=visit.model().info.name,
+        subtitle=context.model().info.name,
         values=values,
-        rows=Axis([side.render(visit.language) for side in SIDES.values()]),
+        rows=Axis([side.render(context.language) for side in SIDES.values()]),
         columns=token_axis(edited, Message("masks.prediction_after")),
         scale=Scale(label, high=float(values.max()) or 1.0, square_root=True),
         column=at,
     )
 
 
-def verdicts(results: dict[bool, Edited], at: int) -> list[Block]:
+def verdicts(results: dict[bool, EditedPredictions], at: int) -> list[Block]:
     return [
         Paragraph(
             Message("masks.verdict", side=side, size=largest_change(results[masked].change[:at]))
@@ -121,9 +134,9 @@ def verdicts(results: dict[bool, Edited], at: int) -> list[Block]:
 
 
 def earlier_table(
-    model: Generator, results: dict[bool, Edited], tokens: Sequence[Token], at: int
+    model: Generator, results: dict[bool, EditedPredictions], tokens: Sequence[Token], at: int
 ) -> Block:
-    def cell(result: Edited, position: int) -> Message:
+    def cell(result: EditedPredictions, position: int) -> Message:
         favourite = model.tokens_of_ids([result.favourites[position]])[0].label
         before, after = result.before[position], result.after[position]
         return Message("masks.chance", token=favourite, before=before, after=after)

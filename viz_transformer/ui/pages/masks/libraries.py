@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 from viz_transformer.nn.masks import look_ahead_mask
 from viz_transformer.strings import Message, Text
-from viz_transformer.ui.blocks import Block, Figure, Group, Paragraph, Table
-from viz_transformer.ui.visit import Visit
-from viz_transformer.views.grid import counted
-from viz_transformer.views.masks import TwoValues
-from viz_transformer.views.pictures import Matrix
+from viz_transformer.ui.components.blocks import Block, Figure, Group, Paragraph, Table
+from viz_transformer.ui.context import RequestContext
+from viz_transformer.views.builders.masks import BinaryScale
+from viz_transformer.views.specs.base import Matrix
+from viz_transformer.views.specs.grid import counted
 
 EXAMPLE_LENGTH = 5
 
@@ -34,7 +34,7 @@ def meaning(true_attends: bool) -> Message:
     return Message("masks.true_attends" if true_attends else "masks.true_hides")
 
 
-def render(visit: Visit) -> Iterator[Block]:
+def render(context: RequestContext) -> Iterator[Block]:
     header = [Message(f"masks.column_{name}") for name in ("library", "argument", "true")]
     rows: list[list[Text | Block]] = [
         [library, argument, Paragraph(meaning(attends), "" if attends else "opposite")]
@@ -54,7 +54,7 @@ def example(true_attends: bool) -> Block:
         values=mask.astype("float32"),
         rows=counted(EXAMPLE_LENGTH, Message("positions.query_position")),
         columns=counted(EXAMPLE_LENGTH, Message("positions.key_position")),
-        scale=TwoValues(Message("masks.filled_true")),
+        scale=BinaryScale(Message("masks.filled_true")),
         decimals=0,
     )
     name = "true-attends" if true_attends else "true-hides"

@@ -12,11 +12,11 @@ from viz_transformer.models.experiments.masking import padded_output, padding_ob
 from viz_transformer.models.experiments.rerun import answered, output_of
 from viz_transformer.strings import Message
 from viz_transformer.trace import Trace
-from viz_transformer.ui.blocks import Block, Figure, Group, Paragraph, Slider
-from viz_transformer.ui.experiments import answer_row, change_matrix, does_not_apply
+from viz_transformer.ui.components.blocks import Block, Figure, Group, Paragraph, Slider
+from viz_transformer.ui.components.experiments import answer_row, change_matrix, does_not_apply
+from viz_transformer.ui.context import RequestContext
 from viz_transformer.ui.pages.masks.state import read_tokens
-from viz_transformer.ui.visit import Visit
-from viz_transformer.views.pictures import Curve, Curves
+from viz_transformer.views.specs.base import Curve, Curves
 
 MOST_PADDING = 32
 AMOUNTS = (0, 4, 16, MOST_PADDING)
@@ -24,17 +24,17 @@ SIDES = {True: Message("masks.with_mask"), False: Message("masks.without_mask")}
 
 
 @dataclass(frozen=True)
-class Options:
+class PaddingParams:
     pads: Annotated[int, Field(ge=0, le=MOST_PADDING)] = 16
 
 
-def render(visit: Visit) -> Iterator[Block]:
-    options, model = visit.read(Options), visit.model()
+def render(context: RequestContext) -> Iterator[Block]:
+    options, model = context.read(PaddingParams), context.model()
     name = model.info.name
     if "encoder" not in model.info.stacks:
-        yield does_not_apply(visit, Message("masks.padding_hidden", model=name))
+        yield does_not_apply(context, Message("masks.padding_hidden", model=name))
         return
-    tokens = tuple(read_tokens(visit, model))
+    tokens = tuple(read_tokens(context, model))
     room = min(MOST_PADDING, model.info.max_length - len(tokens))
     if not room:
         raise InputError("masks.no_room", "text", model=name)
@@ -45,7 +45,7 @@ def render(visit: Visit) -> Iterator[Block]:
 
     def run(masked: bool, amount: int) -> Trace:
         compute = partial(answered, model, tokens, [padding_observer(len(tokens), masked)], amount)
-        return visit.derive(model, ("padded", tokens, masked, amount), compute)
+        return context.derive(model, ("padded", tokens, masked, amount), compute)
 
     plain = run(True, 0)
     results = {masked: run(masked, pads) for masked in SIDES}
@@ -69,7 +69,7 @@ def render(visit: Visit) -> Iterator[Block]:
         figure = Figure("masked" if masked else "unmasked", picture, caption, "fill")
         cards.append(Group("card", [figure, answer_row("", results[masked])]))
         sizes = [
-            visit.derive(plain, ("drift", masked, amount), partial(drift, masked, amount))
+            context.derive(plain, ("drift", masked, amount), partial(drift, masked, amount))
             for amount in amounts
         ]
         curves.append(Curve(side, amounts, sizes, markers=True))

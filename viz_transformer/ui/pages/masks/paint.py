@@ -12,20 +12,20 @@ from viz_transformer.models.base import Model
 from viz_transformer.models.experiments.masking import Mask, Repainting
 from viz_transformer.strings import Message
 from viz_transformer.trace import Trace
-from viz_transformer.ui.blocks import Block, Button, Choice, Figure, Group, Toggle
-from viz_transformer.ui.experiments import answer_row
-from viz_transformer.ui.pages.masks.patterns import DIALS, Shape
+from viz_transformer.ui.components.blocks import Block, Button, Choice, Figure, Group, Toggle
+from viz_transformer.ui.components.experiments import answer_row
+from viz_transformer.ui.context import RequestContext
+from viz_transformer.ui.pages.masks.patterns import DIALS, PatternShape
 from viz_transformer.ui.pages.masks.state import bar_trace, read_head
-from viz_transformer.ui.visit import Visit
-from viz_transformer.views.captions import stack_name
-from viz_transformer.views.masks import mask_matrix, share_of, weights_matrix
+from viz_transformer.views.builders.captions import stack_name
+from viz_transformer.views.builders.masks import mask_matrix, share_of, weights_matrix
 
 MOST_STROKES = 500
 STROKE = re.compile(r"(\d{1,4})\.(\d{1,4})(?:-(\d{1,4})\.(\d{1,4}))?")
 
 
 @dataclass(frozen=True)
-class Options:
+class PaintParams:
     stack: str | None = None
     start: Literal["own", "open", "prefix", "window", "global", "block"] = "own"
     causal: bool = False  # a pattern also hides the future, as it always does in a decoder
@@ -33,7 +33,7 @@ class Options:
 
 
 @dataclass(frozen=True, eq=False)
-class Result:
+class PaintResult:
     trace: Trace  # with the tokens of the unpainted run, so that it lines up with the mask
     free: Trace  # with whatever the model now answers
 
@@ -60,24 +60,24 @@ def with_strokes(start: Mask, strokes: str) -> Mask:
     return mask
 
 
-def run_painted(model: Model, intact: Trace, stack: str, own: Mask, painted: Mask) -> Result:
+def run_painted(model: Model, intact: Trace, stack: str, own: Mask, painted: Mask) -> PaintResult:
     def run(target: tuple[int, ...] | None) -> Trace:
         observers = [Repainting(stack, own, painted)]
         return model.trace(intact.text, pair=intact.pair, target=target, observers=observers)
 
     free = run(None)
     if model.info.task != "translation":
-        return Result(free, free)
+        return PaintResult(free, free)
     predicted = intact.stack("cross").predicted
     forced = free if free.stack("cross").predicted == predicted else None
-    return Result(forced or run(tuple(token.id for token in predicted)), free)
+    return PaintResult(forced or run(tuple(token.id for token in predicted)), free)
 
 
-def render(visit: Visit) -> Iterator[Block]:
-    options, shape, model = visit.read(Options), visit.read(Shape), visit.model()
-    intact = bar_trace(visit, model)
+def render(context: RequestContext) -> Iterator[Block]:
+    options, shape, model = context.read(PaintParams), context.read(PatternShape), context.model()
+    intact = bar_trace(context, model)
     stack = options.stack or intact.stacks[0]
-    layer, head, menus = read_head(visit, model, stack)
+    layer, head, menus = read_head(context, model, stack)
     own: Mask = intact.stack(stack).mask.max(axis=0)  # what any layer allows
     start = "own" if stack == "cross" and options.start in DIALS else options.start
     yield Group(
@@ -91,9 +91,11 @@ def render(visit: Visit) -> Iterator[Block]:
         blank = own if start == "own" else np.ones_like(own)
     painted = with_strokes(blank, options.strokes)
     key = ("painted", stack, np.packbits(painted).tobytes())
-    result = usual = Result(intact, intact)
+    result = usual = PaintResult(intact, intact)
     if (painted != own).any():
-        result = visit.derive(intact, key, lambda: run_painted(model, intact, stack, own, painted))
+        result = context.derive(
+            intact, key, lambda: run_painted(model, intact, stack, own, painted)
+        )
     answers = [
         answer_row(Message("masks.own_answer"), usual.free),
         answer_row(Message("masks.painted_answer"), result.free),
@@ -116,7 +118,9 @@ def render(visit: Visit) -> Iterator[Block]:
     yield Group("panels three", [Group("card", [figure]) for figure in figures])
 
 
-def choices(trace: Trace, stack: str, start: str, shape: Shape, causal: bool) -> list[Block | None]:
+def choices(
+    trace: Trace, stack: str, start: str, shape: PatternShape, causal: bool
+) -> list[Block | None]:
     stacks = {name: stack_name(name) for name in trace.stacks}
     starts = {name: Message(f"masks.start_{name}") for name in ("own", "open")}
     if stack != "cross":  # the patterns are about a text looking at itself
@@ -136,7 +140,7 @@ def choices(trace: Trace, stack: str, start: str, shape: Shape, causal: bool) ->
     ]
 
 
-def undoing(options: Options) -> list[Block]:
+def undoing(options: PaintParams) -> list[Block]:
     earlier, untouched = options.strokes.rpartition("_")[0] or None, not options.strokes
     return [
         Button(Message("masks.undo"), {"strokes": earlier}, style="end", disabled=untouched),

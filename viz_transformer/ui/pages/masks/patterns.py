@@ -10,11 +10,11 @@ from pydantic import Field
 from viz_transformer.models.experiments.masking import Mask
 from viz_transformer.nn import masks
 from viz_transformer.strings import Message
-from viz_transformer.ui.blocks import Block, Button, Figure, Group, Slider, Toggle
-from viz_transformer.ui.visit import Visit
-from viz_transformer.views.grid import counted
-from viz_transformer.views.masks import mask_matrix, share_of
-from viz_transformer.views.pictures import Curve, Curves
+from viz_transformer.ui.components.blocks import Block, Button, Figure, Group, Slider, Toggle
+from viz_transformer.ui.context import RequestContext
+from viz_transformer.views.builders.masks import mask_matrix, share_of
+from viz_transformer.views.specs.base import Curve, Curves
+from viz_transformer.views.specs.grid import counted
 
 LONGEST = 256
 LENGTHS = (4, 8, 16, 32, 64, 128, 256, 512)
@@ -29,7 +29,7 @@ DIALS = {
 
 
 @dataclass(frozen=True)
-class Shape:
+class PatternShape:
     prefix: Annotated[int, Field(ge=0, le=LONGEST)] = 4
     reach: Annotated[int, Field(ge=0, le=LONGEST)] = 2
     leaders: Annotated[int, Field(ge=0, le=LONGEST)] = 1  # the global tokens
@@ -53,13 +53,13 @@ class Shape:
 
 
 @dataclass(frozen=True)
-class Options:
+class PatternParams:
     length: Annotated[int, Field(ge=1, le=LONGEST)] = 12
     causal: bool = False
 
 
-def render(visit: Visit) -> Iterator[Block]:
-    options, shape = visit.read(Options), visit.read(Shape)
+def render(context: RequestContext) -> Iterator[Block]:
+    options, shape = context.read(PatternParams), context.read(PatternShape)
     dials = [
         Slider("length", Message("positions.length"), options.length, 1, LONGEST),
         Toggle("causal", Message("masks.causal"), options.causal),
@@ -70,7 +70,7 @@ def render(visit: Visit) -> Iterator[Block]:
     yield Group("card", [Figure("shares", growth(shape, options.causal), caption, "small")])
 
 
-def card(pattern: str, shape: Shape, options: Options) -> Block:
+def card(pattern: str, shape: PatternShape, options: PatternParams) -> Block:
     mask = shape.mask(pattern, options.length, options.causal)
     rows = counted(options.length, Message("positions.query_position"))
     columns = counted(options.length, Message("positions.key_position"))
@@ -88,7 +88,7 @@ def card(pattern: str, shape: Shape, options: Options) -> Block:
 
 
 @lru_cache(maxsize=8)  # it does not depend on the length, whose slider is dragged most
-def growth(shape: Shape, causal: bool) -> Curves:
+def growth(shape: PatternShape, causal: bool) -> Curves:
     def curve(pattern: str) -> Curve:
         shares = [100 * float(shape.mask(pattern, n, causal).mean()) for n in LENGTHS]
         return Curve(Message(f"masks.pattern_{pattern}"), LENGTHS, shares, markers=True)

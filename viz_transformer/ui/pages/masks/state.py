@@ -9,24 +9,24 @@ from viz_transformer.models.base import Model
 from viz_transformer.models.experiments.rerun import kept_heads
 from viz_transformer.strings import Message
 from viz_transformer.trace import Token, Trace
-from viz_transformer.ui.blocks import Block, Choice
-from viz_transformer.ui.visit import Visit
-from viz_transformer.views.selection import Selection
+from viz_transformer.ui.components.blocks import Block, Choice
+from viz_transformer.ui.context import RequestContext
+from viz_transformer.views.builders.selection import Selection
 
 MOST_TOKENS = 256
 
 
 @dataclass(frozen=True)
-class Place:
+class HeadParams:
     """These come along from the Attention page, where they may be "mean"."""
 
     layer: int | Literal["mean"] = 0
     head: int | Literal["mean"] = 0
 
 
-def read_head(visit: Visit, model: Model, stack: str) -> tuple[int, int, list[Block]]:
+def read_head(context: RequestContext, model: Model, stack: str) -> tuple[int, int, list[Block]]:
     """The layer, the head, and the menus that choose them."""
-    place = visit.read(Place)
+    place = context.read(HeadParams)
     layer, head = Selection(stack, place.layer, place.head).one_head(model.info.stacks, stack)
     heads = kept_heads(model.info.stacks, model.info.removed, stack, layer)
     head = head if head in heads else heads[0]
@@ -47,15 +47,15 @@ def check_count(tokens: int) -> None:
         raise InputError("masks.too_long", "text", tokens=tokens, limit=MOST_TOKENS)
 
 
-def read_tokens(visit: Visit, model: Model, text: str | None = None) -> list[Token]:
-    tokens = model.read(visit.text if text is None else text, visit.pair or None)
+def read_tokens(context: RequestContext, model: Model, text: str | None = None) -> list[Token]:
+    tokens = model.read(context.text if text is None else text, context.pair or None)
     check_count(len(tokens))
     return tokens
 
 
-def bar_trace(visit: Visit, model: Model) -> Trace:
+def bar_trace(context: RequestContext, model: Model) -> Trace:
     """Always with the model's own translation, since the answers on this page are its own."""
-    read_tokens(visit, model)
-    trace = visit.trace(model)
+    read_tokens(context, model)
+    trace = context.trace(model)
     check_count(len(trace.stack(trace.stacks[-1]).queries))
     return trace

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from typing import Literal
 
 from viz_transformer.strings import Message
-from viz_transformer.ui import bar
-from viz_transformer.ui.blocks import Block
-from viz_transformer.ui.experiments import part_tabs
+from viz_transformer.ui.components import bar
+from viz_transformer.ui.components.blocks import Block
+from viz_transformer.ui.components.experiments import part_tabs
+from viz_transformer.ui.context import RequestContext
 from viz_transformer.ui.pages.positions import schemes, shuffle
-from viz_transformer.ui.visit import Visit
 
 SHOWS_TEXT = SHOWS_MODEL = False  # the bar stands under the tabs, in the parts that it changes
 TIED_TO_MODEL = ("chosen",)
@@ -24,16 +24,16 @@ PARTS = {
 
 
 @dataclass(frozen=True)
-class Part:
+class PositionsParams:
     view: Literal["encoding", "similarity", "compare", "model", "shuffle"] = "encoding"
 
 
-def render(visit: Visit) -> Iterator[Block]:
-    view = visit.read(Part).view
+def render(context: RequestContext) -> Iterator[Block]:
+    view = context.read(PositionsParams).view
     yield part_tabs(view, {name: Message(f"positions.part_{name}") for name in PARTS}, ["chosen"])
     if view == "shuffle":
-        visit.examples = (*shuffle.own_examples(visit), *visit.examples)
-        yield bar.input_bar(visit, ())
+        context.examples = (*shuffle.own_examples(context), *context.examples)
+        yield bar.input_bar(context, ())
     elif view == "model":
-        yield bar.model_bar(visit)
-    yield from PARTS[view](visit)
+        yield bar.model_bar(context)
+    yield from PARTS[view](context)

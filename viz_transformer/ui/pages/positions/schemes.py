@@ -13,14 +13,22 @@ from viz_transformer.models import catalog
 from viz_transformer.models.base import Model
 from viz_transformer.models.experiments import positions
 from viz_transformer.models.experiments.model_positions import scheme_of
-from viz_transformer.models.experiments.positions import LONGEST, Biases, Mistake, Scheme
+from viz_transformer.models.experiments.positions import LONGEST, Mistake, PositionBiases, Scheme
 from viz_transformer.nn.positions import BASE
 from viz_transformer.strings import Message, Text
-from viz_transformer.ui.blocks import Block, Choice, Figure, Group, Paragraph, Slider, TextField
-from viz_transformer.ui.experiments import does_not_apply, switch_button
-from viz_transformer.ui.visit import NotDownloaded, Visit
-from viz_transformer.views.colours import SERIES
-from viz_transformer.views.positions import BiasPictures, Pictures, pictures_of
+from viz_transformer.ui.components.blocks import (
+    Block,
+    Choice,
+    Figure,
+    Group,
+    Paragraph,
+    Slider,
+    TextField,
+)
+from viz_transformer.ui.components.experiments import does_not_apply, switch_button
+from viz_transformer.ui.context import NotDownloaded, RequestContext
+from viz_transformer.views.builders.positions import BiasPictures, Pictures, pictures_of
+from viz_transformer.views.specs.colours import SERIES
 
 SCHEMES = ("sinusoidal", "learned", "rotary", "alibi")
 BASES = (10, 100, 1_000, 10_000, 100_000, 1_000_000)
@@ -31,7 +39,7 @@ TRAINED_EXAMPLE = "openai-community/gpt2"
 
 
 @dataclass(frozen=True)
-class Options:
+class SchemeParams:
     scheme: Literal["sinusoidal", "learned", "rotary", "alibi"] = "sinusoidal"
     length: Annotated[int, Field(ge=1, le=LONGEST)] | None = None
     width: Annotated[int, Field(ge=1, le=WIDEST)] = 64
@@ -46,27 +54,27 @@ class Options:
         return min(self.bias_head, heads - 1)
 
 
-def model_scheme(visit: Visit, model: Model) -> Scheme | None:
-    return visit.derive(model, "positions", lambda: [scheme_of(model)])[0]
+def model_scheme(context: RequestContext, model: Model) -> Scheme | None:
+    return context.derive(model, "positions", lambda: [scheme_of(model)])[0]
 
 
-def trained_table(visit: Visit) -> tuple[Scheme, str] | None:
+def trained_table(context: RequestContext) -> tuple[Scheme, str] | None:
     """The loaded model's learned table, or else that of a shipped model."""
-    for name in (visit.model_name, *catalog.shipped_names()):
+    for name in (context.model_name, *catalog.shipped_names()):
         with suppress(InputError, NotDownloaded):
-            scheme = model_scheme(visit, model := visit.model(name))
+            scheme = model_scheme(context, model := context.model(name))
             if scheme and scheme.kind == "learned":
                 return scheme, model.info.name
     return None
 
 
-def chosen_scheme(visit: Visit, options: Options, name: str) -> tuple[Scheme, Text]:
+def chosen_scheme(context: RequestContext, options: SchemeParams, name: str) -> tuple[Scheme, Text]:
     """With the settings that made it, in words."""
     length, width, heads = options.length or USUAL_LENGTH, options.width, options.heads
     if name == "alibi":
         return positions.alibi_scheme(length, heads), Message("positions.with_heads", heads=heads)
     if name == "learned":
-        if trained := trained_table(visit):
+        if trained := trained_table(context):
             return trained[0].first(length), trained[1]
         return positions.untrained_scheme(length, width), Message("positions.untrained")
     make = positions.rotary_scheme if name == "rotary" else positions.sinusoidal_scheme
@@ -78,19 +86,19 @@ def chosen_scheme(visit: Visit, options: Options, name: str) -> tuple[Scheme, Te
     return make(length, width, options.base), settings
 
 
-def chosen_pictures(visit: Visit, options: Options) -> Pictures:
-    scheme, settings = chosen_scheme(visit, options, options.scheme)
+def chosen_pictures(context: RequestContext, options: SchemeParams) -> Pictures:
+    scheme, settings = chosen_scheme(context, options, options.scheme)
     name = Message(f"positions.scheme_{options.scheme}")
     subtitle = Message("positions.described", scheme=name, settings=settings)
     return pictures_of(scheme, subtitle, options.head_among(options.heads))
 
 
-def controls(visit: Visit, options: Options, names: tuple[str, ...]) -> list[Block]:
+def controls(context: RequestContext, options: SchemeParams, names: tuple[str, ...]) -> list[Block]:
     """Only those that change one of the schemes named."""
     length = options.length or USUAL_LENGTH
     blocks: list[Block] = [Slider("length", Message("positions.length"), length, 1, LONGEST)]
     has_base = "sinusoidal" in names or "rotary" in names
-    if has_base or ("learned" in names and not trained_table(visit)):
+    if has_base or ("learned" in names and not trained_table(context)):
         label, step = Message("positions.width"), 2 if "rotary" in names else 1
         blocks.append(Slider("width", label, options.width, step, WIDEST, step, also=UNCHOOSE))
     if has_base:
@@ -103,20 +111,20 @@ def controls(visit: Visit, options: Options, names: tuple[str, ...]) -> list[Blo
     return blocks
 
 
-def head_slider(options: Options, heads: int) -> Block:
+def head_slider(options: SchemeParams, heads: int) -> Block:
     return Slider("bias_head", Message("positions.head"), options.head_among(heads), 0, heads - 1)
 
 
-def scheme_bar(visit: Visit, options: Options, *extra: Block | None) -> Block:
+def scheme_bar(context: RequestContext, options: SchemeParams, *extra: Block | None) -> Block:
     names = {name: Message(f"positions.scheme_{name}") for name in SCHEMES}
     label = Message("positions.scheme")
     choice = Choice("scheme", label, options.scheme, names, show_label=False, also=UNCHOOSE)
     mistakes = mistake_menu(options) if options.scheme == "sinusoidal" else None
-    dials = controls(visit, options, (options.scheme,))
+    dials = controls(context, options, (options.scheme,))
     return Group("dials row", [choice, *dials, mistakes, *extra])
 
 
-def mistake_menu(options: Options) -> Block:
+def mistake_menu(options: SchemeParams) -> Block:
     names = {name: Message(f"positions.mistake_{name}") for name in get_args(Mistake)}
     names = {"": Message("positions.mistake_none"), **names}
     return Choice("mistake", Message("positions.mistake"), options.mistake or "", names, "menu")
@@ -142,7 +150,7 @@ def figure_card(pictures: Pictures, name: Literal["table", "pairs", "offsets"]) 
     return Group("card", [Figure(name, getattr(pictures, name)(), caption, style="fill")])
 
 
-def waves_card(pictures: Pictures, options: Options) -> Block:
+def waves_card(pictures: Pictures, options: SchemeParams) -> Block:
     are_heads = isinstance(pictures, BiasPictures)
     label = Message("positions.chosen_heads" if are_heads else "positions.chosen_dimensions")
     try:
@@ -155,39 +163,39 @@ def waves_card(pictures: Pictures, options: Options) -> Block:
     return Group("card", [field, Figure("waves", pictures.waves(chosen), caption, style="fill")])
 
 
-def trained_hint(visit: Visit, pictures: Pictures, view: str) -> Iterator[Block]:
+def trained_hint(context: RequestContext, pictures: Pictures, view: str) -> Iterator[Block]:
     if pictures.scheme.kind == "untrained":
-        button = switch_button(visit, TRAINED_EXAMPLE, scheme="learned", view=view)
+        button = switch_button(context, TRAINED_EXAMPLE, scheme="learned", view=view)
         yield Group("row", [Paragraph(Message("positions.see_trained"), "hint"), button])
 
 
-def encoding(visit: Visit) -> Iterator[Block]:
-    options = visit.read(Options)
-    yield scheme_bar(visit, options)
-    pictures = chosen_pictures(visit, options)
-    yield from trained_hint(visit, pictures, "encoding")
+def encoding(context: RequestContext) -> Iterator[Block]:
+    options = context.read(SchemeParams)
+    yield scheme_bar(context, options)
+    pictures = chosen_pictures(context, options)
+    yield from trained_hint(context, pictures, "encoding")
     yield Group("panels", [figure_card(pictures, "table"), waves_card(pictures, options)])
 
 
-def similarity(visit: Visit) -> Iterator[Block]:
-    options = visit.read(Options)
+def similarity(context: RequestContext) -> Iterator[Block]:
+    options = context.read(SchemeParams)
     head = head_slider(options, options.heads) if options.scheme == "alibi" else None
-    yield scheme_bar(visit, options, head)
-    pictures = chosen_pictures(visit, options)
-    yield from trained_hint(visit, pictures, "similarity")
+    yield scheme_bar(context, options, head)
+    pictures = chosen_pictures(context, options)
+    yield from trained_hint(context, pictures, "similarity")
     yield Group("panels", [figure_card(pictures, "pairs"), figure_card(pictures, "offsets")])
 
 
-def compare(visit: Visit) -> Iterator[Block]:
-    options = replace(visit.read(Options), mistake=None)
-    dials = [*controls(visit, options, SCHEMES), head_slider(options, options.heads)]
+def compare(context: RequestContext) -> Iterator[Block]:
+    options = replace(context.read(SchemeParams), mistake=None)
+    dials = [*controls(context, options, SCHEMES), head_slider(options, options.heads)]
     yield Group("dials row", dials)
-    yield Group("panels four", [compared(visit, options, name) for name in SCHEMES])
+    yield Group("panels four", [compared(context, options, name) for name in SCHEMES])
 
 
-def compared(visit: Visit, options: Options, name: str) -> Block:
+def compared(context: RequestContext, options: SchemeParams, name: str) -> Block:
     try:
-        scheme, settings = chosen_scheme(visit, options, name)
+        scheme, settings = chosen_scheme(context, options, name)
     except InputError as error:
         return Group("card", [Paragraph(error.message, "notice")])
     head = options.head_among(options.heads)
@@ -199,11 +207,11 @@ def compared(visit: Visit, options: Options, name: str) -> Block:
     return Group("card", [Figure(name, picture, caption, "fill")])
 
 
-def loaded_model(visit: Visit) -> Iterator[Block]:
-    options, model = visit.read(Options), visit.model()
-    whole, name = model_scheme(visit, model), model.info.name
+def loaded_model(context: RequestContext) -> Iterator[Block]:
+    options, model = context.read(SchemeParams), context.model()
+    whole, name = model_scheme(context, model), model.info.name
     if whole is None:
-        yield does_not_apply(visit, Message("positions.no_scheme", model=name))
+        yield does_not_apply(context, Message("positions.no_scheme", model=name))
         return
     scheme = whole.first(options.length or USUAL_MODEL_LENGTH)
     stack, (_, heads) = next(iter(model.info.stacks.items()))
@@ -212,7 +220,7 @@ def loaded_model(visit: Visit) -> Iterator[Block]:
     dials = [
         Paragraph(where, "heading"),
         Slider("length", Message("positions.length"), scheme.length, 1, whole.length),
-        head_slider(options, heads) if isinstance(scheme, Biases) else None,
+        head_slider(options, heads) if isinstance(scheme, PositionBiases) else None,
     ]
     yield Group("dials row", dials)
     pictures = pictures_of(scheme, where, options.head_among(heads))

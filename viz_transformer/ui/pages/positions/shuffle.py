@@ -8,45 +8,57 @@ from pydantic import Field
 
 from viz_transformer.analysis.words import word_starts
 from viz_transformer.models.base import Model
-from viz_transformer.models.examples import Example, example
-from viz_transformer.models.experiments.shuffling import Shuffled, read_in_order, shuffled_order
+from viz_transformer.models.examples import ExampleInput, example
+from viz_transformer.models.experiments.shuffling import (
+    ShuffleResult,
+    read_in_order,
+    shuffled_order,
+)
 from viz_transformer.strings import Message
 from viz_transformer.trace import Token, Trace
-from viz_transformer.ui.blocks import Block, Button, Chip, Chips, Figure, Group, Paragraph
-from viz_transformer.ui.experiments import (
+from viz_transformer.ui.components.blocks import (
+    Block,
+    Button,
+    Chip,
+    Chips,
+    Figure,
+    Group,
+    Paragraph,
+)
+from viz_transformer.ui.components.experiments import (
     answer_row,
     change_matrix,
     closed_model,
     does_not_apply,
     switch_button,
 )
+from viz_transformer.ui.context import RequestContext
 from viz_transformer.ui.pages.positions.schemes import model_scheme
-from viz_transformer.ui.visit import Visit
-from viz_transformer.views.captions import token_label
+from viz_transformer.views.builders.captions import token_label
 
 # A translator can guess the order of most sentences from their words. Of these, it cannot.
 NEED_THEIR_ORDER = {"zh-en": "狗在追猫。", "en-zh": "The cat is chasing the dog."}
 
 
 @dataclass(frozen=True)
-class Options:
+class ShuffleParams:
     seed: Annotated[int, Field(ge=0)] = 0
 
 
-def own_examples(visit: Visit) -> list[Example]:
-    text = NEED_THEIR_ORDER.get(visit.model_name)
+def own_examples(context: RequestContext) -> list[ExampleInput]:
+    text = NEED_THEIR_ORDER.get(context.model_name)
     return [example("catalog.who_chases", text)] if text else []
 
 
-def render(visit: Visit) -> Iterator[Block]:
-    seed, model = visit.read(Options).seed, visit.model()
+def render(context: RequestContext) -> Iterator[Block]:
+    seed, model = context.read(ShuffleParams).seed, context.model()
     if model.info.weights_only:
-        yield closed_model(visit, model)
+        yield closed_model(context, model)
         return
-    if model.info.family != "viz-transformer" and not model_scheme(visit, model):
-        yield does_not_apply(visit, Message("positions.no_scheme", model=model.info.name))
+    if model.info.family != "viz-transformer" and not model_scheme(context, model):
+        yield does_not_apply(context, Message("positions.no_scheme", model=model.info.name))
         return
-    tokens = model.read(visit.text, visit.pair or None)
+    tokens = model.read(context.text, context.pair or None)
     order = shuffled_order(tokens, word_starts(tokens), seed)
     chips = Chips([Chip(token_label(tokens[index])) for index in order])
     again = Button(Message("positions.shuffle_again"), {"seed": seed + 1})
@@ -58,8 +70,8 @@ def render(visit: Visit) -> Iterator[Block]:
         leak = Paragraph(
             Message("positions.mask_tells_order", model=model.info.name), "notice grow"
         )
-        yield Group("row", [leak, switch_button(visit)])
-    on, off = (shuffle(visit, model, tokens, order, positions) for positions in (True, False))
+        yield Group("row", [leak, switch_button(context)])
+    on, off = (shuffle(context, model, tokens, order, positions) for positions in (True, False))
     reach = max(on.change, off.change, key=lambda change: abs(change).max())
     cards = []
     for name, result in (("on", on), ("off", off)):
@@ -77,16 +89,20 @@ def render(visit: Visit) -> Iterator[Block]:
 
 
 def shuffle(
-    visit: Visit, model: Model, tokens: Sequence[Token], order: Sequence[int], positions: bool
-) -> Shuffled:
+    context: RequestContext,
+    model: Model,
+    tokens: Sequence[Token],
+    order: Sequence[int],
+    positions: bool,
+) -> ShuffleResult:
     def run(order: Sequence[int]) -> Trace:
         key = ("in order", tuple(tokens), tuple(order), positions)
-        return visit.derive(model, key, lambda: read_in_order(model, tokens, order, positions))
+        return context.derive(model, key, lambda: read_in_order(model, tokens, order, positions))
 
-    return Shuffled.of(run(range(len(tokens))), run(order), order)
+    return ShuffleResult.of(run(range(len(tokens))), run(order), order)
 
 
-def reading(model: Model, result: Shuffled, positions: str) -> Message:
+def reading(model: Model, result: ShuffleResult, positions: str) -> Message:
     if "encoder" not in model.info.stacks:
         return Message("positions.read_plain")
     if positions == "on":

@@ -3,21 +3,21 @@
 from collections.abc import Callable, Iterator, Sequence
 
 from viz_transformer.strings import Message
-from viz_transformer.ui.blocks import Block, Button, Choice, Group, Paragraph, TextField
+from viz_transformer.ui.components.blocks import Block, Button, Choice, Group, Paragraph, TextField
+from viz_transformer.ui.context import RequestContext
 from viz_transformer.ui.pages.steps import attention, experiments, layers, outputs
 from viz_transformer.ui.pages.steps.blocks import Formula
 from viz_transformer.ui.pages.steps.board import board_controls, send_sheet
 from viz_transformer.ui.pages.steps.diagram import diagram
 from viz_transformer.ui.pages.steps.scene import Scene
-from viz_transformer.ui.pages.steps.state import MARKS, Page, read_page
-from viz_transformer.ui.visit import Visit
+from viz_transformer.ui.pages.steps.state import MARKS, StepsState, read_page
 
 TIED_TO_TEXT = (*MARKS, "label")
 TIED_TO_TARGET = MARKS
 TIED_TO_MODEL = ("unscaled", "by_d_model")
 ON_RUN = {"example": "text"}  # and not the blackboard
 
-SCENES: dict[str, Callable[[Page], Scene]] = {
+SCENES: dict[str, Callable[[StepsState], Scene]] = {
     "tokens": layers.tokens,
     "embeddings": layers.embeddings,
     "positions": layers.positions,
@@ -46,16 +46,16 @@ SCENES: dict[str, Callable[[Page], Scene]] = {
 MOST_SEGMENTS = 4  # more layers or heads than this are chosen from a menu
 
 
-def render(visit: Visit) -> Iterator[Block]:
-    visit.shares_head = visit.parameters.get("example") != "blackboard"
-    page = read_page(visit, SCENES)
+def render(context: RequestContext) -> Iterator[Block]:
+    context.shares_head = context.parameters.get("example") != "blackboard"
+    page = read_page(context, SCENES)
     yield Group("walk", [map_card(page), step_card(page, SCENES[page.step.name](page))])
-    visit.drawn = len(page.walk.trace.stack(page.step.stack).keys)
+    context.drawn = len(page.walk.trace.stack(page.step.stack).keys)
     if page.numbers:
         send_sheet(page)
 
 
-def map_card(page: Page) -> Block:
+def map_card(page: StepsState) -> Block:
     examples = {"text": Message("steps.your_text"), "blackboard": Message("blackboard.name")}
     restart = dict.fromkeys(["step", "layer", "head", "label", "unscaled", "by_d_model", *MARKS])
     label = Message("steps.example")
@@ -71,7 +71,7 @@ def map_card(page: Page) -> Block:
     return Group("map card", [choice, controls, diagram(page), sizes])
 
 
-def step_card(page: Page, scene: Scene) -> Block:
+def step_card(page: StepsState, scene: Scene) -> Block:
     about = Paragraph(Message(f"steps.about_{scene.about}", **scene.values))
     row = [Paragraph(part, "sign") if isinstance(part, str) else part for part in scene.row]
     notes = [Paragraph(note, "note") for note in page.walk.trace.notes]
@@ -89,7 +89,7 @@ def step_card(page: Page, scene: Scene) -> Block:
     )
 
 
-def heading(page: Page) -> Block:
+def heading(page: StepsState) -> Block:
     steps = page.steps
     at = steps.index(page.step)
 
@@ -107,7 +107,7 @@ def heading(page: Page) -> Block:
     return Group("top row", [title, *selectors(page), Group("moves row end", moves)])
 
 
-def selectors(page: Page) -> Iterator[Block]:
+def selectors(page: StepsState) -> Iterator[Block]:
     """Only those that change this step's picture."""
     layer_count, head_count = page.walk.trace.shapes[page.step.stack]
     in_attention = page.box.name.endswith("_attention")
@@ -134,7 +134,7 @@ def index_choice(name: str, label: Message, value: int, among: Sequence[int]) ->
     return Choice(name, label, value, options, "segments" if count <= MOST_SEGMENTS else "menu")
 
 
-def toolbar(page: Page) -> Block | None:
+def toolbar(page: StepsState) -> Block | None:
     """The steps inside the box of attention."""
     if len(page.box.steps) == 1:
         return None
@@ -151,7 +151,7 @@ def toolbar(page: Page) -> Block | None:
     )
 
 
-def source(page: Page, scene: Scene) -> Block:
+def source(page: StepsState, scene: Scene) -> Block:
     quotes = [
         Group("quote", [Paragraph(quote.code, "code"), Paragraph(quote.place, "hint")])
         for quote in scene.quotes

@@ -10,7 +10,7 @@ from viz_transformer.nn.attention import MultiHeadAttention, attention
 from viz_transformer.nn.masks import look_ahead_mask, padding_mask
 from viz_transformer.strings import Message
 from viz_transformer.trace import Floats
-from viz_transformer.ui.blocks import Block, Figure, Group, Paragraph, Toggle
+from viz_transformer.ui.components.blocks import Block, Figure, Group, Paragraph, Toggle
 from viz_transformer.ui.pages.steps.scene import (
     Row,
     Scene,
@@ -25,20 +25,20 @@ from viz_transformer.ui.pages.steps.scene import (
     through,
 )
 from viz_transformer.ui.pages.steps.source import quote
-from viz_transformer.ui.pages.steps.state import Page
+from viz_transformer.ui.pages.steps.state import StepsState
 from viz_transformer.ui.pages.steps.worked import worked_cell
-from viz_transformer.views.colours import Scale
-from viz_transformer.views.masks import TwoValues
+from viz_transformer.views.builders.masks import BinaryScale
+from viz_transformer.views.specs.colours import Scale
 
 MANY_KEYS = 40  # with more, most weights are too small for a linear scale
 
 
-def vectors(page: Page, name: str, **options: Any) -> Figure:
+def vectors(page: StepsState, name: str, **options: Any) -> Figure:
     rows = keys(page) if name in ("k", "v") else queries(page)
     return figure(page, name, page.of_head(name), rows, of_head=True, **options)
 
 
-def square(page: Page, name: str, values: Floats, **options: Any) -> Figure:
+def square(page: StepsState, name: str, values: Floats, **options: Any) -> Figure:
     """A matrix of queries by keys."""
     columns = replace(keys(page), title=Message("steps.axis_key"))
     marks = {"row": page.options.query, "column": page.options.key}
@@ -46,16 +46,16 @@ def square(page: Page, name: str, values: Floats, **options: Any) -> Figure:
     return figure(page, name, values, score_rows(page), columns, of_head=True, **options)
 
 
-def weights(page: Page) -> Floats:
+def weights(page: StepsState) -> Floats:
     return page.walk.trace.attention(page.step.stack)[page.layer, page.head]
 
 
-def mask_of(page: Page) -> Any:
+def mask_of(page: StepsState) -> Any:
     return page.walk.trace.stack(page.step.stack).mask[page.layer]
 
 
 def weights_figure(
-    page: Page, name: str = "weights", values: Floats | None = None, **options: Any
+    page: StepsState, name: str = "weights", values: Floats | None = None, **options: Any
 ) -> Figure:
     values = weights(page) if values is None else values
     is_long = values.shape[1] > MANY_KEYS
@@ -63,12 +63,12 @@ def weights_figure(
     return square(page, name, values, scale=colours, mask=mask_of(page), **options)
 
 
-def marked_query(page: Page) -> int:
+def marked_query(page: StepsState) -> int:
     count = len(weights(page))
     return page.marked("query", count, count - 1 if page.numbers else count // 2)
 
 
-def qkv(page: Page) -> Scene:
+def qkv(page: StepsState) -> Scene:
     config, is_cross = page.walk.config, page.step.stack == "cross"
     q, k, v = (vectors(page, name) for name in "qkv")
     row: Row = [q, k, v]
@@ -97,7 +97,7 @@ def qkv(page: Page) -> Scene:
     )
 
 
-def scores(page: Page) -> Scene:
+def scores(page: StepsState) -> Scene:
     q, k, values = page.of_head("q"), page.of_head("k"), page.head_steps().scores
     query = marked_query(page)
     key = page.marked("key", len(k), int(weights(page)[query].argmax()))
@@ -114,7 +114,7 @@ def scores(page: Page) -> Scene:
     return Scene("scores", formula, row, [quote(attention, '"scores"')], [worked])
 
 
-def scaling_toggles(page: Page) -> list[Toggle]:
+def scaling_toggles(page: StepsState) -> list[Toggle]:
     """Each switches the other off."""
     unscaled, by_d_model = page.options.unscaled, page.options.by_d_model
     remove = Toggle("unscaled", Message("steps.unscale"), unscaled, also={"by_d_model": None})
@@ -123,7 +123,7 @@ def scaling_toggles(page: Page) -> list[Toggle]:
     return [remove, mistake] if page.walk.config else [remove]
 
 
-def scaling_switch(page: Page) -> Block | None:
+def scaling_switch(page: StepsState) -> Block | None:
     """With what it does to this head, for the very same queries and keys."""
     if page.own_scale == 1:
         return None
@@ -135,7 +135,7 @@ def scaling_switch(page: Page) -> Block | None:
     )
 
 
-def both_softmaxes(page: Page) -> Row:
+def both_softmaxes(page: StepsState) -> Row:
     if not page.walk.factor or page.own_scale == 1:
         return [weights_figure(page)]
     usual = page.head_steps(page.own_scale).weights
@@ -146,7 +146,7 @@ def both_softmaxes(page: Page) -> Row:
     ]
 
 
-def scale(page: Page) -> Scene:
+def scale(page: StepsState) -> Scene:
     steps, width = page.head_steps(), page.of_head("q").shape[1]
     colours = shared_scale(steps.scores)
     about, formula = "scale", rf"S′ = \frac{{S}}{{\sqrt{{d_k}}}} = \frac{{S}}{{\sqrt{{{width}}}}}"
@@ -167,14 +167,14 @@ def scale(page: Page) -> Scene:
     return Scene(about, formula, row, quotes, [scaling_switch(page)], values)
 
 
-def before_mask(page: Page) -> tuple[str, Floats]:
+def before_mask(page: StepsState) -> tuple[str, Floats]:
     scaled = page.head_steps().scaled
     if any(step.name == "bias" for step in page.box.steps):
         return "biased", scaled + page.of_head("bias")
     return "scaled", scaled
 
 
-def bias(page: Page) -> Scene:
+def bias(page: StepsState) -> Scene:
     parts = {"scaled": page.head_steps().scaled, "bias": page.of_head("bias")}
     parts["biased"] = before_mask(page)[1]
     colours = shared_scale(*parts.values())
@@ -183,9 +183,9 @@ def bias(page: Page) -> Scene:
     return Scene("bias", r"S′ \leftarrow S′ + B", row, [quote(attention, '"bias"')])
 
 
-def mask(page: Page) -> Scene:
+def mask(page: StepsState) -> Scene:
     allowed, (name, before) = mask_of(page), before_mask(page)
-    colours, plain = shared_scale(before), TwoValues("", -1, 1, "diverging")
+    colours, plain = shared_scale(before), BinaryScale("", -1, 1, "diverging")
     row: Row = [
         square(page, name, before, scale=colours),
         "+",
@@ -200,7 +200,7 @@ def mask(page: Page) -> Scene:
     return Scene(about, formula, row, [maker, quote(attention, '"masked"')])
 
 
-def softmax(page: Page) -> Scene:
+def softmax(page: StepsState) -> Scene:
     quotes = [quote(attention, '"weights"')]
     if not page.walk.scales:
         return Scene("weights_only", r"A = \text{softmax}(S)", [weights_figure(page)], quotes)
@@ -209,7 +209,7 @@ def softmax(page: Page) -> Scene:
     return Scene("softmax", formula, row, quotes, [scaling_switch(page)])
 
 
-def values(page: Page) -> Scene:
+def values(page: StepsState) -> Scene:
     v, result, query = page.of_head("v"), page.of_head("heads"), marked_query(page)
     column = page.marked("column", v.shape[1], int(np.abs(result[query]).argmax()))
     row: Row = [
@@ -227,7 +227,7 @@ def values(page: Page) -> Scene:
     return Scene("values", formula, row, [quote(attention, '"heads"')])
 
 
-def join(page: Page) -> Scene:
+def join(page: StepsState) -> Scene:
     count, width = len(page.heads), page.of_layer("heads").shape[2]
     own = page.walk.config is not None
     joined = page.of_layer("joined") if own else np.hstack(list(page.of_layer("heads")))

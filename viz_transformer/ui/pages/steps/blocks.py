@@ -1,4 +1,4 @@
-"""The kinds of block that only this page has. Each is painted by static/<kind>.js."""
+"""The kinds of block that only this page has. Each is painted by views/web/<kind>.js."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from functools import cache
 
 from latex2mathml.converter import convert
 
-from viz_transformer.ui.blocks import Block, Control
+from viz_transformer.ui.components.blocks import Block, Control
 
 mathml = cache(convert)
 

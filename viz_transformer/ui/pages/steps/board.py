@@ -2,16 +2,16 @@
 
 from viz_transformer.models.experiments.blackboard import PARAMETERS
 from viz_transformer.strings import Message
-from viz_transformer.ui.blocks import Block, Button, Fold, Group, TextField
+from viz_transformer.ui.components.blocks import Block, Button, Fold, Group, TextField
 from viz_transformer.ui.pages.steps.outputs import losses
-from viz_transformer.ui.pages.steps.state import LARGEST_SEED, Page, board_walk
-from viz_transformer.views.export import picture_bytes
-from viz_transformer.views.worksheet import Worksheet, worksheet
+from viz_transformer.ui.pages.steps.state import LARGEST_SEED, StepsState, board_walk
+from viz_transformer.views.export.save import picture_bytes
+from viz_transformer.views.specs.worksheet import Worksheet, worksheet
 
 SHEETS = ("exercise", "answers")
 
 
-def board_controls(page: Page) -> Block:
+def board_controls(page: StepsState) -> Block:
     seed, unedit = page.options.seed, dict.fromkeys(PARAMETERS)
     saves = [
         Button(
@@ -31,22 +31,22 @@ def board_controls(page: Page) -> Block:
     )
 
 
-def is_edited(page: Page) -> bool:
-    return any(page.visit.parameters.get(name) for name in PARAMETERS)
+def is_edited(page: StepsState) -> bool:
+    return any(page.context.parameters.get(name) for name in PARAMETERS)
 
 
-def sheet_of(page: Page, solved: bool) -> Worksheet:
+def sheet_of(page: StepsState, solved: bool) -> Worksheet:
     """Always with the division by √d_k, which the sheet asks for."""
-    walk = board_walk(page.visit, page.numbers)
+    walk = board_walk(page.context, page.numbers)
     assert walk.output
     key = "blackboard.seed_edited" if is_edited(page) else "blackboard.seed_is"
     loss = losses(walk.output, walk.output.right, 0)[:, :1]
     return worksheet(walk, page.numbers, loss, Message(key, seed=page.options.seed), solved)
 
 
-def send_sheet(page: Page) -> None:
-    sheet, _, file_format = page.visit.action.partition(" ")
+def send_sheet(page: StepsState) -> None:
+    sheet, _, file_format = page.context.action.partition(" ")
     if sheet in SHEETS:
         picture = sheet_of(page, solved=sheet == "answers")
-        content = picture_bytes(picture, file_format, page.visit.language)
-        page.visit.send_file(f"blackboard-{page.options.seed}-{sheet}.{file_format}", content)
+        content = picture_bytes(picture, file_format, page.context.language)
+        page.context.send_file(f"blackboard-{page.options.seed}-{sheet}.{file_format}", content)

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 
 from viz_transformer.strings import Message
-from viz_transformer.ui.blocks import Figure
+from viz_transformer.ui.components.blocks import Figure
 from viz_transformer.ui.pages.steps.route import Box
-from viz_transformer.ui.pages.steps.state import Page
-from viz_transformer.views.diagram import Diagram, Role, Shape
+from viz_transformer.ui.pages.steps.state import StepsState
+from viz_transformer.views.specs.diagram import Diagram, DiagramShape, Role
 
 Arrow = list[tuple[float, float]]
 
@@ -25,10 +25,10 @@ COLOURS = {
 }
 
 
-def diagram(page: Page) -> Figure:
+def diagram(page: StepsState) -> Figure:
     sides = list(dict.fromkeys(step.side for step in page.steps))
     width = WIDTHS[len(sides)]
-    shapes: list[Shape] = []
+    shapes: list[DiagramShape] = []
     arrows: list[Arrow] = []
     columns = []
     for index, side in enumerate(sides):
@@ -50,14 +50,14 @@ def diagram(page: Page) -> Figure:
     return Figure("architecture", picture, style="fill")
 
 
-def button(page: Page, box: Box, x: float, y: float, width: float) -> Shape:
+def button(page: StepsState, box: Box, x: float, y: float, width: float) -> DiagramShape:
     label, change = Message(f"steps.box_{box.name}"), page.go_to(box.steps[0])
     role: Role = "aside" if box.aside else "box"
     colour = next((colour for colour, names in COLOURS.items() if box.name in names), PLAIN)
-    return Shape(label, role, x, y, width, HEIGHT, box.name, colour, box == page.box, change)
+    return DiagramShape(label, role, x, y, width, HEIGHT, box.name, colour, box == page.box, change)
 
 
-def stacked(page: Page, boxes: Sequence[Box], x: float, width: float) -> list[Shape]:
+def stacked(page: StepsState, boxes: Sequence[Box], x: float, width: float) -> list[DiagramShape]:
     column, y, in_layer = [], 0.0, False
     for box in boxes:
         y -= HEIGHT + GAP + (FRAME * (1 + in_layer / 2) if box.in_layer != in_layer else 0)
@@ -67,19 +67,21 @@ def stacked(page: Page, boxes: Sequence[Box], x: float, width: float) -> list[Sh
 
 
 def surroundings(
-    page: Page, side: str, boxes: Sequence[Box], column: Sequence[Shape], outwards: int
-) -> list[Shape]:
+    page: StepsState, side: str, boxes: Sequence[Box], column: Sequence[DiagramShape], outwards: int
+) -> list[DiagramShape]:
     """The frame around what is repeated, and the name under the column."""
     inside = [shape for box, shape in zip(boxes, column, strict=True) if box.in_layer]
     first, top = inside[0], inside[-1].y - 18
     x = first.x - 6 - (LANE if outwards < 0 else 0)
     width, height = first.width + 12 + LANE, first.y + HEIGHT + 13 - top
-    frame = Shape(f"× {page.walk.trace.shapes[side][0]}", "frame", x, top, width, height)
-    name = Shape(Message(f"steps.side_{side}"), "name", first.x, -GAP + 2, first.width, 18)
+    frame = DiagramShape(f"× {page.walk.trace.shapes[side][0]}", "frame", x, top, width, height)
+    name = DiagramShape(Message(f"steps.side_{side}"), "name", first.x, -GAP + 2, first.width, 18)
     return [frame, name]
 
 
-def connections(boxes: Sequence[Box], column: Sequence[Shape], outwards: int) -> Iterator[Arrow]:
+def connections(
+    boxes: Sequence[Box], column: Sequence[DiagramShape], outwards: int
+) -> Iterator[Arrow]:
     middle = column[0].x + column[0].width / 2
     edge = middle + outwards * column[0].width / 2
     lane = edge + outwards * LANE
@@ -91,7 +93,7 @@ def connections(boxes: Sequence[Box], column: Sequence[Shape], outwards: int) ->
             yield [(middle, start), (lane, start), (lane, end), (edge, end)]
 
 
-def across(output: Shape, cross: Shape) -> Arrow:
+def across(output: DiagramShape, cross: DiagramShape) -> Arrow:
     """From the encoder's output to the decoder's cross-attention."""
     middle, start, end = cross.x - GUTTER / 2, output.y + HEIGHT / 2, cross.y + HEIGHT / 2
     return [(output.x + output.width, start), (middle, start), (middle, end), (cross.x, end)]

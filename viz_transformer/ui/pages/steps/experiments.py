@@ -1,29 +1,40 @@
 """Two looks beside the network's path: the logit lens, and teacher forcing."""
 
-from viz_transformer.models.experiments.readout import Output
+from viz_transformer.models.experiments.logit_lens import OutputLogits
 from viz_transformer.strings import Message, Text
-from viz_transformer.ui.blocks import Block, Button, Chip, Chips, Figure, Group, Paragraph, Table
+from viz_transformer.ui.components.blocks import (
+    Block,
+    Button,
+    Chip,
+    Chips,
+    Figure,
+    Group,
+    Paragraph,
+    Table,
+)
 from viz_transformer.ui.pages.attention.answer import percent
 from viz_transformer.ui.pages.steps.outputs import chip, row_labels
 from viz_transformer.ui.pages.steps.scene import Row, Scene
-from viz_transformer.ui.pages.steps.state import Page
-from viz_transformer.views.guesses import Guess, Guesses
-from viz_transformer.views.pictures import Axis
+from viz_transformer.ui.pages.steps.state import StepsState
+from viz_transformer.views.specs.base import Axis
+from viz_transformer.views.specs.predictions import PredictionTable, TokenPrediction
 
 
-def lens(page: Page) -> Scene:
+def lens(page: StepsState) -> Scene:
     found, output = page.walk.lens, page.walk.output
     assert found and output
     layers = [Message("steps.after_layer", layer=layer) for layer in range(len(found.guesses) - 1)]
     cells = [
         [
-            Guess(own.text, own.probability, percent(own.probability), own.text == last.text)
+            TokenPrediction(
+                own.text, own.probability, percent(own.probability), own.text == last.text
+            )
             for own, last in zip(guesses, found.guesses[-1], strict=True)
         ]
         for guesses in found.guesses
     ]
     note = Message("steps.some_rows", first=found.rows[0], last=found.rows[-1])
-    table = Guesses(
+    table = PredictionTable(
         title=Message("steps.box_lens"),
         model=page.walk.trace.model,
         notes=[note] if len(found.rows) < len(output.log_probs) else [],
@@ -36,7 +47,7 @@ def lens(page: Page) -> Scene:
     return Scene("lens", formula, [Figure("lens", table)])
 
 
-def forcing(page: Page) -> Scene:
+def forcing(page: StepsState) -> Scene:
     free, output, answer = page.walk.free, page.walk.output, page.walk.trace.answer
     assert free and output and answer
     positions = [at for at in output.right if at >= free.start and at in output.rows]
@@ -64,10 +75,10 @@ def forcing(page: Page) -> Scene:
     return Scene("forcing", formula, row, below=notes)
 
 
-def another_target(page: Page, output: Output) -> str:
+def another_target(page: StepsState, output: OutputLogits) -> str:
     """The model's own output, with its runner-up in the place where that came closest."""
     ids = [option for option, _ in output.right.values()]
     best = output.log_probs.topk(2)
     closest = int(best.values[: max(1, len(ids) - 1), 1].argmax())
     ids[closest] = next(i for i in best.indices[closest].tolist() if i != ids[closest])
-    return "".join(token.text for token in page.visit.model().tokens_of_ids(ids)).strip()
+    return "".join(token.text for token in page.context.model().tokens_of_ids(ids)).strip()

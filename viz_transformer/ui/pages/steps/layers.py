@@ -1,18 +1,18 @@
 """The steps around attention: into the stack, through "Add & Norm" and feed-forward, and out."""
 
+from viz_transformer.models.native.vocabulary import Vocabulary
 from viz_transformer.models.tasks import translation_run
-from viz_transformer.models.vocabulary import Vocabulary
 from viz_transformer.nn.layers import FeedForward, Residual
 from viz_transformer.nn.models import Network
 from viz_transformer.nn.positions import alibi_bias, rotate, sinusoidal
 from viz_transformer.nn.stacks import AddPositions, Decoder, Encoder
 from viz_transformer.strings import Message
 from viz_transformer.trace import Floats
-from viz_transformer.ui.blocks import Block, Chip, Chips, Group, Paragraph
+from viz_transformer.ui.components.blocks import Block, Chip, Chips, Group, Paragraph
 from viz_transformer.ui.pages.steps.scene import Row, Scene, editor, figure, shared_scale, through
 from viz_transformer.ui.pages.steps.source import quote
-from viz_transformer.ui.pages.steps.state import Page
-from viz_transformer.views.captions import token_label
+from viz_transformer.ui.pages.steps.state import StepsState
+from viz_transformer.views.builders.captions import token_label
 
 NORMS = {
     "layer": r"\text{Norm}(x) = \gamma \, \frac{x - \mu}{\sigma} + \beta",
@@ -21,7 +21,7 @@ NORMS = {
 MANY_TOKENS = 40
 
 
-def tokens(page: Page) -> Scene:
+def tokens(page: StepsState) -> Scene:
     trace = page.walk.trace
     stack = trace.stack(page.step.side)
     text = " ".join(filter(None, [trace.text, trace.pair]))
@@ -45,7 +45,7 @@ def tokens(page: Page) -> Scene:
     return Scene("tokens", formula, [shown], [quote(Vocabulary.tokens)] if uses_ours else [])
 
 
-def embeddings(page: Page) -> Scene:
+def embeddings(page: StepsState) -> Scene:
     assert page.walk.config
     vectors = figure(page, "embeddings", page.of_stack("embeddings"))
     return Scene(
@@ -57,7 +57,7 @@ def embeddings(page: Page) -> Scene:
     )
 
 
-def positions(page: Page) -> Scene:
+def positions(page: StepsState) -> Scene:
     assert page.walk.config
     scheme, x = page.walk.config.positions, page.of_stack("input")
     if scheme not in ("sinusoidal", "learned"):
@@ -80,18 +80,18 @@ def positions(page: Page) -> Scene:
     return Scene(f"positions_{scheme}", formula, parts, quotes)
 
 
-def stack_input(page: Page) -> Scene:
+def stack_input(page: StepsState) -> Scene:
     row: Row = [figure(page, "input", page.of_stack("input"))]
     return Scene("input", r"X = \text{Embed}(t_0, \dots, t_{n-1})", row)
 
 
-def layer_input(page: Page) -> Floats:
+def layer_input(page: StepsState) -> Floats:
     if not page.layer:
         return page.of_stack("input")
     return page.walk.trace.internals[page.step.side, page.layer - 1, "output"]
 
 
-def sublayer(page: Page) -> tuple[str, Floats, Floats]:
+def sublayer(page: StepsState) -> tuple[str, Floats, Floats]:
     """Which sublayer this step is about, and the running sum before and after it."""
     seen, step = page.walk.trace.internals, page.step
     if step.name.endswith("_again"):
@@ -103,7 +103,7 @@ def sublayer(page: Page) -> tuple[str, Floats, Floats]:
     return "attention", before, page.of_layer("after_attention")
 
 
-def norm(page: Page) -> Scene:
+def norm(page: StepsState) -> Scene:
     assert page.walk.config
     name, before, _ = sublayer(page)
     normed = page.of_layer(f"{name}_input")
@@ -112,7 +112,7 @@ def norm(page: Page) -> Scene:
     return Scene(f"norm_{kind}", NORMS[kind], row, [quote(Residual.forward, "self.norm(x)")])
 
 
-def add(page: Page) -> Scene:
+def add(page: StepsState) -> Scene:
     assert page.walk.config
     name, before, after = sublayer(page)
     change = page.of_layer(f"{name}_output")
@@ -137,7 +137,7 @@ def add(page: Page) -> Scene:
     )
 
 
-def feed_forward(page: Page) -> Scene:
+def feed_forward(page: StepsState) -> Scene:
     assert page.walk.config
     x, hidden, result = (page.of_layer(f"feed_forward_{n}") for n in ("input", "hidden", "output"))
     activation = page.walk.config.activation
@@ -158,14 +158,14 @@ def feed_forward(page: Page) -> Scene:
     )
 
 
-def layer(page: Page) -> Scene:
+def layer(page: StepsState) -> Scene:
     row: Row = [figure(page, "layer_output", page.of_layer("output"))]
     if page.layer or (page.step.side, None, "input") in page.walk.trace.internals:
         row = [figure(page, "layer_input", layer_input(page)), "→", *row]
     return Scene("layer", r"X \leftarrow \text{Layer}(X)", row)
 
 
-def stack_output(page: Page) -> Scene:
+def stack_output(page: StepsState) -> Scene:
     trace, side = page.walk.trace, page.step.side
     layers = trace.shapes[side][0]
     row: Row = [figure(page, "output", page.of_stack("output"))]

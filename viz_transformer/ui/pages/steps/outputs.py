@@ -8,12 +8,12 @@ import torch
 from torch import Tensor
 
 from viz_transformer.models.base import Model
-from viz_transformer.models.experiments.readout import Output
-from viz_transformer.nn.models import Classifier, Embedding, Network, Tagger
+from viz_transformer.models.experiments.logit_lens import OutputLogits
+from viz_transformer.nn.models import Embedding, Network, SequenceClassifier, TokenClassifier
 from viz_transformer.strings import Message
 from viz_transformer.trace import Floats, Outcome
 from viz_transformer.training.losses import cross_entropy, smoothed
-from viz_transformer.ui.blocks import (
+from viz_transformer.ui.components.blocks import (
     Block,
     Chip,
     Chips,
@@ -34,23 +34,25 @@ from viz_transformer.ui.pages.steps.scene import (
     queries,
 )
 from viz_transformer.ui.pages.steps.source import quote
-from viz_transformer.ui.pages.steps.state import Page
-from viz_transformer.views.colours import Scale
-from viz_transformer.views.pictures import Axis
+from viz_transformer.ui.pages.steps.state import StepsState
+from viz_transformer.views.specs.base import Axis
+from viz_transformer.views.specs.colours import Scale
 
 
-def task_of(page: Page) -> str:
+def task_of(page: StepsState) -> str:
     return page.walk.trace.answer.task if page.walk.trace.answer else "fill_mask"
 
 
-def row_labels(page: Page, positions: Sequence[int]) -> list[str]:
+def row_labels(page: StepsState, positions: Sequence[int]) -> list[str]:
     if task_of(page) == "classification":
-        return [Message("steps.whole_text").render(page.visit.language)]
+        return [Message("steps.whole_text").render(page.context.language)]
     labels = queries(page).labels
     return [labels[position] for position in positions]
 
 
-def output_figure(page: Page, output: Output, name: str, values: Floats, **options: Any) -> Figure:
+def output_figure(
+    page: StepsState, output: OutputLogits, name: str, values: Floats, **options: Any
+) -> Figure:
     length, width = output.log_probs.shape
     notes = []
     if len(output.columns) < width:
@@ -62,14 +64,14 @@ def output_figure(page: Page, output: Output, name: str, values: Floats, **optio
     return figure(page, name, values, rows, columns, shape=(length, width), notes=notes, **options)
 
 
-def logits_figure(page: Page, output: Output) -> Figure:
+def logits_figure(page: StepsState, output: OutputLogits) -> Figure:
     """Only differences within a row matter, and GPT-2's logits all lie near −100."""
     low, high = float(output.logits.min()), float(output.logits.max())
     scale = Scale(low=4 * (low // 4), high=4 * (high // 4 + 1))  # whole ticks
     return output_figure(page, output, "logits", output.logits, scale=scale)
 
 
-def logits(page: Page) -> Scene:
+def logits(page: StepsState) -> Scene:
     seen, output, config = page.walk.trace.internals, page.walk.output, page.walk.config
     row: Row = []
     if (page.step.side, None, "output") in seen:
@@ -86,11 +88,15 @@ def logits(page: Page) -> Scene:
     about, formula, quotes = "logits_other", r"L = \text{Head}(H)", []
     if config and config.architecture == "classifier":
         about, formula = "logits_class", r"L = \tanh(h_0 W_P + b_P) \, W + b"
-        quotes = [quote(Classifier.forward, "Tap(")]
+        quotes = [quote(SequenceClassifier.forward, "Tap(")]
         pooled = page.of_stack("pooled")[None]
         row[2:2] = [figure(page, "pooled", pooled, Axis(queries(page).labels[:1])), "→"]
     elif config and config.architecture == "tagger":
-        about, formula, quotes = "logits_tags", "L = H W + b", [quote(Tagger.forward, "Tap(")]
+        about, formula, quotes = (
+            "logits_tags",
+            "L = H W + b",
+            [quote(TokenClassifier.forward, "Tap(")],
+        )
     elif config:
         about, formula = "logits", r"L = H E^{\mathsf{T}}"
         quotes = [quote(Network.unembed), quote(Embedding.scores)]
@@ -103,7 +109,7 @@ def chip(outcome: Outcome, style: str = "") -> Chip:
     return Chip(outcome.text, percent(outcome.probability), outcome.probability, style)
 
 
-def probabilities(page: Page) -> Scene:
+def probabilities(page: StepsState) -> Scene:
     output = page.walk.output
     assert output
     row = page.marked("query", len(output.rows), output.focus - output.rows.start)
@@ -132,12 +138,12 @@ def token_losses(log_probs: Tensor, labels: Tensor, smoothing: float) -> Floats:
     return torch.vmap(both)(log_probs[: len(labels)], labels).numpy()
 
 
-def losses(output: Output, right: dict[int, tuple[int, str]], smoothing: float) -> Floats:
+def losses(output: OutputLogits, right: dict[int, tuple[int, str]], smoothing: float) -> Floats:
     labels = [right.get(position, (-1, ""))[0] for position in range(max(right) + 1)]
     return token_losses(output.log_probs, torch.tensor(labels), smoothing)[list(right)]
 
 
-def loss(page: Page) -> Scene:
+def loss(page: StepsState) -> Scene:
     output, options, task = page.walk.output, page.options, task_of(page)
     assert output
     right = output.right

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from viz_transformer.models.experiments.readout import last_stack
-from viz_transformer.models.experiments.walk import Walk
+from viz_transformer.models.experiments.forward_pass import ForwardPass
+from viz_transformer.models.experiments.logit_lens import last_stack
 
 
 class Step(NamedTuple):
@@ -34,12 +34,12 @@ def box(name: str, stack: str, step: str = "", **options: int) -> Box:
     return Box(name, (Step(stack, step or name),), **options)  # type: ignore[arg-type]
 
 
-def route(walk: Walk) -> list[Box]:
+def route(walk: ForwardPass) -> list[Box]:
     sides = [stack for stack in ("encoder", "decoder") if stack in walk.trace.stacks]
     return [*(each for side in sides for each in stack_boxes(walk, side)), *output_boxes(walk)]
 
 
-def stack_boxes(walk: Walk, side: str) -> Iterator[Box]:
+def stack_boxes(walk: ForwardPass, side: str) -> Iterator[Box]:
     seen = walk.trace.internals
     yield box("tokens", side)
     if walk.config:
@@ -58,7 +58,7 @@ def stack_boxes(walk: Walk, side: str) -> Iterator[Box]:
         yield box("final_norm" if is_normed else "output", side, "output")
 
 
-def attention_box(walk: Walk, stack: str) -> Box:
+def attention_box(walk: ForwardPass, stack: str) -> Box:
     names = ["softmax"]
     if (stack, 0, "q") in walk.trace.internals:
         bias = walk.trace.internals.get((stack, 0, "bias"))
@@ -67,7 +67,7 @@ def attention_box(walk: Walk, stack: str) -> Box:
     return Box(f"{stack}_attention", tuple(Step(stack, name) for name in names), in_layer=True)
 
 
-def with_residual(walk: Walk, sublayer: Box, suffix: str = "") -> list[Box]:
+def with_residual(walk: ForwardPass, sublayer: Box, suffix: str = "") -> list[Box]:
     stack = sublayer.steps[0].stack
     if not walk.config:
         return [sublayer]
@@ -77,7 +77,7 @@ def with_residual(walk: Walk, sublayer: Box, suffix: str = "") -> list[Box]:
     return [norm, sublayer, box("add", stack, f"add{suffix}", in_layer=True, skips=2)]
 
 
-def output_boxes(walk: Walk) -> Iterator[Box]:
+def output_boxes(walk: ForwardPass) -> Iterator[Box]:
     stack = last_stack(walk.trace)
     if walk.output or (stack, None, "logits") in walk.trace.internals:
         yield box("logits", stack)

@@ -9,14 +9,14 @@ import numpy as np
 from viz_transformer.models.experiments import blackboard
 from viz_transformer.strings import Message, Text
 from viz_transformer.trace import Floats
-from viz_transformer.ui.blocks import Block, Figure
+from viz_transformer.ui.components.blocks import Block, Figure
 from viz_transformer.ui.pages.steps.blocks import Numbers
 from viz_transformer.ui.pages.steps.source import Quote
-from viz_transformer.ui.pages.steps.state import Page, board_words
-from viz_transformer.views.captions import token_axis, token_label
-from viz_transformer.views.colours import Scale, number
-from viz_transformer.views.grid import counted
-from viz_transformer.views.pictures import Axis, Matrix, Source
+from viz_transformer.ui.pages.steps.state import StepsState, board_words
+from viz_transformer.views.builders.captions import token_axis, token_label
+from viz_transformer.views.specs.base import Axis, Matrix, Provenance
+from viz_transformer.views.specs.colours import Scale, number
+from viz_transformer.views.specs.grid import counted
 
 OUTLIER = 3  # times the size that all but a hundredth of the cells stay within
 SAMPLE = 20_000  # cells, to find that size
@@ -35,13 +35,13 @@ class Scene:
     values: Mapping[str, object] = field(default_factory=dict)  # for the two sentences
 
 
-def queries(page: Page) -> Axis:
+def queries(page: StepsState) -> Axis:
     stack = page.walk.trace.stack(page.step.stack)
     title = "steps.axis_read" if stack.predicted else "steps.axis_token"
     return token_axis(stack.queries, Message(title))
 
 
-def score_rows(page: Page) -> Axis:
+def score_rows(page: StepsState) -> Axis:
     """A row of cross-attention looks for the token that it predicts, so it names that one too."""
     stack = page.walk.trace.stack(page.step.stack)
     if page.step.stack != "cross" or not stack.predicted:
@@ -51,7 +51,7 @@ def score_rows(page: Page) -> Axis:
     return Axis(labels, Message("steps.axis_read_predicted"))
 
 
-def keys(page: Page) -> Axis:
+def keys(page: StepsState) -> Axis:
     title = "steps.axis_source" if page.step.stack == "cross" else "steps.axis_token"
     return token_axis(page.walk.trace.stack(page.step.stack).keys, Message(title))
 
@@ -74,7 +74,7 @@ def shared_scale(*arrays: Floats) -> Scale:
     return Scale.around_zero(np.ceil(reach / unit) * unit)
 
 
-def place(page: Page, of_head: bool, as_run: bool = True) -> Message:
+def place(page: StepsState, of_head: bool, as_run: bool = True) -> Message:
     where = Message(f"steps.in_{page.step.stack}")
     if page.box.in_layer:
         key = "steps.in_head" if of_head else "steps.in_layer"
@@ -86,14 +86,14 @@ def place(page: Page, of_head: bool, as_run: bool = True) -> Message:
     )
 
 
-def source(page: Page, of_head: bool) -> Source:
+def source(page: StepsState, of_head: bool) -> Provenance:
     layer = page.layer if page.box.in_layer else None
     head = page.head if page.box.in_layer and of_head else None
-    return Source(page.walk.trace.model, page.step.stack, layer, head)
+    return Provenance(page.walk.trace.model, page.step.stack, layer, head)
 
 
 def figure(
-    page: Page,
+    page: StepsState,
     name: str,
     values: Floats,
     rows: Axis | None = None,
@@ -139,16 +139,16 @@ def pointable(shown: Figure, column: str = "key") -> Figure:
     return replace(shown, picks=("query", column), previews=True)
 
 
-def editor(page: Page, name: str) -> Numbers | None:
+def editor(page: StepsState, name: str) -> Numbers | None:
     """On the blackboard, the weights of a step stand in it, to be changed."""
     if not page.numbers:
         return None
     grid = page.numbers[name]
-    rows = board_words(page.visit) if name == "E" else [str(row) for row in range(len(grid))]
+    rows = board_words(page.context) if name == "E" else [str(row) for row in range(len(grid))]
     value = blackboard.format_grid(grid)
     return Numbers(name, name, value, rows, grid.shape[1], blackboard.LARGEST)
 
 
-def through(page: Page, name: str) -> Row:
+def through(page: StepsState, name: str) -> Row:
     """What leads from a matrix to its product with the weights `name`."""
     return ["×", editor(page, name), "="] if page.numbers else ["→"]

@@ -9,21 +9,25 @@ from pydantic import Field
 from viz_transformer import nn
 from viz_transformer.errors import InputError
 from viz_transformer.models.experiments import blackboard
+from viz_transformer.models.experiments.forward_pass import (
+    ForwardPass,
+    HeadIntermediates,
+    take_walk,
+)
 from viz_transformer.models.experiments.rerun import kept_heads
-from viz_transformer.models.experiments.walk import HeadSteps, Walk, take_walk
 from viz_transformer.strings import Message
 from viz_transformer.trace import Floats
-from viz_transformer.ui.blocks import Change
+from viz_transformer.ui.components.blocks import Change
+from viz_transformer.ui.context import RequestContext
 from viz_transformer.ui.pages.steps.route import Box, Step, route
-from viz_transformer.ui.visit import Visit
-from viz_transformer.views.selection import Index, Mean, Selection
+from viz_transformer.views.builders.selection import Index, Mean, Selection
 
 MARKS = ("query", "key", "column")
 LARGEST_SEED = 999_999
 
 
 @dataclass(frozen=True)
-class Options:
+class StepsParams:
     step: str = ""  # like cross.scores
     layer: Index | Mean = 0  # "mean" may come along from the Attention page
     head: Index | Mean = 0
@@ -40,10 +44,10 @@ class Options:
 
 
 @dataclass(frozen=True)
-class Page:
-    visit: Visit
-    options: Options
-    walk: Walk
+class StepsState:
+    context: RequestContext
+    options: StepsParams
+    walk: ForwardPass
     numbers: blackboard.Numbers  # empty unless this is the blackboard
     boxes: Sequence[Box]
     step: Step
@@ -76,10 +80,10 @@ class Page:
     def of_head(self, name: str) -> Floats:
         return self.of_layer(name)[self.head]
 
-    def head_steps(self, factor: float | None = None) -> HeadSteps:
+    def head_steps(self, factor: float | None = None) -> HeadIntermediates:
         """As the model ran, or else with the scores multiplied by `factor`."""
         at = (self.step.stack, self.layer, self.head, factor or self.walk.factor or self.own_scale)
-        return self.visit.derive(self.walk, at, lambda: self.walk.head(*at))
+        return self.context.derive(self.walk, at, lambda: self.walk.head(*at))
 
     def marked(self, name: str, count: int, default: int) -> int:
         index = getattr(self.options, name)
@@ -88,21 +92,21 @@ class Page:
         return default if index is None else index
 
 
-def read_page(visit: Visit, known: Collection[str] = ()) -> Page:
+def read_page(context: RequestContext, known: Collection[str] = ()) -> StepsState:
     """A `known` step that this model lacks, as after the blackboard, gives way to its first."""
-    options = visit.read(Options)
-    numbers = read_numbers(visit, options.seed) if options.example == "blackboard" else {}
+    options = context.read(StepsParams)
+    numbers = read_numbers(context, options.seed) if options.example == "blackboard" else {}
     if numbers:
-        walk = board_walk(visit, numbers, factor_of(options, blackboard.CONFIG))
+        walk = board_walk(context, numbers, factor_of(options, blackboard.CONFIG))
     else:
-        walk = text_walk(visit, options)
+        walk = text_walk(context, options)
     boxes = route(walk)
     step = find_step([step for box in boxes for step in box.steps], options.step, known)
     place = Selection(layer=options.layer, head=options.head)
     layer, head = place.one_head(walk.trace.shapes, step.stack)
     heads = kept_heads(walk.trace.shapes, walk.trace.removed, step.stack, layer)
     head = head if head in heads else heads[0]
-    return Page(visit, options, walk, numbers, boxes, step, layer, head, heads)
+    return StepsState(context, options, walk, numbers, boxes, step, layer, head, heads)
 
 
 def find_step(steps: Sequence[Step], wanted: str, known: Collection[str]) -> Step:
@@ -113,7 +117,7 @@ def find_step(steps: Sequence[Step], wanted: str, known: Collection[str]) -> Ste
     return next((step for step in named if step.stack == stack), (named or steps)[0])
 
 
-def factor_of(options: Options, config: object) -> float | None:
+def factor_of(options: StepsParams, config: object) -> float | None:
     if options.unscaled:
         return 1.0
     if not options.by_d_model:
@@ -123,33 +127,37 @@ def factor_of(options: Options, config: object) -> float | None:
     return config.d_model**-0.5
 
 
-def text_walk(visit: Visit, options: Options) -> Walk:
-    model = visit.model()
+def text_walk(context: RequestContext, options: StepsParams) -> ForwardPass:
+    model = context.model()
     factor = factor_of(options, model.network.config)
-    inputs = (visit.text, visit.pair or None, options.target, factor)
+    inputs = (context.text, context.pair or None, options.target, factor)
     if options.unscaled and model.info.weights_only:
         raise InputError("hub.cannot_change", "unscaled", model=model.info.name)
-    return visit.derive(model, ("walk", *inputs), lambda: take_walk(model, *inputs))
+    return context.derive(model, ("walk", *inputs), lambda: take_walk(model, *inputs))
 
 
-def read_numbers(visit: Visit, seed: int) -> blackboard.Numbers:
+def read_numbers(context: RequestContext, seed: int) -> blackboard.Numbers:
     """The seed's numbers, and over them those that the user has edited."""
-    drawn = visit.server.derived.remember(("numbers", seed), lambda: blackboard.draw_numbers(seed))
-    edited = {name: visit.parameters[name] for name in drawn if visit.parameters.get(name)}
+    drawn = context.server.derived.remember(
+        ("numbers", seed), lambda: blackboard.draw_numbers(seed)
+    )
+    edited = {name: context.parameters[name] for name in drawn if context.parameters.get(name)}
     return drawn | {
         name: blackboard.parse_grid(name, text, drawn[name]) for name, text in edited.items()
     }
 
 
-def board_words(visit: Visit) -> list[str]:
-    return Message("blackboard.words").render(visit.language).split()
+def board_words(context: RequestContext) -> list[str]:
+    return Message("blackboard.words").render(context.language).split()
 
 
-def board_walk(visit: Visit, numbers: blackboard.Numbers, factor: float | None = None) -> Walk:
-    def walk() -> Walk:
-        name = Message("blackboard.name").render(visit.language)
-        model = blackboard.Blackboard(name, numbers, board_words(visit))
+def board_walk(
+    context: RequestContext, numbers: blackboard.Numbers, factor: float | None = None
+) -> ForwardPass:
+    def walk() -> ForwardPass:
+        name = Message("blackboard.name").render(context.language)
+        model = blackboard.Blackboard(name, numbers, board_words(context))
         return take_walk(model, model.text, factor=factor)
 
-    key = ("blackboard", visit.language, factor, *(grid.tobytes() for grid in numbers.values()))
-    return visit.server.derived.remember(key, walk)
+    key = ("blackboard", context.language, factor, *(grid.tobytes() for grid in numbers.values()))
+    return context.server.derived.remember(key, walk)

@@ -6,18 +6,18 @@ import numpy as np
 
 from viz_transformer.strings import Message, Text
 from viz_transformer.trace import Floats
-from viz_transformer.ui.blocks import Figure
+from viz_transformer.ui.components.blocks import Figure
 from viz_transformer.ui.pages.steps.scene import figure
-from viz_transformer.ui.pages.steps.state import Page
-from viz_transformer.views.colours import Scale, number
-from viz_transformer.views.pictures import Axis, Matrix
+from viz_transformer.ui.pages.steps.state import StepsState
+from viz_transformer.views.specs.base import Axis, Matrix
+from viz_transformer.views.specs.colours import Scale, number
 
 TERMS_WRITTEN = 4  # of a longer sum, only the largest is written out
 ROOMY = 16  # so many products have room for two decimals
 
 
 def worked_cell(
-    page: Page,
+    page: StepsState,
     factors: tuple[Floats, Floats],
     names: list[str],
     along: Axis,
@@ -28,7 +28,7 @@ def worked_cell(
     count, is_whole = table.shape[1], (table == table.round()).all()
     style = ".0f" if is_whole else ".2f"
     largest = int(np.abs(table[2]).argmax()) if count > TERMS_WRITTEN else None
-    product = "×".join(names) if upright else Message("steps.product").render(page.visit.language)
+    product = "×".join(names) if upright else Message("steps.product").render(page.context.language)
     parts = Axis([*names, product])
     colours = Scale.around_zero(table)
     decimals = 0 if is_whole else 2 if upright or count <= ROOMY else 1

@@ -5,18 +5,18 @@ from viz_transformer.models.loading import is_ours, needs_download, own_folder
 from viz_transformer.strings import Message, Text
 from viz_transformer.training.examples import TrainingTask
 from viz_transformer.training.runs.folder import Run
-from viz_transformer.training.runs.orders import Material, lasting_name
+from viz_transformer.training.runs.orders import Dataset, lasting_name
 from viz_transformer.training.runs.proposal import proposed_model
-from viz_transformer.ui.bar import short_name
+from viz_transformer.ui.components.bar import short_name
+from viz_transformer.ui.context import RequestContext
 from viz_transformer.ui.pages.train import limits
-from viz_transformer.ui.visit import Visit
 
 WRITING = ("translation", "language_model")
 LITTLE_TEXT = 80_000  # characters: a larger model would only learn them by heart
 
 
-def presets(visit: Visit) -> tuple[str, ...]:
-    return (*limits.PRESETS, "base") if visit.is_owner else limits.PRESETS
+def presets(context: RequestContext) -> tuple[str, ...]:
+    return (*limits.PRESETS, "base") if context.is_owner else limits.PRESETS
 
 
 def fits(knows: str | None, task: TrainingTask) -> bool:
@@ -24,7 +24,7 @@ def fits(knows: str | None, task: TrainingTask) -> bool:
     return knows == task if task in WRITING else knows != "language_model"
 
 
-def can_learn(entry: catalog.Entry) -> bool:
+def can_learn(entry: catalog.CatalogEntry) -> bool:
     return bool(catalog.find(entry.name)) and entry.inputs == ("text",)
 
 
@@ -32,15 +32,15 @@ def is_int8(run: Run) -> bool:
     return bool(run.shrinking and run.shrinking.method == "quantise")
 
 
-def offered(visit: Visit, task: TrainingTask) -> dict[str, Text]:
-    options: dict[str, Text] = {name: Message(f"train.preset_{name}") for name in presets(visit)}
-    runs = visit.person.model_runs()
-    names = [entry.name for entry in visit.entries if can_learn(entry) and fits(entry.task, task)]
+def offered(context: RequestContext, task: TrainingTask) -> dict[str, Text]:
+    options: dict[str, Text] = {name: Message(f"train.preset_{name}") for name in presets(context)}
+    runs = context.person.model_runs()
+    names = [entry.name for entry in context.entries if can_learn(entry) and fits(entry.task, task)]
     names += [run.name for run in runs if fits(run.order.task, task) and not is_int8(run)]
-    is_listed = catalog.find(visit.model_name) or visit.model_name in [run.name for run in runs]
-    if visit.is_owner and not is_listed:
-        names.insert(0, visit.model_name)  # whatever the picker was given on another page
-    if visit.is_owner and (typed := visit.parameters.get("base")) and typed not in options:
+    is_listed = catalog.find(context.model_name) or context.model_name in [run.name for run in runs]
+    if context.is_owner and not is_listed:
+        names.insert(0, context.model_name)  # whatever the picker was given on another page
+    if context.is_owner and (typed := context.parameters.get("base")) and typed not in options:
         names.append(typed)
     published = [run.name for run in runs if run.published_flag.exists()]
     for name in names:
@@ -49,12 +49,12 @@ def offered(visit: Visit, task: TrainingTask) -> dict[str, Text]:
     return options
 
 
-def chosen_base(visit: Visit, material: Material) -> str:
-    if base := visit.parameters.get("base"):
+def chosen_base(context: RequestContext, material: Dataset) -> str:
+    if base := context.parameters.get("base"):
         return base
     if material.task:
         return material.task.settings.model
-    in_bar, options = visit.parameters.get("model", ""), offered(visit, material.data.task)
+    in_bar, options = context.parameters.get("model", ""), offered(context, material.data.task)
     # A shipped model is in the bar from a look at another page, and may read another language.
     for name in (in_bar * (in_bar not in catalog.shipped_names()), proposed_model(material.data)):
         if name and name in options:
@@ -63,13 +63,13 @@ def chosen_base(visit: Visit, material: Material) -> str:
     return "tiny" if is_little else "small"
 
 
-def allowed_base(visit: Visit, base: str) -> str:
-    return base if base in presets(visit) else lasting_name(visit.allowed_name(base))
+def allowed_base(context: RequestContext, base: str) -> str:
+    return base if base in presets(context) else lasting_name(context.allowed_name(base))
 
 
-def is_from_hub(visit: Visit, base: str) -> bool:
+def is_from_hub(context: RequestContext, base: str) -> bool:
     """For a name that `allowed_base` gave."""
-    if base in presets(visit):
+    if base in presets(context):
         return False
     folder = own_folder(base)
     return folder is None or not is_ours(short_name(base), folder)

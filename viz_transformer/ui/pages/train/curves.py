@@ -8,8 +8,8 @@ from viz_transformer.strings import Message, Text
 from viz_transformer.training.runs import wording
 from viz_transformer.training.runs.folder import Run
 from viz_transformer.training.runs.records import History
-from viz_transformer.ui.blocks import Figure
-from viz_transformer.views.pictures import Curve, Curves
+from viz_transformer.ui.components.blocks import Figure
+from viz_transformer.views.specs.base import Curve, Curves
 
 Histories = Mapping[Run, History]  # the page's own run first
 

@@ -4,16 +4,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass, fields, replace
 from typing import cast, get_args
 
+from viz_transformer.data.builtin import TASKS
+from viz_transformer.data.files import DataFile, ParsedFile, ReadOptions, read_examples
+from viz_transformer.data.files.source import check_size
 from viz_transformer.errors import InputError
 from viz_transformer.strings import Message, Text
-from viz_transformer.training.builtin import TASKS
 from viz_transformer.training.examples import Passage, TrainingTask
-from viz_transformer.training.files import Choices, Found, Source, read_examples
-from viz_transformer.training.files.source import check_size
-from viz_transformer.training.runs.orders import Material
+from viz_transformer.training.runs.orders import Dataset
 from viz_transformer.training.runs.samples import as_sample
-from viz_transformer.ui import bar
-from viz_transformer.ui.blocks import (
+from viz_transformer.ui.components import bar
+from viz_transformer.ui.components.blocks import (
     Block,
     Button,
     Choice,
@@ -23,25 +23,25 @@ from viz_transformer.ui.blocks import (
     TextField,
     Toggle,
 )
+from viz_transformer.ui.components.file_upload import Upload, uploaded
+from viz_transformer.ui.context import RequestContext
 from viz_transformer.ui.pages.train import limits
-from viz_transformer.ui.uploads import Upload, uploaded
-from viz_transformer.ui.visit import Visit
 
 ENCODINGS = {"utf-8": "UTF-8", "gbk": "GBK", "big5": "Big5", "utf-16": "UTF-16", "cp1252": "CP1252"}
-FORGET_CHOICES = dict.fromkeys(field.name for field in fields(Choices))
+FORGET_CHOICES = dict.fromkeys(field.name for field in fields(ReadOptions))
 ROWS_SHOWN = 5
 CELL_CHARACTERS = 140
 
 
 @dataclass(frozen=True)
-class Chosen:
+class DataChoice:
     """As far as reading got."""
 
     name: str
     wish: str = ""  # for the run's name
     files: tuple[str, ...] = ()
-    found: Found | None = None
-    material: Material | None = None
+    found: ParsedFile | None = None
+    material: Dataset | None = None
     problem: Message | None = None
 
     @property
@@ -53,55 +53,55 @@ class Chosen:
         return self.found.nbytes if self.found else 0
 
 
-def chosen_data(visit: Visit, task: str = "") -> Chosen:
+def chosen_data(context: RequestContext, task: str = "") -> DataChoice:
     """`task` says how to read a file, unless the user has."""
-    name = visit.parameters.get("data") or next(iter(TASKS))
+    name = context.parameters.get("data") or next(iter(TASKS))
     if name in TASKS:
-        return Chosen(name, name, material=Material.of_task(TASKS[name]))
+        return DataChoice(name, name, material=Dataset.of_task(TASKS[name]))
     if name not in ("file", "pasted"):
         raise InputError("train.no_such_data", "data", name=name[:40])
     try:
-        choices, sources = visit.read(Choices), own_sources(visit, name)
+        choices, sources = context.read(ReadOptions), own_sources(context, name)
     except InputError as error:
-        return Chosen(name, problem=error.message)
+        return DataChoice(name, problem=error.message)
     if task and not choices.task:
         choices = replace(choices, task=cast(TrainingTask, task))
     if name == "pasted":
         choices = replace(choices, encoding="utf-8")
     digests = tuple((s.name, s.digest) for s in sources)
-    return visit.server.derived.remember(
+    return context.server.derived.remember(
         (name, digests, choices), lambda: read(name, sources, choices)
     )
 
 
-def own_sources(visit: Visit, name: str) -> list[Source]:
+def own_sources(context: RequestContext, name: str) -> list[DataFile]:
     if name == "file":
-        return uploaded(visit, "files", limits.data_bytes(visit))
-    content = visit.form.get("rows", "").encode(errors="replace")
-    shown_name = Message("train.pasted_name").render(visit.language)
-    check_size(shown_name, len(content), limits.data_bytes(visit))
-    return [Source(shown_name, content)] if content.strip() else []
+        return uploaded(context, "files", limits.data_bytes(context))
+    content = context.form.get("rows", "").encode(errors="replace")
+    shown_name = Message("train.pasted_name").render(context.language)
+    check_size(shown_name, len(content), limits.data_bytes(context))
+    return [DataFile(shown_name, content)] if content.strip() else []
 
 
-def read(name: str, sources: list[Source], choices: Choices) -> Chosen:
+def read(name: str, sources: list[DataFile], choices: ReadOptions) -> DataChoice:
     files = tuple(source.name for source in sources)
-    chosen = Chosen(name, files[0].split(".")[0] if name == "file" and files else name, files)
+    chosen = DataChoice(name, files[0].split(".")[0] if name == "file" and files else name, files)
     try:
         if sources:
             chosen = replace(chosen, found=(found := read_examples(sources, choices)))
             source: Text = " + ".join(files) if name == "file" else Message("train.pasted_name")
-            chosen = replace(chosen, material=Material.of_files(found, source))
+            chosen = replace(chosen, material=Dataset.of_files(found, source))
     except InputError as error:
         return replace(chosen, problem=error.message)
     return chosen
 
 
-def data_tiles(visit: Visit, chosen: Chosen) -> Block:
+def data_tiles(context: RequestContext, chosen: DataChoice) -> Block:
     texts = {name: (task.title, task.summary) for name, task in TASKS.items()} | {
         "file": (Message("train.file"), Message("train.file_summary")),
         "pasted": (Message("train.pasted"), Message("train.pasted_summary")),
     }
-    fresh = bar.keeping(visit, "page", *bar.INPUT)
+    fresh = bar.keeping(context, "page", *bar.INPUT)
     tiles = [
         Button(title, {**fresh, "data": name}, style=f"tile {selected}", detail=summary)
         for name, (title, summary) in texts.items()
@@ -110,19 +110,21 @@ def data_tiles(visit: Visit, chosen: Chosen) -> Block:
     return Group("tiles", tiles)
 
 
-def preview_card(visit: Visit, chosen: Chosen) -> Block:
+def preview_card(context: RequestContext, chosen: DataChoice) -> Block:
     blocks: list[Block | None] = []
     if chosen.name in TASKS:
         task = TASKS[chosen.name]
         blocks += [Paragraph(task.title, "heading"), Paragraph(task.lesson, "notice")]
-    return Group("preview card", [*blocks, *data_blocks(visit, chosen)])
+    return Group("preview card", [*blocks, *data_blocks(context, chosen)])
 
 
-def data_blocks(visit: Visit, chosen: Chosen, size: Text | None = None) -> list[Block | None]:
+def data_blocks(
+    context: RequestContext, chosen: DataChoice, size: Text | None = None
+) -> list[Block | None]:
     """`size` says what the examples are for, if that is not training."""
     blocks: list[Block | None] = []
     if chosen.is_own:
-        blocks += [own_input(visit, chosen), Group("row", list(reading_choices(visit, chosen)))]
+        blocks += [own_input(context, chosen), Group("row", list(reading_choices(context, chosen)))]
     if chosen.problem:
         blocks.append(Paragraph(chosen.problem, "error"))
     if material := chosen.material:
@@ -136,12 +138,12 @@ def data_blocks(visit: Visit, chosen: Chosen, size: Text | None = None) -> list[
     return blocks
 
 
-def own_input(visit: Visit, chosen: Chosen) -> Block:
+def own_input(context: RequestContext, chosen: DataChoice) -> Block:
     if chosen.name == "pasted":
-        label, rows = Message("train.pasted"), visit.form.get("rows", "")
+        label, rows = Message("train.pasted"), context.form.get("rows", "")
         hint, submit = Message("train.pasted_placeholder"), Message("train.read_rows")
         return TextField("rows", label, rows, hint, 6, False, submit, "rows", private=True)
-    most = limits.data_bytes(visit)
+    most = limits.data_bytes(context)
     return Upload(
         "files",
         Message("train.choose_file"),
@@ -155,8 +157,8 @@ def own_input(visit: Visit, chosen: Chosen) -> Block:
     )
 
 
-def reading_choices(visit: Visit, chosen: Chosen) -> Iterator[Block]:
-    found, asked = chosen.found, visit.parameters
+def reading_choices(context: RequestContext, chosen: DataChoice) -> Iterator[Block]:
+    found, asked = chosen.found, context.parameters
     if chosen.name == "file" and chosen.files and not (found and found.sheets):
         encoding = asked.get("encoding", "utf-8")
         yield Choice("encoding", Message("train.encoding"), encoding, ENCODINGS)
@@ -172,7 +174,7 @@ def reading_choices(visit: Visit, chosen: Chosen) -> Iterator[Block]:
         yield Button(Message("train.forget_choices"), FORGET_CHOICES, style="quiet")
 
 
-def table_choices(found: Found) -> Iterator[Block]:
+def table_choices(found: ParsedFile) -> Iterator[Block]:
     if len(found.sheets) > 1:
         sheets = {name: name for name in sorted(found.sheets)}
         others = {name: None for name in FORGET_CHOICES if name != "sheet"}
@@ -193,7 +195,7 @@ def table_choices(found: Found) -> Iterator[Block]:
         yield Toggle("header", Message("train.header"), found.header)
 
 
-def examples_table(chosen: Chosen, material: Material) -> Block:
+def examples_table(chosen: DataChoice, material: Dataset) -> Block:
     """A file's first rows, so that a header read as an example shows at once."""
     examples = (chosen.found.examples if chosen.found else material.data.train)[:ROWS_SHOWN]
     if isinstance(examples[0], Passage):

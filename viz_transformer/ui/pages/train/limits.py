@@ -4,15 +4,15 @@ import time
 from contextlib import suppress
 from dataclasses import replace
 
+from viz_transformer.data.files.source import MOST_BYTES
 from viz_transformer.errors import InputError
 from viz_transformer.models import catalog
 from viz_transformer.strings import Message
-from viz_transformer.training.files.source import MOST_BYTES
 from viz_transformer.training.runs import queue
 from viz_transformer.training.runs.folder import Run, readable_runs
 from viz_transformer.training.runs.records import Order, Status
+from viz_transformer.ui.context import RequestContext
 from viz_transformer.ui.pages.train.transfers import discard_archive
-from viz_transformer.ui.visit import Visit
 
 PRESETS = ("tiny", "small")
 MINUTES = 10
@@ -31,15 +31,15 @@ def described() -> Message:
     return Message("train.limits", megabytes=DATA_BYTES / 1e6, **limits)
 
 
-def data_bytes(visit: Visit) -> int:
-    return MOST_BYTES if visit.is_owner else DATA_BYTES
+def data_bytes(context: RequestContext) -> int:
+    return MOST_BYTES if context.is_owner else DATA_BYTES
 
 
-def capped(visit: Visit, order: Order, is_large_model: bool, runs: int = 1) -> Order:
+def capped(context: RequestContext, order: Order, is_large_model: bool, runs: int = 1) -> Order:
     """So many `runs` that start as one share its time."""
-    if visit.is_owner:
+    if context.is_owner:
         return order
-    if len(visit.visitor) < 8:  # all who send no name would share their runs
+    if len(context.visitor) < 8:  # all who send no name would share their runs
         raise InputError("train.no_visitor")
     # A batch that is chosen automatically holds a bounded number of tokens.
     if (order.settings.batch_size or 0) > (0 if is_large_model else BATCH_SIZE):
@@ -47,15 +47,15 @@ def capped(visit: Visit, order: Order, is_large_model: bool, runs: int = 1) -> O
     shape = order.settings.network
     if shape.get("layers", 0) > STUDENT_LAYERS or shape.get("d_model", 0) > STUDENT_WIDTH:
         raise InputError("shrinking.student_limit", layers=STUDENT_LAYERS, width=STUDENT_WIDTH)
-    return replace(order, visitor=visit.person.mark, most_seconds=60 * MINUTES / runs)
+    return replace(order, visitor=context.person.mark, most_seconds=60 * MINUTES / runs)
 
 
-def admit(visit: Visit, new: int = 1) -> None:
+def admit(context: RequestContext, new: int = 1) -> None:
     """Refuse so many `new` runs, or with 0 the resuming of one, if there is no room now."""
-    if visit.is_owner:
+    if context.is_owner:
         return
     runs = visitors_runs()
-    own = [status for run, status in runs.items() if visit.person.owns(run)]
+    own = [status for run, status in runs.items() if context.person.owns(run)]
     if any(status.active for status in own):
         raise InputError("train.one_at_a_time")
     if new and len(own) + new > RUNS_KEPT:

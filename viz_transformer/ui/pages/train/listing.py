@@ -8,87 +8,100 @@ from viz_transformer.strings import Message, Text
 from viz_transformer.training.runs import base_model, queue, wording
 from viz_transformer.training.runs.folder import Run, readable_runs
 from viz_transformer.training.runs.records import Method, Status
-from viz_transformer.ui import bar
-from viz_transformer.ui.blocks import Block, Button, Change, Fold, Group, Paragraph, Progress, Table
+from viz_transformer.ui.components import bar
+from viz_transformer.ui.components.blocks import (
+    Block,
+    Button,
+    Change,
+    Fold,
+    Group,
+    Paragraph,
+    Progress,
+    Table,
+)
+from viz_transformer.ui.context import RequestContext
 from viz_transformer.ui.pages.train.state import LEAVE_RUN, POLL_SECONDS
-from viz_transformer.ui.visit import Visit
 
 TAG_LENGTH = 4
 
 
-def runs_card(visit: Visit, method: Method | None = None) -> Block | None:
+def runs_card(context: RequestContext, method: Method | None = None) -> Block | None:
     """All runs, or those that shrink a model by this `method`."""
-    me = visit.person
+    me = context.person
     runs = {r: status for r, status in readable_runs().items() if me.may_see(r) or me.may_end(r)}
     if method:
         runs = {r: s for r, s in runs.items() if r.shrinking and r.shrinking.method == method}
     if not runs:
         return None
     header = [Message("train.name"), Message("train.state"), Message("train.score")]
-    rows = [run_row(visit, run, status) for run, status in runs.items()]
+    rows = [run_row(context, run, status) for run, status in runs.items()]
     poll = Progress("", every=2 * POLL_SECONDS) if any(s.active for s in runs.values()) else None
     heading = Paragraph(Message("train.runs"), "heading")
     tag = Paragraph(Message("train.your_tag", visitor=me.mark[:TAG_LENGTH]), "hint")
     return Group("runs card", [heading, Table(header, rows), tag if me.mark else None, poll])
 
 
-def run_row(visit: Visit, run: Run, status: Status) -> list[Text | Block]:
+def run_row(context: RequestContext, run: Run, status: Status) -> list[Text | Block]:
     is_broken = status.state in ("failed", "interrupted")
     state = Paragraph(wording.state_of(run, status), "remark" if is_broken else "")
-    if not visit.person.may_see(run):
+    if not context.person.may_see(run):
         return [
-            name_for(visit, run),
+            name_for(context, run),
             state,
-            Group("row", [*run_buttons(visit, run, status)]),
+            Group("row", [*run_buttons(context, run, status)]),
         ]
     try:
         score = wording.latest_headline(run)
     except InputError:  # opening the run says what is damaged
         score = None
     mark = Message("runs.published") if run.published_flag.exists() else ""
-    return [Button(run.name, address_of(visit, run), style="link", detail=mark), state, score or ""]
+    return [
+        Button(run.name, address_of(context, run), style="link", detail=mark),
+        state,
+        score or "",
+    ]
 
 
-def name_for(visit: Visit, run: Run) -> Text:
+def name_for(context: RequestContext, run: Run) -> Text:
     """The name that a visitor gave a run is private, so the owner tells them apart by tags."""
-    if visit.person.may_see(run):
+    if context.person.may_see(run):
         return run.name
     number = hashlib.sha256(run.name.encode()).hexdigest()[:TAG_LENGTH]
     return Message("train.a_visitors", visitor=run.order.visitor[:TAG_LENGTH], run=number)
 
 
-def address_of(visit: Visit, run: Run) -> Change:
+def address_of(context: RequestContext, run: Run) -> Change:
     """A run that shrinks a model is shown on the Efficiency page."""
     if run.shrinking is None:
         return {**LEAVE_RUN, "run": run.name}
     place = {"page": "efficiency", "view": run.shrinking.method, "run": run.name}
-    return {**bar.keeping(visit), **place, "model": original_for(visit, run)}
+    return {**bar.keeping(context), **place, "model": original_for(context, run)}
 
 
-def original_for(visit: Visit, run: Run) -> str | None:
+def original_for(context: RequestContext, run: Run) -> str | None:
     """The model that a run shrank, if it is unchanged and this person may load it."""
     name = run.shrinking.original if run.shrinking else ""
-    may_load = visit.is_owner or visit.entry(name) or visit.person.model_run(name)
+    may_load = context.is_owner or context.entry(name) or context.person.model_run(name)
     return name if name and may_load and not base_model.has_changed(run) else None
 
 
 def run_buttons(
-    visit: Visit, run: Run, status: Status, together: Sequence[Run] = ()
+    context: RequestContext, run: Run, status: Status, together: Sequence[Run] = ()
 ) -> Iterator[Block]:
-    if not visit.person.may_end(run):
+    if not context.person.may_end(run):
         return
     if status.active:
         is_stopping = run.stop_flag.exists() or status.state == "saving"
         yield Button(Message("train.stop"), action=f"stop {run.name}", disabled=is_stopping)
-    if visit.person.owns(run) and queue.can_resume(run, status):
+    if context.person.owns(run) and queue.can_resume(run, status):
         label = Message("train.resume" if run.trains else "shrinking.resume")
         yield Button(label, action=f"resume {run.name}", style="primary")
-    yield delete_menu(visit, *together or [run])
+    yield delete_menu(context, *together or [run])
 
 
-def delete_menu(visit: Visit, *runs: Run) -> Block:
+def delete_menu(context: RequestContext, *runs: Run) -> Block:
     action = " ".join(["delete", *(run.name for run in runs)])
-    names = [name_for(visit, run) for run in runs]
+    names = [name_for(context, run) for run in runs]
     key = "train.delete_both" if runs[1:] else "train.delete_for_good"
     confirm = Button(Message(key, name=names[0], other=names[-1]), action=action, style="item")
     warning = Paragraph(

@@ -10,10 +10,10 @@ from viz_transformer.strings import Message, Text
 from viz_transformer.training.runs import retention_report, wording
 from viz_transformer.training.runs.folder import Run
 from viz_transformer.training.runs.records import History, Status
-from viz_transformer.ui.blocks import Block, Button, Figure, Group, Paragraph, Table
+from viz_transformer.ui.components.blocks import Block, Button, Figure, Group, Paragraph, Table
 from viz_transformer.ui.pages.train.data import clipped
 from viz_transformer.ui.pages.train.replay import Replay, output_cell
-from viz_transformer.views.captions import head_title, stack_name, stack_title
+from viz_transformer.views.builders.captions import head_title, stack_name, stack_title
 
 MOVERS_SHOWN = 6
 

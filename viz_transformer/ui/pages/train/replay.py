@@ -14,20 +14,29 @@ from viz_transformer.trace import Trace
 from viz_transformer.training.runs.folder import FROM_SCRATCH, Run
 from viz_transformer.training.runs.records import History, Moment
 from viz_transformer.training.runs.snapshots import read_snapshot
-from viz_transformer.ui.blocks import Block, Button, Choice, Figure, Group, Paragraph, Slider, Table
+from viz_transformer.ui.components.blocks import (
+    Block,
+    Button,
+    Choice,
+    Figure,
+    Group,
+    Paragraph,
+    Slider,
+    Table,
+)
+from viz_transformer.ui.context import RequestContext
 from viz_transformer.ui.pages.train.data import clipped
-from viz_transformer.ui.visit import Visit
-from viz_transformer.views.attention import ShownStack
-from viz_transformer.views.captions import stack_name, stack_title
-from viz_transformer.views.change import StackChange
-from viz_transformer.views.overview import HeadGrid
-from viz_transformer.views.selection import Index, Selection
+from viz_transformer.views.builders.attention import StackView
+from viz_transformer.views.builders.captions import stack_name, stack_title
+from viz_transformer.views.builders.difference import StackChange
+from viz_transformer.views.builders.overview import HeadGrid
+from viz_transformer.views.builders.selection import Index, Selection
 
 FRAME_SECONDS = 0.3
 
 
 @dataclass(frozen=True)
-class Options:
+class ReplayParams:
     moment: Annotated[int, Field(ge=0)] | None = None  # None follows the newest
     play: bool = False
     stack: str | None = None
@@ -37,7 +46,7 @@ class Options:
 
 @dataclass(frozen=True)
 class Replay:
-    visit: Visit
+    context: RequestContext
     run: Run
     history: History
     index: int  # of the moment on screen
@@ -45,13 +54,15 @@ class Replay:
     selection: Selection
 
     @classmethod
-    def of(cls, visit: Visit, run: Run, history: History) -> Self:
-        options, last = visit.read(Options), len(history.moments) - 1
+    def of(cls, context: RequestContext, run: Run, history: History) -> Self:
+        options, last = context.read(ReplayParams), len(history.moments) - 1
         index = last if options.moment is None else min(options.moment, last)
         if options.play:  # each poll asks for the next frame
-            visit.go(**({"moment": index + 1} if index < last else {"moment": None, "play": None}))
+            context.go(
+                **({"moment": index + 1} if index < last else {"moment": None, "play": None})
+            )
         wanted = Selection(options.stack or run.order.probe.stack, options.layer, options.head)
-        replay = cls(visit, run, history, index, options.play and index < last, wanted)
+        replay = cls(context, run, history, index, options.play and index < last, wanted)
         return replace(replay, selection=replay.resolved(wanted))
 
     def resolved(self, wanted: Selection) -> Selection:
@@ -71,7 +82,7 @@ class Replay:
     def change(self, stack: str | None) -> StackChange:
         """From the first moment to the newest."""
         before, after = self.shown(0, stack), self.shown(-1, stack)
-        return self.visit.derive(after, "change", lambda: StackChange.of(before, after))
+        return self.context.derive(after, "change", lambda: StackChange.of(before, after))
 
     @property
     def moment(self) -> Moment:
@@ -80,24 +91,24 @@ class Replay:
     def trace(self, index: int) -> Trace:
         path = self.run.snapshot(self.history.moments[index].step)
         key = (path, self.run.created)
-        return self.visit.server.derived.remember(key, lambda: read_snapshot(path))
+        return self.context.server.derived.remember(key, lambda: read_snapshot(path))
 
-    def shown(self, index: int, stack: str | None) -> ShownStack:
+    def shown(self, index: int, stack: str | None) -> StackView:
         trace = self.trace(index)
-        return self.visit.derive(trace, stack, lambda: ShownStack.of(trace, Selection(stack)))
+        return self.context.derive(trace, stack, lambda: StackView.of(trace, Selection(stack)))
 
 
 def replay_card(replay: Replay) -> Block:
     selection, step = replay.selection, replay.moment.step
     shown = replay.shown(replay.index, selection.stack)
     trace = replay.trace(replay.index)
-    grid = replay.visit.derive(shown, "grid", lambda: HeadGrid.of(trace, shown, Selection()))
+    grid = replay.context.derive(shown, "grid", lambda: HeadGrid.of(trace, shown, Selection()))
     overview, places = grid.by_layer(selection)
     overview = replace(overview, subtitle=Message("train.step", step=step))
     choices = [place and {"layer": place[0], "head": place[1]} for place in places]
     matrix = shown.matrix(selection)
     matrix = replace(matrix, subtitle=Message("train.at_step", what=matrix.subtitle, step=step))
-    replay.visit.drawn = len(shown.stack.keys)
+    replay.context.drawn = len(shown.stack.keys)
     pictures = [
         Figure("heads", overview, Message("train.replay_caption"), "fill", choices=choices),
         Figure("attention", matrix, style="fill"),

@@ -1,7 +1,7 @@
 """What the parts of the Train page share."""
 
-from viz_transformer.ui.blocks import Change
-from viz_transformer.ui.visit import Visit
+from viz_transformer.ui.components.blocks import Change
+from viz_transformer.ui.context import RequestContext
 
 POLL_SECONDS = 1.0
 
@@ -11,8 +11,8 @@ LEAVE_RUN: Change = dict.fromkeys(
 )
 
 
-def move(visit: Visit, change: Change) -> None:
+def move(context: RequestContext, change: Change) -> None:
     """Go on with this request at another address."""
-    visit.go(**change)
-    merged = {**visit.parameters, **change}
-    visit.parameters = {name: str(value) for name, value in merged.items() if value is not None}
+    context.go(**change)
+    merged = {**context.parameters, **change}
+    context.parameters = {name: str(value) for name, value in merged.items() if value is not None}

@@ -7,39 +7,41 @@ from viz_transformer.strings import Message
 from viz_transformer.training.runs import retention_report, wording
 from viz_transformer.training.runs.folder import Run, readable_runs
 from viz_transformer.training.runs.records import History, Status
-from viz_transformer.ui import bar
-from viz_transformer.ui.blocks import Block, Button, Fold, Group, Paragraph, Progress
+from viz_transformer.ui.components import bar
+from viz_transformer.ui.components.blocks import Block, Button, Fold, Group, Paragraph, Progress
+from viz_transformer.ui.context import RequestContext
 from viz_transformer.ui.pages.train import curves, outcome
 from viz_transformer.ui.pages.train.listing import address_of, delete_menu, run_buttons
 from viz_transformer.ui.pages.train.replay import FRAME_SECONDS, Replay, replay_card, samples_card
 from viz_transformer.ui.pages.train.state import LEAVE_RUN, POLL_SECONDS
-from viz_transformer.ui.visit import Visit
 
 MOST_OVERLAID = 7  # with the run itself, as many as there are colours
 
 
-def run_page(visit: Visit, name: str) -> Iterator[Block]:
-    run = visit.person.find(name)
+def run_page(context: RequestContext, name: str) -> Iterator[Block]:
+    run = context.person.find(name)
     try:
         _, status, history = run.order, run.status(), run.history()
     except InputError as error:
-        row = Group("row", [back_button(), delete_menu(visit, run)])
+        row = Group("row", [back_button(), delete_menu(context, run)])
         yield Group("card", [Paragraph(error.message, "error"), row])
         return
-    yield summary_card(visit, run, status, history)
+    yield summary_card(context, run, status, history)
     if run.shrinking:
-        yield Group("row", [Button(Message("shrinking.see_findings"), address_of(visit, run))])
+        yield Group("row", [Button(Message("shrinking.see_findings"), address_of(context, run))])
     if history.scores:
-        yield from progress_blocks(visit, run, status, history)
+        yield from progress_blocks(context, run, status, history)
     elif status.active and run.trains:
         yield Paragraph(Message("train.nothing_yet"), "notice")
     if details := details_card(run, status):
         yield details
 
 
-def progress_blocks(visit: Visit, run: Run, status: Status, history: History) -> Iterator[Block]:
-    histories = {run: history} | {other: other.history() for other in overlaid(visit, run)}
-    replay = Replay.of(visit, run, history) if history.moments else None
+def progress_blocks(
+    context: RequestContext, run: Run, status: Status, history: History
+) -> Iterator[Block]:
+    histories = {run: history} | {other: other.history() for other in overlaid(context, run)}
+    replay = Replay.of(context, run, history) if history.moments else None
     main = Group("curves card", [*curves.loss_figures(histories), curves.metric_figure(histories)])
     yield Group(
         "watch overlaid" if len(histories) > 1 else "watch",
@@ -58,30 +60,34 @@ def back_button() -> Block:
     return Button(Message("train.all_runs"), LEAVE_RUN)
 
 
-def summary_card(visit: Visit, run: Run, status: Status, history: History) -> Block:
-    tools = [*model_buttons(visit, run), overlay_menu(visit, run), *run_buttons(visit, run, status)]
+def summary_card(context: RequestContext, run: Run, status: Status, history: History) -> Block:
+    tools = [
+        *model_buttons(context, run),
+        overlay_menu(context, run),
+        *run_buttons(context, run, status),
+    ]
     title = [back_button(), Paragraph(run.name, "large"), Paragraph(wording.described(run), "hint")]
     return Group(
         "summary card",
         [
             Group("row", [*title, Group("row end", tools)]),
-            state_line(visit, run, status, history),
-            problem_line(visit, run, status),
+            state_line(context, run, status, history),
+            problem_line(context, run, status),
             Paragraph(run.order.lesson, "hint") if run.order.lesson else None,
         ],
     )
 
 
-def problem_line(visit: Visit, run: Run, status: Status) -> Block | None:
+def problem_line(context: RequestContext, run: Run, status: Status) -> Block | None:
     # It may name a path.
-    problem = wording.problem_of(run, status) if visit.person.owns(run) else None
+    problem = wording.problem_of(run, status) if context.person.owns(run) else None
     style = "notice" if status.state == "stopped" else "error"
     return Paragraph(problem, style) if problem else None
 
 
-def state_line(visit: Visit, run: Run, status: Status, history: History) -> Block:
+def state_line(context: RequestContext, run: Run, status: Status, history: History) -> Block:
     words, score = wording.state_of(run, status), history.latest
-    is_playing = visit.parameters.get("play") == "1" and len(history.moments) > 1
+    is_playing = context.parameters.get("play") == "1" and len(history.moments) > 1
     every = FRAME_SECONDS if is_playing else POLL_SECONDS
     blocks: list[Block | None]
     if status.active:
@@ -97,32 +103,32 @@ def state_line(visit: Visit, run: Run, status: Status, history: History) -> Bloc
     )
 
 
-def model_buttons(visit: Visit, run: Run) -> Iterator[Block]:
+def model_buttons(context: RequestContext, run: Run) -> Iterator[Block]:
     if run.model.is_dir():
-        opening = {**bar.keeping(visit), "model": run.name}
+        opening = {**bar.keeping(context), "model": run.name}
         yield Button(Message("train.open_model"), opening, style="primary")
         yield Button(Message("train.download"), action=f"save-model {run.name}")
-    if visit.is_owner and visit.server.access.public:
+    if context.is_owner and context.server.access.public:
         verb = "unpublish" if run.published_flag.exists() else "publish"
         yield Button(Message(f"train.{verb}"), action=f"{verb} {run.name}")
 
 
-def comparable(visit: Visit, run: Run) -> list[Run]:
+def comparable(context: RequestContext, run: Run) -> list[Run]:
     others = (other for other in readable_runs() if other != run and other.trains)
-    return list(filter(visit.person.may_see, others))
+    return list(filter(context.person.may_see, others))
 
 
-def overlaid(visit: Visit, run: Run) -> list[Run]:
+def overlaid(context: RequestContext, run: Run) -> list[Run]:
     """A run that was deleted, or is someone else's, is simply not drawn."""
-    names = visit.parameters.get("overlay", "").split(",")[-MOST_OVERLAID:]
-    others = {other.name: other for other in comparable(visit, run)} if any(names) else {}
+    names = context.parameters.get("overlay", "").split(",")[-MOST_OVERLAID:]
+    others = {other.name: other for other in comparable(context, run)} if any(names) else {}
     return [others[name] for name in dict.fromkeys(names) if name in others]
 
 
-def overlay_menu(visit: Visit, run: Run) -> Block | None:
-    shown = [other.name for other in overlaid(visit, run)]
+def overlay_menu(context: RequestContext, run: Run) -> Block | None:
+    shown = [other.name for other in overlaid(context, run)]
     items = []
-    for other in comparable(visit, run):
+    for other in comparable(context, run):
         is_shown = other.name in shown
         names = [name for name in shown if name != other.name] + [other.name] * (not is_shown)
         style = "item selected" if is_shown else "item"

@@ -1,0 +1,1 @@
+"""Training data: readers of users' files, built-in datasets, and augmentation."""

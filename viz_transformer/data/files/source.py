@@ -1,0 +1,125 @@
+"""What goes into a reader, and what comes out."""
+
+import hashlib
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path, PurePath
+from typing import Self
+
+from viz_transformer.errors import InputError
+from viz_transformer.strings import Message
+from viz_transformer.training.examples import Example, TrainingTask
+
+MOST_BYTES = 50_000_000
+MOST_ROWS = 1_000_000
+MOST_COLUMNS = 200
+MOST_LABELS = 1000
+
+# Each of these also reads what the encoding of its everyday name can hold.
+WIDER_ENCODINGS = {"utf8": "utf-8-sig", "gbk": "gb18030", "gb2312": "gb18030", "big5": "cp950"}
+NO_BREAK_SPACE = "\xa0"  # comes with text from web pages, and looks like any other space
+NOT_IN_TEXT = re.compile("[\0\ud800-\udfff]")
+
+# (the line where it begins, its cells). The garbage collector passes over plain tuples of text,
+# which halves the time that a large file takes.
+Row = tuple[int, Sequence[str]]
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """What is left as None is worked out from the file."""
+
+    encoding: str = "utf-8"
+    task: TrainingTask | None = None
+    text_column: str | None = None  # its name, or its number from 1
+    answer_column: str | None = None  # the label, the tag or the text to write
+    header: bool | None = None
+    sheet: str | None = None
+
+
+@dataclass(frozen=True)
+class ParsedFile:
+    """The examples, and how they were found, for the user to check."""
+
+    examples: Sequence[Example]
+    notes: tuple[Message, ...] = ()  # counts of all that was left out
+    columns: Sequence[str] = ()  # of a table: their names, or their numbers if they have none
+    text_column: int | None = None  # an index into `columns`
+    answer_column: int | None = None
+    header: bool | None = None  # None: this kind of file never has one
+    sheets: Sequence[str] = ()  # of a workbook, with the one that was read first
+
+    @property
+    def task(self) -> TrainingTask:
+        return self.examples[0].task
+
+    @property
+    def nbytes(self) -> int:
+        """Roughly, for a cache."""
+        return sum(400 + 4 * len(example.text) for example in self.examples)
+
+
+@dataclass(frozen=True)
+class DataFile:
+    """A file's bytes. Its name says what kind it is, and stands in messages."""
+
+    name: str
+    content: bytes
+
+    @classmethod
+    def at(cls, path: Path, most_bytes: int = MOST_BYTES) -> Self:
+        try:
+            with path.open("rb") as file:
+                content = file.read(most_bytes + 1)
+        except OSError as error:
+            raise InputError(
+                "files.cannot_read", "data", file=path.name, reason=error.strerror
+            ) from error
+        check_size(path.name, len(content), most_bytes)
+        return cls(path.name, content)
+
+    @property
+    def nbytes(self) -> int:
+        return len(self.content)
+
+    @cached_property
+    def digest(self) -> bytes:
+        return hashlib.sha256(self.content).digest()
+
+    @property
+    def suffix(self) -> str:
+        return PurePath(self.name).suffix.lower()
+
+    def text(self, encoding: str) -> str:
+        """With every kind of line ending as a line feed."""
+        codec = WIDER_ENCODINGS.get(encoding.lower().replace("-", ""), encoding)
+        try:
+            text = self.content.decode(codec)
+        except UnicodeError as error:
+            line = self.content.count(b"\n", 0, getattr(error, "start", 0)) + 1
+            raise self.error("files.wrong_encoding", "encoding", line=line, name=encoding) from None
+        except LookupError:
+            raise InputError("files.unknown_encoding", "encoding", name=encoding[:40]) from None
+        if NOT_IN_TEXT.search(text):
+            raise self.error("files.not_text", "encoding")
+        # Joined files have a byte-order mark where each began.
+        return text.replace("\ufeff", "").replace("\r\n", "\n").replace("\r", "\n")
+
+    def error(self, key: str, field: str = "data", **values: object) -> InputError:
+        return InputError(key, field, file=self.name, **values)
+
+
+def check_size(name: str, size: int, most_bytes: int) -> None:
+    if size > most_bytes:
+        raise InputError("files.too_large", "data", file=name, megabytes=most_bytes / 1e6)
+
+
+def left_out(lines_by_reason: Mapping[str, Sequence[int]]) -> tuple[Message, ...]:
+    """For each message key that has lines: how many, and the first."""
+    return tuple(
+        Message(key, count=len(lines), line=lines[0])
+        for key, lines in lines_by_reason.items()
+        if lines
+    )

@@ -1,0 +1,155 @@
+"""What a model predicts at each position: after its last layer, and after every earlier one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from viz_transformer import nn
+from viz_transformer.models.base import Model
+from viz_transformer.models.experiments.rerun import quick
+from viz_transformer.models.tasks import OUTCOMES_SHOWN, UNUSED
+from viz_transformer.trace import Floats, Outcome, Trace
+
+MOST_ROWS = 32
+FEWEST_COLUMNS = 10
+LENS_PRODUCTS = 3e9  # multiplications: GPT-2 gets 5 positions, and a small model all of them
+FEWEST_LENS_ROWS = 4
+SAME_PROBABILITY = 0.05  # wide enough for half precision
+
+
+@dataclass(frozen=True, eq=False)
+class OutputLogits:
+    """A vocabulary is too wide to draw, so `logits` holds some rows and their likeliest columns."""
+
+    log_probs: Tensor  # (position, option), whole
+    focus: int  # the position that the answer is read from
+    rows: range
+    columns: Sequence[int]
+    column_labels: Sequence[str]
+    logits: Floats  # (row, column)
+    best: Sequence[Sequence[Outcome]]  # for each of `rows`, the likeliest first
+    right: dict[int, tuple[int, str]]  # position → the option that a loss counts as right
+
+    @property
+    def probabilities(self) -> Floats:
+        return self.log_probs[self.rows.start : self.rows.stop, self.columns].exp().numpy()
+
+
+@dataclass(frozen=True)
+class LogitLens:
+    rows: range
+    guesses: Sequence[Sequence[Outcome]]  # (depth, row); depth 0 is before the first layer
+
+
+def last_stack(trace: Trace) -> str:
+    return "decoder" if "decoder" in trace.stacks else "encoder"
+
+
+def option_labels(model: Model, options: Sequence[int]) -> list[str]:
+    if model.info.task in ("classification", "tagging"):
+        return [model.labels[option] for option in options]  # type: ignore[attr-defined]
+    return [model.tokens_of_ids([option])[0].label for option in options]
+
+
+def window(focus: int, size: int, length: int) -> range:
+    start = max(0, min(focus - size // 2, length - size))
+    return range(start, min(length, start + size))
+
+
+def read_output(model: Model, trace: Trace) -> OutputLogits | None:
+    recorded = trace.internals.get((last_stack(trace), None, "logits"))
+    task, answer = model.info.task, trace.answer
+    is_regression = task == "classification" and answer and not answer.outcomes
+    if recorded is None or task == "question_answering" or is_regression:
+        return None
+    logits = torch.tensor(np.atleast_2d(recorded))
+    log_probs = model.log_probabilities(logits)
+    if not torch.allclose(log_probs[0], logits[0].log_softmax(-1), atol=1e-4):
+        return None  # each label has a sigmoid of its own
+    right = right_options(model, trace)
+    focus = len(logits) - 1 if task == "language_model" else min(right, default=0)
+    rows = window(focus, MOST_ROWS, len(logits))
+    shown = log_probs[rows.start : rows.stop]
+    top = shown.topk(min(FEWEST_COLUMNS, shown.size(1)))
+    columns = list(dict.fromkeys(top.indices[:, 0].tolist()))
+    runners_up = [i for i in top.indices[focus - rows.start].tolist() if i not in columns]
+    columns += runners_up[: max(OUTCOMES_SHOWN - 1, FEWEST_COLUMNS - len(columns))]
+    if shown.size(1) <= FEWEST_COLUMNS:
+        columns = list(range(shown.size(1)))
+    best = [
+        list(map(Outcome, option_labels(model, ids[:OUTCOMES_SHOWN]), probabilities))
+        for ids, probabilities in zip(top.indices.tolist(), top.values.exp().tolist(), strict=True)
+    ]
+    part = logits[rows.start : rows.stop, columns].numpy()
+    return OutputLogits(
+        log_probs, focus, rows, columns, option_labels(model, columns), part, best, right
+    )
+
+
+def right_options(model: Model, trace: Trace) -> dict[int, tuple[int, str]]:
+    """A writer's are the tokens that follow. Any other model has only its own answer to go by."""
+    stack = trace.stack(last_stack(trace))
+    if model.info.task in ("translation", "language_model"):
+        following = stack.predicted or stack.keys[1:]
+        return {position: (token.id, token.label) for position, token in enumerate(following)}
+    choices = trace.answer.choices if trace.answer else ()
+    positions: Sequence[int] = range(len(choices))
+    if model.info.task == "fill_mask":
+        read = trace.stack(trace.stacks[0]).keys
+        positions = model.deciding_positions(read)  # type: ignore[attr-defined]
+    return {
+        position: (choice, option_labels(model, [choice])[0])
+        for position, choice in zip(positions, choices, strict=True)
+        if choice != UNUSED
+    }
+
+
+def logit_lens(model: Model, trace: Trace, output: OutputLogits) -> LogitLens | None:
+    """The top prediction if the model stopped after each layer (nostalgebraist, 2020)."""
+    stack = last_stack(trace)
+    layers = trace.shapes[stack][0]
+    points = [(stack, None, "input"), *((stack, layer, "output") for layer in range(layers))]
+    reads_last_token = model.info.task == "classification" and stack == "decoder"
+    if reads_last_token or not all(point in trace.internals for point in points):
+        return None
+    length, options = output.log_probs.shape
+    affordable = int(LENS_PRODUCTS / (len(points) * options * trace.internals[points[0]].shape[1]))
+    rows = window(output.focus, min(MOST_ROWS, max(FEWEST_LENS_ROWS, affordable)), length)
+    states = np.concatenate([trace.internals[point][rows.start : rows.stop] for point in points])
+    try:
+        log_probs = read_out(model, trace, torch.from_numpy(states)).log_softmax(-1)
+    except RuntimeError:
+        return None  # this family cannot read a lone token, or its head needs the text's shape
+    final = output.log_probs[rows.start : rows.stop]
+    if not torch.allclose(log_probs[-len(rows) :].exp(), final.exp(), atol=SAME_PROBABILITY):
+        return None  # in this family, the answer depends on more than the last layer's output
+    best = log_probs.max(-1)
+    guesses = list(
+        map(Outcome, option_labels(model, best.indices.tolist()), best.values.exp().tolist())
+    )
+    return LogitLens(rows, [guesses[i : i + len(rows)] for i in range(0, len(guesses), len(rows))])
+
+
+@torch.inference_mode()
+def read_out(model: Model, trace: Trace, states: Tensor) -> Tensor:
+    """(state, d_model) → (state, option), through whatever follows the model's last layer.
+
+    That differs in every family. So the model reads one token, and the output of its last layer is
+    swapped for a batch of these states.
+    """
+    stack = last_stack(trace)
+    last = (stack, trace.shapes[stack][0] - 1, "output")
+    found = []
+
+    def swap(point: nn.HookName, tensor: Tensor) -> Tensor:
+        if point.name == "logits":
+            found.append(tensor)
+        return states[:, None].to(tensor) if point == last else tensor
+
+    written = trace.stack("decoder").keys[:1] if "cross" in trace.stacks else ()
+    with nn.observing(swap):
+        quick(model).logits([trace.stack(trace.stacks[0]).keys[:1]], written, full=True)
+    return found[0].reshape(len(states), -1).float().cpu()

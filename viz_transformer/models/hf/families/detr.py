@@ -1,0 +1,105 @@
+"""DETR: a ResNet turns the photo into a grid, and each query of the decoder may find an object."""
+
+import math
+from collections.abc import Collection, Sequence
+from functools import cache, cached_property
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from viz_transformer.models.base import ModelInputs, ModelOutputs, Replay
+from viz_transformer.models.hf.families.base import recording
+from viz_transformer.models.hf.families.vit import PhotoModel, patch_tokens, photo_of
+from viz_transformer.models.recorder import Recorder
+from viz_transformer.models.tasks import UNUSED, recorded_stacks
+from viz_transformer.nn.hooks import HookPoint
+from viz_transformer.trace import Answer, Outcome, Photo, Token, Trace
+
+THRESHOLD = 0.5  # as in transformers' post-processing
+PROBE = 64  # pixels
+
+
+class Detector(PhotoModel):
+    task = "detection"
+
+    @cached_property
+    @torch.inference_mode()
+    def stride(self) -> int:
+        """Pixels from one cell of the grid to the next: 32, or 16 in a dilated ResNet."""
+        blank = torch.zeros(1, 3, PROBE, PROBE, device=self.device, dtype=self.network.dtype)
+        features, _ = self.network.model.backbone(blank, blank[:, 0])[-1]
+        return PROBE // features.size(-1)
+
+    def with_grid(self, pixels: Any) -> Photo:
+        """The cells tile the photo from its corner, and the last ones overhang its edges.
+
+        Padded convolutions centre a cell's receptive field on its own top left corner, but the
+        trained network attends as if it lay about 10 pixels in, which is nearer the tile's middle.
+        """
+        height, width, _ = pixels.shape
+        rows, columns = math.ceil(height / self.stride), math.ceil(width / self.stride)
+        covered = (0, 0, columns * self.stride / width, rows * self.stride / height)
+        return Photo(pixels, rows, columns, covered)
+
+    def perceive(self, given: ModelInputs, recorder: Recorder) -> ModelOutputs:
+        photo = self.see(given.image)
+        cells, count = patch_tokens(photo.rows, photo.columns), self.network.config.num_queries
+        self.check_room(self.trace_bytes(recorder, len(cells), count))
+        with recording(recorder):
+            answer = self.detect(photo)
+        found = {outcome.query: f" {outcome.text}" for outcome in answer.outcomes}
+        queries = [Token(i, f"#{i}{found.get(i, '')}") for i in range(count)]
+        return ModelOutputs(recorded_stacks(recorder, cells, queries), answer, photo=photo)
+
+    def detect(self, photo: Photo) -> Answer:
+        output = self.network(self.pixel_values([photo]))
+        logits = HookPoint("decoder")("logits", output.logits)[0]
+        sureness, classes = logits.float().softmax(-1)[:, :-1].max(-1)  # the last is "no object"
+        centres, sizes = output.pred_boxes[0].float().chunk(2, -1)
+        boxes = torch.cat([centres - sizes / 2, centres + sizes / 2], -1).tolist()
+        choices = classes.where(sureness > THRESHOLD, UNUSED).tolist()
+        outcomes = tuple(
+            Outcome(self.labels[choices[i]], float(sureness[i]), box=tuple(boxes[i]), query=i)
+            for i in sureness.argsort(descending=True).tolist()
+            if choices[i] != UNUSED
+        )
+        text = ", ".join(outcome.text for outcome in outcomes)
+        return Answer(self.task, text, outcomes, choices=tuple(choices) if outcomes else ())
+
+    @torch.inference_mode()
+    def predict(self, texts: Sequence[Any], beams: int = 1) -> list[list[Outcome]]:
+        """The objects in each photo. One at a time, since padding a photo would move its boxes."""
+        photos = (self.see(source) for batch in self.batches(texts) for source in batch)
+        return [list(self.detect(photo).outcomes) for photo in photos]
+
+    def replay(self, trace: Trace) -> Replay:
+        """The ResNet takes most of the time and has no heads, so it runs once."""
+        photo, body = photo_of(trace), self.network.model
+
+        @cache
+        def grid() -> tuple[Tensor, Tensor]:
+            values = self.pixel_values([photo])
+            features, mask = body.backbone(values, torch.ones_like(values[:, 0]))[-1]
+            places = body.position_embedding(
+                shape=features.shape, device=values.device, dtype=values.dtype, mask=mask
+            )
+            return body.input_projection(features).flatten(2).mT, places.flatten(2).mT
+
+        def encode() -> Tensor:
+            cells, places = grid()
+            return body.encoder(inputs_embeds=cells, spatial_position_embeddings=places)[0]
+
+        intact = cache(encode)
+
+        def again(copies: int, changed: Collection[str]) -> Tensor:
+            queries = body.query_position_embeddings.weight[None]
+            decoded = body.decoder(
+                inputs_embeds=torch.zeros_like(queries),
+                encoder_hidden_states=encode() if "encoder" in changed else intact(),
+                spatial_position_embeddings=grid()[1],
+                object_queries_position_embeddings=queries,
+            )
+            return self.network.class_labels_classifier(decoded[0])
+
+        return again

@@ -1,0 +1,80 @@
+"""A Hugging Face text model in int8, on disk. Importing this imports transformers.
+
+The folder is a checkpoint of ours, with transformers' config and tokenizer in a folder inside it:
+transformers itself would read the integers as weights, and answer nonsense without a word.
+"""
+
+import itertools
+import json
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+from transformers.initialization import no_init_weights
+
+from viz_transformer.models.base import Model
+from viz_transformer.models.fast_linear import twin_of
+from viz_transformer.models.hf import loading
+from viz_transformer.models.native import checkpoint
+from viz_transformer.nn.int8 import round_weights
+
+INNER = "transformers"
+
+
+def tensors_of(network: Any) -> dict[str, torch.Tensor]:
+    """Each once, under its first name. With every buffer, since `blank` computes none."""
+    return dict(itertools.chain(network.named_parameters(), network.named_buffers()))
+
+
+def blank(kind: str, config: Any) -> Any:
+    with loading.loading, loading.quiet(), no_init_weights():
+        return getattr(transformers, kind)._from_config(
+            config, attn_implementation="eager", dtype=torch.float32
+        )
+
+
+def round_most(network: Any, activations: bool) -> None:
+    """The layer that scores the vocabulary stays float: it meets the largest inputs of all."""
+    round_weights(
+        network, network.get_input_embeddings(), activations, network.get_output_embeddings()
+    )
+
+
+def save_rounded(model: Any, folder: Path, activations: bool) -> None:
+    network = model.network
+    twin = twin_of(network)
+    round_most(twin, activations)
+    # The class that was loaded, or the one of transformers' that a user's own class extends.
+    kind = next(c for c in type(network).__mro__ if c.__module__.startswith("transformers."))
+    first_names = {parameter: name for name, parameter in network.named_parameters()}
+    every = network.named_parameters(remove_duplicate=False)
+    tied = {name: first_names[p] for name, p in every if name != first_names[p]}
+    described = {
+        INNER: {"class": kind.__name__, "tied": tied},
+        "int8": {"activations": activations},
+    }
+    checkpoint.write_weights(folder, tensors_of(twin), described, checkpoint.FORMAT_VERSION)
+    network.config.save_pretrained(folder / INNER)
+    model.tokenizer.save_pretrained(folder / INNER)
+
+
+def open_rounded(name: str, folder: Path, device: torch.device) -> Model:
+    with checkpoint.reading(folder / "config.json") as content:
+        described = json.loads(content)
+        checksum = described["weights_sha256"]
+    with loading.explained(name, "hub.damaged"):
+        tokenizer = loading.read_tokenizer(name, folder / INNER)
+        network = blank(described[INNER]["class"], loading.read_config(name, folder / INNER))
+        for copy_name, first in described[INNER]["tied"].items():
+            owner, _, attribute = copy_name.rpartition(".")
+            setattr(network.get_submodule(owner), attribute, network.get_parameter(first))
+        round_most(network, described["int8"]["activations"])
+    with checkpoint.reading_weights(folder, checksum) as stored:
+        for key, tensor in tensors_of(network).items():
+            tensor.data.copy_(stored[key])
+    network.name_or_path = name
+    model = loading.wrap(network.to(device), tokenizer)
+    model.info = replace(model.info, notes=(*model.info.notes, checkpoint.INT8_NOTE))
+    return model

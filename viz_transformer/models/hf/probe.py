@@ -1,0 +1,142 @@
+"""Finds out, from two short runs, where a network's heads are and whether we can watch them.
+
+The first run uses transformers' eager attention and the second uses ours. A family gets our
+attention function only if both give the same weights, so no list of families is needed.
+"""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from transformers import PreTrainedModel
+
+from viz_transformer.models.hf import attention
+from viz_transformer.models.hf.eager import eager_weights
+from viz_transformer.models.hf.hooks import install_places
+from viz_transformer.nn.hooks import HookName, HookPoint, observing
+from viz_transformer.strings import Message
+
+SOURCE, TARGET = 7, 4  # different lengths, so that its shape tells which stack a call belongs to
+CLOSE = {torch.float32: 1e-4, torch.float64: 1e-4}  # half precision rounds far more coarsely
+
+
+@dataclass(frozen=True)
+class ProbeResult:
+    stacks: Mapping[str, tuple[int, int]]  # stack → (layers, heads)
+    weights_only: bool
+    shapes: Mapping[str, torch.Size]  # of what each tap showed
+    notes: tuple[Message, ...]
+
+
+class ProbeHookPoints:
+    """Stands in for a module's place during the survey, and numbers the calls as they come."""
+
+    def __init__(self, stacks: Mapping[tuple[int, int], str], calls: Counter[str]) -> None:
+        self.stacks, self.calls = stacks, calls
+        self.taps: list[HookPoint] = []
+
+    def tap(self, q: Tensor, k: Tensor) -> HookPoint:
+        stack = self.stacks[q.size(2), k.size(2)]
+        self.taps.append(HookPoint(stack, self.calls[stack]))
+        self.calls[stack] += 1
+        return self.taps[-1]
+
+
+@torch.inference_mode()
+def survey(network: PreTrainedModel, ids: Sequence[int]) -> ProbeResult:
+    """Leaves the network with our attention function, or with eager attention if that fails."""
+    inputs = {"input_ids": torch.tensor([ids], device=network.device)}
+    inputs["attention_mask"] = torch.ones_like(inputs["input_ids"])
+    if network.config.is_encoder_decoder:
+        inputs["decoder_input_ids"] = inputs["input_ids"][:, :TARGET]
+    use_attention(network, "eager")
+    is_sparse = getattr(network.config, "attention_type", None) == "block_sparse"
+    if network.config.model_type == "big_bird":  # it switches by itself at its first short text
+        network.base_model.set_attention_type("original_full")  # type: ignore[operator]
+    # A classifier on an encoder-decoder insists on one decoder position for each of the encoder's.
+    body = network.base_model if network.config.is_encoder_decoder else network
+    expected = eager_weights(body(**inputs, output_attentions=True), network.config)
+    if "encoder" in expected and len(expected) == 1 and is_causal(expected["encoder"]):
+        expected = {"decoder": expected["encoder"]}
+    stacks = {name: (len(layers), layers[0].size(1)) for name, layers in expected.items()}
+    if any(layer.size(1) != stacks[name][1] for name in stacks for layer in expected[name]):
+        raise ValueError("its layers differ in their number of heads")
+    notes = oddities(expected, network.config)
+    if is_sparse:
+        notes = (Message("hub.full_attention"), *notes)
+
+    attention.register()
+    use_attention(network, attention.IMPLEMENTATION)
+    finders, seen = watch(body, inputs, expected)
+    if not agree(expected, seen, CLOSE.get(network.dtype, 0.1)):
+        use_attention(network, "eager")
+        lack = Message("hub.weights_only", family=network.config.model_type)
+        return ProbeResult(stacks, True, {}, (lack, *notes))
+    install_places(network, finders)
+    shapes = {point.name: tensor.shape for point, tensor in seen.items()}
+    return ProbeResult(stacks, False, shapes, notes)
+
+
+def oddities(found: Mapping[str, Sequence[Tensor]], config: Any) -> tuple[Message, ...]:
+    """What a reader of the pictures would otherwise get wrong."""
+    notes = []
+    first = next(iter(found.values()))
+    if any(weights.float().sum(-1).min() < 0.95 for weights in first):
+        notes.append(Message("hub.rows_below_one"))
+    if len(first) < (layers := getattr(config, "num_hidden_layers", 0)):
+        notes.append(Message("hub.some_layers", shown=len(first), layers=layers))
+    return tuple(notes)
+
+
+def is_causal(layers: Sequence[Tensor]) -> bool:
+    return not any(weights.triu(1).any() for weights in layers)
+
+
+@torch.inference_mode()
+def looks_ahead(network: PreTrainedModel) -> bool:
+    """Whether a network that passes for a language model lets a token see later ones."""
+    use_attention(network, "eager")
+    ids = torch.arange(SOURCE, device=network.device)[None]
+    output = network.base_model(ids, attention_mask=torch.ones_like(ids), output_attentions=True)
+    return not is_causal(eager_weights(output, network.config)["encoder"])
+
+
+def use_attention(network: nn.Module, implementation: str) -> None:
+    for module in network.modules():
+        if hasattr(getattr(module, "config", None), "_attn_implementation"):
+            module.config._attn_implementation = implementation  # type: ignore[union-attr]
+
+
+def watch(
+    network: nn.Module, inputs: Mapping[str, Tensor], expected: Mapping[str, Sequence[Tensor]]
+) -> tuple[dict[nn.Module, list[HookPoint]], dict[HookName, Tensor]]:
+    """The taps of each module that called our function, and all that passed through them."""
+    stacks = {(w[0].size(2), w[0].size(3)): name for name, w in expected.items()}
+    calls: Counter[str] = Counter()
+    finders = {module: ProbeHookPoints(stacks, calls) for module in network.modules()}
+    seen: dict[HookName, Tensor] = {}
+    for module, finder in finders.items():
+        module.place = finder  # type: ignore[assignment]
+    try:
+        with observing(lambda point, tensor: seen.setdefault(point, tensor)):
+            network(**inputs)
+    except (NotImplementedError, KeyError, TypeError, ValueError, RuntimeError):
+        seen.clear()  # it ran with eager attention, so it is ours that this family cannot take
+    finally:
+        for module in finders:
+            del module.place
+    return {module: finder.taps for module, finder in finders.items() if finder.taps}, seen
+
+
+def agree(
+    expected: Mapping[str, Sequence[Tensor]], seen: Mapping[HookName, Tensor], close: float
+) -> bool:
+    ours = {point[:2]: tensor for point, tensor in seen.items() if point.name == "weights"}
+    theirs = {(name, i): w for name, layers in expected.items() for i, w in enumerate(layers)}
+    return ours.keys() == theirs.keys() and all(
+        ours[at].shape == weights.shape and torch.allclose(ours[at], weights.float(), atol=close)
+        for at, weights in theirs.items()
+    )

@@ -1,0 +1,129 @@
+"""The Gradio app: one widget that shows the pages, and the server around it."""
+
+import os
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+import anyio
+import gradio as gr
+from starlette.exceptions import HTTPException
+from starlette.middleware import Middleware
+from starlette.responses import JSONResponse, Response
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from viz_transformer.errors import InputError
+from viz_transformer.settings import read_settings
+from viz_transformer.strings import Message
+from viz_transformer.ui.api import add_endpoints
+from viz_transformer.ui.request import PageRequest
+from viz_transformer.ui.router import answer
+from viz_transformer.ui.server import assets, hosting, quotas
+from viz_transformer.ui.server.access import Access, is_public
+from viz_transformer.ui.server.guard import Guard, in_both_languages
+from viz_transformer.ui.server.password import Password
+from viz_transformer.ui.server.registry import ModelRegistry
+from viz_transformer.ui.server.state import ServerState
+from viz_transformer.views.specs.colours import palettes
+
+FIRST_WORDS = ("offline", "broken")  # what the page may have to say before its first reply
+
+
+def responder(server: ServerState) -> Callable[..., Awaitable[Response]]:
+    turns = anyio.CapacityLimiter(quotas.PAGES_AT_ONCE)
+
+    def reply(request: PageRequest, is_owner: bool) -> Response:
+        # Given a dict, FastAPI would walk through it again, while every other visitor waits.
+        return JSONResponse(answer(server, request, is_owner))
+
+    async def respond(sent: dict[str, Any], http: gr.Request) -> Response:
+        try:
+            request = read_settings(PageRequest, sent)
+        except InputError as error:
+            raise HTTPException(400, str(error)) from None
+        is_owner = server.access.is_owner(request.owner_key, http.headers.get("host", ""))
+        if not is_owner and turns.statistics().tasks_waiting >= quotas.PAGES_WAITING:
+            raise HTTPException(503, str(Message("errors.busy")))  # the page tries again
+        quotas.asking.set(None if is_owner else request.visitor)
+        # The owner's page is the one on the projector, so it never waits for the class.
+        limiter = None if is_owner else turns
+        return await anyio.to_thread.run_sync(reply, request, is_owner, limiter=limiter)
+
+    return respond
+
+
+def without_our_parameters(app: ASGIApp) -> ASGIApp:
+    """The browser reads our address. Gradio's own "/" would take its `page` for one of Gradio's."""
+
+    async def serve(scope: Scope, receive: Receive, send: Send) -> None:
+        await app(
+            {**scope, "query_string": b""} if scope.get("path") == "/" else scope, receive, send
+        )
+
+    return serve
+
+
+def build(server: ServerState, root: str) -> gr.Blocks:
+    with gr.Blocks(title="viz-transformer", analytics_enabled=False) as app:
+        gr.HTML(
+            html_template='<div id="vt"></div>',
+            js_on_load=(assets.STATIC / "boot.js").read_text(encoding="utf-8"),
+            # A server function bypasses the queue, which would add more than the model takes.
+            server_functions=[responder(server)],
+            apply_default_css=False,
+            assets=f"{root}/static",
+            palettes=palettes(),
+            words={name: in_both_languages(Message(f"viewer.{name}")) for name in FIRST_WORDS},
+            most_bytes=quotas.request_bytes(server.access.public),
+        )
+        add_endpoints(server, app)
+    return app.queue(max_size=quotas.CALLS_WAITING)
+
+
+def middleware(server: ServerState, password: str | None) -> list[Middleware]:
+    """Outermost first."""
+    guard = Middleware(Guard, server.access.public)
+    door = [Middleware(Password, password)] if password else []
+    return [guard, *door, Middleware(without_our_parameters)]
+
+
+def launch(
+    *models: str,
+    host: str | None = None,
+    port: int | None = None,
+    public: bool = False,
+    share: bool = False,
+    password: str | None = None,
+) -> tuple[gr.Blocks, ServerState]:
+    """Start serving in a background thread. The page opens with the first of `models`."""
+    usual_host = "0.0.0.0" if hosting.on_space() else "127.0.0.1"
+    host = host or os.environ.get("GRADIO_SERVER_NAME", usual_host)
+    access = Access(is_public(host, share, public))
+    offer = ModelRegistry.of(models, hide_paths=access.public)
+    server = ServerState.capped(access, offer) if access.public else ServerState(access, offer)
+    root = assets.root_url()
+    app = build(server, root)
+    try:
+        with hosting.without_proxy():
+            app.launch(
+                server_name=host,
+                server_port=port,
+                share=share,  # always given: otherwise Gradio may open a link of its own accord
+                quiet=True,
+                prevent_thread_lock=True,
+                ssr_mode=False,  # server-side rendering would hide our routes
+                num_workers=0,  # and Gradio's file workers would listen behind no guard
+                mcp_server=False,
+                state_session_capacity=16,  # a session holds nothing but its last API reply
+                footer_links=[],
+                run_history=False,
+                enable_monitoring=False,
+                theme=gr.themes.Base(font=["system-ui"], font_mono=["ui-monospace"]),
+                head=assets.head_tags(root),
+                app_kwargs={
+                    "routes": [*assets.routes(root, server.blobs), server.arrivals.route()],
+                    "middleware": middleware(server, password),
+                },
+            )
+    except (OSError, OverflowError) as error:
+        raise InputError("errors.cannot_listen", host=host, port=port or 7860) from error
+    return app, server

@@ -1,0 +1,1 @@
+"""The blocks that pages are made of, and the parts of the screen that several pages use."""

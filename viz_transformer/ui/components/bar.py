@@ -1,0 +1,275 @@
+"""What stands above every page: the pages' tabs, the model, the text and its examples."""
+
+from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from pathlib import PureWindowsPath
+from types import ModuleType
+from typing import Literal
+
+from viz_transformer.errors import InputError
+from viz_transformer.models import catalog
+from viz_transformer.models.loading import HUB_PAGE, hub_id
+from viz_transformer.strings import Language, Message, Text
+from viz_transformer.training.runs import wording
+from viz_transformer.training.runs.folder import Run
+from viz_transformer.ui.components import suggestions
+from viz_transformer.ui.components.blocks import (
+    Block,
+    Button,
+    Change,
+    Choice,
+    Fold,
+    Group,
+    Paragraph,
+    TextField,
+)
+from viz_transformer.ui.components.language_menus import language_menus
+from viz_transformer.ui.components.media_input import media_input
+from viz_transformer.ui.context import LANGUAGES, RequestContext
+from viz_transformer.ui.server.media import Kind
+
+PAGES = ("attention", "steps", "positions", "masks", "decoding", "train", "efficiency", "lessons")
+
+LOOK = ("lang", "theme", "__theme", "present")
+LESSON = ("lesson", "lesson_step", "reveal")
+# These follow the user from page to page.
+INPUT = ("model", "text", "pair", "target", "sample", "upload", "language", "direction", *LANGUAGES)
+HEAD = ("stack", "layer", "head")
+SHELVES = ("runs", "ready", "image", "audio", "hub")  # the picker's headings
+SPOKEN = {
+    "zh": "中文",
+    "en": "English",
+    "ja": "日本語",
+    "de": "Deutsch",
+    "fr": "Français",
+    "es": "Español",
+}
+
+
+@dataclass(frozen=True)
+class Appearance:
+    lang: Language | None = None
+    theme: Literal["light", "dark"] | None = None
+    present: bool = False
+
+
+def keeping(context: RequestContext, *names: str) -> dict[str, None]:
+    """The change that removes every parameter but these, the app's look and the open lesson."""
+    present = (*context.parameters, *HEAD)  # the page may yet write its head into the address
+    return {name: None for name in present if name not in (*names, *LOOK, *LESSON)}
+
+
+def switch_model(context: RequestContext, name: str) -> Change:
+    """The user's own text and upload go along. An example gives way to the new model's."""
+    entry, kept = catalog.find(name), ["page", "view", "upload"]
+    is_alike = context.inputs == (entry.inputs if entry else ("text",))  # a sentence is no caption
+    if is_alike and context.text.strip() and all(context.text != e.text for e in context.examples):
+        kept.append("text")
+    if entry and "audio" in entry.inputs:
+        kept.append("language")
+    if entry and any(e.sample == context.parameters.get("sample") for e in entry.examples):
+        kept.append("sample")
+    change: dict[str, str | None] = {**keeping(context, *kept), "model": name}
+    if "text" in kept and suggestions.is_for_the_opposite(name, context.text):
+        change["direction"] = "kept"  # whoever picks a translator must not be switched away again
+    return change
+
+
+def masthead(context: RequestContext, share_menu: Block) -> Block:
+    page = context.parameters.get("page") or PAGES[0]
+    tabs = {name: Message(f"app.page_{name}") for name in PAGES}
+    languages = {"en": "EN", "zh": "中文"}
+    themes = {"": Message("app.theme_auto")} | {
+        theme: Message(f"app.theme_{theme}") for theme in ("light", "dark")
+    }
+    theme = context.parameters.get("theme", "")
+    look = [
+        share_menu,
+        Button(Message("app.present"), {"present": True}, style="present"),
+        Choice("theme", Message("app.theme"), theme, themes, "menu"),
+        Choice("lang", Message("app.language"), context.language, languages, show_label=False),
+    ]
+    return Group(
+        "masthead row",
+        [
+            Paragraph("viz-transformer", "brand"),
+            Choice("page", Message("app.pages"), page, tabs, "tabs", False),  # see page_state.py
+            Group("row end", look),
+        ],
+    )
+
+
+def bar_for(context: RequestContext, page: ModuleType) -> Iterator[Block]:
+    """As much of the bar as the page's module asks for."""
+    if getattr(page, "SHOWS_TEXT", True):
+        yield input_bar(context, getattr(page, "TIED_TO_TEXT", ()), getattr(page, "ON_RUN", {}))
+    elif getattr(page, "SHOWS_MODEL", True):
+        yield model_bar(context)
+
+
+def input_bar(
+    context: RequestContext, tied_to_text: Collection[str], on_run: Change | None = None
+) -> Block:
+    """`tied_to_text` names the page's parameters that a new text makes meaningless.
+
+    `on_run` is changed also if the text is the same.
+    """
+    forget: Change = dict.fromkeys(["target", *tied_to_text])
+    if kind := context.media_kind:
+        return media_bar(context, kind, forget)
+    forget, switch_to = {**forget, "direction": None}, partial(switch_model, context)
+    suggestions.switch_direction(context, forget)
+    text = TextField(
+        "text",
+        Message("app.text"),
+        context.text,
+        placeholder=Message("app.text_placeholder"),
+        show_label=False,
+        submit=Message("app.run"),
+        style="main",
+        also={**forget, **(on_run or {}), "pair": context.pair or None},
+    )
+    examples = [
+        Button(
+            example.label,
+            {**(forget if example.text != context.text else {}), **(on_run or {})}
+            | {"text": example.text, "pair": example.pair or None},
+            style="chip selected" if example.text == context.text else "chip",
+        )
+        for example in context.examples
+    ]
+    fields = [text, pair_field(context, forget) if shows_pair(context) else None]
+    chips = Group("examples row", [*examples, suggestions.larger_model(context, switch_to)])
+    notice = suggestions.script_notice(context, switch_to)
+    return Group(
+        "bar row",
+        [
+            model_picker(context),
+            language_menus(context, forget),
+            Group("column grow", fields),
+            chips,
+            notice,
+        ],
+    )
+
+
+def model_bar(context: RequestContext) -> Block:
+    """For a view that reads no text."""
+    return Group("bar row", [model_picker(context)])
+
+
+def media_bar(context: RequestContext, kind: Kind, forget: Change) -> Block:
+    intake = media_input(context, kind, forget)  # first, since a new upload changes the address
+    examples = [
+        Button(
+            example.label,
+            {
+                **forget,
+                "sample": example.sample,
+                "upload": context.uploads_with(None),
+                "text": None,
+            },
+            style="chip selected" if example == context.example and not context.upload else "chip",
+        )
+        for example in context.examples
+    ]
+    captions = TextField(
+        "text",
+        Message("intake.captions"),
+        context.text,
+        placeholder=Message("intake.captions"),
+        lines=2,
+        show_label=False,
+        submit=Message("intake.match"),
+        style="captions",
+        also=forget,
+    )
+    fields = [intake, captions if "text" in context.inputs else None]
+    fields += [language_menu(context, forget) if kind == "audio" else None]
+    return Group("bar row", [model_picker(context), *fields, Group("examples row", examples)])
+
+
+def language_menu(context: RequestContext, forget: Change) -> Block:
+    """A link may name any other language that the model knows."""
+    chosen = context.spoken_language
+    names: dict[str, Text] = {"": Message("intake.language_detected"), **SPOKEN}
+    names.setdefault(chosen, chosen[:40])
+    return Choice("language", Message("intake.language"), chosen, names, "menu", also=forget)
+
+
+def shows_pair(context: RequestContext) -> bool:
+    return bool(context.pair or (context.examples and context.examples[0].pair))
+
+
+def pair_field(context: RequestContext, also: Change) -> Block:
+    hint = Message("app.pair_placeholder")
+    return TextField("pair", Message("app.pair"), context.pair, hint, also=also)
+
+
+def model_picker(context: RequestContext) -> Block:
+    menu = model_menu(context, "model", context.model_name, partial(switch_model, context))
+    label = Message("app.model", model=short_name(context.model_name))
+    return Fold(label, menu, popup=True, style="picker")
+
+
+def model_menu(
+    context: RequestContext,
+    parameter: str,
+    chosen: str,
+    choosing: Callable[[str], Change],
+    suits: Callable[[tuple[str, ...]], bool] = bool,
+) -> list[Block | None]:
+    """`choosing` gives the change that picks a model, and `suits` judges what a model takes."""
+    current = context.entry(chosen) if chosen else None
+
+    def item(entry: catalog.CatalogEntry) -> Button:
+        return Button(
+            suggestions.with_size(context, entry, entry.short_name),
+            choosing(entry.name),
+            style="item selected" if entry == current else "item",
+            detail=entry.description,
+        )
+
+    def run_item(run: Run) -> Button:
+        return Button(
+            run.name,
+            choosing(run.name),
+            style="item selected" if run.name == chosen else "item",
+            detail=wording.described(run),
+        )
+
+    runs = context.person.model_runs() if suits(("text",)) else []
+    other = TextField(
+        parameter,
+        Message("app.other_model"),
+        "" if current else chosen,
+        placeholder=Message("app.other_model_placeholder"),
+        also=choosing(""),
+    )
+    shelves: dict[str, list[Block]] = {name: [] for name in SHELVES}
+    shelves["runs"] += map(run_item, runs)
+    for entry in context.entries:
+        if suits(entry.inputs):
+            shelves[shelf_of(entry)].append(item(entry))
+    groups = [
+        Group(f"shelf-{name} shelf", [Paragraph(Message(f"app.shelf_{name}"), "label"), *items])
+        for name, items in shelves.items()
+        if items
+    ]
+    return [other if context.is_owner else None, Group("shelves", groups)]
+
+
+def shelf_of(entry: catalog.CatalogEntry) -> str:
+    if entry.inputs[0] != "text":
+        return entry.inputs[0]
+    return "hub" if entry.download_bytes else "ready"
+
+
+def short_name(name: str) -> str:
+    """Without the Hub's owner, or the path to a folder, which a screenshot should not show."""
+    if HUB_PAGE.match(name):  # its last part may be a revision or a file
+        with suppress(InputError):
+            name = hub_id(name)
+    return PureWindowsPath(name).name or name  # a Windows path splits at both kinds of slash

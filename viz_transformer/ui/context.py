@@ -1,0 +1,269 @@
+"""One request for a page: who asks, for what, and the server's means of answering."""
+
+import logging
+import secrets
+import weakref
+from collections.abc import Callable, Collection, Hashable, Iterable
+from functools import cached_property
+from pathlib import PureWindowsPath
+from types import ModuleType
+from typing import Any, TypeVar
+
+from viz_transformer.errors import InputError
+from viz_transformer.models import catalog
+from viz_transformer.models.base import Model
+from viz_transformer.models.info import ModelInfo
+from viz_transformer.models.loading import needs_download, own_folder
+from viz_transformer.models.media import missing_extra
+from viz_transformer.settings import read_settings
+from viz_transformer.strings import Language, Text
+from viz_transformer.trace import Trace
+from viz_transformer.ui.components.blocks import Value
+from viz_transformer.ui.components.example_texts import folder_examples, run_examples
+from viz_transformer.ui.request import PageRequest
+from viz_transformer.ui.server import quotas
+from viz_transformer.ui.server.media import Kind, MediaFile, sample
+from viz_transformer.ui.server.ownership import RunOwner
+from viz_transformer.ui.server.state import ServerState
+
+Kept = TypeVar("Kept")
+
+LANGUAGES = ("source_language", "target_language")  # of a multilingual translator
+
+logger = logging.getLogger(__name__)
+
+
+class NotDownloaded(Exception):
+    """The page needs a model that is not on this machine. Only a click may fetch it."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+
+class NeedsText(InputError):
+    """The page works on text, and the model takes a photo or a sound."""
+
+    def __init__(self, name: str, kind: str) -> None:
+        super().__init__(f"intake.needs_text_{kind}", "model", model=PureWindowsPath(name).name)
+
+
+class RequestContext:
+    def __init__(self, server: ServerState, request: PageRequest, is_owner: bool) -> None:
+        self.server, self.is_owner = server, is_owner
+        self.parameters, self.form = dict(request.parameters), request.form
+        self.action = request.action
+        # Those who send no name must not share one. Each gets a new one, too short to own a run.
+        self.visitor = request.visitor or ("" if is_owner else secrets.token_urlsafe(5))
+        wanted = self.parameters.get("lang", request.browser_language)
+        self.language: Language = "zh" if wanted.lower().startswith("zh") else "en"
+        self.model_name = self.parameters.get("model", "").strip() or server.default_model
+        self.takes_media = False  # whether the page can work with a photo or a sound
+        self.page: ModuleType | None = None  # once it is found
+        self.shares_head = True  # whether `layer` and `head` are those of the bar's model
+        self.change: dict[str, Value] = {}  # see `go`
+        self.drawn: int | None = None  # the number of keys, when the page shows a trace
+        self.model_used = ""  # the first that the page asked for
+        self.download: dict[str, str] | None = None  # see `send_file`
+        # For the Share menu: lines that reproduce the page, and the actions that send a file.
+        self.python_lines: list[str] = []
+        self.files: dict[str, Text] = {}
+
+    def read(self, kind: type[Kept]) -> Kept:
+        """The address as a dataclass of settings. An empty parameter counts as left out."""
+        if not self.is_owner:
+            quotas.check_characters(self.parameters)
+        return read_settings(kind, {name: v for name, v in self.parameters.items() if v})
+
+    def go(self, **change: Value) -> None:
+        """Correct the address in the browser, without a new request."""
+        self.change |= change
+
+    def move(self, **change: Value) -> None:
+        """Like `go`, and the rest of this request sees the new address too."""
+        self.go(**change)
+        moved = self.parameters | change
+        self.parameters = {name: str(value) for name, value in moved.items() if value is not None}
+        if "model" in change:
+            self.model_name = self.parameters.get("model") or self.server.default_model
+            for of_the_model in ("examples", "inputs", "loaded_info"):
+                vars(self).pop(of_the_model, None)
+
+    def send_file(self, name: str, content: bytes) -> None:
+        self.download = {"name": name, "id": self.server.blobs.keep(content)}
+
+    @cached_property
+    def person(self) -> RunOwner:
+        return RunOwner.of(self.is_owner, self.visitor)
+
+    @cached_property
+    def entries(self) -> tuple[catalog.CatalogEntry, ...]:
+        """The models that this server offers to this person, without their runs."""
+        return self.server.offer.entries(self.is_owner)
+
+    def entry(self, name: str) -> catalog.CatalogEntry | None:
+        return self.server.offer.find(name, self.is_owner)
+
+    def allowed_name(self, name: str) -> str:
+        """The name to train from. A visitor's may never reach a folder or a run of the owner's."""
+        if self.is_owner:
+            return str(self.server.offer.folders.get(name, name))
+        if entry := self.entry(name):
+            # A run records its base model's path, and the caps know only the catalog's sizes.
+            if not (catalog.find(entry.name) or self.person.model_run(entry.name)):
+                raise InputError("public.view_only", "model", model=entry.name)
+            return entry.name
+        if run := self.person.model_run(name):
+            return run.name
+        raise InputError("errors.not_in_catalog", "model", model=name[:200])
+
+    def model(self, name: str | None = None) -> Model:
+        name = name or self.model_name
+        self.model_used = self.model_used or name
+        listed = catalog.find(name)  # so that nobody downloads a model only to be refused
+        inputs = listed.inputs if listed else self.any_model(name).info.inputs
+        if inputs[0] != "text" and not self.takes_media:
+            raise NeedsText(name, inputs[0])
+        if error := missing_extra(inputs):
+            error.field = "model"
+            raise error
+        model, spoken = self.any_model(name), "audio" in inputs and self.spoken_language
+        if model.info.languages:
+            return model.in_language(*(self.parameters.get(name, "") for name in LANGUAGES))
+        return model.in_language(spoken) if spoken else model
+
+    @property
+    def spoken_language(self) -> str:
+        """That of the clip. Empty leaves it to the model."""
+        return self.parameters.get("language", "") if self.media_kind == "audio" else ""
+
+    def any_model(self, name: str) -> Model:
+        if self.is_owner:
+            return self.load(self.allowed_name(name))
+        quotas.check_characters(self.parameters)
+        entry = self.entry(name)
+        name = entry.name if entry else self.allowed_name(name)
+        try:
+            model = self.load(str(self.server.offer.folders.get(name, name)))
+        except InputError as error:  # its reason may name a path
+            logger.error("Cannot load %s: %s", name, error)
+            raise InputError("public.cannot_load", "model", model=name) from error
+        if model.info.inputs == ("text",):
+            quotas.check_tokens(model, self.parameters.get("text", ""))
+        return model
+
+    def load(self, source: str) -> Model:
+        if needs_download(source):
+            raise NotDownloaded(source)
+        model = self.server.models.get(source)
+        if self.server.access.public:
+            reads_text = model.info.inputs == ("text",)
+            model.max_trace_bytes = quotas.TRACE_BYTES if reads_text else quotas.MEDIA_TRACE_BYTES
+        return model
+
+    @cached_property
+    def examples(self) -> tuple[catalog.ExampleInput, ...]:
+        if entry := catalog.find(self.model_name):
+            return entry.examples
+        if run := self.person.model_run(self.model_name):
+            return run_examples(run)
+        if not (info := self.loaded_info):
+            return ()
+        folder = own_folder(self.server.offer.folders.get(self.model_name, self.model_name))
+        own = folder_examples(folder, info) if folder and info.inputs == ("text",) else ()
+        return own or catalog.examples_for(self.model_name, info.task, info.inputs)
+
+    @cached_property
+    def inputs(self) -> tuple[str, ...]:
+        """What the bar's model takes, known without a download if the catalog lists it."""
+        if entry := catalog.find(self.model_name):
+            return entry.inputs
+        if self.person.model_run(self.model_name):
+            return ("text",)
+        return self.loaded_info.inputs if self.loaded_info else ("text",)
+
+    @cached_property
+    def loaded_info(self) -> ModelInfo | None:
+        try:
+            return self.any_model(self.model_name).info
+        except (InputError, NotDownloaded):
+            return None  # the page will say why
+
+    @property
+    def media_kind(self) -> Kind | None:
+        return "image" if "image" in self.inputs else "audio" if "audio" in self.inputs else None
+
+    @property
+    def upload(self) -> str | None:
+        """Its id. One of another kind waits in the address for a model that takes it."""
+        named = self.parameters.get("upload", "").split(",")
+        return next((each for each in named if each.startswith(f"{self.media_kind}-")), None)
+
+    def uploads_with(self, upload: str | None) -> str | None:
+        """The `upload` parameter, with this in place of the present upload."""
+        others = [
+            each for each in self.parameters.get("upload", "").split(",") if each != self.upload
+        ]
+        return ",".join(filter(None, [*others, upload])) or None
+
+    @property
+    def example(self) -> catalog.ExampleInput | None:
+        """The one that stands in for whatever the address leaves out."""
+        named = (e for e in self.examples if e.sample == self.parameters.get("sample"))
+        return next(named, self.examples[0] if self.examples else None)
+
+    @property
+    def medium(self) -> MediaFile | None:
+        """The photo or the clip: the visitor's upload, or else an example."""
+        if not (kind := self.media_kind):
+            return None
+        if self.upload:
+            if found := self.server.uploads.find(self.visitor, self.upload):
+                return found
+            raise InputError("intake.expired", "upload")
+        own = self.example and self.example.sample
+        if not own or (self.parameters.get("sample") or own) != own:
+            name = self.parameters.get("sample", "")[:40]
+            raise InputError("intake.no_such_sample", "sample", name=name)
+        return sample(kind, own)
+
+    def given(self) -> dict[str, Any]:
+        """The medium as a keyword argument of a model."""
+        return {medium.kind: medium.content} if (medium := self.medium) else {}
+
+    @property
+    def text(self) -> str:
+        """What the user typed, or else the first example."""
+        if "text" not in self.inputs:
+            return ""
+        return self.parameters.get("text", self.example.text if self.example else "")
+
+    @property
+    def pair(self) -> str:
+        if self.media_kind:
+            return ""
+        shows_example = "text" not in self.parameters and self.examples
+        return self.parameters.get("pair", (self.examples[0].pair or "") if shows_example else "")
+
+    def trace(
+        self,
+        model: Model | None = None,
+        text: str | None = None,
+        *,
+        target: str | tuple[int, ...] | None = None,
+        ablate: Iterable[tuple[str, int, int]] = (),
+        capture: bool | Collection[str] = False,
+    ) -> Trace:
+        """The bar's model on the bar's text, unless others are given. Repeats run no model."""
+        model, text = model or self.model(), self.text if text is None else text
+        pair, off, medium = self.pair or None, frozenset(ablate), self.medium
+        names = capture if isinstance(capture, bool) else frozenset(capture)
+        return self.server.traces.remember(
+            (weakref.ref(model), text, medium and medium.id, pair, target, off, names),
+            lambda: model.trace(
+                text, pair=pair, target=target, ablate=off, capture=capture, **self.given()
+            ),
+        )
+
+    def derive(self, source: object, key: Hashable, compute: Callable[[], Kept]) -> Kept:
+        """Compute something once for this model or trace, without keeping the source alive."""
+        return self.server.derived.remember((weakref.ref(source), key), compute)

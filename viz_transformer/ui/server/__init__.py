@@ -1,0 +1,1 @@
+"""What all visitors share: access rules, quotas, caches, uploads and background jobs."""

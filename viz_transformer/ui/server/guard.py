@@ -1,0 +1,83 @@
+"""What stands before Gradio's routes: who may send requests, which ones, and how large."""
+
+import re
+from urllib.parse import urlsplit
+
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.responses import PlainTextResponse, Response
+from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.types import Message as Event
+
+from viz_transformer.strings import Message
+from viz_transformer.ui.server import quotas
+from viz_transformer.ui.server.access import names_this_machine
+from viz_transformer.ui.server.uploads import UPLOAD_ROUTE
+
+GRADIO = "/gradio_api/"
+# Gradio has more, among them one that fetches any web address, and one that serves files.
+ROUTES_IN_USE = re.compile(
+    r"(component_server|upload|startup-events|info|openapi\.json|app_id|cancel"
+    r"|reset|queue/(join|data)|heartbeat/[\w-]+|call/[\w/]+)/?"
+)
+FORM_BYTES = 10_000  # around an uploaded file
+FORWARDED = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip")
+
+
+class Guard:
+    def __init__(self, app: ASGIApp, public: bool) -> None:
+        self.app, self.public = app, public
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_unframed(event: Event) -> None:
+            # In a frame, another page could choose the address and lure the owner's clicks.
+            if event["type"] == "http.response.start" and not self.public:
+                headers = MutableHeaders(scope=event)
+                headers.append("Content-Security-Policy", "frame-ancestors 'self'")
+            await send(event)
+
+        refusal = self.refusal(scope) if scope["type"] == "http" else None
+        await (refusal or self.app)(scope, receive, send_unframed)
+
+    def refusal(self, scope: Scope) -> Response | None:
+        headers, path = Headers(scope=scope), scope["path"]
+        if not self.public and is_relayed(headers):
+            return refuse(403, Message("public.local_only"))
+        if not is_in_use(path):
+            return refuse(403, Message("public.no_such_route"))
+        if scope["method"] in ("GET", "HEAD"):
+            return None
+        if is_from_another_page(headers):
+            return refuse(403, Message("public.another_page"))
+        # A body that is sent in chunks does not say how large it is.
+        length = int(headers.get("content-length", 0))
+        limit = quotas.request_bytes(self.public)
+        if path.rstrip("/") == UPLOAD_ROUTE:
+            limit = quotas.upload_bytes(self.public) + FORM_BYTES
+        if length > limit or "transfer-encoding" in headers:
+            return refuse(413, Message("public.request_too_large", limit=limit / 1e6))
+        return None
+
+
+def refuse(status: int, message: Message) -> Response:
+    return PlainTextResponse(in_both_languages(message), status)
+
+
+def in_both_languages(message: Message) -> str:
+    return f"{message.render('en')}\n{message.render('zh')}\n"
+
+
+def is_relayed(headers: Headers) -> bool:
+    """A reverse proxy that rewrites the host would otherwise make everyone the owner."""
+    return not names_this_machine(headers.get("host", "")) or any(h in headers for h in FORWARDED)
+
+
+def is_in_use(path: str) -> bool:
+    return not path.startswith(GRADIO) or bool(ROUTES_IN_USE.fullmatch(path.removeprefix(GRADIO)))
+
+
+def is_from_another_page(headers: Headers) -> bool:
+    """Browsers send Sec-Fetch-Site only to HTTPS and localhost. Programs send neither header."""
+    if site := headers.get("sec-fetch-site"):
+        return site not in ("same-origin", "none")
+    ours = (headers.get("host"), headers.get("x-forwarded-host"))
+    return "origin" in headers and urlsplit(headers["origin"]).netloc not in ours

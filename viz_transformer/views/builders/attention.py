@@ -1,0 +1,248 @@
+"""From a trace and a selection to the picture of one head."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from viz_transformer.analysis.simplify import hide_tokens, kept_positions, merge_words, rollout
+from viz_transformer.analysis.words import word_starts
+from viz_transformer.errors import InputError
+from viz_transformer.strings import Message
+from viz_transformer.trace import Answer, Floats, Head, Trace, check_head
+from viz_transformer.views.builders.captions import (
+    head_names,
+    head_title,
+    hiding_note,
+    stack_title,
+)
+from viz_transformer.views.builders.means import HeadAverager
+from viz_transformer.views.builders.numbering import Numbering
+from viz_transformer.views.builders.selection import Mean, Selection
+from viz_transformer.views.specs.base import Backdrop, Matrix, Picture, Provenance
+from viz_transformer.views.specs.colours import Levels, Scale
+from viz_transformer.views.specs.pooling import shrink
+
+THUMBNAIL_BYTES = 500_000  # for all thumbnails together
+THUMBNAIL_SIDE = 96
+
+
+def meaningful_answer(trace: Trace) -> Answer | None:
+    """Random weights also pick a class or a token, but that is no answer."""
+    return None if Message("hub.untrained") in trace.notes else trace.answer
+
+
+def default_stack(trace: Trace) -> str:
+    return "cross" if "cross" in trace.stacks else trace.stacks[0]
+
+
+def places_in(heads: Sequence[Head], stack: str) -> frozenset[tuple[int, int]]:
+    return frozenset((layer, head) for name, layer, head in heads if name == stack)
+
+
+class Thumbnails(NamedTuple):
+    heads: Levels  # (layer, head, height, width)
+    layer_means: Levels
+    model_mean: Levels
+
+
+@dataclass(frozen=True, eq=False)
+class StackView(HeadAverager):
+    """One stack of a trace after the selection's options, with all that must be said about it."""
+
+    trace: Trace  # for its model, answer, photo and sound: it has no stacks
+    name: str
+    off: frozenset[tuple[int, int]]
+    notes: tuple[Message, ...]
+    rows: Numbering
+    columns: Numbering
+
+    @classmethod
+    def of(cls, trace: Trace, selection: Selection) -> Self:
+        name = selection.stack or default_stack(trace)
+        stack, notes = trace.stack(name), list(trace.notes)
+        off, removed = places_in(trace.ablated, name), places_in(trace.removed, name)
+        if trace.ablated:
+            notes.append(Message("picture.heads_off", heads=head_names(trace)))
+        if name == "cross" and stack.predicted:
+            # Labelled with the token read, every alignment would look one row late.
+            stack = replace(stack, queries=stack.predicted)
+        if selection.rollout:
+            if name == "cross":
+                raise InputError("errors.rollout_of_cross", "rollout")
+            stack = rollout(stack, off, removed)
+            off = removed = frozenset()
+        rows, columns = Numbering.of("query", stack.queries), Numbering.of("key", stack.keys)
+        if selection.hide != "none":
+            whole, kept = stack, kept_positions(stack, selection.hide, name == "cross")
+            rows, columns = rows.keeping(kept[0]), columns.keeping(kept[1])
+            stack = hide_tokens(stack, selection.hide, selection.renormalise, name == "cross")
+            notes.append(hiding_note(whole, stack, selection))
+        if selection.words:
+            rows = rows.merged(word_starts(stack.queries))
+            columns = columns.merged(word_starts(stack.keys))
+            stack = merge_words(stack)
+            notes.append(Message("picture.merged"))
+        # Without the weights of the other stacks, which this must not keep in memory.
+        outline = replace(trace, by_stack={}, internals={})
+        return cls(stack, removed, outline, name, off, tuple(notes), rows, columns)
+
+    @property
+    def model(self) -> str:
+        return self.trace.model
+
+    @property
+    def views(self) -> dict[str, Message]:
+        return {view: Message(f"attention.view_{view}") for view in ("heatmap", "lines", "text")}
+
+    @property
+    def backdrop(self) -> Backdrop | None:
+        return None
+
+    @property
+    def subtitle(self) -> Message:
+        return Message("picture.subtitle", stack=stack_title(self.name), model=self.model)
+
+    def source(self, selection: Selection) -> Provenance:
+        return Provenance(self.model, self.name, selection.layer, selection.head)
+
+    @property
+    def nbytes(self) -> int:
+        return self.stack.weights.nbytes
+
+    @cached_property
+    def thumbnail_side(self) -> int:
+        layers, heads = self.stack.weights.shape[:2]
+        return min(THUMBNAIL_SIDE, int((THUMBNAIL_BYTES / ((layers + 1) * (heads + 1))) ** 0.5))
+
+    @cached_property
+    def thumbnails(self) -> Floats:
+        """(layer, head, height, width)"""
+        return shrink(self.stack.weights, self.thumbnail_side)
+
+    def thumbnail_scale(self, selection: Selection) -> Scale:
+        return weight_scale(selection)
+
+    def thumbnails_key(self, selection: Selection) -> int | None:
+        """The query that the thumbnails show, if they show only one."""
+        return None
+
+    def miniatures(self, selection: Selection) -> Thumbnails:
+        scale, side = self.thumbnail_scale(selection), self.thumbnail_side
+        masks, means = shrink(self.stack.mask, side), self.mean_of_heads(self.stack.weights)
+        return Thumbnails(
+            scale.levels(self.thumbnails, masks[:, None]),
+            scale.levels(shrink(means, side), masks),
+            scale.levels(shrink(self.mean_of_layers(means), side), masks.any(axis=0)),
+        )
+
+    @cached_property
+    def clearest_head(self) -> tuple[int, int | Mean]:
+        """The head that singles out the most different keys."""
+        thumbnails = self.thumbnails
+        if self.name == "cross":
+            # Only where the later layers agree. An early head often looks at the source of the
+            # token just read, which as a first picture would seem to be one row late.
+            agreed = thumbnails[len(thumbnails) // 2 :].mean(axis=(0, 1))
+            counts = agreed / np.maximum(agreed.max(axis=0), 1e-9)
+        else:
+            counts = 1 - np.eye(*thumbnails.shape[-2:])  # not a query's own key
+        clarity = (thumbnails * counts.astype(np.float32)).max(axis=-2).mean(axis=-1)
+        layer, head = np.unravel_index(clarity.argmax(), clarity.shape)
+        return int(layer), int(head)
+
+    def resolve(self, selection: Selection) -> Selection:
+        """The selection with its open choices made, once it is known to exist here."""
+        layer, head = selection.layer, selection.head
+        if layer is None and selection.rollout:
+            layer = len(self.stack.weights) - 1
+        elif layer is None and head is None:
+            layer, head = self.clearest_head
+        if layer == "mean" or (layer is None and head == "mean"):
+            layer = head = "mean"
+        elif head is None or selection.rollout:
+            head = "mean"
+        layer = layer or 0
+        numbers = [None if index == "mean" else index for index in (layer, head)]
+        check_head({self.name: self.stack.weights.shape[:2]}, self.name, *numbers)
+        self.marked(selection)
+        view = selection.view if selection.view in self.views else "heatmap"
+        return replace(selection, stack=self.name, layer=layer, head=head, view=view)
+
+    def marked(self, selection: Selection) -> tuple[int | None, int | None]:
+        """The row and the column of `stack` that show the selection's query and key."""
+        query, key = selection.query, selection.key
+        return (
+            None if query is None else self.rows.index(query),
+            None if key is None else self.columns.index(key),
+        )
+
+    def title(self, selection: Selection) -> Message:
+        title = head_title(selection)
+        return Message("picture.removed", title=title) if self.is_removed(selection) else title
+
+    def head_notes(self, selection: Selection) -> list[Message]:
+        notes = list(self.notes)
+        if self.is_removed(selection):
+            notes.append(Message("picture.this_head_removed"))
+        elif self.removed and selection.head == "mean":
+            notes.append(Message("picture.mean_of_remaining"))
+        elif (selection.layer, selection.head) in self.off:
+            notes.append(Message("picture.this_head_off"))
+        return notes
+
+    def axis_titles(self) -> tuple[Message, Message]:
+        side = "cross" if self.name == "cross" else "self"
+        return Message(f"picture.{side}_rows"), Message(f"picture.{side}_columns")
+
+    def picture(self, selection: Selection) -> Picture:
+        """One head, in the form that suits its keys."""
+        return self.matrix(selection)
+
+    def matrix(self, selection: Selection) -> Matrix:
+        selection = self.resolve(selection)
+        layer, values, notes = selection.layer, self.values(selection), self.head_notes(selection)
+        masks = self.stack.mask
+        mask = np.asarray(masks[layer] if isinstance(layer, int) else masks.any(axis=0))
+        removed = self.is_removed(selection)
+        if selection.view == "lines":
+            notes.append(Message("picture.faint_lines"))
+        row, column = self.marked(selection)
+        if row is None and selection.view == "text":
+            row = self.most_decided_row(values)
+        row_title, column_title = self.axis_titles()
+        return Matrix(
+            title=self.title(selection),
+            subtitle=self.subtitle,
+            source=self.source(selection),
+            notes=notes,
+            values=values,
+            mask=np.zeros_like(mask) if removed else mask,
+            removed=removed,
+            rows=self.rows.axis(self.stack.queries, row_title),
+            columns=self.columns.axis(self.stack.keys, column_title),
+            scale=weight_scale(selection),
+            view="heatmap" if selection.view == "matrix" else selection.view,
+            row=row,
+            column=column,
+        )
+
+    def caption(self, selection: Selection, can_link: bool = True) -> Message:
+        """How to read the picture."""
+        what = "attention.read_rollout" if selection.rollout else f"attention.is_{self.name}"
+        silent = selection.view != "text" and not can_link
+        how = "" if silent else Message(f"attention.read_{selection.view}")
+        return Message("attention.caption", what=Message(what), how=how)
+
+    def most_decided_row(self, values: Floats) -> int:
+        """The query that looks hardest at a word, not counting a decoder's forced first row."""
+        words = np.array([token.label.isalnum() for token in self.stack.keys])
+        strengths = (values * words).max(axis=-1)
+        return int(strengths[1:].argmax()) + 1 if len(strengths) > 1 else 0
+
+
+def weight_scale(selection: Selection) -> Scale:
+    label = Message("picture.weight_boosted" if selection.boost else "picture.weight")
+    return Scale(label, square_root=bool(selection.boost))

@@ -1,0 +1,224 @@
+"""From a decoding to the picture of its tree."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from viz_transformer.decoding.comparison import probability, signed
+from viz_transformer.decoding.result import Decoding, Method
+from viz_transformer.decoding.rules import Ids
+from viz_transformer.decoding.search import Candidate
+from viz_transformer.labels import decimals_to_rank
+from viz_transformer.models.notes import one_line
+from viz_transformer.strings import Message, Text
+from viz_transformer.views.specs import tree
+from viz_transformer.views.specs.base import Provenance
+from viz_transformer.views.specs.colours import SERIES
+from viz_transformer.views.specs.text_width import ems
+from viz_transformer.views.specs.tree import ColouredPath, Column, Look, Node, SearchTree
+
+Numbers = Literal["probability", "total"]
+
+COLOURS: dict[Method, str] = {"beam": SERIES[0], "greedy": SERIES[1], "sample": SERIES[2]}
+MOST_STEPS = 100  # in one picture
+LONGEST_LABEL = 18
+LONGEST_INPUT = 120  # characters
+
+
+@dataclass(frozen=True)
+class TreeOptions:
+    step: Annotated[int, Field(ge=1)] | None = None  # later steps are not drawn yet
+    node: str = ""
+    numbers: Numbers = "probability"
+    pruned: bool = True
+
+
+def candidates_by_step(result: Decoding) -> list[list[Candidate]]:
+    """The root, then each step's candidates: the beam's, best first, and the other searches' picks.
+
+    A candidate that the beam weighed has the fate that the beam gave it.
+    """
+    steps: list[dict[Ids, Candidate]] = [{} for _ in range(result.tree.depth + 1)]
+    steps[0][()] = Candidate()
+    for method in COLOURS:
+        for number, step in enumerate(result.tree.steps.get(method, ()), 1):
+            for candidate in step:
+                if method == "beam" or candidate.fate != "pruned":
+                    steps[number].setdefault(candidate.ids, candidate)
+    return [list(step.values()) for step in steps]
+
+
+def node_key(ids: Ids, steps: Sequence[Sequence[Candidate]]) -> str:
+    """Such as 4.0, for the best candidate of step 4. Empty for one that is not drawn."""
+    ranks = [rank for rank, each in enumerate(steps[len(ids)]) if each.ids == ids]
+    return f"{len(ids)}.{ranks[0]}" if ranks else ""
+
+
+def find_node(key: str, steps: Sequence[Sequence[Candidate]]) -> Candidate | None:
+    if not re.fullmatch(r"[1-9][0-9]{0,3}\.[0-9]{1,3}", key):
+        return None
+    number, rank = map(int, key.split("."))
+    return steps[number][rank] if number < len(steps) and rank < len(steps[number]) else None
+
+
+def total_decimals(candidates: Sequence[Candidate], least: int = 3) -> int:
+    """Enough to show why one candidate of a step ranks above the next."""
+    return decimals_to_rank((each.log_prob for each in candidates), least, most=5)
+
+
+def arithmetic(candidate: Candidate, decimals: int = 3) -> str:
+    """The parent's total + log p = this total. Rounding goes into log p, so that it adds up."""
+    before, after = round(sum(candidate.log_ps[:-1]), decimals), round(candidate.log_prob, decimals)
+    return "{} + ({}) = {}".format(*(signed(n, decimals) for n in (before, after - before, after)))
+
+
+def score_arithmetic(candidate: Candidate, penalty: float, decimals: int = 3) -> str:
+    """Of a finished candidate: total ÷ length ^ penalty = score."""
+    total, score = (signed(n, decimals) for n in (candidate.log_prob, candidate.score(penalty)))
+    divisor = len(candidate.ids) if penalty == 1 else f"{len(candidate.ids)}^{penalty:g}"
+    return f"{total} ÷ {divisor} = {score}"
+
+
+def search_tree(result: Decoding, options: TreeOptions = TreeOptions()) -> SearchTree:
+    steps = candidates_by_step(result)
+    chosen = find_node(options.node, steps)
+    last = min(options.step or result.tree.depth, result.tree.depth)
+    focus = len(chosen.ids) if chosen and len(chosen.ids) <= last else last
+    shown = window(focus, result.tree.depth)
+    columns, rows = lay_out(result, [steps[number] for number in shown], options)
+    widths = [max(map(node_width, column)) for column in columns]
+    lefts = list(accumulate((width + tree.GAP for width in widths), initial=tree.MARGIN))
+    nodes = [node for column in columns[: last - shown.start + 1] for node in column]
+    selected = next(
+        (i for i, node in enumerate(nodes) if chosen and node.key == options.node), None
+    )
+    titles = [str(number) if number else Message("decoding.step") for number in shown]
+    title = Message("decoding.tree", beams=result.settings.beams)
+    if last < result.tree.depth:
+        title = Message("decoding.tree_so_far", title=title, step=last, steps=result.tree.depth)
+    return SearchTree(
+        title=title,
+        subtitle=Message(f"decoding.numbers_{options.numbers}", model=result.model),
+        source=Provenance(result.model),
+        notes=tree_notes(result, options, shown),
+        nodes=nodes,
+        columns=list(map(Column, titles, lefts, widths)),
+        paths=[
+            ColouredPath(Message(f"decoding.path_{method}"), COLOURS[method])
+            for method in paths_of(result)
+        ],
+        looks={look: Message(f"decoding.fate_{look}") for look in ("kept", "finished", "pruned")},
+        width=lefts[-1] - tree.GAP + tree.MARGIN,
+        height=tree.HEADER + rows * tree.ROW + tree.MARGIN,
+        marked=focus - shown.start if chosen or options.step or not result.done else None,
+        selected=selected,
+        sentences=sentences(result),
+    )
+
+
+def sentences(result: Decoding) -> list[Text]:
+    """A long input, such as one in a chat template, is left out."""
+    is_short = 0 < len(result.text) <= LONGEST_INPUT
+    return [Message("decoding.saved_input", text=one_line(result.text)) if is_short else ""] + [
+        Message(
+            "decoding.saved_output",
+            path=Message(f"decoding.path_{method}"),
+            text=one_line(result.outputs[method].text),
+        )
+        for method in paths_of(result)
+    ]
+
+
+def window(focus: int, depth: int) -> range:
+    """The steps to draw. It moves in large strides, so that stepping seldom shifts the picture."""
+    stride = MOST_STEPS // 2
+    first = 0 if depth <= MOST_STEPS else max(0, (focus - stride // 2) // stride * stride)
+    return range(first, min(first + MOST_STEPS, depth) + 1)
+
+
+def paths_of(result: Decoding) -> dict[Method, Ids]:
+    return {
+        method: tuple(result.outputs[method].ids) for method in COLOURS if method in result.rows
+    }
+
+
+def lay_out(
+    result: Decoding, steps: Sequence[Sequence[Candidate]], options: TreeOptions
+) -> tuple[list[list[Node]], int]:
+    """The nodes of each step from top to bottom, and how many rows they need."""
+    paths = list(paths_of(result).values())
+
+    def paths_through(each: Candidate) -> list[int]:
+        return [i for i, path in enumerate(paths) if path[: len(each.ids)] == each.ids]
+
+    ranked = [
+        [
+            (rank, each)
+            for rank, each in enumerate(step)
+            if options.pruned or each.fate != "pruned" or paths_through(each)
+        ]
+        for step in steps
+    ]
+    rows = max(map(len, ranked))
+    placed: dict[Ids, tuple[int | None, float]] = {}  # candidate → (node index, row)
+    orphan = (None, (rows - 1) / 2)
+    columns = []
+    for column, step in enumerate(ranked):
+        step.sort(key=lambda entry: placed.get(entry[1].ids[:-1], orphan)[1])
+        parents = [placed.get(each.ids[:-1], orphan) for _, each in step]
+        # The coloured paths pull hardest, so that they run straight.
+        weights = [20 if paths_through(each) else 1 for _, each in step]
+        spread = tree.spread([row for _, row in parents], weights, rows)
+        nodes, decimals = [], total_decimals(steps[column], least=2)
+        for (rank, each), (parent, _), row in zip(step, parents, spread, strict=True):
+            placed[each.ids] = len(placed), row
+            y = round(tree.HEADER + (row + 0.5) * tree.ROW, 1)
+            label, number, tip = node_texts(result, each, options.numbers, decimals)
+            look: Look = each.fate
+            key = f"{len(each.ids)}.{rank}" if each.ids else ""
+            nodes.append(
+                Node(key, parent, column, y, label, number, look, paths_through(each), tip)
+            )
+        columns.append(nodes)
+    return columns, rows
+
+
+def node_texts(
+    result: Decoding, candidate: Candidate, numbers: Numbers, decimals: int
+) -> tuple[str, str, str]:
+    """(label, number, tip)"""
+    if not candidate.ids:
+        return "▸", "", ""
+    label, p = result.tree.labels[candidate.ids], probability(candidate.probability)
+    tip = f"{label}   p {p}   {arithmetic(candidate, max(3, decimals))}"
+    if len(label) > LONGEST_LABEL:
+        label = label[: LONGEST_LABEL - 1] + "…"
+    return label, p if numbers == "probability" else signed(candidate.log_prob, decimals), tip
+
+
+def node_width(node: Node) -> int:
+    """A painter squeezes a label that turns out wider."""
+    sizes = tree.SIZES
+    label = sizes["font"] * ems(node.label)
+    number = sizes["number"] * ems(node.number) + sizes["padding"] if node.number else 0
+    return round(label + number + 2 * sizes["padding"])
+
+
+def tree_notes(result: Decoding, options: TreeOptions, shown: range) -> list[Message]:
+    notes = list(result.notes)
+    if len(shown) <= result.tree.depth:
+        first, last, depth = max(shown.start, 1), shown[-1], result.tree.depth
+        notes.append(Message("decoding.window", first=first, last=last, steps=depth))
+    if result.tree.forced:
+        notes.append(Message("decoding.forced_steps", steps=result.tree.forced))
+    if not options.pruned:
+        notes.append(Message("decoding.pruned_hidden"))
+    if not result.done:
+        notes.append(Message("decoding.tree_unfinished"))
+    elif not all(output.ended for output in result.outputs.values()):
+        notes.append(Message("notes.output_cut"))
+    return notes

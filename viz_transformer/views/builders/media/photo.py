@@ -1,0 +1,154 @@
+"""From a stack whose keys are patches to overlays on the photo."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from viz_transformer.strings import Message, Text
+from viz_transformer.trace import Floats, Photo
+from viz_transformer.views.builders.attention import meaningful_answer
+from viz_transformer.views.builders.media.base import MediaStackView, own_scale, percent
+from viz_transformer.views.builders.selection import Mean, Selection
+from viz_transformer.views.specs.base import Backdrop, Picture
+from viz_transformer.views.specs.media import Detection, Overlay
+
+
+@dataclass(frozen=True, eq=False)
+class PhotoStackView(MediaStackView):
+    """The keys are a photo's patches, and perhaps [CLS] and registers."""
+
+    ramp = "glow"
+
+    @property
+    def views(self) -> dict[str, Message]:
+        return {"heatmap": Message("overlay.view_photo"), "matrix": Message("overlay.view_matrix")}
+
+    @property
+    def photo(self) -> Photo:
+        assert self.trace.photo
+        return self.trace.photo
+
+    @cached_property
+    def backdrop(self) -> Backdrop:
+        return Backdrop(self.photo)
+
+    @cached_property
+    def patch_keys(self) -> NDArray[np.intp]:
+        """(row, column) → key"""
+        keys = np.zeros((self.photo.rows, self.photo.columns), np.intp)
+        for index, token in enumerate(self.stack.keys):
+            if token.patch:
+                keys[token.patch] = index
+        return keys
+
+    @cached_property
+    def found(self) -> list[Detection]:
+        """The most certain first."""
+        answer = meaningful_answer(self.trace)
+        return [
+            Detection(f"{each.text} {percent(each.probability)}", each.box, each.query)
+            for each in sorted(answer.outcomes if answer else (), key=lambda o: -o.probability)
+            if each.box and each.query is not None
+        ]
+
+    @cached_property
+    def first_query(self) -> int:
+        """[CLS], or the surest box's query, or the patch in the middle of that box."""
+        if self.name == "cross":
+            return self.found[0].query if self.found else 0
+        if not self.stack.queries[0].patch:
+            return 0
+        box = np.reshape(self.found[0].box if self.found else (0, 0, 1, 1), (2, 2))
+        (start, end), shape = np.reshape(self.photo.covered, (2, 2)), self.patch_keys.shape
+        x, y = (box.mean(axis=0) - start) / (end - start)  # the grid may overhang the photo
+        row, column = np.clip(np.multiply((y, x), shape).astype(int), 0, np.subtract(shape, 1))
+        return int(self.patch_keys[row, column])
+
+    def query_of(self, selection: Selection) -> int:
+        return self.first_query if selection.query is None else selection.query
+
+    def thumbnails_key(self, selection: Selection) -> int | None:
+        return self.query_of(selection)
+
+    def in_thumbnails(self, selection: Selection) -> Floats:
+        return self.stack.weights[:, :, self.query_of(selection)][..., self.patch_keys]
+
+    @cached_property
+    def clearest_head(self) -> tuple[int, int | Mean]:
+        """Of the later heads, the one whose weight most forms regions rather than specks."""
+        if self.name == "cross" or self.stack.queries[0].patch:
+            return len(self.stack.weights) - 1, "mean"  # a detector's heads share out an object
+        first = len(self.stack.weights) * 2 // 3
+        maps = self.in_thumbnails(Selection())[first:]
+        excess = maps - maps.mean(axis=(-2, -1), keepdims=True)
+        down, across = excess[..., 1:, :] * excess[..., :-1, :], excess[..., 1:] * excess[..., :-1]
+        alike = down.sum(axis=(-2, -1)) + across.sum(axis=(-2, -1))
+        spread = np.maximum((excess**2).sum(axis=(-2, -1)), 1e-30)
+        clarity = alike / spread * maps.sum(axis=(-2, -1))
+        layer, head = np.unravel_index(clarity.argmax(), clarity.shape)
+        return first + int(layer), int(head)
+
+    def resolve(self, selection: Selection) -> Selection:
+        if selection.boost is None and self.name == "cross":
+            selection = replace(selection, boost=True)  # one corner would outshine the other three
+        return super().resolve(selection)
+
+    def axis_titles(self) -> tuple[Message, Message]:
+        rows = "overlay.object_rows" if self.name == "cross" else "overlay.patch_rows"
+        return Message(rows), Message("overlay.patch_columns")
+
+    def picture(self, selection: Selection) -> Picture:
+        if selection.view == "matrix":
+            return self.matrix(selection)
+        selection = self.resolve(selection)
+        query = self.query_of(selection)
+        row = self.values(selection, np.s_[query : query + 1])[0]
+        values, notes = row[self.patch_keys], self.head_notes(selection)
+        if self.is_removed(selection):
+            values = np.full_like(values, np.nan)
+        elif elsewhere := self.elsewhere(row):
+            notes.append(elsewhere)
+        heading = "overlay.flows" if selection.rollout else "overlay.looks"
+        return Overlay(
+            title=self.title(selection),
+            subtitle=self.subtitle,
+            source=self.source(selection),
+            notes=notes,
+            backdrop=self.backdrop,
+            values=values,
+            scale=own_scale(values, selection, self.ramp),
+            heading=Message(heading, query=self.query_name(query)),
+            query=query,
+            patch_queries=() if self.name == "cross" else self.patch_keys.ravel().tolist(),
+            found=self.found if self.name == "cross" else (),
+        )
+
+    def query_name(self, query: int) -> Text:
+        token = self.stack.queries[query]
+        if token.patch:
+            return Message("overlay.patch", row=token.patch[0], column=token.patch[1])
+        if self.name != "cross":
+            return token.label
+        found = next((each.label for each in self.found if each.query == query), None)
+        return Message("overlay.object", query=query, found=found or Message("overlay.no_object"))
+
+    def elsewhere(self, row: Floats) -> Message | None:
+        """The weight that has no place on the photo."""
+        added = [index for index, key in enumerate(self.stack.keys) if not key.patch]
+        if not added:
+            return None
+        first, *registers = added
+        shares = {"share": percent(row[first]), "token": self.stack.keys[first].label}
+        if not registers:
+            return Message("overlay.on_token", **shares)
+        return Message("overlay.on_registers", **shares, registers=percent(row[registers].sum()))
+
+    def caption(self, selection: Selection, can_link: bool = True) -> Message:
+        if selection.view == "matrix":
+            return Message("overlay.read_patch_matrix")
+        what = Message("overlay.read_rollout" if selection.rollout else "overlay.read_photo")
+        how = "overlay.click_patch" if can_link else "overlay.one_query"
+        how = "overlay.click_box" if self.name == "cross" else how
+        return Message("attention.caption", what=what, how=Message(how))

@@ -1,0 +1,1 @@
+"""Results as files: figures, arrays, and self-contained HTML."""

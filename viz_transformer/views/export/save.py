@@ -1,0 +1,83 @@
+"""Pictures and traces as files."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from viz_transformer.errors import InputError
+from viz_transformer.settings import check_names, read_settings
+from viz_transformer.strings import Language
+from viz_transformer.trace import Trace
+from viz_transformer.views.builders.selection import Selection
+from viz_transformer.views.builders.stack_view import show
+from viz_transformer.views.export.arrays import matrix_csv, trace_npz
+from viz_transformer.views.export.standalone import standalone_page
+from viz_transformer.views.specs.base import Matrix, Picture, Preset
+from viz_transformer.views.specs.media import Overlay
+
+PICTURE_FORMATS = ("png", "svg", "pdf")
+TRACE_FORMATS = (*PICTURE_FORMATS, "html", "csv", "npz")
+
+
+@dataclass(frozen=True)
+class FileOptions:
+    lang: Language = "en"
+    preset: Preset = "fit"
+
+
+def check_format(file_format: str, formats: Sequence[str] = TRACE_FORMATS) -> None:
+    if file_format not in formats:
+        suffixes = ", ".join(f".{known}" for known in formats)
+        raise InputError("errors.unknown_format", suffix=f".{file_format}", suffixes=suffixes)
+
+
+def format_of(path: Path) -> str:
+    return path.suffix[1:].lower()
+
+
+def picture_bytes(
+    picture: Picture, file_format: str, language: Language = "en", preset: Preset = "fit"
+) -> bytes:
+    if file_format == "csv" and isinstance(picture, Overlay):
+        picture = picture.as_matrix()
+    if file_format == "csv" and isinstance(picture, Matrix):
+        return matrix_csv(picture, language)
+    check_format(file_format, PICTURE_FORMATS)
+    from viz_transformer.views.mpl import paint  # matplotlib would slow every launch
+
+    return paint(
+        picture, file_format, language, read_settings(FileOptions, {"preset": preset}).preset
+    )
+
+
+def trace_bytes(
+    trace: Trace, file_format: str, selection: Selection, options: FileOptions
+) -> bytes:
+    check_format(file_format)
+    if file_format == "npz":
+        return trace_npz(trace)
+    if file_format == "html":
+        return standalone_page(trace, selection, options.lang).encode()
+    picture = show(trace, selection).picture(selection)
+    return picture_bytes(picture, file_format, options.lang, options.preset)
+
+
+def save_picture(
+    picture: Picture, path: Path, language: Language = "en", preset: Preset = "fit"
+) -> Path:
+    return write(path, picture_bytes(picture, format_of(path), language, preset))
+
+
+def save_trace(trace: Trace, path: Path, **given: Any) -> Path:
+    check_names(given, Selection, FileOptions)
+    selection, options = read_settings(Selection, given), read_settings(FileOptions, given)
+    return write(path, trace_bytes(trace, format_of(path), selection, options))
+
+
+def write(path: Path, content: bytes) -> Path:
+    try:
+        path.write_bytes(content)
+    except OSError as error:
+        raise InputError("errors.cannot_write", path=path, reason=error.strerror) from error
+    return path

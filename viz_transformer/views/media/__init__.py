@@ -1,1 +1,0 @@
-"""Attention over a photo or a sound. views/showing.py chooses among these."""

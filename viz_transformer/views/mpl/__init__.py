@@ -1,0 +1,34 @@
+"""Paints pictures to PNG, SVG and PDF with matplotlib, which needs no browser.
+
+Each kind of picture has a module of its name here, with `draw(picture, sheet)`.
+"""
+
+import io
+import threading
+from dataclasses import replace
+from importlib import import_module
+
+import matplotlib
+
+from viz_transformer.strings import Language
+from viz_transformer.views.mpl.sheet import PAPERS, Sheet, style
+from viz_transformer.views.specs.base import Picture, Preset
+
+DOTS_PER_INCH = 200
+FEWEST_PIXELS = 1600  # across, so that a narrow column's PNG is sharp in print
+
+_painting = threading.Lock()  # matplotlib's settings and fonts are shared by all threads
+
+
+def paint(picture: Picture, file_format: str, language: Language, preset: Preset) -> bytes:
+    scale = getattr(picture, "scale", None)
+    if preset == "grey" and scale and scale.ramp == "diverging":  # its ends are equally dark
+        picture = replace(picture, scale=replace(scale, ramp="sequential"))  # type: ignore[call-arg]
+    painter = import_module(f"{__name__}.{picture.kind}")
+    with _painting, matplotlib.rc_context(style()):
+        sheet = Sheet(picture, language, PAPERS[preset])
+        painter.draw(picture, sheet)
+        file, kept = io.BytesIO(), sheet.finish()
+        dpi = FEWEST_PIXELS / kept.width if preset == "column" else DOTS_PER_INCH
+        sheet.figure.savefig(file, format=file_format, dpi=dpi, bbox_inches=kept)
+    return file.getvalue()

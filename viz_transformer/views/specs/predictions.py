@@ -1,0 +1,24 @@
+"""A table of tokens with their probabilities, such as the logit lens."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from viz_transformer.strings import Text
+from viz_transformer.views.specs.base import Axis, Picture
+
+
+@dataclass(frozen=True)
+class TokenPrediction:
+    text: str
+    probability: float  # drawn as a bar
+    detail: str  # the same, in writing
+    is_marked: bool = False
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class PredictionTable(Picture):
+    kind = "guesses"
+    rows: Sequence[Text]
+    columns: Axis
+    cells: Sequence[Sequence[TokenPrediction]]  # (row, column)
+    marking: Text  # what a marked cell means, for a saved figure
