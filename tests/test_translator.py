@@ -87,7 +87,12 @@ def test_a_typed_special_token_is_text(translator):
 
 @pytest.mark.parametrize(
     ("text", "cause"),
-    [("", "empty"), ("\u200b", "empty"), ("猫" * 200, "reads at most"), ("猫" * 10**6, "limit is")],
+    [
+        ("", "empty"),
+        ("\u200b", "empty"),
+        ("猫" * 200, "accepts at most"),
+        ("猫" * 10**6, "limit is"),
+    ],
     ids=["empty", "invisible", "long", "huge"],
 )
 def test_bad_text_names_its_cause(translator, text, cause):

@@ -37,7 +37,7 @@ def test_transformers_name_for_a_setting_is_answered_with_ours(translator):
 @pytest.mark.parametrize("name", ["zh-en", "intent-zh"])
 def test_the_bad_text_of_a_batch_is_named_by_its_index(name):
     said = str(refused(vt.load(name).predict, ["你好", "再见", "猫" * 2000]))
-    assert "index 2" in said and "reads at most" in said
+    assert "index 2" in said and "accepts at most" in said
 
 
 def test_dir_lists_the_api():

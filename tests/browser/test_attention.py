@@ -184,19 +184,19 @@ def test_two_clicks_find_the_heads_that_link_two_tokens(tab, translator):
 def test_switching_a_head_off_is_this_visitors_alone(new_tab):
     mine, theirs = new_tab(), new_tab()
     page = mine.open(text=TEXT)
-    mine.press("switches off")
+    mine.press("ablates")
     thumbnail(page, 2, 1).click()
-    expect(page.locator(".answer")).to_contain_text("Switched off: cross 2.1")
-    expect(page.locator(".answer")).to_contain_text("Probability of the original answer")
-    expect(theirs.open(text=TEXT).locator("#vt")).not_to_contain_text("Switched off")
+    expect(page.locator(".answer")).to_contain_text("Ablated: cross 2.1")
+    expect(page.locator(".answer")).to_contain_text("Probability of the original output")
+    expect(theirs.open(text=TEXT).locator("#vt")).not_to_contain_text("Ablated")
     thumbnail(page, 2, 1).click()
     assert "off" not in mine.parameters
 
 
 def test_ranking_by_effect_and_comparing(tab):
     page = tab.open(text=TEXT)
-    tab.press("Rank by effect")
-    expect(page.locator(".of-overview .titles b")).to_have_text("Effect on answer")
+    tab.press("Rank by ablation")
+    expect(page.locator(".of-overview .titles b")).to_have_text("Ablation effect")
     page.get_by_text("Compare", exact=True).click()
     tab.type("我喜欢狗。", "text_b")
     expect(page.locator('[data-figure="difference"]')).to_contain_text("Only the tokens that")

@@ -17,12 +17,12 @@ def test_curves_grow_after_a_click_and_stop_at_another(tab):
 
 def test_the_cache_changes_no_token(tab):
     page = tab.open(page="efficiency", model="shakespeare", tokens=8)
-    page.get_by_text("Key/value cache").click()
+    page.get_by_text("KV cache").click()
     expect(page.locator(".work figure")).to_have_count(2)
     tab.press("Measure")
     expect(page.get_by_role("button", name="Measure again")).to_be_visible()
     expect(page.locator(".findings")).to_contain_text("Up to token 8")
-    expect(page.locator(".findings")).to_contain_text("Both ways wrote the same tokens.")
+    expect(page.locator(".findings")).to_contain_text("Both ways generated the same tokens.")
 
 
 @pytest.mark.parametrize("lang", ["en", "zh"])

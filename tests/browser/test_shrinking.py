@@ -17,7 +17,7 @@ def test_from_a_click_to_a_kept_point_beside_its_original(tab):
         tab.open(page="efficiency", view="prune", model="parity"),
         1000 * PATIENCE_SECONDS,
     )
-    expect(page.locator(".figure")).to_contain_text("How much each head matters")
+    expect(page.locator(".figure")).to_contain_text("Head importance")
     page.locator(".go > .button").click()
     expect(page.get_by_text("Measured on this machine")).to_be_visible(timeout=patience)
     expect(page.locator(".summary")).to_contain_text("Finished")

@@ -19,7 +19,7 @@ def test_the_head_that_the_app_chose_stays(tab):
     assert first == "Layer {}, head {}".format(*head(tab))
     page.locator(f"{LARGE} .stage").click()
     page.get_by_text("Options", exact=True).click()
-    page.get_by_label("Merge pieces into words").check()
+    page.get_by_label("Merge subwords into words").check()
     tab.type("他们明天坐火车去上海。")
     expect(title(page)).to_have_text(first)
 
@@ -27,8 +27,8 @@ def test_the_head_that_the_app_chose_stays(tab):
 def test_a_link_made_after_a_ranking_opens_the_ranking(new_tab):
     mine, theirs = new_tab(), new_tab()
     mine.open(text=TEXT)
-    page = mine.press("Rank by effect")
-    expect(page.locator(".of-overview .titles b")).to_have_text("Effect on answer")
+    page = mine.press("Rank by ablation")
+    expect(page.locator(".of-overview .titles b")).to_have_text("Ablation effect")
     best = page.locator(".thumbnails small").first.inner_text()
     assert best.startswith("{}.{} ".format(*head(mine)))
     expect(theirs.open(**mine.parameters).locator(".thumbnails small").first).to_have_text(best)
@@ -121,7 +121,7 @@ def test_after_a_restart_the_password_is_asked_for_and_an_old_owner_link_is_said
         log_in()
         assert tab.parameters["view"] == "lines"
         expect(notice).to_contain_text("owner link has expired")
-        tab.press("Go on as a visitor")
+        tab.press("Continue as a visitor")
         expect(tab.open().locator(".expired")).to_have_count(0)
     finally:
         served.stop()

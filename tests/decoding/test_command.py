@@ -29,7 +29,7 @@ def test_the_report_and_the_picture(translator, capsys, tmp_path):
     result = translator.decode(TEXT, max_new_tokens=3)
     assert header.split() == ["score", "log_prob", "chrf", "bleu"]
     for line, output in zip(lines, [result.greedy, *result.beams], strict=False):
-        assert f'"{output.text}"  达到长度上限' in line
+        assert f'"{output.text}"  达到最大长度' in line
     assert picture.read_bytes().startswith(b"\x89PNG")
 
 
@@ -50,4 +50,4 @@ def test_a_mistake_is_one_line(words, says, capsys):
 def test_an_encoder_only_model_explains_itself(tiny, tmp_path, capsys):
     tiny("classifier").checkpoint.save(tmp_path)
     assert main(["decode", "abc", "--model", str(tmp_path)]) == 2
-    assert "only reads" in capsys.readouterr().err
+    assert "does not generate" in capsys.readouterr().err

@@ -8,9 +8,9 @@ from viz_transformer.decoding.comparison import differences, explain, quality, v
 def test_beam_search_finds_the_likelier_text():
     result = garden_path().decode("x", beams=2)
     assert str(explain(result)) == (
-        "They part at step 1, where greedy takes “a” (p 0.50) and the winning beam “b” (p 0.40); "
-        "beam search wins because its path makes up the loss by step 2 and is likelier as a whole "
-        "(total log p −1.13 against −1.71)."
+        "They diverge at step 1, where greedy takes “a” (p 0.50) and the winning beam “b” "
+        "(p 0.40); beam search wins because its path catches up by step 2 and is more probable as "
+        "a whole (total log p −1.13 against −1.71)."
     )
     assert differences(result.greedy, result.beams[0]).count(True) == 1
     assert differences(result.beams[0], result.greedy) == [True, False, False]
@@ -36,7 +36,7 @@ def test_greedy_wins_when_the_beam_stops_early():
     table = {"aaa": [1.0, 0]}
     result = Toy.from_table(table, [0.4, 0.6], early_stopping=True).decode("x", beams=2)
     assert (result.greedy.text, result.beams[0].text) == ("aaa$", "a$")
-    assert "had enough finished texts after step 2" in str(explain(result))
+    assert "had enough finished hypotheses after step 2" in str(explain(result))
 
 
 def test_every_outcome_has_a_true_sentence_in_both_languages():

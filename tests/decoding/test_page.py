@@ -151,7 +151,7 @@ def test_a_long_search_streams_stops_and_starts_again(server, monkeypatch):
 def test_an_encoder_only_model_offers_a_switch(server, tiny, tmp_path):
     tiny("classifier").checkpoint.save(tmp_path)
     shown = Shown(server, model=tmp_path, text="abc")
-    assert "only reads" in shown.texts("")[0]
+    assert "does not generate" in shown.texts("")[0]
     assert (
         shown.buttons["Switch to zh-en"].change.items() >= {"model": "zh-en", "text": None}.items()
     )

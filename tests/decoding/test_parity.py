@@ -151,7 +151,7 @@ def test_a_prompt_leaves_only_so_many_positions():
     result = model.decode("a " * 124 + "b", max_new_tokens=50)
     assert len(result.greedy.ids) == 3
     assert "only 3 more tokens" in str(result.notes[-1])
-    with pytest.raises(vt.InputError, match="leaves none to write in"):
+    with pytest.raises(vt.InputError, match="leaves none to generate in"):
         model.decode("a " * 127 + "b")
 
 

@@ -69,5 +69,5 @@ def test_the_time_limit_ends_it():
 
 
 def test_a_model_that_writes_nothing_is_refused():
-    with pytest.raises(vt.InputError, match="writes text"):
+    with pytest.raises(vt.InputError, match="generates text"):
         next(compare(own("classifier"), TEXT))

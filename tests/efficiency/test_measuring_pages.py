@@ -145,4 +145,4 @@ def test_the_cache_is_measured_for_one_model_and_text():
     assert total == pytest.approx(sum(float(row["uncached_seconds"]) for row in rows))
     assert person.said("error", lang="zh") == []
     assert "total-time" not in person.pictures(text="JULIET:")
-    assert "writes text" in person.said("notice", model="intent-zh")[0]
+    assert "generates text" in person.said("notice", model="intent-zh")[0]

@@ -172,5 +172,5 @@ def test_a_target_from_another_page_changes_nothing(pages, view):
 
 
 def test_no_padding_is_said_to_leak_where_there_is_none(pages):
-    assert "leaks" in str(pages.reply(view="padding", pads=4))
-    assert "leaks" not in str(pages.reply(view="padding", pads=0))
+    assert "takes a share" in str(pages.reply(view="padding", pads=4))
+    assert "takes a share" not in str(pages.reply(view="padding", pads=0))

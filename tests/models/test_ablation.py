@@ -82,5 +82,5 @@ def test_our_translator(translator):
 
 def test_without_an_answer_there_is_nothing_to_rank():
     model = vt.load(*tiny.build("bert"))
-    with pytest.raises(vt.InputError, match="no answer"):
+    with pytest.raises(vt.InputError, match="no probability"):
         head_effects(model, model.trace("the cat"))

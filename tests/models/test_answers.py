@@ -105,7 +105,7 @@ def test_a_head_that_is_not_in_the_files_gives_no_answer(missing, tmp_path):
     model = vt.load(tmp_path)
     trace = model.trace(tiny.TEXT)
     assert (model.info.task, trace.answer) == ("encoding", None)
-    assert "never to have been trained" in str(trace.notes[0])
+    assert "appears to be untrained" in str(trace.notes[0])
     with pytest.raises(vt.InputError, match="no trained task head"):
         model.predict([tiny.TEXT])
 

@@ -142,7 +142,7 @@ def test_a_family_with_only_weights_still_has_heatmaps(family):
     trace = assert_eager(model, network, tiny.TEXT)
     assert model.info.weights_only
     assert "only their attention weights" in str(trace.notes[0])
-    with pytest.raises(vt.InputError, match="can't be switched off"):
+    with pytest.raises(vt.InputError, match="can't be ablated"):
         model.trace(tiny.TEXT, ablate=[(trace.stacks[0], 0, 0)])
 
 

@@ -260,4 +260,4 @@ def test_the_command_line(folder, model, tmp_path, capsys):
     expected = model("whisper").decode(audio=audio).beams[0].ids
     assert json.loads(capsys.readouterr().out)["beams"][0]["ids"] == expected
     assert main(["figure", "--image", str(audio), "-o", str(output)]) == 2
-    assert "not a photo" in capsys.readouterr().err
+    assert "not an image" in capsys.readouterr().err

@@ -126,6 +126,6 @@ def test_a_language_that_is_given_replaces_the_guess(whisper, language):
 
 
 def test_a_language_that_cannot_be_given(whisper, translator):
-    for model, sentence in ((whisper, "knows no language"), (translator, "no spoken language")):
+    for model, sentence in ((whisper, "does not support"), (translator, "no spoken language")):
         with pytest.raises(vt.InputError, match=sentence):
             model.in_language("Elvish")

@@ -54,10 +54,10 @@ def test_twenty_very_alike_pairs_are_learnt_and_little_is_forgotten(tmp_path, mo
     monkeypatch.setattr(queue, "launch", worked_here)
     assert main(["train", "--model", "zh-en", "--data", str(tmp_path / "foods.tsv")]) == 0
     run, said = find_run("foods"), capsys.readouterr().out
-    assert run.data().train == ALIKE and not run.order.holds_out and "held-out" not in said
+    assert run.data().train == ALIKE and not run.order.holds_out and "validation" not in said
     answers = vt.load("foods", device="cpu").predict([pair.text for pair in ALIKE])
     right = sum(answer == pair.target for answer, pair in zip(answers, ALIKE, strict=True))
-    assert right >= 19 and f"Of 20 training examples, {right} now get" in said
+    assert right >= 19 and f"Of 20 training examples, {right} are now" in said
     texts, wanted = [pair.text for pair in CHECKED], [[pair.target for pair in CHECKED]]
     before, after = (
         corpus_bleu(vt.load(name, device="cpu").predict(texts), wanted).score
@@ -132,7 +132,7 @@ def test_a_run_made_from_a_run_is_checked_on_that_runs_examples(architecture):
     assert check.before.score == pytest.approx(base.history().after.metrics[check.metric])
     assert {sample.text[:3] for sample in found.learnt.samples} <= {e.text[:3] for e in data.train}
     learnt, forgotten = (str(retention_report.summary(s)) for s in retention_report.sides(run))
-    assert learnt.startswith("Learnt") and "examples that first was scored on" in forgotten
+    assert learnt.startswith("Learned") and "examples that first was evaluated on" in forgotten
 
 
 def test_without_right_answers_forgetting_is_the_share_of_changed_answers(tmp_path):

@@ -72,7 +72,7 @@ def test_a_zip_without_a_model_is_refused(tmp_path, monkeypatch):
         packed.writestr("cat.jpg", "")
     said = {
         "cut.zip": "cannot be unpacked",
-        "photos.zip": "no whole model",
+        "photos.zip": "not a complete model",
         "no.zip": "or zip file",
     }
     for name, cause in said.items():

@@ -116,7 +116,7 @@ def test_a_visitors_order_is_checked(ask, parameters, refusal):
 
 
 def test_a_visitors_runs_are_capped(ask, monkeypatch):
-    assert "sent no name" in ask("", "start")
+    assert "sent no visitor id" in ask("", "start")
     for count in range(1, limits.RUNS_KEPT + 1):
         ask(FIRST, "start", data="sentiment")
         assert "under way" in ask(FIRST, "start") and len(all_runs()) == count
@@ -207,7 +207,7 @@ def test_a_few_pairs_go_to_the_translator_of_their_language_and_are_all_taught(a
 @pytest.mark.parametrize(
     ("row", "parameters", "refusal"),
     [
-        ("text {n}\tgood", {"task": "classification"}, "nothing to tell apart"),
+        ("text {n}\tgood", {"task": "classification"}, "only one class"),
         ("猫{n}\tcat {n}", {"base": "intent-zh"}, "cannot be used for translation"),
         ("猫{n}\tcat {n}", {"base": "bert-base-chinese"}, "cannot be used for translation"),
         ("猫{n}\tcat {n}", {"base": "tiny", "rehearsal": "1"}, "sentences to rehearse"),

@@ -123,7 +123,7 @@ def test_hugging_face_families_open_from_their_folder(family, activations, tmp_p
 def test_int8_is_the_last_step(tmp_path):
     small = quantise(random_model(), tmp_path / "int8")
     data, settings = hold_out(EXAMPLES["encoder_decoder"]), Settings(str(tmp_path / "int8"))
-    with pytest.raises(vt.InputError, match="cannot learn"):
+    with pytest.raises(vt.InputError, match="cannot be trained"):
         Trainer(data, settings)
     with pytest.raises(vt.InputError, match="already in int8"):
         quantise(small, tmp_path / "again")

@@ -108,7 +108,7 @@ def test_a_visitors_limits(ask):
 def test_pasted_rows_are_split_so_that_ranking_and_scoring_share_none(ask):
     rows = "".join(f"{n}点叫我起床,alarm_set\n" for n in range(20))
     asked = {"view": "prune", "model": "intent-zh", "data": "pasted", "form": {"rows": rows}}
-    assert "ranked on 10 examples, and the model is scored on another 10" in ask(OWNER, **asked)
+    assert "ranked on 10 examples, and the model is evaluated on another 10" in ask(OWNER, **asked)
     ask(OWNER, "start", **asked)
     data = find_run("intent-zh-pruned").data()
     assert len({*data.train, *data.dev}) == 20

@@ -53,7 +53,7 @@ def test_pruning_resumes_and_another_point_can_be_kept(submitted):
     other = worked_here(orders.submit("other", orders.another_cut(whole, 3)))
     assert set(vt.load("other").info.removed) == set(whole.findings().cuts[3].places)
     assert other.findings().cuts == whole.findings().cuts
-    with pytest.raises(vt.InputError, match="no finished point"):
+    with pytest.raises(vt.InputError, match="no finished stage"):
         orders.another_cut(whole, 4)
 
 
@@ -128,13 +128,13 @@ def test_losses_are_said_as_plainly_as_gains(submitted):
     [
         ("prune --model intent-zh --remove 10", "At most 9 heads"),
         ("prune --model intent-zh --remove none", "remove"),
-        ("prune --model intent-zh --set dates", "kind of answer"),
+        ("prune --model intent-zh --set dates", "labelled examples of the task"),
         ("prune --model intent-zh --set sentiment", "labels that the model lacks: negative"),
         ("quantise --model zh-en --set other", "one of these tasks"),
         ("quantise --model zh-en --name zh-en", "never overwritten"),
         ("distil --model intent-zh --layers 3 --width 256", "no smaller"),
         ("distil --model intent-zh --temperature 0", "temperature"),
-        ("train --model openai/whisper-tiny dates", "photos or sound"),
+        ("train --model openai/whisper-tiny dates", "images or audio"),
     ],
 )
 def test_a_commands_mistake_is_named_before_any_run(command, said, capsys, no_workers):
@@ -149,7 +149,7 @@ def test_the_command_scores_a_file_in_a_real_worker(tmp_path, capsys):
     words = ["quantise", "--model", str(tmp_path / "parity"), "--data", str(tmp_path / "数.csv")]
     assert main(words) == 0
     said = capsys.readouterr().out
-    assert "Scored on 58 examples (数.csv)" in said and "trained on these texts" in said
+    assert "Evaluated on 58 examples (数.csv)" in said and "trained on these texts" in said
     assert find_run("parity-int8").findings().measures[0].metrics["accuracy"] > 0
     assert main(["runs"]) == 0 and "Accuracy" in capsys.readouterr().out
 
@@ -185,8 +185,8 @@ def test_a_file_that_was_only_scored_is_split_before_anything_learns_from_it(sub
 def test_a_photo_model_is_neither_scored_nor_shrunk():
     model = random_model("classifier")
     model.info = replace(model.info, inputs=("image",))
-    with pytest.raises(vt.InputError, match="photos or sound"):
+    with pytest.raises(vt.InputError, match="images or audio"):
         measuring.scorer_of(model, EXAMPLES["classifier"])
     for method in ("prune", "quantise", "distil"):
-        with pytest.raises(vt.InputError, match="photos or sound"):
+        with pytest.raises(vt.InputError, match="images or audio"):
             orders.check_model(method, model)

@@ -74,7 +74,7 @@ def test_a_label_that_the_model_lacks_is_wrong_and_named(capsys, tmp_path):
         (["--model", "zh-en", "--beams", "0"], "1 to 10"),
         (["--model", "zh-en", "--rows", "0"], "--rows"),
         (["--model", "zh-en", "-o", "plot.gif"], "png"),
-        (["--model", "intent-zh", "--beams", "2"], "writes no text"),
+        (["--model", "intent-zh", "--beams", "2"], "generates no text"),
         (["--model", "intent-zh", "--task", "translation"], "cannot be used for translation"),
     ],
 )

@@ -84,7 +84,7 @@ def test_an_entity_in_a_cut_ending_counts_as_missed():
     made = trained("tagging", steps=120, learning_rate=1e-2)
     long = Tagged(("a", *"c" * 40, "b"), ("B-PER", *"O" * 40, "B-LOC"))
     scorer = Scorer(made.learner, [long])
-    assert "1 of 1 examples were cut" in str(scorer.notes[0])
+    assert "1 of 1 examples were truncated" in str(scorer.notes[0])
     assert scorer.score().metrics["recall"] == 50
 
 

@@ -42,7 +42,7 @@ def test_the_picker_shelves_models_by_what_they_take(server):
         for shelf in with_style(with_style(ask(server), "picker"), "shelf")
     }
     assert shelves["Speech"] == ["openai/whisper-tiny"]
-    assert "openai/clip-vit-base-patch32" in shelves["Photos"]
+    assert "openai/clip-vit-base-patch32" in shelves["Images"]
     assert "zh-en" in shelves["Ready, with no download"]
     assert "openai-community/gpt2" in shelves["Text, from Hugging Face"]
 

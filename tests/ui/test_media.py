@@ -110,7 +110,7 @@ def test_an_upload_follows_to_other_pages_and_models(ada):
 
     ada.upload(png(), "holiday.png", model="vit")
     reply = ada.ask(page="steps")
-    assert "works on text, and vit looks at photos" in text_of(reply)
+    assert "works on text, and vit takes images" in text_of(reply)
     reply = press(reply, "Use zh-en here")
     assert (errors(reply), bool(reply["drawn"])) == ([], True)
     reply = press(ada.ask(page="attention"), "clip")
@@ -171,7 +171,7 @@ def test_heads_are_switched_off_and_ranked(ada):
         ada.picture(layer=1, head=0).values.ravel(), intact.attention("encoder")[1, 0, 0, 1:]
     )
     reply = ada.ask("rank", off=None, sort="effect")
-    while "Switching off each head" in text_of(reply):
+    while "Ablating each head" in text_of(reply):
         reply = ada.ask()
     assert "The top 4 of 4 heads" in text_of(reply)
 

@@ -83,7 +83,7 @@ def test_options_combine(server, options, lang):
     [
         ({"text": ""}, "text", "empty"),
         ({"text": "猫" * 500}, "text", "502 tokens"),
-        ({"target": "cat " * 500}, "target", "reads at most"),
+        ({"target": "cat " * 500}, "target", "accepts at most"),
         ({"model": "zh-enn"}, "model", "zh-en"),
         ({"layer": "abc"}, "layer", "whole number"),
         ({"layer": "99"}, "layer", "no layer 99"),
@@ -115,7 +115,7 @@ def test_random_weights_show_attention_but_no_answer(server, tmp_path):
     tiny.build("bert")[1].save_pretrained(tmp_path)
     reply = ask(server, model=str(tmp_path), text="the cat")
     assert reply["drawn"] and "untrained" in text_of(reply)
-    assert "No answer to show" in text_of(reply) and "LABEL_" not in text_of(reply)
+    assert "No prediction to show" in text_of(reply) and "LABEL_" not in text_of(reply)
 
 
 def test_a_visitor_is_kept_to_the_catalog(server):

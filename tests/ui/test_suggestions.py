@@ -60,7 +60,7 @@ def test_the_other_language_switches_translator_and_there_is_a_way_back(
     address = {"page": page, "model": model, "text": text}
     reply = ask(server, **address)
     assert errors(reply) == []
-    assert "not trained to read" not in str(reply)
+    assert "not trained on" not in str(reply)
     address = changed(address, reply["change"])
     assert address["model"] == other
     said, back = notice(ask(server, **address))
@@ -91,7 +91,7 @@ def test_mixed_text_is_never_switched(server):
 )
 def test_any_other_model_offers_one_that_reads_the_script(server, model, text, offered):
     said, offer = notice(ask(server, model=model, text=text))
-    assert "not trained to read" in said["text"]
+    assert "not trained on" in said["text"]
     assert changed({"text": text}, offer["change"]) == {"text": text, "model": offered}
 
 

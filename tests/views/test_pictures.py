@@ -48,7 +48,7 @@ def test_cross_rows_name_the_token_that_they_predict(translator):
     ("options", "said"),
     [
         ({"hide": "special"}, "Special tokens are hidden; rows sum to less than 1"),
-        ({"hide": "first", "renormalise": True}, "first token is hidden; rows are rescaled"),
+        ({"hide": "first", "renormalise": True}, "first token is hidden; rows are renormalised"),
         ({"words": True}, "merged into words"),
         ({"view": "lines"}, "have no line"),
     ],
