@@ -1,5 +1,8 @@
 import pytest
+import torch
 
+from viz_transformer.nn.dropout import Dropout
+from viz_transformer.training import loop
 from viz_transformer.training.runs import queue
 from viz_transformer.training.runs.folder import all_runs
 
@@ -13,3 +16,10 @@ def own_home(tmp_path, monkeypatch):
     yield
     for run in all_runs():
         queue.delete(run)
+
+
+@pytest.fixture
+def released_dropout(monkeypatch):
+    """The dropout masks that versions 0.1 and 0.2 drew, on the rows in their order."""
+    monkeypatch.setattr(Dropout, "forward", torch.nn.Dropout.forward)
+    monkeypatch.setattr(loop, "micro_batches", lambda rows, most_tokens: [rows])

@@ -6,13 +6,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import torch
 
 import viz_transformer as vt
 from tests.runs.small import worked_here
-from viz_transformer.nn.dropout import Dropout
 from viz_transformer.paths import home_folder
-from viz_transformer.training import loop
 from viz_transformer.training.runs.folder import Run, find_run
 from viz_transformer.ui.request import PageRequest
 from viz_transformer.ui.router import answer
@@ -48,10 +45,7 @@ def test_the_train_page_shows_the_run(name, state):
     assert state in reply and "What training changed" in reply and '"style": "error"' not in reply
 
 
-def test_the_stopped_run_resumes_to_where_the_unbroken_one_ended(monkeypatch):
-    # The dropout masks that 0.1.0 drew, on the rows in its order.
-    monkeypatch.setattr(Dropout, "forward", torch.nn.Dropout.forward)
-    monkeypatch.setattr(loop, "micro_batches", lambda rows, most_tokens: [rows])
+def test_the_stopped_run_resumes_to_where_the_unbroken_one_ended(released_dropout):
     assert worked_here(find_run("stopped")).status().state == "finished"
     np.testing.assert_allclose(row_of("stopped"), WEIGHTS["finished"], atol=1e-4)
 

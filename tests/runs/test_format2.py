@@ -1,7 +1,8 @@
-"""format2*.zip hold runs that version 0.2.0 made from a zh-en that has since been replaced.
+"""format2*.zip hold runs that version 0.2.0 wrote.
 
-That zh-en was a tiny one, whose config.json and tokenizer.json are in the zip too. A run named
-"…finished" is the unbroken twin of those that were stopped or interrupted at step 2 of 4.
+Most were made from a zh-en that has since been replaced: a tiny one, whose config.json and
+tokenizer.json are in the zip too. Those of format2-compression.zip were made from the run "parity".
+A run named "…finished" is the unbroken twin of those that were stopped or interrupted on the way.
 """
 
 import json
@@ -19,6 +20,7 @@ from viz_transformer.paths import home_folder
 from viz_transformer.training.runs import base_files, migration, queue
 from viz_transformer.training.runs.folder import all_runs, find_run
 from viz_transformer.training.runs.snapshots import read_snapshot
+from viz_transformer.training.shrinking import measuring
 from viz_transformer.ui.request import PageRequest
 from viz_transformer.ui.router import answer
 from viz_transformer.ui.server.access import Access
@@ -28,7 +30,7 @@ RELEASED = migration.RELEASED
 
 
 @pytest.fixture(autouse=True)
-def old_runs(own_home, monkeypatch):
+def old_runs(own_home, released_dropout, monkeypatch):
     for file in Path(__file__).parent.glob("format2*.zip"):
         with zipfile.ZipFile(file) as archive:
             archive.extractall(home_folder())
@@ -64,6 +66,9 @@ def test_every_run_opens():
     for run in all_runs():
         assert run.name in page_of(run.name)
         assert not run.model.is_dir() or vt.load(run.name, device="cpu").trace("一二").answer
+        assert run.data().train and run.retention().learnt is None
+        for moment in run.history().moments:
+            assert read_snapshot(run.snapshot(moment.step)).text == run.order.probe.text
 
 
 @pytest.mark.parametrize(
@@ -74,11 +79,24 @@ def test_every_run_opens():
         ("classifier", "classifier-finished"),
         ("child", "child-finished"),
         ("latin", "latin-finished"),  # a tagger from scratch, whose cleaning removed every space
+        ("verse", "verse-finished"),  # a language model from scratch
     ],
 )
 def test_a_run_resumes_to_where_the_unbroken_one_ended(name, twin):
     assert_alike(resumed(name), vt.load(twin, device="cpu"))
-    assert find_run(name).status().untrained_head == (name in ("classifier", "latin"))
+    assert find_run(name).status().untrained_head == (name in ("classifier", "latin", "verse"))
+
+
+@pytest.mark.parametrize("method", ["prune", "quantise", "distil"])
+def test_a_compression_run_resumes_to_the_unbroken_ones_model_and_results(method, monkeypatch):
+    monkeypatch.setattr(measuring, "LEAST_SECONDS", 1e-4)
+    names = f"{method}-stopped", f"{method}-finished"
+    assert_alike(resumed(names[0]), vt.load(names[1], device="cpu"))
+    new, old = (find_run(name).findings() for name in names)
+    assert new.cuts == old.cuts and bool(old.cuts) == (method == "prune")
+    assert len(old.measures) == (3 if method == "distil" else 2)
+    for mine, its in zip(new.measures, old.measures, strict=True):
+        assert (mine.role, mine.parameters, mine.metrics) == (its.role, its.parameters, its.metrics)
 
 
 @pytest.mark.parametrize("name", ["queued", "unsaved"])
