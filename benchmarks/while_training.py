@@ -16,7 +16,7 @@ import time
 from dataclasses import replace
 from statistics import median, quantiles
 
-from viz_transformer.data.builtin import TASKS
+from viz_transformer.data.builtin import DATASETS
 from viz_transformer.training.runs import queue
 from viz_transformer.training.runs.folder import Run
 from viz_transformer.training.runs.orders import Dataset
@@ -33,7 +33,7 @@ THINKING_SECONDS = 0.15  # nobody asks again the moment that an answer comes
 
 
 def start(task: str, settings: Settings) -> Run:
-    material = Dataset.of_task(TASKS[task])
+    material = Dataset.of_task(DATASETS[task])
     return queue.submit(task, material.order(settings), material.data)
 
 
@@ -80,7 +80,7 @@ def time_pages(models: list[str], count: int) -> None:
         server.models.get(model)
     print("| In training | Page's model | Idle, median / 90th percentile | Busy | Ratio |")
     print("| --- | --- | --- | --- | --- |")
-    trainings = [("dates", TASKS["dates"].settings)] + [("sentiment", Settings(BERT))] * (
+    trainings = [("dates", DATASETS["dates"].settings)] + [("sentiment", Settings(BERT))] * (
         BERT in models
     )
     for task, settings in trainings:
@@ -98,7 +98,7 @@ def time_pages(models: list[str], count: int) -> None:
 
 def time_dates() -> None:
     began = time.perf_counter()
-    run = start("dates", TASKS["dates"].settings)
+    run = start("dates", DATASETS["dates"].settings)
     wait_for(run, "finished")
     seconds, history = time.perf_counter() - began, run.history()
     assert history.after is not None

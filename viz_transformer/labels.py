@@ -9,7 +9,7 @@ UNSEEN_CATEGORIES = ("Cc", "Cf", "Co", "Cs", "Zl", "Zp", "Zs")
 # Variation selectors draw nothing, and the replacement character would look like our own bug.
 UNSEEN_CHARACTERS = "\ufe0e\ufe0f\ufffd\ufffe\uffff"
 MARK_CARRIER = "◌"
-MOST_DECIMALS = 7  # float32 has no more
+MAX_DECIMALS = 7  # float32 has no more
 
 
 def visible(text: str) -> str:
@@ -33,5 +33,5 @@ def decimals_to_rank(values: Iterable[float], least: int = 2, most: int = 4) -> 
     """The fewest that tell apart as many of the values as `most` would. Tiny values get more."""
     finite = [value for value in values if math.isfinite(value)]
     if 0 < (largest := max(map(abs, finite), default=0)) < 0.01:
-        most = max(most, min(MOST_DECIMALS, 2 - math.floor(math.log10(largest))))
+        most = max(most, min(MAX_DECIMALS, 2 - math.floor(math.log10(largest))))
     return max(range(least, most + 1), key=lambda n: len({round(value, n) for value in finite}))

@@ -6,7 +6,7 @@ import pytest
 
 import viz_transformer as vt
 from tests.traces import make_trace
-from viz_transformer.analysis.heads import badges, head_scores
+from viz_transformer.analysis.heads import dominant_patterns, head_scores
 
 # For each kind of head, the key at which each query of "[CLS] a b c a b c [SEP]" looks.
 LOOKS = {
@@ -24,7 +24,7 @@ TRACE = make_trace("[CLS] a b c a b c [SEP]", [[np.eye(8)[keys] for keys in LOOK
 @pytest.mark.parametrize(("head", "score"), list(enumerate(LOOKS)))
 def test_a_pure_head_scores_one(head, score):
     assert ("encoder", 0, head, 1.0) in vt.rank_heads(TRACE, score)[:2]
-    assert badges(TRACE.stack("encoder"), "encoder")[0, head] == score
+    assert dominant_patterns(TRACE.stack("encoder"), "encoder")[0, head] == score
 
 
 def test_entropy_and_distance():

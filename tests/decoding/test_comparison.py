@@ -2,7 +2,7 @@ import pytest
 import sacrebleu
 
 from tests.decoding.toy import Toy, garden_path
-from viz_transformer.decoding.comparison import differences, explain, quality, verdict
+from viz_transformer.decoding.comparison import differing_tokens, explain, reference_scores, verdict
 
 
 def test_beam_search_finds_the_likelier_text():
@@ -12,8 +12,8 @@ def test_beam_search_finds_the_likelier_text():
         "(p 0.40); beam search wins because its path catches up by step 2 and is more probable as "
         "a whole (total log p −1.13 against −1.71)."
     )
-    assert differences(result.greedy, result.beams[0]).count(True) == 1
-    assert differences(result.beams[0], result.greedy) == [True, False, False]
+    assert differing_tokens(result.greedy, result.beams[0]).count(True) == 1
+    assert differing_tokens(result.beams[0], result.greedy) == [True, False, False]
 
 
 def test_the_length_penalty_decides():
@@ -53,17 +53,17 @@ def test_every_outcome_has_a_true_sentence_in_both_languages():
 
 def test_quality_is_sacrebleus():
     text, reference = "I like the cat.", "I like cats."
-    assert quality(text, reference) == (
+    assert reference_scores(text, reference) == (
         sacrebleu.CHRF().sentence_score(text, [reference]).score,
         sacrebleu.BLEU(effective_order=True).sentence_score(text, [reference]).score,
     )
-    assert quality("我喜欢猫。", "我喜欢猫。") == pytest.approx((100, 100))
-    assert 30 < quality("我很喜欢这只猫。", "我很喜欢那只猫。").bleu < 100
+    assert reference_scores("我喜欢猫。", "我喜欢猫。") == pytest.approx((100, 100))
+    assert 30 < reference_scores("我很喜欢这只猫。", "我很喜欢那只猫。").bleu < 100
 
 
 def test_only_what_follows_the_parting_is_marked():
     model = Toy(lambda ids: [0.9, 0.05, 0.03, 0.02])
     longer, shorter = (model.decode("x", prefix=text).greedy for text in ("abcaba", "aba"))
-    assert differences(longer, shorter) == [False, False, True, True, True, False, False]
-    assert differences(shorter, longer) == [False] * 4
-    assert differences(longer, longer) == [False] * 7
+    assert differing_tokens(longer, shorter) == [False, False, True, True, True, False, False]
+    assert differing_tokens(shorter, longer) == [False] * 4
+    assert differing_tokens(longer, longer) == [False] * 7

@@ -1,6 +1,6 @@
 """Each case on the page shows what its label says."""
 
-from viz_transformer.decoding.comparison import quality, verdict
+from viz_transformer.decoding.comparison import reference_scores, verdict
 from viz_transformer.ui.pages.decoding.examples import EXAMPLES
 
 
@@ -9,7 +9,7 @@ def decoded(translator, case, **settings):
     example = EXAMPLES[case]
     result = translator.decode(example.text, **settings)
     outputs = (result.greedy, result.beams[0])
-    return result, *(quality(output.text, example.reference).chrf for output in outputs)
+    return result, *(reference_scores(output.text, example.reference).chrf for output in outputs)
 
 
 def test_beam_search_finds_a_likelier_and_better_translation(translator):

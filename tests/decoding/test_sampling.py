@@ -25,9 +25,9 @@ def first_draw(**settings):
 )
 def test_the_distribution_before_and_after_the_cut(settings, after):
     draw = first_draw(**settings)
-    assert [odds.before for odds in draw.odds] == pytest.approx([0.5, 0.3, 0.15, 0.05])
-    assert [odds.after for odds in draw.odds] == pytest.approx(after)
-    assert draw.survivors == sum(share > 0 for share in after)
+    assert [odds.before for odds in draw.probabilities] == pytest.approx([0.5, 0.3, 0.15, 0.05])
+    assert [odds.after for odds in draw.probabilities] == pytest.approx(after)
+    assert draw.n_kept == sum(share > 0 for share in after)
 
 
 def test_tokens_are_drawn_as_often_as_the_record_says():

@@ -7,7 +7,7 @@ import viz_transformer as vt
 from tests.decoding.toy import END, Toy, garden_path
 from viz_transformer.decoding.beam import BeamSearch
 from viz_transformer.decoding.loop import DecodingLoop
-from viz_transformer.decoding.rules import repeats
+from viz_transformer.decoding.rules import banned_ngram_tokens
 from viz_transformer.decoding.settings import Settings
 
 
@@ -94,10 +94,15 @@ def test_no_ngram_repeats_unless_the_prefix_forces_it():
 
 
 def test_repeats():
-    assert repeats((1, 2, 3, 1, 2), 3) == [3]
-    assert repeats((1, 2, 1), 1) == [1, 2, 1]
-    assert repeats((1, 1), 2) == [1]
-    assert repeats((1,), 3) == repeats((1, 1), 3) == repeats((), 1) == []
+    assert banned_ngram_tokens((1, 2, 3, 1, 2), 3) == [3]
+    assert banned_ngram_tokens((1, 2, 1), 1) == [1, 2, 1]
+    assert banned_ngram_tokens((1, 1), 2) == [1]
+    assert (
+        banned_ngram_tokens((1,), 3)
+        == banned_ngram_tokens((1, 1), 3)
+        == banned_ngram_tokens((), 1)
+        == []
+    )
 
 
 def test_a_search_with_no_allowed_token_left_stops():

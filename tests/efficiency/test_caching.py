@@ -5,7 +5,12 @@ import viz_transformer as vt
 from tests.models import tiny
 from tests.positions.small import TEXT, own
 from viz_transformer import nn
-from viz_transformer.models.experiments.caching import ROUNDS, NoCacheStepper, both_ways, compare
+from viz_transformer.models.experiments.caching import (
+    ROUNDS,
+    NoCacheStepper,
+    compare,
+    decode_both_ways,
+)
 from viz_transformer.ui.pages.efficiency.cache import agreement
 from viz_transformer.views.builders.efficiency import work_matrix
 
@@ -48,7 +53,7 @@ def test_the_pictures_show_what_the_decoder_really_computes(architecture):
         return tensor
 
     with nn.observing(count):
-        written = model.tokens_of_ids([step.token for step in both_ways(model, ids, rules)])
+        written = model.tokens_of_ids([step.token for step in decode_both_ways(model, ids, rules)])
     for cached, real in ((True, computed[::2]), (False, computed[1::2])):
         picture = work_matrix(model.tokens_of_ids(rules.context), written, cached, "small")
         assert picture.values.sum(axis=1).tolist() == real

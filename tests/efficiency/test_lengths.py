@@ -16,7 +16,7 @@ PATIENT = {"call_seconds": 1e9, "total_seconds": 1e9}
 
 @pytest.fixture(autouse=True)
 def few_calls(monkeypatch):
-    monkeypatch.setattr(lengths, "ENOUGH_SECONDS", 0)
+    monkeypatch.setattr(lengths, "MIN_SECONDS", 0)
 
 
 def test_the_ledger_counts_what_is_alive_and_neither_views_nor_inputs():

@@ -91,7 +91,7 @@ def test_a_bad_link_names_its_field(wrong):
 
 
 def test_lengths_are_measured_drawn_and_saved(monkeypatch):
-    monkeypatch.setattr(lengths, "ENOUGH_SECONDS", 0)
+    monkeypatch.setattr(lengths, "MIN_SECONDS", 0)
     person = Person()
     person.measure()
     rows, memory = person.rows(), person.pictures(span="512")["memory"]

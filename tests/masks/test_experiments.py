@@ -11,9 +11,9 @@ from viz_transformer.models import fast_linear
 from viz_transformer.models.experiments import rerun
 from viz_transformer.models.experiments.masking import (
     Repainting,
-    edit,
+    compare_edit,
     padded_output,
-    padding_observer,
+    padding_hook,
 )
 from viz_transformer.models.experiments.rerun import answered, output_of, padded, source_and_target
 from viz_transformer.nn.masks import window_mask
@@ -57,7 +57,7 @@ def test_padding_matters_only_without_its_mask(family, tmp_path):
     none, few, many = drifts(masked=False)
     assert none == 0 and min(few, many) > 1e-2 and few != many
     usual = model.trace(text).answer
-    answer = answered(model, tokens, [padding_observer(len(tokens), True)], 9).answer
+    answer = answered(model, tokens, [padding_hook(len(tokens), True)], 9).answer
     if usual:  # a translator may write for longer after a longer input
         assert answer.choices[: len(usual.choices)] == usual.choices
         assert family in ("encoder_decoder", "t5") or answer.text == usual.text
@@ -66,7 +66,7 @@ def test_padding_matters_only_without_its_mask(family, tmp_path):
 def test_no_padding_mask_is_what_transformers_does_without_attention_mask():
     model = vt.load(*tiny.build("bert"))
     tokens = model.read(tiny.TEXT)
-    ours = answered(model, tokens, [padding_observer(len(tokens), False)], 5)
+    ours = answered(model, tokens, [padding_hook(len(tokens), False)], 5)
     with torch.no_grad():
         theirs = tiny.build("bert")[0].bert(tiny.ids_of(padded(model, tokens, len(tokens) + 5)))
     np.testing.assert_allclose(output_of(ours), theirs.last_hidden_state[0], atol=1e-4)
@@ -78,7 +78,7 @@ def test_a_later_token_reaches_back_only_without_the_look_ahead_mask(family, tmp
     tokens = model.read(text)
     source = tokens if model.info.task == "translation" else ()
     edited = [*tokens[:4], tokens[2], *tokens[5:]]
-    masked, peeking = (edit(model, source, tokens, edited, on) for on in (True, False))
+    masked, peeking = (compare_edit(model, source, tokens, edited, on) for on in (True, False))
     assert masked.change[:4].max() < 1e-5 < masked.change[4]
     assert masked.before[:4] == pytest.approx(masked.after[:4])
     assert peeking.change[:4].min() > 1e-3

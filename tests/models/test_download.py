@@ -226,7 +226,7 @@ def test_offline_sends_no_request(hub, monkeypatch):
 
 @pytest.mark.parametrize("stalls", [False, True])
 def test_an_unreachable_hub_names_the_setting(stalls, point_at, monkeypatch):
-    monkeypatch.setattr(download, "PATIENCE", 0.3)
+    monkeypatch.setattr(download, "TIMEOUT", 0.3)
     with socket.socket() as port:
         port.bind(("127.0.0.1", 0))
         if stalls:

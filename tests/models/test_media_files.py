@@ -11,7 +11,7 @@ from PIL import Image, ImageOps
 
 from tests.models import tiny_media as tiny
 from tests.refusals import refused
-from viz_transformer.models.media import missing_extra, photos, read_clip, read_photo, sources
+from viz_transformer.models.media import images, missing_extra, read_clip, read_photo, sources
 
 PHOTO = tiny.photo(96, 64)
 
@@ -23,7 +23,7 @@ def refusal(read, source):
 
 
 def saved(image, kind="PNG", **options):
-    photos.formats()  # teaches Pillow HEIC
+    images.formats()  # teaches Pillow HEIC
     content = io.BytesIO()
     image.save(content, kind, **options)
     return content.getvalue()

@@ -12,7 +12,7 @@ import viz_transformer as vt
 from tests.models import tiny
 from tests.refusals import refused
 from viz_transformer.cli import main
-from viz_transformer.decoding.comparison import quality
+from viz_transformer.decoding.comparison import reference_scores
 from viz_transformer.models.recorder import POINTS
 from viz_transformer.training.metrics import translation_metrics
 
@@ -126,5 +126,5 @@ def test_japanese_is_scored_by_character():
     written, wanted = "わたしはねこがとてもすきです", "わたしはねこがとてもすきでした"
     expected = sentence_bleu(" ".join(written), [" ".join(wanted)], tokenize="none").score
     assert translation_metrics([written], [wanted])["bleu"] == pytest.approx(expected)
-    assert quality(written, wanted).bleu == pytest.approx(expected)
+    assert reference_scores(written, wanted).bleu == pytest.approx(expected)
     assert expected > 80

@@ -7,11 +7,11 @@ import viz_transformer as vt
 from tests.models import tiny
 from tests.positions.small import TEXT, own
 from viz_transformer.analysis.words import word_starts
-from viz_transformer.models.experiments.model_positions import positions_off
+from viz_transformer.models.experiments.model_positions import without_positions
 from viz_transformer.models.experiments.shuffling import (
     ShuffleResult,
-    read_in_order,
     shuffled_order,
+    trace_permuted,
 )
 from viz_transformer.ui.pages.positions.shuffle import NEED_THEIR_ORDER
 
@@ -21,7 +21,7 @@ def on_and_off(model, text):
     order = shuffled_order(tokens, word_starts(tokens), 0)
     return [
         ShuffleResult.of(
-            *(read_in_order(model, tokens, each, on) for each in (sorted(order), order)), order
+            *(trace_permuted(model, tokens, each, on) for each in (sorted(order), order)), order
         )
         for on in (True, False)
     ]
@@ -50,7 +50,7 @@ def test_a_decoder_loses_its_positions_but_its_mask_still_tells_order(family):
     model = vt.load(*tiny.build(family))
     _, off = on_and_off(model, tiny.TEXT)
     assert off.masked and abs(off.change).max() > 1e-2
-    with positions_off(model):
+    with without_positions(model):
         trace = model.trace("at at at", capture="k")
     ids = [token.id for token in trace.stack("decoder").keys]
     first, last = ids.index(ids[-1]), len(ids) - 1
@@ -66,7 +66,7 @@ def test_other_users_keep_their_positions():
         return model.trace(tiny.TEXT).attention("encoder")
 
     usual = weights()
-    with positions_off(model), ThreadPoolExecutor(1) as other_user:
+    with without_positions(model), ThreadPoolExecutor(1) as other_user:
         assert not np.allclose(weights(), usual)
         np.testing.assert_allclose(other_user.submit(weights).result(), usual, atol=1e-6)
     np.testing.assert_allclose(weights(), usual, atol=1e-6)

@@ -7,15 +7,15 @@ import pytest
 
 import viz_transformer as vt
 from tests.runs.small import worked_here
-from viz_transformer.data.builtin import TASKS, generated, task_data
+from viz_transformer.data.builtin import DATASETS, load_splits, synthetic
 from viz_transformer.training.runs import wording
 from viz_transformer.training.runs.folder import Run
 from viz_transformer.training.runs.orders import Dataset
 
 
-@pytest.mark.parametrize("name", TASKS)
+@pytest.mark.parametrize("name", DATASETS)
 def test_neither_held_out_texts_nor_the_probe_are_trained_on(name):
-    task, data = TASKS[name], task_data(name)
+    task, data = DATASETS[name], load_splits(name)
     order = Dataset.of_task(task).order(task.settings)
     probe = order.probe
     assert (order.metric == "exact_match") == (name in ("dates", "reverse", "sort", "no-mask"))
@@ -25,17 +25,17 @@ def test_neither_held_out_texts_nor_the_probe_are_trained_on(name):
 
 
 def test_held_out_dates_were_never_seen_in_any_spelling():
-    data = task_data("dates")
-    unseen = {TASKS["dates"].shown.target, *(pair.target for pair in data.dev)}
+    data = load_splits("dates")
+    unseen = {DATASETS["dates"].probe.target, *(pair.target for pair in data.dev)}
     assert not unseen & {pair.target for pair in data.train}
 
 
 def test_dates_are_spelt_right():
-    assert generated.spellings(datetime.date(2008, 10, 21))[3:] == [
+    assert synthetic.spellings(datetime.date(2008, 10, 21))[3:] == [
         "2008年10月21日",
         "二〇〇八年十月二十一日",
     ]
-    for pair in task_data("dates").dev:
+    for pair in load_splits("dates").dev:
         if re.fullmatch(r"\w+ \d+, \d+", pair.text):
             assert (
                 datetime.datetime.strptime(pair.text, "%B %d, %Y").date().isoformat() == pair.target
@@ -43,8 +43,8 @@ def test_dates_are_spelt_right():
 
 
 def trained(name):
-    material = Dataset.of_task(TASKS[name])
-    return worked_here(Run.create(name, material.order(TASKS[name].settings), material.data))
+    material = Dataset.of_task(DATASETS[name])
+    return worked_here(Run.create(name, material.order(DATASETS[name].settings), material.data))
 
 
 @pytest.mark.slow
@@ -80,7 +80,7 @@ def test_the_other_tasks_learn(name):
 
 
 def test_the_new_words_are_new_to_the_translator(translator):
-    examples = TASKS["phrases"].examples()
+    examples = DATASETS["phrases"].examples()
     animals = {"capybara", "meerkat", "armadillo", "dugong", "emu", "lynx", "puffin", "iguana"}
     assert animals <= set(re.findall(r"\w+", " ".join(each.target for each in examples)))
     written = translator.predict([each.text for each in examples])

@@ -1,7 +1,7 @@
 import pytest
 
 import viz_transformer as vt
-from viz_transformer.data.augmentation import varied
+from viz_transformer.data.augmentation import augment
 from viz_transformer.models.entities import entity_spans
 from viz_transformer.training import metrics
 from viz_transformer.training.examples import Labelled, Pair, Passage, Splits, Tagged
@@ -40,7 +40,7 @@ def test_chinese_words_join_without_spaces():
 
 
 def test_some_texts_lose_their_punctuation_and_no_target_does():
-    changed = varied([Pair("好吗？", "OK?")] * 1000, Settings(unpunctuated=0.15))
+    changed = augment([Pair("好吗？", "OK?")] * 1000, Settings(unpunctuated=0.15))
     assert {pair.target for pair in changed} == {"OK?"}
     assert 110 < sum(pair.text == "好吗" for pair in changed) < 190
 
@@ -54,7 +54,7 @@ def test_swapped_entities_keep_their_type():
     def names(examples):
         return {(e.words[a:b], kind) for e in examples for a, b, kind in entity_spans(e.tags)}
 
-    changed = varied(rows, Settings(entity_swaps=20))
+    changed = augment(rows, Settings(entity_swaps=20))
     assert len(changed) == 42
     assert len(set(changed)) > 4
     assert names(changed) == names(rows)

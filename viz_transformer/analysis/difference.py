@@ -35,7 +35,7 @@ def counterpart(first: Sequence[Token], second: Sequence[Token], position: int) 
     return max(0, min(before[1] + position - before[0], after[1] - 1))
 
 
-def share_moved(change: Floats) -> Floats:
+def total_variation(change: Floats) -> Floats:
     """(…, query, key) → (…): the share of a row's weight that went to other keys, on average.
 
     What one key gains another loses, hence the half: 0 is no change, and 1 is all of it.

@@ -59,11 +59,11 @@ PATTERNS: dict[str, Callable[[Stack], Pattern]] = {
 SCORES = (*PATTERNS, "entropy", "distance")
 CROSS_SCORES = ("first", "special", "entropy")  # the others compare places in one sequence
 NEEDS_REPEATS = ("duplicate", "induction")
-BADGE_SCORE = 0.5
+DOMINANT_SCORE = 0.5
 SPARSE = 0.03  # up to this share of the cells, picking them out beats reading all
 
 
-def scores_for(stack_name: str) -> tuple[str, ...]:
+def text_score_names(stack_name: str) -> tuple[str, ...]:
     return CROSS_SCORES if stack_name == "cross" else SCORES
 
 
@@ -73,9 +73,9 @@ def is_text(trace: Trace, stack_name: str) -> bool:
     return not (last.patch or last.seconds is not None or (trace.photo and "cross" in trace.stacks))
 
 
-def scores_of(trace: Trace, stack_name: str) -> tuple[str, ...]:
+def score_names(trace: Trace, stack_name: str) -> tuple[str, ...]:
     if is_text(trace, stack_name):
-        return scores_for(stack_name)
+        return text_score_names(stack_name)
     keys = trace.stack(stack_name).keys
     if stack_name == "cross":
         return ("entropy",)
@@ -118,7 +118,7 @@ def mean_over_rows(stack: Stack, cost: Callable[[Floats], Floats]) -> Floats:
 
 
 def checked_scores(trace: Trace, stack_name: str, score: str) -> Floats:
-    stack, possible = trace.stack(stack_name), scores_of(trace, stack_name)
+    stack, possible = trace.stack(stack_name), score_names(trace, stack_name)
     if score not in possible:
         raise InputError("errors.no_such_score", "sort", score=score, scores=", ".join(possible))
     if score in NEEDS_REPEATS and not duplicates(stack).any():
@@ -128,7 +128,9 @@ def checked_scores(trace: Trace, stack_name: str, score: str) -> Floats:
 
 def rank_heads(trace: Trace, score: str, stack: str | None = None) -> list[RankedHead]:
     """Highest score first, over one stack or all to which the score applies."""
-    names = [stack] if stack else [name for name in trace.stacks if score in scores_of(trace, name)]
+    names = (
+        [stack] if stack else [name for name in trace.stacks if score in score_names(trace, name)]
+    )
     if score in NEEDS_REPEATS:
         names = [name for name in names if duplicates(trace.stack(name)).any()] or names
     ranked = [
@@ -140,10 +142,10 @@ def rank_heads(trace: Trace, score: str, stack: str | None = None) -> list[Ranke
     return sorted(ranked, key=lambda head: -head.score)
 
 
-def badges(stack: Stack, stack_name: str) -> dict[tuple[int, int], str]:
+def dominant_patterns(stack: Stack, stack_name: str) -> dict[tuple[int, int], str]:
     """The pattern of each (layer, head) that puts most of its weight on one."""
-    names: Sequence[str] = [name for name in scores_for(stack_name) if name in PATTERNS]
+    names: Sequence[str] = [name for name in text_score_names(stack_name) if name in PATTERNS]
     scores = np.stack([head_scores(stack, name) for name in names])
     best = scores.argmax(axis=0)
-    clear = np.argwhere(scores.max(axis=0) > BADGE_SCORE).tolist()
+    clear = np.argwhere(scores.max(axis=0) > DOMINANT_SCORE).tolist()
     return {(layer, head): names[best[layer, head]] for layer, head in clear}

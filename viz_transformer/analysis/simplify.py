@@ -62,12 +62,12 @@ def hide_tokens(stack: Stack, which: Hide, renormalise: bool = False, cross: boo
     return Stack(
         weights,
         stack.mask.take(rows, axis=-2).take(columns, axis=-1),
-        kept_apart(stack.queries, rows),
-        kept_apart(stack.keys, columns),
+        keep_separate(stack.queries, rows),
+        keep_separate(stack.keys, columns),
     )
 
 
-def kept_apart(tokens: Sequence[Token], kept: Sequence[int]) -> tuple[Token, ...]:
+def keep_separate(tokens: Sequence[Token], kept: Sequence[int]) -> tuple[Token, ...]:
     """A space stands in for hidden tokens, or 喜 [SEP] 欢 would merge into one word."""
 
     def after(before: int, index: int) -> Token:

@@ -36,10 +36,10 @@ def word_starts(tokens: Sequence[Token]) -> list[int]:
 
 
 def join_words(tokens: Sequence[Token], starts: Sequence[int]) -> tuple[Token, ...]:
-    return tuple(joined(tokens[a:b]) for a, b in pairwise([*starts, len(tokens)]))
+    return tuple(join_tokens(tokens[a:b]) for a, b in pairwise([*starts, len(tokens)]))
 
 
-def joined(pieces: Sequence[Token]) -> Token:
+def join_tokens(pieces: Sequence[Token]) -> Token:
     if len(pieces) == 1:
         return pieces[0]
     text = "".join(piece.text for piece in pieces)

@@ -53,13 +53,13 @@ def shrink(method: "Method", arguments: Namespace) -> None:
 
 
 def chosen_material(method: "Method", model: "Model", arguments: Namespace) -> "Dataset":
-    from viz_transformer.data.builtin import TASKS
+    from viz_transformer.data.builtin import DATASETS
     from viz_transformer.training.runs.folder import find_run
     from viz_transformer.training.runs.orders import Dataset
     from viz_transformer.training.shrinking import sets
 
-    if arguments.set and (arguments.data or arguments.set not in TASKS):
-        raise InputError("shrinking.which_data", tasks=", ".join(TASKS))
+    if arguments.set and (arguments.data or arguments.set not in DATASETS):
+        raise InputError("shrinking.which_data", tasks=", ".join(DATASETS))
     if arguments.set:
         return sets.built_in(arguments.set)
     if arguments.data:

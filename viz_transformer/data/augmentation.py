@@ -12,21 +12,23 @@ from viz_transformer.training.settings import Settings
 CLOSING_PUNCTUATION = "。？！.?!"
 
 
-def varied(examples: Sequence[Example], settings: Settings) -> list[Example]:
+def augment(examples: Sequence[Example], settings: Settings) -> list[Example]:
     chance = random.Random(settings.seed)
-    kept = [unpunctuated(e) if chance.random() < settings.unpunctuated else e for e in examples]
+    kept = [
+        strip_punctuation(e) if chance.random() < settings.unpunctuated else e for e in examples
+    ]
     tagged = [example for example in examples if isinstance(example, Tagged)]
-    return [*kept, *with_other_names(tagged, settings.entity_swaps, chance)]
+    return [*kept, *swap_entities(tagged, settings.entity_swaps, chance)]
 
 
-def unpunctuated(example: Example) -> Example:
+def strip_punctuation(example: Example) -> Example:
     """People type 你好吗 without its question mark, and still mean a question."""
     if not isinstance(example, Pair | Labelled):
         return example
     return replace(example, text=example.text.rstrip(CLOSING_PUNCTUATION) or example.text)
 
 
-def with_other_names(
+def swap_entities(
     examples: Sequence[Tagged], copies: int, chance: random.Random
 ) -> Iterator[Tagged]:
     """Half of the entities become others of their type, so that context must give the type."""

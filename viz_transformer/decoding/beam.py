@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from viz_transformer.decoding.greedy import GreedySearch
 from viz_transformer.decoding.rules import GenerationRules
-from viz_transformer.decoding.search import Candidate, Fate, Search, StepScores
+from viz_transformer.decoding.search import Candidate, CandidateStatus, Search, StepScores
 
 
 class BeamSearch(Search):
@@ -12,32 +12,32 @@ class BeamSearch(Search):
         super().__init__(rules)
         self.width = width
         # With width 4 and one end token, 4 of the best 8 may end, and 4 are still left to keep.
-        self.breadth = width * max(2, 1 + len(rules.ends))
+        self.n_candidates = width * max(2, 1 + len(rules.eos_ids))
 
-    def weigh(self, forecasts: Sequence[StepScores]) -> list[Candidate]:
+    def expand(self, scores: Sequence[StepScores]) -> list[Candidate]:
         continuations = [
             (parent.log_prob + log_p, parent, token, log_p)
-            for parent, forecast in zip(self.open, forecasts, strict=True)
-            for token, log_p in forecast.likeliest
+            for parent, row in zip(self.active, scores, strict=True)
+            for token, log_p in row.top_tokens
         ]
         # All are equally long, so the length penalty has no say here.
         continuations.sort(key=lambda continuation: -continuation[0])
         candidates, kept = [], 0
-        for rank, (_, parent, token, log_p) in enumerate(continuations[: self.breadth]):
-            fate: Fate
+        for rank, (_, parent, token, log_p) in enumerate(continuations[: self.n_candidates]):
+            fate: CandidateStatus
             if self.is_last(token):
                 fate = "finished" if rank < self.width else "pruned"
             else:
                 fate = "kept" if kept < self.width else "pruned"
             kept += fate == "kept"
-            candidates.append(parent.then(token, log_p, fate))
+            candidates.append(parent.extend(token, log_p, fate))
         return candidates
 
-    def step(self, forecasts: Sequence[StepScores]) -> None:
-        super().step(forecasts)
+    def step(self, scores: Sequence[StepScores]) -> None:
+        super().step(scores)
         del self.finished[self.width :]
-        if self.open and len(self.finished) == self.width and not self.may_improve():
-            self.open = []
+        if self.active and len(self.finished) == self.width and not self.may_improve():
+            self.active = []
 
     def may_improve(self) -> bool:
         """Would the best open candidate, if it ended at no cost, displace a finished one?
@@ -45,7 +45,7 @@ class BeamSearch(Search):
         By default it is judged at its present length, as generate() does. That is a guess: with a
         positive length penalty, a longer text is divided by more.
         """
-        rules, leader = self.rules, self.open[0]
+        rules, leader = self.rules, self.active[0]
         if rules.early_stopping is True:
             return False
         patient = rules.early_stopping == "never" and rules.length_penalty > 0

@@ -23,17 +23,17 @@ def verdict(result: Decoding) -> Verdict:
         return "agree"
     if beam.score >= greedy.score:
         return "likelier" if beam.log_prob >= greedy.log_prob else "length"
-    return "pruned" if dropped_at(result) else "gave_up"
+    return "pruned" if pruned_step(result) else "gave_up"
 
 
-def parted_at(first: Hypothesis, second: Hypothesis) -> int:
+def divergence_step(first: Hypothesis, second: Hypothesis) -> int:
     """The first step, counted from 1, at which they differ or one has no token left."""
     pairs = enumerate(zip(first.ids, second.ids, strict=False), 1)
     shorter = min(len(first.ids), len(second.ids))
     return next((step for step, (one, other) in pairs if one != other), shorter + 1)
 
 
-def dropped_at(result: Decoding) -> int | None:
+def pruned_step(result: Decoding) -> int | None:
     """The step at which greedy's path fell out of the beam."""
     path = tuple(result.greedy.ids)
     for step, candidates in enumerate(result.tree.steps["beam"][: len(path)], 1):
@@ -42,7 +42,7 @@ def dropped_at(result: Decoding) -> int | None:
     return None
 
 
-def overtaken_at(result: Decoding) -> int:
+def overtake_step(result: Decoding) -> int:
     """The step from which the winning beam's total stays at or above greedy's."""
     nodes = result.tree.nodes()
     greedy, beam = (
@@ -54,7 +54,7 @@ def overtaken_at(result: Decoding) -> int:
         for step in range(1, max(len(greedy), len(beam)) + 1)
         if beam[:step][-1] < greedy[:step][-1]  # a finished text keeps its last total
     ]
-    return max(behind, default=parted_at(result.greedy, result.beams[0]) - 1) + 1
+    return max(behind, default=divergence_step(result.greedy, result.beams[0]) - 1) + 1
 
 
 def explain(result: Decoding) -> Message:
@@ -64,19 +64,19 @@ def explain(result: Decoding) -> Message:
         return Message("decoding.unfinished", steps=result.tree.depth)
     if outcome == "agree":
         return Message("decoding.agree" if result.settings.beams > 1 else "decoding.width_one")
-    step = parted_at(greedy, beam)
+    step = divergence_step(greedy, beam)
     parting = Message(
         "decoding.parting",
         step=step,
         greedy=greedy.labels[step - 1],
-        greedy_p=probability(greedy.probabilities[step - 1]),
+        greedy_p=format_probability(greedy.probabilities[step - 1]),
         beam=beam.labels[step - 1],
-        beam_p=probability(beam.probabilities[step - 1]),
+        beam_p=format_probability(beam.probabilities[step - 1]),
     )
-    totals = contrast(beam.log_prob, greedy.log_prob)
-    scores = contrast(beam.score, greedy.score)
+    totals = format_pair(beam.log_prob, greedy.log_prob)
+    scores = format_pair(beam.score, greedy.score)
     reasons: dict[Verdict, Message] = {
-        "likelier": Message("decoding.likelier", step=overtaken_at(result), totals=totals),
+        "likelier": Message("decoding.likelier", step=overtake_step(result), totals=totals),
         "length": Message(
             "decoding.length",
             totals=totals,
@@ -86,19 +86,19 @@ def explain(result: Decoding) -> Message:
         ),
         "pruned": Message(
             "decoding.pruned",
-            step=dropped_at(result),
-            scores=contrast(greedy.score, beam.score),
+            step=pruned_step(result),
+            scores=format_pair(greedy.score, beam.score),
         ),
         "gave_up": Message(
             "decoding.gave_up",
             step=len(result.tree.steps["beam"]),
-            scores=contrast(greedy.score, beam.score),
+            scores=format_pair(greedy.score, beam.score),
         ),
     }
     return Message("decoding.explanation", parting=parting, reason=reasons[outcome])
 
 
-def work(result: Decoding) -> Message:
+def cost_summary(result: Decoding) -> Message:
     """What each search cost, in decoder rows: one for each candidate that it continued."""
     greedy, beam, needed = result.rows["greedy"], result.rows["beam"], sum(result.rows.values())
     return Message(
@@ -106,24 +106,26 @@ def work(result: Decoding) -> Message:
     )
 
 
-def contrast(first: float, second: float) -> Message:
+def format_pair(first: float, second: float) -> Message:
     """With as many decimals as it takes to tell the two apart."""
     places = decimals_to_rank([first, second], most=5)
-    return Message("decoding.against", first=signed(first, places), second=signed(second, places))
+    return Message(
+        "decoding.against", first=format_signed(first, places), second=format_signed(second, places)
+    )
 
 
-def signed(value: float, places: int = 3) -> str:
+def format_signed(value: float, places: int = 3) -> str:
     return f"{value:z.{places}f}".replace("-", "−")
 
 
-def probability(p: float) -> str:
+def format_probability(p: float) -> str:
     """A small probability must not read as zero."""
     return "<0.001" if p < 0.001 else f"{p:.3f}" if p < 0.0095 else f"{p:.2f}"
 
 
-def differences(output: Hypothesis, other: Hypothesis) -> list[bool]:
+def differing_tokens(output: Hypothesis, other: Hypothesis) -> list[bool]:
     """For each token of `output`: has it no counterpart in `other`?"""
-    same = parted_at(output, other) - 1
+    same = divergence_step(output, other) - 1
     # Sorted, so that both sides mark the same alignment.
     first, second = sorted([output.ids[same:], other.ids[same:]])
     marks = [False] * same + [True] * (len(output.ids) - same)
@@ -145,7 +147,7 @@ def bleu_tokenizer(references: str) -> str:
     return "zh" if 5 * len(HAN.findall(references)) >= len(references) else "13a"
 
 
-def quality(text: str, reference: str) -> ReferenceScores:
+def reference_scores(text: str, reference: str) -> ReferenceScores:
     """Sentence-level chrF and BLEU, 0 to 100."""
     import sacrebleu  # a tenth of a second that only those with a reference should wait for
 

@@ -2,25 +2,25 @@
 
 from collections.abc import Sequence
 
-from viz_transformer.decoding.search import Candidate, Fate, Search, StepScores
+from viz_transformer.decoding.search import Candidate, CandidateStatus, Search, StepScores
 
 
 class GreedySearch(Search):
-    breadth = 3  # the choice, and two losers for the record
+    n_candidates = 3  # the choice, and two losers for the record
 
-    def choose(self, forecast: StepScores) -> int:
+    def choose(self, row: StepScores) -> int:
         if self.rules.scales_scores:  # generate() penalises logits here, but log p in beam search
-            return int(forecast.logits.argmax())
-        return forecast.likeliest[0][0]
+            return int(row.logits.argmax())
+        return row.top_tokens[0][0]
 
-    def weigh(self, forecasts: Sequence[StepScores]) -> list[Candidate]:
-        (parent,), (forecast,) = self.open, forecasts
-        chosen = self.choose(forecast)
-        considered = dict(forecast.likeliest[: self.breadth])
+    def expand(self, scores: Sequence[StepScores]) -> list[Candidate]:
+        (parent,), (row,) = self.active, scores
+        chosen = self.choose(row)
+        considered = dict(row.top_tokens[: self.n_candidates])
         if chosen not in considered:
-            considered[chosen] = float(forecast.log_ps[chosen])
-        fate: Fate = "finished" if self.is_last(chosen) else "kept"
+            considered[chosen] = float(row.log_ps[chosen])
+        fate: CandidateStatus = "finished" if self.is_last(chosen) else "kept"
         return [
-            parent.then(token, log_p, fate if token == chosen else "pruned")
+            parent.extend(token, log_p, fate if token == chosen else "pruned")
             for token, log_p in considered.items()
         ]

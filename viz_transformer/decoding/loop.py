@@ -21,13 +21,13 @@ class DecodingLoop:
 
     def __init__(self, stepper: Stepper, searches: Sequence[Sequence[Search]]) -> None:
         self.stepper, self.searches = stepper, searches
-        self.breadth = max(search.breadth for group in searches for search in group)
+        self.n_candidates = max(search.n_candidates for group in searches for search in group)
         self.rows: dict[tuple[int, Ids], int] = {}  # (text, candidate) → its row in the last step
         self.rows_computed = 0
 
     @property
     def done(self) -> bool:
-        return not any(search.open for group in self.searches for search in group)
+        return not any(search.active for group in self.searches for search in group)
 
     def finish(self) -> None:
         while not self.done:
@@ -35,19 +35,19 @@ class DecodingLoop:
 
     @torch.inference_mode()
     def step(self) -> None:
-        written = [
-            list(dict.fromkeys(candidate.ids for search in group for candidate in search.open))
+        generated = [
+            list(dict.fromkeys(candidate.ids for search in group for candidate in search.active))
             for group in self.searches
         ]
-        forecasts = self.forecast(written, self.read(written).float())
+        scores = self.step_scores(generated, self.forward(generated).float())
         for text, group in enumerate(self.searches):
             for search in group:
-                if search.open:
-                    search.step([forecasts[self.rows[text, each.ids]] for each in search.open])
+                if search.active:
+                    search.step([scores[self.rows[text, each.ids]] for each in search.active])
 
-    def read(self, written: list[list[Ids]]) -> Tensor:
+    def forward(self, generated: list[list[Ids]]) -> Tensor:
         """(row, vocab) logits. The cache holds each row's parent, so only its last token is new."""
-        wanted = [(text, ids) for text, rows in enumerate(written) for ids in rows]
+        wanted = [(text, ids) for text, rows in enumerate(generated) for ids in rows]
         if self.rows:
             parents = [self.rows[text, ids[:-1]] for text, ids in wanted]
             logits = self.stepper.advance(parents, [ids[-1] for _, ids in wanted])
@@ -57,19 +57,19 @@ class DecodingLoop:
         self.rows_computed += len(wanted)
         return logits
 
-    def forecast(self, written: list[list[Ids]], logits: Tensor) -> list[StepScores]:
+    def step_scores(self, generated: list[list[Ids]], logits: Tensor) -> list[StepScores]:
         log_ps = logits.log_softmax(-1)
         if log_ps[:, 0].isnan().any():
             raise InputError("decoding.not_numbers", "model")
         end = 0
-        for rows, (search, *_) in zip(written, self.searches, strict=True):
+        for rows, (search, *_) in zip(generated, self.searches, strict=True):
             rules, own = search.rules, slice(end, end := end + len(rows))
             if rows and rules.restricts:
                 log_ps[own] = rules.apply(rows, log_ps[own])
                 logits[own] = rules.apply(rows, logits[own]) if rules.scales_scores else log_ps[own]
-        values, tokens = log_ps.topk(min(self.breadth, log_ps.size(-1)))
-        likeliest = [
+        values, tokens = log_ps.topk(min(self.n_candidates, log_ps.size(-1)))
+        top_tokens = [
             [(token, log_p) for token, log_p in zip(*row, strict=True) if log_p > -math.inf]
             for row in zip(tokens.tolist(), values.tolist(), strict=True)
         ]
-        return list(map(StepScores, likeliest, log_ps, logits))
+        return list(map(StepScores, top_tokens, log_ps, logits))

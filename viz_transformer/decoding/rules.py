@@ -16,37 +16,41 @@ Ids = tuple[int, ...]
 @dataclass(frozen=True)
 class GenerationRules:
     context: Ids  # what the decoder reads before it writes: <s>, or a language model's prompt
-    ends: frozenset[int]
+    eos_ids: frozenset[int]
     limit: int  # the most tokens to write, prefix and end token included
     prefix: Ids = ()
     length_penalty: float = 1.0
     no_repeat_ngram: int = 0
     # The rest comes from a checkpoint's generation config, and means what it means there.
     early_stopping: bool | Literal["never"] = False
-    adjust: Callable[[Tensor, Tensor], Tensor] | None = None  # (ids, scores) → scores
-    scales_scores: bool = False  # `adjust` multiplies, so it treats logits and log p differently
-    forces_end: bool = False  # `adjust` allows only an end token at the limit
+    logits_processor: Callable[[Tensor, Tensor], Tensor] | None = None  # (ids, scores) → scores
+    scales_scores: bool = (
+        False  # `logits_processor` multiplies, so it treats logits and log p differently
+    )
+    forces_eos: bool = False  # `logits_processor` allows only an end token at the limit
     notes: tuple[Message, ...] = ()
 
     @property
     def restricts(self) -> bool:
-        return bool(self.prefix or self.no_repeat_ngram or self.adjust)
+        return bool(self.prefix or self.no_repeat_ngram or self.logits_processor)
 
     def has_ended(self, ids: Ids) -> bool:
         """By the model's own choice, and not because the limit was reached."""
-        forced = self.forces_end and len(ids) == self.limit
-        return bool(ids) and ids[-1] in self.ends and not forced
+        forced = self.forces_eos and len(ids) == self.limit
+        return bool(ids) and ids[-1] in self.eos_ids and not forced
 
-    def apply(self, written: Sequence[Ids], scores: Tensor) -> Tensor:
-        """(row, vocab): the scores of what follows each of `written`, −∞ where it is banned."""
+    def apply(self, generated: Sequence[Ids], scores: Tensor) -> Tensor:
+        """(row, vocab): the scores of what follows each of `generated`, −∞ where it is banned."""
         allowed = scores.clone()
         if self.no_repeat_ngram:
-            for row, ids in enumerate(written):
-                allowed[row, repeats(self.context + ids, self.no_repeat_ngram)] = -math.inf
-        if self.adjust:
-            read = torch.tensor([self.context + ids for ids in written], device=scores.device)
-            allowed = self.adjust(read, allowed)
-        step = len(written[0])
+            for row, ids in enumerate(generated):
+                allowed[
+                    row, banned_ngram_tokens(self.context + ids, self.no_repeat_ngram)
+                ] = -math.inf
+        if self.logits_processor:
+            read = torch.tensor([self.context + ids for ids in generated], device=scores.device)
+            allowed = self.logits_processor(read, allowed)
+        step = len(generated[0])
         if step < len(self.prefix):
             # A forced token keeps its probability, so that a forced output's score compares with
             # a free one's. The user's prefix outranks any ban.
@@ -57,7 +61,7 @@ class GenerationRules:
         return allowed
 
 
-def repeats(ids: Ids, n: int) -> list[int]:
+def banned_ngram_tokens(ids: Ids, n: int) -> list[int]:
     """The tokens that would complete an n-gram a second time. "a b c a b" with n = 3 gives c."""
     starts = range(len(ids) - n + 1)
     return [ids[i + n - 1] for i in starts if ids[i : i + n - 1] == ids[len(starts) :]]

@@ -11,7 +11,7 @@ from viz_transformer.decoding.greedy import GreedySearch
 from viz_transformer.decoding.rules import GenerationRules
 from viz_transformer.decoding.search import StepScores
 
-ODDS_RECORDED = 10
+TOKENS_RECORDED = 10
 
 
 @dataclass(frozen=True)
@@ -31,8 +31,8 @@ class TokenProbability(NamedTuple):
 
 class Draw(NamedTuple):
     token: int
-    odds: tuple[TokenProbability, ...]  # of the likeliest tokens, and of the drawn one
-    survivors: int  # how many tokens the cut left
+    probabilities: tuple[TokenProbability, ...]  # of the likeliest tokens, and of the drawn one
+    n_kept: int  # how many tokens the cut left
 
 
 def top_k(logits: Tensor, k: int) -> Tensor:
@@ -58,18 +58,22 @@ class Sampler(GreedySearch):
         super().__init__(rules)
         self.sampling = sampling
         # Its own generator, on the CPU: other users' draws and the device change nothing.
-        self.chance = torch.Generator().manual_seed(sampling.seed)
+        self.generator = torch.Generator().manual_seed(sampling.seed)
         self.draws: list[Draw] = []
 
-    def choose(self, forecast: StepScores) -> int:
-        logits = forecast.logits.cpu()
+    def choose(self, row: StepScores) -> int:
+        logits = row.logits.cpu()
         tempered = logits / self.sampling.temperature
         after = top_p(top_k(tempered, self.sampling.top_k), self.sampling.top_p).softmax(-1)
-        token = int(torch.multinomial(after, 1, generator=self.chance))
+        token = int(torch.multinomial(after, 1, generator=self.generator))
 
-        likeliest = logits.topk(min(ODDS_RECORDED, int(logits.isfinite().sum()))).indices.tolist()
-        shown = list(dict.fromkeys([*likeliest, token]))
+        top_tokens = logits.topk(
+            min(TOKENS_RECORDED, int(logits.isfinite().sum()))
+        ).indices.tolist()
+        shown = list(dict.fromkeys([*top_tokens, token]))
         stages = (logits.softmax(-1), tempered.softmax(-1), after)
-        odds = tuple(map(TokenProbability, shown, *(stage[shown].tolist() for stage in stages)))
-        self.draws.append(Draw(token, odds, int(after.count_nonzero())))
+        probabilities = tuple(
+            map(TokenProbability, shown, *(stage[shown].tolist() for stage in stages))
+        )
+        self.draws.append(Draw(token, probabilities, int(after.count_nonzero())))
         return token

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from viz_transformer.decoding.rules import GenerationRules, Ids
 
-Fate = Literal["kept", "pruned", "finished"]
+CandidateStatus = Literal["kept", "pruned", "finished"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,14 +20,14 @@ class Candidate:
     ids: Ids = ()
     log_ps: tuple[float, ...] = ()  # log p(token | the tokens before it), one for each of `ids`
     log_prob: float = 0.0  # their sum
-    fate: Fate = "kept"
+    fate: CandidateStatus = "kept"
 
     @property
     def probability(self) -> float:
         """Of the last token."""
         return math.exp(self.log_ps[-1])
 
-    def then(self, token: int, log_p: float, fate: Fate) -> "Candidate":
+    def extend(self, token: int, log_p: float, fate: CandidateStatus) -> "Candidate":
         return Candidate((*self.ids, token), (*self.log_ps, log_p), self.log_prob + log_p, fate)
 
     def score(self, length_penalty: float) -> float:
@@ -38,41 +38,41 @@ class Candidate:
 class StepScores(NamedTuple):
     """What the model expects after one candidate. Banned tokens are −∞, or left out."""
 
-    likeliest: list[tuple[int, float]]  # (token, log p), best first
+    top_tokens: list[tuple[int, float]]  # (token, log p), best first
     log_ps: Tensor  # (vocab)
     logits: Tensor  # (vocab): the same but for a constant, unless `GenerationRules.scales_scores`
 
 
 class Search(ABC):
-    breadth: int  # how many of the likeliest tokens it considers after each candidate
+    n_candidates: int  # how many of the likeliest tokens it considers after each candidate
 
     def __init__(self, rules: GenerationRules) -> None:
         self.rules = rules
-        self.open = [Candidate()]  # those that the model is asked to continue; none when done
+        self.active = [Candidate()]  # those that the model is asked to continue; none when done
         self.finished: list[Candidate] = []  # best first
         self.steps: list[list[Candidate]] = []  # all that were considered, best first in each step
         self.rows = 0  # the work: one decoder row for each open candidate in each step
 
     @abstractmethod
-    def weigh(self, forecasts: Sequence[StepScores]) -> list[Candidate]:
+    def expand(self, scores: Sequence[StepScores]) -> list[Candidate]:
         """Continue the open candidates, one forecast each, and decide each continuation's fate."""
 
-    def step(self, forecasts: Sequence[StepScores]) -> None:
-        self.rows += len(forecasts)
-        if any(forecast.likeliest for forecast in forecasts):
-            self.steps.append(self.weigh(forecasts))
+    def step(self, scores: Sequence[StepScores]) -> None:
+        self.rows += len(scores)
+        if any(row.top_tokens for row in scores):
+            self.steps.append(self.expand(scores))
             ended = [candidate for candidate in self.steps[-1] if candidate.fate == "finished"]
-            self.open = [candidate for candidate in self.steps[-1] if candidate.fate == "kept"]
+            self.active = [candidate for candidate in self.steps[-1] if candidate.fate == "kept"]
         else:  # the rules ban every token
-            ended, self.open = self.open, []
+            ended, self.active = self.active, []
         self.finished = self.ranked(self.finished + ended)
 
     def is_last(self, token: int) -> bool:
-        return token in self.rules.ends or len(self.steps) + 1 == self.rules.limit
+        return token in self.rules.eos_ids or len(self.steps) + 1 == self.rules.limit
 
     def ranked(self, candidates: list[Candidate]) -> list[Candidate]:
         return sorted(candidates, key=lambda each: -each.score(self.rules.length_penalty))
 
     def best(self) -> list[Candidate]:
         """Best first. Open candidates count too while the search is under way."""
-        return self.ranked(self.finished + self.open)
+        return self.ranked(self.finished + self.active)

@@ -2,19 +2,19 @@
 
 from typing import Any
 
-from viz_transformer.decoding.comparison import quality
+from viz_transformer.decoding.comparison import reference_scores
 from viz_transformer.decoding.result import Decoding, Hypothesis
 
 
-def measures(output: Hypothesis, reference: str | None) -> dict[str, float]:
+def hypothesis_scores(output: Hypothesis, reference: str | None) -> dict[str, float]:
     scores = {"score": output.score, "log_prob": output.log_prob}
-    return scores | quality(output.text, reference)._asdict() if reference else scores
+    return scores | reference_scores(output.text, reference)._asdict() if reference else scores
 
 
 def as_data(result: Decoding, reference: str | None) -> dict[str, Any]:
     def described(output: Hypothesis) -> dict[str, Any]:
         plain = {name: getattr(output, name) for name in ("text", "ids", "probabilities", "ended")}
-        return plain | measures(output, reference)
+        return plain | hypothesis_scores(output, reference)
 
     return {
         "model": result.model,

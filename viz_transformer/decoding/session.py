@@ -86,7 +86,7 @@ class DecodingSession:
             candidate.log_prob,
             candidate.score(self.rules.length_penalty),
             ended=self.rules.has_ended(ids),
-            labels=tuple(map(marked, tokens, ["", *(token.text for token in tokens)])),
+            labels=tuple(map(mark_subword, tokens, ["", *(token.text for token in tokens)])),
             probabilities=tuple(map(math.exp, candidate.log_ps)),
         )
 
@@ -96,22 +96,24 @@ class DecodingSession:
         if self.draws:
             sampled = self.searches["sample"].best()[0].ids
             for step, draw in enumerate(self.draws):
-                nodes += [(*sampled[:step], odds.token) for odds in draw.odds]
+                nodes += [
+                    (*sampled[:step], probabilities.token) for probabilities in draw.probabilities
+                ]
         labels = {ids: self.label(ids) for ids in nodes}
         for output in outputs:  # here the first bytes of a character can be named after it, too
             for step, label in enumerate(output.labels, 1):
                 labels[tuple(output.ids[:step])] = label
-        return Tree(steps, labels, self.rules.ends, len(self.rules.prefix))
+        return Tree(steps, labels, self.rules.eos_ids, len(self.rules.prefix))
 
     def label(self, ids: Ids) -> str:
         """Of the last token. Most are spelt by two lookups; the bytes of a character need more."""
         token = self.token(ids[-1])
         if "0x" in token.label:
             return self.model.tokens_of_ids(ids[-CHARACTER_BYTES:])[-1].label
-        return marked(token, self.token(ids[-2]).text if len(ids) > 1 else "")
+        return mark_subword(token, self.token(ids[-2]).text if len(ids) > 1 else "")
 
 
-def marked(token: Token, before: str) -> str:
+def mark_subword(token: Token, before: str) -> str:
     """A hyphen marks a piece that goes on with a word, as in walk -ing."""
     seam = before[-1:] + token.text[:1]
     in_word = len(seam) == 2 and all(letter.lower() != letter.upper() for letter in seam)

@@ -11,7 +11,7 @@ from viz_transformer.errors import InputError
 from viz_transformer.paths import home_folder
 
 
-def unpacked(archive: Path) -> Path:
+def extract_cached(archive: Path) -> Path:
     """The model's folder. It is unpacked once, and again when the zip file changes."""
     place = hashlib.sha256(bytes(archive.resolve())).hexdigest()[:16]
     stat, versions = archive.stat(), home_folder() / "unpacked" / place
@@ -23,7 +23,7 @@ def unpacked(archive: Path) -> Path:
             shutil.rmtree(older, ignore_errors=True)
         folder.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
-            unpack(archive, Path(scratch) / "model")
+            extract_model(archive, Path(scratch) / "model")
             (Path(scratch) / "model").rename(folder)
     except (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
         if not folder.is_dir():  # or else another process was quicker
@@ -32,7 +32,7 @@ def unpacked(archive: Path) -> Path:
     return folder
 
 
-def unpack(archive: Path, folder: Path) -> None:
+def extract_model(archive: Path, folder: Path) -> None:
     """Only the files beside the topmost config.json, and by their last names alone."""
     with zipfile.ZipFile(archive) as packed:
         files = {PurePosixPath(i.filename): i for i in packed.infolist() if not i.is_dir()}

@@ -2,17 +2,25 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from functools import cache, cached_property
-from pathlib import PureWindowsPath
-from typing import TYPE_CHECKING
+from functools import cache
+from typing import TYPE_CHECKING, Literal
 
-from viz_transformer.models.examples import PHOTOS, REPEATED, TASK_EXAMPLES, ExampleInput, example
-from viz_transformer.paths import checkpoints_folder
+from viz_transformer.paths import checkpoints_folder, short_name
 from viz_transformer.strings import Message
 
 if TYPE_CHECKING:  # trace.py imports numpy
-    from viz_transformer.models.scripts import Script
     from viz_transformer.trace import Task
+
+
+Script = Literal["chinese", "latin", "other"]  # a writing system
+
+
+@dataclass(frozen=True)
+class ExampleInput:
+    label: Message
+    text: str
+    pair: str | None = None
+    sample: str = ""  # a photo or a clip by its file name; ui/server/media.py finds it
 
 
 @dataclass(frozen=True)
@@ -23,14 +31,80 @@ class CatalogEntry:
     examples: tuple[ExampleInput, ...]
     inputs: tuple[str, ...] = ("text",)  # as in Info, but known before a download
     task: "Task | None" = None  # likewise; None for a model that the catalog does not list
-    scripts: "tuple[Script, ...]" = ("latin",)  # those of the text that it was trained to read
+    scripts: tuple[Script, ...] = ("latin",)  # those of the text that it was trained to read
     larger: str = ""  # a model for the same work on harder text
 
-    @cached_property
-    def short_name(self) -> str:
-        # A teacher may offer a folder, and a Windows path splits at both kinds of slash.
-        return PureWindowsPath(self.name).name
 
+def example(key: str, text: str, pair: str | None = None) -> ExampleInput:
+    return ExampleInput(Message(key), text, pair)
+
+
+def sample(key: str, file: str, text: str = "") -> ExampleInput:
+    return ExampleInput(Message(key), text, sample=file)
+
+
+# No word helps to guess the next, so only a head that finds the first round can predict the second.
+RANDOM_WORDS = (
+    "river candle orange window tiger pencil cloud hammer garden silver monkey bottle "
+    "forest engine button castle"
+)
+TIRED = "The animal didn't cross the street because it was too tired."
+REPEATED = example("catalog.repeated", f"{RANDOM_WORDS} {RANDOM_WORDS}")
+PRONOUN = example("catalog.pronoun", TIRED)
+PAIR = example("catalog.pair", "The cat sat on the mat.", "The cat lay on the rug.")
+
+# For any model of the task that the catalog does not list.
+TASK_EXAMPLES: dict[str, tuple[ExampleInput, ...]] = {
+    "translation": (example("catalog.sentence", "The house is wonderful."), PRONOUN),
+    "language_model": (
+        example(
+            "catalog.who_gets_it", "When Mary and John went to the store, John gave a drink to"
+        ),
+        REPEATED,
+        PRONOUN,
+    ),
+    "classification": (
+        example("catalog.praise", "A warm, funny film that I would gladly see again."),
+        example("catalog.negation", "The film was not good at all."),
+        example("catalog.contrast", "The plot is dull, but the acting makes it worth watching."),
+    ),
+    "tagging": (
+        example("catalog.names", "Marie Curie left Warsaw to study at the University of Paris."),
+        example("catalog.person_or_place", "George Washington never lived in Washington."),
+    ),
+    "question_answering": (
+        example(
+            "catalog.question",
+            "Where was Marie Curie born?",
+            "Marie Curie was born in Warsaw. In 1891 she moved to Paris to study physics.",
+        ),
+    ),
+    "fill_mask": (example("catalog.blank", "The capital of France is [MASK]."), PRONOUN, PAIR),
+    "encoding": (PRONOUN, example("catalog.sentence", "The cat sat on the mat.")),
+}
+
+IMAGE_EXAMPLES = (
+    sample("catalog.lion", "lion.jpg"),
+    sample("catalog.cheetah", "cheetah1.jpg"),
+    sample("catalog.running", "cheetah.jpg"),
+)
+ANIMALS = "a photo of a cheetah\na photo of a lion\na photo of a house cat"
+TASK_EXAMPLES |= {
+    "detection": (
+        sample("catalog.portrait", "grace_hopper.jpg"),
+        sample("catalog.no_such_class", "cheetah1.jpg"),
+    ),
+    "matching": (
+        sample("catalog.cheetah", "cheetah1.jpg", ANIMALS),
+        sample("catalog.lion", "lion.jpg", ANIMALS),
+        sample("catalog.tower", "tower.jpg", "a tower\na bridge\na mountain"),
+    ),
+    "transcription": (
+        sample("catalog.advice", "heath_ledger.mp3"),
+        sample("catalog.greeting", "cate_blanch_2.mp3"),
+        sample("catalog.music", "cantina.wav"),
+    ),
+}
 
 SHIPPED = (
     CatalogEntry(
@@ -92,7 +166,7 @@ SHIPPED = (
     ),
 )
 
-ON_THE_HUB = (
+HUB_MODELS = (
     CatalogEntry(
         "google-bert/bert-base-uncased",
         Message("catalog.bert"),
@@ -187,7 +261,7 @@ ON_THE_HUB = (
         "google/vit-base-patch16-224",
         Message("catalog.vit"),
         346_000_000,
-        PHOTOS,
+        IMAGE_EXAMPLES,
         ("image",),
         task="classification",
     ),
@@ -195,7 +269,7 @@ ON_THE_HUB = (
         "facebook/dinov2-small",
         Message("catalog.dinov2"),
         88_000_000,
-        PHOTOS,
+        IMAGE_EXAMPLES,
         ("image",),
         task="encoding",
     ),
@@ -233,28 +307,28 @@ def shipped_names() -> list[str]:
 
 def entries() -> tuple[CatalogEntry, ...]:
     present = shipped_names()
-    return (*(entry for entry in SHIPPED if entry.name in present), *ON_THE_HUB)
+    return (*(entry for entry in SHIPPED if entry.name in present), *HUB_MODELS)
 
 
 def find(name: str) -> CatalogEntry | None:
     """By its full name, or by its name without the owner."""
-    return next((e for e in entries() if name in (e.name, e.short_name)), None)
+    return next((e for e in entries() if name in (e.name, short_name(e.name))), None)
 
 
-def model_for(script: "Script", task: str | None) -> CatalogEntry:
+def model_for(script: Script, task: str | None) -> CatalogEntry:
     """The first that reads the script: one for the same task, if there is any."""
-    readers = [e for e in (*SHIPPED, *ON_THE_HUB) if e.inputs == ("text",) and script in e.scripts]
+    readers = [e for e in (*SHIPPED, *HUB_MODELS) if e.inputs == ("text",) and script in e.scripts]
     return next((entry for entry in readers if entry.task == task), readers[0])
 
 
 def default_model(text: bool, image: bool, audio: bool) -> str:
     """The first of the catalog that takes these inputs."""
     inputs = ("audio",) if audio else ("image",) * image + ("text",) * (text or not image)
-    return next(entry.name for entry in (*SHIPPED, *ON_THE_HUB) if entry.inputs == inputs)
+    return next(entry.name for entry in (*SHIPPED, *HUB_MODELS) if entry.inputs == inputs)
 
 
 def examples_for(name: str, task: str, inputs: Collection[str] = ()) -> tuple[ExampleInput, ...]:
     if entry := find(name):
         return entry.examples
     shares_task_with_text = "image" in inputs and task in ("classification", "encoding")
-    return PHOTOS if shares_task_with_text else TASK_EXAMPLES[task]
+    return IMAGE_EXAMPLES if shares_task_with_text else TASK_EXAMPLES[task]

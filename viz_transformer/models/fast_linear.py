@@ -15,8 +15,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 # For less than either of these, calling oneDNN costs more than it saves.
-MANY_WEIGHTS = 200_000
-MANY_PRODUCTS = 500_000
+MIN_WEIGHTS = 200_000
+MIN_MULTIPLICATIONS = 500_000
 
 
 @cache
@@ -27,24 +27,24 @@ def has_onednn() -> bool:
 
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """x Wᵀ + b, without gradients."""
-    large = weight.numel() >= MANY_WEIGHTS or x.numel() * weight.size(0) >= MANY_PRODUCTS
+    large = weight.numel() >= MIN_WEIGHTS or x.numel() * weight.size(0) >= MIN_MULTIPLICATIONS
     if large and weight.is_cpu and x.dtype == weight.dtype == torch.float32 and has_onednn():
         return torch.ops.mkldnn._linear_pointwise(x, weight, bias, "none", [], "")
     return functional.linear(x, weight, bias)
 
 
-def twin_of(module: Any, each: Callable[[Any], Any] | None = None) -> Any:
+def shallow_copy(module: Any, each: Callable[[Any], Any] | None = None) -> Any:
     """Shares all weights and hooks, but its layers can be changed without touching the original."""
     twin = copy.copy(module)
     twin._modules = {
-        name: None if child is None else (each or twin_of)(child)
+        name: None if child is None else (each or shallow_copy)(child)
         for name, child in module._modules.items()
     }
     return twin
 
 
 def with_fast_products(module: Any) -> nn.Module:
-    twin = twin_of(module, with_fast_products)
+    twin = shallow_copy(module, with_fast_products)
     if type(module) is nn.Linear:
         twin.forward = lambda x: linear(x, module.weight, module.bias)
     elif type(module).__name__ == "Conv1D":  # GPT-2's name for a Linear with a transposed weight

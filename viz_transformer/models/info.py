@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-from viz_transformer.models.scripts import Script
+from viz_transformer.models.catalog import Script
 from viz_transformer.strings import Message
 from viz_transformer.trace import Head, Task
 

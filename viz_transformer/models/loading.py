@@ -11,7 +11,7 @@ from urllib.parse import quote, unquote
 import torch
 
 from viz_transformer.errors import InputError
-from viz_transformer.models.archives import unpacked
+from viz_transformer.models.archives import extract_cached
 from viz_transformer.models.base import Model
 from viz_transformer.models.catalog import entries, shipped_names
 from viz_transformer.models.devices import pick_device
@@ -22,13 +22,11 @@ from viz_transformer.models.native.checkpoint import (
     read_description,
     reading,
 )
-from viz_transformer.paths import checkpoints_folder, home_folder
+from viz_transformer.paths import checkpoints_folder, home_folder, short_name, url_to_hub_id
 
 __all__ = ["download", "load", "local_folder", "needs_download", "shipped_names", "wrap"]
 
 HUB_ID = re.compile(r"(?!.*(--|\.\.|\.git$))\w([\w.-]{0,94}\w)?/\w([\w.-]{0,94}\w)?", re.ASCII)
-HUB_PAGE = re.compile(r"^https://(huggingface\.co|hf\.co|hf-mirror\.com)/([^/]+/[^/?#]+)(.*)")
-REVISION_PAGE = re.compile(r"/(?:tree|blob|resolve|commit)/(refs/pr/\d+|[^/?#]+)")
 REVISION = re.compile(r"(?!.*\.\.)\w[\w./+-]{0,199}", re.ASCII)
 # The Hub's oldest models are known by names without an owner.
 OWNERS = {
@@ -122,7 +120,7 @@ def own_folder(name: str | Path) -> Path | None:
             if place.is_dir():
                 return place
             if place.suffix.lower() == ".zip" and place.is_file():
-                return unpacked(place)
+                return extract_cached(place)
     except (OSError, RuntimeError):  # no path can be spelt like this
         pass
     return None
@@ -130,11 +128,8 @@ def own_folder(name: str | Path) -> Path | None:
 
 def hub_id(name: str | Path) -> str:
     """owner/name, and after an @ any revision but main. Its slashes are written %2F."""
-    typed, at, revision = str(name).strip().partition("@")
-    if page := HUB_PAGE.match(str(name).strip()):
-        typed, named = page[2], REVISION_PAGE.match(page[3])
-        at, revision = ("@", named[1]) if named else ("", "")
-    known = {entry.short_name: entry.name for entry in entries()}
+    typed, at, revision = url_to_hub_id(str(name).strip()).partition("@")
+    known = {short_name(entry.name): entry.name for entry in entries()}
     owner = next((OWNERS[start] for start in OWNERS if typed.startswith(start)), None)
     repository = known.get(typed) or (f"{owner}/{typed}" if owner and "/" not in typed else typed)
     if isinstance(name, str) and HUB_ID.fullmatch(repository):
@@ -150,7 +145,7 @@ def hub_id(name: str | Path) -> str:
 def shown_name(name: str | Path, folder: Path) -> str:
     """A path stays private: pictures show only its last part."""
     if own_folder(name) is None:
-        return hub_id(name).rpartition("/")[2]
+        return short_name(hub_id(name))
     in_run = folder.name == "model" and folder.parent.parent.name == "runs"
     return folder.parent.name if in_run else folder.absolute().name
 

@@ -8,7 +8,7 @@ import torch
 
 from viz_transformer.errors import InputError
 from viz_transformer.models.base import Model
-from viz_transformer.models.fast_linear import twin_of
+from viz_transformer.models.fast_linear import shallow_copy
 from viz_transformer.models.loading import load
 from viz_transformer.models.native.base import OwnModel
 from viz_transformer.models.native.checkpoint import Checkpoint
@@ -40,7 +40,7 @@ def quantise(model: Model, folder: str | Path, activations: bool = False) -> Mod
     """With its weights in int8. With `activations`, each layer also rounds what it is given."""
     check_quantisable(model)
     if isinstance(model, OwnModel):
-        network = twin_of(model.network)
+        network = shallow_copy(model.network)
         int8.round_weights(network, network.embedding, activations)
         replace(model.checkpoint, network=network).save(new_folder(folder))
     else:

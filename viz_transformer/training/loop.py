@@ -10,7 +10,7 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from viz_transformer.data.augmentation import varied
+from viz_transformer.data.augmentation import augment
 from viz_transformer.errors import InputError
 from viz_transformer.models.devices import pick_device
 from viz_transformer.strings import Message
@@ -60,7 +60,7 @@ class Trainer:
             self.student = build() if build else make_learner(data, settings)
         self.student.network.to(self.device)
         self.learner = copy.deepcopy(self.student) if settings.averaging else self.student
-        self.rows = rows = make_rows(self.student, varied(data.train, settings), overlapping=True)
+        self.rows = rows = make_rows(self.student, augment(data.train, settings), overlapping=True)
         self.scorer = Scorer(self.learner, data.dev)
         held_out = (Message("training.held_out", note=note) for note in self.scorer.notes)
         self.notes = (*self.student.notes, *rows.notes, *held_out)

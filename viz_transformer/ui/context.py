@@ -5,7 +5,6 @@ import secrets
 import weakref
 from collections.abc import Callable, Collection, Hashable, Iterable
 from functools import cached_property
-from pathlib import PureWindowsPath
 from types import ModuleType
 from typing import Any, TypeVar
 
@@ -15,6 +14,7 @@ from viz_transformer.models.base import Model
 from viz_transformer.models.info import ModelInfo
 from viz_transformer.models.loading import needs_download, own_folder
 from viz_transformer.models.media import missing_extra
+from viz_transformer.paths import short_name
 from viz_transformer.settings import read_settings
 from viz_transformer.strings import Language, Text
 from viz_transformer.trace import Trace
@@ -44,7 +44,7 @@ class NeedsText(InputError):
     """The page works on text, and the model takes a photo or a sound."""
 
     def __init__(self, name: str, kind: str) -> None:
-        super().__init__(f"intake.needs_text_{kind}", "model", model=PureWindowsPath(name).name)
+        super().__init__(f"intake.needs_text_{kind}", "model", model=short_name(name))
 
 
 class RequestContext:

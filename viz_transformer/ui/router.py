@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import Any
 
 from viz_transformer.errors import InputError
+from viz_transformer.paths import short_name
 from viz_transformer.strings import Message
 from viz_transformer.ui.components import bar
 from viz_transformer.ui.components.blocks import Block, Button, Control, Figure, Group, Paragraph
@@ -156,7 +157,7 @@ def expired_key_notice() -> Block:
 
 def needs_text_card(context: RequestContext, message: Message) -> Block:
     switch = Message("intake.use_text_model", model=DEFAULT_MODEL)
-    back = Message("intake.to_attention", model=bar.short_name(context.model_name))
+    back = Message("intake.to_attention", model=short_name(context.model_name))
     ways_out = [
         Button(switch, bar.switch_model(context, DEFAULT_MODEL), style="primary"),
         Button(back, bar.keeping(context, *bar.INPUT)),

@@ -70,18 +70,18 @@ def run(arguments: Namespace) -> None:
 
 
 def report(result: "Decoding", reference: str | None) -> Iterator[list[Text]]:
-    from viz_transformer.decoding.comparison import explain, work
-    from viz_transformer.decoding.serialization import measures
+    from viz_transformer.decoding.comparison import cost_summary, explain
+    from viz_transformer.decoding.serialization import hypothesis_scores
 
     outputs = {"greedy": result.greedy}
     outputs |= {f"beam {rank}": beam for rank, beam in enumerate(result.beams, 1)}
     outputs |= {"sample": result.sample} if result.sample else {}
-    yield [" " * 7, *(f"{name:>9}" for name in measures(result.greedy, reference))]
+    yield [" " * 7, *(f"{name:>9}" for name in hypothesis_scores(result.greedy, reference))]
     for name, output in outputs.items():
-        numbers = [f"{value:9.4f}" for value in measures(output, reference).values()]
+        numbers = [f"{value:9.4f}" for value in hypothesis_scores(output, reference).values()]
         # As JSON, so that a continuation's spaces and line breaks stay visible and on one line.
         text = json.dumps(output.text, ensure_ascii=False)
         yield [f"{name:7}", *numbers, text, *([] if output.ended else [Message("decoding.cut")])]
     yield []
-    for sentence in (explain(result), work(result), *result.notes):
+    for sentence in (explain(result), cost_summary(result), *result.notes):
         yield [sentence]

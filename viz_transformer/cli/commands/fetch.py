@@ -21,9 +21,9 @@ def run(arguments: Namespace) -> None:
     from viz_transformer.models.loading import hub_id, own_folder
 
     names = [*arguments.models, *arguments.model]
-    names += [entry.name for entry in catalog.ON_THE_HUB if arguments.all]
+    names += [entry.name for entry in catalog.HUB_MODELS if arguments.all]
     if not names:
-        size = sum(entry.download_bytes for entry in catalog.ON_THE_HUB)
+        size = sum(entry.download_bytes for entry in catalog.HUB_MODELS)
         raise InputError("deploy.which_models", gigabytes=size / 1e9)
     # All names are checked first, so that a typing mistake does not wait for a download.
     repositories = dict.fromkeys(hub_id(name) for name in names if not own_folder(name))
@@ -55,13 +55,13 @@ def fetch(repository: str) -> Path:
 def copy_model(repository: str, snapshot: Path, cache: Path) -> None:
     """In the layout of the Hub's cache, but without its links, which a USB stick can't hold."""
     from viz_transformer.models.hf import files
-    from viz_transformer.models.hf.download import located
+    from viz_transformer.models.hf.download import repo_arguments
 
     present = {path.name for path in snapshot.iterdir()}
     entry = files.weights_entry(present) or ""
     wanted = {*files.SETTINGS, *files.tokenizer_files(present), entry}
     wanted.update(files.weight_files(snapshot, entry))
-    revision = located(repository)["revision"] or "main"
+    revision = repo_arguments(repository)["revision"] or "main"
     model = cache / snapshot.parent.parent.name
     copy, reference = model / "snapshots" / snapshot.name, model / "refs" / revision
     if copy.resolve() == snapshot.resolve():

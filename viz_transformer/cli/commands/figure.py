@@ -79,7 +79,7 @@ def run(arguments: argparse.Namespace) -> None:
 
 def read_lines(path: Path, encoding: str) -> dict[int, str]:
     """By line number, without the blank ones."""
-    from viz_transformer.data.files.source import DataFile
+    from viz_transformer.data.files.base import DataFile
 
     lines = enumerate(DataFile.at(path).text(encoding).split("\n"), 1)
     return {number: line.strip() for number, line in lines if line.strip()}

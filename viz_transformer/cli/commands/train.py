@@ -81,25 +81,25 @@ def run(arguments: argparse.Namespace) -> None:
 
 def read_request(arguments: argparse.Namespace) -> tuple["Dataset", "Settings", str]:
     """The data, the settings that go with it, and a name for the run."""
-    from viz_transformer.data.builtin import TASKS
+    from viz_transformer.data.builtin import DATASETS
     from viz_transformer.training.runs.orders import Dataset
     from viz_transformer.training.settings import Settings
 
     if bool(arguments.data) == bool(arguments.recipe):
-        raise InputError("runs.what_to_train", tasks=", ".join(TASKS))
+        raise InputError("runs.what_to_train", tasks=", ".join(DATASETS))
     if arguments.data:
         found = read_data(arguments)
         arguments.task = found.task  # a small held-out file might look like another task's
         dev = read_data(arguments, arguments.dev) if arguments.dev else None
         material = Dataset.of_files(found, " + ".join(f.name for f in arguments.data), dev)
         return material, Settings(), arguments.data[0].stem
-    if task := TASKS.get(arguments.recipe):
+    if task := DATASETS.get(arguments.recipe):
         settings = task.settings_for(arguments.model or task.settings.model)
         return Dataset.of_task(task), settings, task.name
     places = (Path(arguments.recipe), checkpoints_folder() / arguments.recipe / "recipe.toml")
     path = next((place for place in places if place.is_file()), None)
     if path is None:
-        raise InputError("runs.no_such_recipe", name=arguments.recipe, tasks=", ".join(TASKS))
+        raise InputError("runs.no_such_recipe", name=arguments.recipe, tasks=", ".join(DATASETS))
     from viz_transformer.training.recipes import read_recipe
 
     data, settings = read_recipe(path, arguments.data_folder)

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
 
-from viz_transformer.data.builtin import generated
+from viz_transformer.data.builtin import synthetic
 from viz_transformer.data.files import read_examples
 from viz_transformer.strings import Message
 from viz_transformer.training.examples import Example, Pair, Passage, Splits
@@ -22,9 +22,9 @@ class BuiltinDataset:
     name: str
     examples: Callable[[], Sequence[Example]]
     settings: Settings
-    shown: Example | None = None  # the probe, which is never trained on
+    probe: Example | None = None  # the probe, which is never trained on
     stack: str | None = None  # where there is most to see
-    sought: str | None = None  # the head score that finds the head to show first
+    head_score: str | None = None  # the head score that finds the head to show first
     is_model_written: bool = False
 
     @property
@@ -55,47 +55,52 @@ def read_own(path: Path) -> Sequence[Example]:
 
 
 # With endless examples and no noise in them, dropout and label smoothing would only blur the heads.
-BY_RULE = Settings("tiny", label_smoothing=0, network={"dropout": 0.0})
-FEW_ROWS = Settings("tiny", steps=300, batch_size=32, unknown_rate=0.1)
+SYNTHETIC_SETTINGS = Settings("tiny", label_smoothing=0, network={"dropout": 0.0})
+SMALL_DATA_SETTINGS = Settings("tiny", steps=300, batch_size=32, unknown_rate=0.1)
 REVERSE = BuiltinDataset(
     "reverse",
-    generated.reversals,
-    replace(BY_RULE, steps=1000),
+    synthetic.reversals,
+    replace(SYNTHETIC_SETTINGS, steps=1000),
     Pair("31415926", "62951413"),
 )
 
-TASKS = {
+DATASETS = {
     task.name: task
     for task in (
         BuiltinDataset(
             "dates",
-            generated.dates,
-            replace(BY_RULE, steps=1200),
+            synthetic.dates,
+            replace(SYNTHETIC_SETTINGS, steps=1200),
             Pair("25 March 1987", "1987-03-25"),
         ),
         REVERSE,
         replace(
-            REVERSE, name="sort", examples=generated.sortings, shown=Pair("5927031", "0123579")
+            REVERSE, name="sort", examples=synthetic.sortings, probe=Pair("5927031", "0123579")
         ),
         BuiltinDataset(
             "repeat",
-            generated.repeats,
+            synthetic.repeats,
             replace(
-                BY_RULE, steps=1500, batch_size=32, network={"dropout": 0.0, "positions": "rotary"}
+                SYNTHETIC_SETTINGS,
+                steps=1500,
+                batch_size=32,
+                network={"dropout": 0.0, "positions": "rotary"},
             ),
             Passage(" ".join("kdwpaxm" * 3)),
-            sought="induction",
+            head_score="induction",
         ),
         replace(
             REVERSE,
             name="no-mask",
             settings=replace(REVERSE.settings, look_ahead_mask=False),
             stack="decoder",
-            sought="next",
+            head_score="next",
         ),
-        BuiltinDataset("sentiment", written("sentiment_en.tsv"), FEW_ROWS, is_model_written=True),
         BuiltinDataset(
-            "sentiment-zh", written("sentiment_zh.tsv"), FEW_ROWS, is_model_written=True
+            "sentiment", written("sentiment_en.tsv"), SMALL_DATA_SETTINGS, is_model_written=True
+        ),
+        BuiltinDataset(
+            "sentiment-zh", written("sentiment_zh.tsv"), SMALL_DATA_SETTINGS, is_model_written=True
         ),
         BuiltinDataset("phrases", written("phrases.tsv"), Settings("zh-en"), is_model_written=True),
     )
@@ -103,7 +108,7 @@ TASKS = {
 
 
 @cache
-def task_data(name: str) -> Splits:
-    task = TASKS[name]
+def load_splits(name: str) -> Splits:
+    task = DATASETS[name]
     data = hold_out(task.examples(), share=0.2)
-    return Splits([example for example in data.train if example != task.shown], data.dev)
+    return Splits([example for example in data.train if example != task.probe], data.dev)

@@ -4,7 +4,7 @@ found = read_examples([Path("reviews.csv")], ReadOptions(encoding="gbk"))
 found.examples, found.notes
 """
 
+from viz_transformer.data.files.base import DataFile, ParsedFile, ReadOptions
 from viz_transformer.data.files.reading import read_examples
-from viz_transformer.data.files.source import DataFile, ParsedFile, ReadOptions
 
 __all__ = ["DataFile", "ParsedFile", "ReadOptions", "read_examples"]

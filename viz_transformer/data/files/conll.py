@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from itertools import groupby
 
+from viz_transformer.data.files.base import DataFile, ParsedFile, ReadOptions, skipped_notes
 from viz_transformer.data.files.columns import column_index
-from viz_transformer.data.files.source import DataFile, ParsedFile, ReadOptions, left_out
 from viz_transformer.training.examples import Tagged
 
 TAG = re.compile(r"O|[BIESLUM]-\S+")
@@ -61,4 +61,4 @@ def read_conll(source: DataFile, text: str, choices: ReadOptions) -> ParsedFile:
                 raise source.error("files.bad_tag", line=number, text=line[:60], column=tags + 1)
         if pairs:
             examples.append(Tagged(*zip(*pairs, strict=True)))
-    return ParsedFile(examples, left_out({"files.blank_words": blank}), names, words, tags)
+    return ParsedFile(examples, skipped_notes({"files.blank_words": blank}), names, words, tags)

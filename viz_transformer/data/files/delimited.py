@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from viz_transformer.data.files.source import DataFile, Row
+from viz_transformer.data.files.base import DataFile, Row
 
 SEPARATORS = "\t,;|"
 SAMPLE_CHARACTERS = 100_000

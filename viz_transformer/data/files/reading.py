@@ -6,18 +6,18 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Literal
 
-from viz_transformer.data.files.conll import looks_tagged, read_conll
-from viz_transformer.data.files.delimited import best_separator, delimited_rows
-from viz_transformer.data.files.records import record_count, record_rows
-from viz_transformer.data.files.source import (
-    MOST_LABELS,
-    MOST_ROWS,
+from viz_transformer.data.files.base import (
+    MAX_LABELS,
+    MAX_ROWS,
     NO_BREAK_SPACE,
     DataFile,
     ParsedFile,
     ReadOptions,
     Row,
 )
+from viz_transformer.data.files.conll import looks_tagged, read_conll
+from viz_transformer.data.files.delimited import best_separator, delimited_rows
+from viz_transformer.data.files.json_lines import record_count, record_rows
 from viz_transformer.data.files.table import read_table
 from viz_transformer.data.files.workbook import workbook_rows
 from viz_transformer.errors import InputError
@@ -48,8 +48,8 @@ def read_examples(
     if not found.examples:
         raise sources[0].error("files.no_examples")
     labels = {example.label for example in found.examples if isinstance(example, Labelled)}
-    if len(labels) > MOST_LABELS:
-        raise InputError("files.too_many_labels", "task", count=len(labels), limit=MOST_LABELS)
+    if len(labels) > MAX_LABELS:
+        raise InputError("files.too_many_labels", "task", count=len(labels), limit=MAX_LABELS)
     return replace(found, notes=(*found.notes, *lookalike_note(labels)))
 
 
@@ -122,5 +122,5 @@ def read_two(sources: Sequence[DataFile], choices: ReadOptions) -> ParsedFile:
 
 
 def check_rows(source: DataFile, count: int) -> None:
-    if count > MOST_ROWS + 1:
-        raise source.error("files.too_many_rows", limit=MOST_ROWS)
+    if count > MAX_ROWS + 1:
+        raise source.error("files.too_many_rows", limit=MAX_ROWS)

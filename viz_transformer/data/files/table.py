@@ -4,17 +4,17 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from viz_transformer.data.files import columns as guessing
-from viz_transformer.data.files.conll import TAG
-from viz_transformer.data.files.records import ITEM_SEPARATOR
-from viz_transformer.data.files.source import (
-    MOST_COLUMNS,
+from viz_transformer.data.files.base import (
+    MAX_COLUMNS,
     NO_BREAK_SPACE,
     DataFile,
     ParsedFile,
     ReadOptions,
     Row,
-    left_out,
+    skipped_notes,
 )
+from viz_transformer.data.files.conll import TAG
+from viz_transformer.data.files.json_lines import ITEM_SEPARATOR
 from viz_transformer.training.examples import (
     Example,
     Labelled,
@@ -53,7 +53,7 @@ def read_table(source: DataFile, given: Iterable[Row], choices: ReadOptions) -> 
         "files.repeated_headers": [line for line, cells in rows[1:] if header and cells == first],
         "files.incomplete_rows": [line for (line, _), e in zip(body, made, strict=True) if not e],
     }
-    return ParsedFile(list(filter(None, made)), left_out(reasons), names, text, answer, header)
+    return ParsedFile(list(filter(None, made)), skipped_notes(reasons), names, text, answer, header)
 
 
 def trimmed(source: DataFile, rows: Iterable[Row]) -> Iterator[Row]:
@@ -62,8 +62,8 @@ def trimmed(source: DataFile, rows: Iterable[Row]) -> Iterator[Row]:
         cells = [cell.strip().replace(NO_BREAK_SPACE, " ") for cell in given]
         while cells and not cells[-1]:
             cells.pop()
-        if len(cells) > MOST_COLUMNS:
-            raise source.error("files.too_many_columns", limit=MOST_COLUMNS)
+        if len(cells) > MAX_COLUMNS:
+            raise source.error("files.too_many_columns", limit=MAX_COLUMNS)
         if cells:
             yield line, tuple(cells)
 

@@ -7,7 +7,7 @@ import zipfile
 from itertools import islice
 from typing import Any
 
-from viz_transformer.data.files.source import MOST_COLUMNS, MOST_ROWS, DataFile, Row
+from viz_transformer.data.files.base import MAX_COLUMNS, MAX_ROWS, DataFile, Row
 from viz_transformer.errors import InputError
 
 UNPACKED_BYTES = 50_000_000  # a small file can unpack to any size
@@ -29,7 +29,7 @@ def workbook_rows(source: DataFile, wanted: str | None) -> tuple[list[Row], list
         name = wanted or max(sheets, key=lambda name: len(sheet_rows(sheets[name], SAMPLE_ROWS)))
         if name not in sheets:
             raise source.error("files.no_such_sheet", "sheet", name=name, names=", ".join(sheets))
-        return sheet_rows(sheets[name], MOST_ROWS + 2), list(dict.fromkeys([name, *sheets]))
+        return sheet_rows(sheets[name], MAX_ROWS + 2), list(dict.fromkeys([name, *sheets]))
     except InputError:
         raise
     except Exception as error:  # openpyxl lets through whatever its zip and XML parsers raise
@@ -39,7 +39,7 @@ def workbook_rows(source: DataFile, wanted: str | None) -> tuple[list[Row], list
 def sheet_rows(sheet: Any, most: int) -> list[Row]:
     sheet.reset_dimensions()  # some programs state a wrong size, which would cut the table
     numbered = enumerate(islice(sheet.iter_rows(), most), 1)
-    rows = ((line, tuple(map(shown, cells[:MOST_COLUMNS]))) for line, cells in numbered)
+    rows = ((line, tuple(map(shown, cells[:MAX_COLUMNS]))) for line, cells in numbered)
     return [(line, cells) for line, cells in rows if any(cells)]
 
 

@@ -47,15 +47,15 @@ def compare(
     model: Model, text: str, tokens: int = 128, total_seconds: float = 120.0
 ) -> Iterator[CacheComparison]:
     """Write up to `tokens` tokens both ways, a few times over. Yields after every token."""
-    if not writes_text(model):
+    if not generates_text(model):
         raise InputError("efficiency.needs_writer", "model", model=model.info.name)
     ids = model.input_ids(text)
     rules = model.rules(ids, Settings(beams=1, max_new_tokens=tokens))
-    next(both_ways(model, ids, rules), None)  # loads the kernels
+    next(decode_both_ways(model, ids, rules), None)  # loads the kernels
     deadline = time.monotonic() + total_seconds
     steps: list[TimedStep] = []
     for done in range(ROUNDS):
-        for index, step in enumerate(both_ways(model, ids, rules, swapped=done % 2 == 1)):
+        for index, step in enumerate(decode_both_ways(model, ids, rules, swapped=done % 2 == 1)):
             steps[index : index + 1] = [fastest(step, *steps[index : index + 1])]
             share = (done + (index + 1) / (len(steps) if done else rules.limit)) / ROUNDS
             yield CacheComparison(tuple(steps), done, share)
@@ -65,7 +65,7 @@ def compare(
         yield CacheComparison(tuple(steps), ROUNDS, 1.0)
 
 
-def writes_text(model: Model) -> TypeGuard[Generator]:
+def generates_text(model: Model) -> TypeGuard[Generator]:
     return isinstance(model, Generator) and model.info.inputs == ("text",)
 
 
@@ -77,7 +77,7 @@ def fastest(*tries: TimedStep) -> TimedStep:
     )
 
 
-def both_ways(
+def decode_both_ways(
     model: Generator, ids: Ids, rules: GenerationRules, swapped: bool = False
 ) -> Iterator[TimedStep]:
     """Each way chooses its own tokens. They take turns, so that a busy moment slows both.

@@ -25,7 +25,7 @@ METHODS: tuple[Method, ...] = get_args(Method)
 EXACT = ("full", "fused")  # the others compute something different
 HEADS, D_HEAD = 4, 64
 LENGTHS = tuple(2**power for power in range(6, 17))
-FEWEST_CALLS, ENOUGH_SECONDS = 3, 0.15
+MIN_CALLS, MIN_SECONDS = 3, 0.15
 
 
 @dataclass(frozen=True)
@@ -90,7 +90,7 @@ class Limits:
     bytes: int = 2_500_000_000  # for a call and its inputs; less if the device has little free
 
 
-USUAL_LIMITS = Limits()
+DEFAULT_LIMITS = Limits()
 
 
 @dataclass(frozen=True)
@@ -107,7 +107,7 @@ class Cost:
 def measure(
     lengths: Sequence[int] = LENGTHS[:9],
     span: int = 128,
-    limits: Limits = USUAL_LIMITS,
+    limits: Limits = DEFAULT_LIMITS,
     device: str = "auto",
     between_calls: Callable[[], None] = lambda: None,
 ) -> Iterator[Cost]:
@@ -131,7 +131,7 @@ def measure(
                 cost = replace(cost, skipped="time")
             else:
                 inputs = inputs or Inputs.random(length, span, device=where)
-                cost = latest[method] = cost_of(method, inputs, ENOUGH_SECONDS, between_calls)
+                cost = latest[method] = cost_of(method, inputs, MIN_SECONDS, between_calls)
             if cost.skipped:
                 del latest[method]
             yield cost
@@ -145,7 +145,7 @@ def cost_of(
     peak = peak_bytes(call, device)
     times: list[float] = []
     with torch.inference_mode():
-        while len(times) < FEWEST_CALLS or sum(times) < enough_seconds:
+        while len(times) < MIN_CALLS or sum(times) < enough_seconds:
             between_calls()
             times.append(timed(call, device)[1])
     return Cost(method, inputs.q.size(2), min(times), peak)

@@ -17,7 +17,7 @@ from viz_transformer.trace import Floats, Token
 Mask = NDArray[np.bool_]
 
 
-def hiding_padding(real_keys: dict[str, int]) -> Hook:
+def mask_padding(real_keys: dict[str, int]) -> Hook:
     """In each stack named, only so many keys are real, and the rest is padding."""
 
     def hide(point: HookName, mask: Tensor) -> Tensor:
@@ -28,19 +28,19 @@ def hiding_padding(real_keys: dict[str, int]) -> Hook:
     return hide
 
 
-def showing_padding(point: HookName, mask: Tensor) -> Tensor:
+def unmask_padding(point: HookName, mask: Tensor) -> Tensor:
     """A padding mask has one row for all queries. A window, which must stay, has one for each."""
     pads = point.name == "mask" and point.stack != "decoder" and mask.size(-2) == 1
     return torch.ones_like(mask) if pads else mask
 
 
-def showing_future(point: HookName, mask: Tensor) -> Tensor:
+def unmask_future(point: HookName, mask: Tensor) -> Tensor:
     if (point.stack, point.name) != ("decoder", "mask"):
         return mask
     return mask | torch.ones_like(mask).triu(1)
 
 
-def hiding_future(point: HookName, mask: Tensor) -> Tensor:
+def mask_future(point: HookName, mask: Tensor) -> Tensor:
     """Changes nothing, except in a model that was trained without its look-ahead mask."""
     if (point.stack, point.name) != ("decoder", "mask"):
         return mask
@@ -72,8 +72,8 @@ class Repainting:
         return mask
 
 
-def padding_observer(real: int, masked: bool) -> Hook:
-    return hiding_padding({"encoder": real, "cross": real}) if masked else showing_padding
+def padding_hook(real: int, masked: bool) -> Hook:
+    return mask_padding({"encoder": real, "cross": real}) if masked else unmask_padding
 
 
 def padded_output(model: Model, tokens: Sequence[Token], amount: int, masked: bool) -> Floats:
@@ -82,7 +82,7 @@ def padded_output(model: Model, tokens: Sequence[Token], amount: int, masked: bo
     written = row if "cross" in model.info.stacks else []
     if model.info.task == "translation":
         written = row[:1]  # the encoder never sees it, so the least will do
-    trace = one_pass(model, row, written, [padding_observer(len(tokens), masked)], ["output"])
+    trace = one_pass(model, row, written, [padding_hook(len(tokens), masked)], ["output"])
     return output_of(trace)[: len(tokens)]
 
 
@@ -91,12 +91,12 @@ class EditedPredictions:
     """What the decoder predicts at each position, before and after one token was replaced."""
 
     change: Floats  # (position,): the largest change of any logit
-    favourites: list[int]  # the most likely next token before the edit
+    top_tokens: list[int]  # the most likely next token before the edit
     before: list[float]  # its probability
     after: list[float]
 
 
-def edit(
+def compare_edit(
     model: Model,
     source: Sequence[Token],
     original: Sequence[Token],
@@ -107,7 +107,7 @@ def edit(
 
     def logits(decoded: Sequence[Token]) -> Tensor:
         tokens, written = (source, decoded) if source else (decoded, ())
-        observer = hiding_future if masked else showing_future
+        observer = mask_future if masked else unmask_future
         trace = one_pass(model, tokens, written, [observer], ["logits"])
         return torch.tensor(trace.internals["decoder", None, "logits"])
 

@@ -12,7 +12,7 @@ from torch import Tensor
 from viz_transformer import nn
 from viz_transformer.models.base import Model
 from viz_transformer.models.experiments.positions import (
-    LONGEST,
+    MAX_POSITIONS,
     PositionBiases,
     PositionVectors,
     Scheme,
@@ -34,12 +34,12 @@ MODULE_KINDS = {
 
 def scheme_of(model: Model) -> Scheme | None:
     """What the model's first stack uses. None if it has no positions, or none that we know."""
-    length, network = min(model.info.max_length, LONGEST), model.network
+    length, network = min(model.info.max_length, MAX_POSITIONS), model.network
     heads = next(iter(model.info.stacks.values()))[1]
     if not isinstance(network, nn.Network):
         if model.info.family == "bloom":  # a function computes its bias, so no module can be heard
             return alibi_scheme(length, heads)
-        return overheard_scheme(model, length)
+        return probe_scheme(model, length)
     match network.config.positions:
         case "rotary":
             return rotary_scheme(length, network.config.d_head)
@@ -47,11 +47,11 @@ def scheme_of(model: Model) -> Scheme | None:
             return alibi_scheme(length, heads)
         case "sinusoidal" | "learned" as kind:
             adder: Any = network.get_submodule(f"{next(iter(model.info.stacks))}.add_positions")
-            return PositionVectors(kind, floats(adder.table[:length]))
+            return PositionVectors(kind, to_numpy(adder.table[:length]))
     return None
 
 
-def floats(tensor: Tensor) -> Floats:
+def to_numpy(tensor: Tensor) -> Floats:
     return tensor.detach().to("cpu", torch.float32, copy=True).numpy()
 
 
@@ -59,7 +59,7 @@ class StopForward(Exception):
     """Ends a forward pass as soon as its positions are known."""
 
 
-def overheard_scheme(model: Model, length: int) -> Scheme | None:
+def probe_scheme(model: Model, length: int) -> Scheme | None:
     """Listening to a real pass spares us each family's habits, such as starting at row 2."""
     heard: list[Scheme] = []
 
@@ -68,25 +68,27 @@ def overheard_scheme(model: Model, length: int) -> Scheme | None:
             raise StopForward  # complex numbers, which few families use
         if kind == "rotary":
             heard.append(
-                PositionVectors("rotary", floats(torch.cat([*map(each_pair, output)], dim=1)))
+                PositionVectors(
+                    "rotary", to_numpy(torch.cat([*map(unique_frequencies, output)], dim=1))
+                )
             )
         elif kind == "buckets":
             heard.append(PositionBiases("buckets", offsets_of(output).T, offsets_of(arguments[0])))
         else:
             fixed = "Sinusoidal" in type(module).__name__
             fixed |= getattr(model.network.config, "sinusoidal_pos_embds", False)
-            table = floats(output.reshape(-1, output.size(-1))[:length])
+            table = to_numpy(output.reshape(-1, output.size(-1))[:length])
             heard.append(PositionVectors("sinusoidal" if fixed else "learned", table))
         raise StopForward
 
     if position_modules(model):
         tokens = [Token(model.pad_id - 1 if model.pad_id else 1, "")] * length  # any but padding
-        with torch.inference_mode(), hooked(model, listen), suppress(StopForward):
+        with torch.inference_mode(), position_hooks(model, listen), suppress(StopForward):
             model.logits([tokens], tokens[:1] if "cross" in model.info.stacks else ())
     return heard[0] if heard else None
 
 
-def each_pair(both: Tensor) -> Tensor:
+def unique_frequencies(both: Tensor) -> Tensor:
     """A pair's cosine or sine is listed twice: in both halves, or side by side."""
     first, second = both[0].chunk(2, dim=-1)
     return first if torch.equal(first, second) else both[0, :, ::2]
@@ -94,7 +96,7 @@ def each_pair(both: Tensor) -> Tensor:
 
 def offsets_of(square: Tensor) -> Floats:
     """(query, key, …) → (offset, …): up the first column, then along the first row."""
-    return floats(torch.cat([square[1:, 0].flip(0), square[0]]))
+    return to_numpy(torch.cat([square[1:, 0].flip(0), square[0]]))
 
 
 def position_modules(model: Model) -> dict[torch.nn.Module, str]:
@@ -107,7 +109,9 @@ def position_modules(model: Model) -> dict[torch.nn.Module, str]:
 
 
 @contextmanager
-def hooked(model: Model, hook: Callable[[str, torch.nn.Module, Any, Any], Any]) -> Iterator[None]:
+def position_hooks(
+    model: Model, hook: Callable[[str, torch.nn.Module, Any, Any], Any]
+) -> Iterator[None]:
     """Only for this thread: others may be running the same model."""
     thread = threading.get_ident()
 
@@ -121,7 +125,7 @@ def hooked(model: Model, hook: Callable[[str, torch.nn.Module, Any, Any], Any]) 
 
 
 @contextmanager
-def positions_off(model: Model) -> Iterator[None]:
+def without_positions(model: Model) -> Iterator[None]:
     """In the first stack only, so that a translator's decoder can still write."""
     network, stack = model.network, next(iter(model.info.stacks))
 
@@ -131,7 +135,7 @@ def positions_off(model: Model) -> Iterator[None]:
         return torch.zeros_like(output)
 
     if not isinstance(network, nn.Network):
-        with hooked(model, silence):
+        with position_hooks(model, silence):
             yield
         return
 
@@ -139,13 +143,13 @@ def positions_off(model: Model) -> Iterator[None]:
         if point.stack == stack and point.name in ("positions", "bias"):
             return torch.zeros_like(tensor)
         turned = network.config.positions == "rotary" and point.name in ("q", "k")
-        return mirror(rotate(mirror(tensor))) if point.stack == stack and turned else tensor
+        return conjugate(rotate(conjugate(tensor))) if point.stack == stack and turned else tensor
 
     with nn.observing(undo):
         yield
 
 
-def mirror(x: Tensor) -> Tensor:
+def conjugate(x: Tensor) -> Tensor:
     """In a mirror, a turn goes the other way."""
     first, second = x.chunk(2, dim=-1)
     return torch.cat([first, -second], dim=-1)

@@ -13,7 +13,7 @@ from viz_transformer.nn.positions import BASE, alibi_bias, angles, rotate, sinus
 from viz_transformer.nn.stacks import AddPositions
 from viz_transformer.trace import Floats
 
-LONGEST = 1024
+MAX_POSITIONS = 1024
 
 Mistake = Literal["doubled", "unpaired"]  # two common ways to get the sinusoids' exponent wrong
 
@@ -98,7 +98,7 @@ def alibi_scheme(length: int, heads: int) -> PositionBiases:
 
 @lru_cache(maxsize=1)  # one draw, so that a slider only shows more or less of it
 def untrained_table() -> Floats:
-    config = nn.Config(positions="learned", max_length=LONGEST, d_model=LONGEST)
+    config = nn.Config(positions="learned", max_length=MAX_POSITIONS, d_model=MAX_POSITIONS)
     return AddPositions(config, nn.HookPoint()).get_parameter("table").detach().numpy()
 
 

@@ -14,14 +14,14 @@ Result = TypeVar("Result")
 
 
 def timed(call: Callable[[], Result], device: torch.device) -> tuple[Result, float]:
-    finish(device)
+    synchronize(device)
     start = time.perf_counter()
     result = call()
-    finish(device)
+    synchronize(device)
     return result, time.perf_counter() - start
 
 
-def finish(device: torch.device) -> None:
+def synchronize(device: torch.device) -> None:
     """A call only queues a GPU's work, and returns long before that is done."""
     if device.type != "cpu":
         torch.accelerator.synchronize(device)

@@ -11,7 +11,7 @@ import numpy as np
 
 from viz_transformer.errors import InputError
 from viz_transformer.models.base import Model
-from viz_transformer.models.experiments.model_positions import positions_off
+from viz_transformer.models.experiments.model_positions import without_positions
 from viz_transformer.models.experiments.rerun import answered, output_of
 from viz_transformer.trace import Floats, Token, Trace
 
@@ -49,8 +49,8 @@ def same_ids(tokens: Sequence[Token], *orders: Sequence[Sequence[int]]) -> bool:
     return len({tuple(tokens[i].id for word in order for i in word) for order in orders}) == 1
 
 
-def read_in_order(
+def trace_permuted(
     model: Model, tokens: Sequence[Token], order: Iterable[int], positions: bool
 ) -> Trace:
-    with nullcontext() if positions else positions_off(model):
+    with nullcontext() if positions else without_positions(model):
         return answered(model, [tokens[index] for index in order])

@@ -19,10 +19,10 @@ from viz_transformer.models.media import missing_extra
 
 Progress = Callable[[int, int], None]  # (bytes done, bytes in all)
 
-PATIENCE = 6.0  # seconds for the Hub's first answer
+TIMEOUT = 6.0  # seconds for the Hub's first answer
 
 
-def located(repository: str) -> dict[str, Any]:
+def repo_arguments(repository: str) -> dict[str, Any]:
     """owner/name@revision as huggingface_hub's arguments."""
     name, _, revision = repository.partition("@")
     return {"repo_id": name, "revision": unquote(revision) or None}
@@ -30,7 +30,7 @@ def located(repository: str) -> dict[str, Any]:
 
 def cached_folder(repository: str) -> Path | None:
     """The whole model in the cache, if it is there. Sends no request."""
-    config = hub.try_to_load_from_cache(**located(repository), filename="config.json")
+    config = hub.try_to_load_from_cache(**repo_arguments(repository), filename="config.json")
     if isinstance(config, str) and files.is_complete(Path(config).parent):
         return Path(config).parent
     return None
@@ -43,8 +43,8 @@ def fetch(repository: str, progress: Progress | None = None) -> Path:
     if progress or not endpoint.is_hub():
         # Xet's own threads go on after `progress` raises, and ask the Hub whatever the mirror.
         constants.HF_HUB_DISABLE_XET = True
-    with explained(repository):
-        listed = {file.rfilename: file.size for file in listing(repository)}
+    with as_input_errors(repository):
+        listed = {file.rfilename: file.size for file in list_files(repository)}
         entry = files.weights_entry(listed)
         if "config.json" not in listed or entry is None:
             raise InputError("hub.not_a_model", "model", model=repository)
@@ -62,7 +62,7 @@ def fetch(repository: str, progress: Progress | None = None) -> Path:
     return folder
 
 
-def listing(repository: str) -> list[Any]:
+def list_files(repository: str) -> list[Any]:
     """A timeout alone would leave out the name look-up, and start again for each address."""
     answer: Future[Any] = Future()
 
@@ -70,14 +70,14 @@ def listing(repository: str) -> list[Any]:
         try:
             answer.set_result(
                 hub.HfApi(token=endpoint.token()).model_info(
-                    **located(repository), files_metadata=True, timeout=PATIENCE
+                    **repo_arguments(repository), files_metadata=True, timeout=TIMEOUT
                 )
             )
         except Exception as error:
             answer.set_exception(error)
 
     threading.Thread(target=ask, daemon=True).start()
-    return answer.result(PATIENCE).siblings or []
+    return answer.result(TIMEOUT).siblings or []
 
 
 def check_config(repository: str, folder: Path) -> None:
@@ -93,8 +93,8 @@ def check_config(repository: str, folder: Path) -> None:
 
 def remote_size(repository: str, name: str) -> int:
     """Mirrors may list files without their sizes."""
-    address = hub.hf_hub_url(**located(repository), filename=name)
-    return hub.get_hf_file_metadata(address, token=endpoint.token(), timeout=PATIENCE).size or 0
+    address = hub.hf_hub_url(**repo_arguments(repository), filename=name)
+    return hub.get_hf_file_metadata(address, token=endpoint.token(), timeout=TIMEOUT).size or 0
 
 
 def fetch_files(repository: str, sizes: dict[str, int], progress: Progress | None) -> None:
@@ -110,7 +110,7 @@ def fetch_files(repository: str, sizes: dict[str, int], progress: Progress | Non
 def fetch_file(repository: str, name: str, bar: Any = None) -> Path:
     return Path(
         hub.hf_hub_download(
-            **located(repository), filename=name, token=endpoint.token(), tqdm_class=bar
+            **repo_arguments(repository), filename=name, token=endpoint.token(), tqdm_class=bar
         )
     )
 
@@ -134,25 +134,25 @@ def progress_bar(progress: Progress, before: int, size: int, total: int) -> type
 
 
 @contextmanager
-def explained(repository: str) -> Iterator[None]:
+def as_input_errors(repository: str) -> Iterator[None]:
     try:
         yield
     except (httpx.TransportError, TimeoutError, errors.LocalEntryNotFoundError) as error:
-        raise unreachable(repository) from error
+        raise unreachable_error(repository) from error
     except errors.HfHubHTTPError as error:
-        raise refusal(repository, error) from error
+        raise http_error(repository, error) from error
     except json.JSONDecodeError as error:  # a hotel's or a proxy's own page, in place of the Hub's
-        raise unreachable(repository) from error
+        raise unreachable_error(repository) from error
     except (OSError, RuntimeError) as error:  # a full disk, or any failure of Xet
         reason = str(error).partition("\n")[0].rstrip(".")
         raise InputError("hub.download_failed", "model", model=repository, reason=reason) from error
 
 
-def unreachable(repository: str) -> InputError:
+def unreachable_error(repository: str) -> InputError:
     return InputError("hub.unreachable", "model", model=repository, address=endpoint.host())
 
 
-def refusal(repository: str, error: errors.HfHubHTTPError) -> InputError:
+def http_error(repository: str, error: errors.HfHubHTTPError) -> InputError:
     if isinstance(error, errors.GatedRepoError):
         if not endpoint.may_get_token():
             return InputError(
@@ -165,5 +165,5 @@ def refusal(repository: str, error: errors.HfHubHTTPError) -> InputError:
     if status in (401, 404):  # the Hub does not tell a private model from a missing one
         return InputError("hub.not_found", "model", model=repository)
     if status >= 500:
-        return unreachable(repository)
+        return unreachable_error(repository)
     return InputError("hub.refused", "model", model=repository, status=status)

@@ -55,9 +55,9 @@ def checkpoint_rules(
         length_penalty=own.get("length_penalty", 1.0),
         no_repeat_ngram=own.get("no_repeat_ngram_size", 0),
         early_stopping=own.get("early_stopping", False),
-        adjust=processors or None,
+        logits_processor=processors or None,
         scales_scores=not SCALING.isdisjoint(own),
-        forces_end="forced_eos_token_id" in own,
+        forces_eos="forced_eos_token_id" in own,
         notes=tuple(notes),
     )
 

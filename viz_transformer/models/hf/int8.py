@@ -15,7 +15,7 @@ import transformers
 from transformers.initialization import no_init_weights
 
 from viz_transformer.models.base import Model
-from viz_transformer.models.fast_linear import twin_of
+from viz_transformer.models.fast_linear import shallow_copy
 from viz_transformer.models.hf import loading
 from viz_transformer.models.native import checkpoint
 from viz_transformer.nn.int8 import round_weights
@@ -44,7 +44,7 @@ def round_most(network: Any, activations: bool) -> None:
 
 def save_rounded(model: Any, folder: Path, activations: bool) -> None:
     network = model.network
-    twin = twin_of(network)
+    twin = shallow_copy(network)
     round_most(twin, activations)
     # The class that was loaded, or the one of transformers' that a user's own class extends.
     kind = next(c for c in type(network).__mro__ if c.__module__.startswith("transformers."))

@@ -54,7 +54,7 @@ def own_languages(tokenizer: Any, generation_config: Any, tags: Mapping[str, int
 
 
 @contextmanager
-def tagging(tokenizer: Any, languages: Languages | None) -> Iterator[None]:
+def using_languages(tokenizer: Any, languages: Languages | None) -> Iterator[None]:
     """The tokenizer is shared, perhaps with the user's own program, so it is put back."""
     if languages is None:
         yield

@@ -8,7 +8,7 @@ from itertools import accumulate, groupby
 
 from viz_transformer.labels import visible
 
-Spelling = Callable[[str], bytes]
+PieceDecoder = Callable[[str], bytes]
 
 # GPT-2 writes each byte as one printable character: itself if it is one, else the next from 256 on.
 PRINTABLE = [*range(33, 127), *range(161, 173), *range(174, 256)]
@@ -48,7 +48,7 @@ class TokenLabel:
     mid_character: bool
 
 
-def spell(pieces: Sequence[bytes]) -> list[TokenLabel]:
+def label_pieces(pieces: Sequence[bytes]) -> list[TokenLabel]:
     """The three bytes of 猫, as three pieces, become 猫 1/3, 猫 2/3 and 猫 3/3."""
     owners = [index for index, piece in enumerate(pieces) for _ in piece]
     text = b"".join(pieces).decode("utf-8", "surrogateescape")
@@ -60,10 +60,10 @@ def spell(pieces: Sequence[bytes]) -> list[TokenLabel]:
         for number, owner in enumerate(sharing, 1):
             parts[owner].append((character, f"{number}/{len(sharing)}" if sharing[1:] else ""))
         start = end
-    return [spell_piece(part) for part in parts]
+    return [label_piece(part) for part in parts]
 
 
-def spell_piece(parts: Sequence[tuple[str, str]]) -> TokenLabel:
+def label_piece(parts: Sequence[tuple[str, str]]) -> TokenLabel:
     begun = "".join(character for character, share in parts if share[:1] in ("", "1"))
     if len(parts) > 1 and parts[0][0] == " " and parts[1][0].strip():
         parts = parts[1:]
@@ -81,7 +81,7 @@ def spell_piece(parts: Sequence[tuple[str, str]]) -> TokenLabel:
     return TokenLabel(" ".join(words), STRAY_BYTE.sub("", begun), mid_character)
 
 
-def joins(before: str, after: str) -> bool:
+def joins_word(before: str, after: str) -> bool:
     """Whether two stretches of text meet inside a word. Chinese words need a segmenter instead."""
     return bool(before and after) and in_word(before[-1]) and in_word(after[0])
 

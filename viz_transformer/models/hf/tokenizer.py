@@ -11,10 +11,10 @@ from transformers import PreTrainedTokenizerBase
 
 from viz_transformer.labels import visible
 from viz_transformer.models.hf import token_labels
-from viz_transformer.models.hf.languages import Languages, tagging
+from viz_transformer.models.hf.languages import Languages, using_languages
 from viz_transformer.trace import Token
 
-SPELLINGS = {"ByteLevel": token_labels.byte_level, "WordPiece": token_labels.word_piece}
+PIECE_DECODERS = {"ByteLevel": token_labels.byte_level, "WordPiece": token_labels.word_piece}
 # BERT's tokenizer puts spaces around Chinese characters and punctuation, and cannot take them back.
 SPACE_BEFORE_UNSPACED = re.compile("^ (?=[\u3000-\u9fff\uff00-\uffef.,!?;:])")
 
@@ -27,7 +27,7 @@ class PairToken(Token):
     type_id: int = 0  # for the networks that embed which text a token belongs to
 
 
-def spelling_of(tokenizer: Any) -> token_labels.Spelling:
+def piece_decoder(tokenizer: Any) -> token_labels.PieceDecoder:
     if not tokenizer.is_fast:
         if hasattr(tokenizer, "wordpiece_tokenizer"):
             return token_labels.word_piece
@@ -40,7 +40,8 @@ def spelling_of(tokenizer: Any) -> token_labels.Spelling:
     if "ByteLevel" in kinds and suffix:
         return token_labels.byte_level_words
     return next(
-        (SPELLINGS[kind] for kind in kinds if kind in SPELLINGS), token_labels.sentence_piece
+        (PIECE_DECODERS[kind] for kind in kinds if kind in PIECE_DECODERS),
+        token_labels.sentence_piece,
     )
 
 
@@ -49,7 +50,7 @@ class HfTokenizer:
         self.tokenizer: Any = tokenizer
         self.lock = threading.Lock()  # a call switches the tokenizer between source and target
         self.languages: Languages | None = None  # in place of a multilingual tokenizer's own
-        self.spelling = spelling_of(tokenizer)
+        self.decode_piece = piece_decoder(tokenizer)
         added = self.tokenizer.added_tokens_decoder
         self.added = {index: token.content for index, token in added.items()}
         marked = {index for index, token in added.items() if token.special}
@@ -78,29 +79,29 @@ class HfTokenizer:
         ]
 
     def read_target(self, text: str, closed: bool = True) -> list[Token]:
-        """What a decoder would write for `text`; if `closed`, with the special tokens around it."""
+        """The tokens that a decoder would generate for `text`."""
         encoding = self.encode(text_target=text, add_special_tokens=closed)
         if self.tokenizer.is_fast:
             return self.typed_tokens(encoding, [text])
         return self.tokens_of_ids(encoding["input_ids"])
 
     def encode(self, **arguments: Any) -> Any:
-        with self.lock, tagging(self.tokenizer, self.languages):
+        with self.lock, using_languages(self.tokenizer, self.languages):
             return self.tokenizer(**arguments, return_special_tokens_mask=True, verbose=False)
 
     def tokens_of_ids(self, ids: Sequence[int], names: Sequence[str] = ()) -> list[Token]:
         """Tokens whose texts add up to what the ids spell, without the special ones."""
         names = names or self.names(ids)
-        spelt = token_labels.spell(
+        labels = token_labels.label_pieces(
             [self.bytes_of(i, name) for i, name in zip(ids, names, strict=True)]
         )
         tokens = []
-        for token_id, name, piece in zip(ids, names, spelt, strict=True):
+        for token_id, name, piece in zip(ids, names, labels, strict=True):
             if token_id in self.special:
                 tokens.append(Token(token_id, visible(name), special=True))
                 continue
             text = piece.text
-            if self.spelling is token_labels.word_piece:
+            if self.decode_piece is token_labels.word_piece:
                 text = SPACE_BEFORE_UNSPACED.sub("", text)
             unknown = token_id == self.unknown
             tokens.append(Token(token_id, piece.label, text, False, unknown, piece.mid_character))
@@ -118,7 +119,7 @@ class HfTokenizer:
     def bytes_of(self, token_id: int, name: str) -> bytes:
         if token_id in self.special:
             return b""
-        return name.encode() if name == self.added.get(token_id) else self.spelling(name)
+        return name.encode() if name == self.added.get(token_id) else self.decode_piece(name)
 
     def typed_tokens(self, encoding: Any, texts: Sequence[str]) -> list[Token]:
         ids = encoding["input_ids"]
@@ -152,7 +153,11 @@ def as_typed(token: Token, typed: str) -> Token:
 def with_word_joins(tokens: Sequence[Token]) -> list[Token]:
     joined, before = [], ""
     for token in tokens:
-        if not token.continues and not token.special and token_labels.joins(before, token.text):
+        if (
+            not token.continues
+            and not token.special
+            and token_labels.joins_word(before, token.text)
+        ):
             token = replace(token, continues=True)
         joined.append(token)
         before = "" if token.special else token.text or before

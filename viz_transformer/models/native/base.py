@@ -7,11 +7,12 @@ from torch import Tensor
 
 from viz_transformer import nn
 from viz_transformer.models.base import Model
+from viz_transformer.models.catalog import Script
 from viz_transformer.models.info import Intermediates, ModelInfo
 from viz_transformer.models.native.checkpoint import INT8_NOTE, Checkpoint
 from viz_transformer.models.native.normalization import CLEANERS
 from viz_transformer.models.native.vocabulary import PAD, SPECIAL_TOKENS
-from viz_transformer.models.scripts import Script, script_of
+from viz_transformer.models.notes import script_of
 from viz_transformer.nn.int8 import is_rounded
 from viz_transformer.trace import Head, Task, Token
 

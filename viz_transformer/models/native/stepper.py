@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from viz_transformer import nn
-from viz_transformer.models.fast_linear import MANY_WEIGHTS, linear, with_fast_products
+from viz_transformer.models.fast_linear import MIN_WEIGHTS, linear, with_fast_products
 from viz_transformer.models.native.vocabulary import START
 
 
@@ -15,7 +15,7 @@ class NativeStepper:
     def __init__(self, network: Any, ids: Tensor) -> None:
         # For one sentence and a narrow network, making the twin would cost more than it saves.
         work = len(ids) * network.config.d_model * network.config.d_ff
-        self.network: Any = with_fast_products(network) if work >= MANY_WEIGHTS else network
+        self.network: Any = with_fast_products(network) if work >= MIN_WEIGHTS else network
         self.ids, self.cache = ids, nn.KeyValueCache()
 
     def last_logits(self, ids: Tensor, *source: Tensor) -> Tensor:

@@ -3,6 +3,7 @@
 from contextlib import suppress
 from pathlib import Path, PureWindowsPath
 
+from viz_transformer import paths
 from viz_transformer.errors import InputError
 from viz_transformer.strings import Message
 from viz_transformer.training.runs import base_files, migration
@@ -46,7 +47,7 @@ def lost(run: Run) -> Message:
 
 def short_name(run: Run) -> str:
     """Of the base or the preset, without the Hub's owner or the path to a folder."""
-    return PureWindowsPath(run.base_name or run.order.settings.model).name
+    return paths.short_name(run.base_name or run.order.settings.model)
 
 
 def secure(run: Run) -> None:

@@ -12,7 +12,7 @@ import psutil
 
 from viz_transformer.errors import InputError
 from viz_transformer.models import catalog
-from viz_transformer.paths import home_folder
+from viz_transformer.paths import home_folder, short_name
 from viz_transformer.training.atomic_write import patiently
 from viz_transformer.training.examples import Splits
 from viz_transformer.training.runs import base_files
@@ -253,7 +253,7 @@ def run_of_model(folder: Path) -> Run | None:
 
 def taken_names() -> set[str]:
     """In lower case, since on Windows and macOS Dates and dates are one folder."""
-    models = [entry.short_name for entry in (*catalog.SHIPPED, *catalog.entries())]
+    models = [short_name(entry.name) for entry in (*catalog.SHIPPED, *catalog.entries())]
     runs = [folder.name for folder in runs_folder().glob("*")]
     return {name.casefold() for name in (*models, *catalog.shipped_names(), *FROM_SCRATCH, *runs)}
 

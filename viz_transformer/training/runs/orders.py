@@ -8,11 +8,12 @@ from pathlib import Path
 from statistics import median
 from typing import Self
 
-from viz_transformer.data.builtin import BuiltinDataset, task_data
+from viz_transformer.data.builtin import BuiltinDataset, load_splits
 from viz_transformer.data.files import ParsedFile
 from viz_transformer.errors import InputError
 from viz_transformer.models import catalog
 from viz_transformer.models.entities import entity_spans
+from viz_transformer.paths import short_name
 from viz_transformer.strings import Message, Text
 from viz_transformer.training.examples import Example, Labelled, Pair, Splits, Tagged, is_unspaced
 from viz_transformer.training.runs.folder import FROM_SCRATCH, Run, run_of_model
@@ -40,7 +41,7 @@ class Dataset:
     @classmethod
     def of_task(cls, task: BuiltinDataset) -> Self:
         notes = (Message("builtin.model_written"),) * task.is_model_written
-        return cls(task_data(task.name), task.title, notes, task)
+        return cls(load_splits(task.name), task.title, notes, task)
 
     @classmethod
     def of_files(cls, found: ParsedFile, source: Text, dev: ParsedFile | None = None) -> Self:
@@ -118,14 +119,14 @@ class Dataset:
 
     def order(self, settings: Settings, probe: str = "", target: str = "") -> Order:
         task = self.task
-        if task and task.shown and not probe.strip():
-            probe, target = task.shown.text, getattr(task.shown, "target", "")
+        if task and task.probe and not probe.strip():
+            probe, target = task.probe.text, getattr(task.probe, "target", "")
         made = make_probe(self.data, probe, target)
         metric = "exact_match" if has_short_answers(self.data) else None
         order = Order(settings, self.data.task, made, self.source, list(self.notes), metric=metric)
         if task is None:
             return replace(order, holds_out=self.holds_out)
-        made = replace(made, stack=task.stack, sought=task.sought)
+        made = replace(made, stack=task.stack, sought=task.head_score)
         return replace(order, probe=made, lesson=task.lesson)
 
 
@@ -168,7 +169,7 @@ def lasting_name(model: str) -> str:
     from viz_transformer.models.loading import hub_id, own_folder
 
     if (entry := catalog.find(model)) and entry.inputs != ("text",):
-        raise InputError("shrinking.text_only", "model", model=model.rpartition("/")[2])
+        raise InputError("shrinking.text_only", "model", model=short_name(model))
     folder = own_folder(model)
     if folder is None:
         return hub_id(model)

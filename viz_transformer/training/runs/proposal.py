@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from viz_transformer.models.catalog import shipped_names
-from viz_transformer.models.scripts import Script, script_shares
+from viz_transformer.models.catalog import Script, shipped_names
+from viz_transformer.models.notes import script_shares
 from viz_transformer.training.examples import Pair, Splits, TrainingTask
 
 TEXTS_READ = 200

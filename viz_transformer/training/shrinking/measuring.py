@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from viz_transformer.analysis.difference import share_moved
+from viz_transformer.analysis.difference import total_variation
 from viz_transformer.errors import InputError
 from viz_transformer.models.base import Model
 from viz_transformer.models.experiments.rerun import source_and_target
@@ -99,7 +99,7 @@ def attention_moved(
         written = before.stack("cross").predicted if original.info.task == "translation" else ()
         after = changed.trace(text, pair=pair, target=[token.id for token in written] or None)
         for stack, total in moved.items():
-            total += share_moved(after.attention(stack) - before.attention(stack))
+            total += total_variation(after.attention(stack) - before.attention(stack))
     return {stack: (total / len(prompts)).tolist() for stack, total in moved.items()}
 
 

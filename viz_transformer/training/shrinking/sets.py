@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from viz_transformer.data.builtin import TASKS, frames
+from viz_transformer.data.builtin import DATASETS, templates
 from viz_transformer.data.files import ParsedFile
 from viz_transformer.models import catalog
 from viz_transformer.models.base import Model
@@ -29,23 +29,23 @@ FRAMED = Message("shrinking.framed")
 RANKING_SHARE = 0.6  # of these limits, for ranking heads, since a backward pass costs more
 
 SETS: dict[str, Callable[[], Sequence[Example]]] = {
-    "chinese_to_english": frames.chinese_to_english,
-    "english_to_chinese": frames.english_to_chinese,
-    "requests": frames.requests,
-    "names": frames.names,
-    "questions": frames.questions,
-    "chinese": lambda: [Passage(pair.text) for pair in frames.chinese_to_english()],
-    "english": lambda: [Passage(pair.text) for pair in frames.english_to_chinese()],
-    "orders": lambda: [Passage(T5_ORDER + pair.text) for pair in frames.english_to_chinese()],
+    "chinese_to_english": templates.chinese_to_english,
+    "english_to_chinese": templates.english_to_chinese,
+    "requests": templates.requests,
+    "names": templates.names,
+    "questions": templates.questions,
+    "chinese": lambda: [Passage(pair.text) for pair in templates.chinese_to_english()],
+    "english": lambda: [Passage(pair.text) for pair in templates.english_to_chinese()],
+    "orders": lambda: [Passage(T5_ORDER + pair.text) for pair in templates.english_to_chinese()],
     # Sampled from the shipped model at temperature 1, after a speaker's name.
-    "verse": lambda: [Passage(Path(frames.__file__).with_name("verse.txt").read_text("utf-8"))],
+    "verse": lambda: [Passage(Path(templates.__file__).with_name("verse.txt").read_text("utf-8"))],
 }
 
 
 @cache
 def built_in(name: str) -> Dataset:
-    if name in TASKS:
-        return Dataset.of_task(TASKS[name])
+    if name in DATASETS:
+        return Dataset.of_task(DATASETS[name])
     note = Message("shrinking.sampled") if name == "verse" else FRAMED
     data = hold_out(SETS[name](), share=0.1 if name == "verse" else 0.2)
     return Dataset(data, Message(f"shrinking.set_{name}"), (note,))

@@ -1,16 +1,13 @@
 """What stands above every page: the pages' tabs, the model, the text and its examples."""
 
 from collections.abc import Callable, Collection, Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from pathlib import PureWindowsPath
 from types import ModuleType
 from typing import Literal
 
-from viz_transformer.errors import InputError
 from viz_transformer.models import catalog
-from viz_transformer.models.loading import HUB_PAGE, hub_id
+from viz_transformer.paths import short_name
 from viz_transformer.strings import Language, Message, Text
 from viz_transformer.training.runs import wording
 from viz_transformer.training.runs.folder import Run
@@ -226,7 +223,7 @@ def model_menu(
 
     def item(entry: catalog.CatalogEntry) -> Button:
         return Button(
-            suggestions.with_size(context, entry, entry.short_name),
+            suggestions.with_size(context, entry, short_name(entry.name)),
             choosing(entry.name),
             style="item selected" if entry == current else "item",
             detail=entry.description,
@@ -265,11 +262,3 @@ def shelf_of(entry: catalog.CatalogEntry) -> str:
     if entry.inputs[0] != "text":
         return entry.inputs[0]
     return "hub" if entry.download_bytes else "ready"
-
-
-def short_name(name: str) -> str:
-    """Without the Hub's owner, or the path to a folder, which a screenshot should not show."""
-    if HUB_PAGE.match(name):  # its last part may be a revision or a file
-        with suppress(InputError):
-            name = hub_id(name)
-    return PureWindowsPath(name).name or name  # a Windows path splits at both kinds of slash

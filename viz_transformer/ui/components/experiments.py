@@ -6,9 +6,10 @@ import numpy as np
 
 from viz_transformer.models import catalog
 from viz_transformer.models.base import Model
+from viz_transformer.paths import short_name
 from viz_transformer.strings import Message, Text
 from viz_transformer.trace import Floats, Token, Trace
-from viz_transformer.ui.components.bar import short_name, switch_model
+from viz_transformer.ui.components.bar import switch_model
 from viz_transformer.ui.components.blocks import Block, Button, Choice, Group, Paragraph
 from viz_transformer.ui.context import RequestContext
 from viz_transformer.ui.pages.attention.answer import answer_blocks

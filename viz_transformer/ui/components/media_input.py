@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from viz_transformer.errors import InputError
-from viz_transformer.models.media.clips import MAX_SECONDS
+from viz_transformer.models.media.audio import MAX_SECONDS
 from viz_transformer.strings import Message, Text
 from viz_transformer.ui.components.blocks import Block, Change
 from viz_transformer.ui.context import RequestContext

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 from viz_transformer.errors import InputError
 from viz_transformer.models import catalog
-from viz_transformer.models.notes import WrongScript, wrong_script
-from viz_transformer.models.scripts import script_shares, unknown_script
+from viz_transformer.models.notes import WrongScript, script_shares, unknown_script, wrong_script
+from viz_transformer.paths import short_name
 from viz_transformer.strings import Message, Text
 from viz_transformer.ui.components.blocks import Block, Button, Change, Group, Paragraph
 from viz_transformer.ui.context import RequestContext
@@ -36,7 +36,7 @@ def script_notice(context: RequestContext, switch_to: Callable[[str], Change]) -
         return None
     if not (entry := context.entry(wrong.better.name)):  # a teacher may have left it out
         return notice(wrong.problem, None)
-    label = Message("app.use_model", model=with_size(context, entry, entry.short_name))
+    label = Message("app.use_model", model=with_size(context, entry, short_name(entry.name)))
     return notice(wrong.problem, Button(label, switch_to(entry.name)))
 
 
@@ -48,7 +48,7 @@ def bar_wrong_script(context: RequestContext) -> WrongScript | None:
     """The catalog knows its models' scripts, so none is downloaded only to be found wrong."""
     if entry := catalog.find(context.model_name):
         script = unknown_script(context.text, entry.scripts)
-        return script and WrongScript(entry.short_name, entry.task, script)
+        return script and WrongScript(short_name(entry.name), entry.task, script)
     if context.loaded_info is None:
         return None
     try:

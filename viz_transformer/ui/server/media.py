@@ -14,7 +14,7 @@ import numpy as np
 from cachetools import TTLCache
 
 from viz_transformer.models.media import read_clip, read_photo
-from viz_transformer.models.media.clips import RATE
+from viz_transformer.models.media.audio import SAMPLE_RATE
 from viz_transformer.views.specs.serialization import Jpeg
 
 Kind = Literal["image", "audio"]
@@ -59,7 +59,7 @@ def playable(content: bytes) -> bytes:
     """What the model hears, in a format that every browser plays."""
     samples, file = read_clip(content).samples, io.BytesIO()
     with wave.open(file, "wb") as writer:
-        writer.setparams((1, 2, RATE, len(samples), "NONE", ""))
+        writer.setparams((1, 2, SAMPLE_RATE, len(samples), "NONE", ""))
         writer.writeframes((samples.clip(-1, 1) * 32767).astype(np.int16).tobytes())
     return file.getvalue()
 

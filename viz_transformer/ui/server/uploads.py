@@ -14,7 +14,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from viz_transformer.data.files.source import DataFile, check_size
+from viz_transformer.data.files.base import DataFile, check_size
 from viz_transformer.errors import InputError
 from viz_transformer.ui.server import quotas
 

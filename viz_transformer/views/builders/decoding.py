@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from viz_transformer.decoding.comparison import probability, signed
+from viz_transformer.decoding.comparison import format_probability, format_signed
 from viz_transformer.decoding.result import Decoding, Method
 from viz_transformer.decoding.rules import Ids
 from viz_transformer.decoding.search import Candidate
@@ -73,12 +73,16 @@ def total_decimals(candidates: Sequence[Candidate], least: int = 3) -> int:
 def arithmetic(candidate: Candidate, decimals: int = 3) -> str:
     """The parent's total + log p = this total. Rounding goes into log p, so that it adds up."""
     before, after = round(sum(candidate.log_ps[:-1]), decimals), round(candidate.log_prob, decimals)
-    return "{} + ({}) = {}".format(*(signed(n, decimals) for n in (before, after - before, after)))
+    return "{} + ({}) = {}".format(
+        *(format_signed(n, decimals) for n in (before, after - before, after))
+    )
 
 
 def score_arithmetic(candidate: Candidate, penalty: float, decimals: int = 3) -> str:
     """Of a finished candidate: total ÷ length ^ penalty = score."""
-    total, score = (signed(n, decimals) for n in (candidate.log_prob, candidate.score(penalty)))
+    total, score = (
+        format_signed(n, decimals) for n in (candidate.log_prob, candidate.score(penalty))
+    )
     divisor = len(candidate.ids) if penalty == 1 else f"{len(candidate.ids)}^{penalty:g}"
     return f"{total} ÷ {divisor} = {score}"
 
@@ -193,11 +197,15 @@ def node_texts(
     """(label, number, tip)"""
     if not candidate.ids:
         return "▸", "", ""
-    label, p = result.tree.labels[candidate.ids], probability(candidate.probability)
+    label, p = result.tree.labels[candidate.ids], format_probability(candidate.probability)
     tip = f"{label}   p {p}   {arithmetic(candidate, max(3, decimals))}"
     if len(label) > LONGEST_LABEL:
         label = label[: LONGEST_LABEL - 1] + "…"
-    return label, p if numbers == "probability" else signed(candidate.log_prob, decimals), tip
+    return (
+        label,
+        p if numbers == "probability" else format_signed(candidate.log_prob, decimals),
+        tip,
+    )
 
 
 def node_width(node: Node) -> int:

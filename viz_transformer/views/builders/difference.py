@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from viz_transformer.analysis.difference import matching_positions, share_moved
+from viz_transformer.analysis.difference import matching_positions, total_variation
 from viz_transformer.errors import InputError
 from viz_transformer.strings import Message
 from viz_transformer.trace import Floats
@@ -83,7 +83,7 @@ class StackChange:
     @cached_property
     def moved(self) -> Floats:
         """(layer, head)"""
-        return share_moved(self.values)
+        return total_variation(self.values)
 
     @cached_property
     def scale(self) -> Scale:

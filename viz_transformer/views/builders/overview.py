@@ -7,8 +7,7 @@ from typing import Literal, Self
 
 import numpy as np
 
-from viz_transformer.analysis.heads import badges as head_badges
-from viz_transformer.analysis.heads import is_text
+from viz_transformer.analysis.heads import dominant_patterns, is_text
 from viz_transformer.labels import decimals_to_rank
 from viz_transformer.strings import Message, Text
 from viz_transformer.trace import Floats, Trace
@@ -53,7 +52,7 @@ class HeadGrid:
     def of(cls, trace: Trace, shown: StackView, options: Selection) -> Self:
         # From the model's own tokens, so that hiding or merging changes no badge.
         has_badges = not options.rollout and is_text(trace, shown.name)
-        badges = head_badges(trace.stack(shown.name), shown.name) if has_badges else {}
+        badges = dominant_patterns(trace.stack(shown.name), shown.name) if has_badges else {}
         small = shown.miniatures(options)
         levels: dict[Place, Levels] = {("mean", "mean"): small.model_mean}
         for layer, heads in enumerate(small.heads):

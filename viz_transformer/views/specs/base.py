@@ -4,13 +4,13 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from pathlib import PureWindowsPath
 from typing import Any, ClassVar, Literal, NamedTuple, Self
 from unicodedata import bidirectional
 
 import numpy as np
 from numpy.typing import NDArray
 
+from viz_transformer.paths import short_name
 from viz_transformer.strings import Message, Text
 from viz_transformer.trace import Photo
 from viz_transformer.views.specs.colours import SERIES, TINT, Levels, Scale
@@ -39,7 +39,7 @@ class Provenance(NamedTuple):
             for name, index in (("layer", self.layer), ("head", self.head))
             if index is not None
         ]
-        parts = [PureWindowsPath(self.model).name[:60], self.stack, *numbered, figure]
+        parts = [short_name(self.model)[:60], self.stack, *numbered, figure]
         return re.sub(r"[^\w.@-]+", "-", "_".join(filter(None, parts))).lstrip(".-") + f".{suffix}"
 
 

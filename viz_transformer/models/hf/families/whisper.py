@@ -33,7 +33,7 @@ from viz_transformer.models.hf.families.whisper_decoding import (
 from viz_transformer.models.hf.generation_config import checkpoint_rules
 from viz_transformer.models.hf.tokenizer import HfTokenizer
 from viz_transformer.models.media import Clip, ClipSource, read_clip
-from viz_transformer.models.media.clips import RATE
+from viz_transformer.models.media.audio import SAMPLE_RATE
 from viz_transformer.models.recorder import Recorder
 from viz_transformer.models.tasks import UNUSED, written_answer
 from viz_transformer.nn.hooks import HookPoint
@@ -78,7 +78,7 @@ class Transcriber(MediaModel, Generator):
     @cached_property
     def positions(self) -> tuple[Token, ...]:
         step = FRAMES_A_POSITION * self.processor.feature_extractor.hop_length
-        starts = [i * step / RATE for i in range(self.network.config.max_source_positions)]
+        starts = [i * step / SAMPLE_RATE for i in range(self.network.config.max_source_positions)]
         return tuple(Token(i, f"{start:.2f}s", seconds=start) for i, start in enumerate(starts))
 
     @property
@@ -125,12 +125,14 @@ class Transcriber(MediaModel, Generator):
         self.refuse_text()
 
     def listen(self, source: ClipSource) -> Clip:
-        return read_clip(source, self.processor.feature_extractor.n_samples / RATE)
+        return read_clip(source, self.processor.feature_extractor.n_samples / SAMPLE_RATE)
 
     def spectrograms(self, clips: Sequence[Clip]) -> Tensor:
         """(clip, mel band, frame), each padded with silence to the model's whole window."""
         samples = [clip.samples for clip in clips]
-        made = self.processor.feature_extractor(samples, sampling_rate=RATE, return_tensors="pt")
+        made = self.processor.feature_extractor(
+            samples, sampling_rate=SAMPLE_RATE, return_tensors="pt"
+        )
         return made["input_features"]
 
     def encode(self, spectrograms: Tensor) -> Tensor:
@@ -180,7 +182,7 @@ class Transcriber(MediaModel, Generator):
         with recording(recorder):
             logits = self.decoder_logits(encoded, tokens[:-1])[0]
         forced = len(self.template) - 1  # rows that predict the prompt, and so decide nothing
-        ended = output[-1].id in self.own_rules((), 1).ends
+        ended = output[-1].id in self.own_rules((), 1).eos_ids
         answer, notes = written_answer(self, logits[forced:], output, target, ended)
         read, predicted = tokens[:-1], tokens[1:]
         return ModelOutputs(

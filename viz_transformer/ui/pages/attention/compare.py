@@ -5,12 +5,17 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from viz_transformer.analysis.difference import counterpart, matching_positions, share_moved
+from viz_transformer.analysis.difference import (
+    counterpart,
+    matching_positions,
+    total_variation,
+)
 from viz_transformer.analysis.heads import is_text
 from viz_transformer.errors import InputError
+from viz_transformer.paths import short_name
 from viz_transformer.strings import Message
 from viz_transformer.trace import Floats, Trace
-from viz_transformer.ui.components.bar import model_menu, short_name
+from viz_transformer.ui.components.bar import model_menu
 from viz_transformer.ui.components.blocks import (
     Block,
     Button,
@@ -83,7 +88,7 @@ def shares_moved(a: StackView, b: StackView) -> Floats:
     for head in (
         set(np.ndindex(moved.shape)).intersection(np.ndindex(new.weights.shape[:2])) - b.removed
     ):
-        moved[head] = share_moved(new.weights[head][in_b] - old.weights[head][in_a])
+        moved[head] = total_variation(new.weights[head][in_b] - old.weights[head][in_a])
     return moved
 
 

@@ -67,7 +67,7 @@ def stack_choice(page: AttentionState) -> Block | None:
 def sort_menu(page: AttentionState) -> Block | None:
     if page.selection.rollout:
         return None
-    names = ["layer", *analysis.scores_of(page.trace, page.shown.name)]
+    names = ["layer", *analysis.score_names(page.trace, page.shown.name)]
     names += ["effect"] * can_rank(page.model, page.intact)
     names += ["change"] * (head_changes(page) is not None)
     options = {name: Message(f"attention.sort_{name}") for name in names}

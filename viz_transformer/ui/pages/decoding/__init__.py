@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 from viz_transformer.models.generation import Generator
+from viz_transformer.paths import short_name
 from viz_transformer.strings import Message
-from viz_transformer.ui.components.bar import keeping, short_name
+from viz_transformer.ui.components.bar import keeping
 from viz_transformer.ui.components.blocks import Block, Button, Group, Paragraph
 from viz_transformer.ui.context import RequestContext
 from viz_transformer.ui.pages.decoding.controls import controls_card

@@ -1,7 +1,7 @@
 """What each search wrote, with its numbers, and the sentence that compares them."""
 
 from viz_transformer.decoding import comparison
-from viz_transformer.decoding.comparison import probability, signed
+from viz_transformer.decoding.comparison import format_probability, format_signed
 from viz_transformer.decoding.result import Decoding, Hypothesis, Method
 from viz_transformer.labels import decimals_to_rank
 from viz_transformer.strings import Message, Text
@@ -38,9 +38,9 @@ def output_column(page: DecodingState, method: Method) -> Block:
     result = page.result
     output = result.outputs[method]
     other = result.beams[0] if method == "greedy" else result.greedy
-    ids, differs = tuple(output.ids), comparison.differences(output, other)
+    ids, differs = tuple(output.ids), comparison.differing_tokens(output, other)
     chips = [
-        Chip(label, probability(p), p, "marked" if marked else "", page.choosing(ids[:step]))
+        Chip(label, format_probability(p), p, "marked" if marked else "", page.choosing(ids[:step]))
         for step, (label, p, marked) in enumerate(
             zip(output.labels, output.probabilities, differs, strict=True), 1
         )
@@ -71,12 +71,12 @@ def measures(page: DecodingState, method: Method) -> list[Message]:
     output, reference = page.result.outputs[method], page.options.reference
     decimals = score_decimals(page.result)
     texts = [
-        Message("decoding.total_is", total=signed(output.log_prob, decimals)),
-        Message("decoding.score_is", score=signed(output.score, decimals)),
+        Message("decoding.total_is", total=format_signed(output.log_prob, decimals)),
+        Message("decoding.score_is", score=format_signed(output.score, decimals)),
         Message("decoding.rows_are", rows=page.result.rows[method]),
     ]
     if reference.strip() and not page.running:
-        chrf, bleu = comparison.quality(output.text, reference)
+        chrf, bleu = comparison.reference_scores(output.text, reference)
         texts.append(Message("decoding.quality", chrf=chrf, bleu=bleu))
     return texts
 
@@ -88,13 +88,15 @@ def odds_table(page: DecodingState) -> Block | None:
         return None
     step = min(page.step, len(result.draws))
     draw, before = result.draws[step - 1], result.sample.ids[: step - 1]
-    shown = [o for rank, o in enumerate(draw.odds) if rank < ODDS_SHOWN or o.token == draw.token]
+    shown = [
+        o for rank, o in enumerate(draw.probabilities) if rank < ODDS_SHOWN or o.token == draw.token
+    ]
     labels = [result.tree.labels[(*before, odds.token)] for odds in shown]
     tempered = result.settings.temperature not in (None, 1)
     rows: list[list[Text | Block]] = []
     for stage in ("before", "tempered", "after") if tempered else ("before", "after"):
         shares = [getattr(odds, stage) for odds in shown]
-        all_cut = stage == "after" and sum(map(bool, shares)) == draw.survivors
+        all_cut = stage == "after" and sum(map(bool, shares)) == draw.n_kept
         cells = [
             share_cell(share, drawn=stage == "after" and odds.token == draw.token)
             for share, odds in zip(shares, shown, strict=True)
@@ -102,13 +104,13 @@ def odds_table(page: DecodingState) -> Block | None:
         rest = share_cell(0 if all_cut else max(0, 1 - sum(shares)))
         rows.append([Paragraph(Message(f"decoding.odds_{stage}"), "hint"), *cells, rest])
     title, others = Message("decoding.step_title", step=step), Message("decoding.odds_rest")
-    hint = Paragraph(Message("decoding.odds_survivors", survivors=draw.survivors), "hint")
+    hint = Paragraph(Message("decoding.odds_survivors", survivors=draw.n_kept), "hint")
     return Group("odds", [Table([title, *labels, others], rows), hint])
 
 
 def share_cell(share: float, drawn: bool = False) -> Block:
     style = "drawn" if drawn else "" if share else "faded"
-    return Chips([Chip(probability(share) if share else "0", share=share, style=style)])
+    return Chips([Chip(format_probability(share) if share else "0", share=share, style=style)])
 
 
 def beams_card(page: DecodingState) -> Block:
@@ -121,9 +123,9 @@ def beams_card(page: DecodingState) -> Block:
         text = beam.text if beam.ended else f"{beam.text} …"
         change = page.choosing(tuple(beam.ids))
         numbers = [
-            signed(beam.log_prob, decimals),
+            format_signed(beam.log_prob, decimals),
             str(len(beam.ids)),
-            signed(beam.score, decimals),
+            format_signed(beam.score, decimals),
         ]
         return [Button(text or beam.labels[-1], change, style="item"), *numbers]
 
@@ -135,6 +137,6 @@ def beams_card(page: DecodingState) -> Block:
             Paragraph(Message("decoding.beams_title"), "heading"),
             Table(header, list(map(row, result.beams)), numeric=(1, 2, 3)),
             Paragraph(formula, "hint"),
-            Paragraph(comparison.work(result), "hint"),
+            Paragraph(comparison.cost_summary(result), "hint"),
         ],
     )

@@ -6,7 +6,7 @@ import weakref
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from viz_transformer.decoding.comparison import parted_at
+from viz_transformer.decoding.comparison import divergence_step
 from viz_transformer.decoding.result import Decoding
 from viz_transformer.decoding.rules import Ids
 from viz_transformer.decoding.search import Candidate
@@ -147,6 +147,6 @@ def with_node(page: DecodingState) -> DecodingState:
     winner = result.beams[0]
     step = last if tree.step else min(result.tree.forced + 1, last)
     if not tree.step and result.done and winner.ids != result.greedy.ids:
-        step = parted_at(result.greedy, winner)
+        step = divergence_step(result.greedy, winner)
     key = node_key(tuple(winner.ids[:step]), page.steps) if step <= len(winner.ids) else ""
     return replace(page, tree=replace(tree, node=key or f"{step}.0"))

@@ -1,6 +1,6 @@
 """The tree with its player, and the arithmetic of one step."""
 
-from viz_transformer.decoding.comparison import probability
+from viz_transformer.decoding.comparison import format_probability
 from viz_transformer.decoding.search import Candidate
 from viz_transformer.strings import Message, Text
 from viz_transformer.ui.components.blocks import (
@@ -113,7 +113,7 @@ def row(page: DecodingState, candidate: Candidate, decimals: int) -> list[Text |
         fate = Message("decoding.finished_with", score=score)
     return [
         Chips([Chip(past, style="past"), token] if past else [token]),
-        probability(candidate.probability),
+        format_probability(candidate.probability),
         arithmetic(candidate, decimals),
         Paragraph(fate, "hint" if candidate.fate == "pruned" else "fate"),
     ]

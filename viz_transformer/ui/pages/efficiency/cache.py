@@ -11,11 +11,11 @@ from viz_transformer.decoding.settings import LONGEST_OUTPUT, Settings
 from viz_transformer.models import catalog
 from viz_transformer.models.experiments import caching
 from viz_transformer.models.experiments.caching import CacheComparison, TimedStep
-from viz_transformer.models.experiments.lengths import USUAL_LIMITS
+from viz_transformer.models.experiments.lengths import DEFAULT_LIMITS
 from viz_transformer.models.generation import Generator
 from viz_transformer.nn import KeyValueCache
+from viz_transformer.paths import short_name
 from viz_transformer.strings import Message
-from viz_transformer.ui.components.bar import short_name
 from viz_transformer.ui.components.blocks import Block, Figure, Group, Paragraph, Slider
 from viz_transformer.ui.components.experiments import does_not_apply, switch_button
 from viz_transformer.ui.components.sharing import call
@@ -44,12 +44,12 @@ class CacheParams:
 
 def render(context: RequestContext) -> Iterator[Block]:
     model, text, tokens = context.model(), context.text, context.read(CacheParams).tokens
-    if not caching.writes_text(model):
+    if not caching.generates_text(model):
         name = short_name(model.info.name)
         yield does_not_apply(context, Message("efficiency.needs_writer", model=name))
         return
     work = context.derive(model, ("cache work", text), lambda: work_panels(model, text))
-    seconds = USUAL_LIMITS.total_seconds if context.is_owner else VISITOR_SECONDS
+    seconds = DEFAULT_LIMITS.total_seconds if context.is_owner else VISITOR_SECONDS
     measurement = follow(
         context,
         "cache",

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from viz_transformer.paths import short_name
 from viz_transformer.strings import Language, Message, Text
 from viz_transformer.training.runs import wording
 from viz_transformer.training.runs.folder import Run
@@ -64,7 +65,7 @@ def compare_button(context: RequestContext, run: Run) -> Block | None:
     original = original_for(context, run)
     if not original or not run.model.is_dir():
         return None
-    label = Message("shrinking.compare", model=bar.short_name(original))
+    label = Message("shrinking.compare", model=short_name(original))
     return Button(label, {**bar.keeping(context), "model": run.name, "model_b": original})
 
 

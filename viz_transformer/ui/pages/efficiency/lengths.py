@@ -42,7 +42,7 @@ class LengthParams:
 
 def render(context: RequestContext) -> Iterator[Block]:
     options = context.read(LengthParams)
-    limits = lengths.USUAL_LIMITS if context.is_owner else VISITOR_LIMITS
+    limits = lengths.DEFAULT_LIMITS if context.is_owner else VISITOR_LIMITS
 
     def work(check: Callable[[], None]) -> Iterator[tuple[Cost, ...]]:
         costs: tuple[Cost, ...] = ()

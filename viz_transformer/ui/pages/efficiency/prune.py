@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from viz_transformer.errors import InputError
 from viz_transformer.models.base import Model
+from viz_transformer.paths import short_name
 from viz_transformer.strings import Message, Text
 from viz_transformer.trace import Head
 from viz_transformer.training.runs import wording
@@ -13,7 +14,6 @@ from viz_transformer.training.runs.folder import Run
 from viz_transformer.training.runs.orders import Dataset
 from viz_transformer.training.runs.records import Cut, Findings
 from viz_transformer.training.shrinking import importance, orders, report, sets
-from viz_transformer.ui.components.bar import short_name
 from viz_transformer.ui.components.blocks import (
     Block,
     Button,

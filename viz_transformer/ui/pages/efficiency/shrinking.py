@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from viz_transformer.data.builtin import TASKS, task_data
+from viz_transformer.data.builtin import DATASETS, load_splits
 from viz_transformer.errors import InputError
 from viz_transformer.models.base import Model
 from viz_transformer.strings import Message, Text
@@ -139,13 +139,13 @@ def start_card(context: RequestContext, tab: Tab, model: Model, chosen: DataChoi
 
 def data_menu(context: RequestContext, model: Model, chosen: DataChoice) -> Block:
     def fitting() -> list[str]:
-        return [name for name in TASKS if sets.answers_fit(model, task_data(name))]
+        return [name for name in DATASETS if sets.answers_fit(model, load_splits(name))]
 
     usual = usual_material(context, model).source
     options: dict[str, Text] = {"": usual}
     for name in context.derive(model, "fitting tasks", fitting):
-        if TASKS[name].title != usual or name == chosen.name:
-            options[name] = TASKS[name].title
+        if DATASETS[name].title != usual or name == chosen.name:
+            options[name] = DATASETS[name].title
     options |= {"file": Message("train.file"), "pasted": Message("train.pasted")}
     label = Message("shrinking.data")
     return Choice("data", label, chosen.name, options, "menu", also=FORGET_CHOICES)

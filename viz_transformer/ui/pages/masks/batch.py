@@ -9,7 +9,7 @@ from pydantic import Field
 
 from viz_transformer.errors import InputError
 from viz_transformer.models.base import Model
-from viz_transformer.models.experiments.masking import hiding_future, hiding_padding
+from viz_transformer.models.experiments.masking import mask_future, mask_padding
 from viz_transformer.models.experiments.rerun import one_pass, padded, source_and_target
 from viz_transformer.models.notes import reading_notes
 from viz_transformer.strings import Message
@@ -113,9 +113,7 @@ def in_batch(model: Model, alone: Sentence, lengths: Sequence[int], kind: str) -
     if kind != "look_ahead":
         real["decoder"] = len(target or source)
     read, written = padded(model, source, lengths[0]), padded(model, target, lengths[1])
-    trace = one_pass(
-        model, read, written, [hiding_future, hiding_padding(real)], ["scaled", "bias"]
-    )
+    trace = one_pass(model, read, written, [mask_future, mask_padding(real)], ["scaled", "bias"])
     stacks = dict(trace.by_stack)
     if target:
         predicted = padded(model, alone.predicted, lengths[1])

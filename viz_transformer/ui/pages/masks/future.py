@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import Field
 
 from viz_transformer.errors import InputError
-from viz_transformer.models.experiments.masking import EditedPredictions, edit
+from viz_transformer.models.experiments.masking import EditedPredictions, compare_edit
 from viz_transformer.models.experiments.rerun import source_and_target
 from viz_transformer.models.generation import Generator
 from viz_transformer.strings import Message, Text
@@ -66,7 +66,7 @@ def render(context: RequestContext) -> Iterator[Block]:
         masked: context.derive(
             model,
             ("edit", source, tokens, edited, masked),
-            partial(edit, model, source, tokens, edited, masked),
+            partial(compare_edit, model, source, tokens, edited, masked),
         )
         for masked in SIDES
     }
@@ -137,7 +137,7 @@ def earlier_table(
     model: Generator, results: dict[bool, EditedPredictions], tokens: Sequence[Token], at: int
 ) -> Block:
     def cell(result: EditedPredictions, position: int) -> Message:
-        favourite = model.tokens_of_ids([result.favourites[position]])[0].label
+        favourite = model.tokens_of_ids([result.top_tokens[position]])[0].label
         before, after = result.before[position], result.after[position]
         return Message("masks.chance", token=favourite, before=before, after=after)
 

@@ -8,7 +8,7 @@ from typing import Annotated
 from pydantic import Field
 
 from viz_transformer.errors import InputError
-from viz_transformer.models.experiments.masking import padded_output, padding_observer
+from viz_transformer.models.experiments.masking import padded_output, padding_hook
 from viz_transformer.models.experiments.rerun import answered, output_of
 from viz_transformer.strings import Message
 from viz_transformer.trace import Trace
@@ -44,7 +44,7 @@ def render(context: RequestContext) -> Iterator[Block]:
     yield Group("dials row", [slider, Paragraph(Message("masks.about_padding"), "hint grow")])
 
     def run(masked: bool, amount: int) -> Trace:
-        compute = partial(answered, model, tokens, [padding_observer(len(tokens), masked)], amount)
+        compute = partial(answered, model, tokens, [padding_hook(len(tokens), masked)], amount)
         return context.derive(model, ("padded", tokens, masked, amount), compute)
 
     plain = run(True, 0)

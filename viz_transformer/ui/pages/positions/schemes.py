@@ -13,7 +13,12 @@ from viz_transformer.models import catalog
 from viz_transformer.models.base import Model
 from viz_transformer.models.experiments import positions
 from viz_transformer.models.experiments.model_positions import scheme_of
-from viz_transformer.models.experiments.positions import LONGEST, Mistake, PositionBiases, Scheme
+from viz_transformer.models.experiments.positions import (
+    MAX_POSITIONS,
+    Mistake,
+    PositionBiases,
+    Scheme,
+)
 from viz_transformer.nn.positions import BASE
 from viz_transformer.strings import Message, Text
 from viz_transformer.ui.components.blocks import (
@@ -41,7 +46,7 @@ TRAINED_EXAMPLE = "openai-community/gpt2"
 @dataclass(frozen=True)
 class SchemeParams:
     scheme: Literal["sinusoidal", "learned", "rotary", "alibi"] = "sinusoidal"
-    length: Annotated[int, Field(ge=1, le=LONGEST)] | None = None
+    length: Annotated[int, Field(ge=1, le=MAX_POSITIONS)] | None = None
     width: Annotated[int, Field(ge=1, le=WIDEST)] = 64
     base: Annotated[float, Field(ge=1, le=1e9, allow_inf_nan=False)] = BASE
     heads: Annotated[int, Field(ge=1, le=MOST_HEADS)] = 8
@@ -96,7 +101,7 @@ def chosen_pictures(context: RequestContext, options: SchemeParams) -> Pictures:
 def controls(context: RequestContext, options: SchemeParams, names: tuple[str, ...]) -> list[Block]:
     """Only those that change one of the schemes named."""
     length = options.length or USUAL_LENGTH
-    blocks: list[Block] = [Slider("length", Message("positions.length"), length, 1, LONGEST)]
+    blocks: list[Block] = [Slider("length", Message("positions.length"), length, 1, MAX_POSITIONS)]
     has_base = "sinusoidal" in names or "rotary" in names
     if has_base or ("learned" in names and not trained_table(context)):
         label, step = Message("positions.width"), 2 if "rotary" in names else 1

@@ -8,11 +8,11 @@ from pydantic import Field
 
 from viz_transformer.analysis.words import word_starts
 from viz_transformer.models.base import Model
-from viz_transformer.models.examples import ExampleInput, example
+from viz_transformer.models.catalog import ExampleInput, example
 from viz_transformer.models.experiments.shuffling import (
     ShuffleResult,
-    read_in_order,
     shuffled_order,
+    trace_permuted,
 )
 from viz_transformer.strings import Message
 from viz_transformer.trace import Token, Trace
@@ -97,7 +97,7 @@ def shuffle(
 ) -> ShuffleResult:
     def run(order: Sequence[int]) -> Trace:
         key = ("in order", tuple(tokens), tuple(order), positions)
-        return context.derive(model, key, lambda: read_in_order(model, tokens, order, positions))
+        return context.derive(model, key, lambda: trace_permuted(model, tokens, order, positions))
 
     return ShuffleResult.of(run(range(len(tokens))), run(order), order)
 

@@ -2,12 +2,12 @@
 
 from viz_transformer.models import catalog
 from viz_transformer.models.loading import is_ours, needs_download, own_folder
+from viz_transformer.paths import short_name
 from viz_transformer.strings import Message, Text
 from viz_transformer.training.examples import TrainingTask
 from viz_transformer.training.runs.folder import Run
 from viz_transformer.training.runs.orders import Dataset, lasting_name
 from viz_transformer.training.runs.proposal import proposed_model
-from viz_transformer.ui.components.bar import short_name
 from viz_transformer.ui.context import RequestContext
 from viz_transformer.ui.pages.train import limits
 

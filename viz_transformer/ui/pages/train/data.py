@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, fields, replace
 from typing import cast, get_args
 
-from viz_transformer.data.builtin import TASKS
+from viz_transformer.data.builtin import DATASETS
 from viz_transformer.data.files import DataFile, ParsedFile, ReadOptions, read_examples
-from viz_transformer.data.files.source import check_size
+from viz_transformer.data.files.base import check_size
 from viz_transformer.errors import InputError
 from viz_transformer.strings import Message, Text
 from viz_transformer.training.examples import Passage, TrainingTask
@@ -55,9 +55,9 @@ class DataChoice:
 
 def chosen_data(context: RequestContext, task: str = "") -> DataChoice:
     """`task` says how to read a file, unless the user has."""
-    name = context.parameters.get("data") or next(iter(TASKS))
-    if name in TASKS:
-        return DataChoice(name, name, material=Dataset.of_task(TASKS[name]))
+    name = context.parameters.get("data") or next(iter(DATASETS))
+    if name in DATASETS:
+        return DataChoice(name, name, material=Dataset.of_task(DATASETS[name]))
     if name not in ("file", "pasted"):
         raise InputError("train.no_such_data", "data", name=name[:40])
     try:
@@ -97,7 +97,7 @@ def read(name: str, sources: list[DataFile], choices: ReadOptions) -> DataChoice
 
 
 def data_tiles(context: RequestContext, chosen: DataChoice) -> Block:
-    texts = {name: (task.title, task.summary) for name, task in TASKS.items()} | {
+    texts = {name: (task.title, task.summary) for name, task in DATASETS.items()} | {
         "file": (Message("train.file"), Message("train.file_summary")),
         "pasted": (Message("train.pasted"), Message("train.pasted_summary")),
     }
@@ -112,8 +112,8 @@ def data_tiles(context: RequestContext, chosen: DataChoice) -> Block:
 
 def preview_card(context: RequestContext, chosen: DataChoice) -> Block:
     blocks: list[Block | None] = []
-    if chosen.name in TASKS:
-        task = TASKS[chosen.name]
+    if chosen.name in DATASETS:
+        task = DATASETS[chosen.name]
         blocks += [Paragraph(task.title, "heading"), Paragraph(task.lesson, "notice")]
     return Group("preview card", [*blocks, *data_blocks(context, chosen)])
 

@@ -4,7 +4,7 @@ import time
 from contextlib import suppress
 from dataclasses import replace
 
-from viz_transformer.data.files.source import MOST_BYTES
+from viz_transformer.data.files.base import MAX_BYTES
 from viz_transformer.errors import InputError
 from viz_transformer.models import catalog
 from viz_transformer.strings import Message
@@ -32,7 +32,7 @@ def described() -> Message:
 
 
 def data_bytes(context: RequestContext) -> int:
-    return MOST_BYTES if context.is_owner else DATA_BYTES
+    return MAX_BYTES if context.is_owner else DATA_BYTES
 
 
 def capped(context: RequestContext, order: Order, is_large_model: bool, runs: int = 1) -> Order:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
-from viz_transformer.data.files.source import MOST_COLUMNS, MOST_ROWS, NOT_IN_TEXT, DataFile, Row
+from viz_transformer.data.files.base import MAX_COLUMNS, MAX_ROWS, NOT_IN_TEXT, DataFile, Row
 
 ITEM_SEPARATOR = "\x1e"  # joins a list of words or tags, and is white space to str.split
 SPACE = re.compile(r"\s*")
@@ -17,7 +17,7 @@ RISKY_ESCAPE = re.compile(r"\\u(0000|[dD][89a-fA-F])")  # only these give what i
 
 def record_count(text: str) -> int:
     """Without parsing, and no further than just past the limit. A record may take many lines."""
-    return 1 + sum(1 for _ in islice(BETWEEN_RECORDS.finditer(text), MOST_ROWS + 1))
+    return 1 + sum(1 for _ in islice(BETWEEN_RECORDS.finditer(text), MAX_ROWS + 1))
 
 
 def record_rows(source: DataFile, text: str) -> Iterator[Row]:
@@ -33,8 +33,8 @@ def record_rows(source: DataFile, text: str) -> Iterator[Row]:
                 raise source.error("files.broken_character", line=line)
             if not cells.keys() <= keys.keys():
                 keys |= dict.fromkeys(cells)
-            if len(keys) > MOST_COLUMNS:
-                raise source.error("files.too_many_columns", limit=MOST_COLUMNS)
+            if len(keys) > MAX_COLUMNS:
+                raise source.error("files.too_many_columns", limit=MAX_COLUMNS)
             rows.append((line, tuple([cells.get(key, "") for key in keys])))
     yield 0, tuple(keys)
     while rows:  # each is freed as it is used

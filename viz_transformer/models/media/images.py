@@ -22,7 +22,7 @@ EXACT_PIXELS = 4_000_000  # a larger JPEG is decoded at a half, a quarter or an 
 FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "BMP", "TIFF", "AVIF")
 HEIC_BRANDS = (b"ftypheic", b"ftypheix", b"ftyphevc", b"ftypmif1")
 # By EXIF orientation. ImageOps.exif_transpose also rewrites the tags, and fails on odd ones.
-TURNS = {
+ORIENTATIONS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
     4: Image.Transpose.FLIP_TOP_BOTTOM,
@@ -36,13 +36,13 @@ TURNS = {
 def read_photo(source: PhotoSource, side: int = 800) -> Image.Image:
     """Upright, in RGB, on white. A large JPEG comes smaller, but no side shrinks below `side`."""
     try:
-        image = opened(source)
+        image = open_image(source)
         check_size(*image.size)
         if image is not source and image.width * image.height > EXACT_PIXELS:
             image.draft("RGB", (side, side))
         image.load()  # first, since Pillow turns a TIFF by itself and then drops the tag
-        turn = TURNS.get(image.getexif().get(ExifTags.Base.Orientation, 1))
-        photo = in_rgb(image if turn is None else image.transpose(turn))
+        turn = ORIENTATIONS.get(image.getexif().get(ExifTags.Base.Orientation, 1))
+        photo = to_rgb(image if turn is None else image.transpose(turn))
     except InputError:
         raise
     except Image.DecompressionBombError as error:
@@ -55,7 +55,7 @@ def read_photo(source: PhotoSource, side: int = 800) -> Image.Image:
     return Image.frombytes("RGB", photo.size, photo.tobytes())
 
 
-def opened(source: Any) -> Image.Image:
+def open_image(source: Any) -> Image.Image:
     """Only the header has been read."""
     if isinstance(source, Image.Image):
         return source
@@ -101,7 +101,7 @@ def too_many_pixels() -> InputError:
     return InputError("media.too_many_pixels", "image", limit=MAX_PIXELS / 1e6)
 
 
-def in_rgb(image: Image.Image) -> Image.Image:
+def to_rgb(image: Image.Image) -> Image.Image:
     if image.mode in ("I", "F"):  # nothing says which of their numbers is white
         raise InputError("media.deep_photo", "image")
     if image.mode.startswith("I;16"):  # Pillow would clip at 255, and leave it nearly all white

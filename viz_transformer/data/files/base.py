@@ -12,10 +12,10 @@ from viz_transformer.errors import InputError
 from viz_transformer.strings import Message
 from viz_transformer.training.examples import Example, TrainingTask
 
-MOST_BYTES = 50_000_000
-MOST_ROWS = 1_000_000
-MOST_COLUMNS = 200
-MOST_LABELS = 1000
+MAX_BYTES = 50_000_000
+MAX_ROWS = 1_000_000
+MAX_COLUMNS = 200
+MAX_LABELS = 1000
 
 # Each of these also reads what the encoding of its everyday name can hold.
 WIDER_ENCODINGS = {"utf8": "utf-8-sig", "gbk": "gb18030", "gb2312": "gb18030", "big5": "cp950"}
@@ -69,7 +69,7 @@ class DataFile:
     content: bytes
 
     @classmethod
-    def at(cls, path: Path, most_bytes: int = MOST_BYTES) -> Self:
+    def at(cls, path: Path, most_bytes: int = MAX_BYTES) -> Self:
         try:
             with path.open("rb") as file:
                 content = file.read(most_bytes + 1)
@@ -116,7 +116,7 @@ def check_size(name: str, size: int, most_bytes: int) -> None:
         raise InputError("files.too_large", "data", file=name, megabytes=most_bytes / 1e6)
 
 
-def left_out(lines_by_reason: Mapping[str, Sequence[int]]) -> tuple[Message, ...]:
+def skipped_notes(lines_by_reason: Mapping[str, Sequence[int]]) -> tuple[Message, ...]:
     """For each message key that has lines: how many, and the first."""
     return tuple(
         Message(key, count=len(lines), line=lines[0])

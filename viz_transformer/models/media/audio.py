@@ -16,7 +16,7 @@ from viz_transformer.errors import InputError
 from viz_transformer.models.media.sources import File, file_bytes, missing_extra
 from viz_transformer.trace import Floats
 
-RATE = 16_000
+SAMPLE_RATE = 16_000
 MAX_SECONDS = 30.0  # Whisper's window
 MIN_SECONDS = 0.1
 SLACK = 0.1  # seconds that are dropped and not refused: MP3 and AAC pad a clip to whole frames
@@ -41,7 +41,7 @@ class Clip:
 
     @property
     def seconds(self) -> float:
-        return len(self.samples) / RATE
+        return len(self.samples) / SAMPLE_RATE
 
 
 ClipSource = File | Clip | tuple[int, ArrayLike]
@@ -49,15 +49,15 @@ ClipSource = File | Clip | tuple[int, ArrayLike]
 
 def read_clip(source: ClipSource, longest: float = MAX_SECONDS) -> Clip:
     """Decoding stops just past `longest`: a header may give no length, or a wrong one."""
-    most = round((longest + SLACK) * RATE)
+    most = round((longest + SLACK) * SAMPLE_RATE)
     kept, count = [], 0
-    for piece in pieces(source, longest):
+    for piece in read_chunks(source, longest):
         kept.append(piece)
         if (count := count + len(piece)) > most:
             raise too_long(longest)
-    if count < MIN_SECONDS * RATE:
+    if count < MIN_SECONDS * SAMPLE_RATE:
         raise InputError("media.too_short", "audio", limit=MIN_SECONDS)
-    samples = np.concatenate(kept)[: round(longest * RATE)]
+    samples = np.concatenate(kept)[: round(longest * SAMPLE_RATE)]
     if not np.isfinite(samples).all():
         raise InputError("media.damaged_clip", "audio")
     samples.flags.writeable = False
@@ -68,12 +68,12 @@ def too_long(longest: float) -> InputError:
     return InputError("media.too_long", "audio", limit=longest)
 
 
-def pieces(source: Any, longest: float) -> Iterable[Floats]:
+def read_chunks(source: Any, longest: float) -> Iterable[Floats]:
     match source:
         case Clip(samples):
             return [samples]
         case str() | PathLike() | bytes():
-            return decoded(file_bytes(source, "audio"))
+            return decode_file(file_bytes(source, "audio"))
         case (Real() as rate, samples):
             return from_samples(round(float(rate)), np.asarray(samples), longest)
     raise InputError("media.not_a_clip_source", "audio")
@@ -87,26 +87,26 @@ def ffmpeg() -> Any:
     return av
 
 
-def decoded(content: bytes) -> Iterator[Floats]:
+def decode_file(content: bytes) -> Iterator[Floats]:
     av = ffmpeg()
     if is_cut_wav(content) or is_cut_mp3(content):
         raise InputError("media.damaged_clip", "audio")
     try:
-        container = opened(content)
+        container = open_container(content)
     except (av.FFmpegError, ValueError, OSError) as error:
         raise InputError("media.not_a_clip", "audio") from error
     with container:
         if not container.streams.audio:
             raise InputError("media.no_sound", "audio")
         try:
-            yield from resampled(frames_of(container))
+            yield from resample(frames_of(container))
         except InputError:
             raise
         except (av.FFmpegError, ValueError, OSError) as error:
             raise InputError("media.damaged_clip", "audio") from error
 
 
-def opened(content: bytes) -> Any:
+def open_container(content: bytes) -> Any:
     """Older PyAV must be told to put up with tags that are not UTF-8, and newer can't be told."""
     begin = partial(ffmpeg().open, options=FFMPEG_OPTIONS)
     try:
@@ -141,9 +141,9 @@ def is_cut_mp3(content: bytes) -> bool:
     return found is not None and len(content) - start + 1024 < int.from_bytes(found[1], "big")
 
 
-def resampled(frames: Iterable[Any]) -> Iterator[Floats]:
+def resample(frames: Iterable[Any]) -> Iterator[Floats]:
     """The mean of the channels. FFmpeg's own mix would make stereo louder than the same in mono."""
-    resampler = ffmpeg().AudioResampler("flt", rate=RATE)
+    resampler = ffmpeg().AudioResampler("flt", rate=SAMPLE_RATE)
 
     def mono(frame: Any) -> Iterator[Floats]:
         for done in resampler.resample(frame):
@@ -173,15 +173,15 @@ def from_samples(rate: int, samples: NDArray[Any], longest: float) -> Iterable[F
     check_format(rate, len(channels))
     if channels.shape[1] > (longest + SLACK) * rate:
         raise too_long(longest)
-    mono = full_scale(channels).mean(axis=0, dtype=np.float32)
-    if rate == RATE:
+    mono = to_float(channels).mean(axis=0, dtype=np.float32)
+    if rate == SAMPLE_RATE:
         return [mono]
     frame = ffmpeg().AudioFrame.from_ndarray(mono[None], "flt", "mono")
     frame.sample_rate = rate
-    return resampled([frame])
+    return resample([frame])
 
 
-def full_scale(samples: NDArray[Any]) -> NDArray[Any]:
+def to_float(samples: NDArray[Any]) -> NDArray[Any]:
     """Integers as a share of their type's range: 16,384 in int16 is 0.5."""
     if samples.dtype.kind == "f":
         if np.abs(samples).max() > 8:  # 16-bit values in a float array; a loud mix may pass 1
