@@ -89,7 +89,7 @@ def test_back_is_not_undone_by_a_late_answer(tab):
         page.evaluate("dispatchEvent(new PopStateEvent('popstate'))")
         page.go_back()
     assert tab.parameters == first
-    expect(page.locator(".lesson")).to_contain_text("Many heads")
+    expect(page.locator(".lesson")).to_contain_text("Multi-head attention")
 
 
 def test_back_and_forward_retrace_pages_and_uploads(tab, vit):

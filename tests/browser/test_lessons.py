@@ -9,7 +9,7 @@ from viz_transformer.ui.pages.lessons.state import LessonPosition
 def test_a_learner_follows_a_lesson_and_plays_on_the_way(tab):
     place = LessonPosition("heads", find_lesson("heads"))
     page, first = tab.open(page="lessons"), place.address
-    page.get_by_role("button", name="Many heads").click()
+    page.get_by_role("button", name="Multi-head attention").click()
     tab.settle()
     assert (tab.parameters["lesson"], tab.parameters["head"]) == ("heads", first["head"])
     expect(page.locator(".told")).to_have_count(0)

@@ -52,7 +52,7 @@ def test_the_answer_waits_for_a_click(server):
 
 def test_the_list_goes_on_where_the_learner_was(server):
     reply = ask(server, page="lessons", lesson="heads", lesson_step="3")
-    assert button(reply, "4. Many heads")["change"]["lesson_step"] == 3
+    assert button(reply, "4. Multi-head attention")["change"]["lesson_step"] == 3
     assert button(reply, "6. Masks")["change"]["lesson_step"] == 1
 
 
