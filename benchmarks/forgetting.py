@@ -71,7 +71,7 @@ def score(trainer: Trainer) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    print("| Model | Taught | Before | Learnt | After | No rehearsal: learnt | After |")
+    print("| Model | Taught | Before | Learned | After | No rehearsal: learned | After |")
     print("| --- | --- | ---: | ---: | ---: | ---: | ---: |")
     for name, what, data in cases(parser.parse_args().data):
         cells = []

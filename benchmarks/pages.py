@@ -37,11 +37,11 @@ WITH_MODEL: dict[str, Address] = {
     "Masks, batch": {"page": "masks", "view": "batch"},
     "Masks, paint": {"page": "masks", "view": "paint"},
     "Masks, padding": {"page": "masks", "view": "padding"},
-    "Masks, look-ahead": {"page": "masks", "view": "future"},
+    "Masks, causal": {"page": "masks", "view": "future"},
     "Decoding": {"page": "decoding"},
 }
 # An experiment shows what several runs give. Its ratio is also taken against that many bare calls.
-RUNS = {"Positions, shuffle": 4, "Masks, padding": 7, "Masks, look-ahead": 4}
+RUNS = {"Positions, shuffle": 4, "Masks, padding": 7, "Masks, causal": 4}
 # The address of the nth repeat.
 WITHOUT_MODEL: dict[str, Callable[[int], Address]] = {
     "Attention, another head": lambda n: {"layer": n % 3, "head": n % 4},

@@ -65,7 +65,7 @@ def versions(name: str, data: Splits, steps: int, folder: Path) -> Iterator[tupl
             trainer.ask_ahead()
             trainer.advance(steps)
             trainer.learner.save(place := folder / f"{how}-{answers}")
-            yield f"student, {how}, {answers:,} answers, {steps:,} steps", place
+            yield f"student, {how}, {answers:,} labels, {steps:,} steps", place
 
 
 def rows(name: str, data_folder: Path, steps: int, folder: Path) -> Iterator[list[str]]:

@@ -47,7 +47,7 @@ def test_the_stated_caps_are_the_real_ones():
         "API calls": [quotas.CALLS_WAITING],
         "A request": [quotas.REQUEST_BYTES],
         "Uploads": [quotas.UPLOAD_BYTES, quotas.UNREAD_UPLOAD_BYTES],
-        "Kept photos": [media.KEPT_A_VISITOR, media.KEPT_HOURS, media.KEPT_BYTES],
+        "Kept images": [media.KEPT_A_VISITOR, media.KEPT_HOURS, media.KEPT_BYTES],
         "A run ": [limits.MINUTES, limits.DATA_BYTES],
         "A run's batches": [limits.BATCH_SIZE],
         "A distilled student": [limits.STUDENT_LAYERS, limits.STUDENT_WIDTH],
