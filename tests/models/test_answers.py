@@ -123,7 +123,6 @@ def test_a_body_that_is_not_all_in_the_files_is_refused(tmp_path):
         ("bert", "SequenceClassification"),
         ("bert", "TokenClassification"),
         ("bert", "MaskedLM"),
-        ("gpt2", "SequenceClassification"),
     ],
 )
 def test_a_new_head_on_a_trained_body_answers_only_after_training(family, head, tmp_path):

@@ -138,11 +138,14 @@ class Generator(Model):
         for _, group in groupby(order, key=lambda i: self.pads or len(inputs[i])):
             waiting = list(group)
             while waiting:
-                count = max(1, min(BATCH_ROWS, BATCH_TOKENS // sizes[waiting[0]]) // beams)
+                rows = min(BATCH_ROWS, BATCH_TOKENS // sizes[waiting[0]])
+                fitting = self.max_trace_bytes // self.prompt_bytes(len(inputs[waiting[0]]))
+                count = max(1, min(rows // beams, fitting))
                 yield waiting[:count]
                 del waiting[:count]
 
     def rules(self, ids: Ids, settings: Settings) -> GenerationRules:
+        self.check_generation_memory(len(ids))
         translates = self.info.task != "language_model"
         prefix = self.forced_ids(settings.prefix, () if translates else ids)
         room = self.info.max_length - (0 if translates else len(ids))

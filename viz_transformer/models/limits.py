@@ -105,6 +105,22 @@ class Limits:
                 limit=self.max_trace_bytes / 1e6,
             )
 
+    def check_generation_memory(self, tokens: int) -> None:
+        if (needed := self.prompt_bytes(tokens)) > self.max_trace_bytes:
+            limit = self.max_trace_bytes / 1e6
+            raise InputError(
+                "hub.prompt_too_large", "text", tokens=tokens, needed=needed / 1e6, limit=limit
+            )
+
+    def prompt_bytes(self, tokens: int) -> int:
+        """What one layer's attention holds while it reads a text that nobody records.
+
+        Fused attention holds only the mask. Eager attention also holds each head's scores, masked
+        scores and weights.
+        """
+        heads = max(heads for _, heads in self.info.stacks.values())
+        return 4 * tokens**2 * (1 + 3 * heads * self.info.weights_only)
+
     def trace_bytes(self, recorder: Recorder, read: int, written: int) -> int:
         """At most this much is kept for a text of `read` tokens and an output of `written`."""
         decoded = written if "cross" in self.info.stacks else read

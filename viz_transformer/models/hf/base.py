@@ -2,15 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 from contextvars import ContextVar
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 import torch
 from torch import Tensor, nn
-from transformers import PreTrainedModel, PreTrainedTokenizerBase
+from transformers import EncoderDecoderModel, PreTrainedModel, PreTrainedTokenizerBase
 
 from viz_transformer.errors import InputError
 from viz_transformer.models.base import Model
 from viz_transformer.models.hf.attention import writing_into
+from viz_transformer.models.hf.configs import text_configs
 from viz_transformer.models.hf.eager import eager_weights, show_to_observers
 from viz_transformer.models.hf.probe import SOURCE, ProbeResult, survey
 from viz_transformer.models.hf.tokenizer import HfTokenizer
@@ -59,7 +60,7 @@ class HubModel(Model):
             mask_token=self.reader.tokenizer.mask_token if self.task == "fill_mask" else "",
             notes=(*notes, *found.notes),
         )
-        self.embedded = len(network.get_input_embeddings().get_parameter("weight"))
+        self.embedded = len(cast(Tensor, network.get_input_embeddings().weight))
         wide = writes or self.task == "fill_mask"
         self.intermediates = intermediates(found, config, self.embedded if wide else len(labels))
         if wide and (projection := network.get_output_embeddings()) is not None:
@@ -143,7 +144,13 @@ def keep_deciding_positions(_: nn.Module, arguments: tuple[Tensor, ...]) -> Tens
 
 
 def longest_input(network: PreTrainedModel, tokenizer: PreTrainedTokenizerBase) -> int:
-    positions = getattr(network.config, "max_position_embeddings", None) or -1
+    if isinstance(network, EncoderDecoderModel):
+        return min(longest_input(part, tokenizer) for part in (network.encoder, network.decoder))
+    config = text_configs(network.config)[0]
+    if config.model_type == "reformer":  # past one chunk, its weights are no longer token to token
+        return min(getattr(config, f"{kind}_attn_chunk_length") for kind in config.attn_layers)
+    stated = (getattr(config, name, None) for name in ("max_position_embeddings", "max_seq_len"))
+    positions = next(filter(None, stated), -1)
     if positions < 0:
         return min(tokenizer.model_max_length, UNSTATED_LENGTH)
     # RoBERTa counts positions from just after its padding id: 514 rows serve 512 tokens.
@@ -157,5 +164,5 @@ def intermediates(found: ProbeResult, config: Any, logits: int) -> Intermediates
     squares = tuple(name for name in ("scores", "scaled", "bias", "masked") if name in shapes)
     widths = {n: shapes[n][1] * shapes[n][3] for n in ("q", "k", "v", "heads") if n in shapes}
     if not found.weights_only:
-        widths |= dict.fromkeys(("input", "output"), config.hidden_size)
+        widths |= dict.fromkeys(("input", "output"), text_configs(config)[0].hidden_size)
     return Intermediates(squares, widths, logits)

@@ -13,13 +13,13 @@ from typing import Any, cast
 import torch
 import transformers
 from transformers import PreTrainedConfig, PreTrainedModel, PreTrainedTokenizerBase
-from transformers.models.auto import modeling_auto as auto
 from transformers.utils import logging
 
 from viz_transformer.errors import InputError
 from viz_transformer.models.base import Model
 from viz_transformer.models.hf import families, files, labelling, writing
 from viz_transformer.models.hf.base import HubModel
+from viz_transformer.models.hf.configs import check_runs_on_text, class_name, is_multimodal
 from viz_transformer.models.hf.probe import looks_ahead
 from viz_transformer.models.hf.untrained import has_new_head, is_untrained
 from viz_transformer.strings import Message
@@ -32,6 +32,7 @@ HEADS: Sequence[tuple[type[HubModel], str, str]] = (
     (writing.HubTranslator, "AutoModelForSeq2SeqLM", "SEQ_TO_SEQ_CAUSAL_LM"),
     (labelling.HubMaskFiller, "AutoModelForMaskedLM", "MASKED_LM"),
     (writing.HubLanguageModel, "AutoModelForCausalLM", "CAUSAL_LM"),
+    (writing.HubLanguageModel, "AutoModelForMultimodalLM", "MULTIMODAL_LM"),
 )
 # A class with no task of ours, like BertForPreTraining or GPT2Model, may still hold these heads.
 PRETRAINING_HEADS = HEADS[3:]
@@ -66,18 +67,33 @@ def copied_to(network: PreTrainedModel, device: torch.device) -> PreTrainedModel
 
 def wrap(network: Any, tokenizer: Any) -> Model:
     """For a model of photos or sound, `tokenizer` is its processor."""
+    network = unwrapped(network)
     if isinstance(network, PreTrainedModel) and network.config.model_type in families.FAMILIES:
         from viz_transformer.models.hf.families.opening import wrap_media
 
         return wrap_media(network, tokenizer)
+    tokenizer = getattr(tokenizer, "tokenizer", tokenizer)  # a multimodal model's processor
     if not isinstance(network, PreTrainedModel) or not isinstance(
         tokenizer, PreTrainedTokenizerBase
     ):
         raise InputError("hub.cannot_wrap", "model")
+    family = network.config.model_type
+    if family in transformers.CONFIG_MAPPING:  # a user's own family is judged by running it
+        check_runs_on_text(name_of(network), network.config.to_dict())
     classes = [parent.__name__ for parent in type(network).__mro__]
-    heads = [kind for kind, _, table in HEADS if class_name(network.config, table) in classes]
+    heads = [kind for kind, _, table in HEADS if class_name(family, table) in classes]
     kind = heads[0] if heads else labelling.HubEncoder
     return adapt(name_of(network), kind, sharing_weights(network), tokenizer, [])
+
+
+def unwrapped(network: Any) -> Any:
+    """The transformers model inside torch.compile's or PEFT's wrapper, with any adapter layers."""
+    network = getattr(network, "_orig_mod", network)
+    if not hasattr(network, "get_base_model"):
+        return network
+    if network.active_peft_config.is_prompt_learning:
+        raise InputError("hub.prompt_learning", "model")
+    return unwrapped(network.get_base_model())
 
 
 def name_of(network: PreTrainedModel) -> str:
@@ -87,7 +103,13 @@ def name_of(network: PreTrainedModel) -> str:
 def sharing_weights(network: PreTrainedModel) -> PreTrainedModel:
     """A copy that takes our hooks, so that `network` stays as it was."""
     shared = itertools.chain(network.parameters(), network.buffers())
-    return copy.deepcopy(network, {id(tensor): tensor for tensor in shared})
+    copied = copy.deepcopy(network, {id(tensor): tensor for tensor in shared})
+    for module in list(copied.modules()):  # compiled code would skip our hooks
+        if hasattr(vars(module).get("forward"), "get_compiler_config"):
+            del module.forward
+        for name, child in list(module.named_children()):
+            setattr(module, name, getattr(child, "_orig_mod", child))
+    return copied
 
 
 def make_plain(network: PreTrainedModel) -> None:
@@ -106,6 +128,10 @@ def adapt(
     if network.main_input_name != "input_ids":
         raise InputError("hub.not_text", "model", model=name, family=network.config.model_type)
     make_plain(network)
+    if is_multimodal(network.config.model_type):
+        notes = [*notes, Message("hub.text_alone")]
+    if kind is writing.HubTranslator and not network.config.is_encoder_decoder:
+        kind = writing.HubLanguageModel  # transformers lists Qwen2-Audio as sequence-to-sequence
     if is_untrained(network.base_model):
         notes = [*notes, Message("hub.untrained")]
     elif kind is not labelling.HubEncoder and has_new_head(network):
@@ -131,9 +157,10 @@ def check_family(name: str, described: dict[str, Any]) -> None:
     if family not in transformers.CONFIG_MAPPING:
         key = "hub.custom_code" if "auto_map" in described else "hub.unknown_family"
         raise InputError(key, "model", model=name, family=family)
-    body = auto.MODEL_MAPPING.get(transformers.CONFIG_MAPPING[family], None)
-    if family in families.FAMILIES or getattr(body, "main_input_name", "input_ids") != "input_ids":
+    if family in families.FAMILIES:
         raise InputError("hub.not_text", "model", model=name, family=family)
+    with explained(name, "hub.damaged"):
+        check_runs_on_text(name, described)
 
 
 def check_weights(name: str, folder: Path) -> None:
@@ -152,23 +179,19 @@ def read_tokenizer(name: str, folder: Path) -> PreTrainedTokenizerBase:
     return tokenizer
 
 
-def class_name(config: PreTrainedConfig, table: str) -> str | None:
-    return getattr(auto, f"MODEL_FOR_{table}_MAPPING_NAMES").get(config.model_type)
-
-
 def read_network(
     name: str, folder: Path, config: PreTrainedConfig
 ) -> tuple[type[HubModel], PreTrainedModel, list[Message]]:
     """With the head that the folder names, if all of that head's weights are there."""
-    saved_as = config.architectures or []
-    named = [head for head in HEADS if class_name(config, head[2]) in saved_as]
-    possible = [head for head in PRETRAINING_HEADS if class_name(config, head[2])]
+    family, saved_as = config.model_type, config.architectures or []
+    named = [head for head in HEADS if class_name(family, head[2]) in saved_as]
+    possible = [head for head in PRETRAINING_HEADS if class_name(family, head[2])]
     for kind, loader, _ in (named or possible)[:1]:
         network, missing = read_weights(getattr(transformers, loader), folder)
         if not missing:
             return kind, network, []
         del network
-    halved = class_name(config, "TEXT_ENCODING") in saved_as  # T5's encoder, saved alone
+    halved = class_name(family, "TEXT_ENCODING") in saved_as  # T5's encoder, saved alone
     body = transformers.AutoModelForTextEncoding if halved else transformers.AutoModel
     network, missing = read_weights(body, folder)
     check_missing(name, missing, has_own_code=hasattr(config, "auto_map"))

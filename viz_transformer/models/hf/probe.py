@@ -14,6 +14,7 @@ from torch import Tensor, nn
 from transformers import PreTrainedModel
 
 from viz_transformer.models.hf import attention
+from viz_transformer.models.hf.configs import text_configs
 from viz_transformer.models.hf.eager import eager_weights
 from viz_transformer.models.hf.hooks import install_places
 from viz_transformer.nn.hooks import HookName, HookPoint, observing
@@ -64,7 +65,7 @@ def survey(network: PreTrainedModel, ids: Sequence[int]) -> ProbeResult:
     stacks = {name: (len(layers), layers[0].size(1)) for name, layers in expected.items()}
     if any(layer.size(1) != stacks[name][1] for name in stacks for layer in expected[name]):
         raise ValueError("its layers differ in their number of heads")
-    notes = oddities(expected, network.config)
+    notes = oddities(expected, text_configs(network.config)[0])
     if is_sparse:
         notes = (Message("hub.full_attention"), *notes)
 
@@ -100,7 +101,7 @@ def looks_ahead(network: PreTrainedModel) -> bool:
     """Whether a network that passes for a language model lets a token see later ones."""
     use_attention(network, "eager")
     ids = torch.arange(SOURCE, device=network.device)[None]
-    output = network.base_model(ids, attention_mask=torch.ones_like(ids), output_attentions=True)
+    output = network(input_ids=ids, attention_mask=torch.ones_like(ids), output_attentions=True)
     return not is_causal(eager_weights(output, network.config)["encoder"])
 
 

@@ -6,14 +6,16 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from transformers import Cache
 
 from viz_transformer.decoding.rules import Ids
 from viz_transformer.decoding.stepper import padded
+from viz_transformer.models.hf.configs import text_configs
 
 
 def rope_switch(config: Any) -> int | None:
     """LongRoPE (Phi-3) turns every position by other angles once a text is longer than this."""
-    rope = getattr(config, "rope_parameters", None) or {}
+    rope = getattr(text_configs(config)[0], "rope_parameters", None) or {}
     return rope["original_max_position_embeddings"] if rope.get("rope_type") == "longrope" else None
 
 
@@ -32,9 +34,10 @@ class HfStepper:
         return torch.tensor(numbers, device=self.device)
 
     def last_logits(self, **inputs: Any) -> Tensor:
-        inputs[self.cache_name] = self.cache
+        if self.cache is not None:
+            inputs[self.cache_name] = self.cache
         output = self.network(**inputs, attention_mask=self.mask, use_cache=True, return_dict=True)
-        self.cache = output[self.cache_name]
+        self.cache = output.get(self.cache_name)
         return output.logits[:, -1]
 
 
@@ -75,14 +78,15 @@ class HfCausalStepper(HfStepper):
 
     def advance(self, parents: Sequence[int], tokens: Sequence[int]) -> Tensor:
         rows, ids = self.tensor([parents, tokens])
-        if list(parents) != list(range(len(self.mask))):
-            self.cache.reorder_cache(rows)
+        reordered = list(parents) != list(range(len(self.mask)))
         self.mask = torch.nn.functional.pad(self.mask[rows], (0, 1), value=1)
-        if self.switch:
-            self.ids = torch.cat([self.ids[rows], ids[:, None]], dim=1)
-            if self.ids.size(1) == self.switch + 1:  # the cached keys have the old rotation
-                self.cache = None
-                return self.read(self.ids)
+        self.ids = torch.cat([self.ids[rows], ids[:, None]], dim=1)
+        is_stale = self.ids.size(1) - 1 == self.switch  # the cached keys have the old rotation
+        if is_stale or not isinstance(self.cache, Cache):  # GPT-1 and Reformer keep no KV cache
+            self.cache = None
+            return self.read(self.ids)
+        if reordered:
+            self.cache.reorder_cache(rows)
         return self.read(ids[:, None])
 
     def read(self, ids: Tensor) -> Tensor:

@@ -17,19 +17,15 @@ def is_untrained(body: nn.Module) -> bool:
 
 
 def has_new_head(network: PreTrainedModel) -> bool:
-    """True after `AutoModelForSequenceClassification.from_pretrained("gpt2")`, until training."""
+    """True after `AutoModelForSequenceClassification.from_pretrained` on a body, until training.
+
+    A head without biases, such as GPT-2's classifier, can't be told from a trained one.
+    """
     body = set(network.base_model.parameters())
     head = [parameter for parameter in network.parameters() if parameter not in body]
     if all(parameter.dim() == 1 for parameter in head):
         return False  # it scores with the body's own embeddings
-    if any(parameter.dim() == 1 for parameter in head):
-        return at_their_start(head) and not is_trained_ranker(network, head)
-    if type(network).__name__ in (network.config.architectures or ()):
-        return False
-    # With no bias to go by: it came from no file, and was written once, by its initialisation.
-    # A fused optimizer's writes are not counted, so such a head is trusted only once it is saved.
-    untouched = all(not was_loaded(matrix) and matrix._version <= 1 for matrix in head)
-    return untouched and any(map(was_loaded, body))
+    return at_their_start(head) and not is_trained_ranker(network, head)
 
 
 def is_trained_ranker(network: PreTrainedModel, head: Sequence[Tensor]) -> bool:
@@ -40,7 +36,3 @@ def is_trained_ranker(network: PreTrainedModel, head: Sequence[Tensor]) -> bool:
     weights = max(head, key=Tensor.numel).detach().float()
     standard_error = start / (2 * weights.numel()) ** 0.5
     return bool(weights.std() > start + 6 * standard_error)
-
-
-def was_loaded(parameter: Tensor) -> bool:
-    return getattr(parameter, "_is_hf_initialized", False)

@@ -146,7 +146,12 @@ class HubLanguageModel(HubWriter):
         return self.chats and bool(self.chat_opening) and text.startswith(self.chat_opening)
 
     def as_turn(self, text: str) -> str:
-        turn = [{"role": "user", "content": text}]
+        """A multimodal model's template may expect a list of parts, and drop a plain string."""
+        takes_string = "\0" in self.user_turn("\0")
+        return self.user_turn(text if takes_string else [{"type": "text", "text": text}])
+
+    def user_turn(self, content: Any) -> str:
+        turn = [{"role": "user", "content": content}]
         return self.reader.tokenizer.apply_chat_template(
             turn, add_generation_prompt=True, tokenize=False
         )

@@ -1,0 +1,83 @@
+"""What a transformers config says before any weights are read: whether the model runs on text.
+
+A composite model nests one config for each part, such as a vision encoder and a language model.
+"""
+
+import inspect
+from collections.abc import Mapping
+from copy import deepcopy
+from typing import Any
+
+import transformers
+from transformers import PreTrainedConfig
+from transformers.models.auto import modeling_auto as auto
+
+from viz_transformer.errors import InputError
+
+TEXT_PARTS = ("text_config", "encoder", "decoder")
+TEXT_HEADS = (
+    *("SEQUENCE_CLASSIFICATION", "TOKEN_CLASSIFICATION", "QUESTION_ANSWERING"),
+    *("SEQ_TO_SEQ_CAUSAL_LM", "MASKED_LM", "CAUSAL_LM"),
+)
+# Its prompt is attended to in both directions, and it was never trained without an image.
+NEEDS_IMAGE = ("paligemma",)
+
+
+def class_name(family: str, table: str) -> str | None:
+    """The class that `AutoModelFor…` picks for this model type, from one of its tables."""
+    return getattr(auto, f"MODEL_FOR_{table}_MAPPING_NAMES").get(family)
+
+
+def text_configs(config: PreTrainedConfig) -> list[PreTrainedConfig]:
+    """The configs of the stacks that read text, the encoder's first."""
+    parts = [getattr(config, name) for name in TEXT_PARTS if name in config.sub_configs]
+    return [inner for part in parts for inner in text_configs(part)] or [config]
+
+
+def is_multimodal(family: str) -> bool:
+    """Whether it generates text from images or audio, as LLaVA does."""
+    return class_name(family, "MULTIMODAL_LM") is not None
+
+
+def check_runs_on_text(name: str, described: Mapping[str, Any]) -> None:
+    """`described` is the content of config.json."""
+    family = described["model_type"]
+    if not (has_language_model(described) if is_multimodal(family) else is_text_model(family)):
+        raise InputError("hub.not_text", "model", model=name, family=family)
+    if family == "encoder-decoder":
+        encoder, decoder = text_configs(config_of(described))
+        if encoder.vocab_size != decoder.vocab_size:
+            raise InputError("hub.two_vocabularies", "model", model=name)
+
+
+def is_text_model(family: str) -> bool:
+    body = auto.MODEL_MAPPING.get(transformers.CONFIG_MAPPING[family], None)
+    if getattr(body, "main_input_name", "input_ids") != "input_ids":
+        return False
+    if class_name(family, "TEXT_TO_WAVEFORM"):
+        return False
+    reads_only_text = getattr(body, "input_modalities", "text") in ("text", ("text",), ["text"])
+    has_text_head = any(class_name(family, table) for table in TEXT_HEADS)
+    return has_text_head or (body is not None and reads_only_text)
+
+
+def has_language_model(described: Mapping[str, Any]) -> bool:
+    """Whether a multimodal model is built on a language model that runs without the rest."""
+    family = described["model_type"]
+    config_class = transformers.CONFIG_MAPPING[family]
+    if family in NEEDS_IMAGE:
+        return False
+    if class_name(family, "CAUSAL_LM") or class_name(family, "SEQ_TO_SEQ_CAUSAL_LM"):
+        return True
+    if "text_config" not in config_class.sub_configs:
+        return False
+    model_class: Any = auto.MODEL_FOR_MULTIMODAL_LM_MAPPING[config_class]
+    images = inspect.signature(model_class.forward).parameters.get("pixel_values")
+    if images and images.default is images.empty:
+        return False
+    text = text_configs(config_of(described))[0]
+    return text.model_type in auto.MODEL_MAPPING_NAMES and not text.is_encoder_decoder
+
+
+def config_of(described: Mapping[str, Any]) -> PreTrainedConfig:
+    return transformers.CONFIG_MAPPING[described["model_type"]].from_dict(deepcopy(dict(described)))
