@@ -18,8 +18,19 @@ if TYPE_CHECKING:
     from viz_transformer.models.loading import load, wrap
     from viz_transformer.trace import Trace
     from viz_transformer.ui.save_view import save_view
+    from viz_transformer.ui.viewer import Viewer
 
-__all__ = ["Decoding", "InputError", "Model", "Trace", "load", "rank_heads", "save_view", "wrap"]
+__all__ = [
+    "Decoding",
+    "InputError",
+    "Model",
+    "Trace",
+    "Viewer",
+    "load",
+    "rank_heads",
+    "save_view",
+    "wrap",
+]
 
 # Imported at first use, so that `viz-transformer --help` does not wait for torch.
 _HOMES = {
@@ -27,6 +38,7 @@ _HOMES = {
     "rank_heads": "analysis.heads",
     "Model": "models.base",
     "Trace": "trace",
+    "Viewer": "ui.viewer",
     "load": "models.loading",
     "save_view": "ui.save_view",
     "wrap": "models.loading",

@@ -170,3 +170,19 @@ def test_bertviz_gets_the_weights_and_a_length_limit():
     assert np.array_equal(trace.to_bertviz()["attention"][1][0], trace.attention("encoder")[1])
     with pytest.raises(vt.InputError, match="Shorten the text to 32 tokens"):
         bertviz_page(make_trace(["a"] * 40, layers=12, heads=12), "model", "")
+
+
+def test_a_decoding_saves_its_tree_and_its_candidates(translator, tmp_path):
+    result = translator.decode("我喜欢猫。", beams=2)
+    drawn = result.save(tmp_path / "tree.svg", numbers="total", lang="zh")
+    assert "束宽 2" in drawn.read_text(encoding="utf-8")
+    assert result.beams[0].text in result.save(tmp_path / "tree.html").read_text(encoding="utf-8")
+    with result.save(tmp_path / "tree.csv").open(encoding="utf-8-sig", newline="") as file:
+        rows = list(csv.DictReader(file))
+    assert len(rows) == len(result.tree.records())
+    (best,) = [r for r in rows if (r["search"], r["ids"]) == ("beam", str(result.beams[0].ids))]
+    assert float(best["log_prob"]) == pytest.approx(result.beams[0].log_prob)
+    with pytest.raises(vt.InputError, match=r"\.html, \.csv"):
+        result.save(tmp_path / "tree.npz")
+    with pytest.raises(vt.InputError, match="layer"):
+        result.save(tmp_path / "tree.png", layer=0)

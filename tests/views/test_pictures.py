@@ -13,7 +13,7 @@ from viz_transformer.views.builders.difference import difference
 from viz_transformer.views.builders.masks import mask_matrix
 from viz_transformer.views.builders.overview import HeadGrid
 from viz_transformer.views.builders.selection import Selection
-from viz_transformer.views.export.standalone import standalone_page
+from viz_transformer.views.export.standalone import trace_page
 from viz_transformer.views.mpl.matrix import draw_text
 from viz_transformer.views.mpl.sheet import Sheet
 from viz_transformer.views.specs.base import Axis, Region
@@ -180,9 +180,9 @@ def test_a_saved_mask_has_a_key_in_words_and_no_colour_bar():
 
 def test_the_offline_page_shows_no_answer_from_random_weights(translator):
     trace = translator.trace("你好。")
-    assert '"answer":""' not in standalone_page(trace, Selection())
+    assert '"answer":""' not in trace_page(trace, Selection())
     untrained = replace(trace, notes=(Message("hub.untrained"),))
-    assert '"answer":""' in standalone_page(untrained, Selection())
+    assert '"answer":""' in trace_page(untrained, Selection())
 
 
 def test_a_saved_figure_names_a_model_that_its_subtitle_leaves_out():

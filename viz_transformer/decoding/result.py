@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from pathlib import Path
+from typing import Any, Literal
 
 from viz_transformer.decoding.rules import Ids
 from viz_transformer.decoding.sampling import Draw
@@ -91,3 +92,18 @@ class Decoding:
         """What each search answers."""
         outputs: dict[Method, Hypothesis] = {"greedy": self.greedy, "beam": self.beams[0]}
         return outputs | {"sample": self.sample} if self.sample else outputs
+
+    def save(self, path: str | Path, **options: Any) -> Path:
+        """Write the search tree as .png, .svg, .pdf or .html, or every candidate as .csv.
+
+        The options are those of `TreeOptions`, `lang` and `preset`.
+        """
+        from viz_transformer.views.export.save import save_decoding
+
+        return save_decoding(self, Path(path), **options)
+
+    def _repr_html_(self) -> str:
+        """What Jupyter and Colab show."""
+        from viz_transformer.views.export.standalone import notebook_html
+
+        return notebook_html(self)

@@ -1,13 +1,14 @@
-"""The numbers behind a picture or a trace, as files."""
+"""The numbers behind a picture, a trace or a decoding, as CSV and NPZ files."""
 
 import csv
 import io
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from viz_transformer.decoding.result import Decoding
 from viz_transformer.strings import Language, render
 from viz_transformer.trace import Floats, Head, Trace
 from viz_transformer.views.builders.attention import places_in
@@ -21,18 +22,30 @@ def as_text(label: str) -> str:
     return label if label[:1].isalpha() and label.upper() not in ("TRUE", "FALSE") else f"'{label}"
 
 
+def csv_bytes(rows: Iterable[Iterable[object]]) -> bytes:
+    file = io.StringIO()
+    csv.writer(file).writerows(rows)
+    return file.getvalue().encode("utf-8-sig")  # Excel needs the byte order mark to read UTF-8
+
+
 def matrix_csv(picture: Matrix, language: Language = "en") -> bytes:
     """A row for each query and a column for each key. Masked cells are empty."""
-    file = io.StringIO()
-    writer = csv.writer(file)
     about = (picture.title, picture.subtitle, *picture.notes)
     corner = "; ".join(render(text, language) for text in about if text)
-    writer.writerow(map(as_text, [corner, *picture.columns.labels]))
+    rows = [list(map(as_text, [corner, *picture.columns.labels]))]
     shown = np.isfinite(picture.values) & (True if picture.mask is None else picture.mask)
     for label, values, kept in zip(picture.rows.labels, picture.values, shown, strict=True):
         cells = (str(value) if keep else "" for value, keep in zip(values, kept, strict=True))
-        writer.writerow([as_text(label), *cells])
-    return file.getvalue().encode("utf-8-sig")  # Excel needs the mark to read UTF-8
+        rows.append([as_text(label), *cells])
+    return csv_bytes(rows)
+
+
+def decoding_csv(result: Decoding) -> bytes:
+    """A row for each candidate of each search."""
+    records = [
+        record | {"token": as_text(str(record["token"]))} for record in result.tree.records()
+    ]
+    return csv_bytes([*records[:1], *(record.values() for record in records)])
 
 
 def as_array(heads: Sequence[Head]) -> NDArray[np.str_]:

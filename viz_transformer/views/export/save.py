@@ -1,23 +1,26 @@
-"""Pictures and traces as files."""
+"""Saves a picture, a trace or a decoding in the format that the file's suffix names."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from viz_transformer.decoding.result import Decoding
 from viz_transformer.errors import InputError
 from viz_transformer.settings import check_names, read_settings
 from viz_transformer.strings import Language
 from viz_transformer.trace import Trace
+from viz_transformer.views.builders.decoding import TreeOptions, search_tree
 from viz_transformer.views.builders.selection import Selection
 from viz_transformer.views.builders.stack_view import show
-from viz_transformer.views.export.arrays import matrix_csv, trace_npz
-from viz_transformer.views.export.standalone import standalone_page
+from viz_transformer.views.export.arrays import decoding_csv, matrix_csv, trace_npz
+from viz_transformer.views.export.standalone import decoding_page, trace_page
 from viz_transformer.views.specs.base import Matrix, Picture, Preset
 from viz_transformer.views.specs.media import Overlay
 
 PICTURE_FORMATS = ("png", "svg", "pdf")
 TRACE_FORMATS = (*PICTURE_FORMATS, "html", "csv", "npz")
+DECODING_FORMATS = (*PICTURE_FORMATS, "html", "csv")
 
 
 @dataclass(frozen=True)
@@ -58,7 +61,7 @@ def trace_bytes(
     if file_format == "npz":
         return trace_npz(trace)
     if file_format == "html":
-        return standalone_page(trace, selection, options.lang).encode()
+        return trace_page(trace, selection, options.lang).encode()
     picture = show(trace, selection).picture(selection)
     return picture_bytes(picture, file_format, options.lang, options.preset)
 
@@ -73,6 +76,17 @@ def save_trace(trace: Trace, path: Path, **given: Any) -> Path:
     check_names(given, Selection, FileOptions)
     selection, options = read_settings(Selection, given), read_settings(FileOptions, given)
     return write(path, trace_bytes(trace, format_of(path), selection, options))
+
+
+def save_decoding(result: Decoding, path: Path, **given: Any) -> Path:
+    check_names(given, TreeOptions, FileOptions)
+    tree, options = read_settings(TreeOptions, given), read_settings(FileOptions, given)
+    check_format(file_format := format_of(path), DECODING_FORMATS)
+    if file_format == "csv":
+        return write(path, decoding_csv(result))
+    if file_format == "html":
+        return write(path, decoding_page(result, tree, options.lang).encode())
+    return save_picture(search_tree(result, tree), path, options.lang, options.preset)
 
 
 def write(path: Path, content: bytes) -> Path:

@@ -1,4 +1,7 @@
-"""The viewer as one HTML file that needs no server and no network. Notebooks show the same."""
+"""The standalone viewer: a trace or a decoding as one HTML page that needs no server or network.
+
+Notebooks and `vt.Viewer` show the same page in a frame.
+"""
 
 import base64
 import html
@@ -10,15 +13,18 @@ from dataclasses import replace
 from functools import partial
 from importlib.resources import files
 from string import Template
-from typing import Any
+from typing import Any, get_args
 
 from viz_transformer.analysis.difference import counterpart
 from viz_transformer.analysis.heads import is_text
+from viz_transformer.decoding.comparison import explain
+from viz_transformer.decoding.result import Decoding
 from viz_transformer.errors import InputError
 from viz_transformer.strings import Language, Message
 from viz_transformer.trace import Trace
 from viz_transformer.views.builders.attention import StackView, default_stack, meaningful_answer
 from viz_transformer.views.builders.captions import stack_name
+from viz_transformer.views.builders.decoding import Numbers, TreeOptions, search_tree
 from viz_transformer.views.builders.difference import difference
 from viz_transformer.views.builders.overview import HeadGrid
 from viz_transformer.views.builders.selection import Selection
@@ -36,8 +42,10 @@ from viz_transformer.views.specs.serialization import (
 MAX_BYTES = 25_000_000
 BYTES_A_CELL = 5 * 4 / 3  # a colour level and a float32, in base64
 MAX_SIDE_BYTES = 6_000_000  # for a photo's or a sound's stack that was not asked for
-STYLES = ("app.css", "controls.css", "figures.css", "attention.css")
-MODULES = ("standalone.js", "figure.js", "matrix.js", "overview.js", "overlay.js", "timeline.js")
+STYLES = ("app", "controls", "figures", "attention", "tree", "standalone")
+MODULES = ("standalone", "figure", "matrix", "overview", "overlay", "timeline", "tree")
+FRAME_HEIGHT = 620  # pixels
+AROUND_TREE = 300  # pixels, for the texts and the controls
 OWN = (  # to a head
     *("title", "subtitle", "notes", "row", "focus", "values", "levels", "peaks", "scale"),
     *("removed", "blank", "any_masked"),
@@ -53,7 +61,7 @@ def static(name: str) -> str:
 def import_map() -> str:
     """Each module as a data URL. Those have no folder, so "./dom.js" becomes "vt/dom.js"."""
     urls: dict[str, str] = {}
-    waiting = list(MODULES)
+    waiting = [f"{name}.js" for name in MODULES]
     while waiting:
         name = waiting.pop()
         if f"vt/{name}" not in urls:
@@ -170,7 +178,7 @@ def heading(trace: Trace, side: str = "") -> dict[str, str]:
     return {"side": side, "text": text, "answer": answer.text if answer else ""}
 
 
-def standalone_page(
+def trace_page(
     trace: Trace, selection: Selection, language: Language = "en", other: Trace | None = None
 ) -> str:
     """With `other`, each head stands beside that trace's, and their difference."""
@@ -204,24 +212,64 @@ def standalone_page(
         "left_out": [Message("overlay.left_out", stack=name) for name in left_out],
         "labels": {name: Message(f"attention.{name}") for name in ("stack", "view")},
         "faint_lines": Message("picture.faint_lines"),
-        "words": painter_words(),
-        "language": language,
-        "palettes": palettes(),
     }
-    encoded = json.dumps(JsonSerializer(language).encode(content), separators=(",", ":"))
+    return page(f"{trace.model}: {trace.text[:60]}", content, language)
+
+
+def decoding_page(result: Decoding, options: TreeOptions, language: Language = "en") -> str:
+    """The outputs and the search tree, with the tree drawn for every setting of its controls."""
+    kinds = get_args(Numbers)
+    content = {
+        "text": result.text,
+        "outputs": [
+            (Message(f"decoding.{method}"), output.text)
+            for method, output in result.outputs.items()
+        ],
+        "comparison": explain(result),
+        "start": {"numbers": options.numbers, "pruned": int(options.pruned)},
+        "trees": {
+            numbers: [
+                search_tree(result, replace(options, numbers=numbers, pruned=pruned))
+                for pruned in (False, True)
+            ]
+            for numbers in kinds
+        },
+        "numbers": [(numbers, Message(f"decoding.show_{numbers}")) for numbers in kinds],
+        "labels": {
+            "numbers": Message("decoding.numbers"),
+            "pruned": Message("decoding.show_pruned"),
+        },
+        "caption": Message("notebook.read_tree"),
+    }
+    return page(f"{result.model}: {result.text[:60]}", content, language)
+
+
+def page(title: str, content: dict[str, Any], language: Language) -> str:
+    shared = {"words": painter_words(), "language": language, "palettes": palettes()}
+    encoded = json.dumps(JsonSerializer(language).encode(content | shared), separators=(",", ":"))
     return Template(static("standalone.html")).substitute(
-        title=html.escape(f"{trace.model}: {trace.text[:60]}"),
-        styles="\n".join(map(static, STYLES)),
+        title=html.escape(title),
+        styles="\n".join(static(f"{name}.css") for name in STYLES),
         import_map=import_map(),
         content=encoded.replace("<", "\\u003c"),  # so that no token can end the script
     )
 
 
-def notebook_html(trace: Trace) -> str:
-    """In a frame of its own, so that several viewers and the notebook leave each other alone."""
+def notebook_html(result: Trace | Decoding, language: Language = "en") -> str:
+    """The viewer in a sandboxed iframe, so that it and the page around it leave each other alone.
+
+    A result that is too large gives a paragraph that says so.
+    """
     try:
-        page = standalone_page(trace, Selection())
+        if isinstance(result, Trace):
+            document, height = trace_page(result, Selection(), language), FRAME_HEIGHT
+        else:
+            document = decoding_page(result, TreeOptions(), language)
+            height = round(search_tree(result).height) + AROUND_TREE
     except InputError as too_large:
-        return f"<p>{html.escape(str(too_large))}</p>"
-    style = "width: 100%; height: 620px; border: 0"
-    return f'<iframe sandbox="allow-scripts" style="{style}" srcdoc="{html.escape(page)}"></iframe>'
+        return f'<p role="alert">{html.escape(too_large.message.render(language))}</p>'
+    style = f"display: block; width: 100%; height: {height}px; border: 0"
+    return (
+        f'<iframe title="{html.escape(result.model)}" sandbox="allow-scripts" allow="fullscreen *"'
+        f' style="{style}" srcdoc="{html.escape(document)}"></iframe>'
+    )

@@ -1,7 +1,7 @@
-// The viewer without a server. Python has put every head's picture into the file, and this only
-// looks up the chosen one.
+// The standalone viewer, which has no server. Python has put every picture into the page, and this
+// only looks up the chosen one.
 
-import { App, systemIsDark } from "./app.js";
+import { App } from "./app.js";
 
 const content = JSON.parse(document.getElementById("content").textContent);
 
@@ -15,7 +15,24 @@ const choice = (name, value, options, also = {}) => {
   return { kind: "choice", name, label, value, options, also, style: "segments", show_label: false };
 };
 
-function respond({ parameters }) {
+function decodingReply(parameters) {
+  const { numbers, pruned } = { ...content.start, ...parameters };
+  const outputs = content.outputs.flatMap(([search, text]) => [paragraph(search, "label"), paragraph(text || " ", "")]);
+  const controls = [
+    { kind: "toggle", name: "pruned", label: content.labels.pruned, value: Boolean(Number(pruned)), also: {} },
+    choice("numbers", numbers, content.numbers),
+  ];
+  const tree = figure("tree", content.trees[numbers][Number(pruned)], { caption: content.caption });
+  const blocks = [
+    group("input row", paragraph(content.text, "heading")),
+    group("texts", ...outputs),
+    paragraph(content.comparison, "notice"),
+    group("card grow-down", group("row", ...controls), tree),
+  ];
+  return { blocks };
+}
+
+function traceReply(parameters) {
   const { stack, view: wanted } = { ...content.start, ...parameters };
   const { first, by_query, backdrops, keys, views, captions } = content.stacks[stack];
   const { overview, figures } = by_query[parameters.query] ?? first;
@@ -58,12 +75,16 @@ function respond({ parameters }) {
   const shown = Object.entries(figures).map(headFigure);
   const large = group("card", !onePicture && choice("view", view, views), comparing ? group("compared", ...shown) : shown[0]);
   const headings = content.headings.map(({ side, text, answer }) =>
-    group("row", ...[side, text, answer && `→ ${answer}`].map((each) => paragraph(each, "heading"))),
+    group("input row", ...[side, text, answer && `→ ${answer}`].map((each) => paragraph(each, "heading"))),
   );
   const blocks = [...headings, group(comparing ? "viewer comparing" : "viewer", small, large)];
   blocks.push(...content.left_out.map((note) => paragraph(note, "hint")));
+  return { blocks, drawn: keys };
+}
+
+function respond({ parameters }) {
   const { words, language } = content;
-  return { blocks, words, language, change: {}, drawn: keys };
+  return { words, language, change: {}, ...(content.trees ? decodingReply : traceReply)(parameters) };
 }
 
 // A frame or a local file may not change its address, so the state stays in memory.
@@ -80,5 +101,16 @@ class Standalone extends App {
   }
 }
 
-document.body.classList.toggle("dark", systemIsDark());
-new Standalone(document.getElementById("vt"), { respond, palettes: content.palettes }).start();
+// In a frame, this query follows the `color-scheme` of the notebook around it.
+const dark = matchMedia("(prefers-color-scheme: dark)");
+const setTheme = (isDark) => document.body.classList.toggle("dark", isDark);
+dark.onchange = () => setTheme(dark.matches);
+setTheme(dark.matches);
+
+const app = new Standalone(document.getElementById("vt"), { respond, palettes: content.palettes });
+app.start();
+
+// For vt.Viewer: see ui/viewer.js.
+addEventListener("message", ({ source, data }) => source === parent && typeof data?.isDark === "boolean" && setTheme(data.isDark));
+const sendHeight = () => document.fullscreenElement || parent.postMessage({ height: app.page.offsetHeight }, "*");
+new ResizeObserver(sendHeight).observe(app.page);

@@ -12,7 +12,7 @@ from viz_transformer.ui.pages.attention.state import AttentionState
 from viz_transformer.ui.server.media import sample_finder
 from viz_transformer.views.builders.selection import Selection
 from viz_transformer.views.export.arrays import trace_npz
-from viz_transformer.views.export.standalone import standalone_page
+from viz_transformer.views.export.standalone import trace_page
 from viz_transformer.views.specs.base import Provenance
 
 MAX_NPZ_BYTES = 250_000_000  # it passes through the memory of the server and of the browser
@@ -29,7 +29,7 @@ def offer_to_share(page: AttentionState) -> None:
     other = other_trace(page)
     context.files["save html"] = Message("attention.save_html")
     if context.action == "save html":
-        content = standalone_page(page.trace, page.selection, context.language, other).encode()
+        content = trace_page(page.trace, page.selection, context.language, other).encode()
         name = Provenance(page.trace.model).file_name(
             "comparison" if other else "attention", "html"
         )
