@@ -2,10 +2,12 @@
 
 import time
 from contextlib import closing
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from gradio_client import Client
+from gradio import processing_utils
+from gradio_client import Client, handle_file
 from gradio_client.exceptions import AppError
 
 from tests.publishing.running import Browser
@@ -66,7 +68,7 @@ def test_a_mistake_is_named(client, name, arguments, cause):
 
 
 def test_a_call_starts_no_download_and_no_huge_reply(client, monkeypatch):
-    monkeypatch.setattr(api, "MOST_WEIGHTS", 100)
+    monkeypatch.setattr(api, "MAX_WEIGHTS", 100)
     with pytest.raises(AppError, match="Ask for one"):
         client.predict("To be", api_name="/attention")
     monkeypatch.setattr(context, "needs_download", lambda name: True)
@@ -84,7 +86,7 @@ def test_only_the_owner_may_name_a_folder(client, public, teachers_folder):
 
 
 def test_the_oldest_uncollected_replies_are_dropped(local, monkeypatch):
-    monkeypatch.setattr(api, "MOST_UNCOLLECTED", 2)
+    monkeypatch.setattr(api, "MAX_UNCOLLECTED", 2)
     apps, drop = [], api.drop_uncollected
     monkeypatch.setattr(api, "drop_uncollected", lambda app: (drop(app), apps.append(app)))
     browser, calls = Browser(local[0]), []
@@ -96,3 +98,20 @@ def test_the_oldest_uncollected_replies_are_dropped(local, monkeypatch):
     assert "weights" in browser.get(f"gradio_api/call/attention/{calls[-1]}").text
     kept = apps[0]._queue.pending_messages_per_session
     assert [not kept[call].empty() for call in calls[:-1]] == [False, False, False, True]
+
+
+def test_a_gradio_without_that_queue_still_answers(client, monkeypatch):
+    drop = api.drop_uncollected
+    monkeypatch.setattr(api, "drop_uncollected", lambda app: drop(SimpleNamespace()))
+    assert client.predict(TEXT, "zh-en", api_name="/attention")["text"] == TEXT
+
+
+@pytest.mark.parametrize("route", ["call/attention", "call/v2/attention"])
+def test_no_argument_makes_the_server_download(local, monkeypatch, route):
+    fetched = []
+    monkeypatch.setattr(processing_utils, "async_ssrf_protected_download", fetched.append)
+    browser, text = Browser(local[0]), [handle_file(f"{local[0]}photo.png")]
+    sent = {"text": text} if "v2" in route else {"data": [text]}
+    call = browser.post(f"gradio_api/{route}", json=sent).json()["event_id"]
+    assert "not a valid" in browser.get(f"gradio_api/{route}/{call}").text and not fetched
+    assert browser.post(f"gradio_api/{route}", content=b"{").status_code == 400

@@ -12,10 +12,13 @@ import pytest
 
 from tests.models import tiny
 from tests.models.test_download import hub, point_at  # noqa: F401
+from tests.publishing.conftest import serving
 from tests.publishing.running import Browser, free_port, running
 from viz_transformer.cli import main
 from viz_transformer.cli.commands import serve
+from viz_transformer.errors import InputError
 from viz_transformer.models.catalog import shipped_names
+from viz_transformer.ui.app import launch
 from viz_transformer.ui.server import hosting
 from viz_transformer.ui.server.access import OWNER_KEY, Access
 
@@ -30,7 +33,7 @@ runpy.run_path("app.py", run_name="__main__")
 
 
 @pytest.mark.usefixtures("hub")
-def test_fetched_models_serve_offline_and_behind_a_dead_proxy(tmp_path):
+def test_fetched_models_serve_offline_behind_a_dead_proxy_and_beside_another_user(tmp_path):
     stick = tmp_path / "U盘"
     assert main(["fetch", "someone/tiny", "zh-en", "--to", str(stick)]) == 0
     assert not any(path.is_symlink() for path in stick.rglob("*"))
@@ -40,6 +43,8 @@ def test_fetched_models_serve_offline_and_behind_a_dead_proxy(tmp_path):
     settings = {"http_proxy": f"http://{proxy}", "all_proxy": f"socks5://{proxy}", "no_proxy": ""}
     command = [sys.executable, CLONE / "app.py", "--public", "--models-in", stick]
     command += ["--model", "someone/tiny"]
+    (tmp_path / "gradio").touch()  # Gradio's shared temporary folder, unusable even by root
+    settings |= {"TMPDIR": str(tmp_path), "GRADIO_TEMP_DIR": ""}
     with running(command, tmp_path, HF_HUB_OFFLINE="1", **settings) as (address, output):
         assert f"{address}?owner=" in output.readline()
         assert Browser(address).page(text="the cat")["drawn"]
@@ -50,6 +55,43 @@ def test_downloads_keep_the_proxy(monkeypatch):
     with hosting.without_proxy():
         assert os.environ.get(hosting.NO_PROXY) == "*"
     assert hosting.NO_PROXY not in os.environ
+
+
+def test_an_unusable_temporary_folder_is_not_blamed_on_the_port(monkeypatch, tmp_path):
+    """In a notebook, Gradio may have chosen its folder before we are imported."""
+    (tmp_path / "gradio").touch()
+    monkeypatch.setattr("gradio.routes.DEFAULT_TEMP_DIR", str(tmp_path / "gradio"))
+    with pytest.raises(InputError, match="Set GRADIO_TEMP_DIR"), serving():
+        pass
+
+
+class TunnelBroker(BaseHTTPRequestHandler):
+    """An HTTP proxy that itself answers Gradio's request for a tunnel server."""
+
+    def do_GET(self):
+        self.server.paths.append(self.path)
+        self.send_response(200)
+        self.end_headers()
+        self.wfile.write(b'[{"host": "127.0.0.1", "port": 1, "root_ca": ""}]')
+
+
+def test_a_share_link_is_requested_through_the_users_proxy(monkeypatch, tmp_path):
+    broker = f"http://127.0.0.1:{free_port()}/tunnel-request"  # only the proxy can answer
+    monkeypatch.setattr("gradio.networking.GRADIO_API_SERVER", broker)
+    monkeypatch.setattr("gradio.tunneling.Tunnel.start_tunnel", lambda _: "http://link.invalid")
+    monkeypatch.chdir(tmp_path)  # Gradio writes a certificate here
+    monkeypatch.setenv("no_proxy", "")
+    with ThreadingHTTPServer(("127.0.0.1", 0), TunnelBroker) as proxy:
+        proxy.paths = []
+        threading.Thread(target=proxy.serve_forever, daemon=True).start()
+        monkeypatch.setenv("http_proxy", f"http://127.0.0.1:{proxy.server_port}")
+        app, server = launch(host="127.0.0.1", share=True)
+        app.close(verbose=False)
+        proxy.shutdown()
+    assert proxy.paths == [broker]
+    assert app.share_url == "https://link.invalid" and server.access.public
+    with pytest.raises(InputError, match="Cannot create a share link"):
+        launch(host="127.0.0.1", share=True)
 
 
 @pytest.mark.parametrize(

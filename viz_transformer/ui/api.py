@@ -1,12 +1,17 @@
 """Attention and decoding as data, for gradio_client. The rights and caps are those of a page."""
 
+import json
 from asyncio import QueueEmpty
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
+from inspect import signature
 from typing import Any
 
 import gradio as gr
+from starlette.requests import Request
+from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.types import Message as Event
 
 from viz_transformer.decoding.serialization import as_data
 from viz_transformer.decoding.settings import Settings
@@ -17,14 +22,16 @@ from viz_transformer.trace import Trace, check_head
 from viz_transformer.ui.context import NotDownloaded, RequestContext
 from viz_transformer.ui.request import PageRequest
 from viz_transformer.ui.server import quotas
+from viz_transformer.ui.server.guard import GRADIO, refuse
 from viz_transformer.ui.server.media import Kind, MediaFile
 from viz_transformer.ui.server.state import ServerState
 from viz_transformer.views.builders.attention import places_in
 from viz_transformer.views.builders.selection import Index
 
-MOST_WEIGHTS = 500_000  # in one reply; Gradio walks through it while no page is answered
-MOST_UNCOLLECTED = 100  # calls, with those that still wait
+MAX_WEIGHTS = 500_000  # in one reply; Gradio walks through it while no page is answered
+MAX_UNCOLLECTED = 100  # calls, with those that still wait
 OWNER_HEADER = "x-owner-key"
+CALL_ROUTES = (f"{GRADIO}queue/join", f"{GRADIO}call/")
 
 
 @dataclass(frozen=True)
@@ -48,7 +55,7 @@ class ApiContext(RequestContext):
         for kind, file in files.items():
             if file is None:
                 continue
-            ticket = str(file.get("path")) if isinstance(file, dict) else ""
+            ticket = str(file.get("upload_id")) if isinstance(file, dict) else ""
             try:
                 sent = self.server.arrivals.claim(ticket, quotas.LOCAL_UPLOAD_BYTES)
             except InputError:
@@ -151,6 +158,9 @@ class Endpoints:
             raise gr.Error(str(error), print_exception=False) from None
 
 
+ENDPOINTS = (Endpoints.attention, Endpoints.decode)
+
+
 def stacks_as_data(trace: Trace, part: HeadFilter) -> dict[str, Any]:
     names = [part.stack] if part.stack else trace.stacks
     for name in names:
@@ -161,8 +171,8 @@ def stacks_as_data(trace: Trace, part: HeadFilter) -> dict[str, Any]:
     chosen = (part.layer, part.head, part.query)
     layers, heads, rows = (slice(n, None if n is None else n + 1) for n in chosen)
     weights = {name: trace.attention(name)[layers, heads, rows] for name in names}
-    if (size := sum(array.size for array in weights.values())) > MOST_WEIGHTS:
-        raise InputError("public.too_many_weights", size=size, limit=MOST_WEIGHTS)
+    if (size := sum(array.size for array in weights.values())) > MAX_WEIGHTS:
+        raise InputError("public.too_many_weights", size=size, limit=MAX_WEIGHTS)
     return {
         name: {
             "queries": trace.queries(name)[rows],
@@ -189,10 +199,14 @@ def medium_as_data(trace: Trace) -> dict[str, Any]:
 
 
 def drop_uncollected(app: gr.Blocks) -> None:
-    """Gradio keeps a reply until it is collected, and has no setting to limit that."""
-    calls, replies = app._queue.pending_event_ids_session, app._queue.pending_messages_per_session
+    """Gradio keeps a reply until it is collected, and has no public way to limit that."""
+    try:
+        calls = app._queue.pending_event_ids_session
+        replies = app._queue.pending_messages_per_session
+    except AttributeError:  # not the tested Gradio: the API works, without this limit
+        return
     for session, its_calls in list(calls.items()):  # oldest first
-        if sum(map(len, list(calls.values()))) <= MOST_UNCOLLECTED:
+        if sum(map(len, list(calls.values()))) <= MAX_UNCOLLECTED:
             return
         # A caller who is listening leaves nothing in their queue.
         if (waiting := replies.get(session)) and not waiting.empty():
@@ -202,18 +216,38 @@ def drop_uncollected(app: gr.Blocks) -> None:
                     waiting.get_nowait()
 
 
-async def as_sent(block_fn: Any, inputs: list[Any], *_: object) -> list[Any]:
-    """In place of Gradio's preprocessing, which would download any web address given as a file.
+def plain_arguments(app: ASGIApp) -> ASGIApp:
+    """Middleware that hides files from Gradio, which would download any URL given as one."""
 
-    Over plain HTTP, arguments are a list, which may stop early.
-    """
-    return inputs + [None] * (len(block_fn.inputs) - len(inputs))
+    async def serve(scope: Scope, receive: Receive, send: Send) -> None:
+        if scope.get("method") != "POST" or not scope["path"].startswith(CALL_ROUTES):
+            return await app(scope, receive, send)
+        try:
+            body = rewrite_call(await Request(scope, receive).body())
+        except (ValueError, RecursionError):
+            return await refuse(400, Message("hosting.not_json"))(scope, receive, send)
+        unread = [{"type": "http.request", "body": body}]
+
+        async def receive_rewritten() -> Event:
+            return unread.pop() if unread else await receive()
+
+        await app(scope, receive_rewritten, send)
+
+    return serve
+
+
+def rewrite_call(body: bytes) -> bytes:
+    """Each file becomes its upload id. A list of arguments that stops early is filled with None."""
+    call = json.loads(body, object_hook=lambda d: {"upload_id": d["path"]} if "path" in d else d)
+    if isinstance(call, dict) and isinstance(call.get("data"), list):
+        # Gradio ignores the surplus.
+        call["data"] += [None] * max(len(signature(f).parameters) for f in ENDPOINTS)
+    return json.dumps(call).encode()
 
 
 def add_endpoints(server: ServerState, app: gr.Blocks) -> None:
     """Call inside `app`. They share one place in the queue, so scripts can't starve pages."""
     endpoints = Endpoints(server, app)
-    app.preprocess_data = as_sent  # type: ignore[method-assign, assignment]
-    for name in ("attention", "decode"):
-        call = getattr(endpoints, name)
-        gr.api(call, api_name=name, concurrency_limit=1, concurrency_id="api")
+    for function in ENDPOINTS:
+        method = getattr(endpoints, function.__name__)
+        gr.api(method, api_name=function.__name__, concurrency_limit=1, concurrency_id="api")

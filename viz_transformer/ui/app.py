@@ -3,21 +3,22 @@
 import os
 from collections.abc import Awaitable, Callable
 from typing import Any
+from urllib.parse import urlsplit
 
 import anyio
 import gradio as gr
+from gradio.networking import setup_tunnel
 from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
 from starlette.responses import JSONResponse, Response
-from starlette.types import ASGIApp, Receive, Scope, Send
 
 from viz_transformer.errors import InputError
 from viz_transformer.settings import read_settings
 from viz_transformer.strings import Message
-from viz_transformer.ui.api import add_endpoints
+from viz_transformer.ui.api import add_endpoints, plain_arguments
 from viz_transformer.ui.request import PageRequest
 from viz_transformer.ui.router import answer
-from viz_transformer.ui.server import assets, hosting, quotas
+from viz_transformer.ui.server import assets, hosting, quotas, urls
 from viz_transformer.ui.server.access import Access, is_public
 from viz_transformer.ui.server.guard import Guard, in_both_languages
 from viz_transformer.ui.server.password import Password
@@ -51,17 +52,6 @@ def responder(server: ServerState) -> Callable[..., Awaitable[Response]]:
     return respond
 
 
-def without_our_parameters(app: ASGIApp) -> ASGIApp:
-    """The browser reads our address. Gradio's own "/" would take its `page` for one of Gradio's."""
-
-    async def serve(scope: Scope, receive: Receive, send: Send) -> None:
-        await app(
-            {**scope, "query_string": b""} if scope.get("path") == "/" else scope, receive, send
-        )
-
-    return serve
-
-
 def build(server: ServerState, root: str) -> gr.Blocks:
     with gr.Blocks(title="viz-transformer", analytics_enabled=False) as app:
         gr.HTML(
@@ -81,9 +71,25 @@ def build(server: ServerState, root: str) -> gr.Blocks:
 
 def middleware(server: ServerState, password: str | None) -> list[Middleware]:
     """Outermost first."""
-    guard = Middleware(Guard, server.access.public)
-    door = [Middleware(Password, password)] if password else []
-    return [guard, *door, Middleware(without_our_parameters)]
+    return [
+        Middleware(urls.strip_prefix, hosting.url_prefix()),
+        Middleware(Guard, server.access.public),
+        *([Middleware(Password, password)] if password else []),
+        Middleware(urls.hide_query),
+        Middleware(urls.relative_root),
+        Middleware(plain_arguments),
+    ]
+
+
+def open_share_link(app: gr.Blocks) -> None:
+    """Apart from `app.launch`, which must avoid the user's proxy, since the tunnel may need it."""
+    try:
+        address = setup_tunnel(app.server_name, app.server_port, app.share_token, None, None)
+    except Exception as error:  # from Gradio, httpx or the tunnel's own program
+        app.close(verbose=False)
+        reason = str(error.__cause__ or error).strip().rpartition("\n")[2]
+        raise InputError("hosting.no_share_link", reason=reason) from error
+    app.share_url = urlsplit(address)._replace(scheme="https").geturl()
 
 
 def launch(
@@ -97,7 +103,7 @@ def launch(
     """Start serving in a background thread. The page opens with the first of `models`."""
     usual_host = "0.0.0.0" if hosting.on_space() else "127.0.0.1"
     host = host or os.environ.get("GRADIO_SERVER_NAME", usual_host)
-    access = Access(is_public(host, share, public))
+    access = Access(is_public(host, share, public or bool(hosting.root_path())))
     offer = ModelRegistry.of(models, hide_paths=access.public)
     server = ServerState.capped(access, offer) if access.public else ServerState(access, offer)
     root = assets.root_url()
@@ -107,7 +113,8 @@ def launch(
             app.launch(
                 server_name=host,
                 server_port=port,
-                share=share,  # always given: otherwise Gradio may open a link of its own accord
+                share=False,  # left out, Gradio may open a link of its own accord
+                root_path="",  # `urls` handles the prefix
                 quiet=True,
                 prevent_thread_lock=True,
                 ssr_mode=False,  # server-side rendering would hide our routes
@@ -120,10 +127,15 @@ def launch(
                 theme=gr.themes.Base(font=["system-ui"], font_mono=["ui-monospace"]),
                 head=assets.head_tags(root),
                 app_kwargs={
-                    "routes": [*assets.routes(root, server.blobs), server.arrivals.route()],
+                    "routes": assets.routes(root, server),
                     "middleware": middleware(server, password),
                 },
             )
     except (OSError, OverflowError) as error:
+        if isinstance(error, OSError) and error.filename:
+            where = {"path": error.filename, "reason": error.strerror}
+            raise InputError("hosting.temp_folder", **where) from error
         raise InputError("errors.cannot_listen", host=host, port=port or 7860) from error
+    if share and not hosting.on_space():
+        open_share_link(app)
     return app, server

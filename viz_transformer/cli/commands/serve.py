@@ -38,9 +38,8 @@ def run(arguments: argparse.Namespace) -> None:
         raise InputError("public.empty_password")
     if arguments.models_in:
         use_fetched_folder(arguments.models_in)
-    # A SOCKS proxy would stop Gradio's very import.
-    with hosting.without_proxy(), never_collected():
-        hosting.greet_zero_gpu()
+    with hosting.importing_gradio(), never_collected():
+        hosting.register_zero_gpu()
         from viz_transformer.ui.app import launch
     from viz_transformer.training.runs.queue import line
     from viz_transformer.ui.request import PageRequest
@@ -54,7 +53,7 @@ def run(arguments: argparse.Namespace) -> None:
         share=arguments.share,
         password=password,
     )
-    address = app.share_url or app.local_url or ""
+    address = app.share_url or hosting.public_url() or app.local_url or ""
     for message in greeting(address, app.server_name, server.access):
         print(message, flush=True)
     if hosting.on_space():

@@ -3,14 +3,14 @@
 import mimetypes
 from pathlib import Path
 
-from gradio.utils import get_upload_folder
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from viz_transformer import views
-from viz_transformer.ui.server.caches import BlobStore
+from viz_transformer.paths import home_folder
+from viz_transformer.ui.server.state import ServerState
 
 STATIC = Path(views.__file__).parent / "web"
 ARCHIVES = "trained-models"  # each under a name that only those who may have it were told
@@ -39,20 +39,24 @@ def stylesheets() -> list[Path]:
 
 
 def archives_folder() -> Path:
-    return Path(get_upload_folder()) / "viz-transformer"
+    return home_folder() / "archives"
 
 
-def routes(root: str, blobs: BlobStore) -> list[BaseRoute]:
+def routes(root: str, server: ServerState) -> list[BaseRoute]:
     async def blob(request: Request) -> Response:
-        content = blobs.find(request.path_params["id"])
+        content = server.blobs.find(request.path_params["id"])
         status = 404 if content is None else 200
         return Response(content, status, {"Cache-Control": "no-store"}, "application/octet-stream")
 
+    async def archive(request: Request) -> Response:
+        files = StaticFiles(directory=archives_folder(), check_dir=False)  # made on first use
+        return await files.get_response(request.path_params["path"], request.scope)
+
     # Some Windows registries call .js plain text, which a browser refuses as a module.
     mimetypes.add_type("text/javascript", ".js")
-    archives_folder().mkdir(parents=True, exist_ok=True)
     return [
-        Mount(f"/{ARCHIVES}", StaticFiles(directory=archives_folder())),
+        server.arrivals.route(),
+        Route(f"/{ARCHIVES}/{{path:path}}", archive),
         Route(f"/{root}/blob/{{id}}", blob),
         Mount(f"/{root}/static", StaticFiles(directory=STATIC)),
         Mount(f"/{root}/plotly", StaticFiles(packages=[("plotly", "package_data")])),

@@ -40,7 +40,7 @@ class Guard:
 
     def refusal(self, scope: Scope) -> Response | None:
         headers, path = Headers(scope=scope), scope["path"]
-        if not self.public and is_relayed(headers):
+        if not self.public and is_proxied(scope, headers):
             return refuse(403, Message("public.local_only"))
         if not is_in_use(path):
             return refuse(403, Message("public.no_such_route"))
@@ -48,6 +48,8 @@ class Guard:
             return None
         if is_from_another_page(headers):
             return refuse(403, Message("public.another_page"))
+        if not self.public and origin(headers) not in (None, headers.get("host")):
+            return refuse(403, Message("public.local_only"))  # our page, at a proxy's address
         # A body that is sent in chunks does not say how large it is.
         length = int(headers.get("content-length", 0))
         limit = quotas.request_bytes(self.public)
@@ -66,9 +68,17 @@ def in_both_languages(message: Message) -> str:
     return f"{message.render('en')}\n{message.render('zh')}\n"
 
 
-def is_relayed(headers: Headers) -> bool:
+def is_proxied(scope: Scope, headers: Headers) -> bool:
     """A reverse proxy that rewrites the host would otherwise make everyone the owner."""
-    return not names_this_machine(headers.get("host", "")) or any(h in headers for h in FORWARDED)
+    return (
+        not names_this_machine(headers.get("host", ""))
+        or any(name in headers for name in FORWARDED)
+        or scope["http_version"] == "1.0"  # nginx by default adds no header, but speaks this
+    )
+
+
+def origin(headers: Headers) -> str | None:
+    return urlsplit(headers["origin"]).netloc if "origin" in headers else None
 
 
 def is_in_use(path: str) -> bool:
@@ -79,5 +89,4 @@ def is_from_another_page(headers: Headers) -> bool:
     """Browsers send Sec-Fetch-Site only to HTTPS and localhost. Programs send neither header."""
     if site := headers.get("sec-fetch-site"):
         return site not in ("same-origin", "none")
-    ours = (headers.get("host"), headers.get("x-forwarded-host"))
-    return "origin" in headers and urlsplit(headers["origin"]).netloc not in ours
+    return origin(headers) not in (None, headers.get("host"), headers.get("x-forwarded-host"))

@@ -1,10 +1,28 @@
-"""Where the server runs: behind a system proxy, on a Space, on ZeroGPU. Loads no torch."""
+"""Where the server runs: behind a proxy, on a Space, on ZeroGPU. Loads no torch and no Gradio."""
 
+import atexit
 import os
+import shutil
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from urllib.parse import unquote, urlsplit
 
 NO_PROXY = "no_proxy"  # the lower-case name wins where both are set
+
+
+def root_path() -> str:
+    """Gradio's setting for a reverse proxy: the app's public URL, or only its path."""
+    return os.environ.get("GRADIO_ROOT_PATH", "")
+
+
+def url_prefix() -> str:
+    """Such as "/viz", or empty."""
+    return f"/{unquote(urlsplit(root_path()).path).strip('/')}".rstrip("/")
+
+
+def public_url() -> str | None:
+    return f"{root_path().rstrip('/')}/" if urlsplit(root_path()).netloc else None
 
 
 def on_space() -> bool:
@@ -20,7 +38,7 @@ def device() -> str:
     return "cpu" if on_zero_gpu() else "auto"
 
 
-def greet_zero_gpu() -> None:
+def register_zero_gpu() -> None:
     """Call before torch is imported. ZeroGPU starts no app that lacks a `spaces.GPU` function.
 
     No page calls this one. Each call would fork a process and spend the visitor's few minutes a
@@ -36,6 +54,20 @@ def gpu_name() -> str:
     import torch
 
     return torch.cuda.get_device_name()
+
+
+@contextmanager
+def importing_gradio() -> Iterator[None]:
+    """Import Gradio inside this block, since it reads the environment as it is imported.
+
+    Its default temporary folder is shared by all users of a machine, and belongs to the first. The
+    app keeps nothing there, but Gradio must be able to write to it. A SOCKS proxy fails the import.
+    """
+    if not os.environ.get("GRADIO_TEMP_DIR"):
+        os.environ["GRADIO_TEMP_DIR"] = folder = tempfile.mkdtemp(prefix="viz-transformer-")
+        atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    with without_proxy():
+        yield
 
 
 @contextmanager

@@ -51,7 +51,8 @@ class Password:
         # A Space's page shows the app in a frame, where only such a cookie is sent.
         is_secure = request.headers.get("x-forwarded-proto", request.url.scheme) == "https"
         reach = "SameSite=None; Secure; Partitioned" if is_secure else "SameSite=Lax"
-        reply.headers["Set-Cookie"] = f"{self.cookie}={self.ticket}; Path=/; HttpOnly; {reach}"
+        # With no Path, the cookie goes to this app's URL prefix, and to no other app on the host.
+        reply.headers["Set-Cookie"] = f"{self.cookie}={self.ticket}; HttpOnly; {reach}"
         return reply
 
 

@@ -1,7 +1,9 @@
 // What this browser tab keeps besides the address, also across a reload: the state in which each
 // page was left, and the values of private controls. ui/page_state.py says what a state hangs on.
 
-const STORAGE_KEY = "viz-transformer.session";
+import { storageKey } from "./visitor.js";
+
+const STORAGE_KEY = storageKey("session");
 const FORMAT_VERSION = 1;
 const HEAD = ["layer", "head"];
 

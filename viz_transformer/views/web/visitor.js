@@ -1,5 +1,8 @@
 // Who is at this browser: a random name that outlives a reload, and the owner's key if it has one.
 
+// Apps behind one reverse proxy share an origin, and so a storage. Each keeps its own entries.
+export const storageKey = (name) => `viz-transformer.${name}${location.pathname.replace(/\/$/, "")}`;
+
 // Read anew each time, so that an owner link which is opened in one tab holds for the others.
 function stored(name) {
   let last = ""; // some browsers deny storage to an embedded page
@@ -21,7 +24,7 @@ function stored(name) {
 }
 
 export function identify() {
-  const kept = { visitor: stored("viz-transformer.visitor"), owner_key: stored("viz-transformer.owner") };
+  const kept = { visitor: stored(storageKey("visitor")), owner_key: stored(storageKey("owner")) };
   const identity = Object.defineProperties({}, kept);
   identity.visitor ||= crypto.getRandomValues(new Uint32Array(4)).join("-");
   const address = new URL(location);
