@@ -107,8 +107,8 @@ def launch(
     offer = ModelRegistry.of(models, hide_paths=access.public)
     server = ServerState.capped(access, offer) if access.public else ServerState(access, offer)
     root = assets.root_url()
-    app = build(server, root)
     try:
+        app = build(server, root)
         with hosting.without_proxy():
             app.launch(
                 server_name=host,
