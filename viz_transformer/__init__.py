@@ -10,6 +10,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from viz_transformer.errors import InputError
+from viz_transformer.openmp import limit_spinning
 
 if TYPE_CHECKING:
     from viz_transformer.analysis.heads import rank_heads
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
     from viz_transformer.trace import Trace
     from viz_transformer.ui.save_view import save_view
     from viz_transformer.ui.viewer import Viewer
+
+limit_spinning()  # here, since torch reads the setting once, as it is imported
 
 __all__ = [
     "Decoding",

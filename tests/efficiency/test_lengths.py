@@ -1,9 +1,12 @@
+import runpy
+import sys
+
 import numpy as np
 import pytest
 import torch
 
 import viz_transformer as vt
-from viz_transformer.models.experiments import lengths
+from viz_transformer.models.experiments import lengths, profiling
 from viz_transformer.models.experiments.lengths import METHODS, Cost, Inputs, Limits, measure
 from viz_transformer.models.experiments.profiling import peak_bytes
 from viz_transformer.nn import masks
@@ -91,3 +94,11 @@ def test_a_loss_is_said_as_plainly_as_a_gain():
     )
     assert said(0.5, 2) == "Slower at n = 128: up to 2.0× the time."
     assert said(1.05) == "About as fast at n = 64."
+
+
+def test_memory_is_counted_without_the_private_dispatch_mode(monkeypatch):
+    monkeypatch.setitem(sys.modules, "torch.utils._python_dispatch", None)
+    without = runpy.run_path(profiling.__file__)
+    assert without["Mode"] is torch.overrides.TorchFunctionMode
+    x = torch.ones(1000)
+    assert without["peak_bytes"](lambda: (x + 1).exp().view(10, -1), x.device) == 8000

@@ -146,11 +146,12 @@ def test_the_catalog_speaks_both_languages_and_its_shipped_examples_run():
 
 def test_the_cache_drops_the_model_used_longest_ago(folder):
     a, b, c = (shutil.copytree(folder, folder.with_name(name)) for name in "abc")
-    models = cache.ModelCache(2 * vt.load(a).info.nbytes)
+    size = vt.load(a).info.nbytes
+    models = cache.ModelCache(5 * size // 2)  # the estimate before a load counts the file's header
     first, second = models.get(a), models.get(b)
     assert models.get(str(a)) is first
     models.get(c)
-    assert models.nbytes == models.max_bytes
+    assert models.nbytes == 2 * size
     assert models.get(a) is first
     assert models.get(b) is not second
 
@@ -161,7 +162,7 @@ def test_the_cache_reloads_a_changed_folder_and_forgets_failures(folder):
     (folder / "model.safetensors").write_bytes(b"")
     with pytest.raises(vt.InputError):
         models.get(folder)
-    assert not models.slots
+    assert not models.entries
     tiny.save(folder, "bert", "TokenClassification")
     assert models.get(folder).info.task == "tagging"
 

@@ -6,6 +6,7 @@ import zlib
 
 import av
 import numpy as np
+import pillow_heif
 import pytest
 from PIL import Image, ImageOps
 
@@ -23,9 +24,12 @@ def refusal(read, source):
 
 
 def saved(image, kind="PNG", **options):
-    images.formats()  # teaches Pillow HEIC
+    images.formats()  # teaches Pillow to read HEIC
     content = io.BytesIO()
-    image.save(content, kind, **options)
+    if kind == "HEIF":  # not registered with Pillow, where it would also do the reading
+        pillow_heif.from_pillow(image).save(content, **options)
+    else:
+        image.save(content, kind, **options)
     return content.getvalue()
 
 
@@ -251,7 +255,7 @@ def test_without_the_extra(tmp_path):
     PHOTO.save(tmp_path / "a.png")
     script = """
 import sys
-sys.modules["av"] = sys.modules["pillow_heif"] = None
+sys.modules["av"] = sys.modules["pi_heif"] = None
 from viz_transformer import InputError
 from viz_transformer.models.media import missing_extra, read_clip, read_photo
 assert read_photo("a.png") and not missing_extra(["image"]) and "torch" not in sys.modules

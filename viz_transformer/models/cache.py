@@ -1,12 +1,17 @@
-"""Keeps the models in use loaded, within a bound on memory."""
+"""The least-recently-used cache of loaded models, within each device's memory budget."""
 
+import gc
 import threading
 from collections import OrderedDict
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import torch
+
 from viz_transformer.models.base import Model
+from viz_transformer.models.devices import CPU, memory_budget, pick_device
+from viz_transformer.models.hf.files import weight_bytes
 from viz_transformer.models.loading import download, load
 from viz_transformer.models.memory import model_memory
 
@@ -17,7 +22,8 @@ Fingerprint = frozenset[tuple[str, int, int]]  # each file's name, size and time
 class CacheEntry:
     fingerprint: Fingerprint
     model: Future[Model] = field(default_factory=Future)
-    nbytes: int = 0  # known once it is loaded
+    device: torch.device = CPU
+    nbytes: int = 0  # an estimate while the model loads
 
 
 class ModelCache:
@@ -26,46 +32,56 @@ class ModelCache:
     def __init__(self, max_bytes: int | None = None, device: str = "auto") -> None:
         self.max_bytes = model_memory() if max_bytes is None else max_bytes
         self.device = device
-        self.slots: OrderedDict[Path, CacheEntry] = OrderedDict()  # least recently used first
+        self.entries: OrderedDict[Path, CacheEntry] = OrderedDict()  # least recently used first
         self.lock = threading.Lock()
 
     def get(self, name: str | Path) -> Model:
         """Downloads like `load`: to ask the user first, see `needs_download`."""
-        folder = download(name).resolve()  # so gpt2 and openai-community/gpt2 share a slot
-        mine = CacheEntry(fingerprint(folder))
+        folder = download(name).resolve()  # so gpt2 and openai-community/gpt2 share an entry
+        new = CacheEntry(fingerprint(folder))
         with self.lock:
-            slot = self.slots.get(folder)
-            if slot is None or slot.fingerprint != mine.fingerprint:
-                slot = self.slots[folder] = mine
-            self.slots.move_to_end(folder)
-        if slot is mine:
-            self.fill(folder, slot, name)
-        return slot.model.result()
+            entry = self.entries.get(folder)
+            if entry is None or entry.fingerprint != new.fingerprint:
+                entry = self.entries[folder] = new
+            self.entries.move_to_end(folder)
+        if entry is new:
+            self.fill(folder, entry, name)
+        return entry.model.result()
 
-    def fill(self, folder: Path, slot: CacheEntry, name: str | Path) -> None:
+    def fill(self, folder: Path, entry: CacheEntry, name: str | Path) -> None:
         try:
+            self.reserve(entry, pick_device(self.device), weight_bytes(folder))
             model = load(name, device=self.device)
+            self.reserve(entry, model.device, model.info.nbytes)  # a full GPU sends it to the CPU
         except BaseException as error:  # those who wait must hear of it, and the next may try again
             with self.lock:
-                if self.slots.get(folder) is slot:
-                    del self.slots[folder]
-            slot.model.set_exception(error)
+                if self.entries.get(folder) is entry:
+                    del self.entries[folder]
+            entry.model.set_exception(error)
             return
-        with self.lock:
-            slot.nbytes = model.info.nbytes
-            for old, other in list(self.slots.items()):
-                # Whoever still uses an evicted model keeps it alive until they are done.
-                if self.held() > self.max_bytes and other.nbytes and other is not slot:
-                    del self.slots[old]
-        slot.model.set_result(model)
+        entry.model.set_result(model)
 
-    def held(self) -> int:
-        return sum(slot.nbytes for slot in self.slots.values())
+    def reserve(self, entry: CacheEntry, device: torch.device, nbytes: int) -> None:
+        """Evicts the device's other models until this one fits its budget.
+
+        Whoever still uses an evicted model keeps it alive until they are done.
+        """
+        budget = min(self.max_bytes, memory_budget(device))
+        with self.lock:
+            entry.device, entry.nbytes = device, nbytes
+            sizes = {f: e.nbytes for f, e in self.entries.items() if e.device.type == device.type}
+            excess = remaining = sum(sizes.values()) - budget
+            for folder, size in sizes.items():
+                if remaining > 0 and self.entries[folder].model.done():
+                    del self.entries[folder]
+                    remaining -= size
+        if remaining < excess:
+            gc.collect()  # or any reference cycle would keep the weights
 
     @property
     def nbytes(self) -> int:
         with self.lock:
-            return self.held()
+            return sum(entry.nbytes for entry in self.entries.values())
 
 
 def fingerprint(folder: Path) -> Fingerprint:

@@ -1,4 +1,4 @@
-"""Faster matrix products for the few rows of a decoding step.
+"""Faster linear layers for the few rows of a decoding step.
 
 On x86 processors torch multiplies through MKL, which is tuned for many rows. With one to ten, most
 of a step's time goes there. oneDNN, which torch also ships, reads the same weights in place and is
@@ -21,32 +21,43 @@ MIN_MULTIPLICATIONS = 500_000
 
 @cache
 def has_onednn() -> bool:
-    x86 = torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
-    return x86 and torch.backends.mkldnn.is_available()
+    """The operator is private, so a later torch may lack it, or take other arguments."""
+    if torch.backends.cpu.get_cpu_capability() not in ("AVX2", "AVX512"):
+        return False
+    two = torch.full((1, 1), 2, dtype=torch.float32, device="cpu")
+    try:
+        return onednn_linear(two, two, two[0]).item() == 2 * 2 + 2
+    except (AttributeError, RuntimeError, TypeError):
+        return False
+
+
+def onednn_linear(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+    return torch.ops.mkldnn._linear_pointwise(x, weight, bias, "none", [], "")
 
 
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """x Wᵀ + b, without gradients."""
     large = weight.numel() >= MIN_WEIGHTS or x.numel() * weight.size(0) >= MIN_MULTIPLICATIONS
     if large and weight.is_cpu and x.dtype == weight.dtype == torch.float32 and has_onednn():
-        return torch.ops.mkldnn._linear_pointwise(x, weight, bias, "none", [], "")
+        return onednn_linear(x, weight, bias)
     return functional.linear(x, weight, bias)
 
 
 def shallow_copy(module: Any, each: Callable[[Any], Any] | None = None) -> Any:
     """Shares all weights and hooks, but its layers can be changed without touching the original."""
-    twin = copy.copy(module)
-    twin._modules = {
+    clone = copy.copy(module)
+    clone._modules = {
         name: None if child is None else (each or shallow_copy)(child)
         for name, child in module._modules.items()
     }
-    return twin
+    return clone
 
 
 def with_fast_products(module: Any) -> nn.Module:
-    twin = shallow_copy(module, with_fast_products)
+    """A shallow copy whose linear layers use `linear`."""
+    clone = shallow_copy(module, with_fast_products)
     if type(module) is nn.Linear:
-        twin.forward = lambda x: linear(x, module.weight, module.bias)
+        clone.forward = lambda x: linear(x, module.weight, module.bias)
     elif type(module).__name__ == "Conv1D":  # GPT-2's name for a Linear with a transposed weight
-        twin.forward = lambda x: linear(x, module.weight.T, module.bias)
-    return twin
+        clone.forward = lambda x: linear(x, module.weight.T, module.bias)
+    return clone

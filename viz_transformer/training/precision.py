@@ -19,8 +19,8 @@ def bfloat16_helps(device: torch.device, width: int) -> bool:
     """Without instructions for it, a processor emulates bfloat16, far slower than float32."""
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    has_instructions = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
-    return has_instructions and width >= LEAST_CPU_WIDTH
+    has_instructions = device.type == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16")
+    return bool(has_instructions) and width >= LEAST_CPU_WIDTH
 
 
 @contextmanager

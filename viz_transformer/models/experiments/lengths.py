@@ -7,13 +7,11 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Literal, Self, get_args
 
-import psutil
 import torch
 from torch import Tensor
 
 from viz_transformer.errors import InputError
-from viz_transformer.models import memory
-from viz_transformer.models.devices import pick_device
+from viz_transformer.models.devices import free_memory, pick_device
 from viz_transformer.models.experiments.profiling import peak_bytes, timed
 from viz_transformer.nn import efficient
 from viz_transformer.trace import Floats
@@ -123,7 +121,7 @@ def measure(
         inputs = None
         for method, before in list(latest.items()):
             cost = estimate(before, length, where)
-            if cost.bytes + input_bytes(length, span) > min(limits.bytes, free_bytes(where) // 2):
+            if cost.bytes + input_bytes(length, span) > min(limits.bytes, free_memory(where) // 2):
                 cost = replace(cost, skipped="memory")
             elif time.monotonic() > deadline:
                 cost = replace(cost, skipped="total")
@@ -165,9 +163,3 @@ def estimate(known: Cost, length: int, device: torch.device) -> Cost:
 
 def input_bytes(length: int, span: int) -> int:
     return 4 * length * (3 * HEADS * D_HEAD + 2 * span)
-
-
-def free_bytes(device: torch.device) -> int:
-    if device.type == "cuda":
-        return torch.cuda.mem_get_info(device)[0]
-    return min(psutil.virtual_memory().available, memory.model_memory())

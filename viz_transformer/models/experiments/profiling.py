@@ -1,4 +1,4 @@
-"""What one call costs, in seconds and in bytes."""
+"""The time and the peak memory of one call."""
 
 import time
 import weakref
@@ -7,8 +7,13 @@ from typing import Any, TypeVar
 
 import torch
 from torch import Tensor
-from torch.utils._python_dispatch import TorchDispatchMode
-from torch.utils._pytree import tree_leaves
+
+from viz_transformer.models.devices import synchronize
+
+try:
+    from torch.utils._python_dispatch import TorchDispatchMode as Mode
+except ImportError:  # The public mode misses the temporaries inside compound operations.
+    from torch.overrides import TorchFunctionMode as Mode  # type: ignore[assignment]
 
 Result = TypeVar("Result")
 
@@ -21,13 +26,7 @@ def timed(call: Callable[[], Result], device: torch.device) -> tuple[Result, flo
     return result, time.perf_counter() - start
 
 
-def synchronize(device: torch.device) -> None:
-    """A call only queues a GPU's work, and returns long before that is done."""
-    if device.type != "cpu":
-        torch.accelerator.synchronize(device)
-
-
-@torch.no_grad()  # in inference mode, the ledger would not see inside compound operations
+@torch.no_grad()  # in inference mode, the counter would not see inside compound operations
 def peak_bytes(call: Callable[[], object], device: torch.device) -> int:
     """The most that `call` holds at one time, with its result and without its inputs."""
     if device.type == "cuda":
@@ -35,13 +34,13 @@ def peak_bytes(call: Callable[[], object], device: torch.device) -> int:
         before = torch.cuda.memory_allocated(device)
         call()
         return torch.cuda.max_memory_allocated(device) - before
-    with AllocationCounter() as ledger:
+    with AllocationCounter() as counter:
         call()
-    return ledger.peak
+    return counter.peak
 
 
-class AllocationCounter(TorchDispatchMode):
-    """Counts each tensor that this thread makes, until it is freed.
+class AllocationCounter(Mode):
+    """Counts the bytes of each tensor that this thread allocates, until it is freed.
 
     Unlike the process's size, this is exact and blind to other threads. It misses only the scratch
     space inside a single kernel.
@@ -57,10 +56,13 @@ class AllocationCounter(TorchDispatchMode):
 
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         result = func(*args, **(kwargs or {}))
-        for storage in storages(result) - storages((args, kwargs)):  # a view makes no new one
+        inputs = storages([*args, *(kwargs or {}).values()])
+        for storage in storages(result) - inputs:  # a view has no storage of its own
             self.count(storage.nbytes())
             weakref.finalize(storage, self.count, -storage.nbytes())
         return result
+
+    __torch_function__ = __torch_dispatch__
 
     def count(self, change: int) -> None:
         self.held += change
@@ -68,4 +70,6 @@ class AllocationCounter(TorchDispatchMode):
 
 
 def storages(nested: object) -> set[torch.UntypedStorage]:
-    return {leaf.untyped_storage() for leaf in tree_leaves(nested) if isinstance(leaf, Tensor)}
+    if isinstance(nested, list | tuple):
+        return set().union(*map(storages, nested))
+    return {nested.untyped_storage()} if isinstance(nested, Tensor) else set()

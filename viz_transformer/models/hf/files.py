@@ -61,11 +61,25 @@ def family_of(folder: Path) -> str:
         return ""
 
 
-def check_size(name: str, folder: Path, stored_bytes: int) -> None:
+def weight_bytes(folder: Path) -> int:
+    """Of the weights once they are loaded, estimated from their files. 0 for a damaged folder."""
+    try:
+        entry = weights_entry([path.name for path in folder.iterdir()]) or WEIGHTS[0]
+        stored = sum((folder / name).stat().st_size for name in weight_files(folder, entry))
+        return loaded_bytes(folder, stored)
+    except (OSError, ValueError, KeyError, TypeError, AttributeError):
+        return 0
+
+
+def loaded_bytes(folder: Path, stored_bytes: int) -> int:
     """Models compute in float32, so weights stored in 16 bits take twice their files' size."""
     config = json.loads((folder / "config.json").read_bytes())
     half = (config.get("dtype") or config.get("torch_dtype")) in ("float16", "bfloat16")
-    needed, limit = stored_bytes * (2 if half else 1), model_memory()
+    return stored_bytes * (2 if half else 1)
+
+
+def check_size(name: str, folder: Path, stored_bytes: int) -> None:
+    needed, limit = loaded_bytes(folder, stored_bytes), model_memory()
     if needed > limit:
         raise InputError(
             "hub.too_large", "model", model=name, needed=needed / 1e9, limit=limit / 1e9

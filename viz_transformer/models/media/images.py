@@ -68,17 +68,17 @@ def open_image(source: Any) -> Image.Image:
         return Image.open(BytesIO(content), formats=formats())
     except Image.UnidentifiedImageError as error:
         if content[4:12] in HEIC_BRANDS and "HEIF" not in formats():
-            raise needs_extra("image", "pillow-heif") from error
+            raise needs_extra("image", "pi-heif") from error
         raise InputError("media.not_a_photo", "image") from error
 
 
 @cache
 def formats() -> tuple[str, ...]:
-    if not find_spec("pillow_heif"):
+    if not find_spec("pi_heif"):
         return FORMATS
-    import pillow_heif
+    import pi_heif
 
-    pillow_heif.register_heif_opener()
+    pi_heif.register_heif_opener()
     return (*FORMATS, "HEIF")
 
 

@@ -9,6 +9,7 @@ from typing import Any, Generic, TypeVar
 from cachetools import LRUCache
 
 from viz_transformer.errors import InputError
+from viz_transformer.models.devices import mps_serialised
 
 Result = TypeVar("Result")
 
@@ -31,6 +32,7 @@ class ThreadJob(Generic[Result]):
         # Not a pool's thread: those would keep the process alive after Ctrl-C.
         threading.Thread(target=self.run, args=(work,), daemon=True).start()
 
+    @mps_serialised()
     def run(self, work: Callable[["ThreadJob[Result]"], Result]) -> None:
         try:
             self.future.set_result(work(self))
