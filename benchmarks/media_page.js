@@ -1,6 +1,6 @@
 // Runs in the measured page: the seconds from choosing the file `name` until its picture is painted.
 window.timeUpload = (name) => {
-  const ready = () => document.querySelector("#vt[data-drawn] .intake bdi")?.textContent === name;
+  const ready = () => document.querySelector("#vt[data-drawn] .media-input bdi")?.textContent === name;
   window.elapsed = new Promise((resolve) => {
     const start = ({ timeStamp }) => {
       const done = () => resolve((performance.now() - timeStamp) / 1000);

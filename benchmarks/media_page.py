@@ -74,7 +74,7 @@ def bare(name: str) -> Callable[[Path], tuple[float, float]]:
 
 def in_browser(page: Page, path: Path) -> float:
     page.evaluate(f"timeUpload({path.name!r})")
-    page.set_input_files(".intake input", path)
+    page.set_input_files(".media-input input", path)
     return page.evaluate("elapsed")
 
 

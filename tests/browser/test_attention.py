@@ -258,7 +258,7 @@ def test_a_long_list_of_models_scrolls_and_cuts_no_description(new_tab):
 def test_a_page_reloads_when_its_server_comes_back_as_another_version(tab):
     page = tab.open()
     page.route("**/component_server/**", lambda route: route.abort(), times=1)
-    page.route("**/static/trouble.js", lambda route: route.fulfill(status=404), times=1)
+    page.route("**/static/app.js", lambda route: route.fulfill(status=404), times=1)
     with page.expect_event("load"):
         page.get_by_role("button", name="Lines", exact=True).click()
     expect(tab.settle().get_by_role("button", name="Lines")).to_have_attribute(

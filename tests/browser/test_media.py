@@ -14,7 +14,7 @@ from tests.models.tiny_media import png
 from viz_transformer.views.specs.colours import TINT, palette
 
 LIT = TINT * palette("glow", "light")[-1] + (1 - TINT) * 255  # all the weight, on white
-TITLE = ".intake bdi"
+TITLE = ".media-input bdi"
 
 
 @pytest.fixture(scope="module")
@@ -24,7 +24,9 @@ def models(tmp_path_factory):
 
 
 def choose(tab, name, content):
-    tab.page.set_input_files(".intake input", {"name": name, "mimeType": "", "buffer": content})
+    tab.page.set_input_files(
+        ".media-input input", {"name": name, "mimeType": "", "buffer": content}
+    )
 
 
 def tinted_photo(page):

@@ -13,7 +13,7 @@ from viz_transformer.training.runs.folder import all_runs
 from viz_transformer.ui.app import launch
 from viz_transformer.ui.server import quotas
 
-LARGE, TROUBLE = '[data-figure="attention"]', ".trouble"
+LARGE, BANNER = '[data-figure="attention"]', ".banner"
 LONG = "".join(map(chr, range(0x4E00, 0x4E00 + 120)))  # its numbers are fetched on demand
 
 
@@ -53,23 +53,23 @@ def test_a_save_waits_for_the_server(tab, served):
     served.stop()
     page.locator(LARGE).get_by_text("Save", exact=True).click()
     page.locator(LARGE).get_by_role("button", name="SVG, Fitted").click()
-    expect(page.locator(TROUBLE)).to_contain_text("does not answer")
-    expect(page.locator(TROUBLE)).to_be_in_viewport()
+    expect(page.locator(BANNER)).to_contain_text("does not answer")
+    expect(page.locator(BANNER)).to_be_in_viewport()
     expect(page.locator(".page.waiting")).to_be_attached()
     with page.expect_download() as download:
         served.start()
     assert "Layer 1, head 2" in download.value.path().read_text(encoding="utf-8")
-    expect(page.locator(TROUBLE)).to_be_hidden()
+    expect(page.locator(BANNER)).to_be_hidden()
 
 
 def test_a_lost_click_is_owned_up_to_and_not_repeated(tab, served):
     page = tab.open(page="train", data="reverse")
     served.stop()
     page.get_by_role("button", name="Start training").click()
-    expect(page.locator(TROUBLE)).to_contain_text("does not answer")
+    expect(page.locator(BANNER)).to_contain_text("does not answer")
     served.start()
-    expect(tab.settle().locator(TROUBLE)).to_contain_text("may not have reached")
-    assert "does not answer" not in page.locator(TROUBLE).inner_text() and not all_runs()
+    expect(tab.settle().locator(BANNER)).to_contain_text("may not have reached")
+    assert "does not answer" not in page.locator(BANNER).inner_text() and not all_runs()
 
 
 def test_a_sentence_whose_numbers_did_not_arrive_is_not_left_blank(tab):
@@ -108,9 +108,9 @@ def test_a_search_that_the_restart_ended_begins_again(tab, served, tmp_path):
     served.stop()
     for key in list(jobs.jobs):
         jobs.forget(key)
-    expect(page.locator(TROUBLE)).to_be_visible()
+    expect(page.locator(BANNER)).to_be_visible()
     served.start()
-    expect(page.locator(TROUBLE)).to_be_hidden()
+    expect(page.locator(BANNER)).to_be_hidden()
     tab.press("Stop")
     expect(page.locator(".verdict")).to_contain_text("has not finished")
 
@@ -131,7 +131,7 @@ def test_a_download_that_the_restart_ended_is_offered_again(tab, served, monkeyp
 
 def test_a_painter_that_failed_to_arrive_is_fetched_again(tab):
     page = tab.open()
-    page.route("**/static/tree.js", lambda route: route.abort(), times=1)
+    page.route("**/web/tree.js", lambda route: route.abort(), times=1)
     page.get_by_role("button", name="Decoding", exact=True).click()
     expect(page.locator(".of-tree")).to_be_visible()
 
@@ -139,7 +139,7 @@ def test_a_painter_that_failed_to_arrive_is_fetched_again(tab):
 def test_a_first_request_that_fails_is_explained_in_both_languages(tab):
     tab.page.route("**/component_server/**", lambda route: route.abort(), times=1)
     tab.page.goto(tab.address)
-    expect(tab.page.locator(TROUBLE)).to_contain_text("服务器没有响应")
+    expect(tab.page.locator(BANNER)).to_contain_text("服务器没有响应")
     expect(tab.settle().locator(LARGE)).to_be_visible()
 
 
@@ -150,10 +150,10 @@ def test_what_is_too_large_to_send_stays_in_its_field(new_tab, monkeypatch):
     page = tab.open(page="train", data="pasted")
     page.locator('[data-name="rows"] textarea').fill("cat " * 60_000)
     tab.press("Preview")
-    expect(page.locator(TROUBLE)).to_contain_text("too much to paste")
+    expect(page.locator(BANNER)).to_contain_text("too much to paste")
     tab.open()
     tab.type(book := "猫" * 10_000)
-    expect(page.locator(TROUBLE)).to_contain_text("too long")
+    expect(page.locator(BANNER)).to_contain_text("too long")
     expect(page.locator('[data-name="text"] textarea')).to_have_value(book)
     assert page.reload().ok
     served.stop()

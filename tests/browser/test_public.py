@@ -40,3 +40,16 @@ def test_another_page_cannot_drive_a_local_server(browser, local_app, tmp_path):
         page.get_by_role("button").click()
         expect(page.locator("body")).to_contain_text("Another web page may not")
         other.shutdown()
+
+
+def test_a_spaces_badge_leaves_the_language_switch_free(new_tab, local_app):
+    def as_a_space(route):
+        html = route.fetch().text().replace('"space_id":null', '"space_id":"ada/demo"')
+        route.fulfill(body=html, content_type="text/html")
+
+    tab = new_tab()
+    tab.page.route(f"{local_app[0]}?*", as_a_space)
+    about = {"id": "ada/demo", "author": "ada", "likes": 1}
+    tab.page.route("https://huggingface.co/**", lambda route: route.fulfill(json=about))
+    tab.open(lang="en").wait_for_selector("#huggingface-space-header", state="attached")
+    assert tab.press("中文").locator("#vt").get_attribute("lang") == "zh"

@@ -14,7 +14,7 @@ function digest(text) {
 // Not what starts work or sends a file, nor what no link holds: a zoom, pasted rows and uploads.
 // Play changes the page with time.
 const CONTROLS = `
-  .button:not([data-action], .tools *, .share *, .upload *, .intake *, .write-lesson *, .present, [data-shortcut=" "]),
+  .button:not([data-action], .tools *, .share *, .upload *, .media-input *, .write-lesson *, .present, [data-shortcut=" "]),
   .options button, select, .toggle input, .slider input, .numbers input, button.token,
   .field:not(.private, [data-name^="model"], [data-name="base"]) textarea,
   .thumbnails button, .shaded button, .matrix canvas[tabindex], .diagram [tabindex], .of-tree .node .body`;

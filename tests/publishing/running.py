@@ -35,7 +35,7 @@ def running(command, folder, **settings):
 
 
 class Browser(httpx.Client):
-    """Calls the page's server function, as views/web/app.js does."""
+    """Calls the page's server function, as ui/static/app.js does."""
 
     def __init__(self, address, **options):
         super().__init__(base_url=address, trust_env=False, timeout=120, **options)

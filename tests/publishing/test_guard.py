@@ -92,7 +92,7 @@ def test_a_password_covers_pages_arrays_uploads_and_the_api(monkeypatch):
             == "./?text=hi"
         )
         widget = pupil.widget()
-        root = widget["props"]["props"]["assets"].removesuffix("/static")
+        root = widget["props"]["props"]["assets"].removesuffix("/ui/static")
         blob = f"{root}/blob/{server.blobs.keep(b'weights')}"
         assert pupil.page()["drawn"] and pupil.get(blob).content == b"weights"
 

@@ -170,7 +170,7 @@ def clicks(blocks, chance):
 
 
 def changed(address, change):
-    if "page" in change:  # as views/web/session.js opens a page for the first time
+    if "page" in change:  # as ui/static/session.js opens a page for the first time
         address = {name: value for name, value in address.items() if name in bar.INPUT}
     merged = address | dict(change)
     return {

@@ -114,14 +114,14 @@ def test_an_upload_follows_to_other_pages_and_models(ada):
     reply = press(reply, "Use zh-en here")
     assert (errors(reply), bool(reply["drawn"])) == ([], True)
     reply = press(ada.ask(page="attention"), "clip")
-    assert (errors(reply), block(reply, "intake")["title"]) == ([], "holiday.png")
+    assert (errors(reply), block(reply, "media-input")["title"]) == ([], "holiday.png")
 
 
 def test_a_refused_file_changes_nothing(ada, tmp_path):
     ada.upload(png(), "holiday.png", model="vit")
     (private := tmp_path / "private.png").write_bytes(png(1))
     for reply in (ada.upload(png()[:200]), ada.upload(CLIP), ada.ask(f"receive {private}")):
-        intake = block(reply, "intake")
+        intake = block(reply, "media-input")
         assert intake["refusal"] and intake["title"] == "holiday.png" and reply["drawn"]
     assert private.exists()
     assert "no example called" in errors(ada.ask(upload=None, sample=str(private)))[0]

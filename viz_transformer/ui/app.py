@@ -60,7 +60,7 @@ def build(server: ServerState, root: str) -> gr.Blocks:
             # A server function bypasses the queue, which would add more than the model takes.
             server_functions=[responder(server)],
             apply_default_css=False,
-            assets=f"{root}/static",
+            assets=f"{root}/{assets.SHELL}",
             palettes=palettes(),
             words={name: in_both_languages(Message(f"viewer.{name}")) for name in FIRST_WORDS},
             most_bytes=quotas.request_bytes(server.access.public),

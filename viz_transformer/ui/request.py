@@ -18,7 +18,7 @@ class SaveRequest:
 
 @dataclass(frozen=True)
 class PageRequest:
-    """What views/web/app.js sends."""
+    """What static/app.js sends."""
 
     parameters: dict[str, str] = field(default_factory=dict)  # the address
     form: dict[str, str] = field(default_factory=dict)  # the private controls

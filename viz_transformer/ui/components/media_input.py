@@ -18,7 +18,7 @@ WORDS_BY_KIND = ("choose", "capture", "drop", "no_device", "refused", "device_bu
 
 @dataclass(frozen=True)
 class MediaInput(Block):
-    kind = "intake"
+    kind = "media-input"
     takes: Kind
     title: str  # of the present input
     thumbnail: Jpeg | None

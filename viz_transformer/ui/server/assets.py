@@ -1,4 +1,4 @@
-"""Serves the painters, plotly.js, arrays and trained models, so that the page needs no CDN."""
+"""The app's own routes: scripts, styles, arrays, uploads and trained models. No CDN is used."""
 
 import mimetypes
 from pathlib import Path
@@ -8,34 +8,39 @@ from starlette.responses import Response
 from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from viz_transformer import views
+import viz_transformer
 from viz_transformer.paths import home_folder
 from viz_transformer.ui.server.state import ServerState
 
-STATIC = Path(views.__file__).parent / "web"
+PACKAGE = Path(viz_transformer.__file__).parent
+# Served under these same paths, so that an import means in the browser what it means on disk.
+SHELL, PAINTERS = "ui/static", "views/web"
+STATIC = PACKAGE / SHELL
 ARCHIVES = "trained-models"  # each under a name that only those who may have it were told
-FIRST_MODULES = (
-    *("app", "address", "session", "visitor", "download", "navigation", "trouble"),
-    *("copyable", "figure", "matrix", "overview"),
-)
+PRELOADED = {
+    SHELL: ("app", "address", "session", "visitor", "download", "error-banner", "copyable"),
+    PAINTERS: ("renderer", "errors", "figure", "matrix", "overview"),
+}
+
+
+def static_files(pattern: str) -> list[Path]:
+    files = [file for folder in (SHELL, PAINTERS) for file in (PACKAGE / folder).glob(pattern)]
+    return sorted(files, key=lambda file: file.name)
 
 
 def root_url() -> str:
     """Changes with the files, so that no browser mixes cached modules with upgraded ones."""
-    newest = max(file.stat().st_mtime for file in STATIC.iterdir())
-    return f"viz-{int(newest):x}"
+    return f"viz-{int(max(file.stat().st_mtime for file in static_files('*'))):x}"
 
 
 def head_tags(root: str) -> str:
-    styles = [f'<link rel="stylesheet" href="{root}/static/{f.name}">' for f in stylesheets()]
-    modules = [f'<link rel="modulepreload" href="{root}/static/{m}.js">' for m in FIRST_MODULES]
-    return "".join(styles + modules)
-
-
-def stylesheets() -> list[Path]:
-    """The general ones first, so that a page's own rules win."""
-    general = [STATIC / f"{name}.css" for name in ("app", "controls", "figures")]
-    return list(dict.fromkeys(general + sorted(STATIC.glob("*.css"))))
+    # The general style sheets come first, so that a page's own rules win.
+    patterns = ("base.css", "app.css", "controls.css", "figures.css", "*.css")
+    sheets = dict.fromkeys(file for pattern in patterns for file in static_files(pattern))
+    links = [("stylesheet", file.relative_to(PACKAGE).as_posix()) for file in sheets]
+    for folder, names in PRELOADED.items():
+        links += [("modulepreload", f"{folder}/{name}.js") for name in names]
+    return "".join(f'<link rel="{relation}" href="{root}/{path}">' for relation, path in links)
 
 
 def archives_folder() -> Path:
@@ -58,6 +63,7 @@ def routes(root: str, server: ServerState) -> list[BaseRoute]:
         server.arrivals.route(),
         Route(f"/{ARCHIVES}/{{path:path}}", archive),
         Route(f"/{root}/blob/{{id}}", blob),
-        Mount(f"/{root}/static", StaticFiles(directory=STATIC)),
+        Mount(f"/{root}/{SHELL}", StaticFiles(directory=STATIC)),
+        Mount(f"/{root}/{PAINTERS}", StaticFiles(directory=PACKAGE / PAINTERS)),
         Mount(f"/{root}/plotly", StaticFiles(packages=[("plotly", "package_data")])),
     ]

@@ -42,7 +42,7 @@ from viz_transformer.views.specs.serialization import (
 MAX_BYTES = 25_000_000
 BYTES_A_CELL = 5 * 4 / 3  # a colour level and a float32, in base64
 MAX_SIDE_BYTES = 6_000_000  # for a photo's or a sound's stack that was not asked for
-STYLES = ("app", "controls", "figures", "attention", "tree", "standalone")
+STYLES = ("base", "controls", "figures", "attention", "tree", "standalone")
 MODULES = ("standalone", "figure", "matrix", "overview", "overlay", "timeline", "tree")
 FRAME_HEIGHT = 620  # pixels
 AROUND_TREE = 300  # pixels, for the texts and the controls

@@ -1,6 +1,6 @@
 // Arrays arrive as {dtype, shape} with their bytes inline, or with an id to fetch them by.
 
-import { NoAnswer } from "./trouble.js";
+import { FetchError } from "./errors.js";
 
 const TYPES = { uint8: Uint8Array, float32: Float32Array };
 const KEPT = 24;
@@ -9,10 +9,10 @@ const fetched = new Map();
 export const isArray = (value) => "dtype" in value && "shape" in value;
 
 export async function fetchBlob(id) {
-  const bytes = await fetch(new URL(`../blob/${id}`, import.meta.url))
+  const bytes = await fetch(new URL(`../../blob/${id}`, import.meta.url))
     .then((response) => response.ok && response.arrayBuffer())
     .catch(() => null);
-  if (!bytes) throw new NoAnswer(`the server did not give ${id}`);
+  if (!bytes) throw new FetchError(`the server did not give ${id}`);
   return bytes;
 }
 

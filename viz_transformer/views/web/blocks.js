@@ -8,9 +8,10 @@ import { isArray, load } from "./arrays.js";
 import * as content from "./content.js";
 import * as controls from "./controls.js";
 import { arrange } from "./dom.js";
-import { NoModule } from "./trouble.js";
+import { ModuleFetchError } from "./errors.js";
 
 export const painters = { ...content, ...controls };
+export const loaders = {}; // by kind, for the painters that are not in this folder
 const mounted = new WeakMap();
 
 // Loads the painters and arrays that a reply needs, so that it can then be painted in one go.
@@ -21,8 +22,8 @@ export function prepare(value, waiting = []) {
     return waiting;
   }
   if (typeof value.kind === "string" && !painters[value.kind]) {
-    const loaded = import(`./${value.kind}.js`).catch((error) => {
-      throw error instanceof TypeError ? new NoModule(error) : error;
+    const loaded = (loaders[value.kind]?.() ?? import(`./${value.kind}.js`)).catch((error) => {
+      throw error instanceof TypeError ? new ModuleFetchError(error) : error;
     });
     waiting.push(loaded.then((module) => (painters[value.kind] = module.create)));
   }

@@ -1,6 +1,6 @@
 // What the painters that use plotly share. It is the plotly.js that the plotly package ships.
 
-await import("../plotly/plotly.min.js");
+await import("../../plotly/plotly.min.js");
 
 // Plotly reads a subset of HTML in every text.
 export const plain = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;");

@@ -1,7 +1,7 @@
 // The standalone viewer, which has no server. Python has put every picture into the page, and this
 // only looks up the chosen one.
 
-import { App } from "./app.js";
+import { Renderer } from "./renderer.js";
 
 const content = JSON.parse(document.getElementById("content").textContent);
 
@@ -84,21 +84,7 @@ function traceReply(parameters) {
 
 function respond({ parameters }) {
   const { words, language } = content;
-  return { words, language, change: {}, ...(content.trees ? decodingReply : traceReply)(parameters) };
-}
-
-// A frame or a local file may not change its address, so the state stays in memory.
-class Standalone extends App {
-  canSave = false;
-  search = "";
-
-  readAddress() {
-    return this.search;
-  }
-
-  writeAddress(change) {
-    this.search = this.changed(change).toString();
-  }
+  return { words, language, ...(content.trees ? decodingReply : traceReply)(parameters) };
 }
 
 // In a frame, this query follows the `color-scheme` of the notebook around it.
@@ -107,7 +93,7 @@ const setTheme = (isDark) => document.body.classList.toggle("dark", isDark);
 dark.onchange = () => setTheme(dark.matches);
 setTheme(dark.matches);
 
-const app = new Standalone(document.getElementById("vt"), { respond, palettes: content.palettes });
+const app = new Renderer(document.getElementById("vt"), { respond, palettes: content.palettes });
 app.start();
 
 // For vt.Viewer: see ui/viewer.js.

@@ -1,5 +1,5 @@
-// What this browser tab keeps besides the address, also across a reload: the state in which each
-// page was left, and the values of private controls. ui/page_state.py says what a state hangs on.
+// Session storage: the address at which each page was left, and the values of private controls.
+// Both outlive a reload. A reply's `state_rules` say which parameters depend on which inputs.
 
 import { storageKey } from "./visitor.js";
 
@@ -11,8 +11,8 @@ const filtered = (address, keeps) => Object.fromEntries(Object.entries(address).
 const only = (address, names) => filtered(address, (name) => names.includes(name));
 const pageOf = ({ page }) => page || "attention";
 // A lesson's steps do not overwrite the learner's own work on the same pages.
-const placeOf = (address) => `${pageOf(address)} ${address.lesson ?? ""}`;
-const placeOfForm = ({ page, run }) => `${page} ${run}`;
+const pageKey = (address) => `${pageOf(address)} ${address.lesson ?? ""}`;
+const formKey = ({ page, run }) => `${page} ${run}`;
 
 function stored() {
   try {
@@ -24,9 +24,9 @@ function stored() {
 }
 
 export class Session {
-  pages = {}; // by place: {address, rules, lacksPick}
+  pages = {}; // by pageKey: {address, rules, lacksPick}
   picked = null; // the last head that the user chose. One that the app chose stays on its page.
-  forms = {}; // by place, so that pasted rows go with no other request
+  forms = {}; // by formKey, so that pasted rows go with no other request
 
   restore() {
     const { pages = {}, picked = null, forms = {} } = stored();
@@ -43,21 +43,21 @@ export class Session {
   }
 
   form(address) {
-    return this.forms[placeOfForm(address)] ?? {};
+    return this.forms[formKey(address)] ?? {};
   }
 
-  fill(address, form) {
-    this.forms[placeOfForm(address)] = form;
+  setForm(address, form) {
+    this.forms[formKey(address)] = form;
   }
 
   // `rules` come with a reply, and hold for the page until its next one.
-  note(address, rules = this.pages[placeOf(address)]?.rules) {
-    this.pages[placeOf(address)] = { address, rules };
+  record(address, rules = this.pages[pageKey(address)]?.rules) {
+    this.pages[pageKey(address)] = { address, rules };
   }
 
   // The user has made this change. A link that is opened counts as one, but a reload does not.
-  notePick(address, change) {
-    const page = this.pages[placeOf(address)];
+  recordHead(address, change) {
+    const page = this.pages[pageKey(address)];
     if (page?.rules?.shares_head === false || "run" in address) return;
     if (!["stack", ...HEAD].some((name) => change[name] != null)) return;
     this.picked = only({ ...address, ...filtered(change, (name) => change[name] === null) }, ["model", "stack", ...HEAD]);
@@ -65,13 +65,13 @@ export class Session {
   }
 
   isReload(address) {
-    return JSON.stringify(this.pages[placeOf(address)]?.address) === JSON.stringify(address);
+    return JSON.stringify(this.pages[pageKey(address)]?.address) === JSON.stringify(address);
   }
 
   // The address of another page: as it was left, but with the present model, input and look.
   addressOf(page, present, carried) {
     const shared = { ...only(present, carried), page };
-    const { address: left, rules, lacksPick } = this.pages[placeOf(shared)] ?? {};
+    const { address: left, rules, lacksPick } = this.pages[pageKey(shared)] ?? {};
     const picked = this.picked?.model === present.model ? (this.picked ?? {}) : {};
     if (!rules) return { ...only(picked, ["stack", ...HEAD]), ...shared };
     const value = (address, name) => address[name] ?? rules.defaults[name] ?? "";

@@ -1,7 +1,7 @@
 // The camera and the microphone. Each gives a File, or null if the user backs out, and lets go of
 // its device at once.
 
-import { button, el } from "./dom.js";
+import { button, el } from "../../views/web/dom.js";
 
 const MARGIN_SECONDS = 0.5; // a recorder stops a little late
 

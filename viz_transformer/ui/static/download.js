@@ -1,6 +1,6 @@
 // Saves files. The block is a link that clicks itself, so the browser streams a file of any size.
 
-import { el } from "./dom.js";
+import { el } from "../../views/web/dom.js";
 
 export function saveFile(name, bytes) {
   const href = URL.createObjectURL(new Blob([bytes], { type: "application/octet-stream" }));

@@ -1,4 +1,4 @@
-// Who is at this browser: a random name that outlives a reload, and the owner's key if it has one.
+// This browser's identity: a random visitor id that outlives a reload, and the owner's key if it has one.
 
 // Apps behind one reverse proxy share an origin, and so a storage. Each keeps its own entries.
 export const storageKey = (name) => `viz-transformer.${name}${location.pathname.replace(/\/$/, "")}`;

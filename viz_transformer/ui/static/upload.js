@@ -1,6 +1,6 @@
 // Chooses or receives dropped files, uploads them, and gives Python their tickets.
 
-import { el } from "./dom.js";
+import { el } from "../../views/web/dom.js";
 
 export function create(app) {
   const input = Object.assign(el("input"), { type: "file", multiple: true });

@@ -1,8 +1,8 @@
-// The bar's photo or sound, and the ways to give another: choose, drop, paste or capture it.
+// The bar's image or audio, and the ways to give another: choose, drop, paste or capture it.
 
-import { fetchBlob } from "./arrays.js";
+import { fetchBlob } from "../../views/web/arrays.js";
 import { explain, photograph, record } from "./capture.js";
-import { button, el } from "./dom.js";
+import { button, el } from "../../views/web/dom.js";
 
 const ACCEPTS = { image: "image/*,.heic", audio: "audio/*,.m4a,.webm" };
 
@@ -11,7 +11,7 @@ export function create(app) {
   const [thumbnail, player] = [el("canvas"), Object.assign(el("audio"), { controls: true })];
   const [choose, capture] = [button("button primary", () => input.click()), button("button", take)];
   const [title, note] = [el("bdi"), el("span")];
-  const element = el("div", "intake", thumbnail, player, choose, capture, el("div", "", title, note), input);
+  const element = el("div", "media-input", thumbnail, player, choose, capture, el("div", "", title, note), input);
   Object.assign(thumbnail, { role: "img" });
   let block, refusal, shown;
 

@@ -1,6 +1,6 @@
 // Text, or a link to this app, with a button that copies it.
 
-import { button, el } from "./dom.js";
+import { button, el } from "../../views/web/dom.js";
 
 export function create(app) {
   const [label, code] = [el("span", "label"), el("p", "paragraph code")];

@@ -1,7 +1,7 @@
-// Someone else's page, in a sandbox that can run scripts but reach nothing of ours.
+// Another library's HTML page, in a sandboxed iframe that can run scripts but reach nothing of ours.
 
-import { fetchBlob } from "./arrays.js";
-import { el } from "./dom.js";
+import { fetchBlob } from "../../views/web/arrays.js";
+import { el } from "../../views/web/dom.js";
 
 export function create() {
   const element = el("iframe", "frame");
