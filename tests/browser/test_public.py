@@ -51,5 +51,6 @@ def test_a_spaces_badge_leaves_the_language_switch_free(new_tab, local_app):
     tab.page.route(f"{local_app[0]}?*", as_a_space)
     about = {"id": "ada/demo", "author": "ada", "likes": 1}
     tab.page.route("https://huggingface.co/**", lambda route: route.fulfill(json=about))
+    tab.page.route("https://fonts.googleapis.com/**", lambda route: route.abort())  # the badge's
     tab.open(lang="en").wait_for_selector("#huggingface-space-header", state="attached")
     assert tab.press("中文").locator("#vt").get_attribute("lang") == "zh"

@@ -166,7 +166,9 @@ def test_a_caption_leads_to_the_text_tower(ada):
 
 def test_heads_are_switched_off_and_ranked(ada):
     assert "Probability of the original" in text_of(ada.ask(model="vit", off="encoder.0.1"))
-    intact = model(ada.server, "vit").trace(image=get_image(block(ada.ask(), "intake")["title"]))
+    intact = model(ada.server, "vit").trace(
+        image=get_image(block(ada.ask(), "media-input")["title"])
+    )
     assert not np.allclose(
         ada.picture(layer=1, head=0).values.ravel(), intact.attention("encoder")[1, 0, 0, 1:]
     )
@@ -230,5 +232,5 @@ def test_clips_do_not_push_out_the_photo(ada):
         clip = media.MediaFile(f"audio-{seed}", "audio", "mine.wav", CLIP, CLIP)
         ada.server.uploads.keep(ada.name, clip)
     ada.upload(CLIP, "mine.wav", model="whisper")
-    assert block(ada.ask(model="vit"), "intake")["title"] == "mine.png"
-    assert block(ada.ask(model="whisper"), "intake")["title"] == "mine.wav"
+    assert block(ada.ask(model="vit"), "media-input")["title"] == "mine.png"
+    assert block(ada.ask(model="whisper"), "media-input")["title"] == "mine.wav"
