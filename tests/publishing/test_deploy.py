@@ -139,7 +139,7 @@ def test_a_second_upload_removes_only_our_old_files_and_keeps_the_hardware(hub):
     assert space.ZERO_GPU_TORCH not in hub.files["requirements.txt"].decode()
 
 
-@pytest.mark.parametrize(("status", "cause"), [(403, "write access"), (402, "only ZeroGPU")])
+@pytest.mark.parametrize(("status", "cause"), [(403, "write access"), (402, "over 30 days old")])
 def test_a_refusal_is_explained(hub, capsys, status, cause):
     hub.refusal = status
     assert main(["deploy", "ada/demo", "--hardware", "cpu-basic"]) == 2

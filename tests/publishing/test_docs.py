@@ -19,7 +19,7 @@ def test_the_api_examples_run(local, translator, capsys):
     names["client"].close()
     printed = capsys.readouterr().out
     assert "←" in printed and translator.predict(["我喜欢猫。"])[0] in printed
-    assert f"{api.MOST_WEIGHTS:,}" in (ROOT / API).read_text(encoding="utf-8")
+    assert f"{api.MAX_WEIGHTS:,}" in (ROOT / API).read_text(encoding="utf-8")
 
 
 def test_the_commands_are_understood(tmp_path, monkeypatch):
