@@ -53,7 +53,7 @@ def cases(folder: Path) -> Iterator[tuple[str, str, Splits]]:
         examples, model = read_examples([folder / file]).examples, vt.load(name, device="cpu")
         asked = [samples.as_sample(example) for example in examples]
         answers = zip(examples, asked, samples.outputs(model, asked), strict=True)
-        wrong = [example for example, sample, output in answers if output != sample.wanted]
+        wrong = [example for example, sample, output in answers if output != sample.reference]
         taught = wrong[:: len(wrong) // TAUGHT][:TAUGHT]
         yield name, "its mistakes", Splits(taught, [e for e in examples if e not in taught])
 
@@ -61,7 +61,8 @@ def cases(folder: Path) -> Iterator[tuple[str, str, Splits]]:
 def learnt(trainer: Trainer, taught: Sequence[Example]) -> int:
     asked = [samples.as_sample(example) for example in taught]
     outputs = samples.outputs(trainer.learner.model(), asked)
-    return retention.marked(trainer.learner, outputs, [each.wanted for each in asked]).count(100)
+    references = [each.reference for each in asked]
+    return retention.output_scores(trainer.learner, outputs, references).count(100)
 
 
 def score(trainer: Trainer) -> float:

@@ -23,8 +23,9 @@ from viz_transformer.paths import checkpoints_folder
 from viz_transformer.trace import Head
 from viz_transformer.training.examples import Splits
 from viz_transformer.training.recipes import read_recipe
-from viz_transformer.training.runs.wording import figure
-from viz_transformer.training.shrinking import importance, measuring, orders, sets
+from viz_transformer.training.runs import eval_sets
+from viz_transformer.training.runs.messages import format_metric
+from viz_transformer.training.shrinking import benchmark, importance, plans, sets
 from viz_transformer.training.shrinking.distilling import Distiller
 
 STAGES = 3
@@ -35,7 +36,9 @@ def least_important(model: vt.Model, data: Splits, count: int) -> list[Head]:
     gone: list[Head] = []
     for stage in range(1, STAGES + 1):
         so_far = own_model("pruned", smaller.pruned(model, gone))
-        found = importance.head_importance(so_far, sets.sample(data.train, sets.RANKING_SHARE))
+        found = importance.head_importance(
+            so_far, eval_sets.subsample(data.train, sets.RANKING_SHARE)
+        )
         gone += importance.least_important(found, round(count * stage / STAGES) - len(gone))
     return gone
 
@@ -47,22 +50,22 @@ def versions(name: str, data: Splits, steps: int, folder: Path) -> Iterator[tupl
     yield "int8 weights", folder / "int8"
     smaller.quantise(model, folder / "both", activations=True)
     yield "int8 weights and activations", folder / "both"
-    heads, count = importance.present_heads(model.info), orders.heads_to_remove(model, None)
+    heads, count = importance.present_heads(model.info), plans.heads_to_remove(model, None)
     shuffled = importance.removable(random.Random(0).sample(heads, len(heads)))
     for how, gone in (("ranked", least_important(model, data, count)), ("random", shuffled)):
         smaller.prune(model, gone[:count], folder / how)
         yield f"{count} of {len(heads)} heads removed, {how}", folder / how
     if not steps:
         return
-    asked = orders.CompressionOptions(steps=steps)
+    asked = plans.CompressionOptions(steps=steps)
     settings, heat = (
-        orders.student_settings(model, data, asked),
-        orders.temperature_for(model, asked),
+        plans.student_settings(model, data, asked),
+        plans.temperature_for(model, asked),
     )
     for answers in (len(data.train), len(data.train) // 10):
         for how, weight in (("distilled", asked.weight), ("alone", 0)):
             trainer = Distiller(model, data, settings, heat, weight, "cpu", answers)
-            trainer.ask_ahead()
+            trainer.cache_teacher_logits()
             trainer.advance(steps)
             trainer.learner.save(place := folder / f"{how}-{answers}")
             yield f"student, {how}, {answers:,} labels, {steps:,} steps", place
@@ -70,25 +73,25 @@ def versions(name: str, data: Splits, steps: int, folder: Path) -> Iterator[tupl
 
 def rows(name: str, data_folder: Path, steps: int, folder: Path) -> Iterator[list[str]]:
     data, _ = read_recipe(checkpoints_folder() / name / "recipe.toml", data_folder)
-    dev = sets.sample(data.dev)
+    dev = eval_sets.subsample(data.dev)
     folders = dict(versions(name, data, steps, folder))
     models = [vt.load(each, device="cpu") for each in folders.values()]
-    scores = [measuring.scorer_of(model, dev).score().metrics for model in models]
-    prompts = sorted(measuring.prompts_for(models, dev), key=lambda prompt: len(prompt.text))
+    scores = [benchmark.scorer_of(model, dev).score().metrics for model in models]
+    prompts = sorted(benchmark.prompts_for(models, dev), key=lambda prompt: len(prompt.text))
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
-    times = [measuring.milliseconds(models, prompts[len(prompts) // 2], n) for n in (1, 16)]
+    times = [benchmark.latency_ms(models, prompts[len(prompts) // 2], n) for n in (1, 16)]
     torch.set_num_threads(threads)
     for (version, place), model, score, *took in zip(
         folders.items(), models, scores, *times, strict=True
     ):
         metric, value = next(iter(score.items()))
-        sizes = (model.info.nbytes, measuring.stored_bytes(place))
+        sizes = (model.info.nbytes, benchmark.weight_bytes(place))
         yield [
             f"{name} ({sets.size_of(dev)})" if version == "original" else "",
             version,
-            f"{metric} {figure(metric, value)}",
-            f"{measuring.parameters_of(model):,}",
+            f"{metric} {format_metric(metric, value)}",
+            f"{benchmark.parameters_of(model):,}",
             *(f"{size / 1e6:.1f}" for size in sizes),
             *(f"{milliseconds:.2f}" for milliseconds in took),
         ]

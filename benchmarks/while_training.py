@@ -18,8 +18,8 @@ from statistics import median, quantiles
 
 from viz_transformer.data.builtin import DATASETS
 from viz_transformer.training.runs import queue
+from viz_transformer.training.runs.dataset import Dataset
 from viz_transformer.training.runs.folder import Run
-from viz_transformer.training.runs.orders import Dataset
 from viz_transformer.training.settings import Settings
 from viz_transformer.ui.request import PageRequest
 from viz_transformer.ui.router import answer
@@ -33,14 +33,14 @@ THINKING_SECONDS = 0.15  # nobody asks again the moment that an answer comes
 
 
 def start(task: str, settings: Settings) -> Run:
-    material = Dataset.of_task(DATASETS[task])
-    return queue.submit(task, material.order(settings), material.data)
+    dataset = Dataset.from_builtin(DATASETS[task])
+    return queue.submit(task, dataset.run_config(settings), dataset.data)
 
 
 def wait_for(run: Run, state: str) -> None:
     while (status := run.status()).state != state:
         if not status.active:
-            raise SystemExit(f"{run.name} ended as {status.state}: {status.problem}")
+            raise SystemExit(f"{run.name} ended as {status.state}: {status.error}")
         time.sleep(0.2)
 
 
@@ -105,7 +105,8 @@ def time_dates() -> None:
     exact = history.after.metrics["exact_match"]
     print("\n| Task | Steps | From the click to the end | Exact match | Unseen dates |")
     print("| --- | --- | --- | --- | --- |")
-    print(f"| dates | {history.after.step} | {seconds:.0f} s | {exact:.1f}% | {history.held_out} |")
+    examples = history.validation_size
+    print(f"| dates | {history.after.step} | {seconds:.0f} s | {exact:.1f}% | {examples} |")
 
 
 def main() -> None:

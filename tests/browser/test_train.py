@@ -5,7 +5,7 @@ import zipfile
 import pytest
 from playwright.sync_api import expect
 
-from tests.runs.small import ENDLESS, finished, ordered
+from tests.runs.small import ENDLESS, configured, finished
 from viz_transformer.training.runs import queue
 
 ROWS = "".join(f'"{word}, <b>{n}</b>",{word}\r\n' for n in range(15) for word in ("好", "差"))
@@ -74,7 +74,7 @@ def test_replay_overlay_and_delete(tab):
 def test_a_confirmation_stays_with_its_run_when_the_list_changes(tab):
     """The owner has Delete open on one visitor's run while another visitor starts one."""
     doomed = finished("doomed", 1, visitor="a" * 64)
-    queue.submit("busy", *ordered(ENDLESS))  # so that the list refreshes
+    queue.submit("busy", *configured(ENDLESS))  # so that the list refreshes
     page = tab.open(page="train")
     page.locator("tr", has_text="Visitor aaaa").locator(".deleting summary").click()
     newer = finished("newer", 1, visitor="b" * 64)

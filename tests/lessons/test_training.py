@@ -6,8 +6,8 @@ import pytest
 from tests.lessons.claims import Shown, check_number
 from tests.lessons.test_shipped import PLACES, cases
 from tests.runs.small import worked_here
-from viz_transformer.training.runs.folder import Run, free_name
-from viz_transformer.training.runs.snapshots import read_snapshot
+from viz_transformer.training.runs.folder import Run, unique_name
+from viz_transformer.training.runs.storage import read_snapshot
 from viz_transformer.ui.pages.train.data import chosen_data
 from viz_transformer.ui.pages.train.form import prepared
 
@@ -17,18 +17,18 @@ SEEDS = ("0", "1", "2")  # the first is the page's own
 def reversal(run, moment):
     """The most that one head gives, on average, to the digit that it has to write next."""
     weights = read_snapshot(run.snapshot(moment.step)).attention("cross")
-    digits = np.arange(len(run.order.probe.text))
+    digits = np.arange(len(run.config.probe.text))
     return weights[:, :, digits, digits[::-1]].mean(axis=-1).max()
 
 
 def measures(run):
     history = run.history()
-    norms = [point.gradient_norm for point in history.points]
+    norms = [point.gradient_norm for point in history.logs]
     return history.after.metrics | {
         "loss": history.after.loss,
         "spike_over_median": max(norms) / np.median(norms),
-        "reversed_at_first": reversal(run, history.moments[0]),
-        "reversed_at_last": reversal(run, history.moments[-1]),
+        "reversed_at_first": reversal(run, history.snapshots[0]),
+        "reversed_at_last": reversal(run, history.snapshots[-1]),
     }
 
 
@@ -39,10 +39,10 @@ def trained(server, tmp_path_factory):
 
     def train(address):
         context = Shown(server, address).context()
-        material, order = prepared(context, chosen_data(context).material)
-        key = repr(order)
+        dataset, config = prepared(context, chosen_data(context).dataset)
+        key = repr(config)
         if key not in done:
-            done[key] = measures(worked_here(Run.create(free_name("run"), order, material.data)))
+            done[key] = measures(worked_here(Run.create(unique_name("run"), config, dataset.data)))
         return done[key]
 
     with pytest.MonkeyPatch.context() as patch:

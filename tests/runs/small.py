@@ -2,19 +2,15 @@
 
 import time
 from dataclasses import replace
-from functools import partial
 
 import torch
 
 from viz_transformer.training.examples import Pair
 from viz_transformer.training.runs import queue
+from viz_transformer.training.runs.dataset import Dataset
 from viz_transformer.training.runs.folder import Run
-from viz_transformer.training.runs.orders import Dataset
-from viz_transformer.training.runs.records import Status
-from viz_transformer.training.runs.storage import write_json
-from viz_transformer.training.runs.training_job import TrainingJob
+from viz_transformer.training.runs.records import RunStatus
 from viz_transformer.training.settings import Settings
-from viz_transformer.training.shrinking.jobs import COURSES
 from viz_transformer.training.splitting import hold_out
 
 PATIENCE_SECONDS = 300
@@ -23,40 +19,34 @@ REVERSALS = [Pair(str(number), str(number)[::-1]) for number in range(1000, 1400
 NETWORK = {"layers": 1, "d_model": 16, "heads": 2, "d_ff": 32}
 
 
-def ordered(steps, examples=REVERSALS, **changes):
-    material = Dataset(hold_out(examples), "test data")
+def configured(steps, examples=REVERSALS, **changes):
+    dataset = Dataset(hold_out(examples), "test data")
     settings = Settings("tiny", steps=steps, batch_size=8, network=NETWORK)
-    return replace(material.order(replace(settings, **changes)), device="cpu"), material.data
+    return replace(dataset.run_config(replace(settings, **changes)), device="cpu"), dataset.data
 
 
 def submitted(name, steps, **changes):
-    return queue.submit(name, *ordered(steps, **changes))
+    return queue.submit(name, *configured(steps, **changes))
 
 
 def worked_here(run, stop_at=ENDLESS):
     """What a worker does, without the seconds that a new process needs to import torch."""
-    status, course = run.read("status.json", Status()), None
+    status, job, threads = run.read("status.json", RunStatus()), None, torch.get_num_threads()
 
-    def report(state):
-        status.state = state
-        write_json(run.folder / "status.json", status)
+    def stop_requested():
+        return job and (job.trainer.step if run.kind.trains else status.step) >= stop_at
 
-    def is_asked_to_stop():
-        return course and (course.trainer.step if run.trains else status.step) >= stop_at
-
-    wish, threads = run.shrinking, torch.get_num_threads()
     try:
-        make = partial(COURSES[wish.method], wish) if wish else TrainingJob
-        course = make(run, status, report, is_asked_to_stop)
-        report(course.follow())
+        job = run.kind.job_class()(run, status, stop_requested)
+        run.set_state(status, job.execute())
     finally:
         torch.set_num_threads(threads)
     return run
 
 
 def finished(name, steps=6, examples=REVERSALS, visitor="", **changes):
-    order, data = ordered(steps, examples, **changes)
-    return worked_here(Run.create(name, replace(order, visitor=visitor), data))
+    config, data = configured(steps, examples, **changes)
+    return worked_here(Run.create(name, replace(config, visitor=visitor), data))
 
 
 def until(condition):

@@ -8,17 +8,17 @@ import pytest
 import viz_transformer as vt
 from tests.runs.small import worked_here
 from viz_transformer.data.builtin import DATASETS, load_splits, synthetic
-from viz_transformer.training.runs import wording
+from viz_transformer.training.runs import messages
+from viz_transformer.training.runs.dataset import Dataset
 from viz_transformer.training.runs.folder import Run
-from viz_transformer.training.runs.orders import Dataset
 
 
 @pytest.mark.parametrize("name", DATASETS)
 def test_neither_held_out_texts_nor_the_probe_are_trained_on(name):
     task, data = DATASETS[name], load_splits(name)
-    order = Dataset.of_task(task).order(task.settings)
-    probe = order.probe
-    assert (order.metric == "exact_match") == (name in ("dates", "reverse", "sort", "no-mask"))
+    config = Dataset.from_builtin(task).run_config(task.settings)
+    probe = config.probe
+    assert (config.metric == "exact_match") == (name in ("dates", "reverse", "sort", "no-mask"))
     assert not {probe.text, *(e.text for e in data.dev)} & {e.text for e in data.train}
     for message in (task.title, task.summary, task.lesson):
         assert message.render("en") != message.render("zh")
@@ -43,8 +43,8 @@ def test_dates_are_spelt_right():
 
 
 def trained(name):
-    material = Dataset.of_task(DATASETS[name])
-    return worked_here(Run.create(name, material.order(DATASETS[name].settings), material.data))
+    dataset = Dataset.from_builtin(DATASETS[name])
+    return worked_here(Run.create(name, dataset.run_config(DATASETS[name].settings), dataset.data))
 
 
 @pytest.mark.slow
@@ -66,7 +66,7 @@ def test_without_the_mask_the_loss_collapses_and_generation_fails():
 
 @pytest.mark.slow
 def test_repeating_grows_an_induction_head():
-    probe = trained("repeat").order.probe.text
+    probe = trained("repeat").config.probe.text
     assert vt.rank_heads(vt.load("repeat").trace(probe), "induction")[0].score > 0.4
 
 
@@ -75,7 +75,7 @@ def test_repeating_grows_an_induction_head():
 def test_the_other_tasks_learn(name):
     run = trained(name)
     history = run.history()
-    metric = wording.metrics_of(run, history.after)[0]
+    metric = messages.shown_metrics(run, history.after)[0]
     assert history.after.metrics[metric] > history.before.metrics[metric] + 15
 
 

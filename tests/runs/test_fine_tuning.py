@@ -7,7 +7,7 @@ import torch
 from sacrebleu import corpus_bleu
 
 import viz_transformer as vt
-from tests.runs.small import REVERSALS, finished, ordered, weights, worked_here
+from tests.runs.small import REVERSALS, configured, finished, weights, worked_here
 from tests.shrinking.small import EXAMPLES, saved
 from viz_transformer import nn
 from viz_transformer.cli import main
@@ -17,10 +17,9 @@ from viz_transformer.models.native.vocabulary import Vocabulary
 from viz_transformer.training.examples import Labelled, Pair, Passage, Splits, Tagged
 from viz_transformer.training.loop import Trainer
 from viz_transformer.training.rehearsal import rehearsed
-from viz_transformer.training.runs import queue, retention_report
+from viz_transformer.training.runs import messages, queue
+from viz_transformer.training.runs.dataset import suggested_base, with_base_examples
 from viz_transformer.training.runs.folder import Run, find_run
-from viz_transformer.training.runs.orders import with_earlier
-from viz_transformer.training.runs.proposal import proposed_model
 from viz_transformer.training.settings import Settings, make_plan
 from viz_transformer.training.splitting import unseen
 
@@ -54,7 +53,7 @@ def test_twenty_very_alike_pairs_are_learnt_and_little_is_forgotten(tmp_path, mo
     monkeypatch.setattr(queue, "launch", worked_here)
     assert main(["train", "--model", "zh-en", "--data", str(tmp_path / "foods.tsv")]) == 0
     run, said = find_run("foods"), capsys.readouterr().out
-    assert run.data().train == ALIKE and not run.order.holds_out and "validation" not in said
+    assert run.data().train == ALIKE and not run.config.holds_out and "validation" not in said
     answers = vt.load("foods", device="cpu").predict([pair.text for pair in ALIKE])
     right = sum(answer == pair.target for answer, pair in zip(answers, ALIKE, strict=True))
     assert right >= 19 and f"Of 20 training examples, {right} are now" in said
@@ -63,7 +62,7 @@ def test_twenty_very_alike_pairs_are_learnt_and_little_is_forgotten(tmp_path, mo
         corpus_bleu(vt.load(name, device="cpu").predict(texts), wanted).score
         for name in ("zh-en", "foods")
     )
-    [check] = run.retention().forgotten
+    [check] = run.retention().old
     assert (check.before.score, check.after.score) == pytest.approx((before, after), abs=0.3)
     # These easy sentences score twice what real ones do, and so do their losses.
     assert after > before - 3 and f"Forgotten: BLEU {check.before.score:.1f} →" in said
@@ -113,11 +112,11 @@ def test_a_taught_text_is_not_rehearsed_and_no_rehearsed_text_is_scored(small_tr
 
 
 def test_a_rehearsing_run_resumes_exactly(small_translator, monkeypatch):
-    monkeypatch.setattr("viz_transformer.training.runs.retention.MOST_EXAMPLES", 3)
-    asked = ordered(4, ALIKE, model=small_translator, network={})
+    monkeypatch.setattr("viz_transformer.training.runs.retention.MAX_EXAMPLES", 3)
+    asked = configured(4, ALIKE, model=small_translator, network={})
     run = worked_here(Run.create("paused", *asked), stop_at=2)
     whole = worked_here(Run.create("whole", *asked))
-    assert run.status().plan["rehearsal"] and weights(run) != weights(whole)
+    assert run.status().hyperparameters["rehearsal"] and weights(run) != weights(whole)
     assert weights(worked_here(run)) == weights(whole) and run.retention() == whole.retention()
 
 
@@ -125,13 +124,13 @@ def test_a_rehearsing_run_resumes_exactly(small_translator, monkeypatch):
 def test_a_run_made_from_a_run_is_checked_on_that_runs_examples(architecture):
     examples = EXAMPLES[architecture]
     base = finished("first", 3, examples[:30])
-    order, data = ordered(3, examples[30:], model="first")
-    run = worked_here(Run.create("second", order, with_earlier(data, base)))
+    config, data = configured(3, examples[30:], model="first")
+    run = worked_here(Run.create("second", config, with_base_examples(data, base)))
     found = run.retention()
-    [check] = found.forgotten
+    [check] = found.old
     assert check.before.score == pytest.approx(base.history().after.metrics[check.metric])
-    assert {sample.text[:3] for sample in found.learnt.samples} <= {e.text[:3] for e in data.train}
-    learnt, forgotten = (str(retention_report.summary(s)) for s in retention_report.sides(run))
+    assert {sample.text[:3] for sample in found.new.samples} <= {e.text[:3] for e in data.train}
+    learnt, forgotten = (str(s.summary) for s in messages.retention_reports(run))
     assert learnt.startswith("Learned") and "examples that first was evaluated on" in forgotten
 
 
@@ -140,18 +139,18 @@ def test_without_right_answers_forgetting_is_the_share_of_changed_answers(tmp_pa
     labels = list(vt.load(folder).labels)
     examples = [Labelled(f"the cat {n}", labels[n % 2]) for n in range(20)]
     run = finished("tuned", 3, examples, model=str(folder), network={}, learning_rate=0.1)
-    [check] = run.retention().forgotten
+    [check] = run.retention().old
     texts = [sample.text for sample in check.samples]
     old, new = (vt.load(name, device="cpu").predict(texts) for name in (folder, "tuned"))
     same = 100 * sum(map(str.__eq__, old, new)) / len(texts)
     assert (check.metric, check.after.score) == ("agreement", pytest.approx(same))
-    assert [side.has_answers for side in retention_report.sides(run)] == [True, False]
+    assert [side.has_references for side in messages.retention_reports(run)] == [True, False]
 
 
 def test_a_new_head_or_a_new_model_has_nothing_to_forget():
     first = finished("first", 1)
     second = finished("second", 1, EXAMPLES["classifier"], model="first")
-    assert not [*retention_report.sides(first), *retention_report.sides(second)]
+    assert not [*messages.retention_reports(first), *messages.retention_reports(second)]
 
 
 @pytest.mark.parametrize(
@@ -171,4 +170,4 @@ def test_a_new_head_or_a_new_model_has_nothing_to_forget():
     ],
 )
 def test_the_proposed_model_knows_the_task_and_the_language(example, model):
-    assert proposed_model(Splits([example] * 3, [example])) == model
+    assert suggested_base(Splits([example] * 3, [example])) == model

@@ -52,7 +52,7 @@ def test_the_stopped_run_resumes_to_where_the_unbroken_one_ended(released_dropou
 
 def test_older_versions_can_refuse_a_new_run_and_open_its_model():
     old = find_run("finished")
-    new = worked_here(Run.create("again", old.order, old.data()))
+    new = worked_here(Run.create("again", old.config, old.data()))
     assert json.loads((new.folder / "run.json").read_bytes()) == {"format_version": 3}
     written, kept = (json.loads((run.model / "config.json").read_bytes()) for run in (new, old))
     assert written | {"weights_sha256": ""} == kept | {"weights_sha256": ""}

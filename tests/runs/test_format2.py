@@ -19,8 +19,9 @@ from viz_transformer.models.native.checkpoint import read_checkpoint
 from viz_transformer.paths import home_folder
 from viz_transformer.training.runs import base_files, migration, queue
 from viz_transformer.training.runs.folder import all_runs, find_run
-from viz_transformer.training.runs.snapshots import read_snapshot
-from viz_transformer.training.shrinking import measuring
+from viz_transformer.training.runs.storage import read_snapshot
+from viz_transformer.training.shrinking import benchmark
+from viz_transformer.training.shrinking.records import compression_of, read_results
 from viz_transformer.ui.request import PageRequest
 from viz_transformer.ui.router import answer
 from viz_transformer.ui.server.access import Access
@@ -39,7 +40,7 @@ def old_runs(own_home, released_dropout, monkeypatch):
 
 
 def page_of(name):
-    wish = find_run(name).shrinking
+    wish = compression_of(find_run(name))
     place = {"page": "efficiency", "view": wish.method} if wish else {"page": "train"}
     reply = json.dumps(
         answer(ServerState(Access(public=False)), PageRequest({**place, "run": name}), True)
@@ -66,9 +67,9 @@ def test_every_run_opens():
     for run in all_runs():
         assert run.name in page_of(run.name)
         assert not run.model.is_dir() or vt.load(run.name, device="cpu").trace("一二").answer
-        assert run.data().train and run.retention().learnt is None
-        for moment in run.history().moments:
-            assert read_snapshot(run.snapshot(moment.step)).text == run.order.probe.text
+        assert run.data().train and run.retention().new is None
+        for moment in run.history().snapshots:
+            assert read_snapshot(run.snapshot(moment.step)).text == run.config.probe.text
 
 
 @pytest.mark.parametrize(
@@ -89,13 +90,13 @@ def test_a_run_resumes_to_where_the_unbroken_one_ended(name, twin):
 
 @pytest.mark.parametrize("method", ["prune", "quantise", "distil"])
 def test_a_compression_run_resumes_to_the_unbroken_ones_model_and_results(method, monkeypatch):
-    monkeypatch.setattr(measuring, "LEAST_SECONDS", 1e-4)
+    monkeypatch.setattr(benchmark, "MIN_SECONDS", 1e-4)
     names = f"{method}-stopped", f"{method}-finished"
     assert_alike(resumed(names[0]), vt.load(names[1], device="cpu"))
-    new, old = (find_run(name).findings() for name in names)
-    assert new.cuts == old.cuts and bool(old.cuts) == (method == "prune")
-    assert len(old.measures) == (3 if method == "distil" else 2)
-    for mine, its in zip(new.measures, old.measures, strict=True):
+    new, old = (read_results(find_run(name)) for name in names)
+    assert new.stages == old.stages and bool(old.stages) == (method == "prune")
+    assert len(old.benchmarks) == (3 if method == "distil" else 2)
+    for mine, its in zip(new.benchmarks, old.benchmarks, strict=True):
         assert (mine.role, mine.parameters, mine.metrics) == (its.role, its.parameters, its.metrics)
 
 

@@ -11,7 +11,7 @@ from tests.runs.small import finished
 from viz_transformer.strings import Message
 from viz_transformer.training.runs import queue
 from viz_transformer.training.runs.folder import Run, all_runs
-from viz_transformer.training.runs.records import Status
+from viz_transformer.training.runs.records import RunStatus
 from viz_transformer.training.runs.storage import write_json
 from viz_transformer.ui.pages.train import limits
 from viz_transformer.ui.request import PageRequest
@@ -35,7 +35,7 @@ def ask(monkeypatch):
         queue, "delete", lambda run, delete=queue.delete: unqueue(run) or delete(run)
     )
     monkeypatch.setattr(
-        queue, "launch", lambda run: write_json(run.folder / "status.json", Status("queued", 1))
+        queue, "launch", lambda run: write_json(run.folder / "status.json", RunStatus("queued", 1))
     )
 
     def ask(who, action="", form=None, **parameters):
@@ -49,7 +49,7 @@ def ask(monkeypatch):
 
 
 def unqueue(run):
-    write_json(run.folder / "status.json", Status("stopped"))
+    write_json(run.folder / "status.json", RunStatus("stopped"))
 
 
 def run_of(who, name):
@@ -66,9 +66,9 @@ def test_only_a_click_starts_a_run(ask):
     )
     assert "Preparing" in ask(FIRST, "start", data="reverse", name="mine", steps="7")
     [run] = all_runs()
-    assert run.name.startswith("mine-") and run.order.settings.steps == 7
-    assert run.order.most_seconds == 60 * limits.MINUTES
-    assert FIRST not in (run.folder / "order.json").read_text(encoding="utf-8")
+    assert run.name.startswith("mine-") and run.config.settings.steps == 7
+    assert run.config.max_seconds == 60 * limits.MINUTES
+    assert FIRST not in (run.folder / "run_config.json").read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize("holder", [FIRST, OWNER])
@@ -93,7 +93,7 @@ def test_the_owner_can_publish_a_run_but_not_give_it_away(ask):
     assert "What training changed" in ask(FIRST, run="lesson")
     assert "no run called" in ask(FIRST, "delete lesson") and run.model.exists()
     missing = Message("hub.no_such_folder", model="/home/teacher")
-    write_json(run.folder / "status.json", Status("failed", problem=missing))
+    write_json(run.folder / "status.json", RunStatus("failed", error=missing))
     assert "teacher" in ask(OWNER, run="lesson") and "teacher" not in ask(FIRST, run="lesson")
     ask(OWNER, "unpublish lesson")
     assert "not offered" in ask(FIRST, page="attention", model="lesson")
@@ -174,7 +174,7 @@ def test_the_download_holds_the_model_and_goes_with_its_run(ask):
 def test_every_state_renders(ask, lang):
     run = run_of(OWNER, "shown")
     for state in ("queued", "preparing", "training", "saving", "stopped", "failed", "interrupted"):
-        write_json(run.folder / "status.json", Status(state, pid=1, step=1, steps=2))
+        write_json(run.folder / "status.json", RunStatus(state, pid=1, step=1, steps=2))
         reply = ask(OWNER, run="shown", lang=lang, moment="1", stack="decoder", layer="mean")
         assert '"name": "attention"' in reply and '"wrong_field": null' in reply
     (run.folder / "history.json").write_text("{", encoding="utf-8")
@@ -201,7 +201,7 @@ def test_a_few_pairs_go_to_the_translator_of_their_language_and_are_all_taught(a
     assert "and 2 held out" in ask(OWNER, form=form, data="pasted", base="tiny")
     ask(OWNER, "start", form, data="pasted", model="zh-en")
     [run] = all_runs()
-    assert (run.base_name, len(run.data().train), run.order.holds_out) == ("en-zh", 20, False)
+    assert (run.base_name, len(run.data().train), run.config.holds_out) == ("en-zh", 20, False)
 
 
 @pytest.mark.parametrize(
@@ -224,7 +224,7 @@ def test_a_run_that_cannot_work_is_refused_on_the_form(ask, row, parameters, ref
     [(Message("runs.disk_full"), True), (Message("training.one_label", label="a"), False)],
 )
 def test_resume_is_offered_only_where_it_can_help(ask, problem, helps):
-    write_json(run_of(OWNER, "mine").folder / "status.json", Status("failed", problem=problem))
+    write_json(run_of(OWNER, "mine").folder / "status.json", RunStatus("failed", error=problem))
     assert ("resume mine" in ask(OWNER, run="mine")) == helps
 
 

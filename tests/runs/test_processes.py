@@ -11,9 +11,9 @@ import pytest
 import viz_transformer as vt
 from tests.runs.small import ENDLESS, ended, finished, submitted, until, weights
 from viz_transformer.cli import main
-from viz_transformer.training.runs import queue, wording
+from viz_transformer.training.runs import messages, queue
 from viz_transformer.training.runs.folder import find_run, runs_folder
-from viz_transformer.training.runs.records import Status
+from viz_transformer.training.runs.records import RunStatus
 from viz_transformer.training.runs.storage import write_json
 
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
@@ -35,22 +35,22 @@ def test_stop_and_kill_both_resume_to_the_weights_of_an_unbroken_run():
     training(run, past=stopped.step).kill()
     killed = ended(run)
     assert killed.state == "interrupted" and killed.saved_step < killed.step
-    assert f"resume from step {killed.saved_step}" in str(wording.problem_of(run, killed))
+    assert f"resume from step {killed.saved_step}" in str(messages.error(run, killed))
     (run.folder / "checkpoint.pt.partial").write_bytes(b"as if killed while saving")
     queue.resume(run)
     reference = finished("unbroken", 2000)
     assert ended(run).state == "finished"
     assert weights(run) == weights(reference)
-    steps = [point.step for point in run.history().points]
+    steps = [point.step for point in run.history().logs]
     assert steps == sorted(set(steps))
 
 
 def test_runs_wait_in_order_and_a_killed_one_frees_the_queue():
     first, second, third = (submitted(name, ENDLESS) for name in ("first", "second", "third"))
     worker = training(first)
-    assert [run.name for run, _ in queue.line()] == ["first", "second", "third"]
-    assert queue.place(second) == (1, pytest.approx(first.status().seconds_left, rel=0.9), False)
-    assert "Number 2 in the queue, at least" in str(wording.state_of(third, third.status()))
+    assert [run.name for run, _ in queue.active_runs()] == ["first", "second", "third"]
+    assert queue.position(second) == (1, pytest.approx(first.status().seconds_left, rel=0.9), False)
+    assert "Number 2 in the queue, at least" in str(messages.state(third, third.status()))
     with pytest.raises(vt.InputError, match="already"):
         queue.resume(first)
     queue.stop(second)
@@ -60,12 +60,12 @@ def test_runs_wait_in_order_and_a_killed_one_frees_the_queue():
     last = third.worker(third.status())
     queue.delete(third)
     until(lambda: not last.is_running())
-    assert queue.line() == [] and not third.folder.exists()
+    assert queue.active_runs() == [] and not third.folder.exists()
 
 
 def test_a_reused_process_number_is_not_taken_for_the_worker():
     run = finished("old", 1)
-    write_json(run.folder / "status.json", Status("training", pid=os.getpid()))
+    write_json(run.folder / "status.json", RunStatus("training", pid=os.getpid()))
     assert run.status().state == "interrupted"
 
 
@@ -85,7 +85,7 @@ def test_a_checkpoint_that_cannot_be_written_leaves_the_last_one_whole():
     run.checkpoint.write_bytes(b"the last one")
     queue.stop(run)
     status = ended(run)
-    assert (status.state, status.problem.key) == ("failed", "runs.cannot_write")
+    assert (status.state, status.error.key) == ("failed", "runs.cannot_write")
     assert status.resumable and run.checkpoint.read_bytes() == b"the last one"
     assert not list(run.folder.glob("*.partial"))
 
@@ -149,7 +149,7 @@ def test_a_recipes_held_out_texts_are_not_trained_on(tmp_path, monkeypatch, caps
     assert main(["train", "mine.toml", "--seed", "3", "--detach"]) == 0
     run = find_run("mine")
     assert [example.text for example in run.data().dev] == ["dull"]
-    assert (run.order.settings.steps, run.order.settings.seed) == (9, 3)
+    assert (run.config.settings.steps, run.config.settings.seed) == (9, 3)
     assert "left out: 1" in capsys.readouterr().out
 
 
@@ -165,4 +165,4 @@ def test_a_fine_tuned_hub_model_opens_in_plain_transformers(lora, hub_model):
     plain = transformers.pipeline("text-classification", str(run.model))
     assert [answer["label"] for answer in plain(texts)] == ["positive", "negative"]
     assert vt.load("sentiment").predict(texts) == ["positive", "negative"]
-    assert run.status().untrained_head and len(run.history().moments) > 10
+    assert run.status().untrained_head and len(run.history().snapshots) > 10

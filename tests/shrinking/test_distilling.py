@@ -44,10 +44,10 @@ def test_asking_ahead_gives_the_same_answers(architecture):
     data = hold_out(EXAMPLES[architecture])
     trainer = Distiller(random_model(architecture), data, STUDENT, device="cpu")
     rows = trainer.batches[0]
-    fresh = trainer.ask(rows)
-    trainer.ask_ahead()
-    assert len(trainer.remembered) == len(data.train)
-    torch.testing.assert_close(trainer.ask(rows), fresh, atol=1e-5, rtol=0)
+    fresh = trainer.teacher_logits(rows)
+    trainer.cache_teacher_logits()
+    assert len(trainer.cache) == len(data.train)
+    torch.testing.assert_close(trainer.teacher_logits(rows), fresh, atol=1e-5, rtol=0)
 
 
 @pytest.mark.parametrize("architecture", ["encoder_decoder", "classifier", "tagger"])

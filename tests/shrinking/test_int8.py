@@ -15,7 +15,7 @@ from viz_transformer.models.smaller import prune, quantise
 from viz_transformer.nn import int8
 from viz_transformer.training.loop import Trainer
 from viz_transformer.training.settings import Settings
-from viz_transformer.training.shrinking import measuring
+from viz_transformer.training.shrinking import benchmark
 from viz_transformer.training.splitting import hold_out
 
 
@@ -80,12 +80,12 @@ def test_our_models_stay_close_and_are_stored_as_integers(architecture, tmp_path
     model = random_model(architecture, d_model=64, d_ff=128)
     before = model.trace("12345").attention(next(iter(model.info.stacks)))
     small = quantise(model, tmp_path / "int8")
-    moved = measuring.attention_moved(model, small, [measuring.Prompt("12345")])
+    moved = benchmark.attention_shift(model, small, [benchmark.Prompt("12345")])
     assert all(np.min(shares) > 0 and np.max(shares) < 0.03 for shares in moved.values())
     stored = safetensors.torch.load_file(tmp_path / "int8" / "model.safetensors")
     assert {t.dtype for t in stored.values() if t.dim() == 2 and t.size(1) > 1} == {torch.int8}
     assert small.info.nbytes < 0.3 * model.info.nbytes
-    assert measuring.parameters_of(small) == measuring.parameters_of(model)
+    assert benchmark.parameter_count(small) == benchmark.parameter_count(model)
     assert "int8" in str(small.trace("123").notes[0])
     np.testing.assert_array_equal(model.trace("12345").attention(next(iter(moved))), before)
 
@@ -93,7 +93,7 @@ def test_our_models_stay_close_and_are_stored_as_integers(architecture, tmp_path
 def test_attention_moved_is_half_the_change_of_a_row(tmp_path):
     first, second = random_model("classifier"), random_model("classifier", positions="none")
     a, b = (model.trace("123").attention("encoder")[1, 2] for model in (first, second))
-    moved = measuring.attention_moved(first, second, [measuring.Prompt("123")] * 2)
+    moved = benchmark.attention_shift(first, second, [benchmark.Prompt("123")] * 2)
     assert moved["encoder"][1][2] == pytest.approx(1 - np.minimum(a, b).sum(-1).mean(), abs=1e-6)
 
 
@@ -113,8 +113,8 @@ def test_hugging_face_families_open_from_their_folder(family, activations, tmp_p
     assert (small.info.task, small.info.stacks) == (model.info.task, model.info.stacks)
     assert small.info.nbytes < model.info.nbytes
     assert small.network.get_output_embeddings().weight.dtype == torch.float32
-    assert measuring.parameters_of(small) == measuring.parameters_of(model)
-    moved = measuring.attention_moved(model, small, [measuring.Prompt(tiny.TEXT)])
+    assert benchmark.parameter_count(small) == benchmark.parameter_count(model)
+    moved = benchmark.attention_shift(model, small, [benchmark.Prompt(tiny.TEXT)])
     assert all(0 < np.mean(shares) < 0.1 for shares in moved.values())
     with pytest.raises(ValueError, match="model_type"):  # and not: integers read as weights
         transformers.AutoConfig.from_pretrained(tmp_path / "int8")

@@ -11,7 +11,7 @@ from tests.shrinking.small import EXAMPLES
 from viz_transformer.models.smaller import prune, quantise
 from viz_transformer.nn.int8 import rounds_activations
 from viz_transformer.training.runs.folder import all_runs, find_run
-from viz_transformer.training.runs.records import Findings
+from viz_transformer.training.shrinking.records import CompressionResults, compression_of
 from viz_transformer.ui.pages.efficiency.quantise import moved
 from viz_transformer.ui.pages.train import limits
 from viz_transformer.ui.request import PageRequest
@@ -52,9 +52,9 @@ def test_a_tab_shows_a_picture_before_any_run_and_a_link_starts_none(ask, view, 
 def test_from_a_click_to_a_model_that_only_its_owner_sees(ask, view):
     parity(FIRST)
     ask(FIRST, "start", view=view, model="parity", steps="4")
-    run = next(run for run in all_runs() if run.shrinking).together[-1]
-    assert sum(each.order.most_seconds for each in run.together) == 60 * limits.MINUTES
-    list(map(worked_here, run.together))
+    run = next(run for run in all_runs() if compression_of(run)).group[-1]
+    assert sum(each.config.max_seconds for each in run.group) == 60 * limits.MINUTES
+    list(map(worked_here, run.group))
     reply = ask(FIRST, view=view, run=run.name)
     assert "Measured on this machine" in reply and '"model_b": "parity"' in reply
     assert "在这台电脑上的测量结果" in ask(FIRST, view=view, run=run.name, lang="zh")
@@ -63,7 +63,7 @@ def test_from_a_click_to_a_model_that_only_its_owner_sees(ask, view):
     assert '"kind": "download"' in ask(FIRST, f"save-model {run.name}", view=view)
     assert "There is no run" in ask(SECOND, view=view, run=run.name)
     assert run.name not in ask(SECOND, view=view)
-    names = " ".join(each.name for each in run.together)
+    names = " ".join(each.name for each in run.group)
     assert f'"delete {" ".join(reversed(names.split()))}"' in reply
     ask(SECOND, f"delete {names}", view=view)
     assert run.folder.exists()
@@ -80,13 +80,13 @@ def test_the_choice_of_rounding_reaches_the_model_and_its_table(ask):
 
 
 def test_the_page_says_what_each_student_sees(ask):
-    assert "get 90 examples with" in ask(OWNER, view="distil", model="intent-zh")
+    assert "get 90 labelled examples" in ask(OWNER, view="distil", model="intent-zh")
     assert "the same 899 examples" in ask(OWNER, view="distil", model="intent-zh", labelled="100")
     parity(OWNER)
     ask(OWNER, "start", view="distil", model="parity", steps="4", labelled="50")
-    runs = [worked_here(each) for each in find_run("parity-student").together]
-    assert [run.shrinking.answers for run in runs] == [26, 26]
-    assert "also gets 26 more texts" in ask(OWNER, view="distil", run="parity-student")
+    runs = [worked_here(each) for each in find_run("parity-student").group]
+    assert [compression_of(run).labelled for run in runs] == [26, 26]
+    assert "also gets 26 unlabelled texts" in ask(OWNER, view="distil", run="parity-student")
 
 
 def test_a_published_runs_data_stays_with_its_owner(ask):
@@ -117,8 +117,8 @@ def test_pasted_rows_are_split_so_that_ranking_and_scoring_share_none(ask):
 def test_a_head_that_did_not_move_is_not_taken_for_a_pruned_one(translator, tmp_path):
     prune(translator, [("cross", 0, 1)], tmp_path / "model")
     run = SimpleNamespace(name="run", model=tmp_path / "model")
-    findings = Findings(moved={"cross": [[0.0, 0.0, 0.02]]})
-    (card,) = moved(SimpleNamespace(language="en"), run, findings)
+    results = CompressionResults(attention_shift={"cross": [[0.0, 0.0, 0.02]]})
+    (card,) = moved(SimpleNamespace(language="en"), run, results)
     picture = card.children[0].picture
     assert picture.mask.tolist() == [[True, False, True]]
     assert picture.removed and not picture.wire()["blank"]  # so the colour bar stays

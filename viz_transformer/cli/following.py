@@ -6,10 +6,11 @@ from contextlib import suppress
 
 from viz_transformer.errors import InputError
 from viz_transformer.strings import Message, Text
-from viz_transformer.training.runs import queue, retention_report, wording
+from viz_transformer.training.runs import messages, queue
 from viz_transformer.training.runs.folder import Run
-from viz_transformer.training.runs.records import History, Status
+from viz_transformer.training.runs.records import History, RunStatus
 from viz_transformer.training.shrinking import report
+from viz_transformer.training.shrinking.records import compression_of, read_results
 
 POLL_SECONDS = 0.25
 LONGEST_SILENCE = 30.0
@@ -17,7 +18,10 @@ LONGEST_SILENCE = 30.0
 
 def follow(run: Run) -> None:
     """Ctrl-C stops the run and keeps what it learned. A second one only stops the waiting."""
-    print(Message("runs.started" if run.trains else "shrinking.started", name=run.name), flush=True)
+    print(
+        Message("runs.started" if run.kind.trains else "shrinking.started", name=run.name),
+        flush=True,
+    )
     try:
         watch(run)
     except KeyboardInterrupt:
@@ -28,9 +32,9 @@ def follow(run: Run) -> None:
 
 
 def watch(run: Run) -> None:
-    for each in run.together:
-        if len(run.together) > 1:
-            print(f"{each.name}: {wording.origin(each)}", flush=True)
+    for each in run.group:
+        if len(run.group) > 1:
+            print(f"{each.name}: {messages.origin(each)}", flush=True)
         watch_one(each)
 
 
@@ -39,31 +43,31 @@ def watch_one(run: Run) -> None:
     shown, shown_at = None, 0.0
     while (status := run.status()).active:
         history = run.history()
-        is_learning = status.state == "training" and run.trains
-        news = len(history.scores) if is_learning else wording.state_of(run, status)
+        is_learning = status.state == "training" and run.kind.trains
+        news = len(history.evals) if is_learning else messages.state(run, status)
         if news != shown or time.monotonic() - shown_at > LONGEST_SILENCE:
             print(*progress(run, status, history), sep="  |  ", flush=True)
             shown, shown_at = news, time.monotonic()
         time.sleep(POLL_SECONDS)
 
 
-def progress(run: Run, status: Status, history: History) -> list[Text]:
-    parts: list[Text] = [wording.state_of(run, status)]
-    if status.state == "training" and history.points and history.scores:
-        loss = wording.figure("loss", history.points[-1].loss)
+def progress(run: Run, status: RunStatus, history: History) -> list[Text]:
+    parts: list[Text] = [messages.state(run, status)]
+    if status.state == "training" and history.logs and history.evals:
+        loss = messages.format_metric("loss", history.logs[-1].loss)
         parts.append(Message("runs.score", metric=Message("runs.loss"), value=loss))
-        parts.append(wording.headline(run, history.scores[-1]))
+        parts.append(messages.main_score(run, history.evals[-1].metrics))
     return parts
 
 
 def print_findings(run: Run) -> None:
-    findings = report.findings_of(run)
-    if findings.cuts:
-        print_table(*report.cuts_table(findings))
-    if findings.measures:
-        print_table(*report.table(run, findings))
-        notes = (*report.method_notes(run, findings), *run.order.notes)
-        print("", *report.verdicts(run, findings), "", *notes, sep="\n")
+    results = read_results(run)
+    if results.stages:
+        print_table(*report.stages_table(results))
+    if results.benchmarks:
+        print_table(*report.benchmark_table(run, results))
+        notes = (*report.method_notes(run, results), *run.config.notes)
+        print("", *report.conclusions(run, results), "", *notes, sep="\n")
 
 
 def print_table(header: Sequence[Text], rows: Sequence[Sequence[Text]]) -> None:
@@ -75,19 +79,19 @@ def print_table(header: Sequence[Text], rows: Sequence[Sequence[Text]]) -> None:
 
 def summarise(run: Run) -> None:
     status, history = run.status(), run.history()
-    print(*status.notes, wording.state_of(run, status), sep="\n")
-    for line in wording.score_lines(run, status, history):
+    print(*status.notes, messages.state(run, status), sep="\n")
+    for line in messages.score_lines(run, status, history):
         print(line)
-    for side in retention_report.sides(run):
-        print(retention_report.summary(side))
+    for side in messages.retention_reports(run):
+        print(side.summary)
         for sample, before, after, _ in side.changes:
             print(f"  {sample.text!r}: {before!r} → {after!r}")
-    if run.shrinking:
+    if compression_of(run):
         print_findings(run)
     if run.model.is_dir():
         print(Message("runs.how_to_open", name=run.name))
     if queue.can_resume(run, status):
         print(Message("runs.how_to_resume", name=run.name))
     if status.state in ("failed", "interrupted"):
-        problem = wording.problem_of(run, status)
+        problem = messages.error(run, status)
         raise InputError("runs.did_not_finish", name=run.name, problem=problem)

@@ -11,8 +11,8 @@ from viz_transformer.strings import Message
 
 if TYPE_CHECKING:
     from viz_transformer.models.base import Model
-    from viz_transformer.training.runs.orders import Dataset
-    from viz_transformer.training.runs.records import Method
+    from viz_transformer.training.runs.dataset import Dataset
+    from viz_transformer.training.shrinking.records import CompressionMethod
 
 
 def add_shared_arguments(parser: ArgumentParser) -> None:
@@ -23,28 +23,28 @@ def add_shared_arguments(parser: ArgumentParser) -> None:
     add_data_options(parser, required=False)
 
 
-def shrink(method: "Method", arguments: Namespace) -> None:
+def shrink(method: "CompressionMethod", arguments: Namespace) -> None:
     from viz_transformer.cli.following import follow
     from viz_transformer.models.loading import load
     from viz_transformer.settings import read_settings
-    from viz_transformer.training.runs.folder import check_name, free_name
-    from viz_transformer.training.shrinking import orders
+    from viz_transformer.training.runs.folder import check_name, unique_name
+    from viz_transformer.training.shrinking import plans
 
     if arguments.name is not None:
         check_name(arguments.name)
     given = {
         field.name: getattr(arguments, field.name, None)
-        for field in fields(orders.CompressionOptions)
+        for field in fields(plans.CompressionOptions)
     }
     asked = read_settings(
-        orders.CompressionOptions, {k: v for k, v in given.items() if v is not None}
+        plans.CompressionOptions, {k: v for k, v in given.items() if v is not None}
     )
     model = load(arguments.model, device="cpu")
-    orders.check_model(method, model)
-    material = chosen_material(method, model, arguments)
-    plan = orders.make_plan(method, model, arguments.model, material, asked)
-    plan = replace(plan, order=replace(plan.order, device=getattr(arguments, "device", "cpu")))
-    run = orders.submit(arguments.name or free_name(orders.usual_name(method, model)), plan)
+    plans.check_model(method, model)
+    dataset = chosen_material(method, model, arguments)
+    plan = plans.make_plan(method, model, arguments.model, dataset, asked)
+    plan = replace(plan, config=replace(plan.config, device=getattr(arguments, "device", "cpu")))
+    run = plans.submit(arguments.name or unique_name(plans.default_name(method, model)), plan)
     del model  # the worker loads its own
     if arguments.detach:
         print(Message("runs.detached", name=run.name))
@@ -52,21 +52,22 @@ def shrink(method: "Method", arguments: Namespace) -> None:
         follow(run)
 
 
-def chosen_material(method: "Method", model: "Model", arguments: Namespace) -> "Dataset":
+def chosen_material(method: "CompressionMethod", model: "Model", arguments: Namespace) -> "Dataset":
     from viz_transformer.data.builtin import DATASETS
+    from viz_transformer.training.runs import eval_sets
+    from viz_transformer.training.runs.dataset import Dataset
     from viz_transformer.training.runs.folder import find_run
-    from viz_transformer.training.runs.orders import Dataset
     from viz_transformer.training.shrinking import sets
 
     if arguments.set and (arguments.data or arguments.set not in DATASETS):
         raise InputError("shrinking.which_data", tasks=", ".join(DATASETS))
     if arguments.set:
-        return sets.built_in(arguments.set)
+        return eval_sets.load_set(arguments.set)
     if arguments.data:
         arguments.task = arguments.task or sets.file_task(model)
         found = read_data(arguments)
-        material = Dataset.of_files(found, " + ".join(file.name for file in arguments.data))
-        return sets.from_file(material, found, method)
+        dataset = Dataset.from_files(found, " + ".join(file.name for file in arguments.data))
+        return sets.split_for(method, dataset)
     run = None
     with suppress(InputError):
         run = find_run(arguments.model)

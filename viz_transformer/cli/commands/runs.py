@@ -39,15 +39,15 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def listing() -> str:
-    from viz_transformer.training.runs import wording
+    from viz_transformer.training.runs import messages
     from viz_transformer.training.runs.folder import all_runs
 
     runs, lines = all_runs(), []
     for each in runs:
         parts: list[Text | None] = [each.name.ljust(max(len(other.name) for other in runs))]
         try:
-            status, headline = each.status(), wording.latest_headline(each)
-            parts += [wording.state_of(each, status), headline, wording.problem_of(each, status)]
+            status, headline = each.status(), messages.latest_score(each)
+            parts += [messages.state(each, status), headline, messages.error(each, status)]
             parts.append(Message("runs.published") if each.published_flag.exists() else None)
         except InputError as error:
             parts.append(error.message)

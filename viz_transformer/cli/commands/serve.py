@@ -41,7 +41,7 @@ def run(arguments: argparse.Namespace) -> None:
     with hosting.importing_gradio(), never_collected():
         hosting.register_zero_gpu()
         from viz_transformer.ui.app import launch
-    from viz_transformer.training.runs.queue import line
+    from viz_transformer.training.runs.queue import active_runs
     from viz_transformer.ui.request import PageRequest
     from viz_transformer.ui.router import answer
 
@@ -63,7 +63,7 @@ def run(arguments: argparse.Namespace) -> None:
     # While the browser loads Gradio's scripts, load the model and trace its example.
     answer(server, PageRequest(), is_owner=True)
     app.block_thread()
-    for unfinished, _ in line():
+    for unfinished, _ in active_runs():
         print(Message("runs.detached", name=unfinished.name))
 
 

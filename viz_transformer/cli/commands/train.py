@@ -11,7 +11,7 @@ from viz_transformer.paths import checkpoints_folder
 from viz_transformer.strings import Message
 
 if TYPE_CHECKING:
-    from viz_transformer.training.runs.orders import Dataset
+    from viz_transformer.training.runs.dataset import Dataset
     from viz_transformer.training.settings import Settings
 
 NUMBERS = {
@@ -51,28 +51,28 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from viz_transformer.cli.following import follow
     from viz_transformer.training.runs import queue
-    from viz_transformer.training.runs.folder import all_runs, check_name, free_name
-    from viz_transformer.training.runs.orders import lasting_name, with_earlier
-    from viz_transformer.training.runs.proposal import proposed_model
+    from viz_transformer.training.runs.base_model import resolve_name
+    from viz_transformer.training.runs.dataset import suggested_base, with_base_examples
+    from viz_transformer.training.runs.folder import all_runs, check_name, unique_name
 
     if arguments.name is not None:
         check_name(arguments.name)  # before a large file is read
-    material, settings, wish = read_request(arguments)
+    dataset, settings, wish = read_request(arguments)
     given = {name: getattr(arguments, name) for name in ("lora", *NUMBERS)}
     settings = replace(
         settings,
-        model=lasting_name(arguments.model or settings.model),
+        model=resolve_name(arguments.model or settings.model),
         **{name: value for name, value in given.items() if value is not None},
     )
-    material = material.for_model(settings)
-    unsaid = [note for note in material.notes if note.key.startswith(("runs.", "builtin."))]
-    print(*filter(None, [material.size, material.labels, *unsaid]), sep="\n")
-    if arguments.data and not arguments.model and (model := proposed_model(material.data)):
+    dataset = dataset.for_model(settings)
+    unsaid = [note for note in dataset.notes if note.key.startswith(("runs.", "builtin."))]
+    print(*filter(None, [dataset.size_summary, dataset.label_summary, *unsaid]), sep="\n")
+    if arguments.data and not arguments.model and (model := suggested_base(dataset.data)):
         print(Message("runs.better_base", model=model))
-    order = replace(material.order(settings, arguments.probe), device=arguments.device)
+    config = replace(dataset.run_config(settings, arguments.probe), device=arguments.device)
     base = next((each for each in all_runs() if each.name == settings.model), None)
-    data = with_earlier(material.data, base)
-    started = queue.submit(arguments.name or free_name(wish), order, data)
+    data = with_base_examples(dataset.data, base)
+    started = queue.submit(arguments.name or unique_name(wish), config, data)
     if arguments.detach:
         print(Message("runs.detached", name=started.name))
     else:
@@ -82,7 +82,7 @@ def run(arguments: argparse.Namespace) -> None:
 def read_request(arguments: argparse.Namespace) -> tuple["Dataset", "Settings", str]:
     """The data, the settings that go with it, and a name for the run."""
     from viz_transformer.data.builtin import DATASETS
-    from viz_transformer.training.runs.orders import Dataset
+    from viz_transformer.training.runs.dataset import Dataset
     from viz_transformer.training.settings import Settings
 
     if bool(arguments.data) == bool(arguments.recipe):
@@ -91,11 +91,11 @@ def read_request(arguments: argparse.Namespace) -> tuple["Dataset", "Settings", 
         found = read_data(arguments)
         arguments.task = found.task  # a small held-out file might look like another task's
         dev = read_data(arguments, arguments.dev) if arguments.dev else None
-        material = Dataset.of_files(found, " + ".join(f.name for f in arguments.data), dev)
-        return material, Settings(), arguments.data[0].stem
+        dataset = Dataset.from_files(found, " + ".join(f.name for f in arguments.data), dev)
+        return dataset, Settings(), arguments.data[0].stem
     if task := DATASETS.get(arguments.recipe):
         settings = task.settings_for(arguments.model or task.settings.model)
-        return Dataset.of_task(task), settings, task.name
+        return Dataset.from_builtin(task), settings, task.name
     places = (Path(arguments.recipe), checkpoints_folder() / arguments.recipe / "recipe.toml")
     path = next((place for place in places if place.is_file()), None)
     if path is None:
@@ -104,4 +104,4 @@ def read_request(arguments: argparse.Namespace) -> tuple["Dataset", "Settings", 
 
     data, settings = read_recipe(path, arguments.data_folder)
     wish = path.absolute().parent.name if path.stem == "recipe" else path.stem
-    return Dataset.of_split(data, wish), settings, wish
+    return Dataset.from_splits(data, wish), settings, wish

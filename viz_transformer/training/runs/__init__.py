@@ -1,5 +1,9 @@
-"""Training in the background. Each run is a folder, and a process of its own that writes to it.
+"""Training in the background. Each run is a folder, and a worker process that writes to it.
 
-run = queue.submit("dates", Order(Settings(model="tiny"), "translation", probe), data)
-run.status().state, run.history().points
+The app and the command line submit a run to one queue, and follow it by reading its folder:
+
+    run = queue.submit("dates", dataset.run_config(Settings("tiny")), dataset.splits)
+    run.status().state, run.history().logs
+
+Another package adds a kind of run by subclassing `RunKind` and `Job`.
 """

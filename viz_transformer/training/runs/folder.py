@@ -1,9 +1,9 @@
-"""A run's folder. The worker writes it, and the app and the command line read it."""
+"""`Run`, a run's folder, and how runs are found and named. The worker writes, and others read."""
 
 import re
 import shutil
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, Self
@@ -17,23 +17,23 @@ from viz_transformer.training.atomic_write import patiently
 from viz_transformer.training.examples import Splits
 from viz_transformer.training.runs import base_files
 from viz_transformer.training.runs.records import (
-    Base,
-    Findings,
+    FROM_SCRATCH,
+    BaseModelInfo,
     History,
-    Order,
     Retention,
-    Shrinking,
-    Status,
+    RunConfig,
+    RunKind,
+    RunState,
+    RunStatus,
 )
 from viz_transformer.training.runs.storage import from_json, write_json
 
-# 2 added shrinking.json. 3 adds base/ and base.json, and moves the order out of run.json, so that
-# an older version can always read that file and say that it is too old.
+# 2 added a second kind of run. 3 adds base/ and base.json, and moves the configuration out of
+# run.json, so that an older version can always read that file and say that it is too old.
 FORMAT_VERSION = 3
-LONGEST_NAME = 60
-NAME = re.compile(rf"\w([\w.-]{{0,{LONGEST_NAME - 2}}}\w)?")
+MAX_NAME_LENGTH = 60
+NAME = re.compile(rf"\w([\w.-]{{0,{MAX_NAME_LENGTH - 2}}}\w)?")
 WINDOWS_DEVICES = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
-FROM_SCRATCH = ("tiny", "small", "base", "bert-base", "lstm")  # importing nn's would load torch
 
 
 def runs_folder() -> Path:
@@ -42,17 +42,16 @@ def runs_folder() -> Path:
 
 @dataclass(frozen=True)
 class Run:
-    """Its files:
+    """Its files, besides any that its kind adds:
 
     run.json              the format's version
-    order.json            the order, and what to prune, quantise or distil, written once
+    run_config.json       the `RunConfig`, written once
     data.json             the examples, written once
-    base/NAME/            a copy of the model that it starts from, until the run finishes
+    base/NAME/            a copy of the base model, until the run finishes
     base.json             that model's checksum
-    findings.json         what a run that shrinks a model has measured
-    status.json           where the worker is
-    history.json          the curves, scores and sample outputs
-    retention.json        what a fine-tune has learnt and forgotten
+    status.json           the worker's state and step
+    history.json          the losses, metrics and sample outputs
+    retention.json        what a fine-tune has learned and forgotten
     snapshots/STEP.npz    the probe's attention
     checkpoint.pt         weights and optimizer, until the run finishes
     model/                what `vt.load(name)` opens, once it has finished or been stopped
@@ -61,19 +60,17 @@ class Run:
     folder: Path
 
     @classmethod
-    def create(
-        cls, name: str, order: Order, data: Splits, shrinking: Shrinking | None = None
-    ) -> Self:
+    def create(cls, name: str, config: RunConfig, data: Splits) -> Self:
         check_name(name)
         run = cls(runs_folder() / name)
         run.folder.mkdir(parents=True)
         try:
-            write_json(run.folder / "data.json", data)
-            write_json(run.folder / "order.json", {"order": order, "shrinking": shrinking})
-            if base := base_of(order, shrinking):
-                base_files.keep(base_files.local_base(base), run.folder)
+            run.write("data.json", data)
+            run.write("run_config.json", config)
+            if base := config.kind.base_name(config.settings):
+                base_files.copy_into(run.folder, base_files.local_folder(base))
             # Last, since this is the file that makes the folder a run.
-            write_json(run.folder / "run.json", {"format_version": FORMAT_VERSION})
+            run.write("run.json", {"format_version": FORMAT_VERSION})
         except BaseException:
             shutil.rmtree(run.folder, ignore_errors=True)
             raise
@@ -84,42 +81,34 @@ class Run:
         return self.folder.name
 
     @property
-    def order(self) -> Order:
-        return stored_order(self, self.created)[0]
+    def config(self) -> RunConfig:
+        return read_config(self, self.created)
 
     @property
-    def shrinking(self) -> Shrinking | None:
-        return stored_order(self, self.created)[1]
-
-    @property
-    def format_version(self) -> int:
-        return int(self.read("run.json")["format_version"])
-
-    @property
-    def trains(self) -> bool:
-        return self.shrinking is None or self.shrinking.method == "distil"
+    def kind(self) -> RunKind:
+        return self.config.kind
 
     @property
     def base_name(self) -> str:
-        return base_of(self.order, self.shrinking)
+        return self.kind.base_name(self.config.settings)
 
     @property
     def base_copy(self) -> Path | None:
         return next(filter(Path.is_dir, self.folder.glob("base/*")), None)
 
-    def base(self) -> Base | None:
+    def base_info(self) -> BaseModelInfo | None:
         """None for a run from scratch, and for one of an older format."""
         return self.read("base.json") if (self.folder / "base.json").exists() else None
 
     @property
-    def together(self) -> list["Run"]:
-        """The run and any twin of it, in the order in which they train."""
-        with suppress(InputError):  # the twin may be deleted, and its name taken again
-            if (wish := self.shrinking) and wish.twin:
-                twin = find_run(wish.twin)
-                is_twin = twin.shrinking and twin.shrinking.twin == self.name
-                if is_twin and twin.order == self.order:
-                    return [twin, self] if wish.weight else [self, twin]
+    def group(self) -> list["Run"]:
+        """The run and those that were submitted with it, in the order in which they work."""
+        with suppress(InputError):  # another may be deleted, and its name taken again
+            names = self.kind.group(self.name)
+            runs = [self if name == self.name else find_run(name) for name in names]
+            same_config = all(replace(run.config, kind=self.kind) == self.config for run in runs)
+            if same_config and all(run.kind.group(run.name) == names for run in runs):
+                return runs
         return [self]
 
     @property
@@ -138,12 +127,9 @@ class Run:
     def retention(self) -> Retention:
         return self.read("retention.json", Retention())
 
-    def findings(self) -> Findings:
-        return self.read("findings.json", Findings())
-
-    def status(self) -> Status:
+    def status(self) -> RunStatus:
         """The true state, even if the worker had no chance to write it."""
-        status = self.read("status.json", Status())
+        status = self.read("status.json", RunStatus())
         if status.active and not self.worker(status):
             latest = self.read("status.json", status)  # it may have ended well just now
             if latest.active and latest.pid == status.pid:
@@ -151,21 +137,28 @@ class Run:
             return latest
         return status
 
-    def worker(self, status: Status) -> psutil.Process | None:
-        """Known by its command line too, since another process may have been given its number."""
+    def set_state(self, status: RunStatus, state: RunState) -> None:
+        status.state = state
+        self.write("status.json", status)
+
+    def worker(self, status: RunStatus) -> psutil.Process | None:
+        """Known by its command line too, since another process may have been given its pid."""
         with suppress(psutil.Error):
             process = psutil.Process(status.pid)
             if status.pid and process.cmdline()[-2:] == ["--run", self.name]:
                 return process
         return None
 
-    def read(self, file: str, missing: Any = None) -> Any:
+    def read(self, file: str, default: Any = None) -> Any:
         try:
             return from_json(patiently((self.folder / file).read_bytes))
         except (OSError, ValueError, KeyError, TypeError) as error:
-            if isinstance(error, FileNotFoundError) and missing is not None:
-                return missing
+            if isinstance(error, FileNotFoundError) and default is not None:
+                return default
             raise InputError("runs.damaged", "run", name=self.name, file=file) from error
+
+    def write(self, file: str, value: object) -> None:
+        write_json(self.folder / file, value)
 
     def snapshot(self, step: int) -> Path:
         return self.folder / "snapshots" / f"{step}.npz"
@@ -184,9 +177,9 @@ class Run:
 
     @property
     def was_stopped_by_owner(self) -> bool:
-        """Of a shared server, if the run is a visitor's."""
+        """Whether the owner of a shared server stopped this visitor's run."""
         with suppress(OSError):
-            return bool(self.order.visitor) and self.stop_flag.read_bytes() == b"owner"
+            return bool(self.config.visitor) and self.stop_flag.read_bytes() == b"owner"
         return False
 
     @property
@@ -203,23 +196,16 @@ class Run:
         return total
 
 
-def base_of(order: Order, shrinking: Shrinking | None) -> str:
-    """The model that is fine-tuned or shrunk. Empty for a run from scratch."""
-    name = shrinking.original if shrinking else order.settings.model
-    return "" if name in FROM_SCRATCH else name
-
-
 @lru_cache(1000)
-def stored_order(run: Run, created: float) -> tuple[Order, Shrinking | None]:
+def read_config(run: Run, created: float) -> RunConfig:
     """Cached, since the model picker asks on every request. A reused name has another time."""
     match run.read("run.json"):
-        case {"format_version": 1, "order": order}:
-            return order, None
-        case {"format_version": 2, "order": order}:
-            return order, run.read("shrinking.json")
+        case {"format_version": 1, "order": config}:
+            return config
+        case {"format_version": 2, "order": config}:
+            return replace(config, kind=run.read("shrinking.json") or config.kind)
         case {"format_version": 3}:
-            stored = run.read("order.json")
-            return stored["order"], stored["shrinking"]
+            return run.read("run_config.json")
     raise InputError("runs.other_version", "run", name=run.name)
 
 
@@ -229,12 +215,12 @@ def all_runs() -> list[Run]:
     return sorted(runs, key=lambda run: -run.created)
 
 
-def readable_runs() -> dict[Run, Status]:
-    """So that one damaged folder holds up neither the queue nor the page."""
+def readable_runs() -> dict[Run, RunStatus]:
+    """Leaves out damaged folders, so that one holds up neither the queue nor the page."""
     runs = {}
     for run in all_runs():
         with suppress(InputError):
-            if run.order:
+            if run.config:
                 runs[run] = run.status()
     return runs
 
@@ -242,7 +228,7 @@ def readable_runs() -> dict[Run, Status]:
 def find_run(name: str) -> Run:
     if NAME.fullmatch(name) and (runs_folder() / name).is_dir():
         return Run(runs_folder() / name)
-    raise InputError("runs.no_such_run", "run", name=name[:LONGEST_NAME])
+    raise InputError("runs.no_such_run", "run", name=name[:MAX_NAME_LENGTH])
 
 
 def run_of_model(folder: Path) -> Run | None:
@@ -260,14 +246,14 @@ def taken_names() -> set[str]:
 
 def check_name(name: str) -> None:
     if not NAME.fullmatch(name) or WINDOWS_DEVICES.fullmatch(name):
-        raise InputError("runs.bad_name", "name", name=name[:80], limit=LONGEST_NAME)
+        raise InputError("runs.bad_name", "name", name=name[:80], limit=MAX_NAME_LENGTH)
     if name.casefold() in taken_names():
-        raise InputError("runs.name_taken", "name", name=name, free=free_name(name))
+        raise InputError("runs.name_taken", "name", name=name, free=unique_name(name))
 
 
-def free_name(wish: str) -> str:
-    """The wish as a valid name, with a number after it if it is taken."""
-    stem = re.sub(r"\W+", "-", wish)[: LONGEST_NAME - 10].strip("-") or "run"
+def unique_name(text: str) -> str:
+    """The text as a valid name, with a number after it if that name is taken."""
+    stem = re.sub(r"\W+", "-", text)[: MAX_NAME_LENGTH - 10].strip("-") or "run"
     name, number, taken = stem, 1, taken_names()
     while name.casefold() in taken or WINDOWS_DEVICES.fullmatch(name):
         number += 1

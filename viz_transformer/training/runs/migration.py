@@ -1,7 +1,7 @@
-"""Runs of formats 1 and 2 name their base model, but keep neither a copy nor its checksum.
+"""Migration of runs of formats 1 and 2, which name their base model but keep no copy or checksum.
 
-Their checkpoint.pt holds every weight that trains, so to resume they need only the base's shape and
-tokenizer. `released/` has those of the models that versions 0.1 and 0.2 shipped.
+Their checkpoint.pt holds every weight that trains, so to resume they need only the base's
+configuration and tokenizer. `released/` has those of the models that versions 0.1 and 0.2 shipped.
 """
 
 import json
@@ -15,12 +15,12 @@ from viz_transformer.strings import Message
 from viz_transformer.training.examples import Example, Pair, Splits, Tagged
 from viz_transformer.training.runs import base_files
 from viz_transformer.training.runs.folder import Run, run_of_model
-from viz_transformer.training.runs.storage import write_json
+from viz_transformer.training.runs.records import TRAINING
 
 RELEASED = Path(__file__).with_name("released")
 
 
-def is_as_it_was(run: Run, folder: Path) -> bool:
+def is_unchanged(run: Run, folder: Path) -> bool:
     """Whether `folder` still holds the weights that the run last read from it."""
     if released := released_copy(folder):
         return base_files.checksum(released) == base_files.checksum(folder)
@@ -35,9 +35,9 @@ def released_copy(folder: Path) -> Path | None:
     return RELEASED / folder.name if is_shipped and (RELEASED / folder.name).is_dir() else None
 
 
-def stand_in(run: Run, folder: Path | None) -> Path | None:
+def substitute(run: Run, folder: Path | None) -> Path | None:
     """For a base that has changed or is gone: a model for the checkpoint to be loaded into."""
-    if run.shrinking or run.order.settings.lora or not run.checkpoint.exists():
+    if run.kind != TRAINING or run.config.settings.lora or not run.checkpoint.exists():
         return None  # these read the base's own weights
     if folder and (released := released_copy(folder)):
         return released
@@ -48,32 +48,45 @@ def stand_in(run: Run, folder: Path | None) -> Path | None:
     return folder if base and base.created <= run.created else None
 
 
-def can_start_over(run: Run, folder: Path | None) -> bool:
+def can_restart(run: Run, folder: Path | None) -> bool:
     """A run that has saved nothing loses nothing by starting from today's base."""
-    return bool(folder) and not (run.shrinking or run.checkpoint.exists())
+    return bool(folder) and run.kind == TRAINING and not run.checkpoint.exists()
 
 
 def migrate(run: Run, folder: Path | None, has_changed: bool) -> None:
     """Give the run what one of today's format keeps. `folder` is where its base is now."""
+    from viz_transformer.models.native.checkpoint import read_checkpoint
+
     if not has_changed:
-        base_files.keep(folder, run.folder)
-    elif shape := stand_in(run, folder):
+        base_files.copy_into(run.folder, folder)
+    elif model := substitute(run, folder):
         with tempfile.TemporaryDirectory() as scratch:
-            whole = shape if base_files.weight_files(shape) else untrained(shape, Path(scratch))
-            base_files.keep(whole, run.folder, has_weights=False)
-    elif folder and can_start_over(run, folder):
-        start_over(run)
-        base_files.keep(folder, run.folder)
+            if not base_files.weight_files(model):  # random ones, for the checkpoint to replace
+                read_checkpoint(model, with_weights=False).save(Path(scratch, model.name))
+                model = Path(scratch, model.name)
+            base_files.copy_into(run.folder, model, has_weights=False)
+    elif can_restart(run, folder):
+        restart(run)
+        base_files.copy_into(run.folder, folder)
 
 
-def as_it_was_read(run: Run, data: Splits) -> Splits:
-    """Cleaning for Chinese used to remove the spaces between Latin words too.
+def restart(run: Run) -> None:
+    """Drop the scores and the attention that were recorded, which are those of another model."""
+    (run.folder / "history.json").unlink(missing_ok=True)
+    shutil.rmtree(run.folder / "snapshots", ignore_errors=True)
+    notes = [Message("runs.started_over")]
+    run.write("status.json", replace(run.status(), step=0, hyperparameters={}, notes=notes))
 
-    With them the run would make another vocabulary, which its checkpoint would not fit.
+
+def training_data(run: Run) -> Splits:
+    """The examples as the run first read them.
+
+    Before format 3, cleaning for Chinese removed the spaces between Latin words too. With them,
+    the run would build another vocabulary, which its checkpoint would not fit.
     """
-    if run.format_version >= 3:
+    data, settings = run.data(), run.config.settings
+    if run.read("run.json")["format_version"] >= 3:
         return data
-    settings = run.order.settings
     sides: dict[str, str] = {"source": settings.source_cleaning, "target": settings.target_cleaning}
     if run.base_name:  # a trained model keeps its own cleaning
         config = json.loads((run.base_copy / "config.json").read_bytes()) if run.base_copy else {}
@@ -91,19 +104,3 @@ def as_it_was_read(run: Run, data: Splits) -> Splits:
         return example
 
     return Splits([*map(unspaced, data.train)], [*map(unspaced, data.dev)])
-
-
-def untrained(released: Path, scratch: Path) -> Path:
-    from viz_transformer.models.native.checkpoint import read_checkpoint
-
-    read_checkpoint(released, with_weights=False).save(scratch / released.name)
-    return scratch / released.name
-
-
-def start_over(run: Run) -> None:
-    """The scores and the attention that were recorded are those of another model."""
-    (run.folder / "history.json").unlink(missing_ok=True)
-    shutil.rmtree(run.folder / "snapshots", ignore_errors=True)
-    status = run.status()
-    status.step, status.plan, status.notes = 0, {}, [Message("runs.started_over")]
-    write_json(run.folder / "status.json", status)

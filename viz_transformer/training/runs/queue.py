@@ -1,4 +1,4 @@
-"""One queue for the app and the command line: runs train one at a time, in the order asked.
+"""The queue that the app and the command line share: runs work one at a time, first come first.
 
 There is no daemon and no list to go stale. The queue is the runs whose workers are alive, and a
 waiting worker is a small process that has not yet imported torch.
@@ -23,7 +23,7 @@ from viz_transformer.errors import InputError
 from viz_transformer.training.examples import Splits
 from viz_transformer.training.runs import base_model
 from viz_transformer.training.runs.folder import Run, check_name, readable_runs, runs_folder
-from viz_transformer.training.runs.records import Order, Shrinking, Status
+from viz_transformer.training.runs.records import RunConfig, RunStatus
 
 WORKER = "viz_transformer.training.runs.worker"
 LIBRARY_SETTINGS = {  # each library reads its own once, as the process starts
@@ -44,78 +44,76 @@ Admission = Callable[[], None]  # raises to refuse; no other run can enter while
 
 class QueuePosition(NamedTuple):
     ahead: int
-    seconds: float | None  # the wait for the runs that know their time
-    is_least: bool  # some do not know theirs yet
+    seconds: float | None  # the wait for those of the runs ahead that know their time
+    is_lower_bound: bool  # some do not know theirs yet
 
 
-def submit(name: str, order: Order, data: Splits, admit: Admission = lambda: None) -> Run:
-    return submit_together({name: None}, order, data, admit)[0]
+def submit(name: str, config: RunConfig, data: Splits, admit: Admission = lambda: None) -> Run:
+    return submit_group({name: config}, data, admit)[0]
 
 
-def submit_together(
-    wishes: Mapping[str, Shrinking | None], order: Order, data: Splits, admit: Admission
-) -> list[Run]:
-    """A run for each name, all admitted as one."""
-    with changing():
+def submit_group(configs: Mapping[str, RunConfig], data: Splits, admit: Admission) -> list[Run]:
+    """A run for each name. Either all are admitted, or none."""
+    with locked():
         admit()
-        for name in wishes:
+        for name in configs:
             check_name(name)
-        runs = [Run.create(name, order, data, wish) for name, wish in wishes.items()]
+        runs = [Run.create(name, config, data) for name, config in configs.items()]
         for run in runs:
             launch(run)
     return runs
 
 
-def can_resume(run: Run, status: Status) -> bool:
-    return status.resumable and not base_model.obstacle(run)
+def can_resume(run: Run, status: RunStatus) -> bool:
+    return status.resumable and not base_model.resume_error(run)
 
 
 def resume(run: Run, admit: Admission = lambda: None) -> None:
-    with changing():
+    with locked():
         status = run.status()
         if not status.resumable:
             key = "runs.already_active" if status.active else "runs.cannot_resume"
             raise InputError(key, name=run.name)
-        if obstacle := base_model.obstacle(run):
-            raise InputError("runs.did_not_finish", name=run.name, problem=obstacle)
+        if error := base_model.resume_error(run):
+            raise InputError("runs.did_not_finish", name=run.name, problem=error)
         admit()
-        for each in run.together:
+        for each in run.group:
             if can_resume(each, each.status()):
-                base_model.secure(each)
-                base_model.secure_runs_made_from(each)
+                base_model.ensure_copy(each)
+                base_model.ensure_copies_of(each)
                 each.stop_flag.unlink(missing_ok=True)
                 launch(each)
 
 
 def stop(run: Run, by_owner: bool = True) -> None:
-    """Ask the worker to save what it has learned and end. A file, as Windows has no signals."""
-    with changing():
-        for each in run.together:
+    """Ask the worker to save a checkpoint and end. It is a file, as Windows has no signals."""
+    with locked():
+        for each in run.group:
             if each.status().active:
                 each.stop_flag.write_bytes(b"owner" if by_owner else b"visitor")
 
 
 def delete(run: Run) -> None:
-    with changing():
+    with locked():
         with suppress(InputError, psutil.NoSuchProcess):  # a damaged run can be deleted too
             status = run.status()
             if worker := run.worker(status):
                 worker.kill()
                 while run.worker(status):
                     time.sleep(0.02)
-        base_model.secure_runs_made_from(run)
+        base_model.ensure_copies_of(run)
         shutil.rmtree(run.folder)
 
 
-def line() -> list[tuple[Run, Status]]:
-    """The run that is training, then those that wait."""
+def active_runs() -> list[tuple[Run, RunStatus]]:
+    """The run that is working, then those that wait."""
     active = [(run, status) for run, status in readable_runs().items() if status.active]
     return sorted(active, key=lambda item: (item[1].state == "queued", item[1].queued_at))
 
 
-def place(run: Run) -> QueuePosition:
+def position(run: Run) -> QueuePosition:
     ahead = []
-    for other, status in line():
+    for other, status in active_runs():
         if other.name == run.name:
             break
         ahead.append(status.seconds_left)
@@ -124,7 +122,8 @@ def place(run: Run) -> QueuePosition:
 
 
 @contextmanager
-def changing() -> Iterator[None]:
+def locked() -> Iterator[None]:
+    """Held by whichever process adds, changes or deletes a run."""
     try:
         runs_folder().mkdir(parents=True, exist_ok=True)
         with FileLock(runs_folder() / ".queue.lock"):
@@ -164,7 +163,7 @@ def worker_environment() -> dict[str, str]:
 
 
 def detached() -> dict[str, Any]:
-    """Out of reach of the terminal's Ctrl-C and of its closing, so that a run outlives the app."""
+    """Popen's arguments for a process that outlives the app, its terminal and Ctrl-C."""
     if sys.platform == "win32":
         flags = subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW
         return {"creationflags": flags | subprocess.BELOW_NORMAL_PRIORITY_CLASS}

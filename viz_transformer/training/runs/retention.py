@@ -1,10 +1,9 @@
-"""What a fine-tune has learnt, and what it has forgotten of what its model could do before.
+"""Retention: a fine-tune's scores on its new data, and on what its model could do before.
 
-The second is known as catastrophic forgetting. A score on the new data alone cannot show it.
+A fall in the second is catastrophic forgetting, which a score on the new data cannot show.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from statistics import fmean
 
 from viz_transformer.data.builtin.everyday import everyday_pairs
@@ -14,37 +13,38 @@ from viz_transformer.strings import Message, Text
 from viz_transformer.training import metrics
 from viz_transformer.training.examples import Example, Passage, Splits
 from viz_transformer.training.learners.base import Learner
-from viz_transformer.training.runs import samples
-from viz_transformer.training.runs.orders import has_short_answers
-from viz_transformer.training.runs.records import Attempt, Check, Retention, Sample
+from viz_transformer.training.runs import eval_sets, samples
+from viz_transformer.training.runs.dataset import has_short_targets
+from viz_transformer.training.runs.records import Retention, RetentionScore, RetentionSet, Sample
 from viz_transformer.training.scoring import Scorer, spread
-from viz_transformer.training.shrinking import sets
 from viz_transformer.training.splitting import unseen
 
-MOST_EXAMPLES = 200
-MOST_SLOW = 50  # for a Hugging Face model
+MAX_EXAMPLES = 200
+MAX_HF_EXAMPLES = 50  # a Hugging Face model is slower
 CONTINUATIONS = 3
 
 
-def before(learner: Learner, name: str, data: Splits, taught: Sequence[Example]) -> Retention:
-    """`name` is the base model's, and `taught` the examples that were short enough to train on."""
+def evaluate_before(
+    learner: Learner, name: str, data: Splits, used: Sequence[Example]
+) -> Retention:
+    """`name` is the base model's, and `used` the examples that were short enough to train on."""
     model = learner.model(name)
-    forgotten = [
-        first_check(learner, model, source, examples)
-        for source, known in known_sets(model, data)
+    old = [
+        make_set(learner, model, title, examples)
+        for title, known in old_examples(model, data)
         if (examples := unseen(known, data.train))
     ]
-    learnt = data.train if data.task == "language_model" else taught
-    return Retention(first_check(learner, model, Message("runs.your_examples"), learnt), forgotten)
+    new = data.train if data.task == "language_model" else used
+    return Retention(make_set(learner, model, Message("runs.your_examples"), new), old)
 
 
-def after(learner: Learner, retention: Retention) -> None:
+def evaluate_after(learner: Learner, retention: Retention) -> None:
     model = learner.model()
-    for check in filter(None, [retention.learnt, *retention.forgotten]):
-        check.after = attempt(learner, model, check.examples, check.samples, check.metric)
+    for each in filter(None, [retention.new, *retention.old]):
+        each.after = evaluate(learner, model, each.examples, each.samples, each.metric)
 
 
-def known_sets(model: Model, data: Splits) -> Iterator[tuple[Text, Sequence[Example]]]:
+def old_examples(model: Model, data: Splits) -> Iterator[tuple[Text, Sequence[Example]]]:
     """Examples of what the model could do. One that was trained here knows only its own data."""
     if data.earlier:
         yield Message("runs.earlier_examples", model=model.info.name), data.earlier.dev
@@ -52,47 +52,48 @@ def known_sets(model: Model, data: Splits) -> Iterator[tuple[Text, Sequence[Exam
         if everyday := everyday_pairs(model.checkpoint.text):
             yield Message("runs.everyday"), everyday.dev
     elif not data.earlier:
-        usual = sets.usual_material(model)
-        yield Message("runs.built_in_set", source=usual.source), usual.data.dev
+        dataset = eval_sets.set_for(model)
+        yield Message("runs.built_in_set", source=dataset.name), dataset.data.dev
 
 
-def first_check(learner: Learner, model: Model, source: Text, given: Sequence[Example]) -> Check:
-    most = MOST_EXAMPLES if isinstance(model, OwnModel) else MOST_SLOW
-    examples = sets.in_models_words(model, spread(sets.sample(given), most))
+def make_set(learner: Learner, model: Model, name: Text, pool: Sequence[Example]) -> RetentionSet:
+    limit = MAX_EXAMPLES if isinstance(model, OwnModel) else MAX_HF_EXAMPLES
+    examples = eval_sets.with_model_labels(model, spread(eval_sets.subsample(pool), limit))
     data = Splits(examples, examples)
-    if not sets.answers_fit(model, data):
-        asked = [Sample(example.text, "") for example in examples]
-        outputs = samples.outputs(model, asked)
-        shown = [replace(sample, wanted=o) for sample, o in zip(asked, outputs, strict=True)]
-        return Check(source, [], shown, "agreement", Attempt(100, outputs, [100] * len(outputs)))
-    is_text = isinstance(examples[0], Passage)
+    if not eval_sets.can_score(model, data):  # its own outputs become the references
+        outputs = samples.outputs(model, [Sample(example.text, "") for example in examples])
+        shown = [Sample(e.text, output) for e, output in zip(examples, outputs, strict=True)]
+        before = RetentionScore(100, outputs, [100] * len(outputs))
+        return RetentionSet(name, [], shown, "agreement", before)
     shown = [*map(samples.as_sample, examples)]
-    if is_text:  # perplexity is the score, and these only illustrate it
-        shown = spread(list(samples.held_out_samples(data)), CONTINUATIONS)
-    metric = "exact_match" if has_short_answers(data) else metrics.LEADING[data.task]
-    return Check(source, examples, shown, metric, attempt(learner, model, examples, shown, metric))
+    if isinstance(examples[0], Passage):  # perplexity is the score, and these only illustrate it
+        shown = spread(list(samples.validation_samples(data)), CONTINUATIONS)
+    metric = "exact_match" if has_short_targets(data) else metrics.LEADING[data.task]
+    before = evaluate(learner, model, examples, shown, metric)
+    return RetentionSet(name, examples, shown, metric, before)
 
 
-def attempt(
+def evaluate(
     learner: Learner, model: Model, examples: list[Example], shown: list[Sample], metric: str
-) -> Attempt:
-    outputs, wanted = samples.outputs(model, shown), [sample.wanted for sample in shown]
-    marks = marked(learner, outputs, wanted)
+) -> RetentionScore:
+    outputs, references = samples.outputs(model, shown), [sample.reference for sample in shown]
+    scores = output_scores(learner, outputs, references)
     if metric in ("agreement", "exact_match"):
-        score = 100 * fmean(mark == 100 for mark in marks)
+        score = 100 * fmean(each == 100 for each in scores)
     elif metric == "bleu":
-        score = metrics.translation_metrics(outputs, wanted)[metric]
+        score = metrics.translation_metrics(outputs, references)[metric]
     else:
         score = Scorer(learner, examples).score().metrics[metric]
-    return Attempt(score, outputs, marks)
+    return RetentionScore(score, outputs, scores)
 
 
-def marked(learner: Learner, outputs: list[str], wanted: list[str]) -> list[float]:
+def output_scores(learner: Learner, outputs: list[str], references: list[str]) -> list[float]:
+    pairs = list(zip(outputs, references, strict=True))
     if learner.task != "translation":
-        return [100.0 * (given == right) for given, right in zip(outputs, wanted, strict=True)]
-    # By tokens, since a model that cleans its targets was never taught 貓 or a curly quote.
-    tokens = zip(learner.target_ids(outputs), learner.target_ids(wanted), strict=True)
+        return [100.0 * (output == reference) for output, reference in pairs]
+    # By token ids, since a model that normalises its targets was never taught 貓 or a curly quote.
+    ids = zip(learner.target_ids(outputs), learner.target_ids(references), strict=True)
     return [
-        100.0 if given == right else min(99.0, metrics.sentence_chrf(output, target))
-        for (given, right), output, target in zip(tokens, outputs, wanted, strict=True)
+        100.0 if output_ids == reference_ids else min(99.0, metrics.sentence_chrf(*pair))
+        for (output_ids, reference_ids), pair in zip(ids, pairs, strict=True)
     ]

@@ -1,20 +1,25 @@
-"""A run's records as JSON, and the names that they are stored under.
+"""A run's records as JSON and its snapshots as .npz, and the names that they are stored under.
 
 Saved runs outlive the code that wrote them, so the stored names never change. After renaming a
 class, a field or a string's key, edit the code's side of the tables below.
 """
 
 import json
+import zipfile
 from dataclasses import fields, is_dataclass
 from pathlib import Path
 from typing import Any, get_origin
 
+import numpy as np
+
+from viz_transformer.errors import InputError
 from viz_transformer.strings import Message
-from viz_transformer.trace import Token
+from viz_transformer.trace import Head, Stack, Token, Trace
 from viz_transformer.training.atomic_write import replacing
 from viz_transformer.training.examples import Labelled, Pair, Passage, Splits, Tagged
 from viz_transformer.training.runs import records
 from viz_transformer.training.settings import Settings
+from viz_transformer.training.shrinking import records as compression
 
 
 class Schema:
@@ -53,36 +58,44 @@ SCHEMAS = {
         unpunctuated entity_swaps rehearsal""",
     ),
     "Order": Schema(
-        records.Order,
-        "settings task probe source notes lesson metric visitor most_seconds device holds_out",
+        records.RunConfig,
+        """settings task probe source=data_name notes lesson metric visitor
+        most_seconds=max_seconds device holds_out kind""",
     ),
-    "Probe": Schema(records.Probe, "text target stack sought"),
-    "Base": Schema(records.Base, "checksum has_weights"),
+    "Probe": Schema(records.ProbeInput, "text target stack sought=head_score"),
+    "BaseModel": Schema(records.BaseModelInfo, "checksum has_weights"),
     "Status": Schema(
-        records.Status,
+        records.RunStatus,
         """state pid queued_at step steps saved_step seconds seconds_left device threads
-        plan untrained_head notes problem""",
+        plan=hyperparameters untrained_head notes problem=error""",
     ),
-    "History": Schema(records.History, "points scores moments samples held_out before after"),
-    "Point": Schema(records.Point, "step loss learning_rate gradient_norm"),
-    "Score": Schema(records.Score, "step loss metrics"),
-    "Moment": Schema(records.Moment, "step outputs"),
-    "Sample": Schema(records.Sample, "text wanted"),
-    "Retention": Schema(records.Retention, "learnt forgotten"),
-    "Check": Schema(records.Check, "source examples samples metric before after"),
-    "Attempt": Schema(records.Attempt, "score outputs marks"),
+    "History": Schema(
+        records.History,
+        "points=logs scores=evals moments=snapshots samples held_out=validation_size before after",
+    ),
+    "Point": Schema(records.TrainLog, "step loss learning_rate gradient_norm"),
+    "Score": Schema(records.EvalLog, "step loss metrics"),
+    "Moment": Schema(records.Snapshot, "step outputs"),
+    "Sample": Schema(records.Sample, "text wanted=reference"),
+    "Retention": Schema(records.Retention, "new old"),
+    "RetentionSet": Schema(records.RetentionSet, "name examples samples metric before after"),
+    "RetentionScore": Schema(records.RetentionScore, "score outputs output_scores"),
+    # The kinds of run, and their own records. No other module of this package names a kind.
+    "Training": Schema(records.RunKind, ""),
     "Shrinking": Schema(
-        records.Shrinking,
-        "method original heads measured temperature weight twin activations answers",
+        compression.CompressionConfig,
+        """method original heads measured=earlier_results temperature weight=teacher_weight
+        twin=other_student activations answers=labelled""",
     ),
     "Findings": Schema(
-        records.Findings,
-        """cuts importance metric shuffles ranked_on moved traced measures scored_on
-        answered tokens""",
+        compression.CompressionResults,
+        """cuts=stages importance metric shuffles=random_orders ranked_on moved=attention_shift
+        traced=traced_texts measures=benchmarks scored_on answered=compared_texts
+        tokens=timed_tokens""",
     ),
-    "Cut": Schema(records.Cut, "heads parameters score at_random"),
+    "Cut": Schema(compression.PruningStage, "heads parameters score at_random=random_score"),
     "Measure": Schema(
-        records.Measure,
+        compression.ModelBenchmark,
         """role name parameters memory_bytes file_bytes milliseconds batch_milliseconds
         metrics agreement""",
     ),
@@ -96,9 +109,8 @@ MESSAGE_KEYS: dict[str, str] = {}
 def encode(value: object) -> object:
     if isinstance(value, Message):
         return {"is": "Message", "key": value.key, "values": value.values}
-    for cls in type(value).__mro__:
-        if name := STORED_NAMES.get(cls):
-            return {"is": name, **SCHEMAS[name].dump(value)}
+    if name := STORED_NAMES.get(Token if isinstance(value, Token) else type(value)):
+        return {"is": name, **SCHEMAS[name].dump(value)}
     if is_dataclass(value):
         raise TypeError(f"{type(value).__name__} has no entry in SCHEMAS")
     return str(value)  # one of a message's values, such as a path
@@ -123,3 +135,31 @@ def write_json(path: Path, value: object) -> None:
     content = as_json(value).encode(errors="backslashreplace")
     with replacing(path) as file:
         file.write(content)
+
+
+def write_snapshot(path: Path, trace: Trace) -> None:
+    stacks = trace.by_stack.items()
+    tokens = {name: [stack.queries, stack.keys, stack.predicted] for name, stack in stacks}
+    arrays: dict[str, Any] = {"words": as_json([trace.model, trace.text, trace.notes, tokens])}
+    for name, stack in stacks:
+        arrays |= {f"{name}_weights": stack.weights, f"{name}_mask": stack.mask}
+    if trace.removed:
+        arrays["removed"] = as_json(trace.removed)
+    path.parent.mkdir(exist_ok=True)
+    with replacing(path) as file:
+        np.savez(file, **arrays)
+
+
+def read_snapshot(path: Path) -> Trace:
+    try:
+        with np.load(path) as arrays:
+            model, text, notes, tokens = from_json(arrays["words"].item())
+            removed = from_json(arrays["removed"].item()) if "removed" in arrays else []
+            stacks = {
+                name: Stack(arrays[f"{name}_weights"], arrays[f"{name}_mask"], *map(tuple, lists))
+                for name, lists in tokens.items()
+            }
+    except (OSError, EOFError, ValueError, KeyError, zipfile.BadZipFile) as error:
+        raise InputError("runs.damaged", "run", name=path.parts[-3], file=path.name) from error
+    heads = tuple(Head(*head) for head in removed)
+    return Trace(model, text, stacks, notes=tuple(notes), removed=heads)

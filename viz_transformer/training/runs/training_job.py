@@ -1,4 +1,4 @@
-"""Drives the training loop for a run: when to measure, record, save and stop."""
+"""`TrainingJob`, which drives a `Trainer`: when to log, evaluate, snapshot, save and stop."""
 
 import time
 from bisect import bisect_right
@@ -18,21 +18,20 @@ from viz_transformer.training.loop import Trainer, TrainingProgress
 from viz_transformer.training.runs import base_model, migration, retention, samples
 from viz_transformer.training.runs.folder import Run
 from viz_transformer.training.runs.job import Job
-from viz_transformer.training.runs.records import Moment, Point, Score, State, Status
-from viz_transformer.training.runs.snapshots import write_snapshot
-from viz_transformer.training.runs.storage import write_json
+from viz_transformer.training.runs.records import EvalLog, RunState, RunStatus, Snapshot, TrainLog
+from viz_transformer.training.runs.storage import write_snapshot
 from viz_transformer.training.settings import Settings
 
-POINTS = 120
-MOMENTS = 24
-QUICK_EXAMPLES = 200
-STRIDE_SECONDS = 0.3  # between looks at the stop flag
+LOGS = 120
+SNAPSHOTS = 24
+QUICK_EVAL_EXAMPLES = 200
+CHUNK_SECONDS = 0.3  # of training between two looks at the stop flag
 REPORT_SECONDS = 0.5
 CHECKPOINT_SECONDS = 10.0
-WIDEST_FOR_ONE_THREAD = 64  # sharing out such small products costs what it saves
+MAX_WIDTH_FOR_ONE_THREAD = 64  # splitting such small matrix products costs what it saves
 
 
-def spaced(steps: int, count: int, power: float, growth: float) -> set[int]:
+def spaced_steps(steps: int, count: int, power: float, growth: float) -> set[int]:
     """From 0 to `steps`. A `power` above 1 sets more at first, where attention changes fastest.
 
     A long run gets extra ones, each `growth` times the last, so that its page is never long empty.
@@ -43,188 +42,171 @@ def spaced(steps: int, count: int, power: float, growth: float) -> set[int]:
 
 
 class Throttle:
-    """Work beside training, done only as often as keeps it to a `share` of the time."""
+    """Limits work beside training to a `share` of the time."""
 
-    def __init__(self, share: float, least_gap: float = 0.0) -> None:
-        self.share, self.least_gap = share, least_gap
-        self.next_time = time.monotonic() + least_gap
+    def __init__(self, share: float, min_gap: float = 0.0) -> None:
+        self.share, self.min_gap = share, min_gap
+        self.next_time = time.monotonic() + min_gap
 
     @property
     def is_due(self) -> bool:
         return time.monotonic() >= self.next_time
 
     @contextmanager
-    def doing(self) -> Iterator[None]:
+    def timed(self) -> Iterator[None]:
         began = time.monotonic()
         yield
         took = time.monotonic() - began
-        self.next_time = time.monotonic() + max(self.least_gap, took / self.share)
+        self.next_time = time.monotonic() + max(self.min_gap, took / self.share)
 
 
 class TrainingJob(Job):
     """Nothing here touches the weights, so its timing cannot change what is learned."""
 
-    def __init__(
-        self, run: Run, status: Status, report: Callable[[State], None], stop: Callable[[], bool]
-    ) -> None:
-        super().__init__(run, status, report, stop)
-        self.base = base_model.source(run)
-        self.data, self.history = migration.as_it_was_read(run, run.data()), run.history()
-        # The plan that the run began with, since an older version had other defaults.
-        plan = {"rehearsal": 0, **status.plan} if status.plan else {}
-        self.trainer = self.new_trainer(self.data, replace(run.order.settings, **plan))
-        is_narrow = self.trainer.learner.width <= WIDEST_FOR_ONE_THREAD
+    def __init__(self, run: Run, status: RunStatus, stop_requested: Callable[[], bool]) -> None:
+        super().__init__(run, status, stop_requested)
+        self.data, self.history = migration.training_data(run), run.history()
+        # Those that the run began with, since an older version had other defaults.
+        earlier = {"rehearsal": 0, **status.hyperparameters} if status.hyperparameters else {}
+        self.trainer = trainer = self.new_trainer(
+            self.data, replace(run.config.settings, **earlier)
+        )
+        is_narrow = trainer.learner.width <= MAX_WIDTH_FOR_ONE_THREAD
         status.threads = status.threads or (1 if is_narrow else torch.get_num_threads())
         torch.set_num_threads(status.threads)  # this process is the run's own
         if run.checkpoint.exists():
-            self.trainer.load_state(run.checkpoint)
-        self.history.go_back_to(self.trainer.step)
+            trainer.load_state(run.checkpoint)
+        self.history.truncate(trainer.step)
         self.history.samples = self.history.samples or samples.choose(self.data)
-        self.history.held_out = len(self.data.dev)
-        self.moments = spaced(self.trainer.plan.steps, MOMENTS, power=1.5, growth=2)
-        self.marks = sorted(self.moments | spaced(self.trainer.plan.steps, POINTS, 1, 1.25))
-        self.has_model = run.order.settings.model != "lstm"
-        self.scoring, self.saving = Throttle(0.25), Throttle(0.05, CHECKPOINT_SECONDS)
+        self.history.validation_size = len(self.data.dev)
+        status.step = status.saved_step = trainer.step
+        status.steps, status.hyperparameters = trainer.plan.steps, trainer.plan._asdict()
+        status.device, status.untrained_head = trainer.device.type, trainer.learner.untrained_head
+        status.add_notes(*trainer.notes)
+        self.snapshot_steps = spaced_steps(status.steps, SNAPSHOTS, power=1.5, growth=2)
+        self.log_steps = sorted(self.snapshot_steps | spaced_steps(status.steps, LOGS, 1, 1.25))
+        self.has_attention = run.config.settings.model != "lstm"
+        self.evaluating, self.saving = Throttle(0.25), Throttle(0.05, CHECKPOINT_SECONDS)
         self.reporting = Throttle(0.05, REPORT_SECONDS)
-        self.strides: list[
-            tuple[TrainingProgress, int]
-        ] = []  # since the last point, with their steps
-        self.describe()
+        self.chunks: list[tuple[TrainingProgress, int]] = []  # since the last log, with their steps
 
     def new_trainer(self, data: Splits, settings: Settings) -> Trainer:
         def build() -> Learner:
             learner = make_learner(data, settings, self.base)
-            learner.untrained_head |= self.status.untrained_head  # a stand-in has the new head
+            learner.untrained_head |= self.status.untrained_head  # a substitute has the new head
             return learner
 
-        return Trainer(data, settings, self.run.order.device, build)
+        return Trainer(data, settings, self.run.config.device, build)
 
-    def conclude(self) -> None:
-        """What a kind of run has left to do once its model is trained and saved."""
-
-    def describe(self) -> None:
-        status, trainer = self.status, self.trainer
-        status.step = status.saved_step = trainer.step
-        status.steps, status.plan = trainer.plan.steps, trainer.plan._asdict()
-        status.device = trainer.device.type
-        status.notes = list(dict.fromkeys([*status.notes, *trainer.notes]))
-        status.untrained_head = trainer.learner.untrained_head
-
-    def follow(self) -> State:
+    def execute(self) -> RunState:
         if self.history.before is None:
-            self.record_moment()
-            self.tell("preparing")
+            self.record_snapshot()
+            self.report("preparing")
             self.record_retention()
-            self.history.before = self.score(None)
-        self.tell("training")
+            self.history.before = self.evaluate(None)
+        self.report("training")
         try:
             self.train()
         finally:
             self.write_history()  # the curves that led up to a NaN are what explains it
-        return self.finish()
+        self.save_and_evaluate()
+        return self.finish() if self.trainer.finished else "stopped"
 
     def train(self) -> None:
-        trainer, stride = self.trainer, 1
+        trainer, chunk = self.trainer, 1
         first_step, began = trainer.step, time.monotonic()
-        while not trainer.finished and not self.must_stop():
-            mark = self.marks[bisect_right(self.marks, trainer.step)]
-            steps, stride_began = min(stride, mark - trainer.step), time.monotonic()
-            self.strides.append((trainer.advance(steps), steps))
-            stride = max(1, int(STRIDE_SECONDS * steps / (time.monotonic() - stride_began + 1e-4)))
-            if trainer.step == mark:
-                self.record_point()
-            if trainer.step in self.moments:
-                self.record_moment()
+        while not trainer.finished and not self.should_stop():
+            next_log = self.log_steps[bisect_right(self.log_steps, trainer.step)]
+            steps, chunk_began = min(chunk, next_log - trainer.step), time.monotonic()
+            self.chunks.append((trainer.advance(steps), steps))
+            chunk = max(1, int(CHUNK_SECONDS * steps / (time.monotonic() - chunk_began + 1e-4)))
+            if trainer.step == next_log:
+                self.record_log()
+            if trainer.step in self.snapshot_steps:
+                self.record_snapshot()
             if self.saving.is_due:
                 self.save_checkpoint()
             if self.reporting.is_due:
-                each = (time.monotonic() - began) / (trainer.step - first_step)
-                self.status.seconds_left = min(
-                    each * (trainer.plan.steps - trainer.step), self.seconds_allowed()
-                )
-                self.tell("training")
+                per_step = (time.monotonic() - began) / (trainer.step - first_step)
+                left = per_step * (trainer.plan.steps - trainer.step)
+                self.status.seconds_left = min(left, self.seconds_allowed())
+                self.report("training")
 
-    def finish(self) -> State:
-        trainer = self.trainer
-        self.tell("saving")
+    def save_and_evaluate(self) -> None:
+        self.report("saving")
         self.save_checkpoint()
-        if self.has_model and trainer.step:
-            self.save_model(trainer.learner.save)
-        if self.strides:
-            self.record_point()
-        self.record_moment(last=True)
-        self.history.after = self.score(None) if trainer.step else None
-        if trainer.step:
+        if self.has_attention and self.trainer.step:
+            self.save_model(self.trainer.learner.save)
+        if self.chunks:
+            self.record_log()
+        self.record_snapshot(last=True)
+        if self.trainer.step:
+            self.history.after = self.evaluate(None)
             self.record_retention()
         self.status.seconds_left = None
-        self.tell("saving")
-        if not trainer.finished:
-            return "stopped"
-        self.conclude()
-        return self.end()
+        self.report("saving")
 
-    def record_point(self) -> None:
-        taken, steps = zip(*self.strides, strict=True)
-        loss = fmean([progress.loss for progress in taken], steps)
-        norm = fmean([progress.gradient_norm for progress in taken], steps)
-        self.history.points.append(Point(self.trainer.step, loss, taken[-1].learning_rate, norm))
-        self.strides.clear()
+    def record_log(self) -> None:
+        chunks, steps = zip(*self.chunks, strict=True)
+        loss = fmean([progress.loss for progress in chunks], steps)
+        norm = fmean([progress.gradient_norm for progress in chunks], steps)
+        self.history.logs.append(TrainLog(self.trainer.step, loss, chunks[-1].learning_rate, norm))
+        self.chunks.clear()
 
-    def record_moment(self, last: bool = False) -> None:
+    def record_snapshot(self, last: bool = False) -> None:
         step, history = self.trainer.step, self.history
-        if self.has_model and step not in [moment.step for moment in history.moments]:
+        if self.has_attention and step not in [each.step for each in history.snapshots]:
             self.record_probe()
-        if (last or self.scoring.is_due) and step not in [score.step for score in history.scores]:
-            # An untrained model rambles on, so the first scoring says nothing about the others'.
-            with self.scoring.doing() if step else nullcontext():
-                history.scores.append(self.score(QUICK_EXAMPLES))
+        if (last or self.evaluating.is_due) and step not in [log.step for log in history.evals]:
+            # An untrained model generates up to the length limit, so step 0 is unusually slow.
+            with self.evaluating.timed() if step else nullcontext():
+                history.evals.append(self.evaluate(QUICK_EVAL_EXAMPLES))
 
     def record_probe(self) -> None:
-        model, probe = self.trainer.learner.model(self.run.name), self.run.order.probe
+        model, probe = self.trainer.learner.model(self.run.name), self.run.config.probe
         try:
             trace = model.trace(probe.text, target=probe.target)
         except InputError as error:  # no reason to give up the training
-            note = Message("runs.no_probe", reason=error.message)
-            self.status.notes = list(dict.fromkeys([*self.status.notes, note]))
+            self.status.add_notes(Message("runs.no_probe", reason=error.message))
             return
-        # That a new head is untrained at step 0 is no news here, and the scores say it.
+        # A new head is expected to be untrained at step 0, and the scores say so.
         notes = tuple(note for note in trace.notes if note.key != "hub.untrained_head")
         write_snapshot(self.run.snapshot(self.trainer.step), replace(trace, notes=notes))
         outputs = samples.outputs(model, self.history.samples)
-        self.history.moments.append(Moment(self.trainer.step, outputs))
+        self.history.snapshots.append(Snapshot(self.trainer.step, outputs))
 
     def record_retention(self) -> None:
         """For a model that keeps its task: before the first step, and after the last."""
-        trainer, found = self.trainer, self.run.retention()
-        if trainer.learner.start == "scratch" or trainer.learner.untrained_head:
+        learner, results = self.trainer.learner, self.run.retention()
+        if learner.start == "scratch" or learner.untrained_head:
             return
-        if trainer.step:
-            retention.after(trainer.learner, found)
+        if self.trainer.step:
+            retention.evaluate_after(learner, results)
         else:
-            name = base_model.short_name(self.run)
-            found = retention.before(trainer.learner, name, self.data, trainer.rows.examples)
-        write_json(self.run.folder / "retention.json", found)
+            name, trained_on = base_model.short_name(self.run), self.trainer.rows.examples
+            results = retention.evaluate_before(learner, name, self.data, trained_on)
+        self.run.write("retention.json", results)
 
-    def score(self, limit: int | None) -> Score:
-        step, latest = self.trainer.step, self.history.scores[-1:]
-        is_whole = len(self.trainer.scorer.made.rows) <= QUICK_EXAMPLES
+    def evaluate(self, limit: int | None) -> EvalLog:
+        step, latest = self.trainer.step, self.history.evals[-1:]
+        is_whole = len(self.trainer.scorer.made.rows) <= QUICK_EVAL_EXAMPLES
         if is_whole and latest and latest[0].step == step:
             return latest[0]
         scores = self.trainer.evaluate(limit)
-        return Score(step, scores.loss, scores.metrics)
+        return EvalLog(step, scores.loss, scores.metrics)
 
     def save_checkpoint(self) -> None:
-        with self.saving.doing():
+        with self.saving.timed():
             self.write_history()  # first, so that the curves always reach the checkpoint
             self.trainer.save_state(self.run.checkpoint)
         self.status.saved_step = self.trainer.step
-        self.tell(self.status.state)
+        self.report(self.status.state)
 
     def write_history(self) -> None:
-        self.status.step, self.status.seconds = self.trainer.step, time.monotonic() - self.started
-        write_json(self.run.folder / "history.json", self.history)
+        self.status.step = self.trainer.step
+        self.run.write("history.json", self.history)
 
-    def tell(self, state: State) -> None:
-        with self.reporting.doing():
+    def report(self, state: RunState) -> None:
+        with self.reporting.timed():
             self.write_history()
-            self.report(state)
+            super().report(state)

@@ -1,4 +1,4 @@
-"""The process of one run: wait for its turn, train, and say how it ended."""
+"""The worker, a run's own process: it waits for its turn, executes the job and records the end."""
 
 import errno
 import logging
@@ -16,8 +16,7 @@ from viz_transformer.errors import InputError
 from viz_transformer.strings import Message
 from viz_transformer.training.runs import queue
 from viz_transformer.training.runs.folder import Run, find_run, runs_folder
-from viz_transformer.training.runs.records import State
-from viz_transformer.training.runs.storage import write_json
+from viz_transformer.training.runs.records import RunState
 
 POLL_SECONDS = 0.3
 NICENESS = 10
@@ -30,46 +29,35 @@ class Worker:
         self.signalled = False
 
     def work(self) -> None:
-        self.status.pid, self.status.queued_at, self.status.problem = os.getpid(), time.time(), None
-        self.report("queued")
+        self.status.pid, self.status.queued_at, self.status.error = os.getpid(), time.time(), None
+        self.run.set_state(self.status, "queued")
         reserve = self.run.folder / "reserve"
         try:
             reserve.write_bytes(os.urandom(RESERVE_BYTES))  # room to say that the disk is full
             with self.turn() as has_turn:
-                ending = self.train() if has_turn else "stopped"
+                state = self.execute() if has_turn else "stopped"
         except Exception as error:
-            ending, self.status.problem = "failed", explained(error)
+            state, self.status.error = "failed", error_message(error)
             logging.exception("The run failed")
         reserve.unlink(missing_ok=True)
-        self.report(ending)
+        self.run.set_state(self.status, state)
 
-    def train(self) -> State:
-        self.report("preparing")
-        give_way()  # before torch starts threads, which inherit it
-        arguments = self.run, self.status, self.report, self.is_asked_to_stop
-        if wish := self.run.shrinking:
-            from viz_transformer.training.shrinking.jobs import COURSES
+    def execute(self) -> RunState:
+        self.run.set_state(self.status, "preparing")
+        lower_priority()  # before torch starts threads, which inherit it
+        return self.run.kind.job_class()(self.run, self.status, self.stop_requested).execute()
 
-            return COURSES[wish.method](wish, *arguments).follow()
-        from viz_transformer.training.runs.training_job import TrainingJob
-
-        return TrainingJob(*arguments).follow()
-
-    def report(self, state: State) -> None:
-        self.status.state = state
-        write_json(self.run.folder / "status.json", self.status)
-
-    def is_asked_to_stop(self) -> bool:
+    def stop_requested(self) -> bool:
         return self.signalled or self.run.stop_flag.exists() or not self.run.folder.exists()
 
     @contextmanager
     def turn(self) -> Iterator[bool]:
         """False if the run is stopped first. The system frees the lock of a killed worker."""
         lock = FileLock(runs_folder() / ".training.lock")
-        while not self.is_asked_to_stop():
+        while not self.stop_requested():
             with suppress(Timeout):
                 lock.acquire(blocking=False)
-            if lock.is_locked and not queue.place(self.run).ahead:
+            if lock.is_locked and not queue.position(self.run).ahead:
                 break
             lock.release()
             time.sleep(POLL_SECONDS)
@@ -79,8 +67,8 @@ class Worker:
             lock.release()
 
 
-def give_way() -> None:
-    """Lower this process's priority. On Windows it was started with a low one."""
+def lower_priority() -> None:
+    """So that the app stays quick. On Windows the process was started with a low priority."""
     niceness = int(os.environ.get("VIZ_TRANSFORMER_NICENESS", NICENESS))
     if sys.platform != "win32" and niceness > 0:
         os.nice(niceness)
@@ -92,7 +80,7 @@ def give_way() -> None:
             Path("/proc/self/autogroup").write_text(str(niceness), encoding="ascii")
 
 
-def explained(error: Exception) -> Message:
+def error_message(error: Exception) -> Message:
     """Libraries written in C++ and Rust name the cause only in their error's text."""
     text = str(error).lower()
     if isinstance(error, InputError):
@@ -106,12 +94,8 @@ def explained(error: Exception) -> Message:
     return Message("runs.crashed", kind=type(error).__name__)
 
 
-def main(name: str) -> None:
-    worker = Worker(find_run(name))
+if __name__ == "__main__":
+    worker = Worker(find_run(sys.argv[-1]))
     for number in (signal.SIGINT, signal.SIGTERM):  # as when the computer shuts down
         signal.signal(number, lambda *_: setattr(worker, "signalled", True))
     worker.work()
-
-
-if __name__ == "__main__":
-    main(sys.argv[-1])

@@ -1,5 +1,5 @@
-"""Pruning, quantisation and distillation, each as a kind of background run.
+"""Model compression: head pruning, int8 quantisation and distillation, each as a background run.
 
-plan = orders.make_plan("prune", model, "zh-en", sets.usual_material(model), orders.Options())
-orders.submit("lighter", plan).findings()
+plan = plans.make_plan("prune", model, "zh-en", sets.usual_material(model), CompressionOptions())
+results = read_results(plans.submit("lighter", plan))
 """

@@ -1,4 +1,4 @@
-"""How much each head matters, and which to remove next (Michel et al., 2019)."""
+"""Head importance scores, which say which head to prune next (Michel et al., 2019)."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -16,14 +16,14 @@ from viz_transformer.training.examples import Example
 from viz_transformer.training.learners import as_learner
 from viz_transformer.training.rows import make_rows
 
-TOKENS_IN_A_BATCH = 1024
+BATCH_TOKENS = 1024
 
 
 def head_importance(model: Model, examples: Sequence[Example]) -> dict[Head, float]:
     """The mean of |∂ loss / ∂ gate| over the examples, for a gate of 1 on each head's output.
 
     To first order, that is how much an example's loss changes when the gate closes. One backward
-    pass gives it for all heads, where switching them off would take a forward pass for each.
+    pass gives it for all heads, where ablating them would take a forward pass for each.
     """
     learner = as_learner(model, examples[0].task)
     rows = make_rows(learner, examples).rows
@@ -35,18 +35,18 @@ def head_importance(model: Model, examples: Sequence[Example]) -> dict[Head, flo
         gates[point[:2]] = tensor.new_ones(*tensor.shape[:2], 1, 1, requires_grad=True)
         return tensor * gates[point[:2]]
 
-    found = dict.fromkeys(present_heads(model.info), 0.0)
-    size = max(1, TOKENS_IN_A_BATCH // max(len(ids) for row in rows for ids in row))
+    scores = dict.fromkeys(present_heads(model.info), 0.0)
+    size = max(1, BATCH_TOKENS // max(len(ids) for row in rows for ids in row))
     for indices in by_length(rows, range(len(rows)), size):
         batch = learner.batch([rows[index] for index in indices])
         with torch.enable_grad(), observing(gate):
             labels = batch.labels.where(batch.labels >= 0, IGNORED).flatten()
             logits = learner.logits(batch).flatten(0, 1)
             loss = functional.cross_entropy(logits, labels, reduction="sum")
-        slopes = dict(zip(gates, torch.autograd.grad(loss, list(gates.values())), strict=True))
-        for head in found:
-            found[head] += float(slopes[head[:2]][:, head.head].abs().sum()) / len(rows)
-    return found
+        gradients = dict(zip(gates, torch.autograd.grad(loss, list(gates.values())), strict=True))
+        for head in scores:
+            scores[head] += float(gradients[head[:2]][:, head.head].abs().sum()) / len(rows)
+    return scores
 
 
 def present_heads(info: ModelInfo) -> list[Head]:
@@ -68,6 +68,10 @@ def removable(heads: Iterable[Head]) -> list[Head]:
         if left[head[:2]]:
             chosen.append(head)
     return chosen
+
+
+def max_removable(model: Model) -> int:
+    return len(removable(present_heads(model.info)))
 
 
 def least_important(importance: dict[Head, float], count: int) -> list[Head]:

@@ -1,175 +1,139 @@
-"""What the worker does for a run that makes a model smaller."""
+"""The jobs of compression runs: what the worker does to prune, quantise or distil a model."""
 
 import math
 import random
-import time
 from abc import abstractmethod
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import Path
 from statistics import fmean
-from typing import Any
-
-import torch
+from typing import Any, cast
 
 from viz_transformer.models import smaller
 from viz_transformer.models.base import Model
-from viz_transformer.models.loading import download, load
+from viz_transformer.models.loading import load
 from viz_transformer.models.native import own_model
 from viz_transformer.trace import Head
 from viz_transformer.training.examples import Splits
 from viz_transformer.training.loop import Trainer
-from viz_transformer.training.runs import base_model
+from viz_transformer.training.runs.eval_sets import subsample
 from viz_transformer.training.runs.job import Job
-from viz_transformer.training.runs.records import Cut, Findings, Measure, Shrinking, State, Status
-from viz_transformer.training.runs.storage import write_json
+from viz_transformer.training.runs.records import RunState
 from viz_transformer.training.runs.training_job import Throttle, TrainingJob
 from viz_transformer.training.scoring import spread
 from viz_transformer.training.settings import Settings
-from viz_transformer.training.shrinking import importance, measuring, sets
+from viz_transformer.training.shrinking import benchmark, importance, sets
 from viz_transformer.training.shrinking.distilling import Distiller
+from viz_transformer.training.shrinking.records import (
+    RESULTS_FILE,
+    CompressionConfig,
+    CompressionResults,
+    PruningStage,
+    compression_of,
+    read_results,
+)
 
 STAGES = 12
-TRACED = 16
-MEASURING_STEPS = 4  # as `compare` takes for two models
-
-
-def compare(
-    names: Mapping[str, str | Path], data: Splits, findings: Findings, status: Status
-) -> Iterator[None]:
-    """Fill in `findings.measures`, step by step. `names` has each role, the original first."""
-    models = [load(name, device="cpu") for name in names.values()]
-    examples, is_scored = sets.sample(data.dev), sets.answers_fit(models[0], data)
-    prompts = measuring.prompts_for(models, examples)
-    scores, answers = [], []
-    for model in models:
-        scorer = measuring.scorer_of(model, examples) if is_scored else None
-        scores.append(scorer.score().metrics if scorer else {})
-        status.notes = list(dict.fromkeys([*status.notes, *(scorer.notes if scorer else ())]))
-        answers.append(measuring.answers(model, prompts))
-        yield
-    torch.set_num_threads(1)  # this process is the run's own
-    typical = sorted(prompts, key=lambda prompt: len(prompt.text))[len(prompts) // 2]
-    alone = measuring.milliseconds(models, typical, 1)
-    yield
-    batched = measuring.milliseconds(models, typical, measuring.BATCH)
-    findings.scored_on, findings.answered = sets.size_of(examples), len(prompts)
-    findings.tokens = len(models[0].read(*typical))
-    findings.measures = [
-        Measure(
-            role,
-            model.info.name,
-            measuring.parameters_of(model),
-            model.info.nbytes,
-            measuring.stored_bytes(download(name)),
-            alone[index],
-            batched[index],
-            scores[index],
-            100 * fmean(map(str.__eq__, answers[0], answers[index])) if answers[0] else None,
-        )
-        for index, ((role, name), model) in enumerate(zip(names.items(), models, strict=True))
-    ]
-    yield
+TRACED_TEXTS = 16
+BENCHMARK_STEPS = 4  # as `benchmark.compare` takes for two models
 
 
 class MeasurementJob(Job):
-    """A run that trains nothing. It can be stopped between any two of its steps."""
+    """A job that trains nothing. It can be stopped between any two of its steps."""
 
-    def __init__(self, wish: Shrinking, *arguments: Any) -> None:
+    def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
-        self.wish, self.data, self.findings = wish, self.run.data(), self.run.findings()
-        self.base = base_model.source(self.run)
+        self.config = cast(CompressionConfig, self.run.kind)
+        self.data, self.results = self.run.data(), read_results(self.run)
+        if earlier := self.config.earlier_results:
+            self.results = replace(earlier, benchmarks=[])
         self.original = load(self.base, device="cpu")
 
     @abstractmethod
-    def plan(self) -> tuple[int, int]:
-        """The steps that are done, and those in all."""
+    def step_count(self) -> int: ...
 
     @abstractmethod
-    def steps(self) -> Iterator[None]: ...
+    def steps(self) -> Iterator[None]:
+        """Yields after each step. Only the stages of pruning are not repeated after a stop."""
 
-    def follow(self) -> State:
+    def execute(self) -> RunState:
         status = self.status
-        status.step, status.steps = self.plan()
+        status.step, status.steps = len(self.results.stages), self.step_count()
         self.report("training")
         for _ in self.steps():
-            write_json(self.run.folder / "findings.json", self.findings)
-            status.step, status.seconds = status.step + 1, time.monotonic() - self.started
-            status.saved_step = len(self.findings.cuts)
+            self.run.write(RESULTS_FILE, self.results)
+            status.step, status.saved_step = status.step + 1, len(self.results.stages)
             self.report("training")
-            if status.step < status.steps and self.must_stop():
+            if status.step < status.steps and self.should_stop():
                 return "stopped"
-        return self.end()
+        return self.finish()
 
-    def comparison(self) -> Iterator[None]:
-        names = {"original": self.base, self.wish.method: self.run.model}
-        return compare(names, self.data, self.findings, self.status)
+    def compare(self) -> Iterator[None]:
+        names = {"original": self.base, self.config.method: self.run.model}
+        return benchmark.compare(names, self.data, self.results, self.status)
 
 
 class QuantisationJob(MeasurementJob):
-    def plan(self) -> tuple[int, int]:
-        return 0, 2 + MEASURING_STEPS
+    def step_count(self) -> int:
+        return 2 + BENCHMARK_STEPS
 
     def steps(self) -> Iterator[None]:
-        activations = self.wish.activations
+        activations = self.config.activations
         self.save_model(lambda folder: smaller.quantise(self.original, folder, activations))
         yield
         self.trace_both()
         yield
-        del self.original  # `compare` opens it anew
-        yield from self.comparison()
+        del self.original  # `compare` loads it again
+        yield from self.compare()
 
     def trace_both(self) -> None:
-        rounded = load(self.run.model, device="cpu")
-        prompts = spread(measuring.prompts_for([rounded], sets.sample(self.data.dev)), TRACED)
-        self.findings.moved = measuring.attention_moved(self.original, rounded, prompts)
-        self.findings.traced = len(prompts)
+        quantised = load(self.run.model, device="cpu")
+        prompts = spread(benchmark.prompts_for([quantised], subsample(self.data.dev)), TRACED_TEXTS)
+        self.results.attention_shift = benchmark.attention_shift(self.original, quantised, prompts)
+        self.results.traced_texts = len(prompts)
 
 
 class PruningJob(MeasurementJob):
-    """Heads are ranked anew at each stage: a head may matter only once its double is gone."""
+    """Iterative pruning: heads are ranked at each stage, as one may matter once others are gone."""
 
-    def counts(self) -> list[int]:
-        if self.wish.measured:
-            return [len(cut.heads) for cut in self.wish.measured.cuts]
-        most = len(importance.removable(importance.present_heads(self.original.info)))
-        return sorted({self.wish.heads, *(round(most * n / STAGES) for n in range(STAGES + 1))})
+    def head_counts(self) -> list[int]:
+        if earlier := self.config.earlier_results:
+            return [len(stage.heads) for stage in earlier.stages]
+        most = importance.max_removable(self.original)
+        return sorted({self.config.heads, *(round(most * n / STAGES) for n in range(STAGES + 1))})
 
-    def plan(self) -> tuple[int, int]:
-        if known := self.wish.measured:
-            self.findings = replace(known, measures=[])
-        return len(self.findings.cuts), len(self.counts()) + 1 + MEASURING_STEPS
+    def step_count(self) -> int:
+        return len(self.head_counts()) + 1 + BENCHMARK_STEPS
 
     def steps(self) -> Iterator[None]:
-        cuts = self.findings.cuts
-        for count in self.counts()[len(cuts) :]:
-            cuts.append(self.next_cut(cuts[-1].places if cuts else [], count))
+        stages = self.results.stages
+        for count in self.head_counts()[len(stages) :]:
+            stages.append(self.next_stage(stages[-1].heads if stages else [], count))
             yield
-        kept = next(cut.places for cut in cuts if len(cut.heads) == self.wish.heads)
-        self.save_model(lambda folder: smaller.prune(self.original, kept, folder))
+        heads = next(stage.heads for stage in stages if len(stage.heads) == self.config.heads)
+        self.save_model(lambda folder: smaller.prune(self.original, heads, folder))
         yield
-        yield from self.comparison()
+        yield from self.compare()
 
-    def next_cut(self, gone: list[Head], count: int) -> Cut:
-        findings = self.findings
+    def next_stage(self, removed: list[Head], count: int) -> PruningStage:
+        results = self.results
         if count:
-            examples = sets.sample(self.data.train, sets.RANKING_SHARE)
-            found = importance.head_importance(self.without(gone), examples)
-            if not gone:
-                findings.importance = [(*head, value) for head, value in found.items()]
-                findings.ranked_on = sets.size_of(examples)
-            gone = [*gone, *importance.least_important(found, count - len(gone))]
-        # A model that writes is slow to score.
-        findings.shuffles = 3 if self.data.task in ("classification", "tagging") else 1
-        model = self.without(gone)
+            examples = subsample(self.data.train, sets.RANKING_SHARE)
+            scores = importance.head_importance(self.without(removed), examples)
+            if not removed:
+                results.importance = [(*head, value) for head, value in scores.items()]
+                results.ranked_on = sets.size_of(examples)
+            removed = [*removed, *importance.least_important(scores, count - len(removed))]
+        # A model that generates is slow to evaluate.
+        results.random_orders = 3 if self.data.task in ("classification", "tagging") else 1
+        model = self.without(removed)
         score = self.score(model)
-        at_random = [
-            self.score(self.without(self.shuffled(seed)[:count])) if count else score
-            for seed in range(findings.shuffles)
+        random_scores = [
+            self.score(self.without(self.random_order(seed)[:count])) if count else score
+            for seed in range(results.random_orders)
         ]
-        return Cut(gone, measuring.parameters_of(model), score, fmean(at_random))
+        return PruningStage(removed, benchmark.parameter_count(model), score, fmean(random_scores))
 
-    def shuffled(self, seed: int) -> list[Head]:
+    def random_order(self, seed: int) -> list[Head]:
         heads = importance.present_heads(self.original.info)
         return importance.removable(random.Random(seed).sample(heads, len(heads)))
 
@@ -177,43 +141,42 @@ class PruningJob(MeasurementJob):
         return own_model(self.run.name, smaller.pruned(self.original, heads))
 
     def score(self, model: Model) -> float:
-        metrics = measuring.scorer_of(model, sets.sample(self.data.dev)).score().metrics
-        self.findings.metric = self.run.order.metric or next(iter(metrics))
-        return metrics[self.findings.metric]
+        metrics = benchmark.scorer_of(model, subsample(self.data.dev)).score().metrics
+        self.results.metric = self.run.config.metric or next(iter(metrics))
+        return metrics[self.results.metric]
 
 
 class DistillationJob(TrainingJob):
-    """One of two students. Whichever ends last measures both beside their teacher."""
+    """One of two students. Whichever finishes last benchmarks both beside their teacher."""
 
-    def __init__(self, wish: Shrinking, *arguments: Any) -> None:
-        self.wish = wish
+    def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
         # However long it takes: curves with points at different steps would seem to differ.
-        self.scoring = Throttle(share=math.inf)
+        self.evaluating = Throttle(share=math.inf)
 
     def new_trainer(self, data: Splits, settings: Settings) -> Trainer:
-        wish, order = self.wish, self.run.order
-        teacher = load(self.base, device=order.device)
+        config, device = cast(CompressionConfig, self.run.kind), self.run.config.device
+        teacher, weight = load(self.base, device=device), config.teacher_weight
         trainer = Distiller(
-            teacher, data, settings, wish.temperature, wish.weight, order.device, wish.answers
+            teacher, data, settings, config.temperature, weight, device, config.labelled
         )
-        trainer.ask_ahead(self.must_stop)
+        trainer.cache_teacher_logits(self.should_stop)
         return trainer
 
-    def conclude(self) -> None:
-        others = {run: run.status() for run in self.run.together if run != self.run}
-        if any(status.active for status in others.values()):
-            return
-        names = {"teacher": self.base}
-        for run in reversed(self.run.together):
-            if run.shrinking and (run == self.run or others[run].state == "finished"):
-                names["distil" if run.shrinking.weight else "alone"] = run.model
-        findings = Findings()
-        for _ in compare(names, self.data, findings, self.status):
-            write_json(self.run.folder / "findings.json", findings)
+    def finish(self) -> RunState:
+        others = {run: run.status() for run in self.run.group if run != self.run}
+        if not any(status.active for status in others.values()):
+            names, results = {"teacher": self.base}, CompressionResults()
+            for run in reversed(self.run.group):
+                is_done = run == self.run or others[run].state == "finished"
+                if is_done and (config := compression_of(run)):
+                    names[config.role] = run.model
+            for _ in benchmark.compare(names, self.data, results, self.status):
+                self.run.write(RESULTS_FILE, results)
+        return super().finish()
 
 
-COURSES: dict[str, Callable[..., Job]] = {
+JOBS: dict[str, type[Job]] = {
     "prune": PruningJob,
     "quantise": QuantisationJob,
     "distil": DistillationJob,

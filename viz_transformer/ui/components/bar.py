@@ -9,7 +9,7 @@ from typing import Literal
 from viz_transformer.models import catalog
 from viz_transformer.paths import short_name
 from viz_transformer.strings import Language, Message, Text
-from viz_transformer.training.runs import wording
+from viz_transformer.training.runs import messages
 from viz_transformer.training.runs.folder import Run
 from viz_transformer.ui.components import suggestions
 from viz_transformer.ui.components.blocks import (
@@ -234,7 +234,7 @@ def model_menu(
             run.name,
             choosing(run.name),
             style="item selected" if run.name == chosen else "item",
-            detail=wording.described(run),
+            detail=messages.description(run),
         )
 
     runs = context.person.model_runs() if suits(("text",)) else []

@@ -6,17 +6,17 @@ from viz_transformer.models import catalog
 from viz_transformer.models.catalog import ExampleInput
 from viz_transformer.models.info import ModelInfo
 from viz_transformer.strings import Message
-from viz_transformer.training.runs.card import example_texts
 from viz_transformer.training.runs.folder import Run, run_of_model
+from viz_transformer.training.runs.model_card import example_texts
 
 
 def run_examples(run: Run) -> tuple[ExampleInput, ...]:
     """One from its data, and its base's if it has kept that model's task."""
     entry = catalog.find(run.base_name)
-    if entry and not run.trains:
+    if entry and not run.kind.trains:
         return entry.examples
-    keeps_task = entry and entry.task == run.order.task and not run.status().untrained_head
-    probe = ExampleInput(Message("train.probe_example"), run.order.probe.text)
+    keeps_task = entry and entry.task == run.config.task and not run.status().untrained_head
+    probe = ExampleInput(Message("train.probe_example"), run.config.probe.text)
     return (probe, *(entry.examples if entry and keeps_task else ()))
 
 

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from typing import Self
 
 from viz_transformer.errors import InputError
-from viz_transformer.training.runs.folder import LONGEST_NAME, Run, all_runs, find_run
+from viz_transformer.training.runs.folder import MAX_NAME_LENGTH, Run, all_runs, find_run
 
 
 @dataclass(frozen=True)
 class RunOwner:
-    mark: str  # as in `Order.visitor`
+    mark: str  # as in `RunConfig.visitor`
 
     @classmethod
     def of(cls, is_owner: bool, visitor: str) -> Self:
@@ -20,7 +20,7 @@ class RunOwner:
 
     def owns(self, run: Run) -> bool:
         try:
-            return run.order.visitor == self.mark
+            return run.config.visitor == self.mark
         except InputError:
             return not self.mark  # only the owner hears that a folder is damaged
 
@@ -36,12 +36,12 @@ class RunOwner:
         run = find_run(name)
         if self.may_end(run) if to_end else self.may_see(run):
             return run
-        raise InputError("runs.no_such_run", "run", name=name[:LONGEST_NAME])
+        raise InputError("runs.no_such_run", "run", name=name[:MAX_NAME_LENGTH])
 
     def model_run(self, name: str) -> Run | None:
         """The run of this name, if it has a model for this person to load."""
         with suppress(InputError):
-            if (run := self.find(name)).model.is_dir() and run.order:
+            if (run := self.find(name)).model.is_dir() and run.config:
                 return run
         return None
 

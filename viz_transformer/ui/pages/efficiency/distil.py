@@ -12,11 +12,11 @@ from viz_transformer.models.experiments.logit_lens import option_labels
 from viz_transformer.models.experiments.rerun import source_and_target
 from viz_transformer.strings import Message, Text
 from viz_transformer.trace import Trace
-from viz_transformer.training.runs import wording
+from viz_transformer.training.runs import messages
+from viz_transformer.training.runs.dataset import Dataset
 from viz_transformer.training.runs.folder import Run
-from viz_transformer.training.runs.orders import Dataset
-from viz_transformer.training.runs.records import Findings
-from viz_transformer.training.shrinking import orders
+from viz_transformer.training.shrinking import plans
+from viz_transformer.training.shrinking.records import CompressionResults, compression_of
 from viz_transformer.ui.components import bar
 from viz_transformer.ui.components.blocks import (
     Block,
@@ -42,17 +42,15 @@ def render(context: RequestContext) -> Iterator[Block]:
     yield from shrinking.render_tab(context, shrinking.Tab("distil", preview, controls, pictures))
 
 
-def controls(
-    model: Model, material: Dataset | None, asked: orders.CompressionOptions
-) -> list[Block]:
+def controls(model: Model, dataset: Dataset | None, asked: plans.CompressionOptions) -> list[Block]:
     def choice(name: str, value: int, usual: tuple[int, ...], unit: str = "") -> Block:
         options = {str(n): f"{n}{unit}" for n in sorted({value, *usual})}
         return Choice(name, Message(f"shrinking.student_{name}"), str(value), options)
 
-    layers, width = orders.student_shape(model, asked)
+    layers, width = plans.student_shape(model, asked)
     sizes = [choice("layers", layers, LAYERS), choice("width", width, WIDTHS)]
-    if material and material.data.task != "language_model":
-        sizes.append(choice("labelled", orders.labelled_share(material, asked), SHARES, "%"))
+    if dataset and dataset.data.task != "language_model":
+        sizes.append(choice("labelled", plans.labelled_percent(dataset, asked), SHARES, "%"))
     return [
         *sizes,
         Slider("weight", Message("shrinking.weight"), asked.weight, 0.1, 1, 0.1),
@@ -76,7 +74,7 @@ def hardest_decision(model: Model, trace: Trace) -> tuple[torch.Tensor, Text]:
 
 def preview(context: RequestContext, model: Model) -> Iterator[Block]:
     heat, trace = (
-        orders.temperature_for(model, context.read(orders.CompressionOptions)),
+        plans.temperature_for(model, context.read(plans.CompressionOptions)),
         context.trace(model),
     )
     logits, about = context.derive(trace, "hardest", lambda: hardest_decision(model, trace))
@@ -104,24 +102,24 @@ def preview(context: RequestContext, model: Model) -> Iterator[Block]:
     yield Figure("soft-targets", matrix, Message("shrinking.soft_caption"))
 
 
-def pictures(context: RequestContext, run: Run, findings: Findings) -> Iterator[Block]:
-    students = [each for each in reversed(run.together) if context.person.may_see(each)]
-    histories = {each: history for each in students if (history := each.history()).scores}
+def pictures(context: RequestContext, run: Run, results: CompressionResults) -> Iterator[Block]:
+    students = [each for each in reversed(run.group) if context.person.may_see(each)]
+    histories = {each: history for each in students if (history := each.history()).evals}
     if not histories:
         return
     first = next(iter(histories))
-    metric = wording.metrics_of(first, histories[first].scores[0])[0]
+    metric = messages.shown_metrics(first, histories[first].evals[0].metrics)[0]
     scores, losses = [], []
     for each, history in histories.items():
-        is_taught = bool(each.shrinking and each.shrinking.weight)
+        is_taught = bool((kind := compression_of(each)) and kind.teacher_weight)
         name = Message("shrinking.role_distil" if is_taught else "shrinking.role_alone")
-        steps, values = zip(*((s.step, s.metrics[metric]) for s in history.scores), strict=True)
+        steps, values = zip(*((s.step, s.metrics[metric]) for s in history.evals), strict=True)
         scores.append(Curve(name, steps, values, markers=True, colour=int(not is_taught)))
-        losses.append(replace(scores[-1], y=[score.loss for score in history.scores]))
+        losses.append(replace(scores[-1], y=[score.loss for score in history.evals]))
     is_cost = metric == "perplexity"
-    given = run.shrinking and run.shrinking.answers
+    given = (kind := compression_of(run)) and kind.labelled
     notes = [Message("shrinking.read_more", given=given)] if given else []
-    about: dict[str, Any] = {"subtitle": wording.origin(first), "notes": notes}
+    about: dict[str, Any] = {"subtitle": messages.origin(first), "notes": notes}
     figures = [
         curves.figure("metric", curves.on_held_out(metric), scores, log_y=is_cost, **about),
         curves.figure(

@@ -7,10 +7,11 @@ import numpy as np
 
 from viz_transformer.paths import short_name
 from viz_transformer.strings import Language, Message, Text
-from viz_transformer.training.runs import wording
+from viz_transformer.training.runs import base_model, messages
 from viz_transformer.training.runs.folder import Run
-from viz_transformer.training.runs.records import Findings, History
+from viz_transformer.training.runs.records import History
 from viz_transformer.training.shrinking import report
+from viz_transformer.training.shrinking.records import CompressionResults, read_results
 from viz_transformer.ui.components import bar
 from viz_transformer.ui.components.blocks import Block, Button, Group, Paragraph, Table
 from viz_transformer.ui.context import RequestContext
@@ -29,26 +30,26 @@ from viz_transformer.views.specs.colours import Scale
 def run_page(
     context: RequestContext,
     run: Run,
-    pictures: Callable[[RequestContext, Run, Findings], Iterator[Block]],
+    pictures: Callable[[RequestContext, Run, CompressionResults], Iterator[Block]],
 ) -> Iterator[Block]:
-    findings = report.findings_of(run)
+    results = read_results(run)
     yield summary_card(context, run)
-    drawn = list(pictures(context, run, findings))
-    if findings.measures:
-        yield Group("setup", [Group("column", drawn), table_card(run, findings)])
+    drawn = list(pictures(context, run, results))
+    if results.benchmarks:
+        yield Group("setup", [Group("column", drawn), table_card(run, results)])
     else:
         yield from drawn or [Paragraph(Message("shrinking.nothing_yet"), "notice")]
 
 
 def summary_card(context: RequestContext, run: Run) -> Block:
     """Two students get a row each, and are stopped, resumed and deleted together."""
-    runs = {each: each.status() for each in reversed(run.together) if context.person.may_see(each)}
+    runs = {each: each.status() for each in reversed(run.group) if context.person.may_see(each)}
     most_urgent = max(runs, key=lambda each: (runs[each].active, runs[each].resumable))
     rows: list[Block | None] = []
     for each, status in runs.items():
         title: list[Block] = [
             Paragraph(each.name, "large"),
-            Paragraph(wording.described(each), "hint"),
+            Paragraph(messages.description(each), "hint"),
         ]
         tools = [compare_button(context, each), *model_buttons(context, each)]
         if not rows:
@@ -56,7 +57,8 @@ def summary_card(context: RequestContext, run: Run) -> Block:
             tools += run_buttons(context, most_urgent, runs[most_urgent], list(runs))
         rows.append(Group("row", [*title, Group("row end", tools)]))
         rows += [state_line(context, each, status, History()), problem_line(context, each, status)]
-    if changed := report.changed_original(run):
+    if base_model.has_changed(run):
+        changed = Message("shrinking.original_changed", model=base_model.short_name(run))
         rows.append(Paragraph(changed, "notice"))
     return Group("summary card", rows)
 
@@ -69,16 +71,16 @@ def compare_button(context: RequestContext, run: Run) -> Block | None:
     return Button(label, {**bar.keeping(context), "model": run.name, "model_b": original})
 
 
-def table_card(run: Run, findings: Findings) -> Block:
-    header, rows = report.table(run, findings)
-    notes = dict.fromkeys([*run.order.notes, *run.status().notes])
+def table_card(run: Run, results: CompressionResults) -> Block:
+    header, rows = report.benchmark_table(run, results)
+    notes = dict.fromkeys([*run.config.notes, *run.status().notes])
     return Group(
         "card",
         [
             Paragraph(Message("shrinking.measured"), "heading"),
             Table(header, rows, numeric=range(1, len(header))),
-            *map(Paragraph, report.verdicts(run, findings)),
-            *(Paragraph(note, "hint") for note in report.method_notes(run, findings)),
+            *map(Paragraph, report.conclusions(run, results)),
+            *(Paragraph(note, "hint") for note in report.method_notes(run, results)),
             *(Paragraph(note, "remark") for note in notes),
         ],
     )

@@ -9,10 +9,10 @@ from viz_transformer.errors import InputError
 from viz_transformer.models.base import Model
 from viz_transformer.nn.int8 import HALF_RANGE, Int8Linear, is_linear, weight_of
 from viz_transformer.strings import Message
+from viz_transformer.training.runs.dataset import Dataset
 from viz_transformer.training.runs.folder import Run
-from viz_transformer.training.runs.orders import Dataset
-from viz_transformer.training.runs.records import Findings
-from viz_transformer.training.shrinking import orders, report
+from viz_transformer.training.shrinking import plans, report
+from viz_transformer.training.shrinking.records import CompressionResults
 from viz_transformer.ui.components.blocks import Block, Choice, Figure, Group, Paragraph
 from viz_transformer.ui.context import RequestContext
 from viz_transformer.ui.pages.efficiency import shrinking
@@ -29,13 +29,11 @@ def render(context: RequestContext) -> Iterator[Block]:
     yield from shrinking.render_tab(context, shrinking.Tab("quantise", preview, controls, moved))
 
 
-def controls(
-    model: Model, material: Dataset | None, asked: orders.CompressionOptions
-) -> list[Block]:
+def controls(model: Model, dataset: Dataset | None, asked: plans.CompressionOptions) -> list[Block]:
     options = {"0": Message("shrinking.weights"), "1": Message("shrinking.and_activations")}
     return [
         Choice("activations", Message("shrinking.rounded"), str(int(asked.activations)), options),
-        Paragraph(report.what_is_rounded(asked.activations), "hint"),
+        Paragraph(report.quantisation_note(asked.activations), "hint"),
     ]
 
 
@@ -87,10 +85,10 @@ def rounding(model: Model, rows: Tensor, height: int) -> Iterator[Block]:
     )
 
 
-def moved(context: RequestContext, run: Run, findings: Findings) -> Iterator[Block]:
-    if not findings.moved:
+def moved(context: RequestContext, run: Run, results: CompressionResults) -> Iterator[Block]:
+    if not results.attention_shift:
         return
-    shares = report.shares_moved(run, findings)
+    shares = report.head_shifts(run, results)
     pruned = [head for head, share in shares.items() if share is None]
     matrix = head_matrix(
         {head: 100 * (share or 0) for head, share in shares.items()},
@@ -98,7 +96,7 @@ def moved(context: RequestContext, run: Run, findings: Findings) -> Iterator[Blo
         Message("shrinking.moved_scale"),
         pruned,
         title=Message("shrinking.moved"),
-        subtitle=Message("shrinking.moved_on", model=run.name, count=findings.traced),
+        subtitle=Message("shrinking.moved_on", model=run.name, count=results.traced_texts),
         notes=[Message("shrinking.were_removed")] if pruned else [],
     )
     yield Group("card", [Figure("moved", matrix, Message("shrinking.moved_caption"))])

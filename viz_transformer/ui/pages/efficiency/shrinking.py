@@ -7,10 +7,15 @@ from viz_transformer.data.builtin import DATASETS, load_splits
 from viz_transformer.errors import InputError
 from viz_transformer.models.base import Model
 from viz_transformer.strings import Message, Text
+from viz_transformer.training.runs import eval_sets
+from viz_transformer.training.runs.dataset import Dataset
 from viz_transformer.training.runs.folder import Run
-from viz_transformer.training.runs.orders import Dataset
-from viz_transformer.training.runs.records import Findings, Method
-from viz_transformer.training.shrinking import orders, report, sets
+from viz_transformer.training.shrinking import plans, report, sets
+from viz_transformer.training.shrinking.records import (
+    CompressionMethod,
+    CompressionResults,
+    compression_of,
+)
 from viz_transformer.ui.components.blocks import Block, Button, Choice, Group, Paragraph, TextField
 from viz_transformer.ui.components.experiments import does_not_apply
 from viz_transformer.ui.context import RequestContext
@@ -24,13 +29,13 @@ from viz_transformer.ui.pages.train.state import LEAVE_RUN, move
 
 @dataclass(frozen=True)
 class Tab:
-    method: Method
+    method: CompressionMethod
     preview: Callable[
         [RequestContext, Model], Iterator[Block]
     ]  # something real to look at before a run
-    controls: Callable[[Model, Dataset | None, orders.CompressionOptions], Sequence[Block]]
+    controls: Callable[[Model, Dataset | None, plans.CompressionOptions], Sequence[Block]]
     pictures: Callable[
-        [RequestContext, Run, Findings], Iterator[Block]
+        [RequestContext, Run, CompressionResults], Iterator[Block]
     ]  # of a run, as far as it has got
 
 
@@ -42,7 +47,7 @@ def render_tab(context: RequestContext, tab: Tab) -> Iterator[Block]:
         return
     if name := context.parameters.get("run"):
         run = context.person.find(name)
-        if run.shrinking and run.shrinking.method == tab.method:
+        if (kind := compression_of(run)) and kind.method == tab.method:
             yield from run_page(context, run, tab.pictures)
             return
         move(context, LEAVE_RUN)  # it came along from another tab
@@ -52,7 +57,7 @@ def render_tab(context: RequestContext, tab: Tab) -> Iterator[Block]:
 def new_run_page(context: RequestContext, tab: Tab) -> Iterator[Block]:
     model = context.model()
     try:
-        orders.check_model(tab.method, model)
+        plans.check_model(tab.method, model)
     except InputError as error:
         yield Group(
             "column", [does_not_apply(context, error.message), runs_card(context, tab.method)]
@@ -66,51 +71,51 @@ def new_run_page(context: RequestContext, tab: Tab) -> Iterator[Block]:
 
 def usual_material(context: RequestContext, model: Model) -> Dataset:
     own = context.person.own_model_run(context.model_name)
-    return context.derive(model, ("material", own), lambda: sets.usual_material(model, own))
+    return context.derive(model, ("dataset", own), lambda: sets.usual_material(model, own))
 
 
-def chosen_for(context: RequestContext, model: Model, method: Method) -> DataChoice:
-    wish = orders.usual_name(method, model)
+def chosen_for(context: RequestContext, model: Model, method: CompressionMethod) -> DataChoice:
+    wish = plans.default_name(method, model)
     if not context.parameters.get("data"):
-        return DataChoice("", wish, material=usual_material(context, model))
+        return DataChoice("", wish, dataset=usual_material(context, model))
     chosen = replace(chosen_data(context, sets.file_task(model)), wish=wish)
-    if chosen.found and chosen.material:
-        return replace(chosen, material=sets.from_file(chosen.material, chosen.found, method))
+    if chosen.found and chosen.dataset:
+        return replace(chosen, dataset=sets.split_for(method, chosen.dataset))
     return chosen
 
 
 def make_plan(
-    context: RequestContext, method: Method, model: Model, material: Dataset
-) -> orders.CompressionPlan:
-    asked, name = context.read(orders.CompressionOptions), context.allowed_name(context.model_name)
-    plan = orders.make_plan(method, model, name, material, asked)
-    return replace(plan, order=limits.capped(context, plan.order, False, runs_in(method)))
+    context: RequestContext, method: CompressionMethod, model: Model, dataset: Dataset
+) -> plans.CompressionPlan:
+    asked, name = context.read(plans.CompressionOptions), context.allowed_name(context.model_name)
+    plan = plans.make_plan(method, model, name, dataset, asked)
+    return replace(plan, config=limits.capped(context, plan.config, False, runs_in(method)))
 
 
-def runs_in(method: Method) -> int:
+def runs_in(method: CompressionMethod) -> int:
     return 2 if method == "distil" else 1
 
 
-def start(context: RequestContext, method: Method) -> None:
+def start(context: RequestContext, method: CompressionMethod) -> None:
     model = context.model()
     chosen = chosen_for(context, model, method)
-    if chosen.material and not objection(context, method, model, chosen):  # else the form says why
+    if chosen.dataset and not objection(context, method, model, chosen):  # else the form says why
         submit(
-            context, run_name(context, chosen), make_plan(context, method, model, chosen.material)
+            context, run_name(context, chosen), make_plan(context, method, model, chosen.dataset)
         )
 
 
-def submit(context: RequestContext, name: str, plan: orders.CompressionPlan) -> None:
-    orders.submit(name, plan, lambda: limits.admit(context, runs_in(plan.wish.method)))
+def submit(context: RequestContext, name: str, plan: plans.CompressionPlan) -> None:
+    plans.submit(name, plan, lambda: limits.admit(context, runs_in(plan.kind.method)))
     move(context, {**LEAVE_RUN, "run": name, "name": None})
 
 
 def objection(
-    context: RequestContext, method: Method, model: Model, chosen: DataChoice
+    context: RequestContext, method: CompressionMethod, model: Model, chosen: DataChoice
 ) -> Message | None:
     try:
-        if chosen.material:
-            make_plan(context, method, model, chosen.material)
+        if chosen.dataset:
+            make_plan(context, method, model, chosen.dataset)
         run_name(context, chosen)
         limits.admit(context, runs_in(method))
     except InputError as error:
@@ -120,10 +125,10 @@ def objection(
 
 def start_card(context: RequestContext, tab: Tab, model: Model, chosen: DataChoice) -> Block:
     name = TextField("name", Message("train.name"), context.parameters.get("name"), chosen.wish)
-    controls = tab.controls(model, chosen.material, context.read(orders.CompressionOptions))
+    controls = tab.controls(model, chosen.dataset, context.read(plans.CompressionOptions))
     problem = objection(context, tab.method, model, chosen)
     label = Message(f"shrinking.start_{tab.method}")
-    go = Button(label, action="start", style="primary", disabled=not chosen.material)
+    go = Button(label, action="start", style="primary", disabled=not chosen.dataset)
     hint = Message("shrinking.in_background") if context.is_owner else limits.described()
     return Group(
         "start card",
@@ -139,9 +144,9 @@ def start_card(context: RequestContext, tab: Tab, model: Model, chosen: DataChoi
 
 def data_menu(context: RequestContext, model: Model, chosen: DataChoice) -> Block:
     def fitting() -> list[str]:
-        return [name for name in DATASETS if sets.answers_fit(model, load_splits(name))]
+        return [name for name in DATASETS if eval_sets.can_score(model, load_splits(name))]
 
-    usual = usual_material(context, model).source
+    usual = usual_material(context, model).name
     options: dict[str, Text] = {"": usual}
     for name in context.derive(model, "fitting tasks", fitting):
         if DATASETS[name].title != usual or name == chosen.name:
@@ -153,13 +158,13 @@ def data_menu(context: RequestContext, model: Model, chosen: DataChoice) -> Bloc
 
 def data_card(context: RequestContext, tab: Tab, model: Model, chosen: DataChoice) -> Block:
     size = None
-    if material := chosen.material:
-        data = material.data
-        learned = sets.size_of(sets.sample(data.train, sets.RANKING_SHARE))
+    if dataset := chosen.dataset:
+        data = dataset.data
+        learned = sets.size_of(eval_sets.subsample(data.train, sets.RANKING_SHARE))
         if tab.method == "distil":
-            answers = orders.answers_kept(material, context.read(orders.CompressionOptions))
-            learned = report.what_students_see(data.train, answers)
-        use = tab.method if sets.answers_fit(model, data) else "unscored"
-        scored = sets.size_of(sets.sample(data.dev))
+            answers = plans.labelled_count(dataset, context.read(plans.CompressionOptions))
+            learned = report.student_data_note(data.train, answers)
+        use = tab.method if eval_sets.can_score(model, data) else "unscored"
+        scored = sets.size_of(eval_sets.subsample(data.dev))
         size = Message(f"shrinking.uses_{use}", learned=learned, scored=scored)
     return Group("preview card", data_blocks(context, chosen, size))

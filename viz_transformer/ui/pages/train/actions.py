@@ -36,7 +36,7 @@ def carry_out(
                 raise InputError("runs.no_such_run", name=name[:60])
             yield transfers.offer_model(saved, context.language)
         case "publish" if context.is_owner:
-            with queue.changing():
+            with queue.locked():
                 context.person.find(name).published_flag.touch()
         case "unpublish" if context.is_owner:
             run = context.person.find(name)

@@ -5,9 +5,10 @@ from viz_transformer.models.loading import is_ours, needs_download, own_folder
 from viz_transformer.paths import short_name
 from viz_transformer.strings import Message, Text
 from viz_transformer.training.examples import TrainingTask
+from viz_transformer.training.runs.base_model import resolve_name
+from viz_transformer.training.runs.dataset import Dataset, suggested_base
 from viz_transformer.training.runs.folder import Run
-from viz_transformer.training.runs.orders import Dataset, lasting_name
-from viz_transformer.training.runs.proposal import proposed_model
+from viz_transformer.training.shrinking.records import compression_of
 from viz_transformer.ui.context import RequestContext
 from viz_transformer.ui.pages.train import limits
 
@@ -29,14 +30,14 @@ def can_learn(entry: catalog.CatalogEntry) -> bool:
 
 
 def is_int8(run: Run) -> bool:
-    return bool(run.shrinking and run.shrinking.method == "quantise")
+    return bool((kind := compression_of(run)) and kind.method == "quantise")
 
 
 def offered(context: RequestContext, task: TrainingTask) -> dict[str, Text]:
     options: dict[str, Text] = {name: Message(f"train.preset_{name}") for name in presets(context)}
     runs = context.person.model_runs()
     names = [entry.name for entry in context.entries if can_learn(entry) and fits(entry.task, task)]
-    names += [run.name for run in runs if fits(run.order.task, task) and not is_int8(run)]
+    names += [run.name for run in runs if fits(run.config.task, task) and not is_int8(run)]
     is_listed = catalog.find(context.model_name) or context.model_name in [run.name for run in runs]
     if context.is_owner and not is_listed:
         names.insert(0, context.model_name)  # whatever the picker was given on another page
@@ -49,22 +50,22 @@ def offered(context: RequestContext, task: TrainingTask) -> dict[str, Text]:
     return options
 
 
-def chosen_base(context: RequestContext, material: Dataset) -> str:
+def chosen_base(context: RequestContext, dataset: Dataset) -> str:
     if base := context.parameters.get("base"):
         return base
-    if material.task:
-        return material.task.settings.model
-    in_bar, options = context.parameters.get("model", ""), offered(context, material.data.task)
+    if dataset.builtin:
+        return dataset.builtin.settings.model
+    in_bar, options = context.parameters.get("model", ""), offered(context, dataset.data.task)
     # A shipped model is in the bar from a look at another page, and may read another language.
-    for name in (in_bar * (in_bar not in catalog.shipped_names()), proposed_model(material.data)):
+    for name in (in_bar * (in_bar not in catalog.shipped_names()), suggested_base(dataset.data)):
         if name and name in options:
             return name
-    is_little = material.characters < LITTLE_TEXT
+    is_little = dataset.characters < LITTLE_TEXT
     return "tiny" if is_little else "small"
 
 
 def allowed_base(context: RequestContext, base: str) -> str:
-    return base if base in presets(context) else lasting_name(context.allowed_name(base))
+    return base if base in presets(context) else resolve_name(context.allowed_name(base))
 
 
 def is_from_hub(context: RequestContext, base: str) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from viz_transformer.strings import Message, Text
-from viz_transformer.training.runs import wording
+from viz_transformer.training.runs import messages
 from viz_transformer.training.runs.folder import Run
 from viz_transformer.training.runs.records import History
 from viz_transformer.ui.components.blocks import Figure
@@ -26,7 +26,7 @@ def loss_figures(histories: Histories) -> list[Figure]:
     """One run's two losses share a picture. Those of several runs would crowd it."""
     training, held_out = [], []
     for run, history in histories.items():
-        points, scores = history.points, history.scores
+        points, scores = history.logs, history.evals
         training.append(Curve(run.name, [p.step for p in points], [p.loss for p in points]))
         steps, losses = [s.step for s in scores], [s.loss for s in scores]
         held_out.append(Curve(scored_name(run), steps, losses, markers=True))
@@ -43,34 +43,34 @@ def loss_figures(histories: Histories) -> list[Figure]:
 
 
 def scored_on(run: Run) -> Message:
-    return Message("train.held_out" if run.order.holds_out else "train.scored_in_full")
+    return Message("train.held_out" if run.config.holds_out else "train.scored_in_full")
 
 
 def scored_name(run: Run) -> Text:
     """Among other runs, whose curves are on held-out examples."""
-    return run.name if run.order.holds_out else Message("train.on_training", name=run.name)
+    return run.name if run.config.holds_out else Message("train.on_training", name=run.name)
 
 
 def on_held_out(metric: str) -> Message:
-    return Message("train.held_out_metric", metric=wording.metric_name(metric))
+    return Message("train.held_out_metric", metric=messages.metric_name(metric))
 
 
 def metric_figure(histories: Histories) -> Figure:
     """Of the runs that have the first run's metric."""
     run, history = next(iter(histories.items()))
-    leading = wording.metrics_of(run, history.scores[0])[0]
+    leading = messages.shown_metrics(run, history.evals[0].metrics)[0]
     lines: list[tuple[Text, History, str]]
     lines = [(scored_name(other), its, leading) for other, its in histories.items()]
     title = on_held_out(leading)
     if len(histories) == 1 and leading in COMPANIONS:
-        lines = [(wording.metric_name(m), history, m) for m in (leading, COMPANIONS[leading])]
+        lines = [(messages.metric_name(m), history, m) for m in (leading, COMPANIONS[leading])]
         title = Message("train.held_out_score")
-    if len(histories) == 1 and not run.order.holds_out:
-        what = Message("train.score") if lines[1:] else wording.metric_name(leading)
+    if len(histories) == 1 and not run.config.holds_out:
+        what = Message("train.score") if lines[1:] else messages.metric_name(leading)
         title = Message("train.on_training", name=what)
     curves = []
     for colour, (name, its, metric) in enumerate(lines):
-        if scores := [score for score in its.scores if metric in score.metrics]:
+        if scores := [score for score in its.evals if metric in score.metrics]:
             steps, values = [s.step for s in scores], [s.metrics[metric] for s in scores]
             curves.append(Curve(name, steps, values, markers=True, colour=colour))
     if leading == "perplexity":  # a new model's is the size of its vocabulary
@@ -84,7 +84,7 @@ def optimizer_figures(histories: Histories) -> list[Figure]:
             name,
             Message(f"train.{name}"),
             [
-                Curve(run.name, [p.step for p in h.points], [getattr(p, name) for p in h.points])
+                Curve(run.name, [p.step for p in h.logs], [getattr(p, name) for p in h.logs])
                 for run, h in histories.items()
             ],
             Message(f"train.{name}_caption"),

@@ -10,7 +10,7 @@ from viz_transformer.data.files.base import check_size
 from viz_transformer.errors import InputError
 from viz_transformer.strings import Message, Text
 from viz_transformer.training.examples import Passage, TrainingTask
-from viz_transformer.training.runs.orders import Dataset
+from viz_transformer.training.runs.dataset import Dataset
 from viz_transformer.training.runs.samples import as_sample
 from viz_transformer.ui.components import bar
 from viz_transformer.ui.components.blocks import (
@@ -41,7 +41,7 @@ class DataChoice:
     wish: str = ""  # for the run's name
     files: tuple[str, ...] = ()
     found: ParsedFile | None = None
-    material: Dataset | None = None
+    dataset: Dataset | None = None
     problem: Message | None = None
 
     @property
@@ -57,7 +57,7 @@ def chosen_data(context: RequestContext, task: str = "") -> DataChoice:
     """`task` says how to read a file, unless the user has."""
     name = context.parameters.get("data") or next(iter(DATASETS))
     if name in DATASETS:
-        return DataChoice(name, name, material=Dataset.of_task(DATASETS[name]))
+        return DataChoice(name, name, dataset=Dataset.from_builtin(DATASETS[name]))
     if name not in ("file", "pasted"):
         raise InputError("train.no_such_data", "data", name=name[:40])
     try:
@@ -90,7 +90,7 @@ def read(name: str, sources: list[DataFile], choices: ReadOptions) -> DataChoice
         if sources:
             chosen = replace(chosen, found=(found := read_examples(sources, choices)))
             source: Text = " + ".join(files) if name == "file" else Message("train.pasted_name")
-            chosen = replace(chosen, material=Dataset.of_files(found, source))
+            chosen = replace(chosen, dataset=Dataset.from_files(found, source))
     except InputError as error:
         return replace(chosen, problem=error.message)
     return chosen
@@ -127,10 +127,13 @@ def data_blocks(
         blocks += [own_input(context, chosen), Group("row", list(reading_choices(context, chosen)))]
     if chosen.problem:
         blocks.append(Paragraph(chosen.problem, "error"))
-    if material := chosen.material:
-        blocks += [Paragraph(size or material.size, "label"), examples_table(chosen, material)]
-        blocks.append(Paragraph(material.labels, "hint") if material.labels else None)
-        blocks += [Paragraph(note, "remark") for note in material.notes]
+    if dataset := chosen.dataset:
+        blocks += [
+            Paragraph(size or dataset.size_summary, "label"),
+            examples_table(chosen, dataset),
+        ]
+        blocks.append(Paragraph(dataset.label_summary, "hint") if dataset.label_summary else None)
+        blocks += [Paragraph(note, "remark") for note in dataset.notes]
     elif not chosen.problem:
         blocks.append(Paragraph(Message("train.formats"), "hint"))
     if chosen.is_own:
@@ -195,13 +198,15 @@ def table_choices(found: ParsedFile) -> Iterator[Block]:
         yield Toggle("header", Message("train.header"), found.header)
 
 
-def examples_table(chosen: DataChoice, material: Dataset) -> Block:
+def examples_table(chosen: DataChoice, dataset: Dataset) -> Block:
     """A file's first rows, so that a header read as an example shows at once."""
-    examples = (chosen.found.examples if chosen.found else material.data.train)[:ROWS_SHOWN]
+    examples = (chosen.found.examples if chosen.found else dataset.data.train)[:ROWS_SHOWN]
     if isinstance(examples[0], Passage):
         room = CELL_CHARACTERS * ROWS_SHOWN // len(examples)
         return Table([Message("train.text")], [[clipped(e.text, room)] for e in examples])
-    rows = [[clipped(sample.text), clipped(sample.wanted)] for sample in map(as_sample, examples)]
+    rows = [
+        [clipped(sample.text), clipped(sample.reference)] for sample in map(as_sample, examples)
+    ]
     return Table([Message("train.text"), Message("train.wanted")], rows)
 
 

@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 from viz_transformer.errors import InputError
 from viz_transformer.strings import Message
 from viz_transformer.training.runs import queue
-from viz_transformer.training.runs.folder import check_name, free_name
-from viz_transformer.training.runs.orders import Dataset, with_earlier
-from viz_transformer.training.runs.records import Order
+from viz_transformer.training.runs.dataset import Dataset, with_base_examples
+from viz_transformer.training.runs.folder import check_name, unique_name
+from viz_transformer.training.runs.records import RunConfig
 from viz_transformer.training.settings import Settings
 from viz_transformer.ui.components.blocks import (
     Block,
@@ -48,18 +48,18 @@ def new_run_page(context: RequestContext) -> Iterator[Block]:
     yield data_tiles(context, chosen)
     side = Group("column", [start_card(context, chosen), runs_card(context)])
     with suppress(InputError):  # the start card says why
-        chosen = replace(chosen, material=chosen.material and prepared(context, chosen.material)[0])
+        chosen = replace(chosen, dataset=chosen.dataset and prepared(context, chosen.dataset)[0])
     yield Group("setup", [preview_card(context, chosen), side])
 
 
-def usual_settings(material: Dataset, base: str) -> Settings:
-    return material.task.settings_for(base) if material.task else Settings(base)
+def usual_settings(dataset: Dataset, base: str) -> Settings:
+    return dataset.builtin.settings_for(base) if dataset.builtin else Settings(base)
 
 
-def prepared(context: RequestContext, material: Dataset) -> tuple[Dataset, Order]:
-    """The examples as the chosen model will get them, and the run's order."""
+def prepared(context: RequestContext, dataset: Dataset) -> tuple[Dataset, RunConfig]:
+    """The examples as the chosen model will get them, and the run's config."""
     asked = context.parameters
-    base = bases.allowed_base(context, bases.chosen_base(context, material))
+    base = bases.allowed_base(context, bases.chosen_base(context, dataset))
     is_large = bases.is_from_hub(context, base)
     tuned = {
         name: value
@@ -67,35 +67,35 @@ def prepared(context: RequestContext, material: Dataset) -> tuple[Dataset, Order
         if value is not None
     }
     lora = is_large and asked.get("lora") == "1"
-    settings = replace(usual_settings(material, base), lora=lora, **tuned)
-    material = material.for_model(settings)
-    order = material.order(settings, asked.get("probe", ""), asked.get("probe_target", ""))
-    return material, limits.capped(context, order, is_large)
+    settings = replace(usual_settings(dataset, base), lora=lora, **tuned)
+    dataset = dataset.for_model(settings)
+    config = dataset.run_config(settings, asked.get("probe", ""), asked.get("probe_target", ""))
+    return dataset, limits.capped(context, config, is_large)
 
 
 def run_name(context: RequestContext, chosen: DataChoice) -> str:
     """A visitor's gets a random ending, so that no refusal tells which names others have used."""
     typed = context.parameters.get("name", "").strip()
     if not context.is_owner:
-        return free_name(f"{(typed or chosen.wish)[:30]}-{secrets.token_hex(3)}")
+        return unique_name(f"{(typed or chosen.wish)[:30]}-{secrets.token_hex(3)}")
     if typed:
         check_name(typed)
-    return typed or free_name(chosen.wish)
+    return typed or unique_name(chosen.wish)
 
 
 def start(context: RequestContext) -> None:
     chosen = chosen_data(context)
-    if chosen.material is None or objection(context, chosen, chosen.material):
+    if chosen.dataset is None or objection(context, chosen, chosen.dataset):
         return  # the form says why
-    (material, order), name = prepared(context, chosen.material), run_name(context, chosen)
-    data = with_earlier(material.data, context.person.own_model_run(order.settings.model))
-    queue.submit(name, order, data, lambda: limits.admit(context))
+    (dataset, config), name = prepared(context, chosen.dataset), run_name(context, chosen)
+    data = with_base_examples(dataset.data, context.person.own_model_run(config.settings.model))
+    queue.submit(name, config, data, lambda: limits.admit(context))
     move(context, {**LEAVE_RUN, "run": name, "name": None})
 
 
-def objection(context: RequestContext, chosen: DataChoice, material: Dataset) -> Message | None:
+def objection(context: RequestContext, chosen: DataChoice, dataset: Dataset) -> Message | None:
     try:
-        prepared(context, material)
+        prepared(context, dataset)
         run_name(context, chosen)
         limits.admit(context)
     except InputError as error:
@@ -104,19 +104,19 @@ def objection(context: RequestContext, chosen: DataChoice, material: Dataset) ->
 
 
 def start_card(context: RequestContext, chosen: DataChoice) -> Block:
-    material, blocks = chosen.material, list[Block | None]()
-    if material is None:
+    dataset, blocks = chosen.dataset, list[Block | None]()
+    if dataset is None:
         blocks.append(Paragraph(Message("train.data_first"), "hint"))
     else:
-        problem = objection(context, chosen, material)
-        suggestion = free_name(chosen.wish) if context.is_owner else chosen.wish
+        problem = objection(context, chosen, dataset)
+        suggestion = unique_name(chosen.wish) if context.is_owner else chosen.wish
         name = TextField("name", Message("train.name"), context.parameters.get("name"), suggestion)
-        blocks += [Group("fields", [*base_choice(context, material), name])]
+        blocks += [Group("fields", [*base_choice(context, dataset), name])]
         blocks += [
-            settings_fold(context, material),
+            settings_fold(context, dataset),
             Paragraph(problem, "error") if problem else None,
         ]
-    go = Button(Message("train.start"), action="start", style="primary", disabled=not material)
+    go = Button(Message("train.start"), action="start", style="primary", disabled=not dataset)
     hint = Message("train.in_background") if context.is_owner else limits.described()
     heading = Paragraph(Message("train.new_run"), "heading")
     return Group(
@@ -124,8 +124,8 @@ def start_card(context: RequestContext, chosen: DataChoice) -> Block:
     )
 
 
-def base_choice(context: RequestContext, material: Dataset) -> Iterator[Block]:
-    base, options = bases.chosen_base(context, material), bases.offered(context, material.data.task)
+def base_choice(context: RequestContext, dataset: Dataset) -> Iterator[Block]:
+    base, options = bases.chosen_base(context, dataset), bases.offered(context, dataset.data.task)
     yield Choice("base", Message("train.base"), base, options, "menu")
     if context.is_owner:
         hint = Message("app.other_model_placeholder")
@@ -141,9 +141,9 @@ def base_choice(context: RequestContext, material: Dataset) -> Iterator[Block]:
         yield Paragraph(notice, "remark")
 
 
-def settings_fold(context: RequestContext, material: Dataset) -> Block:
+def settings_fold(context: RequestContext, dataset: Dataset) -> Block:
     usual, asked = (
-        usual_settings(material, bases.chosen_base(context, material)),
+        usual_settings(dataset, bases.chosen_base(context, dataset)),
         context.parameters,
     )
     fields = []
@@ -151,9 +151,9 @@ def settings_fold(context: RequestContext, material: Dataset) -> Block:
         default = getattr(usual, name)
         hint = Message("train.automatic") if default is None else f"{default:g}"
         fields.append(TextField(name, Message(f"train.{name}"), asked.get(name), hint))
-    probe = material.order(usual).probe
+    probe = dataset.run_config(usual).probe
     texts = [TextField("probe", Message("train.probe"), asked.get("probe"), probe.text)]
-    if material.data.task == "translation" and asked.get("probe"):
+    if dataset.data.task == "translation" and asked.get("probe"):
         label, hint = Message("train.probe_target"), Message("train.probe_target_placeholder")
         texts.append(TextField("probe_target", label, asked.get("probe_target"), hint))
     return Fold(Message("train.settings"), [Group("numbers", fields), Group("fields", texts)])

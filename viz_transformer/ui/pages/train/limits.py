@@ -10,7 +10,7 @@ from viz_transformer.models import catalog
 from viz_transformer.strings import Message
 from viz_transformer.training.runs import queue
 from viz_transformer.training.runs.folder import Run, readable_runs
-from viz_transformer.training.runs.records import Order, Status
+from viz_transformer.training.runs.records import RunConfig, RunStatus
 from viz_transformer.ui.context import RequestContext
 from viz_transformer.ui.pages.train.transfers import discard_archive
 
@@ -35,19 +35,21 @@ def data_bytes(context: RequestContext) -> int:
     return MAX_BYTES if context.is_owner else DATA_BYTES
 
 
-def capped(context: RequestContext, order: Order, is_large_model: bool, runs: int = 1) -> Order:
+def capped(
+    context: RequestContext, config: RunConfig, is_large_model: bool, runs: int = 1
+) -> RunConfig:
     """So many `runs` that start as one share its time."""
     if context.is_owner:
-        return order
+        return config
     if len(context.visitor) < 8:  # all who send no name would share their runs
         raise InputError("train.no_visitor")
     # A batch that is chosen automatically holds a bounded number of tokens.
-    if (order.settings.batch_size or 0) > (0 if is_large_model else BATCH_SIZE):
+    if (config.settings.batch_size or 0) > (0 if is_large_model else BATCH_SIZE):
         raise InputError("train.batch_limit", "batch_size", limit=BATCH_SIZE)
-    shape = order.settings.network
+    shape = config.settings.network
     if shape.get("layers", 0) > STUDENT_LAYERS or shape.get("d_model", 0) > STUDENT_WIDTH:
         raise InputError("shrinking.student_limit", layers=STUDENT_LAYERS, width=STUDENT_WIDTH)
-    return replace(order, visitor=context.person.mark, most_seconds=60 * MINUTES / runs)
+    return replace(config, visitor=context.person.mark, max_seconds=60 * MINUTES / runs)
 
 
 def admit(context: RequestContext, new: int = 1) -> None:
@@ -67,13 +69,13 @@ def admit(context: RequestContext, new: int = 1) -> None:
         raise InputError("train.no_room")
 
 
-def disk_needed(run: Run, status: Status) -> int:
-    entry = catalog.find(run.order.settings.model)
+def disk_needed(run: Run, status: RunStatus) -> int:
+    entry = catalog.find(run.config.settings.model)
     return max(run.nbytes, COPIES * entry.download_bytes if entry and status.active else 0)
 
 
-def visitors_runs() -> dict[Run, Status]:
-    return {run: status for run, status in readable_runs().items() if run.order.visitor}
+def visitors_runs() -> dict[Run, RunStatus]:
+    return {run: status for run, status in readable_runs().items() if run.config.visitor}
 
 
 def remove_expired() -> None:

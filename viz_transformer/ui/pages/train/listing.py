@@ -5,9 +5,10 @@ from collections.abc import Iterator, Sequence
 
 from viz_transformer.errors import InputError
 from viz_transformer.strings import Message, Text
-from viz_transformer.training.runs import base_model, queue, wording
+from viz_transformer.training.runs import base_model, messages, queue
 from viz_transformer.training.runs.folder import Run, readable_runs
-from viz_transformer.training.runs.records import Method, Status
+from viz_transformer.training.runs.records import RunStatus
+from viz_transformer.training.shrinking.records import CompressionMethod, compression_of
 from viz_transformer.ui.components import bar
 from viz_transformer.ui.components.blocks import (
     Block,
@@ -25,12 +26,14 @@ from viz_transformer.ui.pages.train.state import LEAVE_RUN, POLL_SECONDS
 TAG_LENGTH = 4
 
 
-def runs_card(context: RequestContext, method: Method | None = None) -> Block | None:
+def runs_card(context: RequestContext, method: CompressionMethod | None = None) -> Block | None:
     """All runs, or those that shrink a model by this `method`."""
     me = context.person
     runs = {r: status for r, status in readable_runs().items() if me.may_see(r) or me.may_end(r)}
     if method:
-        runs = {r: s for r, s in runs.items() if r.shrinking and r.shrinking.method == method}
+        runs = {
+            r: s for r, s in runs.items() if (kind := compression_of(r)) and kind.method == method
+        }
     if not runs:
         return None
     header = [Message("train.name"), Message("train.state"), Message("train.score")]
@@ -41,9 +44,9 @@ def runs_card(context: RequestContext, method: Method | None = None) -> Block | 
     return Group("runs card", [heading, Table(header, rows), tag if me.mark else None, poll])
 
 
-def run_row(context: RequestContext, run: Run, status: Status) -> list[Text | Block]:
+def run_row(context: RequestContext, run: Run, status: RunStatus) -> list[Text | Block]:
     is_broken = status.state in ("failed", "interrupted")
-    state = Paragraph(wording.state_of(run, status), "remark" if is_broken else "")
+    state = Paragraph(messages.state(run, status), "remark" if is_broken else "")
     if not context.person.may_see(run):
         return [
             name_for(context, run),
@@ -51,7 +54,7 @@ def run_row(context: RequestContext, run: Run, status: Status) -> list[Text | Bl
             Group("row", [*run_buttons(context, run, status)]),
         ]
     try:
-        score = wording.latest_headline(run)
+        score = messages.latest_score(run)
     except InputError:  # opening the run says what is damaged
         score = None
     mark = Message("runs.published") if run.published_flag.exists() else ""
@@ -67,26 +70,26 @@ def name_for(context: RequestContext, run: Run) -> Text:
     if context.person.may_see(run):
         return run.name
     number = hashlib.sha256(run.name.encode()).hexdigest()[:TAG_LENGTH]
-    return Message("train.a_visitors", visitor=run.order.visitor[:TAG_LENGTH], run=number)
+    return Message("train.a_visitors", visitor=run.config.visitor[:TAG_LENGTH], run=number)
 
 
 def address_of(context: RequestContext, run: Run) -> Change:
     """A run that shrinks a model is shown on the Efficiency page."""
-    if run.shrinking is None:
+    if (kind := compression_of(run)) is None:
         return {**LEAVE_RUN, "run": run.name}
-    place = {"page": "efficiency", "view": run.shrinking.method, "run": run.name}
+    place = {"page": "efficiency", "view": kind.method, "run": run.name}
     return {**bar.keeping(context), **place, "model": original_for(context, run)}
 
 
 def original_for(context: RequestContext, run: Run) -> str | None:
     """The model that a run shrank, if it is unchanged and this person may load it."""
-    name = run.shrinking.original if run.shrinking else ""
+    name = run.base_name if compression_of(run) else ""
     may_load = context.is_owner or context.entry(name) or context.person.model_run(name)
     return name if name and may_load and not base_model.has_changed(run) else None
 
 
 def run_buttons(
-    context: RequestContext, run: Run, status: Status, together: Sequence[Run] = ()
+    context: RequestContext, run: Run, status: RunStatus, together: Sequence[Run] = ()
 ) -> Iterator[Block]:
     if not context.person.may_end(run):
         return
@@ -94,7 +97,7 @@ def run_buttons(
         is_stopping = run.stop_flag.exists() or status.state == "saving"
         yield Button(Message("train.stop"), action=f"stop {run.name}", disabled=is_stopping)
     if context.person.owns(run) and queue.can_resume(run, status):
-        label = Message("train.resume" if run.trains else "shrinking.resume")
+        label = Message("train.resume" if run.kind.trains else "shrinking.resume")
         yield Button(label, action=f"resume {run.name}", style="primary")
     yield delete_menu(context, *together or [run])
 

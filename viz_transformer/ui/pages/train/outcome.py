@@ -7,9 +7,9 @@ import numpy as np
 
 from viz_transformer.errors import InputError
 from viz_transformer.strings import Message, Text
-from viz_transformer.training.runs import retention_report, wording
+from viz_transformer.training.runs import messages
 from viz_transformer.training.runs.folder import Run
-from viz_transformer.training.runs.records import History, Status
+from viz_transformer.training.runs.records import History, RunStatus
 from viz_transformer.ui.components.blocks import Block, Button, Figure, Group, Paragraph, Table
 from viz_transformer.ui.pages.train.data import clipped
 from viz_transformer.ui.pages.train.replay import Replay, output_cell
@@ -18,26 +18,26 @@ from viz_transformer.views.builders.captions import head_title, stack_name, stac
 MOVERS_SHOWN = 6
 
 
-def scores_card(run: Run, status: Status, history: History) -> Block | None:
-    rows = wording.before_and_after(run, status, history)
+def scores_card(run: Run, status: RunStatus, history: History) -> Block | None:
+    rows = messages.score_rows(run, status, history)
     if not rows:
         return None
     header: list[Text] = ["", Message("train.before"), Message("train.after")]
-    key = "train.scored_on_text" if run.order.task == "language_model" else "train.scored_on"
-    key = key if run.order.holds_out else "train.scored_on_training"
+    key = "train.scored_on_text" if run.config.task == "language_model" else "train.scored_on"
+    key = key if run.config.holds_out else "train.scored_on_training"
     return Group(
         "scores card",
         [
             Paragraph(Message("train.scores"), "heading"),
             Table(header, rows, numeric=(1, 2)),
-            Paragraph(Message(key, count=history.held_out), "hint"),
+            Paragraph(Message(key, count=history.validation_size), "hint"),
         ],
     )
 
 
 def retention_card(run: Run) -> Block | None:
     """What was learnt, beside what was forgotten."""
-    sides = [side_column(side) for side in retention_report.sides(run)]
+    sides = [side_column(side) for side in messages.retention_reports(run)]
     if not sides:
         return None
     if not sides[1:]:
@@ -46,15 +46,15 @@ def retention_card(run: Run) -> Block | None:
     return Group("retention card", [Group("columns", sides), caption])
 
 
-def side_column(side: retention_report.Side) -> Block:
-    names = ["text", *["wanted"] * side.has_answers, "before", "after"]
+def side_column(side: messages.RetentionReport) -> Block:
+    names = ["text", *["wanted"] * side.has_references, "before", "after"]
     header = [Message(f"train.{name}") for name in names]
     rows: list[list[Text | Block]] = [
         [
             clipped(sample.text),
-            *[clipped(sample.wanted) or "–"] * side.has_answers,
+            *[clipped(sample.reference) or "–"] * side.has_references,
             clipped(before) or "–",
-            output_cell(after, sample.wanted, is_right),
+            output_cell(after, sample.reference, is_right),
         ]
         for sample, before, after, is_right in side.changes
     ]
@@ -84,7 +84,7 @@ def change_blocks(replay: Replay) -> Iterator[Block]:
         "train.head_of", stack=stack_title(change.after.name), head=head_title(selection)
     )
     for name, shown, index in (("before", change.before, 0), ("after", change.after, -1)):
-        matrix, step = shown.matrix(selection), replay.history.moments[index].step
+        matrix, step = shown.matrix(selection), replay.history.snapshots[index].step
         subtitle = Message("train.at_step", what=head, step=step)
         figures.append(
             Figure(name, replace(matrix, title=Message(f"train.{name}"), subtitle=subtitle))

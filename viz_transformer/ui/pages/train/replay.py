@@ -12,8 +12,8 @@ from viz_transformer.errors import InputError
 from viz_transformer.strings import Message, Text
 from viz_transformer.trace import Trace
 from viz_transformer.training.runs.folder import FROM_SCRATCH, Run
-from viz_transformer.training.runs.records import History, Moment
-from viz_transformer.training.runs.snapshots import read_snapshot
+from viz_transformer.training.runs.records import History, Snapshot
+from viz_transformer.training.runs.storage import read_snapshot
 from viz_transformer.ui.components.blocks import (
     Block,
     Button,
@@ -55,23 +55,23 @@ class Replay:
 
     @classmethod
     def of(cls, context: RequestContext, run: Run, history: History) -> Self:
-        options, last = context.read(ReplayParams), len(history.moments) - 1
+        options, last = context.read(ReplayParams), len(history.snapshots) - 1
         index = last if options.moment is None else min(options.moment, last)
         if options.play:  # each poll asks for the next frame
             context.go(
                 **({"moment": index + 1} if index < last else {"moment": None, "play": None})
             )
-        wanted = Selection(options.stack or run.order.probe.stack, options.layer, options.head)
+        wanted = Selection(options.stack or run.config.probe.stack, options.layer, options.head)
         replay = cls(context, run, history, index, options.play and index < last, wanted)
         return replace(replay, selection=replay.resolved(wanted))
 
     def resolved(self, wanted: Selection) -> Selection:
         """Open choices are made at the newest moment, so that the slider stays on one head."""
-        newest, probe = self.shown(-1, wanted.stack), self.run.order.probe
+        newest, probe = self.shown(-1, wanted.stack), self.run.config.probe
         scores = None
-        if probe.sought and newest.name == (probe.stack or "decoder"):
-            scores = head_scores(newest.stack, probe.sought)
-        elif self.run.order.settings.model not in FROM_SCRATCH:
+        if probe.head_score and newest.name == (probe.stack or "decoder"):
+            scores = head_scores(newest.stack, probe.head_score)
+        elif self.run.config.settings.model not in FROM_SCRATCH:
             with suppress(InputError):  # its clearest head was there before, and has hardly moved
                 scores = self.change(newest.name).moved
         if scores is not None and wanted.layer is None and wanted.head is None:
@@ -85,11 +85,11 @@ class Replay:
         return self.context.derive(after, "change", lambda: StackChange.of(before, after))
 
     @property
-    def moment(self) -> Moment:
-        return self.history.moments[self.index]
+    def moment(self) -> Snapshot:
+        return self.history.snapshots[self.index]
 
     def trace(self, index: int) -> Trace:
-        path = self.run.snapshot(self.history.moments[index].step)
+        path = self.run.snapshot(self.history.snapshots[index].step)
         key = (path, self.run.created)
         return self.context.server.derived.remember(key, lambda: read_snapshot(path))
 
@@ -117,7 +117,7 @@ def replay_card(replay: Replay) -> Block:
 
 
 def replay_controls(replay: Replay) -> Block:
-    index, last = replay.index, len(replay.history.moments) - 1
+    index, last = replay.index, len(replay.history.snapshots) - 1
     if replay.is_playing:
         play = Button(Message("train.pause"), {"play": None, "moment": index})
     else:
@@ -138,19 +138,19 @@ def stack_choice(replay: Replay) -> Block | None:
 
 
 def samples_card(replay: Replay) -> Block:
-    first, now = replay.history.moments[0], replay.moment
+    first, now = replay.history.snapshots[0], replay.moment
     moments = [first, now] if now.step else [first]
     header: list[Text] = [Message("train.text"), Message("train.wanted")]
     header += [Message("train.step", step=moment.step) for moment in moments]
     rows: list[list[Text | Block]] = [
         [
             clipped(sample.text),
-            clipped(sample.wanted),
-            *(output_cell(moment.outputs[index], sample.wanted) for moment in moments),
+            clipped(sample.reference),
+            *(output_cell(moment.outputs[index], sample.reference) for moment in moments),
         ]
         for index, sample in enumerate(replay.history.samples)
     ]
-    key = "train.samples" if replay.run.order.holds_out else "train.training_samples"
+    key = "train.samples" if replay.run.config.holds_out else "train.training_samples"
     heading = Paragraph(Message(key), "heading")
     return Group("samples card", [heading, Table(header, rows)])
 

@@ -12,8 +12,8 @@ from urllib.parse import quote
 
 from viz_transformer.errors import InputError
 from viz_transformer.strings import Language
-from viz_transformer.training.runs.card import card_files
 from viz_transformer.training.runs.folder import Run
+from viz_transformer.training.runs.model_card import card_files
 from viz_transformer.ui.components.blocks import Block
 from viz_transformer.ui.server.assets import ARCHIVES, archives_folder
 

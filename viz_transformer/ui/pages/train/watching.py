@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 from viz_transformer.errors import InputError
 from viz_transformer.strings import Message
-from viz_transformer.training.runs import retention_report, wording
+from viz_transformer.training.runs import messages
 from viz_transformer.training.runs.folder import Run, readable_runs
-from viz_transformer.training.runs.records import History, Status
+from viz_transformer.training.runs.records import History, RunStatus
+from viz_transformer.training.shrinking.records import compression_of
 from viz_transformer.ui.components import bar
 from viz_transformer.ui.components.blocks import Block, Button, Fold, Group, Paragraph, Progress
 from viz_transformer.ui.context import RequestContext
@@ -21,27 +22,27 @@ MOST_OVERLAID = 7  # with the run itself, as many as there are colours
 def run_page(context: RequestContext, name: str) -> Iterator[Block]:
     run = context.person.find(name)
     try:
-        _, status, history = run.order, run.status(), run.history()
+        _, status, history = run.config, run.status(), run.history()
     except InputError as error:
         row = Group("row", [back_button(), delete_menu(context, run)])
         yield Group("card", [Paragraph(error.message, "error"), row])
         return
     yield summary_card(context, run, status, history)
-    if run.shrinking:
+    if compression_of(run):
         yield Group("row", [Button(Message("shrinking.see_findings"), address_of(context, run))])
-    if history.scores:
+    if history.evals:
         yield from progress_blocks(context, run, status, history)
-    elif status.active and run.trains:
+    elif status.active and run.kind.trains:
         yield Paragraph(Message("train.nothing_yet"), "notice")
     if details := details_card(run, status):
         yield details
 
 
 def progress_blocks(
-    context: RequestContext, run: Run, status: Status, history: History
+    context: RequestContext, run: Run, status: RunStatus, history: History
 ) -> Iterator[Block]:
     histories = {run: history} | {other: other.history() for other in overlaid(context, run)}
-    replay = Replay.of(context, run, history) if history.moments else None
+    replay = Replay.of(context, run, history) if history.snapshots else None
     main = Group("curves card", [*curves.loss_figures(histories), curves.metric_figure(histories)])
     yield Group(
         "watch overlaid" if len(histories) > 1 else "watch",
@@ -51,7 +52,7 @@ def progress_blocks(
         yield retention
     scores = outcome.scores_card(run, status, history)
     yield Group("results", [scores, samples_card(replay) if replay else None])
-    if replay and len(history.moments) > 1 and not status.active:
+    if replay and len(history.snapshots) > 1 and not status.active:
         yield outcome.change_card(replay)
     yield Group("optimizer card", [Group("columns", curves.optimizer_figures(histories))])
 
@@ -60,34 +61,38 @@ def back_button() -> Block:
     return Button(Message("train.all_runs"), LEAVE_RUN)
 
 
-def summary_card(context: RequestContext, run: Run, status: Status, history: History) -> Block:
+def summary_card(context: RequestContext, run: Run, status: RunStatus, history: History) -> Block:
     tools = [
         *model_buttons(context, run),
         overlay_menu(context, run),
         *run_buttons(context, run, status),
     ]
-    title = [back_button(), Paragraph(run.name, "large"), Paragraph(wording.described(run), "hint")]
+    title = [
+        back_button(),
+        Paragraph(run.name, "large"),
+        Paragraph(messages.description(run), "hint"),
+    ]
     return Group(
         "summary card",
         [
             Group("row", [*title, Group("row end", tools)]),
             state_line(context, run, status, history),
             problem_line(context, run, status),
-            Paragraph(run.order.lesson, "hint") if run.order.lesson else None,
+            Paragraph(run.config.lesson, "hint") if run.config.lesson else None,
         ],
     )
 
 
-def problem_line(context: RequestContext, run: Run, status: Status) -> Block | None:
+def problem_line(context: RequestContext, run: Run, status: RunStatus) -> Block | None:
     # It may name a path.
-    problem = wording.problem_of(run, status) if context.person.owns(run) else None
+    problem = messages.error(run, status) if context.person.owns(run) else None
     style = "notice" if status.state == "stopped" else "error"
     return Paragraph(problem, style) if problem else None
 
 
-def state_line(context: RequestContext, run: Run, status: Status, history: History) -> Block:
-    words, score = wording.state_of(run, status), history.latest
-    is_playing = context.parameters.get("play") == "1" and len(history.moments) > 1
+def state_line(context: RequestContext, run: Run, status: RunStatus, history: History) -> Block:
+    words, score = messages.state(run, status), history.latest
+    is_playing = context.parameters.get("play") == "1" and len(history.snapshots) > 1
     every = FRAME_SECONDS if is_playing else POLL_SECONDS
     blocks: list[Block | None]
     if status.active:
@@ -95,11 +100,11 @@ def state_line(context: RequestContext, run: Run, status: Status, history: Histo
         blocks = [Progress(words, share, every)]
     else:
         blocks = [Paragraph(words), Progress("", every=every) if is_playing else None]
-    headline = Paragraph(wording.headline(run, score), "heading") if score else None
-    sides = list(retention_report.sides(run))[:2] if history.after else []
-    scores = [Paragraph(retention_report.headline(side), "heading") for side in sides]
+    headline = Paragraph(messages.main_score(run, score.metrics), "heading") if score else None
+    sides = list(messages.retention_reports(run))[:2] if history.after else []
+    scores = [Paragraph(side.headline, "heading") for side in sides]
     return Group(
-        "state row", [*blocks, headline if run.order.holds_out or not sides else None, *scores]
+        "state row", [*blocks, headline if run.config.holds_out or not sides else None, *scores]
     )
 
 
@@ -114,7 +119,7 @@ def model_buttons(context: RequestContext, run: Run) -> Iterator[Block]:
 
 
 def comparable(context: RequestContext, run: Run) -> list[Run]:
-    others = (other for other in readable_runs() if other != run and other.trains)
+    others = (other for other in readable_runs() if other != run and other.kind.trains)
     return list(filter(context.person.may_see, others))
 
 
@@ -133,12 +138,12 @@ def overlay_menu(context: RequestContext, run: Run) -> Block | None:
         names = [name for name in shown if name != other.name] + [other.name] * (not is_shown)
         style = "item selected" if is_shown else "item"
         change = {"overlay": ",".join(names) or None}
-        items.append(Button(other.name, change, style=style, detail=wording.described(other)))
+        items.append(Button(other.name, change, style=style, detail=messages.description(other)))
     return Fold(Message("train.overlay"), items, popup=True, style="overlay end") if items else None
 
 
-def details_card(run: Run, status: Status) -> Block | None:
-    blocks = [Paragraph(note, "remark") for note in (*run.order.notes, *status.notes)]
-    if used := wording.settings_used(run, status):
+def details_card(run: Run, status: RunStatus) -> Block | None:
+    blocks = [Paragraph(note, "remark") for note in (*run.config.notes, *status.notes)]
+    if used := messages.hyperparameters(run, status):
         blocks.append(Paragraph(used, "hint"))
     return Group("card", blocks) if blocks else None

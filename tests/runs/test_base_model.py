@@ -5,13 +5,14 @@ import shutil
 import pytest
 
 import viz_transformer as vt
-from tests.runs.small import REVERSALS, finished, ordered, weights, worked_here
+from tests.runs.small import REVERSALS, configured, finished, weights, worked_here
 from tests.shrinking.conftest import no_workers  # noqa: F401
 from tests.shrinking.small import EXAMPLES, random_model, saved
 from viz_transformer.training.runs import base_files, base_model, queue
+from viz_transformer.training.runs.dataset import Dataset
 from viz_transformer.training.runs.folder import Run
-from viz_transformer.training.runs.orders import Dataset
-from viz_transformer.training.shrinking import orders, report
+from viz_transformer.training.shrinking import plans
+from viz_transformer.training.shrinking.records import read_results
 from viz_transformer.training.splitting import hold_out
 
 pytestmark = pytest.mark.usefixtures("no_workers")
@@ -27,7 +28,7 @@ def replaced(base):
 def test_a_fine_tune_ends_the_same_whatever_becomes_of_its_base(fate, stop_at):
     base = finished("first", 2)
     unbroken = finished("unbroken", 4, model="first")
-    run = Run.create("second", *ordered(4, model="first"))
+    run = Run.create("second", *configured(4, model="first"))
     if stop_at:
         worked_here(run, stop_at)
     assert not base_model.has_changed(run)
@@ -39,34 +40,34 @@ def test_a_fine_tune_ends_the_same_whatever_becomes_of_its_base(fate, stop_at):
 
 @pytest.mark.parametrize("method", ["prune", "quantise", "distil"])
 def test_a_smaller_model_is_measured_beside_the_original_that_it_came_from(method):
-    base, material = finished("first", 2), Dataset(hold_out(REVERSALS), "numbers")
-    model, asked = vt.load("first", device="cpu"), orders.CompressionOptions(steps=2)
-    run = orders.submit("smaller", orders.make_plan(method, model, "first", material, asked))
-    assert report.changed_original(run) is None
+    base, dataset = finished("first", 2), Dataset(hold_out(REVERSALS), "numbers")
+    model, asked = vt.load("first", device="cpu"), plans.CompressionOptions(steps=2)
+    run = plans.submit("smaller", plans.make_plan(method, model, "first", dataset, asked))
+    assert not base_model.has_changed(run)
     scores = base.history().after.metrics
     replaced(base)
-    for each in run.together:
+    for each in run.group:
         worked_here(each)
-    original = report.findings_of(run).measures[0]
+    original = read_results(run).benchmarks[0]
     assert (original.name, original.metrics) == ("first", scores)
-    assert "the earlier first" in str(report.changed_original(run))
+    assert base_model.has_changed(run)
     if method == "prune":
         with pytest.raises(vt.InputError, match="changed or deleted"):
-            orders.another_cut(run, 2)
+            plans.plan_for_stage(run, 2)
 
 
 def test_a_folder_that_is_saved_over_has_changed(tmp_path):
     random_model().checkpoint.save(tmp_path / "mine")
-    run = Run.create("tuned", *ordered(2, model=str(tmp_path / "mine"), network={}))
+    run = Run.create("tuned", *configured(2, model=str(tmp_path / "mine"), network={}))
     random_model(layers=1).checkpoint.save(tmp_path / "mine")
     assert base_model.has_changed(run)
     assert vt.load(worked_here(run).name).info.stacks["encoder"] == (2, 4)
 
 
 def test_a_large_base_is_linked_and_its_overwriting_is_noticed(tmp_path, monkeypatch):
-    monkeypatch.setattr(base_files, "LARGEST_COPIED", 0)
+    monkeypatch.setattr(base_files, "MAX_COPIED_BYTES", 0)
     folder = saved(tmp_path / "bert", "bert", "SequenceClassification")
-    asked = ordered(2, EXAMPLES["classifier"], model=str(folder), network={}, lora=True)
+    asked = configured(2, EXAMPLES["classifier"], model=str(folder), network={}, lora=True)
     first, second = Run.create("first", *asked), Run.create("second", *asked)
     assert (first.base_copy / "model.safetensors").samefile(folder / "model.safetensors")
     shutil.rmtree(folder)

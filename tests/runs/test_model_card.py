@@ -41,7 +41,7 @@ def test_the_zip_has_a_card_and_opens_as_it_is(tmp_path, language):
     archive = archive_of(run, tmp_path, language)
     with zipfile.ZipFile(archive) as packed:
         card = ModelCard(packed.read("调好的/README.md").decode())
-    assert card.data.widget == [{"text": run.order.probe.text}]
+    assert card.data.widget == [{"text": run.config.probe.text}]
     assert "mine" in card.text and "secret" not in card.content
     assert f"{run.history().after.loss:.3f}" in card.text
     opened, kept = vt.load(archive), vt.load(run.name)
@@ -49,7 +49,7 @@ def test_the_zip_has_a_card_and_opens_as_it_is(tmp_path, language):
     assert (
         opened.trace("第3号").attention("cross") == kept.trace("第3号").attention("cross")
     ).all()
-    assert visit_to(archive).text == run.order.probe.text
+    assert visit_to(archive).text == run.config.probe.text
 
 
 def test_a_zip_that_was_replaced_is_unpacked_again(tmp_path):
@@ -82,7 +82,7 @@ def test_a_zip_without_a_model_is_refused(tmp_path, monkeypatch):
 
 def test_an_offered_run_opens_on_a_text_of_its_data():
     run = finished("lesson", 1, PAIRS)
-    assert visit_to("lesson").text == visit_to("lesson", True).text == run.order.probe.text
+    assert visit_to("lesson").text == visit_to("lesson", True).text == run.config.probe.text
 
 
 def test_a_chinese_models_folder_opens_on_a_chinese_text(tmp_path, translator):
