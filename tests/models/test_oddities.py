@@ -13,7 +13,7 @@ from tests.models import tiny
 from tests.refusals import refused
 from viz_transformer.cli import main
 from viz_transformer.decoding.comparison import reference_scores
-from viz_transformer.models.recorder import POINTS
+from viz_transformer.nn.hooks import NAMES
 from viz_transformer.training.metrics import translation_metrics
 
 TEXTS = ["the cat", tiny.TEXT, "one two three four", "the dogs sat on the mat", "seven"]
@@ -119,7 +119,7 @@ def test_a_misspelt_capture_is_refused_and_every_true_one_is_known(translator):
     with pytest.raises(vt.InputError, match=r"“querys”.* q, k, v"):
         translator.trace("你好。", capture={"q", "querys"})
     for model in (translator, vt.load("intent-zh", device="cpu")):
-        assert {name for *_, name in model.trace("你好。", capture=True).internals} <= set(POINTS)
+        assert {name for *_, name in model.trace("你好。", capture=True).internals} <= set(NAMES)
 
 
 def test_japanese_is_scored_by_character():

@@ -125,7 +125,7 @@ def test_every_quote_finds_its_lines_and_every_formula_converts(pre_norm):
 
 
 def test_a_quote_is_found_by_its_text_and_survives_an_edit():
-    assert quote(attention, '"scores"').code == 'scores = tap("scores", q @ k.transpose(-2, -1))'
+    assert quote(attention, '"scores"').code == 'scores = hook("scores", q @ k.transpose(-2, -1))'
     assert quote(attention, '"scale"').code.startswith("# A sum")
     assert "softmax(dim=-1)" in quote(attention, "no longer there").code
 

@@ -137,4 +137,6 @@ class Limits:
             queries, keys = sides[stack]
             total += layers * queries * keys * (4 * heads * squares + 1)  # the 1 is the mask
             total += 4 * (layers + 1) * max(queries, keys) * width
+            if recorder.captures("head_results"):
+                total += 4 * layers * heads * queries * kept.widths.get("attention_output", 0)
         return total

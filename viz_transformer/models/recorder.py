@@ -1,4 +1,4 @@
-"""The observer that turns one forward pass into the arrays of a Trace."""
+"""The hook that turns one forward pass into the arrays of a Trace."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
@@ -10,15 +10,17 @@ from torch import Tensor
 
 from viz_transformer.errors import InputError
 from viz_transformer.nn import HookName
+from viz_transformer.nn.hooks import NAMES, FilteredHook
 from viz_transformer.trace import Head, Stack, Token, check_head
 
-# A model may lack some: only T5 has a bias. The weights and the mask are kept in any case.
-POINTS = (
-    *("embeddings", "positions", "input", "attention_input", "q", "k", "v", "scores", "scale"),
-    *("scaled", "bias", "mask", "masked", "weights", "heads", "joined", "attention_output"),
-    *("after_attention", "feed_forward_input", "feed_forward_hidden", "feed_forward_output"),
-    *("output", "pooled", "logits"),
-)
+# Each head's own d_model numbers a token: too many to keep unless they are asked for by name.
+ONLY_BY_NAME = "head_results"
+
+
+def check_names(names: Iterable[str], field: str) -> None:
+    for name in names:
+        if name not in NAMES:
+            raise InputError("errors.no_such_point", field, name=name, names=", ".join(NAMES))
 
 
 class Recorder:
@@ -31,12 +33,13 @@ class Recorder:
         capture: bool | Collection[str] = False,
     ) -> None:
         self.shapes = stacks
-        self.capture = {capture} if isinstance(capture, str) else capture
-        for name in self.capture if isinstance(self.capture, Collection) else ():
-            if name not in POINTS:
-                known = ", ".join(POINTS)
-                raise InputError("errors.no_such_point", "capture", name=name, names=known)
-        self.alone = False  # True if no other observer could keep a tensor that it is shown
+        if capture is True:
+            capture = set(NAMES) - {ONLY_BY_NAME}
+        self.capture = {capture} if isinstance(capture, str) else set(capture or ())
+        check_names(self.capture, "capture")
+        self.record = FilteredHook({"weights", "mask", *self.capture}, self.keep)
+        self.switch_off = FilteredHook({"heads"}, self.zero_heads)
+        self.alone = False  # True if no other hook could keep a tensor that it is shown
         try:
             self.ablated = tuple(sorted({Head(*head) for head in ablate}))
         except TypeError:
@@ -47,15 +50,13 @@ class Recorder:
         self.masks: dict[str, list[NDArray[np.bool_]]] = {}
         self.internals: dict[tuple[str, int | None, str], NDArray[Any]] = {}
 
-    def switch_off(self, point: HookName, tensor: Tensor) -> Tensor:
-        """A head that is off still looks, but adds nothing to the layer's output."""
-        if point.name != "heads":
-            return tensor
+    def zero_heads(self, point: HookName, tensor: Tensor) -> Tensor:
+        """An ablated head still attends, but adds nothing to the layer's output."""
         off = [head for stack, layer, head in self.ablated if (stack, layer) == point[:2]]
         return tensor.index_fill(1, torch.tensor(off, device=tensor.device), 0) if off else tensor
 
     def captures(self, name: str) -> bool:
-        return self.capture is True or name in (self.capture or ())
+        return name in self.capture
 
     def room(self, stack: str, shape: Sequence[int]) -> Tensor:
         """The stack's (layer, head, query, key) array, given one layer's shape.
@@ -68,13 +69,13 @@ class Recorder:
             self.weights[stack] = torch.from_numpy(array)
         return self.weights[stack]
 
-    def record(self, point: HookName, tensor: Tensor) -> Tensor:
+    def keep(self, point: HookName, tensor: Tensor) -> Tensor:
         stack, layer, name = point
         if name == "weights":
             self.room(stack, tensor.shape[1:])[layer].copy_(tensor[0])
         elif name == "mask":
             self.keep_mask(stack, tensor.reshape(tensor.shape[-2:]).cpu().numpy())
-        elif self.captures(name):
+        else:
             without_batch = tensor[0] if tensor.dim() else tensor
             array = without_batch.to("cpu", torch.float32, copy=True).numpy()
             array.flags.writeable = False

@@ -7,7 +7,7 @@ Then pruning and int8 make a trained network cheaper.
 
 from viz_transformer.nn.cache import KeyValueCache
 from viz_transformer.nn.config import PRESETS, Config
-from viz_transformer.nn.hooks import Hook, HookName, HookPoint, observing
+from viz_transformer.nn.hooks import FilteredHook, Hook, HookName, HookPoint, observing
 from viz_transformer.nn.models import (
     EncoderDecoder,
     LanguageModel,
@@ -21,6 +21,7 @@ __all__ = [
     "PRESETS",
     "Config",
     "EncoderDecoder",
+    "FilteredHook",
     "Hook",
     "HookName",
     "HookPoint",

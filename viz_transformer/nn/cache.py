@@ -17,22 +17,22 @@ class KeyValueCache:
         self.length = 0  # tokens read so far; the stack advances it after its last layer
         self.entries: dict[HookPoint, KeysAndValues] = {}
 
-    def extend(self, place: HookPoint, k: Tensor, v: Tensor) -> KeysAndValues:
+    def extend(self, point: HookPoint, k: Tensor, v: Tensor) -> KeysAndValues:
         """Self-attention: append the new tokens' keys and values, and return all of them."""
-        if place in self.entries:
-            past_k, past_v = self.entries[place]
+        if point in self.entries:
+            past_k, past_v = self.entries[point]
             k, v = torch.cat([past_k, k], dim=2), torch.cat([past_v, v], dim=2)
-        self.entries[place] = k, v
+        self.entries[point] = k, v
         return k, v
 
-    def once(self, place: HookPoint, compute: Callable[[], KeysAndValues]) -> KeysAndValues:
+    def once(self, point: HookPoint, compute: Callable[[], KeysAndValues]) -> KeysAndValues:
         """Cross-attention: the source does not grow, so compute at the first step only."""
-        if place not in self.entries:
-            self.entries[place] = compute()
-        return self.entries[place]
+        if point not in self.entries:
+            self.entries[point] = compute()
+        return self.entries[point]
 
     def select(self, rows: Tensor, stacks: Collection[str] = ("decoder", "cross")) -> None:
         """Keep these batch rows. [0, 0, 2] forks hypothesis 0 and drops hypothesis 1."""
-        for place, (k, v) in self.entries.items():
-            if place.stack in stacks:
-                self.entries[place] = k.index_select(0, rows), v.index_select(0, rows)
+        for point, (k, v) in self.entries.items():
+            if point.stack in stacks:
+                self.entries[point] = k.index_select(0, rows), v.index_select(0, rows)

@@ -1,4 +1,4 @@
-"""Named points at which a caller can watch, or replace, a tensor on its way through a model.
+"""Hook points: named places at which a caller can read, or replace, an activation.
 
     def show_shapes(point, tensor):
         print(point, tensor.shape)
@@ -7,11 +7,11 @@
     with observing(show_shapes):
         network(source, target)
 
-Observers live in a context variable and not on the model, so two users who share one model in
+Hooks live in a context variable and not on the model, so two users who share one model in
 different threads never see each other's tensors.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -19,8 +19,16 @@ from typing import NamedTuple
 
 from torch import Tensor
 
-# The points whose tensors are (batch, head, …).
-BY_HEAD = ("q", "k", "v", "scores", "scaled", "bias", "masked", "weights", "heads")
+# Every hook point, in the order of the forward pass. A model may lack some: few have a bias.
+NAMES = (
+    *("embeddings", "token_types", "positions", "input", "attention_input", "q", "k", "v"),
+    *("scores", "scale", "scaled", "bias", "mask", "masked", "weights", "heads", "joined"),
+    *("head_results", "attention_output", "after_attention", "feed_forward_input"),
+    *("feed_forward_gate", "feed_forward_up", "feed_forward_hidden", "feed_forward_output"),
+    *("output", "pooled", "logits"),
+)
+# Those whose tensors are (batch, head, …)
+BY_HEAD = ("q", "k", "v", "scores", "scaled", "bias", "masked", "weights", "heads", "head_results")
 
 
 class HookName(NamedTuple):
@@ -31,43 +39,69 @@ class HookName(NamedTuple):
 
 Hook = Callable[[HookName, Tensor], Tensor]
 
-_observers: ContextVar[tuple[Hook, ...]] = ContextVar("observers", default=())
+
+@dataclass(frozen=True)
+class FilteredHook:
+    """A hook that runs only at points with these names, so that a model can skip the others."""
+
+    names: Collection[str]
+    hook: Hook
+
+    def __call__(self, point: HookName, tensor: Tensor) -> Tensor:
+        return self.hook(point, tensor) if point.name in self.names else tensor
+
+
+_hooks: ContextVar[tuple[Hook, ...]] = ContextVar("hooks", default=())
 
 
 @contextmanager
-def observing(*observers: Hook) -> Iterator[None]:
-    """Pass every tapped tensor through `observers` in order, after those of any outer block."""
-    previous = _observers.set(_observers.get() + observers)
+def observing(*hooks: Hook) -> Iterator[None]:
+    """Pass each activation through `hooks` in order, after those of any outer block."""
+    previous = _hooks.set(_hooks.get() + hooks)
     try:
         yield
     finally:
-        _observers.reset(previous)
+        _hooks.reset(previous)
 
 
-def is_observed() -> bool:
-    return bool(_observers.get())
+def is_observed(names: Collection[str] = NAMES) -> bool:
+    """Whether any hook would run at a point with one of these names."""
+    for hook in _hooks.get():
+        if not isinstance(hook, FilteredHook) or any(name in names for name in hook.names):
+            return True
+    return False
+
+
+def is_requested(name: str) -> bool:
+    """Whether a hook asks for this point by name. A costly activation is computed only then."""
+    return any(isinstance(hook, FilteredHook) and name in hook.names for hook in _hooks.get())
 
 
 @dataclass(frozen=True)
 class HookPoint:
-    """A place in a model. `tap("scores", x)` shows `x` to the observers and returns it."""
+    """A place in a model. `hook("scores", x)` passes `x` through the hooks and returns it."""
 
     stack: str = "encoder"
     layer: int | None = None
 
     def __call__(self, name: str, tensor: Tensor) -> Tensor:
-        for observer in _observers.get():
-            tensor = observer(HookName(self.stack, self.layer, name), tensor)
+        hooks = _hooks.get()
+        if hooks and tensor.requires_grad:
+            # A sublayer's input may be the very tensor that the residual connection also reads.
+            # The gradient of a view counts only the paths that lead through this point.
+            tensor = tensor.view_as(tensor)
+        for hook in hooks:
+            tensor = hook(HookName(self.stack, self.layer, name), tensor)
         return tensor
 
-    def over(self, kept: tuple[int, ...], heads: int) -> "HookPoint":
+    def pruned_to(self, kept: tuple[int, ...], heads: int) -> "HookPoint":
         """For a layer that has only the `kept` of its `heads` left."""
         return self if len(kept) == heads else PrunedHookPoint(self.stack, self.layer, kept, heads)
 
 
 @dataclass(frozen=True)
 class PrunedHookPoint(HookPoint):
-    """Observers see zeros in place of each removed head, so the others keep their numbers."""
+    """Hooks see zeros in place of each pruned head, so the others keep their numbers."""
 
     kept: tuple[int, ...] = ()
     heads: int = 0

@@ -22,17 +22,17 @@ def make_norm(config: Config) -> nn.Module:
 class FeedForward(nn.Module):
     """FFN(x) = max(0, x W_1 + b_1) W_2 + b_2, for each token on its own (section 3.3)."""
 
-    def __init__(self, config: Config, tap: HookPoint) -> None:
+    def __init__(self, config: Config, hook: HookPoint) -> None:
         super().__init__()
-        self.tap = tap
+        self.hook = hook
         self.w_1 = nn.Linear(config.d_model, config.d_ff)
         self.activation = nn.ReLU() if config.activation == "relu" else nn.GELU()
         self.w_2 = nn.Linear(config.d_ff, config.d_model)
 
     def forward(self, x: Tensor) -> Tensor:
-        x = self.tap("feed_forward_input", x)
-        hidden = self.tap("feed_forward_hidden", self.activation(self.w_1(x)))
-        return self.tap("feed_forward_output", self.w_2(hidden))
+        x = self.hook("feed_forward_input", x)
+        hidden = self.hook("feed_forward_hidden", self.activation(self.w_1(x)))
+        return self.hook("feed_forward_output", self.w_2(hidden))
 
 
 class Residual(nn.Module):
@@ -59,16 +59,16 @@ class EncoderLayer(nn.Module):
 
     def __init__(self, config: Config, index: int) -> None:
         super().__init__()
-        self.tap = HookPoint("encoder", index)
-        self.self_attention = MultiHeadAttention(config, self.tap)
+        self.hook = HookPoint("encoder", index)
+        self.self_attention = MultiHeadAttention(config, self.hook)
         self.around_self_attention = Residual(config)
-        self.feed_forward = FeedForward(config, self.tap)
+        self.feed_forward = FeedForward(config, self.hook)
         self.around_feed_forward = Residual(config)
 
     def forward(self, x: Tensor, mask: Tensor) -> Tensor:
         x = self.around_self_attention(x, lambda x: self.self_attention(x, mask))
-        x = self.tap("after_attention", x)
-        return self.tap("output", self.around_feed_forward(x, self.feed_forward))
+        x = self.hook("after_attention", x)
+        return self.hook("output", self.around_feed_forward(x, self.feed_forward))
 
 
 class DecoderLayer(nn.Module):
@@ -79,13 +79,13 @@ class DecoderLayer(nn.Module):
 
     def __init__(self, config: Config, index: int) -> None:
         super().__init__()
-        self.tap, self.cross_tap = HookPoint("decoder", index), HookPoint("cross", index)
-        self.self_attention = MultiHeadAttention(config, self.tap)
+        self.hook, self.cross_hook = HookPoint("decoder", index), HookPoint("cross", index)
+        self.self_attention = MultiHeadAttention(config, self.hook)
         self.around_self_attention = Residual(config)
         if config.architecture == "encoder_decoder":
-            self.cross_attention = MultiHeadAttention(config, self.cross_tap)
+            self.cross_attention = MultiHeadAttention(config, self.cross_hook)
             self.around_cross_attention = Residual(config)
-        self.feed_forward = FeedForward(config, self.tap)
+        self.feed_forward = FeedForward(config, self.hook)
         self.around_feed_forward = Residual(config)
 
     def forward(
@@ -97,10 +97,10 @@ class DecoderLayer(nn.Module):
         cache: KeyValueCache | None,
     ) -> Tensor:
         x = self.around_self_attention(x, lambda x: self.self_attention(x, mask, cache=cache))
-        x = self.tap("after_attention", x)
+        x = self.hook("after_attention", x)
         if memory is not None:
             x = self.around_cross_attention(
                 x, lambda x: self.cross_attention(x, memory_mask, memory, cache)
             )
-            x = self.cross_tap("after_attention", x)
-        return self.tap("output", self.around_feed_forward(x, self.feed_forward))
+            x = self.cross_hook("after_attention", x)
+        return self.hook("output", self.around_feed_forward(x, self.feed_forward))

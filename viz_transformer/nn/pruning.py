@@ -19,7 +19,7 @@ def without_heads(network: Network, heads: Iterable[tuple[str, int, int]]) -> Ne
     for name, layer in network.named_modules():
         if not isinstance(layer, MultiHeadAttention):
             continue
-        kept = config.kept_heads(layer.tap.stack, layer.tap.layer)
+        kept = config.kept_heads(layer.hook.stack, layer.hook.layer)
         stays = torch.tensor([head in kept for head in layer.heads])
         stays = stays.repeat_interleave(config.d_head)
         for part in ("w_q.weight", "w_q.bias", "w_k.weight", "w_k.bias", "w_v.weight", "w_v.bias"):

@@ -14,9 +14,9 @@ from viz_transformer.nn.positions import sinusoidal
 class AddPositions(nn.Module):
     """Rotary and ALiBi positions add nothing here: they act inside attention."""
 
-    def __init__(self, config: Config, tap: HookPoint) -> None:
+    def __init__(self, config: Config, hook: HookPoint) -> None:
         super().__init__()
-        self.tap = tap
+        self.hook = hook
         self.dropout = Dropout(config.dropout)
         self.table: Tensor | None  # (max_length, d_model)
         if config.positions == "learned":
@@ -28,10 +28,10 @@ class AddPositions(nn.Module):
             self.table = None
 
     def forward(self, x: Tensor, start: int = 0) -> Tensor:
-        x = self.tap("embeddings", x)
+        x = self.hook("embeddings", x)
         if self.table is not None:
-            x = x + self.tap("positions", self.table[None, start : start + x.size(1)])
-        return self.tap("input", self.dropout(x))
+            x = x + self.hook("positions", self.table[None, start : start + x.size(1)])
+        return self.hook("input", self.dropout(x))
 
 
 def final_norm(config: Config) -> nn.Module:
@@ -42,8 +42,8 @@ def final_norm(config: Config) -> nn.Module:
 class Encoder(nn.Module):
     def __init__(self, config: Config) -> None:
         super().__init__()
-        self.tap = HookPoint("encoder")
-        self.add_positions = AddPositions(config, self.tap)
+        self.hook = HookPoint("encoder")
+        self.add_positions = AddPositions(config, self.hook)
         self.layers = nn.ModuleList(EncoderLayer(config, i) for i in range(config.layers))
         self.norm = final_norm(config)
 
@@ -52,14 +52,14 @@ class Encoder(nn.Module):
         x = self.add_positions(x)
         for layer in self.layers:
             x = layer(x, mask)
-        return self.tap("output", self.norm(x))
+        return self.hook("output", self.norm(x))
 
 
 class Decoder(nn.Module):
     def __init__(self, config: Config) -> None:
         super().__init__()
-        self.tap = HookPoint("decoder")
-        self.add_positions = AddPositions(config, self.tap)
+        self.hook = HookPoint("decoder")
+        self.add_positions = AddPositions(config, self.hook)
         self.layers = nn.ModuleList(DecoderLayer(config, i) for i in range(config.layers))
         self.norm = final_norm(config)
 
@@ -77,4 +77,4 @@ class Decoder(nn.Module):
             x = layer(x, mask, memory, memory_mask, cache)
         if cache:
             cache.length += x.size(1)
-        return self.tap("output", self.norm(x))
+        return self.hook("output", self.norm(x))

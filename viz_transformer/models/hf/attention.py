@@ -1,6 +1,6 @@
 """The attention function that transformers' models call in place of their own.
 
-It has the taps of `nn.attention`, so the same observers work on both kinds of model.
+It has the hook points of `nn.attention`, so the same hooks work on both kinds of model.
 """
 
 import math
@@ -58,42 +58,42 @@ def attend(
         return sdpa_attention_forward(
             module, q, k, v, attention_mask, 0.0, scaling, False, position_bias=position_bias
         )
-    tap = module.place.tap(q, k)  # type: ignore[operator, union-attr]
+    hook = module.hook_points.next(q, k)  # type: ignore[operator, union-attr]
     if (group := q.size(1) // k.size(1)) > 1:  # grouped-query attention: heads share K and V
         k, v = k.repeat_interleave(group, dim=1), v.repeat_interleave(group, dim=1)
-    q, k, v = tap("q", q), tap("k", k), tap("v", v)
+    q, k, v = hook("q", q), hook("k", k), hook("v", v)
     if attention_mask is None:
         mask = torch.ones(1, 1, 1, k.size(2), dtype=torch.bool, device=q.device)
     else:
         mask = attention_mask > MASKED
     scale = q.size(-1) ** -0.5 if scaling is None else scaling
-    weights = attention_weights(q.float(), k.float(), scale, position_bias, mask, tap)
-    return tap("heads", weights.to(v.dtype) @ v).transpose(1, 2).contiguous(), None
+    weights = attention_weights(q.float(), k.float(), scale, position_bias, mask, hook)
+    return hook("heads", weights.to(v.dtype) @ v).transpose(1, 2).contiguous(), None
 
 
 def attention_weights(
-    q: Tensor, k: Tensor, scale: float, bias: Tensor | None, mask: Tensor, tap: HookPoint
+    q: Tensor, k: Tensor, scale: float, bias: Tensor | None, mask: Tensor, hook: HookPoint
 ) -> Tensor:
     """softmax(Q Kᵀ × scale + bias), step for step as in `nn.attention`, but sparing memory.
 
     At 512 tokens, a new (head, query, key) array for each step costs more than the arithmetic.
     """
-    out = room_in_trace(q, k, tap)
-    scores = tap("scores", torch.matmul(q, k.transpose(-2, -1), out=out))
-    scores = tap("scaled", torch.mul(scores, tap("scale", torch.tensor(scale)), out=out))
+    out = room_in_trace(q, k, hook)
+    scores = hook("scores", torch.matmul(q, k.transpose(-2, -1), out=out))
+    scores = hook("scaled", torch.mul(scores, hook("scale", torch.tensor(scale)), out=out))
     if bias is not None:
-        scores = torch.add(scores, tap("bias", bias), out=out)
-    mask = tap("mask", mask)
+        scores = torch.add(scores, hook("bias", bias), out=out)
+    mask = hook("mask", mask)
     if not mask.all():
         scores = torch.add(scores, torch.where(mask, 0.0, -math.inf), out=out)
-    weights = torch.softmax(tap("masked", scores), -1, out=out)
+    weights = torch.softmax(hook("masked", scores), -1, out=out)
     if not mask.any(-1).all():  # the softmax of a row that is all −∞ is 0 / 0
         weights = weights.masked_fill(~mask, 0.0)
-    return tap("weights", weights)
+    return hook("weights", weights)
 
 
-def room_in_trace(q: Tensor, k: Tensor, tap: HookPoint) -> Tensor | None:
+def room_in_trace(q: Tensor, k: Tensor, hook: HookPoint) -> Tensor | None:
     recorder = sole_recorder.get()
     if recorder is None or not q.is_cpu:
         return None
-    return recorder.room(tap.stack, (q.size(1), q.size(2), k.size(2)))[tap.layer][None]
+    return recorder.room(hook.stack, (q.size(1), q.size(2), k.size(2)))[hook.layer][None]

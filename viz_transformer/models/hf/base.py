@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextvars import ContextVar
+from dataclasses import replace
 from typing import Any, ClassVar, cast
 
 import torch
@@ -13,9 +14,10 @@ from viz_transformer.models.base import Model
 from viz_transformer.models.hf.attention import writing_into
 from viz_transformer.models.hf.configs import text_configs
 from viz_transformer.models.hf.eager import eager_weights, show_to_observers
-from viz_transformer.models.hf.probe import SOURCE, ProbeResult, survey
+from viz_transformer.models.hf.probe import SOURCE, probe
+from viz_transformer.models.hf.sublayer_hooks import with_sublayer_hooks
 from viz_transformer.models.hf.tokenizer import HfTokenizer
-from viz_transformer.models.info import Intermediates, ModelInfo
+from viz_transformer.models.info import ModelInfo
 from viz_transformer.models.recorder import Recorder
 from viz_transformer.nn.hooks import HookPoint, is_observed
 from viz_transformer.strings import Message
@@ -46,7 +48,7 @@ class HubModel(Model):
         labels: Mapping[Any, str] = config.id2label or {}
         self.labels: Sequence[str] = [labels[index] for index in sorted(labels)]
         ids = [token.id for token in self.reader.read(SURVEY_TEXT)] * SOURCE
-        found = survey(network, ids[: SOURCE - 1] + ids[-1:])  # keeping any closing token
+        found = probe(network, ids[: SOURCE - 1] + ids[-1:])  # keeping any closing token
         writes = self.task in ("translation", "language_model")
         self.info = ModelInfo(
             name,
@@ -62,7 +64,9 @@ class HubModel(Model):
         )
         self.embedded = len(cast(Tensor, network.get_input_embeddings().weight))
         wide = writes or self.task == "fill_mask"
-        self.intermediates = intermediates(found, config, self.embedded if wide else len(labels))
+        self.intermediates = replace(
+            found.activations, logits=self.embedded if wide else len(labels)
+        )
         if wide and (projection := network.get_output_embeddings()) is not None:
             projection.register_forward_pre_hook(keep_deciding_positions)
 
@@ -107,7 +111,7 @@ class HubModel(Model):
         if "decoder" in self.info.stacks:
             arguments["use_cache"] = False
         if not (self.info.weights_only and is_observed()):
-            return self.network(**arguments)
+            return with_sublayer_hooks(self.network)(**arguments)
         output = self.network(**arguments, output_attentions=True)
         show_to_observers(eager_weights(output, self.network.config), list(self.info.stacks))
         return output
@@ -157,12 +161,3 @@ def longest_input(network: PreTrainedModel, tokenizer: PreTrainedTokenizerBase) 
     table = getattr(getattr(network.base_model, "embeddings", None), "position_embeddings", None)
     padding = getattr(table, "padding_idx", None)
     return positions if padding is None else positions - padding - 1
-
-
-def intermediates(found: ProbeResult, config: Any, logits: int) -> Intermediates:
-    shapes = found.shapes
-    squares = tuple(name for name in ("scores", "scaled", "bias", "masked") if name in shapes)
-    widths = {n: shapes[n][1] * shapes[n][3] for n in ("q", "k", "v", "heads") if n in shapes}
-    if not found.weights_only:
-        widths |= dict.fromkeys(("input", "output"), text_configs(config)[0].hidden_size)
-    return Intermediates(squares, widths, logits)

@@ -1,9 +1,9 @@
-"""Gives a network's modules the taps of our own: each knows its stack and its layer."""
+"""The hook points that every family gets: those of attention, and each layer's input and output."""
 
 import re
 import threading
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from torch import Tensor, nn
 from transformers import PreTrainedModel
@@ -11,69 +11,83 @@ from transformers import PreTrainedModel
 from viz_transformer.nn.hooks import HookPoint, is_observed
 
 
+class StackPaths(NamedTuple):
+    """Where an encoder or a decoder lies in the network, as `get_submodule` takes it."""
+
+    stack: str
+    layers: list[str]
+
+
 class ModuleHookPoints(threading.local):
-    """Where a module stands. ALBERT runs one module as every layer, so each thread counts turns."""
+    """ALBERT runs one module as every layer, so each thread counts the module's calls."""
 
-    def __init__(self, taps: Sequence[HookPoint]) -> None:
-        self.taps, self.turn = taps, 0
+    def __init__(self, points: Sequence[HookPoint]) -> None:
+        self.points, self.calls = points, 0
 
-    def tap(self, *_: Tensor) -> HookPoint:
-        self.turn += 1
-        return self.taps[(self.turn - 1) % len(self.taps)]
+    def next(self, *_: Tensor) -> HookPoint:
+        self.calls += 1
+        return self.points[(self.calls - 1) % len(self.points)]
 
 
-def install_places(network: PreTrainedModel, found: Mapping[nn.Module, list[HookPoint]]) -> None:
-    """Tell each attention module its taps, and tap the hidden states around it."""
-    places = []
+def install_hooks(
+    network: PreTrainedModel, found: Mapping[nn.Module, list[HookPoint]]
+) -> dict[str, StackPaths]:
+    """Give each attention module in `found` its hook points, and hook the hidden states around."""
+    counters, paths = [], {}
     modules = dict(network.named_modules())
     for name, module in modules.items():
         if module not in found:
             continue
-        taps = found[module]
-        module.place = ModuleHookPoints(taps)
-        places.append(module.place)
+        points = found[module]
+        module.hook_points = ModuleHookPoints(points)
+        counters.append(module.hook_points)
         # encoder.block.3.layer.0.SelfAttention lies in the layer encoder.block.3.
-        layer = re.match(r".*?\.\d+(?=\.)", name)
-        if layer and taps[0].stack != "cross":
-            places += tap_layer(modules[layer[0]], taps)
-            if taps[0].layer == 0:
-                parts = layer[0].split(".")
-                outer = [modules[".".join(parts[:depth])] for depth in range(len(parts))]
-                stack = [module for module in outer if isinstance(module, PreTrainedModel)][-1]
-                tap_stack(stack, HookPoint(taps[0].stack))
-    shared = [place for place in places if len(place.taps) > 1]
+        layer, stack = re.match(r".*?\.\d+(?=\.)", name), points[0].stack
+        if not layer or stack == "cross":
+            continue
+        counters += hook_hidden_states(modules[layer[0]], points)
+        if points[0].layer == 0:
+            parts = layer[0].split(".")
+            outer = [".".join(parts[:depth]) for depth in range(len(parts))]
+            path = [path for path in outer if isinstance(modules[path], PreTrainedModel)][-1]
+            hook_stack_output(modules[path], HookPoint(stack))
+            paths[stack] = StackPaths(path, [])
+        if stack in paths:
+            paths[stack].layers.append(layer[0])
+    shared = [counter for counter in counters if len(counter.points) > 1]
 
-    def restart(*_: Any) -> None:  # an interrupted run may have stopped between two turns
-        for place in shared:
-            place.turn = 0
+    def restart(*_: Any) -> None:  # an interrupted run may have stopped between two calls
+        for counter in shared:
+            counter.calls = 0
 
     network.register_forward_pre_hook(restart)
+    return paths
 
 
-def tap_layer(layer: nn.Module, taps: Sequence[HookPoint]) -> list[ModuleHookPoints]:
-    before, after = ModuleHookPoints(taps), ModuleHookPoints(taps)
+def hook_hidden_states(layer: nn.Module, points: Sequence[HookPoint]) -> list[ModuleHookPoints]:
+    before, after = ModuleHookPoints(points), ModuleHookPoints(points)
 
-    def tap_input(_: nn.Module, arguments: tuple[Any, ...]) -> tuple[Any, ...] | None:
-        if not arguments or not is_observed() or before.tap().layer != 0:
+    def hook_input(_: nn.Module, arguments: tuple[Any, ...]) -> tuple[Any, ...] | None:
+        if not arguments or not is_observed() or before.next().layer != 0:
             return None
-        return HookPoint(taps[0].stack)("input", arguments[0]), *arguments[1:]
+        return HookPoint(points[0].stack)("input", arguments[0]), *arguments[1:]
 
-    def tap_output(_: nn.Module, arguments: Any, output: Any) -> Any:
+    def hook_output(_: nn.Module, arguments: Any, output: Any) -> Any:
         if not is_observed():
             return None
         if isinstance(output, Tensor):
-            return after.tap()("output", output)
-        return after.tap()("output", output[0]), *output[1:]
+            return after.next()("output", output)
+        return after.next()("output", output[0]), *output[1:]
 
-    if taps[0].layer == 0:
-        layer.register_forward_pre_hook(tap_input)
-    layer.register_forward_hook(tap_output)
+    if points[0].layer == 0:
+        layer.register_forward_pre_hook(hook_input)
+    layer.register_forward_hook(hook_output)
     return [before, after]
 
 
-def tap_stack(stack: nn.Module, tap: HookPoint) -> None:
-    def tap_output(_: nn.Module, arguments: Any, output: Any) -> None:
+def hook_stack_output(stack: nn.Module, hook: HookPoint) -> None:
+    def hook_output(_: nn.Module, arguments: Any, output: Any) -> None:
         if is_observed() and hasattr(output, "last_hidden_state"):
-            output.last_hidden_state = tap("output", output.last_hidden_state)
+            output.last_hidden_state = hook("output", output.last_hidden_state)
 
-    stack.register_forward_hook(tap_output)
+    stack.register_forward_hook(hook_output)

@@ -1,7 +1,8 @@
-"""Finds out, from two short runs, where a network's heads are and whether we can watch them.
+"""Finds out, from short runs, where a network's heads are and which hook points it can have.
 
 The first run uses transformers' eager attention and the second uses ours. A family gets our
-attention function only if both give the same weights, so no list of families is needed.
+attention function only if both give the same weights, so no list of families is needed. A third run
+checks the family's layout, if it has one.
 """
 
 from collections import Counter
@@ -13,14 +14,17 @@ import torch
 from torch import Tensor, nn
 from transformers import PreTrainedModel
 
-from viz_transformer.models.hf import attention
+from viz_transformer.models.hf import attention, sublayer_hooks
 from viz_transformer.models.hf.configs import text_configs
 from viz_transformer.models.hf.eager import eager_weights
-from viz_transformer.models.hf.hooks import install_places
+from viz_transformer.models.hf.hooks import install_hooks
+from viz_transformer.models.hf.layout_check import install_layouts
+from viz_transformer.models.info import Intermediates
 from viz_transformer.nn.hooks import HookName, HookPoint, observing
 from viz_transformer.strings import Message
 
 SOURCE, TARGET = 7, 4  # different lengths, so that its shape tells which stack a call belongs to
+SQUARES = ("scores", "scaled", "bias", "masked")
 CLOSE = {torch.float32: 1e-4, torch.float64: 1e-4}  # half precision rounds far more coarsely
 
 
@@ -28,26 +32,26 @@ CLOSE = {torch.float32: 1e-4, torch.float64: 1e-4}  # half precision rounds far 
 class ProbeResult:
     stacks: Mapping[str, tuple[int, int]]  # stack → (layers, heads)
     weights_only: bool
-    shapes: Mapping[str, torch.Size]  # of what each tap showed
+    activations: Intermediates  # without the logits, which depend on the task
     notes: tuple[Message, ...]
 
 
 class ProbeHookPoints:
-    """Stands in for a module's place during the survey, and numbers the calls as they come."""
+    """Stands in for a module's hook points during the probe, and numbers the calls as they come."""
 
     def __init__(self, stacks: Mapping[tuple[int, int], str], calls: Counter[str]) -> None:
         self.stacks, self.calls = stacks, calls
-        self.taps: list[HookPoint] = []
+        self.points: list[HookPoint] = []
 
-    def tap(self, q: Tensor, k: Tensor) -> HookPoint:
+    def next(self, q: Tensor, k: Tensor) -> HookPoint:
         stack = self.stacks[q.size(2), k.size(2)]
-        self.taps.append(HookPoint(stack, self.calls[stack]))
+        self.points.append(HookPoint(stack, self.calls[stack]))
         self.calls[stack] += 1
-        return self.taps[-1]
+        return self.points[-1]
 
 
 @torch.inference_mode()
-def survey(network: PreTrainedModel, ids: Sequence[int]) -> ProbeResult:
+def probe(network: PreTrainedModel, ids: Sequence[int]) -> ProbeResult:
     """Leaves the network with our attention function, or with eager attention if that fails."""
     inputs = {"input_ids": torch.tensor([ids], device=network.device)}
     inputs["attention_mask"] = torch.ones_like(inputs["input_ids"])
@@ -57,31 +61,47 @@ def survey(network: PreTrainedModel, ids: Sequence[int]) -> ProbeResult:
     is_sparse = getattr(network.config, "attention_type", None) == "block_sparse"
     if network.config.model_type == "big_bird":  # it switches by itself at its first short text
         network.base_model.set_attention_type("original_full")  # type: ignore[operator]
-    # A classifier on an encoder-decoder insists on one decoder position for each of the encoder's.
-    body = network.base_model if network.config.is_encoder_decoder else network
+    body = body_of(network)
     expected = eager_weights(body(**inputs, output_attentions=True), network.config)
     if "encoder" in expected and len(expected) == 1 and is_causal(expected["encoder"]):
         expected = {"decoder": expected["encoder"]}
     stacks = {name: (len(layers), layers[0].size(1)) for name, layers in expected.items()}
     if any(layer.size(1) != stacks[name][1] for name in stacks for layer in expected[name]):
         raise ValueError("its layers differ in their number of heads")
-    notes = oddities(expected, text_configs(network.config)[0])
+    notes = caveats(expected, text_configs(network.config)[0])
     if is_sparse:
         notes = (Message("hub.full_attention"), *notes)
 
     attention.register()
     use_attention(network, attention.IMPLEMENTATION)
-    finders, seen = watch(body, inputs, expected)
+    found, seen = find_hook_points(body, inputs, expected)
     if not agree(expected, seen, CLOSE.get(network.dtype, 0.1)):
         use_attention(network, "eager")
         lack = Message("hub.weights_only", family=network.config.model_type)
-        return ProbeResult(stacks, True, {}, (lack, *notes))
-    install_places(network, finders)
-    shapes = {point.name: tensor.shape for point, tensor in seen.items()}
-    return ProbeResult(stacks, False, shapes, notes)
+        return ProbeResult(stacks, True, Intermediates(), (lack, *notes))
+    paths = install_hooks(network, found)
+    activations = install_layouts(network, paths, lambda hooked: body_of(hooked)(**inputs), seen)
+    return ProbeResult(stacks, False, sizes_of(activations, network.config), notes)
 
 
-def oddities(found: Mapping[str, Sequence[Tensor]], config: Any) -> tuple[Message, ...]:
+def body_of(network: PreTrainedModel) -> nn.Module:
+    """A classifier on an encoder-decoder insists on as many decoder positions as the encoder's."""
+    return network.base_model if network.config.is_encoder_decoder else network
+
+
+def sizes_of(seen: Mapping[HookName, Tensor], config: Any) -> Intermediates:
+    d_model = text_configs(config)[0].hidden_size
+    squares = {point.name for point in seen} & set(SQUARES)
+    widths = Counter(input=d_model, output=d_model)
+    for (_, _, name), tensor in seen.items():
+        if name in ("q", "k", "v", "heads"):
+            widths[name] = max(widths[name], tensor.size(1) * tensor.size(3))
+        elif name in sublayer_hooks.NAMES:
+            widths[name] = max(widths[name], tensor.size(2))
+    return Intermediates(tuple(squares), dict(widths))
+
+
+def caveats(found: Mapping[str, Sequence[Tensor]], config: Any) -> tuple[Message, ...]:
     """What a reader of the pictures would otherwise get wrong."""
     notes = []
     first = next(iter(found.values()))
@@ -111,16 +131,16 @@ def use_attention(network: nn.Module, implementation: str) -> None:
             module.config._attn_implementation = implementation  # type: ignore[union-attr]
 
 
-def watch(
+def find_hook_points(
     network: nn.Module, inputs: Mapping[str, Tensor], expected: Mapping[str, Sequence[Tensor]]
 ) -> tuple[dict[nn.Module, list[HookPoint]], dict[HookName, Tensor]]:
-    """The taps of each module that called our function, and all that passed through them."""
+    """The hook points of each module that called our function, and all that passed through them."""
     stacks = {(w[0].size(2), w[0].size(3)): name for name, w in expected.items()}
     calls: Counter[str] = Counter()
     finders = {module: ProbeHookPoints(stacks, calls) for module in network.modules()}
     seen: dict[HookName, Tensor] = {}
     for module, finder in finders.items():
-        module.place = finder  # type: ignore[assignment]
+        module.hook_points = finder  # type: ignore[assignment]
     try:
         with observing(lambda point, tensor: seen.setdefault(point, tensor)):
             network(**inputs)
@@ -128,8 +148,8 @@ def watch(
         seen.clear()  # it ran with eager attention, so it is ours that this family cannot take
     finally:
         for module in finders:
-            del module.place
-    return {module: finder.taps for module, finder in finders.items() if finder.taps}, seen
+            del module.hook_points
+    return {module: finder.points for module, finder in finders.items() if finder.points}, seen
 
 
 def agree(
@@ -138,6 +158,7 @@ def agree(
     ours = {point[:2]: tensor for point, tensor in seen.items() if point.name == "weights"}
     theirs = {(name, i): w for name, layers in expected.items() for i, w in enumerate(layers)}
     return ours.keys() == theirs.keys() and all(
-        ours[at].shape == weights.shape and torch.allclose(ours[at], weights.float(), atol=close)
+        ours[at].shape == weights.shape
+        and torch.allclose(ours[at].float(), weights.float(), atol=close)
         for at, weights in theirs.items()
     )

@@ -11,6 +11,7 @@ from transformers import Cache
 from viz_transformer.decoding.rules import Ids
 from viz_transformer.decoding.stepper import padded
 from viz_transformer.models.hf.configs import text_configs
+from viz_transformer.models.hf.sublayer_hooks import with_sublayer_hooks
 
 
 def rope_switch(config: Any) -> int | None:
@@ -21,7 +22,7 @@ def rope_switch(config: Any) -> int | None:
 
 class HfStepper:
     def __init__(self, network: Any, inputs: Sequence[Ids], pad_left: bool) -> None:
-        self.network, self.device = network, network.device
+        self.network, self.device = with_sublayer_hooks(network), network.device
         self.accepts = inspect.signature(network.forward).parameters
         # transformers renamed this argument, and the output's field with it, within version 5.
         self.cache_name = "cache" if "cache" in self.accepts else "past_key_values"

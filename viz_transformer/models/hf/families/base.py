@@ -10,7 +10,7 @@ from viz_transformer.errors import InputError
 from viz_transformer.models.base import Model
 from viz_transformer.models.hf import attention
 from viz_transformer.models.hf.families import FAMILIES
-from viz_transformer.models.hf.hooks import install_places
+from viz_transformer.models.hf.hooks import install_hooks
 from viz_transformer.models.hf.probe import use_attention
 from viz_transformer.models.info import Intermediates, ModelInfo
 from viz_transformer.models.recorder import Recorder
@@ -44,7 +44,7 @@ class MediaModel(Model):
             for stack, (modules, _) in found.items()
             for layer, module in enumerate(modules)
         }
-        install_places(network, taps)
+        install_hooks(network, taps)
         self.info = ModelInfo(
             name,
             self.task,
