@@ -38,8 +38,12 @@ def test_attention_hidden_states_and_output_match_transformers(family):
         same(reader.numbers(f"{stack}.softmax", layer=1, head=1).weights, weights[1][0, 1])
     side = "decoder" if "decoder" in walk.trace.stacks else "encoder"
     states = expected.get("decoder_hidden_states") or expected.hidden_states
-    same(reader.numbers(f"{side}.layer").layer_input, states[0][0])
-    same(reader.numbers(f"{side}.layer").layer_output, states[1][0])
+    if family == "albert":  # it has no layout, so one step stands for the rest of the layer
+        same(reader.numbers(f"{side}.layer").layer_input, states[0][0])
+        same(reader.numbers(f"{side}.layer").layer_output, states[1][0])
+    else:
+        same(reader.numbers(f"{side}.add").stream, states[0][0])
+        same(reader.numbers(f"{side}.output").layer_output, states[1][0])
     same(reader.numbers(f"{side}.output").output, states[-1][0])
     rows = slice(walk.output.rows.start, walk.output.rows.stop)
     probabilities = expected.logits[0, rows].softmax(-1)

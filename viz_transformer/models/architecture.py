@@ -1,7 +1,7 @@
 """How an encoder or a decoder is built, in the same terms for `nn` and for transformers."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from viz_transformer import nn
 from viz_transformer.nn.config import PositionScheme
@@ -26,8 +26,12 @@ class StackArchitecture:
     parallel: bool = False  # attention and feed-forward both read the layer's input (GPT-NeoX)
 
 
-def architecture_of(config: nn.Config) -> StackArchitecture:
-    return StackArchitecture(
+def stack_architectures(network: Any) -> dict[str, StackArchitecture]:
+    """Of "encoder" and "decoder". Nothing for a transformers network without a checked layout."""
+    if not isinstance(network, nn.Network):
+        return {stack.name: stack.architecture for stack in getattr(network, "hooked_stacks", ())}
+    config = network.config
+    both = StackArchitecture(
         vocab_size=config.vocab_size,
         d_model=config.d_model,
         d_ff=config.d_ff,
@@ -39,3 +43,4 @@ def architecture_of(config: nn.Config) -> StackArchitecture:
         pre_norm=config.pre_norm,
         activation=config.activation,
     )
+    return {name: both for name in ("encoder", "decoder") if hasattr(network, name)}

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from viz_transformer import nn
 from viz_transformer.decoding.settings import Settings
+from viz_transformer.models.architecture import StackArchitecture, stack_architectures
 from viz_transformer.models.base import Model
 from viz_transformer.models.experiments.logit_lens import (
     LogitLens,
@@ -48,7 +49,8 @@ class FreeRunning:
 @dataclass(frozen=True, eq=False)
 class ForwardPass:
     trace: Trace
-    config: nn.Config | None  # None: a Hugging Face model, of which less can be seen
+    config: nn.Config | None  # None for a Hugging Face model
+    architectures: Mapping[str, StackArchitecture]  # empty if only attention has hook points
     scales: Mapping[tuple[str, int | None], float]  # each layer's own factor for its scores
     factor: float | None  # what all layers used instead, in an experiment
     output: OutputLogits | None  # None: the model's answer is not a softmax over options
@@ -110,9 +112,8 @@ def take_walk(
     config = model.network.config if isinstance(model.network, nn.Network) else None
     with nn.observing(*observers):
         free = free_run(model, trace) if isinstance(model, Generator) else None
-    return ForwardPass(
-        replace(trace, internals=internals), config, scales, factor, output, lens, free
-    )
+    trace, architectures = replace(trace, internals=internals), stack_architectures(model.network)
+    return ForwardPass(trace, config, architectures, scales, factor, output, lens, free)
 
 
 def free_run(model: Generator, trace: Trace) -> FreeRunning | None:

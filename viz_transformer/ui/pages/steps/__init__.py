@@ -21,6 +21,7 @@ SCENES: dict[str, Callable[[StepsState], Scene]] = {
     "tokens": layers.tokens,
     "embeddings": layers.embeddings,
     "positions": layers.positions,
+    "embedding_norm": layers.embedding_norm,
     "input": layers.stack_input,
     "norm": layers.norm,
     "qkv": attention.qkv,
@@ -33,8 +34,10 @@ SCENES: dict[str, Callable[[StepsState], Scene]] = {
     "join": attention.join,
     "add": layers.add,
     "norm_again": layers.norm,
+    "gate": layers.gate,
     "feed_forward": layers.feed_forward,
     "add_again": layers.add,
+    "add_parallel": layers.add_parallel,
     "layer": layers.layer,
     "output": layers.stack_output,
     "logits": outputs.logits,
@@ -63,10 +66,10 @@ def map_card(page: StepsState) -> Block:
         "example", label, page.options.example, examples, show_label=False, also=restart
     )
     sizes = None
-    if config := page.walk.config:
-        values = vars(config) | {"count": len(config.removed)}
-        key = "shrinking.sizes_pruned" if config.removed else "steps.sizes"
-        sizes = Paragraph(Message(key, **values), "hint")
+    if page.walk.architectures:
+        pruned = len(page.walk.trace.removed)
+        key = "shrinking.sizes_pruned" if pruned else "steps.sizes"
+        sizes = Paragraph(Message(key, **vars(page.architecture), count=pruned), "hint")
     controls = board_controls(page) if page.numbers else None
     return Group("map card", [choice, controls, diagram(page), sizes])
 
@@ -135,7 +138,7 @@ def index_choice(name: str, label: Message, value: int, among: Sequence[int]) ->
 
 
 def toolbar(page: StepsState) -> Block | None:
-    """The steps inside the box of attention."""
+    """The steps inside a box that has several."""
     if len(page.box.steps) == 1:
         return None
     parts = [

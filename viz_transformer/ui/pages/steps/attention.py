@@ -69,19 +69,24 @@ def marked_query(page: StepsState) -> int:
 
 
 def qkv(page: StepsState) -> Scene:
-    config, is_cross = page.walk.config, page.step.stack == "cross"
+    architecture = page.walk.architectures.get(page.step.side)
     q, k, v = (vectors(page, name) for name in "qkv")
     row: Row = [q, k, v]
     about, source = "qkv", "X"
-    if is_cross:
+    if page.step.stack == "cross":
         about, source = "qkv_cross", "H"
         if (memory := page.walk.trace.internals.get(("encoder", None, "output"))) is not None:
             row = [q, "", figure(page, "memory", memory, keys(page)), "→", k, v]
-    elif config:
-        about = "qkv_rotary" if config.positions == "rotary" else "qkv"
+    elif architecture:
+        about = "qkv_rotary" if architecture.positions == "rotary" else "qkv"
         row = [figure(page, "sublayer_input", page.of_layer("attention_input")), "→", *row]
     width = page.of_head("q").shape[1]
     below: list[Block] = []
+    if architecture and architecture.qk_norm:
+        below.append(Paragraph(Message("steps.qk_norm")))
+    if architecture and (group := architecture.heads // architecture.key_value_heads) > 1:
+        first = page.head // group * group
+        below.append(Paragraph(Message("steps.grouped", first=first, last=first + group - 1)))
     if page.numbers:
         first = page.head * width
         hint = Message("blackboard.columns", head=page.head, first=first, last=first + width - 1)
@@ -229,7 +234,7 @@ def values(page: StepsState) -> Scene:
 
 def join(page: StepsState) -> Scene:
     count, width = len(page.heads), page.of_layer("heads").shape[2]
-    own = page.walk.config is not None
+    own = bool(page.walk.architectures)
     joined = page.of_layer("joined") if own else np.hstack(list(page.of_layer("heads")))
     row: Row = [vectors(page, "heads"), "⊂", figure(page, "joined", joined)]
     if own:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from viz_transformer.strings import Message
 from viz_transformer.ui.components.blocks import Figure
-from viz_transformer.ui.pages.steps.route import Box
+from viz_transformer.ui.pages.steps.route import POSITION_BOXES, Box
 from viz_transformer.ui.pages.steps.state import StepsState
 from viz_transformer.views.specs.diagram import Diagram, DiagramShape, Role
 
@@ -17,7 +17,7 @@ GUTTER = 34
 WIDTHS = {1: 190, 2: 118}  # of a box, by the number of columns
 PLAIN = "#7b8494"
 COLOURS = {
-    "#c2418f": ("embeddings", "positions", "input"),
+    "#c2418f": ("embeddings", "positions", *POSITION_BOXES.values(), "input"),
     "#e8811a": ("encoder_attention", "decoder_attention", "cross_attention"),
     "#b5a000": ("norm", "add", "add_norm", "final_norm"),
     "#3aaed8": ("feed_forward", "layer"),
@@ -72,8 +72,9 @@ def surroundings(
     """The frame around what is repeated, and the name under the column."""
     inside = [shape for box, shape in zip(boxes, column, strict=True) if box.in_layer]
     first, top = inside[0], inside[-1].y - 18
-    x = first.x - 6 - (LANE if outwards < 0 else 0)
-    width, height = first.width + 12 + LANE, first.y + HEIGHT + 13 - top
+    far_lane = LANE * any(box.branch for box in boxes)
+    x = first.x - 6 - (LANE if outwards < 0 else far_lane)
+    width, height = first.width + 12 + LANE + far_lane, first.y + HEIGHT + 13 - top
     frame = DiagramShape(f"× {page.walk.trace.shapes[side][0]}", "frame", x, top, width, height)
     name = DiagramShape(Message(f"steps.side_{side}"), "name", first.x, -GAP + 2, first.width, 18)
     return [frame, name]
@@ -87,7 +88,14 @@ def connections(
     lane = edge + outwards * LANE
     for index in range(1, len(column)):
         shape = column[index]
-        yield [(middle, column[index - 1].y), (middle, shape.y + HEIGHT)]
+        if boxes[index].branch:  # it leaves the residual connection, and attention goes round it
+            level, add = shape.y + HEIGHT / 2, column[index + 2].y + HEIGHT / 2
+            start = column[index - 1].y + HEIGHT / 2
+            far_edge, far_lane = 2 * middle - edge, 2 * middle - lane
+            yield [(lane, level), (edge, level)]
+            yield [(far_edge, start), (far_lane, start), (far_lane, add), (far_edge, add)]
+        else:
+            yield [(middle, column[index - 1].y), (middle, shape.y + HEIGHT)]
         if skips := boxes[index].skips:
             start, end = column[index - skips].y + HEIGHT + 0.7 * GAP, shape.y + HEIGHT / 2
             yield [(middle, start), (lane, start), (lane, end), (edge, end)]

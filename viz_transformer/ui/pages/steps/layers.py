@@ -1,5 +1,9 @@
 """The steps around attention: into the stack, through "Add & Norm" and feed-forward, and out."""
 
+from collections.abc import Mapping
+
+import numpy as np
+
 from viz_transformer.models.native.vocabulary import Vocabulary
 from viz_transformer.models.tasks import translation_run
 from viz_transformer.nn.layers import FeedForward, Residual
@@ -18,6 +22,8 @@ NORMS = {
     "layer": r"\text{Norm}(x) = \gamma \, \frac{x - \mu}{\sigma} + \beta",
     "rms": r"\text{Norm}(x) = \gamma \, \frac{x}{\text{RMS}(x)}",
 }
+ACTIVATIONS = {"relu": "ReLU", "gelu": "GELU", "silu": "SiLU"}
+GATED_UNITS = {"relu": "ReGLU", "gelu": "GEGLU", "silu": "SwiGLU"}
 MANY_TOKENS = 40
 
 
@@ -46,38 +52,60 @@ def tokens(page: StepsState) -> Scene:
 
 
 def embeddings(page: StepsState) -> Scene:
-    assert page.walk.config
+    architecture = page.architecture
     vectors = figure(page, "embeddings", page.of_stack("embeddings"))
-    return Scene(
-        "embeddings",
-        r"e_i = \sqrt{d_{\text{model}}} \; E[t_i]",
-        [editor(page, "E"), "→", vectors] if page.numbers else [vectors],
-        [quote(Network.embed)],
-        values={"vocabulary": page.walk.config.vocab_size, "width": page.walk.config.d_model},
-    )
+    row: Row = [editor(page, "E"), "→", vectors] if page.numbers else [vectors]
+    sizes = {"vocabulary": architecture.vocab_size, "width": architecture.d_model}
+    if architecture.embedding_scale == 1:
+        return Scene("embeddings_unscaled", "e_i = E[t_i]", row, values=sizes)
+    formula = r"e_i = \sqrt{d_{\text{model}}} \; E[t_i]"
+    return Scene("embeddings", formula, row, [quote(Network.embed)], values=sizes)
+
+
+def embedding_terms(page: StepsState) -> dict[str, Floats]:
+    seen, side = page.walk.trace.internals, page.step.side
+    names = ("embeddings", "positions", "token_types")
+    return {name: seen[side, None, name] for name in names if (side, None, name) in seen}
+
+
+def embedding_sum(page: StepsState) -> Floats:
+    """It has no hook point where a norm follows."""
+    return np.sum(list(embedding_terms(page).values()), axis=0)
 
 
 def positions(page: StepsState) -> Scene:
-    assert page.walk.config
-    scheme, x = page.walk.config.positions, page.of_stack("input")
-    if scheme not in ("sinusoidal", "learned"):
-        elsewhere = {"rotary": [quote(rotate)], "alibi": [quote(alibi_bias)], "none": []}
-        unchanged = figure(page, "input", x)
-        return Scene(f"positions_{scheme}", "x_i = e_i", [unchanged], elsewhere[scheme])
-    vectors, table = page.of_stack("embeddings"), page.of_stack("positions")
-    scale = shared_scale(vectors, table, x)
+    scheme, terms = page.architecture.positions, embedding_terms(page)
+    about, name, total = f"positions_{scheme}", "input", page.of_stack("input")
+    if "positions" not in terms:
+        elsewhere = {"rotary": [quote(rotate)], "alibi": [quote(alibi_bias)]}
+        return Scene(about, "x_i = e_i", [figure(page, name, total)], elsewhere.get(scheme, []))
+    if page.architecture.embedding_norm:
+        name, total = "sum", embedding_sum(page)
     formula, quotes = "x_i = e_i + P[i]", [quote(AddPositions.forward, '"positions"')]
-    if scheme == "sinusoidal":
+    if "token_types" in terms:
+        about, formula = "positions_token_types", f"{formula} + T[s_i]"
+    elif scheme == "sinusoidal" and page.walk.config:
         formula += r"\quad P[i]_{2j} = \sin \frac{i}{10000^{2j / d_{\text{model}}}}"
         quotes.insert(0, quote(sinusoidal))
-    parts: Row = [
-        figure(page, "embeddings", vectors, scale=scale),
-        "+",
-        editor(page, "P") or figure(page, "positions", table, scale=scale),
-        "=",
-        figure(page, "input", x, scale=scale),
-    ]
-    return Scene(f"positions_{scheme}", formula, parts, quotes)
+    elif scheme == "sinusoidal":  # Marian puts all sines before all cosines
+        about = "positions_sinusoidal_other"
+    row = sum_row(page, terms, name, total)
+    row[2] = editor(page, "P") or row[2]
+    return Scene(about, formula, row, quotes)
+
+
+def sum_row(page: StepsState, terms: Mapping[str, Floats], name: str, total: Floats) -> Row:
+    """a + b = total, all on one colour scale."""
+    scale, row = shared_scale(*terms.values(), total), Row()
+    for term_name, term in terms.items():
+        row += [figure(page, term_name, term, scale=scale), "+"]
+    return [*row[:-1], "=", figure(page, name, total, scale=scale)]
+
+
+def embedding_norm(page: StepsState) -> Scene:
+    total, x = embedding_sum(page), page.of_stack("input")
+    row: Row = [figure(page, "sum", total), "→", figure(page, "input", x)]
+    return Scene("embedding_norm", NORMS[page.architecture.norm], row)
 
 
 def stack_input(page: StepsState) -> Scene:
@@ -91,70 +119,99 @@ def layer_input(page: StepsState) -> Floats:
     return page.walk.trace.internals[page.step.side, page.layer - 1, "output"]
 
 
-def sublayer(page: StepsState) -> tuple[str, Floats, Floats]:
-    """Which sublayer this step is about, and the running sum before and after it."""
+def sublayer_input(page: StepsState) -> tuple[str, Floats]:
+    """Which sublayer this step is about, and the residual stream before it."""
     seen, step = page.walk.trace.internals, page.step
-    if step.name.endswith("_again"):
-        has_cross = step.side == "decoder" and "cross" in page.walk.trace.stacks
-        before = seen["cross" if has_cross else step.side, page.layer, "after_attention"]
-        return "feed_forward", before, page.of_layer("output")
-    is_cross = step.stack == "cross"
-    before = seen["decoder", page.layer, "after_attention"] if is_cross else layer_input(page)
-    return "attention", before, page.of_layer("after_attention")
+    name = "feed_forward" if step.name.endswith("_again") else "attention"
+    if page.architecture.parallel or (name == "attention" and step.stack != "cross"):
+        return name, layer_input(page)
+    follows_cross = step.stack == "decoder" and "cross" in page.walk.trace.stacks
+    return name, seen["cross" if follows_cross else step.side, page.layer, "after_attention"]
 
 
 def norm(page: StepsState) -> Scene:
-    assert page.walk.config
-    name, before, _ = sublayer(page)
+    (name, before), kind = sublayer_input(page), page.architecture.norm
     normed = page.of_layer(f"{name}_input")
-    kind = page.walk.config.norm
     row: Row = [figure(page, "stream", before), "→", figure(page, "normed", normed)]
     return Scene(f"norm_{kind}", NORMS[kind], row, [quote(Residual.forward, "self.norm(x)")])
 
 
 def add(page: StepsState) -> Scene:
-    assert page.walk.config
-    name, before, after = sublayer(page)
+    name, before = sublayer_input(page)
     change = page.of_layer(f"{name}_output")
-    total = after if page.walk.config.pre_norm else before + change
-    scale = shared_scale(before, change, total)
-    row: Row = [
-        figure(page, "stream", before, scale=scale),
-        "+",
-        figure(page, f"{name}_output", change, scale=scale),
-        "=",
-        figure(page, "sum", total, scale=scale),
-    ]
+    after = page.of_layer("output" if name == "feed_forward" else "after_attention")
+    terms = {"stream": before, f"{name}_output": change}
     function = r"\text{FFN}" if name == "feed_forward" else r"\text{MultiHead}"
-    if page.walk.config.pre_norm:
+    if page.architecture.pre_norm:
         formula = rf"X \leftarrow X + {function}(\text{{Norm}}(X))"
+        row = sum_row(page, terms, "sum", after)
         return Scene("add", formula, row, [quote(Residual.forward, "self.norm(x)")])
     return Scene(
         "add_norm",
-        rf"X \leftarrow \text{{Norm}}(X + {function}(X)) \quad {NORMS[page.walk.config.norm]}",
-        [*row, "→", figure(page, "normed", after)],
+        rf"X \leftarrow \text{{Norm}}(X + {function}(X)) \quad {NORMS[page.architecture.norm]}",
+        [*sum_row(page, terms, "sum", before + change), "→", figure(page, "normed", after)],
         [quote(Residual.forward, "self.norm(x +")],
     )
 
 
+def add_parallel(page: StepsState) -> Scene:
+    terms = {name: page.of_layer(name) for name in ("attention_output", "feed_forward_output")}
+    row = sum_row(page, {"stream": layer_input(page), **terms}, "sum", page.of_layer("output"))
+    formula = r"X \leftarrow X + \text{MultiHead}(\text{Norm}_1(X)) + \text{FFN}(\text{Norm}_2(X))"
+    return Scene("add_parallel", formula, row)
+
+
+def activated(page: StepsState, argument: str) -> str:
+    """LaTeX for the model's activation function of `argument`."""
+    if page.architecture.activation == "relu":
+        return rf"\max(0, {argument})"
+    return rf"\text{{{ACTIVATIONS[page.architecture.activation]}}}({argument})"
+
+
+def with_bias(page: StepsState, name: str) -> str:
+    """LaTeX for the end of a linear layer: its matrix, and its bias if the model has them."""
+    return f"W_{name} + b_{name}" if page.architecture.feed_forward_bias else f"W_{name}"
+
+
+def gate(page: StepsState) -> Scene:
+    x, g, u = (page.of_layer(f"feed_forward_{name}") for name in ("input", "gate", "up"))
+    w_gate, w_up = (with_bias(page, rf"{{\text{{{name}}}}}") for name in ("gate", "up"))
+    activation = page.architecture.activation
+    return Scene(
+        "gate",
+        rf"G = {activated(page, f'X {w_gate}')} \quad U = X {w_up}",
+        [figure(page, "sublayer_input", x), "→", figure(page, "gate", g), figure(page, "up", u)],
+        values={
+            "width": x.shape[1],
+            "hidden": g.shape[1],
+            "activation": ACTIVATIONS[activation],
+            "unit": GATED_UNITS[activation],
+        },
+    )
+
+
 def feed_forward(page: StepsState) -> Scene:
-    assert page.walk.config
     x, hidden, result = (page.of_layer(f"feed_forward_{n}") for n in ("input", "hidden", "output"))
-    activation = page.walk.config.activation
-    inner = r"\max(0, X W_1 + b_1)" if activation == "relu" else r"\text{GELU}(X W_1 + b_1)"
-    row: Row = [
-        figure(page, "sublayer_input", x),
-        *(["×", editor(page, "W_1"), "→"] if page.numbers else ["→"]),
+    sizes = {"width": x.shape[1], "hidden": hidden.shape[1], "zeros": (hidden == 0).mean()}
+    end: Row = [
         figure(page, "hidden", hidden),
         *through(page, "W_2"),
         figure(page, "feed_forward_output", result),
     ]
+    if page.architecture.gated:
+        g, u = (
+            figure(page, name, page.of_layer(f"feed_forward_{name}")) for name in ("gate", "up")
+        )
+        formula = r"\text{FFN}(X) = (G \odot U) \, " + with_bias(page, r"{\text{down}}")
+        return Scene("feed_forward_gated", formula, [g, "⊙", u, "=", *end], values=sizes)
+    inner = activated(page, f"X {with_bias(page, '1')}")
+    w_1: Row = ["×", editor(page, "W_1")] if page.numbers else []
     return Scene(
-        f"feed_forward_{activation}",
-        rf"\text{{FFN}}(X) = {inner} \, W_2 + b_2",
-        row,
+        f"feed_forward_{page.architecture.activation}",
+        rf"\text{{FFN}}(X) = {inner} \, {with_bias(page, '2')}",
+        [figure(page, "sublayer_input", x), *w_1, "→", *end],
         [quote(FeedForward.forward, "self.w_")],
-        values={"width": x.shape[1], "hidden": hidden.shape[1], "zeros": (hidden == 0).mean()},
+        values=sizes,
     )
 
 
@@ -175,7 +232,7 @@ def stack_output(page: StepsState) -> Scene:
     nested = r"\text{Layer}_0(X)"
     if layers > 1:
         nested = rf"\text{{Layer}}_{{{layers - 1}}}(\dots {nested} \dots)"
-    is_normed = page.walk.config and page.walk.config.pre_norm
+    is_normed = page.walk.architectures and page.architecture.pre_norm
     forward = Encoder.forward if side == "encoder" else Decoder.forward
     return Scene(
         "memory" if side == "encoder" and "cross" in trace.stacks else "output",

@@ -4,8 +4,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from viz_transformer.models.architecture import StackArchitecture
 from viz_transformer.models.experiments.forward_pass import ForwardPass
 from viz_transformer.models.experiments.logit_lens import last_stack
+
+# The schemes that add nothing to the embeddings, so that their box must not say "+ Position"
+POSITION_BOXES = {"rotary": "rope", "alibi": "alibi", "relative": "relative", "none": "unordered"}
 
 
 class Step(NamedTuple):
@@ -27,6 +31,7 @@ class Box:
     steps: tuple[Step, ...]
     in_layer: bool = False
     skips: int = 0  # a residual connection ends here, having gone round so many boxes
+    branch: bool = False  # it reads the layer's input, and not the box below it
     aside: bool = False  # an experiment, and no part of the network
 
 
@@ -40,22 +45,39 @@ def route(walk: ForwardPass) -> list[Box]:
 
 
 def stack_boxes(walk: ForwardPass, side: str) -> Iterator[Box]:
-    seen = walk.trace.internals
-    yield box("tokens", side)
-    if walk.config:
-        yield from (box("embeddings", side), box("positions", side))
-    elif (side, None, "input") in seen:
-        yield box("input", side)
-    yield from with_residual(walk, attention_box(walk, side))
+    attention = [attention_box(walk, side)]
     if side == "decoder" and "cross" in walk.trace.stacks:
-        yield from with_residual(walk, attention_box(walk, "cross"))
-    if walk.config:
-        yield from with_residual(walk, box("feed_forward", side, in_layer=True), "_again")
-    elif (side, 0, "output") in seen:
+        attention.append(attention_box(walk, "cross"))
+    yield box("tokens", side)
+    if architecture := walk.architectures.get(side):
+        yield box("embeddings", side)
+        yield box(POSITION_BOXES.get(architecture.positions, "positions"), side, "positions")
+        if architecture.embedding_norm:
+            yield box("norm", side, "embedding_norm")
+        yield from layer_boxes(architecture, side, attention)
+        yield box("final_norm" if architecture.pre_norm else "output", side, "output")
+        return
+    seen = walk.trace.internals
+    if (side, None, "input") in seen:
+        yield box("input", side)
+    yield from attention
+    if (side, 0, "output") in seen:
         yield box("layer", side, in_layer=True)
     if (side, None, "output") in seen:
-        is_normed = walk.config and walk.config.pre_norm
-        yield box("final_norm" if is_normed else "output", side, "output")
+        yield box("output", side)
+
+
+def layer_boxes(architecture: StackArchitecture, side: str, attention: list[Box]) -> Iterator[Box]:
+    names = ["gate", "feed_forward"] if architecture.gated else ["feed_forward"]
+    feed_forward = Box("feed_forward", tuple(Step(side, name) for name in names), in_layer=True)
+    if architecture.parallel:
+        yield from (box("norm", side, in_layer=True), *attention)
+        yield from (box("norm", side, "norm_again", in_layer=True, branch=True), feed_forward)
+        yield box("add", side, "add_parallel", in_layer=True, skips=4)
+        return
+    for sublayer in attention:
+        yield from with_residual(architecture, sublayer)
+    yield from with_residual(architecture, feed_forward, "_again")
 
 
 def attention_box(walk: ForwardPass, stack: str) -> Box:
@@ -67,11 +89,9 @@ def attention_box(walk: ForwardPass, stack: str) -> Box:
     return Box(f"{stack}_attention", tuple(Step(stack, name) for name in names), in_layer=True)
 
 
-def with_residual(walk: ForwardPass, sublayer: Box, suffix: str = "") -> list[Box]:
+def with_residual(architecture: StackArchitecture, sublayer: Box, suffix: str = "") -> list[Box]:
     stack = sublayer.steps[0].stack
-    if not walk.config:
-        return [sublayer]
-    if not walk.config.pre_norm:
+    if not architecture.pre_norm:
         return [sublayer, box("add_norm", stack, f"add{suffix}", in_layer=True, skips=1)]
     norm = box("norm", stack, f"norm{suffix}", in_layer=True)
     return [norm, sublayer, box("add", stack, f"add{suffix}", in_layer=True, skips=2)]

@@ -8,6 +8,7 @@ from pydantic import Field
 
 from viz_transformer import nn
 from viz_transformer.errors import InputError
+from viz_transformer.models.architecture import StackArchitecture
 from viz_transformer.models.experiments import blackboard
 from viz_transformer.models.experiments.forward_pass import (
     ForwardPass,
@@ -62,6 +63,10 @@ class StepsState:
     @property
     def box(self) -> Box:
         return next(box for box in self.boxes if self.step in box.steps)
+
+    @property
+    def architecture(self) -> StackArchitecture:
+        return self.walk.architectures[self.step.side]
 
     @property
     def own_scale(self) -> float:
