@@ -118,7 +118,7 @@ class Limits:
         Fused attention holds only the mask. Eager attention also holds each head's scores, masked
         scores and weights.
         """
-        heads = max(heads for _, heads in self.info.stacks.values())
+        heads = max((heads for _, heads in self.info.stacks.values()), default=0)
         return 4 * tokens**2 * (1 + 3 * heads * self.info.weights_only)
 
     def trace_bytes(self, recorder: Recorder, read: int, written: int) -> int:
