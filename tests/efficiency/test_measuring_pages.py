@@ -9,7 +9,7 @@ from tests.positions.small import paragraphs
 from viz_transformer.models.experiments import lengths
 from viz_transformer.models.experiments.lengths import METHODS, Cost
 from viz_transformer.ui.context import RequestContext
-from viz_transformer.ui.pages.efficiency import measuring
+from viz_transformer.ui.pages.efficiency import measurement
 from viz_transformer.ui.pages.efficiency.lengths import VISITOR_LIMITS
 from viz_transformer.ui.request import PageRequest, SaveRequest
 from viz_transformer.ui.router import answer, figures, screen
@@ -102,7 +102,7 @@ def test_lengths_are_measured_drawn_and_saved(monkeypatch):
 
 
 def test_a_visitors_measurement_is_capped_their_own_and_the_only_one(endless, monkeypatch):
-    monkeypatch.setattr(measuring, "HANDOVER_SECONDS", 0.01)
+    monkeypatch.setattr(measurement, "HANDOVER_SECONDS", 0.01)
     server = ServerState.capped(Access(public=True), ModelRegistry())
     first, second = Person(server, "a" * 32), Person(server, "b" * 32)
     first.ask("measure")
@@ -114,7 +114,7 @@ def test_a_visitors_measurement_is_capped_their_own_and_the_only_one(endless, mo
     first.ask("stop")
     first.wait()
     assert "Stopped before the end." in first.said("hint") and "time" in first.pictures()
-    assert not measuring.bench.locked()
+    assert not measurement.bench.locked()
 
 
 def test_measuring_on_the_other_tab_takes_over(endless):

@@ -8,8 +8,8 @@ from tests.lessons.test_shipped import PLACES, cases
 from tests.runs.small import worked_here
 from viz_transformer.training.runs.folder import Run, unique_name
 from viz_transformer.training.runs.storage import read_snapshot
-from viz_transformer.ui.pages.train.data import chosen_data
-from viz_transformer.ui.pages.train.form import prepared
+from viz_transformer.ui.components.runs.data import chosen_data
+from viz_transformer.ui.pages.train.form import prepare_run
 
 SEEDS = ("0", "1", "2")  # the first is the page's own
 
@@ -39,7 +39,7 @@ def trained(server, tmp_path_factory):
 
     def train(address):
         context = Shown(server, address).context()
-        dataset, config = prepared(context, chosen_data(context).dataset)
+        dataset, config = prepare_run(context, chosen_data(context).dataset)
         key = repr(config)
         if key not in done:
             done[key] = measures(worked_here(Run.create(unique_name("run"), config, dataset.data)))

@@ -7,7 +7,7 @@ from tests.test_docs import ROOT, examples
 from viz_transformer.cli import build_parser, main
 from viz_transformer.models.loading import hub_id
 from viz_transformer.ui import api
-from viz_transformer.ui.pages.train import limits
+from viz_transformer.ui.components.runs import limits
 from viz_transformer.ui.server import caches, media, quotas, state
 
 API, DEPLOYING = "docs/api.md", "docs/deploying.md"
@@ -52,7 +52,7 @@ def test_the_stated_caps_are_the_real_ones():
         "A run's batches": [limits.BATCH_SIZE],
         "A distilled student": [limits.STUDENT_LAYERS, limits.STUDENT_WIDTH],
         "A visitor's runs": [limits.RUNS_KEPT, limits.HOURS_KEPT],
-        "All visitors' runs": [limits.LONGEST_QUEUE, limits.DISK_BYTES],
+        "All visitors' runs": [limits.MAX_QUEUED, limits.DISK_BYTES],
     }
     manual = (ROOT / DEPLOYING).read_text(encoding="utf-8")
     units = {"": 1, " MB": 10**6, " GB": 10**9}

@@ -8,7 +8,7 @@ from gradio_client.exceptions import AuthenticationError
 
 from tests.publishing.conftest import serving
 from tests.publishing.running import Browser
-from viz_transformer.ui.pages.train import transfers
+from viz_transformer.ui.components.runs import archives
 from viz_transformer.ui.server import password, quotas
 from viz_transformer.ui.server.uploads import UploadStore
 
@@ -28,14 +28,14 @@ def test_gradio_serves_no_upload_and_no_other_file(public, teachers_folder):
 
 
 def test_a_trained_model_still_leaves(public, teachers_folder, monkeypatch):
-    monkeypatch.setattr(transfers, "card_files", lambda run, language: {})
+    monkeypatch.setattr(archives, "card_files", lambda run, language: {})
     run = SimpleNamespace(name="我的 run", folder=teachers_folder.parent, model=teachers_folder)
     run.status = lambda: SimpleNamespace(state="finished")
-    browser, address = Browser(public[0]), transfers.offer_model(run, "en").address
+    browser, address = Browser(public[0]), archives.download_block(run, "en").address
     reply, listing = browser.get(address), browser.get(address.rpartition("/")[0])
-    transfers.discard_archive(run)
+    archives.delete_archive(run)
     assert reply.content.startswith(b"PK") and listing.status_code == 404
-    assert transfers.archives_folder().parent.name not in address
+    assert archives.archives_folder().parent.name not in address
 
 
 def test_pupils_who_upload_the_same_handout_each_get_it(public):

@@ -13,8 +13,8 @@ from viz_transformer.paths import home_folder
 from viz_transformer.training.examples import Pair
 from viz_transformer.training.runs import queue
 from viz_transformer.training.runs.folder import all_runs
+from viz_transformer.ui.components.runs.archives import write_archive
 from viz_transformer.ui.context import RequestContext
-from viz_transformer.ui.pages.train.transfers import write_archive
 from viz_transformer.ui.request import PageRequest
 from viz_transformer.ui.router import answer
 from viz_transformer.ui.server.access import Access

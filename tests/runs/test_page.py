@@ -13,7 +13,7 @@ from viz_transformer.training.runs import queue
 from viz_transformer.training.runs.folder import Run, all_runs
 from viz_transformer.training.runs.records import RunStatus
 from viz_transformer.training.runs.storage import write_json
-from viz_transformer.ui.pages.train import limits
+from viz_transformer.ui.components.runs import limits
 from viz_transformer.ui.request import PageRequest
 from viz_transformer.ui.router import answer
 from viz_transformer.ui.server import caches

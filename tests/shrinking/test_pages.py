@@ -12,8 +12,8 @@ from viz_transformer.models.smaller import prune, quantise
 from viz_transformer.nn.int8 import rounds_activations
 from viz_transformer.training.runs.folder import all_runs, find_run
 from viz_transformer.training.shrinking.records import CompressionResults, compression_of
-from viz_transformer.ui.pages.efficiency.quantise import moved
-from viz_transformer.ui.pages.train import limits
+from viz_transformer.ui.components.runs import limits
+from viz_transformer.ui.pages.efficiency.quantise import pictures
 from viz_transformer.ui.request import PageRequest
 from viz_transformer.ui.router import answer
 from viz_transformer.ui.server.access import Access
@@ -118,7 +118,7 @@ def test_a_head_that_did_not_move_is_not_taken_for_a_pruned_one(translator, tmp_
     prune(translator, [("cross", 0, 1)], tmp_path / "model")
     run = SimpleNamespace(name="run", model=tmp_path / "model")
     results = CompressionResults(attention_shift={"cross": [[0.0, 0.0, 0.02]]})
-    (card,) = moved(SimpleNamespace(language="en"), run, results)
+    (card,) = pictures(SimpleNamespace(language="en"), run, results)
     picture = card.children[0].picture
     assert picture.mask.tolist() == [[True, False, True]]
     assert picture.removed and not picture.wire()["blank"]  # so the colour bar stays

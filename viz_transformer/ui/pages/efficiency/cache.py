@@ -20,7 +20,7 @@ from viz_transformer.ui.components.blocks import Block, Figure, Group, Paragraph
 from viz_transformer.ui.components.experiments import does_not_apply, switch_button
 from viz_transformer.ui.components.sharing import call
 from viz_transformer.ui.context import RequestContext
-from viz_transformer.ui.pages.efficiency.measuring import (
+from viz_transformer.ui.pages.efficiency.measurement import (
     NOISE,
     VISITOR_SECONDS,
     Measurement,
@@ -34,7 +34,7 @@ from viz_transformer.views.export.arrays import as_text
 from viz_transformer.views.specs.colours import number
 
 STEPS_DRAWN = 10
-LONG_WRITER = "shakespeare"  # shipped, and writes for as long as it is asked to
+LONG_OUTPUT_MODEL = "shakespeare"  # shipped, and writes for as long as it is asked to
 
 
 @dataclass(frozen=True)
@@ -94,7 +94,7 @@ def results(context: RequestContext, model: Generator, measurement: Measurement)
         Paragraph(speed(steps), "heading"),
         agreement(steps),
         Paragraph(model.output_text([step.token for step in steps]), "code"),
-        None if measurement.running else shortfall(context, measurement, asked),
+        None if measurement.running else early_end_notice(context, measurement, asked),
         Paragraph(Message("efficiency.cache_note", rounds=caching.ROUNDS), "hint"),
     ]
     yield Group("findings card", findings)
@@ -133,7 +133,7 @@ def agreement(steps: tuple[TimedStep, ...]) -> Block:
     return Paragraph(parted, "notice")
 
 
-def shortfall(context: RequestContext, measurement: Measurement, asked: int) -> Block | None:
+def early_end_notice(context: RequestContext, measurement: Measurement, asked: int) -> Block | None:
     """Why there is less than was asked for."""
     if measurement.stopped or measurement.problem:
         return None  # the controls say so
@@ -142,6 +142,6 @@ def shortfall(context: RequestContext, measurement: Measurement, asked: int) -> 
     last = measurement.result.steps[-1]
     if len(measurement.result.steps) == asked or last.token != last.uncached_token:
         return None
-    offered = context.model_name != LONG_WRITER and catalog.find(LONG_WRITER)
-    button = switch_button(context, LONG_WRITER) if offered else None
+    offered = context.model_name != LONG_OUTPUT_MODEL and catalog.find(LONG_OUTPUT_MODEL)
+    button = switch_button(context, LONG_OUTPUT_MODEL) if offered else None
     return Group("row", [Paragraph(Message("efficiency.ended_early")), button])

@@ -1,4 +1,4 @@
-"""Distil: what a teacher's probabilities tell, and two students, of which one hears them."""
+"""The Distil tab: a teacher's soft targets, and a student trained with them and without."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -27,45 +27,48 @@ from viz_transformer.ui.components.blocks import (
     Slider,
     TextField,
 )
+from viz_transformer.ui.components.runs import curves
 from viz_transformer.ui.context import RequestContext
-from viz_transformer.ui.pages.efficiency import shrinking
-from viz_transformer.ui.pages.train import curves
+from viz_transformer.ui.pages.efficiency import compression
 from viz_transformer.views.specs.base import Axis, Curve, Matrix
 from viz_transformer.views.specs.colours import Scale
 
-OPTIONS_SHOWN = 7
-USUAL_TEMPERATURES = (1.0, 2.0, 4.0)
+OUTPUTS_SHOWN = 7
+TEMPERATURES = (1.0, 2.0, 4.0)
 LAYERS, WIDTHS, SHARES = (1, 2, 3), (32, 64, 128), (10, 30, 100)
 
 
 def render(context: RequestContext) -> Iterator[Block]:
-    yield from shrinking.render_tab(context, shrinking.Tab("distil", preview, controls, pictures))
+    tab = compression.CompressionTab("distil", preview, controls, pictures)
+    return compression.render_tab(context, tab)
 
 
-def controls(model: Model, dataset: Dataset | None, asked: plans.CompressionOptions) -> list[Block]:
+def controls(
+    model: Model, dataset: Dataset | None, options: plans.CompressionOptions
+) -> list[Block]:
     def choice(name: str, value: int, usual: tuple[int, ...], unit: str = "") -> Block:
-        options = {str(n): f"{n}{unit}" for n in sorted({value, *usual})}
-        return Choice(name, Message(f"shrinking.student_{name}"), str(value), options)
+        values = {str(n): f"{n}{unit}" for n in sorted({value, *usual})}
+        return Choice(name, Message(f"shrinking.student_{name}"), str(value), values)
 
-    layers, width = plans.student_shape(model, asked)
+    layers, width = plans.student_shape(model, options)
     sizes = [choice("layers", layers, LAYERS), choice("width", width, WIDTHS)]
     if dataset and dataset.data.task != "language_model":
-        sizes.append(choice("labelled", plans.labelled_percent(dataset, asked), SHARES, "%"))
+        sizes.append(choice("labelled", plans.labelled_percent(dataset, options), SHARES, "%"))
     return [
         *sizes,
-        Slider("weight", Message("shrinking.weight"), asked.weight, 0.1, 1, 0.1),
-        TextField("steps", Message("train.steps"), str(asked.steps)),
+        Slider("weight", Message("shrinking.weight"), options.weight, 0.1, 1, 0.1),
+        TextField("steps", Message("train.steps"), str(options.steps)),
     ]
 
 
 @torch.inference_mode()
-def hardest_decision(model: Model, trace: Trace) -> tuple[torch.Tensor, Text]:
-    """The logits of the decision that the teacher is least sure of, and what it is about."""
-    tokens, written = source_and_target(trace)
-    logits = model.logits([tokens], written)[0].float().cpu()
+def least_confident(model: Model, trace: Trace) -> tuple[torch.Tensor, Text]:
+    """The logits of the prediction that the teacher is least confident of, and what it is about."""
+    tokens, target = source_and_target(trace)
+    logits = model.logits([tokens], target)[0].float().cpu()
     index = int(logits.softmax(-1).amax(-1).argmin())
     if model.info.task == "translation":
-        return logits[index], Message("shrinking.after_token", token=written[index].label)
+        return logits[index], Message("shrinking.after_token", token=target[index].label)
     if model.info.task == "tagging":
         return logits[index], Message("shrinking.tag_of", token=tokens[index].label)
     is_next = model.info.task == "language_model"
@@ -73,21 +76,19 @@ def hardest_decision(model: Model, trace: Trace) -> tuple[torch.Tensor, Text]:
 
 
 def preview(context: RequestContext, model: Model) -> Iterator[Block]:
-    heat, trace = (
-        plans.temperature_for(model, context.read(plans.CompressionOptions)),
-        context.trace(model),
-    )
-    logits, about = context.derive(trace, "hardest", lambda: hardest_decision(model, trace))
-    best = logits.topk(min(OPTIONS_SHOWN, len(logits))).indices
-    heats = sorted({*USUAL_TEMPERATURES, heat})
-    rows = [np.eye(len(best))[0], *((logits / t).softmax(-1)[best].numpy() for t in heats)]
+    temperature = plans.temperature_for(model, context.read(plans.CompressionOptions))
+    trace = context.trace(model)
+    logits, about = context.derive(trace, "hardest", lambda: least_confident(model, trace))
+    best = logits.topk(min(OUTPUTS_SHOWN, len(logits))).indices
+    temperatures = sorted({*TEMPERATURES, temperature})
+    rows = [np.eye(len(best))[0], *((logits / t).softmax(-1)[best].numpy() for t in temperatures)]
     values, labels = np.stack(rows), option_labels(model, best.tolist())
     if rest := len(logits) - len(best):
         values = np.column_stack([values, (1 - values.sum(1)).clip(min=0)])
         labels.append(Message("shrinking.the_rest", count=rest).render(context.language))
     names = [
         Message("shrinking.hard_label").render(context.language),
-        *(f"T = {t:g}" for t in heats),
+        *(f"T = {t:g}" for t in temperatures),
     ]
     matrix = Matrix(
         title=Message("shrinking.soft_targets"),
@@ -95,10 +96,10 @@ def preview(context: RequestContext, model: Model) -> Iterator[Block]:
         values=values.T,
         rows=Axis(labels),
         columns=Axis(names),
-        column=1 + heats.index(heat),
+        column=1 + temperatures.index(temperature),
         scale=Scale(Message("shrinking.probability"), square_root=True),
     )
-    yield Slider("temperature", Message("shrinking.temperature"), heat, 1, 8, 0.1)
+    yield Slider("temperature", Message("shrinking.temperature"), temperature, 1, 8, 0.1)
     yield Figure("soft-targets", matrix, Message("shrinking.soft_caption"))
 
 
@@ -111,19 +112,21 @@ def pictures(context: RequestContext, run: Run, results: CompressionResults) -> 
     metric = messages.shown_metrics(first, histories[first].evals[0].metrics)[0]
     scores, losses = [], []
     for each, history in histories.items():
-        is_taught = bool((kind := compression_of(each)) and kind.teacher_weight)
-        name = Message("shrinking.role_distil" if is_taught else "shrinking.role_alone")
+        is_distilled = bool((kind := compression_of(each)) and kind.teacher_weight)
+        name = Message("shrinking.role_distil" if is_distilled else "shrinking.role_alone")
         steps, values = zip(*((s.step, s.metrics[metric]) for s in history.evals), strict=True)
-        scores.append(Curve(name, steps, values, markers=True, colour=int(not is_taught)))
+        scores.append(Curve(name, steps, values, markers=True, colour=int(not is_distilled)))
         losses.append(replace(scores[-1], y=[score.loss for score in history.evals]))
-    is_cost = metric == "perplexity"
-    given = (kind := compression_of(run)) and kind.labelled
-    notes = [Message("shrinking.read_more", given=given)] if given else []
+    is_perplexity = metric == "perplexity"
+    labelled = (kind := compression_of(run)) and kind.labelled
+    notes = [Message("shrinking.read_more", given=labelled)] if labelled else []
     about: dict[str, Any] = {"subtitle": messages.origin(first), "notes": notes}
     figures = [
-        curves.figure("metric", curves.on_held_out(metric), scores, log_y=is_cost, **about),
         curves.figure(
-            "loss", curves.on_held_out("loss"), losses, Message("shrinking.twins"), **about
+            "metric", curves.validation_title(metric), scores, log_y=is_perplexity, **about
+        ),
+        curves.figure(
+            "loss", curves.validation_title("loss"), losses, Message("shrinking.twins"), **about
         ),
     ]
     overlay = ",".join(each.name for each in students[1:]) or None

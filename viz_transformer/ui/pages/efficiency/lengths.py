@@ -12,7 +12,7 @@ from viz_transformer.ui.components.blocks import Block, Choice, Figure, Group, P
 from viz_transformer.ui.components.sharing import call
 from viz_transformer.ui.context import RequestContext
 from viz_transformer.ui.pages.efficiency import methods
-from viz_transformer.ui.pages.efficiency.measuring import (
+from viz_transformer.ui.pages.efficiency.measurement import (
     NOISE,
     VISITOR_SECONDS,
     device_name,

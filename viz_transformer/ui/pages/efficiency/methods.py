@@ -21,13 +21,12 @@ from viz_transformer.ui.components.blocks import (
     Slider,
     Toggle,
 )
+from viz_transformer.ui.components.source import Formula, quote
 from viz_transformer.ui.context import RequestContext
-from viz_transformer.ui.pages.steps.blocks import Formula
-from viz_transformer.ui.pages.steps.source import quote
 from viz_transformer.views.builders.efficiency import method_name, pattern_matrix
 from viz_transformer.views.specs.base import Matrix
 
-LONGEST, MOST_KEYS, MOST_GLOBAL = 128, 32, 8
+MAX_LENGTH, MAX_KEYS, MAX_GLOBAL_TOKENS = 128, 32, 8
 
 
 class MethodDescription(NamedTuple):
@@ -37,7 +36,7 @@ class MethodDescription(NamedTuple):
     functions: tuple[Callable[..., Any], ...]
 
 
-IDEAS: dict[Method, MethodDescription] = {
+DESCRIPTIONS: dict[Method, MethodDescription] = {
     "full": MethodDescription(
         "n²",
         "n²",
@@ -77,9 +76,9 @@ IDEAS: dict[Method, MethodDescription] = {
 
 @dataclass(frozen=True)
 class MethodShape:
-    n: Annotated[int, Field(ge=1, le=LONGEST)] = 48
-    keys: Annotated[int, Field(ge=2, le=MOST_KEYS, multiple_of=2)] = 16
-    leaders: Annotated[int, Field(ge=0, le=MOST_GLOBAL)] = 1  # the global tokens
+    n: Annotated[int, Field(ge=1, le=MAX_LENGTH)] = 48
+    keys: Annotated[int, Field(ge=2, le=MAX_KEYS, multiple_of=2)] = 16
+    leaders: Annotated[int, Field(ge=0, le=MAX_GLOBAL_TOKENS)] = 1  # the global tokens
     by_bucket: bool = False
 
 
@@ -91,15 +90,15 @@ class MethodParams:
 def render(context: RequestContext) -> Iterator[Block]:
     shape, chosen = context.read(MethodShape), context.read(MethodParams).method
     dials = [
-        Slider("n", Message("efficiency.n"), shape.n, 1, LONGEST),
-        Slider("keys", Message("efficiency.keys"), shape.keys, 2, MOST_KEYS, 2),
-        Slider("leaders", Message("efficiency.leaders"), shape.leaders, 0, MOST_GLOBAL),
+        Slider("n", Message("efficiency.n"), shape.n, 1, MAX_LENGTH),
+        Slider("keys", Message("efficiency.keys"), shape.keys, 2, MAX_KEYS, 2),
+        Slider("leaders", Message("efficiency.leaders"), shape.leaders, 0, MAX_GLOBAL_TOKENS),
         Toggle("by_bucket", Message("efficiency.by_bucket"), shape.by_bucket),
     ]
     yield Group("dials row", dials)
     yield Group("methods", list(map(pattern_card, METHODS, patterns(shape))))
     yield Paragraph(Message("efficiency.read_patterns"), "hint")
-    yield idea_card(chosen)
+    yield description_card(chosen)
 
 
 @lru_cache(maxsize=8)  # so that polling a measurement runs no attention beside it
@@ -109,19 +108,19 @@ def patterns(shape: MethodShape) -> list[Matrix]:
 
 
 def pattern_card(method: Method, picture: Matrix) -> Block:
-    idea = IDEAS[method]
+    idea = DESCRIPTIONS[method]
     growth = Message("efficiency.growth", time=idea.time, memory=idea.memory)
     figure = Figure(method.replace("_", "-"), picture, Message(f"efficiency.about_{method}"))
     return Group("card", [figure, Paragraph(growth, "growth")])
 
 
-def idea_card(method: Method) -> Block:
+def description_card(method: Method) -> Block:
     names: dict[str, Message] = {name: method_name(name) for name in METHODS}
     blocks = [
         Choice("method", Message("efficiency.how"), method, names),
-        Formula(IDEAS[method].latex),
+        Formula(DESCRIPTIONS[method].latex),
         Paragraph(Message(f"efficiency.idea_{method}")),
-        source(*IDEAS[method].functions),
+        source(*DESCRIPTIONS[method].functions),
     ]
     return Group("idea card", blocks)
 

@@ -1,4 +1,4 @@
-"""Quantise: a real matrix beside its rounding, and what int8 does to a whole model."""
+"""The Quantise tab: a weight matrix beside its int8 form, and what that does to attention."""
 
 from collections.abc import Iterator
 
@@ -15,8 +15,8 @@ from viz_transformer.training.shrinking import plans, report
 from viz_transformer.training.shrinking.records import CompressionResults
 from viz_transformer.ui.components.blocks import Block, Choice, Figure, Group, Paragraph
 from viz_transformer.ui.context import RequestContext
-from viz_transformer.ui.pages.efficiency import shrinking
-from viz_transformer.ui.pages.efficiency.findings import head_matrix
+from viz_transformer.ui.pages.efficiency import compression
+from viz_transformer.ui.pages.efficiency.compression import head_matrix
 from viz_transformer.views.specs.base import Matrix
 from viz_transformer.views.specs.colours import Scale, number
 from viz_transformer.views.specs.grid import counted
@@ -26,14 +26,17 @@ ROWS, COLUMNS = 6, 5
 
 
 def render(context: RequestContext) -> Iterator[Block]:
-    yield from shrinking.render_tab(context, shrinking.Tab("quantise", preview, controls, moved))
+    tab = compression.CompressionTab("quantise", preview, controls, pictures)
+    return compression.render_tab(context, tab)
 
 
-def controls(model: Model, dataset: Dataset | None, asked: plans.CompressionOptions) -> list[Block]:
-    options = {"0": Message("shrinking.weights"), "1": Message("shrinking.and_activations")}
+def controls(
+    model: Model, dataset: Dataset | None, options: plans.CompressionOptions
+) -> list[Block]:
+    modes = {"0": Message("shrinking.weights"), "1": Message("shrinking.and_activations")}
     return [
-        Choice("activations", Message("shrinking.rounded"), str(int(asked.activations)), options),
-        Paragraph(report.quantisation_note(asked.activations), "hint"),
+        Choice("activations", Message("shrinking.rounded"), str(int(options.activations)), modes),
+        Paragraph(report.quantisation_note(options.activations), "hint"),
     ]
 
 
@@ -45,10 +48,10 @@ def preview(context: RequestContext, model: Model) -> Iterator[Block]:
     name = name if name in layers else next(iter(layers))
     weight = weight_of(layers[name])
     yield Choice("matrix", Message("shrinking.matrix"), name, {n: n for n in layers}, "menu")
-    yield from rounding(model, weight[:ROWS].detach().float().cpu(), len(weight))
+    yield from quantised_matrix(model, weight[:ROWS].detach().float().cpu(), len(weight))
 
 
-def rounding(model: Model, rows: Tensor, height: int) -> Iterator[Block]:
+def quantised_matrix(model: Model, rows: Tensor, height: int) -> Iterator[Block]:
     """Whole rows, since a row's scale comes from its largest entry."""
     layer = Int8Linear(rows)
     floats, integers = rows.numpy()[:, :COLUMNS], layer.weight.numpy()[:, :COLUMNS]
@@ -85,7 +88,7 @@ def rounding(model: Model, rows: Tensor, height: int) -> Iterator[Block]:
     )
 
 
-def moved(context: RequestContext, run: Run, results: CompressionResults) -> Iterator[Block]:
+def pictures(context: RequestContext, run: Run, results: CompressionResults) -> Iterator[Block]:
     if not results.attention_shift:
         return
     shares = report.head_shifts(run, results)

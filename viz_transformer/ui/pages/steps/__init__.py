@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator, Sequence
 
 from viz_transformer.strings import Message
 from viz_transformer.ui.components.blocks import Block, Button, Choice, Group, Paragraph, TextField
+from viz_transformer.ui.components.source import Formula
 from viz_transformer.ui.context import RequestContext
 from viz_transformer.ui.pages.steps import attention, experiments, layers, outputs
-from viz_transformer.ui.pages.steps.blocks import Formula
 from viz_transformer.ui.pages.steps.board import board_controls, send_sheet
 from viz_transformer.ui.pages.steps.diagram import diagram
 from viz_transformer.ui.pages.steps.scene import Scene

@@ -11,6 +11,7 @@ from viz_transformer.nn.masks import look_ahead_mask, padding_mask
 from viz_transformer.strings import Message
 from viz_transformer.trace import Floats
 from viz_transformer.ui.components.blocks import Block, Figure, Group, Paragraph, Toggle
+from viz_transformer.ui.components.source import quote
 from viz_transformer.ui.pages.steps.scene import (
     Row,
     Scene,
@@ -24,7 +25,6 @@ from viz_transformer.ui.pages.steps.scene import (
     shared_scale,
     through,
 )
-from viz_transformer.ui.pages.steps.source import quote
 from viz_transformer.ui.pages.steps.state import StepsState
 from viz_transformer.ui.pages.steps.worked import worked_cell
 from viz_transformer.views.builders.masks import BinaryScale

@@ -1,25 +1,9 @@
-"""The kinds of block that only this page has. Each is painted by views/web/<kind>.js."""
+"""The block that only this page has. It is painted by views/web/numbers.js."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
 
-from latex2mathml.converter import convert
-
-from viz_transformer.ui.components.blocks import Block, Control
-
-mathml = cache(convert)
-
-
-@dataclass(frozen=True)
-class Formula(Block):
-    """It reaches the page as markup, so `latex` must never hold a user's text."""
-
-    kind = "formula"
-    latex: str
-
-    def wire(self) -> dict[str, object]:
-        return {"parts": [mathml(part, display="block") for part in self.latex.split(r"\quad")]}
+from viz_transformer.ui.components.blocks import Control
 
 
 @dataclass(frozen=True)

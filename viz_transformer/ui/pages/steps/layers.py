@@ -13,8 +13,8 @@ from viz_transformer.nn.stacks import AddPositions, Decoder, Encoder
 from viz_transformer.strings import Message
 from viz_transformer.trace import Floats
 from viz_transformer.ui.components.blocks import Block, Chip, Chips, Group, Paragraph
+from viz_transformer.ui.components.source import quote
 from viz_transformer.ui.pages.steps.scene import Row, Scene, editor, figure, shared_scale, through
-from viz_transformer.ui.pages.steps.source import quote
 from viz_transformer.ui.pages.steps.state import StepsState
 from viz_transformer.views.builders.captions import token_label
 

@@ -23,6 +23,7 @@ from viz_transformer.ui.components.blocks import (
     Paragraph,
     Slider,
 )
+from viz_transformer.ui.components.source import quote
 from viz_transformer.ui.pages.attention.answer import answer_blocks, percent
 from viz_transformer.ui.pages.steps.scene import (
     Row,
@@ -33,7 +34,6 @@ from viz_transformer.ui.pages.steps.scene import (
     pointable,
     queries,
 )
-from viz_transformer.ui.pages.steps.source import quote
 from viz_transformer.ui.pages.steps.state import StepsState
 from viz_transformer.views.specs.base import Axis
 from viz_transformer.views.specs.colours import Scale

@@ -2,23 +2,23 @@
 
 from collections.abc import Iterator
 
-from viz_transformer.errors import InputError
+from viz_transformer.errors import InputError as InputError
 from viz_transformer.ui.components.blocks import Block
+from viz_transformer.ui.components.runs import actions as actions
+from viz_transformer.ui.components.runs.actions import with_actions
 from viz_transformer.ui.context import RequestContext
-from viz_transformer.ui.pages.train import actions
-from viz_transformer.ui.pages.train.form import new_run_page
-from viz_transformer.ui.pages.train.watching import run_page
+from viz_transformer.ui.pages.train import form
+from viz_transformer.ui.pages.train.monitor import run_page
 
 SHOWS_TEXT = SHOWS_MODEL = False  # a run brings its own texts, and the form chooses its model
 
 
 def render(context: RequestContext) -> Iterator[Block]:
-    try:
-        yield from actions.carry_out(context)
-    except InputError as error:
-        yield actions.refusal(error)
-        return
+    return with_actions(context, run_or_form(context), start=form.start)
+
+
+def run_or_form(context: RequestContext) -> Iterator[Block]:
     if name := context.parameters.get("run"):
         yield from run_page(context, name)
     else:
-        yield from new_run_page(context)
+        yield from form.new_run_page(context)

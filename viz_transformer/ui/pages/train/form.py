@@ -1,17 +1,19 @@
-"""Before a run: the data, the model to start from, the settings, and the runs so far."""
+"""The form that starts a run: its data, base model and hyperparameters."""
 
-import secrets
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 
+from viz_transformer.data.builtin import DATASETS
 from viz_transformer.errors import InputError
 from viz_transformer.strings import Message
 from viz_transformer.training.runs import queue
 from viz_transformer.training.runs.dataset import Dataset, with_base_examples
-from viz_transformer.training.runs.folder import check_name, unique_name
+from viz_transformer.training.runs.folder import unique_name
 from viz_transformer.training.runs.records import RunConfig
 from viz_transformer.training.settings import Settings
+from viz_transformer.ui.components import bar
 from viz_transformer.ui.components.blocks import (
     Block,
     Button,
@@ -22,11 +24,12 @@ from viz_transformer.ui.components.blocks import (
     TextField,
     Toggle,
 )
+from viz_transformer.ui.components.runs import limits
+from viz_transformer.ui.components.runs.actions import run_name, start_error, start_row
+from viz_transformer.ui.components.runs.cards import runs_card
+from viz_transformer.ui.components.runs.data import DataChoice, chosen_data, data_blocks
 from viz_transformer.ui.context import RequestContext
-from viz_transformer.ui.pages.train import bases, limits
-from viz_transformer.ui.pages.train.data import DataChoice, chosen_data, data_tiles, preview_card
-from viz_transformer.ui.pages.train.listing import runs_card
-from viz_transformer.ui.pages.train.state import LEAVE_RUN, move
+from viz_transformer.ui.pages.train import base_models
 
 
 @dataclass(frozen=True)
@@ -48,112 +51,105 @@ def new_run_page(context: RequestContext) -> Iterator[Block]:
     yield data_tiles(context, chosen)
     side = Group("column", [start_card(context, chosen), runs_card(context)])
     with suppress(InputError):  # the start card says why
-        chosen = replace(chosen, dataset=chosen.dataset and prepared(context, chosen.dataset)[0])
+        chosen = replace(chosen, dataset=chosen.dataset and prepare_run(context, chosen.dataset)[0])
     yield Group("setup", [preview_card(context, chosen), side])
 
 
-def usual_settings(dataset: Dataset, base: str) -> Settings:
+def default_settings(dataset: Dataset, base: str) -> Settings:
     return dataset.builtin.settings_for(base) if dataset.builtin else Settings(base)
 
 
-def prepared(context: RequestContext, dataset: Dataset) -> tuple[Dataset, RunConfig]:
-    """The examples as the chosen model will get them, and the run's config."""
-    asked = context.parameters
-    base = bases.allowed_base(context, bases.chosen_base(context, dataset))
-    is_large = bases.is_from_hub(context, base)
-    tuned = {
-        name: value
-        for name, value in vars(context.read(HyperparameterParams)).items()
-        if value is not None
-    }
-    lora = is_large and asked.get("lora") == "1"
-    settings = replace(usual_settings(dataset, base), lora=lora, **tuned)
+def prepare_run(context: RequestContext, dataset: Dataset) -> tuple[Dataset, RunConfig]:
+    """The examples as the chosen model will get them, and the run's configuration."""
+    parameters = context.parameters
+    base = base_models.allowed(context, base_models.chosen(context, dataset))
+    is_hf = base_models.is_from_hub(context, base)
+    fields = vars(context.read(HyperparameterParams))
+    tuned = {name: value for name, value in fields.items() if value is not None}
+    lora = is_hf and parameters.get("lora") == "1"
+    settings = replace(default_settings(dataset, base), lora=lora, **tuned)
     dataset = dataset.for_model(settings)
-    config = dataset.run_config(settings, asked.get("probe", ""), asked.get("probe_target", ""))
-    return dataset, limits.capped(context, config, is_large)
+    config = dataset.run_config(
+        settings, parameters.get("probe", ""), parameters.get("probe_target", "")
+    )
+    return dataset, limits.apply_to(context, config, is_hf)
 
 
-def run_name(context: RequestContext, chosen: DataChoice) -> str:
-    """A visitor's gets a random ending, so that no refusal tells which names others have used."""
-    typed = context.parameters.get("name", "").strip()
-    if not context.is_owner:
-        return unique_name(f"{(typed or chosen.wish)[:30]}-{secrets.token_hex(3)}")
-    if typed:
-        check_name(typed)
-    return typed or unique_name(chosen.wish)
-
-
-def start(context: RequestContext) -> None:
+def start(context: RequestContext) -> str | None:
     chosen = chosen_data(context)
-    if chosen.dataset is None or objection(context, chosen, chosen.dataset):
-        return  # the form says why
-    (dataset, config), name = prepared(context, chosen.dataset), run_name(context, chosen)
+    if not chosen.dataset or start_error(context, chosen, partial(prepare_run, context)):
+        return None  # the form says why
+    dataset, config = prepare_run(context, chosen.dataset)
     data = with_base_examples(dataset.data, context.person.own_model_run(config.settings.model))
-    queue.submit(name, config, data, lambda: limits.admit(context))
-    move(context, {**LEAVE_RUN, "run": name, "name": None})
-
-
-def objection(context: RequestContext, chosen: DataChoice, dataset: Dataset) -> Message | None:
-    try:
-        prepared(context, dataset)
-        run_name(context, chosen)
-        limits.admit(context)
-    except InputError as error:
-        return error.message
-    return None
+    name = run_name(context, chosen.run_name)
+    return queue.submit(name, config, data, lambda: limits.check_admission(context)).name
 
 
 def start_card(context: RequestContext, chosen: DataChoice) -> Block:
-    dataset, blocks = chosen.dataset, list[Block | None]()
-    if dataset is None:
-        blocks.append(Paragraph(Message("train.data_first"), "hint"))
-    else:
-        problem = objection(context, chosen, dataset)
-        suggestion = unique_name(chosen.wish) if context.is_owner else chosen.wish
-        name = TextField("name", Message("train.name"), context.parameters.get("name"), suggestion)
-        blocks += [Group("fields", [*base_choice(context, dataset), name])]
-        blocks += [
-            settings_fold(context, dataset),
-            Paragraph(problem, "error") if problem else None,
-        ]
-    go = Button(Message("train.start"), action="start", style="primary", disabled=not dataset)
-    hint = Message("train.in_background") if context.is_owner else limits.described()
-    heading = Paragraph(Message("train.new_run"), "heading")
-    return Group(
-        "start card", [heading, *blocks, Group("go row", [go, Paragraph(hint, "hint grow")])]
-    )
+    blocks: list[Block | None] = [Paragraph(Message("train.data_first"), "hint")]
+    if dataset := chosen.dataset:
+        error = start_error(context, chosen, partial(prepare_run, context))
+        default = unique_name(chosen.run_name) if context.is_owner else chosen.run_name
+        name = TextField("name", Message("train.name"), context.parameters.get("name"), default)
+        fields = Group("fields", [*base_choice(context, dataset), name])
+        blocks = [fields, settings_fold(context, dataset), error]
+    row = start_row(context, chosen, Message("train.start"), Message("train.in_background"))
+    return Group("start card", [Paragraph(Message("train.new_run"), "heading"), *blocks, row])
 
 
 def base_choice(context: RequestContext, dataset: Dataset) -> Iterator[Block]:
-    base, options = bases.chosen_base(context, dataset), bases.offered(context, dataset.data.task)
+    base, options = (
+        base_models.chosen(context, dataset),
+        base_models.menu_options(context, dataset.data.task),
+    )
     yield Choice("base", Message("train.base"), base, options, "menu")
     if context.is_owner:
         hint = Message("app.other_model_placeholder")
         yield TextField("base", Message("train.other_base"), "", hint)
     try:
-        base = bases.allowed_base(context, base)
-        if not bases.is_from_hub(context, base):
+        base = base_models.allowed(context, base)
+        if not base_models.is_from_hub(context, base):
             return
     except InputError:
-        return  # shown as the objection
+        return  # `start_error` says why
     yield Toggle("lora", Message("train.lora"), context.parameters.get("lora") == "1")
-    if notice := bases.download_notice(base):
+    if notice := base_models.download_notice(base):
         yield Paragraph(notice, "remark")
 
 
 def settings_fold(context: RequestContext, dataset: Dataset) -> Block:
-    usual, asked = (
-        usual_settings(dataset, bases.chosen_base(context, dataset)),
-        context.parameters,
-    )
+    parameters = context.parameters
+    defaults = default_settings(dataset, base_models.chosen(context, dataset))
     fields = []
     for name in vars(HyperparameterParams()):
-        default = getattr(usual, name)
+        default = getattr(defaults, name)
         hint = Message("train.automatic") if default is None else f"{default:g}"
-        fields.append(TextField(name, Message(f"train.{name}"), asked.get(name), hint))
-    probe = dataset.run_config(usual).probe
-    texts = [TextField("probe", Message("train.probe"), asked.get("probe"), probe.text)]
-    if dataset.data.task == "translation" and asked.get("probe"):
+        fields.append(TextField(name, Message(f"train.{name}"), parameters.get(name), hint))
+    probe = dataset.run_config(defaults).probe
+    texts = [TextField("probe", Message("train.probe"), parameters.get("probe"), probe.text)]
+    if dataset.data.task == "translation" and parameters.get("probe"):
         label, hint = Message("train.probe_target"), Message("train.probe_target_placeholder")
-        texts.append(TextField("probe_target", label, asked.get("probe_target"), hint))
+        texts.append(TextField("probe_target", label, parameters.get("probe_target"), hint))
     return Fold(Message("train.settings"), [Group("numbers", fields), Group("fields", texts)])
+
+
+def data_tiles(context: RequestContext, chosen: DataChoice) -> Block:
+    texts = {name: (task.title, task.summary) for name, task in DATASETS.items()} | {
+        "file": (Message("train.file"), Message("train.file_summary")),
+        "pasted": (Message("train.pasted"), Message("train.pasted_summary")),
+    }
+    fresh = bar.keeping(context, "page", *bar.INPUT)
+    tiles = [
+        Button(title, {**fresh, "data": name}, style=f"tile {selected}", detail=summary)
+        for name, (title, summary) in texts.items()
+        for selected in ["selected" * (name == chosen.name)]
+    ]
+    return Group("tiles", tiles)
+
+
+def preview_card(context: RequestContext, chosen: DataChoice) -> Block:
+    blocks: list[Block | None] = []
+    if chosen.name in DATASETS:
+        task = DATASETS[chosen.name]
+        blocks += [Paragraph(task.title, "heading"), Paragraph(task.lesson, "notice")]
+    return Group("preview card", [*blocks, *data_blocks(context, chosen)])

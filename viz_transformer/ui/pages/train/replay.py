@@ -1,4 +1,4 @@
-"""The probe's attention at any recorded step, and the sample outputs at that step."""
+"""Replays a run's snapshots: the probe's attention and the sample outputs at a recorded step."""
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -24,20 +24,18 @@ from viz_transformer.ui.components.blocks import (
     Slider,
     Table,
 )
+from viz_transformer.ui.components.runs.data import truncated
 from viz_transformer.ui.context import RequestContext
-from viz_transformer.ui.pages.train.data import clipped
 from viz_transformer.views.builders.attention import StackView
 from viz_transformer.views.builders.captions import stack_name, stack_title
 from viz_transformer.views.builders.difference import StackChange
 from viz_transformer.views.builders.overview import HeadGrid
 from viz_transformer.views.builders.selection import Index, Selection
 
-FRAME_SECONDS = 0.3
-
 
 @dataclass(frozen=True)
 class ReplayParams:
-    moment: Annotated[int, Field(ge=0)] | None = None  # None follows the newest
+    moment: Annotated[int, Field(ge=0)] | None = None  # a snapshot's index; None: the newest
     play: bool = False
     stack: str | None = None
     layer: Index | Literal["mean"] | None = None
@@ -49,7 +47,7 @@ class Replay:
     context: RequestContext
     run: Run
     history: History
-    index: int  # of the moment on screen
+    index: int  # of the snapshot on screen
     is_playing: bool
     selection: Selection
 
@@ -66,7 +64,7 @@ class Replay:
         return replace(replay, selection=replay.resolved(wanted))
 
     def resolved(self, wanted: Selection) -> Selection:
-        """Open choices are made at the newest moment, so that the slider stays on one head."""
+        """Open choices are made at the newest snapshot, so that the slider stays on one head."""
         newest, probe = self.shown(-1, wanted.stack), self.run.config.probe
         scores = None
         if probe.head_score and newest.name == (probe.stack or "decoder"):
@@ -80,12 +78,12 @@ class Replay:
         return newest.resolve(wanted)
 
     def change(self, stack: str | None) -> StackChange:
-        """From the first moment to the newest."""
+        """From the first snapshot to the newest."""
         before, after = self.shown(0, stack), self.shown(-1, stack)
         return self.context.derive(after, "change", lambda: StackChange.of(before, after))
 
     @property
-    def moment(self) -> Snapshot:
+    def snapshot(self) -> Snapshot:
         return self.history.snapshots[self.index]
 
     def trace(self, index: int) -> Trace:
@@ -99,7 +97,7 @@ class Replay:
 
 
 def replay_card(replay: Replay) -> Block:
-    selection, step = replay.selection, replay.moment.step
+    selection, step = replay.selection, replay.snapshot.step
     shown = replay.shown(replay.index, selection.stack)
     trace = replay.trace(replay.index)
     grid = replay.context.derive(shown, "grid", lambda: HeadGrid.of(trace, shown, Selection()))
@@ -123,7 +121,7 @@ def replay_controls(replay: Replay) -> Block:
     else:
         begin = index + 1 if index < last else 0
         play = Button(Message("train.play"), {"play": True, "moment": begin}, disabled=not last)
-    label = Message("train.step", step=replay.moment.step)
+    label = Message("train.step", step=replay.snapshot.step)
     slider = Slider("moment", label, index, 0, last, also={"play": None})
     newest = Button(Message("train.newest"), {"moment": None, "play": None}, disabled=index == last)
     return Group("scrubber row", [play, slider, newest, stack_choice(replay)])
@@ -138,15 +136,15 @@ def stack_choice(replay: Replay) -> Block | None:
 
 
 def samples_card(replay: Replay) -> Block:
-    first, now = replay.history.snapshots[0], replay.moment
-    moments = [first, now] if now.step else [first]
+    first, now = replay.history.snapshots[0], replay.snapshot
+    shown = [first, now] if now.step else [first]
     header: list[Text] = [Message("train.text"), Message("train.wanted")]
-    header += [Message("train.step", step=moment.step) for moment in moments]
+    header += [Message("train.step", step=each.step) for each in shown]
     rows: list[list[Text | Block]] = [
         [
-            clipped(sample.text),
-            clipped(sample.reference),
-            *(output_cell(moment.outputs[index], sample.reference) for moment in moments),
+            truncated(sample.text),
+            truncated(sample.reference),
+            *(output_cell(each.outputs[index], sample.reference) for each in shown),
         ]
         for index, sample in enumerate(replay.history.samples)
     ]
@@ -155,7 +153,7 @@ def samples_card(replay: Replay) -> Block:
     return Group("samples card", [heading, Table(header, rows)])
 
 
-def output_cell(output: str, wanted: str, is_right: bool = False) -> Block:
-    if is_right or output.split() == wanted.split():
-        return Paragraph(f"✓ {clipped(output)}", "right")
-    return Paragraph(clipped(output, max(30, 2 * len(wanted[:70]))) or "–")
+def output_cell(output: str, reference: str, is_right: bool = False) -> Block:
+    if is_right or output.split() == reference.split():
+        return Paragraph(f"✓ {truncated(output)}", "right")
+    return Paragraph(truncated(output, max(30, 2 * len(reference[:70]))) or "–")

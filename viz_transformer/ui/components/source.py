@@ -1,4 +1,4 @@
-"""Quotes the lines that do a step, from the source as it is now."""
+"""A computation as a formula, and as the lines of the package's source that do it."""
 
 import ast
 import inspect
@@ -7,6 +7,23 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
+
+from latex2mathml.converter import convert
+
+from viz_transformer.ui.components.blocks import Block
+
+mathml = cache(convert)
+
+
+@dataclass(frozen=True)
+class Formula(Block):
+    """It reaches the page as markup, so `latex` must never hold a user's text."""
+
+    kind = "formula"
+    latex: str
+
+    def wire(self) -> dict[str, object]:
+        return {"parts": [mathml(part, display="block") for part in self.latex.split(r"\quad")]}
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""The models that a run can start from."""
+"""The base models that the form offers: presets to train from scratch, and models to fine-tune."""
 
 from viz_transformer.models import catalog
 from viz_transformer.models.loading import is_ours, needs_download, own_folder
@@ -9,23 +9,23 @@ from viz_transformer.training.runs.base_model import resolve_name
 from viz_transformer.training.runs.dataset import Dataset, suggested_base
 from viz_transformer.training.runs.folder import Run
 from viz_transformer.training.shrinking.records import compression_of
+from viz_transformer.ui.components.runs import limits
 from viz_transformer.ui.context import RequestContext
-from viz_transformer.ui.pages.train import limits
 
-WRITING = ("translation", "language_model")
-LITTLE_TEXT = 80_000  # characters: a larger model would only learn them by heart
+GENERATIVE_TASKS = ("translation", "language_model")
+LITTLE_TEXT = 80_000  # characters: a larger model would only overfit
 
 
 def presets(context: RequestContext) -> tuple[str, ...]:
     return (*limits.PRESETS, "base") if context.is_owner else limits.PRESETS
 
 
-def fits(knows: str | None, task: TrainingTask) -> bool:
-    """A model with an encoder can be given a new head. One that writes must keep its task."""
-    return knows == task if task in WRITING else knows != "language_model"
+def fits(base_task: str | None, task: TrainingTask) -> bool:
+    """A model with an encoder can be given a new head. A generative one must keep its task."""
+    return base_task == task if task in GENERATIVE_TASKS else base_task != "language_model"
 
 
-def can_learn(entry: catalog.CatalogEntry) -> bool:
+def can_fine_tune(entry: catalog.CatalogEntry) -> bool:
     return bool(catalog.find(entry.name)) and entry.inputs == ("text",)
 
 
@@ -33,10 +33,12 @@ def is_int8(run: Run) -> bool:
     return bool((kind := compression_of(run)) and kind.method == "quantise")
 
 
-def offered(context: RequestContext, task: TrainingTask) -> dict[str, Text]:
+def menu_options(context: RequestContext, task: TrainingTask) -> dict[str, Text]:
     options: dict[str, Text] = {name: Message(f"train.preset_{name}") for name in presets(context)}
     runs = context.person.model_runs()
-    names = [entry.name for entry in context.entries if can_learn(entry) and fits(entry.task, task)]
+    names = [
+        entry.name for entry in context.entries if can_fine_tune(entry) and fits(entry.task, task)
+    ]
     names += [run.name for run in runs if fits(run.config.task, task) and not is_int8(run)]
     is_listed = catalog.find(context.model_name) or context.model_name in [run.name for run in runs]
     if context.is_owner and not is_listed:
@@ -50,26 +52,25 @@ def offered(context: RequestContext, task: TrainingTask) -> dict[str, Text]:
     return options
 
 
-def chosen_base(context: RequestContext, dataset: Dataset) -> str:
+def chosen(context: RequestContext, dataset: Dataset) -> str:
     if base := context.parameters.get("base"):
         return base
     if dataset.builtin:
         return dataset.builtin.settings.model
-    in_bar, options = context.parameters.get("model", ""), offered(context, dataset.data.task)
+    in_bar, options = context.parameters.get("model", ""), menu_options(context, dataset.data.task)
     # A shipped model is in the bar from a look at another page, and may read another language.
     for name in (in_bar * (in_bar not in catalog.shipped_names()), suggested_base(dataset.data)):
         if name and name in options:
             return name
-    is_little = dataset.characters < LITTLE_TEXT
-    return "tiny" if is_little else "small"
+    return "tiny" if dataset.characters < LITTLE_TEXT else "small"
 
 
-def allowed_base(context: RequestContext, base: str) -> str:
+def allowed(context: RequestContext, base: str) -> str:
     return base if base in presets(context) else resolve_name(context.allowed_name(base))
 
 
 def is_from_hub(context: RequestContext, base: str) -> bool:
-    """For a name that `allowed_base` gave."""
+    """For a name that `allowed` gave."""
     if base in presets(context):
         return False
     folder = own_folder(base)

@@ -1,4 +1,4 @@
-"""One run, while it trains and after."""
+"""The page of one run, while it trains and after."""
 
 from collections.abc import Iterator
 
@@ -8,15 +8,22 @@ from viz_transformer.training.runs import messages
 from viz_transformer.training.runs.folder import Run, readable_runs
 from viz_transformer.training.runs.records import History, RunStatus
 from viz_transformer.training.shrinking.records import compression_of
-from viz_transformer.ui.components import bar
-from viz_transformer.ui.components.blocks import Block, Button, Fold, Group, Paragraph, Progress
+from viz_transformer.ui.components.blocks import Block, Button, Fold, Group, Paragraph
+from viz_transformer.ui.components.runs import curves
+from viz_transformer.ui.components.runs.cards import (
+    address_of,
+    back_button,
+    delete_menu,
+    error_line,
+    model_buttons,
+    run_buttons,
+    state_line,
+)
 from viz_transformer.ui.context import RequestContext
-from viz_transformer.ui.pages.train import curves, outcome
-from viz_transformer.ui.pages.train.listing import address_of, delete_menu, run_buttons
-from viz_transformer.ui.pages.train.replay import FRAME_SECONDS, Replay, replay_card, samples_card
-from viz_transformer.ui.pages.train.state import LEAVE_RUN, POLL_SECONDS
+from viz_transformer.ui.pages.train import changes
+from viz_transformer.ui.pages.train.replay import Replay, replay_card, samples_card
 
-MOST_OVERLAID = 7  # with the run itself, as many as there are colours
+MAX_OVERLAID = 7  # with the run itself, as many as there are colours
 
 
 def run_page(context: RequestContext, name: str) -> Iterator[Block]:
@@ -48,17 +55,13 @@ def progress_blocks(
         "watch overlaid" if len(histories) > 1 else "watch",
         [main, replay_card(replay) if replay else None],
     )
-    if retention := outcome.retention_card(run):  # not above: it must not push the slider away
+    if retention := changes.retention_card(run):  # not above: it must not push the slider away
         yield retention
-    scores = outcome.scores_card(run, status, history)
+    scores = changes.scores_card(run, status, history)
     yield Group("results", [scores, samples_card(replay) if replay else None])
     if replay and len(history.snapshots) > 1 and not status.active:
-        yield outcome.change_card(replay)
+        yield changes.change_card(replay)
     yield Group("optimizer card", [Group("columns", curves.optimizer_figures(histories))])
-
-
-def back_button() -> Block:
-    return Button(Message("train.all_runs"), LEAVE_RUN)
 
 
 def summary_card(context: RequestContext, run: Run, status: RunStatus, history: History) -> Block:
@@ -77,45 +80,10 @@ def summary_card(context: RequestContext, run: Run, status: RunStatus, history: 
         [
             Group("row", [*title, Group("row end", tools)]),
             state_line(context, run, status, history),
-            problem_line(context, run, status),
+            error_line(context, run, status),
             Paragraph(run.config.lesson, "hint") if run.config.lesson else None,
         ],
     )
-
-
-def problem_line(context: RequestContext, run: Run, status: RunStatus) -> Block | None:
-    # It may name a path.
-    problem = messages.error(run, status) if context.person.owns(run) else None
-    style = "notice" if status.state == "stopped" else "error"
-    return Paragraph(problem, style) if problem else None
-
-
-def state_line(context: RequestContext, run: Run, status: RunStatus, history: History) -> Block:
-    words, score = messages.state(run, status), history.latest
-    is_playing = context.parameters.get("play") == "1" and len(history.snapshots) > 1
-    every = FRAME_SECONDS if is_playing else POLL_SECONDS
-    blocks: list[Block | None]
-    if status.active:
-        share = status.step / status.steps if status.state in ("training", "saving") else None
-        blocks = [Progress(words, share, every)]
-    else:
-        blocks = [Paragraph(words), Progress("", every=every) if is_playing else None]
-    headline = Paragraph(messages.main_score(run, score.metrics), "heading") if score else None
-    sides = list(messages.retention_reports(run))[:2] if history.after else []
-    scores = [Paragraph(side.headline, "heading") for side in sides]
-    return Group(
-        "state row", [*blocks, headline if run.config.holds_out or not sides else None, *scores]
-    )
-
-
-def model_buttons(context: RequestContext, run: Run) -> Iterator[Block]:
-    if run.model.is_dir():
-        opening = {**bar.keeping(context), "model": run.name}
-        yield Button(Message("train.open_model"), opening, style="primary")
-        yield Button(Message("train.download"), action=f"save-model {run.name}")
-    if context.is_owner and context.server.access.public:
-        verb = "unpublish" if run.published_flag.exists() else "publish"
-        yield Button(Message(f"train.{verb}"), action=f"{verb} {run.name}")
 
 
 def comparable(context: RequestContext, run: Run) -> list[Run]:
@@ -125,7 +93,7 @@ def comparable(context: RequestContext, run: Run) -> list[Run]:
 
 def overlaid(context: RequestContext, run: Run) -> list[Run]:
     """A run that was deleted, or is someone else's, is simply not drawn."""
-    names = context.parameters.get("overlay", "").split(",")[-MOST_OVERLAID:]
+    names = context.parameters.get("overlay", "").split(",")[-MAX_OVERLAID:]
     others = {other.name: other for other in comparable(context, run)} if any(names) else {}
     return [others[name] for name in dict.fromkeys(names) if name in others]
 

@@ -1,4 +1,4 @@
-"""Trained models on their way out, as zip files in a temporary folder."""
+"""A run's model as a zip archive to download."""
 
 import hashlib
 import secrets
@@ -32,12 +32,12 @@ def archive_folder(run: Run) -> Path:
     return archives_folder() / hashlib.sha256(str(run.folder).encode()).hexdigest()[:16]
 
 
-def offer_model(run: Run, language: Language) -> Download:
+def download_block(run: Run, language: Language) -> Download:
     """The model as a zip file, at an address that can be known only by having been sent it."""
     saved = f"{run.model.stat().st_mtime_ns}-{run.status().state}-{language}"  # the card tells
     archive = next(archive_folder(run).glob(f"{saved}-*/*.zip"), None)
     if archive is None:
-        discard_archive(run)
+        delete_archive(run)
         archive = archive_folder(run) / f"{saved}-{secrets.token_hex(16)}" / f"{run.name}.zip"
         write_archive(run, archive, language)
     return Download(f"{ARCHIVES}/{quote(archive.relative_to(archives_folder()).as_posix())}")
@@ -54,15 +54,15 @@ def write_archive(run: Run, archive: Path, language: Language) -> None:
                 packed.writestr(f"{run.name}/{name}", text)
         unfinished.replace(archive)
     except OSError as error:
-        discard_archive(run)
+        delete_archive(run)
         raise InputError("errors.cannot_write", path=archive.name, reason=error.strerror) from error
 
 
-def discard_archive(run: Run) -> None:
+def delete_archive(run: Run) -> None:
     shutil.rmtree(archive_folder(run), ignore_errors=True)
 
 
-def discard_old_archives() -> None:
+def delete_old_archives() -> None:
     for folder in archives_folder().glob("*"):
         with suppress(OSError):  # another request was quicker
             if time.time() - folder.stat().st_mtime > ARCHIVE_SECONDS:

@@ -1,4 +1,4 @@
-"""What a run changed: its scores, and every head before and after."""
+"""What a run changed: its scores, what it learned and forgot, and every head's attention."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -11,11 +11,11 @@ from viz_transformer.training.runs import messages
 from viz_transformer.training.runs.folder import Run
 from viz_transformer.training.runs.records import History, RunStatus
 from viz_transformer.ui.components.blocks import Block, Button, Figure, Group, Paragraph, Table
-from viz_transformer.ui.pages.train.data import clipped
+from viz_transformer.ui.components.runs.data import truncated
 from viz_transformer.ui.pages.train.replay import Replay, output_cell
 from viz_transformer.views.builders.captions import head_title, stack_name, stack_title
 
-MOVERS_SHOWN = 6
+HEADS_SHOWN = 6
 
 
 def scores_card(run: Run, status: RunStatus, history: History) -> Block | None:
@@ -36,30 +36,31 @@ def scores_card(run: Run, status: RunStatus, history: History) -> Block | None:
 
 
 def retention_card(run: Run) -> Block | None:
-    """What was learnt, beside what was forgotten."""
-    sides = [side_column(side) for side in messages.retention_reports(run)]
-    if not sides:
+    columns = [retention_column(report) for report in messages.retention_reports(run)]
+    if not columns:
         return None
-    if not sides[1:]:
-        sides.append(Paragraph(Message("train.nothing_known"), "hint"))
+    if not columns[1:]:
+        columns.append(Paragraph(Message("train.nothing_known"), "hint"))
     caption = Paragraph(Message("train.forgetting"), "hint")
-    return Group("retention card", [Group("columns", sides), caption])
+    return Group("retention card", [Group("columns", columns), caption])
 
 
-def side_column(side: messages.RetentionReport) -> Block:
-    names = ["text", *["wanted"] * side.has_references, "before", "after"]
+def retention_column(report: messages.RetentionReport) -> Block:
+    names = ["text", *["wanted"] * report.has_references, "before", "after"]
     header = [Message(f"train.{name}") for name in names]
     rows: list[list[Text | Block]] = [
         [
-            clipped(sample.text),
-            *[clipped(sample.reference) or "–"] * side.has_references,
-            clipped(before) or "–",
+            truncated(sample.text),
+            *[truncated(sample.reference) or "–"] * report.has_references,
+            truncated(before) or "–",
             output_cell(after, sample.reference, is_right),
         ]
-        for sample, before, after, is_right in side.changes
+        for sample, before, after, is_right in report.changes
     ]
-    heading = Group("row", [Paragraph(side.title, "heading"), Paragraph(side.score, "large")])
-    return Group("column", [heading, Paragraph(side.counts), Table(header, rows) if rows else None])
+    heading = Group("row", [Paragraph(report.title, "heading"), Paragraph(report.score, "large")])
+    return Group(
+        "column", [heading, Paragraph(report.counts), Table(header, rows) if rows else None]
+    )
 
 
 def change_card(replay: Replay) -> Block:
@@ -73,7 +74,9 @@ def change_card(replay: Replay) -> Block:
 def change_blocks(replay: Replay) -> Iterator[Block]:
     selection = replay.selection
     change = replay.change(selection.stack)
-    yield Group("row", [Paragraph(Message("train.moved_most"), "label"), *movers(replay)])
+    yield Group(
+        "row", [Paragraph(Message("train.moved_most"), "label"), *most_changed_heads(replay)]
+    )
     overview, places = change.overview(selection)
     overview = replace(
         overview, title=Message("train.every_change"), subtitle=change.after.subtitle
@@ -94,7 +97,7 @@ def change_blocks(replay: Replay) -> Iterator[Block]:
     yield Group("pictures", [*figures, changes, Figure("difference", difference)])
 
 
-def movers(replay: Replay) -> Iterator[Block]:
+def most_changed_heads(replay: Replay) -> Iterator[Block]:
     """Over all stacks."""
     stacks = replay.trace(-1).stacks
     shares = {
@@ -103,7 +106,7 @@ def movers(replay: Replay) -> Iterator[Block]:
         for (layer, head), share in np.ndenumerate(replay.change(stack).moved)
     }
     current = replay.selection
-    for place in sorted(shares, key=lambda place: -shares[place])[:MOVERS_SHOWN]:
+    for place in sorted(shares, key=lambda place: -shares[place])[:HEADS_SHOWN]:
         stack, layer, head = place
         name = stack_name(stack)
         yield Button(

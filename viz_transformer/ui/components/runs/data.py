@@ -1,4 +1,4 @@
-"""The choice of data, and a preview of how it was read."""
+"""The data that a form has chosen (built in, uploaded or pasted), and a preview of it."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, fields, replace
@@ -12,7 +12,6 @@ from viz_transformer.strings import Message, Text
 from viz_transformer.training.examples import Passage, TrainingTask
 from viz_transformer.training.runs.dataset import Dataset
 from viz_transformer.training.runs.samples import as_sample
-from viz_transformer.ui.components import bar
 from viz_transformer.ui.components.blocks import (
     Block,
     Button,
@@ -24,25 +23,25 @@ from viz_transformer.ui.components.blocks import (
     Toggle,
 )
 from viz_transformer.ui.components.file_upload import Upload, uploaded
+from viz_transformer.ui.components.runs import limits
 from viz_transformer.ui.context import RequestContext
-from viz_transformer.ui.pages.train import limits
 
 ENCODINGS = {"utf-8": "UTF-8", "gbk": "GBK", "big5": "Big5", "utf-16": "UTF-16", "cp1252": "CP1252"}
-FORGET_CHOICES = dict.fromkeys(field.name for field in fields(ReadOptions))
+RESET_OPTIONS = dict.fromkeys(field.name for field in fields(ReadOptions))
 ROWS_SHOWN = 5
 CELL_CHARACTERS = 140
 
 
 @dataclass(frozen=True)
 class DataChoice:
-    """As far as reading got."""
+    """The chosen data, as far as it could be read."""
 
     name: str
-    wish: str = ""  # for the run's name
+    run_name: str = ""  # the default
     files: tuple[str, ...] = ()
-    found: ParsedFile | None = None
+    parsed: ParsedFile | None = None
     dataset: Dataset | None = None
-    problem: Message | None = None
+    error: Message | None = None
 
     @property
     def is_own(self) -> bool:
@@ -50,7 +49,7 @@ class DataChoice:
 
     @property
     def nbytes(self) -> int:
-        return self.found.nbytes if self.found else 0
+        return self.parsed.nbytes if self.parsed else 0
 
 
 def chosen_data(context: RequestContext, task: str = "") -> DataChoice:
@@ -61,20 +60,20 @@ def chosen_data(context: RequestContext, task: str = "") -> DataChoice:
     if name not in ("file", "pasted"):
         raise InputError("train.no_such_data", "data", name=name[:40])
     try:
-        choices, sources = context.read(ReadOptions), own_sources(context, name)
+        options, data_files = context.read(ReadOptions), own_files(context, name)
     except InputError as error:
-        return DataChoice(name, problem=error.message)
-    if task and not choices.task:
-        choices = replace(choices, task=cast(TrainingTask, task))
+        return DataChoice(name, error=error.message)
+    if task and not options.task:
+        options = replace(options, task=cast(TrainingTask, task))
     if name == "pasted":
-        choices = replace(choices, encoding="utf-8")
-    digests = tuple((s.name, s.digest) for s in sources)
+        options = replace(options, encoding="utf-8")
+    digests = tuple((s.name, s.digest) for s in data_files)
     return context.server.derived.remember(
-        (name, digests, choices), lambda: read(name, sources, choices)
+        (name, digests, options), lambda: read(name, data_files, options)
     )
 
 
-def own_sources(context: RequestContext, name: str) -> list[DataFile]:
+def own_files(context: RequestContext, name: str) -> list[DataFile]:
     if name == "file":
         return uploaded(context, "files", limits.data_bytes(context))
     content = context.form.get("rows", "").encode(errors="replace")
@@ -83,39 +82,17 @@ def own_sources(context: RequestContext, name: str) -> list[DataFile]:
     return [DataFile(shown_name, content)] if content.strip() else []
 
 
-def read(name: str, sources: list[DataFile], choices: ReadOptions) -> DataChoice:
-    files = tuple(source.name for source in sources)
+def read(name: str, data_files: list[DataFile], options: ReadOptions) -> DataChoice:
+    files = tuple(source.name for source in data_files)
     chosen = DataChoice(name, files[0].split(".")[0] if name == "file" and files else name, files)
     try:
-        if sources:
-            chosen = replace(chosen, found=(found := read_examples(sources, choices)))
+        if data_files:
+            chosen = replace(chosen, parsed=(parsed := read_examples(data_files, options)))
             source: Text = " + ".join(files) if name == "file" else Message("train.pasted_name")
-            chosen = replace(chosen, dataset=Dataset.from_files(found, source))
+            chosen = replace(chosen, dataset=Dataset.from_files(parsed, source))
     except InputError as error:
-        return replace(chosen, problem=error.message)
+        return replace(chosen, error=error.message)
     return chosen
-
-
-def data_tiles(context: RequestContext, chosen: DataChoice) -> Block:
-    texts = {name: (task.title, task.summary) for name, task in DATASETS.items()} | {
-        "file": (Message("train.file"), Message("train.file_summary")),
-        "pasted": (Message("train.pasted"), Message("train.pasted_summary")),
-    }
-    fresh = bar.keeping(context, "page", *bar.INPUT)
-    tiles = [
-        Button(title, {**fresh, "data": name}, style=f"tile {selected}", detail=summary)
-        for name, (title, summary) in texts.items()
-        for selected in ["selected" * (name == chosen.name)]
-    ]
-    return Group("tiles", tiles)
-
-
-def preview_card(context: RequestContext, chosen: DataChoice) -> Block:
-    blocks: list[Block | None] = []
-    if chosen.name in DATASETS:
-        task = DATASETS[chosen.name]
-        blocks += [Paragraph(task.title, "heading"), Paragraph(task.lesson, "notice")]
-    return Group("preview card", [*blocks, *data_blocks(context, chosen)])
 
 
 def data_blocks(
@@ -124,9 +101,12 @@ def data_blocks(
     """`size` says what the examples are for, if that is not training."""
     blocks: list[Block | None] = []
     if chosen.is_own:
-        blocks += [own_input(context, chosen), Group("row", list(reading_choices(context, chosen)))]
-    if chosen.problem:
-        blocks.append(Paragraph(chosen.problem, "error"))
+        blocks += [
+            own_input(context, chosen),
+            Group("row", list(read_option_controls(context, chosen))),
+        ]
+    if chosen.error:
+        blocks.append(Paragraph(chosen.error, "error"))
     if dataset := chosen.dataset:
         blocks += [
             Paragraph(size or dataset.size_summary, "label"),
@@ -134,7 +114,7 @@ def data_blocks(
         ]
         blocks.append(Paragraph(dataset.label_summary, "hint") if dataset.label_summary else None)
         blocks += [Paragraph(note, "remark") for note in dataset.notes]
-    elif not chosen.problem:
+    elif not chosen.error:
         blocks.append(Paragraph(Message("train.formats"), "hint"))
     if chosen.is_own:
         blocks.append(Paragraph(Message("train.not_in_link"), "hint"))
@@ -155,61 +135,61 @@ def own_input(context: RequestContext, chosen: DataChoice) -> Block:
         most,
         Message("train.upload_too_large", megabytes=most / 1e6),
         Message("train.upload_failed"),
-        also=FORGET_CHOICES,
+        also=RESET_OPTIONS,
         private=True,
     )
 
 
-def reading_choices(context: RequestContext, chosen: DataChoice) -> Iterator[Block]:
-    found, asked = chosen.found, context.parameters
-    if chosen.name == "file" and chosen.files and not (found and found.sheets):
-        encoding = asked.get("encoding", "utf-8")
+def read_option_controls(context: RequestContext, chosen: DataChoice) -> Iterator[Block]:
+    parsed, parameters = chosen.parsed, context.parameters
+    if chosen.name == "file" and chosen.files and not (parsed and parsed.sheets):
+        encoding = parameters.get("encoding", "utf-8")
         yield Choice("encoding", Message("train.encoding"), encoding, ENCODINGS)
     if chosen.files:
         tasks = {"": Message("train.automatic")} | {
             task: Message(f"train.task_{task}") for task in get_args(TrainingTask)
         }
-        task = found.task if found else asked.get("task", "")
+        task = parsed.task if parsed else parameters.get("task", "")
         yield Choice("task", Message("train.task"), task, tasks, "menu")
-    if found:
-        yield from table_choices(found)
-    if FORGET_CHOICES.keys() & asked.keys():
-        yield Button(Message("train.forget_choices"), FORGET_CHOICES, style="quiet")
+    if parsed:
+        yield from table_controls(parsed)
+    if RESET_OPTIONS.keys() & parameters.keys():
+        yield Button(Message("train.forget_choices"), RESET_OPTIONS, style="quiet")
 
 
-def table_choices(found: ParsedFile) -> Iterator[Block]:
-    if len(found.sheets) > 1:
-        sheets = {name: name for name in sorted(found.sheets)}
-        others = {name: None for name in FORGET_CHOICES if name != "sheet"}
-        yield Choice("sheet", Message("train.sheet"), found.sheets[0], sheets, "menu", also=others)
+def table_controls(parsed: ParsedFile) -> Iterator[Block]:
+    if len(parsed.sheets) > 1:
+        sheets = {name: name for name in sorted(parsed.sheets)}
+        others = {name: None for name in RESET_OPTIONS if name != "sheet"}
+        yield Choice("sheet", Message("train.sheet"), parsed.sheets[0], sheets, "menu", also=others)
     columns: dict[str, Text] = {
         str(number): Message("train.column", number=number) if name == str(number) else name[:30]
-        for number, name in enumerate(found.columns, 1)
+        for number, name in enumerate(parsed.columns, 1)
     }
-    if found.text_column is not None and len(columns) > 1:
-        label, text = Message("train.text_column"), str(found.text_column + 1)
+    if parsed.text_column is not None and len(columns) > 1:
+        label, text = Message("train.text_column"), str(parsed.text_column + 1)
         # Left open again, so that choosing the answer's column as the text swaps the two.
         yield Choice("text_column", label, text, columns, "menu", also={"answer_column": None})
-        if found.answer_column is not None:
-            label, answer = Message("train.answer_column"), str(found.answer_column + 1)
+        if parsed.answer_column is not None:
+            label, answer = Message("train.answer_column"), str(parsed.answer_column + 1)
             rest = {number: name for number, name in columns.items() if number != text}
             yield Choice("answer_column", label, answer, rest, "menu", also={"text_column": text})
-    if found.header is not None:
-        yield Toggle("header", Message("train.header"), found.header)
+    if parsed.header is not None:
+        yield Toggle("header", Message("train.header"), parsed.header)
 
 
 def examples_table(chosen: DataChoice, dataset: Dataset) -> Block:
     """A file's first rows, so that a header read as an example shows at once."""
-    examples = (chosen.found.examples if chosen.found else dataset.data.train)[:ROWS_SHOWN]
+    examples = (chosen.parsed.examples if chosen.parsed else dataset.data.train)[:ROWS_SHOWN]
     if isinstance(examples[0], Passage):
         room = CELL_CHARACTERS * ROWS_SHOWN // len(examples)
-        return Table([Message("train.text")], [[clipped(e.text, room)] for e in examples])
+        return Table([Message("train.text")], [[truncated(e.text, room)] for e in examples])
     rows = [
-        [clipped(sample.text), clipped(sample.reference)] for sample in map(as_sample, examples)
+        [truncated(sample.text), truncated(sample.reference)] for sample in map(as_sample, examples)
     ]
     return Table([Message("train.text"), Message("train.wanted")], rows)
 
 
-def clipped(text: str, most: int = CELL_CHARACTERS) -> str:
+def truncated(text: str, most: int = CELL_CHARACTERS) -> str:
     line = text[:most].replace("\n", " ↵ ")
     return line + "…" * (len(text) > most)

@@ -1,4 +1,4 @@
-"""A run's curves, alone or over those of other runs."""
+"""A run's learning curves, alone or overlaid on those of other runs."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -13,7 +13,7 @@ from viz_transformer.views.specs.base import Curve, Curves
 
 Histories = Mapping[Run, History]  # the page's own run first
 
-COMPANIONS = {"bleu": "chrf", "accuracy": "macro_f1"}
+SECOND_METRICS = {"bleu": "chrf", "accuracy": "macro_f1"}
 PERCENTAGES = (-4, 104)  # with room for a marker at either end
 
 
@@ -24,56 +24,56 @@ def figure(name: str, title: Text, curves: list[Curve], caption: Text = "", **ax
 
 def loss_figures(histories: Histories) -> list[Figure]:
     """One run's two losses share a picture. Those of several runs would crowd it."""
-    training, held_out = [], []
+    training, validation = [], []
     for run, history in histories.items():
-        points, scores = history.logs, history.evals
-        training.append(Curve(run.name, [p.step for p in points], [p.loss for p in points]))
-        steps, losses = [s.step for s in scores], [s.loss for s in scores]
-        held_out.append(Curve(scored_name(run), steps, losses, markers=True))
+        logs, evals = history.logs, history.evals
+        training.append(Curve(run.name, [p.step for p in logs], [p.loss for p in logs]))
+        steps, losses = [s.step for s in evals], [s.loss for s in evals]
+        validation.append(Curve(curve_name(run), steps, losses, markers=True))
     if len(histories) > 1:
         return [
             figure("loss", Message("train.training_loss"), training),
-            figure("held-out-loss", on_held_out("loss"), held_out),
+            figure("held-out-loss", validation_title("loss"), validation),
         ]
     both = [
         replace(training[0], name=Message("train.training")),
-        replace(held_out[0], name=scored_on(next(iter(histories))), dashed=True),
+        replace(validation[0], name=split_name(next(iter(histories))), dashed=True),
     ]
     return [figure("loss", Message("runs.loss"), both)]
 
 
-def scored_on(run: Run) -> Message:
+def split_name(run: Run) -> Message:
     return Message("train.held_out" if run.config.holds_out else "train.scored_in_full")
 
 
-def scored_name(run: Run) -> Text:
-    """Among other runs, whose curves are on held-out examples."""
+def curve_name(run: Run) -> Text:
+    """Among other runs, whose curves are on a validation set."""
     return run.name if run.config.holds_out else Message("train.on_training", name=run.name)
 
 
-def on_held_out(metric: str) -> Message:
+def validation_title(metric: str) -> Message:
     return Message("train.held_out_metric", metric=messages.metric_name(metric))
 
 
 def metric_figure(histories: Histories) -> Figure:
     """Of the runs that have the first run's metric."""
     run, history = next(iter(histories.items()))
-    leading = messages.shown_metrics(run, history.evals[0].metrics)[0]
+    main = messages.shown_metrics(run, history.evals[0].metrics)[0]
     lines: list[tuple[Text, History, str]]
-    lines = [(scored_name(other), its, leading) for other, its in histories.items()]
-    title = on_held_out(leading)
-    if len(histories) == 1 and leading in COMPANIONS:
-        lines = [(messages.metric_name(m), history, m) for m in (leading, COMPANIONS[leading])]
+    lines = [(curve_name(other), its, main) for other, its in histories.items()]
+    title = validation_title(main)
+    if len(histories) == 1 and main in SECOND_METRICS:
+        lines = [(messages.metric_name(m), history, m) for m in (main, SECOND_METRICS[main])]
         title = Message("train.held_out_score")
     if len(histories) == 1 and not run.config.holds_out:
-        what = Message("train.score") if lines[1:] else messages.metric_name(leading)
+        what = Message("train.score") if lines[1:] else messages.metric_name(main)
         title = Message("train.on_training", name=what)
     curves = []
     for colour, (name, its, metric) in enumerate(lines):
         if scores := [score for score in its.evals if metric in score.metrics]:
             steps, values = [s.step for s in scores], [s.metrics[metric] for s in scores]
             curves.append(Curve(name, steps, values, markers=True, colour=colour))
-    if leading == "perplexity":  # a new model's is the size of its vocabulary
+    if main == "perplexity":  # a new model's is the size of its vocabulary
         return figure("metric", title, curves, log_y=curves[0].y[0] > 200)
     return figure("metric", title, curves, y_range=PERCENTAGES)
 

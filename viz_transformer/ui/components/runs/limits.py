@@ -1,4 +1,4 @@
-"""What a visitor of a shared server may use. The owner has none of these limits."""
+"""Quotas on the runs of a shared server's visitors. The owner has none."""
 
 import time
 from contextlib import suppress
@@ -11,8 +11,8 @@ from viz_transformer.strings import Message
 from viz_transformer.training.runs import queue
 from viz_transformer.training.runs.folder import Run, readable_runs
 from viz_transformer.training.runs.records import RunConfig, RunStatus
+from viz_transformer.ui.components.runs.archives import delete_archive
 from viz_transformer.ui.context import RequestContext
-from viz_transformer.ui.pages.train.transfers import discard_archive
 
 PRESETS = ("tiny", "small")
 MINUTES = 10
@@ -21,12 +21,12 @@ BATCH_SIZE = 64
 STUDENT_LAYERS, STUDENT_WIDTH = 3, 128  # as in the larger of the presets
 RUNS_KEPT = 3
 HOURS_KEPT = 24
-LONGEST_QUEUE = 40
+MAX_QUEUED = 40
 DISK_BYTES = 10_000_000_000  # for all visitors together
 COPIES = 5  # of a model's weights on disk at once: two checkpoints of three, or one and the model
 
 
-def described() -> Message:
+def description() -> Message:
     limits = {"minutes": MINUTES, "runs": RUNS_KEPT, "hours": HOURS_KEPT}
     return Message("train.limits", megabytes=DATA_BYTES / 1e6, **limits)
 
@@ -35,10 +35,10 @@ def data_bytes(context: RequestContext) -> int:
     return MAX_BYTES if context.is_owner else DATA_BYTES
 
 
-def capped(
+def apply_to(
     context: RequestContext, config: RunConfig, is_large_model: bool, runs: int = 1
 ) -> RunConfig:
-    """So many `runs` that start as one share its time."""
+    """Check a new run, and add its visitor and time limit, which a group of `runs` shares."""
     if context.is_owner:
         return config
     if len(context.visitor) < 8:  # all who send no name would share their runs
@@ -52,7 +52,7 @@ def capped(
     return replace(config, visitor=context.person.mark, max_seconds=60 * MINUTES / runs)
 
 
-def admit(context: RequestContext, new: int = 1) -> None:
+def check_admission(context: RequestContext, new: int = 1) -> None:
     """Refuse so many `new` runs, or with 0 the resuming of one, if there is no room now."""
     if context.is_owner:
         return
@@ -63,7 +63,7 @@ def admit(context: RequestContext, new: int = 1) -> None:
     if new and len(own) + new > RUNS_KEPT:
         key = "train.too_many_runs" if new == 1 else "shrinking.room_for_two"
         raise InputError(key, limit=RUNS_KEPT)
-    if sum(status.active for status in runs.values()) >= LONGEST_QUEUE:
+    if sum(status.active for status in runs.values()) >= MAX_QUEUED:
         raise InputError("train.queue_full")
     if sum(map(disk_needed, runs, runs.values())) >= DISK_BYTES:
         raise InputError("train.no_room")
@@ -78,9 +78,9 @@ def visitors_runs() -> dict[Run, RunStatus]:
     return {run: status for run, status in readable_runs().items() if run.config.visitor}
 
 
-def remove_expired() -> None:
+def delete_expired() -> None:
     for run, status in visitors_runs().items():
         if not status.active and time.time() - run.created > 3600 * HOURS_KEPT:
-            discard_archive(run)
+            delete_archive(run)
             with suppress(InputError):  # another request was quicker
                 queue.delete(run)
