@@ -1,4 +1,4 @@
-"""The one exception that stands for a user's mistake."""
+"""`InputError`, the one exception that stands for a user's mistake."""
 
 from viz_transformer.strings import Message
 

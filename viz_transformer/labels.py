@@ -1,4 +1,4 @@
-"""Turns tokens and numbers into labels that a reader can see, and tell apart."""
+"""Labels for tokens and numbers, which a reader can see and tell apart."""
 
 import math
 import unicodedata

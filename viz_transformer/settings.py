@@ -1,4 +1,4 @@
-"""Reads loosely typed values, such as those of an address, into a dataclass of settings."""
+"""Parses loosely typed values, such as those of an address, into a dataclass of settings."""
 
 import re
 import unicodedata

@@ -10,7 +10,7 @@ import openpyxl
 import pytest
 
 from tests.refusals import refused
-from viz_transformer.data.files import DataFile, ReadOptions, read_examples, reading, workbook
+from viz_transformer.data.files import DataFile, ReadOptions, base, read_examples, workbook
 from viz_transformer.errors import InputError
 from viz_transformer.training.examples import Labelled, Pair
 
@@ -171,7 +171,7 @@ def test_limits_are_stated(tmp_path, monkeypatch):
         DataFile.at(path, 2000)
     labels = written([HEADER, *([f"t{n}", f"l{n}"] for n in range(1001))])
     assert refusal(labels).message.key == "files.too_many_labels"
-    monkeypatch.setattr(reading, "MAX_ROWS", 3)
+    monkeypatch.setattr(base, "MAX_ROWS", 3)
     assert refusal(CLEAN).message.key == "files.too_many_rows"
     monkeypatch.setattr(workbook, "UNPACKED_BYTES", 10_000)
     packed = io.BytesIO()
@@ -182,7 +182,7 @@ def test_limits_are_stated(tmp_path, monkeypatch):
 
 def test_records_are_counted_however_they_are_laid_out(monkeypatch):
     records = [dict(zip(HEADER, row, strict=True)) for row in ROWS]
-    monkeypatch.setattr(reading, "MAX_ROWS", len(ROWS))
+    monkeypatch.setattr(base, "MAX_ROWS", len(ROWS))
     spread = DataFile("a.json", json.dumps(records, indent=2).encode())
     assert read_examples([spread]).examples == WANTED
     for content, name in [(json.dumps(records * 2), "a.json"), ("a O\n\n" * 9, "a.conll")]:

@@ -50,7 +50,9 @@ def test_int8(tmp_path):
     tiny.save(tmp_path / "bert", "bert")
     for name in ("intent-zh", tmp_path / "bert"):
         model = vt.load(name, device="cpu")
-        assert quantise(model, tmp_path / f"int8-{model.info.name}").trace("cat").answer
+        rounded = quantise(model, tmp_path / f"int8-{model.info.name}")
+        before, after = (each.trace("cat").attention("encoder") for each in (model, rounded))
+        assert 0 < np.abs(after - before).max() < 0.1
 
 
 def test_lora_learns_from_a_workbook(tmp_path):

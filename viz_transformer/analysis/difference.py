@@ -1,4 +1,4 @@
-"""How two traces' attention differs: which tokens line up, and how far each head moved."""
+"""Compares two traces: the alignment of their tokens, and the distance between their weights."""
 
 from collections.abc import Sequence
 from difflib import SequenceMatcher

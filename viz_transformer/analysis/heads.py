@@ -1,4 +1,4 @@
-"""Scores that say what a head does, from its weights alone."""
+"""Head scores, which find previous-token, induction and other kinds of head from their weights."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -25,24 +25,24 @@ def diagonal(stack: Stack, offset: int) -> Pattern:
 
 def first_token(stack: Stack) -> Pattern:
     pattern = np.zeros(stack.mask.shape[1:], np.bool_)
-    pattern[1:, 0] = True  # a decoder's first row has nowhere else to look
+    pattern[1:, 0] = True  # a decoder's first row has nothing else to attend to
     return pattern
 
 
 def special_tokens(stack: Stack) -> Pattern:
-    reads = np.array([not token.special for token in stack.queries])
-    return reads[:, None] & np.array([token.special for token in stack.keys])
+    is_ordinary = np.array([not token.special for token in stack.queries])
+    return is_ordinary[:, None] & np.array([token.special for token in stack.keys])
 
 
 def duplicates(stack: Stack) -> Pattern:
-    """In A B … A, the second A looks at the first."""
+    """In A B … A, the second A attends to the first."""
     ids = np.array([token.id for token in stack.keys])
     ordinary = np.array([not (token.special or token.unknown) for token in stack.keys])
     return np.tril((ids[:, None] == ids) & ordinary, -1)
 
 
 def induction(stack: Stack) -> Pattern:
-    """In A B … A, the second A looks at B, the token that followed it last time."""
+    """In A B … A, the second A attends to B, the token that followed it last time."""
     # The last column of `duplicates` is empty, so nothing wraps around. In A A, B would be itself.
     return np.tril(np.roll(duplicates(stack), 1, axis=1), -1)
 
@@ -57,7 +57,7 @@ PATTERNS: dict[str, Callable[[Stack], Pattern]] = {
     "induction": induction,
 }
 SCORES = (*PATTERNS, "entropy", "distance")
-CROSS_SCORES = ("first", "special", "entropy")  # the others compare places in one sequence
+CROSS_SCORES = ("first", "special", "entropy")  # the others compare positions in one sequence
 NEEDS_REPEATS = ("duplicate", "induction")
 DOMINANT_SCORE = 0.5
 SPARSE = 0.03  # up to this share of the cells, picking them out beats reading all
@@ -68,7 +68,7 @@ def text_score_names(stack_name: str) -> tuple[str, ...]:
 
 
 def is_text(trace: Trace, stack_name: str) -> bool:
-    """Whether the keys are words, and not patches, stretches of sound or a detector's queries."""
+    """Whether the keys are words, and not patches, audio frames or a detector's queries."""
     last = trace.stack(stack_name).keys[-1]
     return not (last.patch or last.seconds is not None or (trace.photo and "cross" in trace.stacks))
 
@@ -79,18 +79,23 @@ def score_names(trace: Trace, stack_name: str) -> tuple[str, ...]:
     keys = trace.stack(stack_name).keys
     if stack_name == "cross":
         return ("entropy",)
-    placed = keys[-1].patch or keys[-1].seconds is not None
-    return ("self", *["special"] * keys[0].special, "entropy", *(["distance"] if placed else []))
+    has_coordinates = keys[-1].patch or keys[-1].seconds is not None
+    return (
+        "self",
+        *["special"] * keys[0].special,
+        "entropy",
+        *(["distance"] if has_coordinates else []),
+    )
 
 
 def distances(tokens: Sequence[Token]) -> Floats:
     """(query, key), in tokens, patches or seconds. [CLS] is no distance from any patch."""
-    places: list[Sequence[float]] = [(index,) for index in range(len(tokens))]
+    coordinates: list[Sequence[float]] = [(index,) for index in range(len(tokens))]
     if tokens[-1].patch:
-        places = [token.patch or (np.nan, np.nan) for token in tokens]
+        coordinates = [token.patch or (np.nan, np.nan) for token in tokens]
     elif tokens[-1].seconds is not None:
-        places = [(token.seconds or 0,) for token in tokens]
-    points = np.array(places, np.float32)
+        coordinates = [(token.seconds or 0,) for token in tokens]
+    points = np.array(coordinates, np.float32)
     return np.nan_to_num(np.linalg.norm(points[:, None] - points, axis=-1))
 
 
@@ -111,9 +116,9 @@ def head_scores(stack: Stack, score: str) -> Floats:
     return total / max(int(pattern.any(axis=1).sum()), 1)
 
 
-def mean_over_rows(stack: Stack, cost: Callable[[Floats], Floats]) -> Floats:
-    """The expected cost of a row's attention. A layer at a time, to keep the temporaries small."""
-    totals = [np.vecdot(layer, cost(layer)).mean(axis=-1) for layer in stack.weights]
+def mean_over_rows(stack: Stack, value: Callable[[Floats], Floats]) -> Floats:
+    """The expectation of `value` under each row's weights. A layer at a time, to save memory."""
+    totals = [np.vecdot(layer, value(layer)).mean(axis=-1) for layer in stack.weights]
     return np.stack(totals)
 
 

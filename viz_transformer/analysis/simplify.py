@@ -1,4 +1,4 @@
-"""Ways to make attention easier to read. Each takes a Stack and gives a new one."""
+"""Word merging, token hiding and attention rollout. Each takes a `Stack` and gives a new one."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
@@ -15,7 +15,7 @@ Hide = Literal["none", "special", "first"]
 
 
 def merge_words(stack: Stack) -> Stack:
-    """A word receives the sum of what its pieces receive, and gives the mean of what they give.
+    """A word receives the sum of what its subwords receive, and gives the mean of what they give.
 
     So each row still sums to 1.
     """
@@ -51,7 +51,7 @@ def kept_positions(stack: Stack, which: Hide, cross: bool = False) -> tuple[list
 
 
 def hide_tokens(stack: Stack, which: Hide, renormalise: bool = False, cross: bool = False) -> Stack:
-    """Drop the special tokens or the first one, on which many heads park their attention."""
+    """Drop the special tokens or the first one, the attention sinks of many heads."""
     rows, columns = kept_positions(stack, which, cross)
     if not rows or not columns:
         raise InputError("errors.nothing_left", "hide")
@@ -85,8 +85,8 @@ def rollout(
     """How much of each input token reaches each position after each layer, as one head a layer.
 
     Abnar and Zuidema (2020): a layer mixes by ½ (mean of its heads) + ½ I, where I stands for the
-    residual connection, and the layers' mixings multiply. The (layer, head)s in `off` mix nothing,
-    and those in `removed` do not count.
+    residual connection, and the layers' mixings multiply. The (layer, head)s in `off` are ablated
+    and mix nothing; those in `removed` do not count.
     """
     layers, heads, length, _ = stack.weights.shape
     identity = np.eye(length, dtype=np.float32)

@@ -1,4 +1,4 @@
-"""Which tokens make up one word."""
+"""Word segmentation: which subword tokens make up one word."""
 
 import re
 from collections.abc import Sequence

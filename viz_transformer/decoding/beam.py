@@ -40,18 +40,18 @@ class BeamSearch(Search):
             self.active = []
 
     def may_improve(self) -> bool:
-        """Would the best open candidate, if it ended at no cost, displace a finished one?
+        """Would the best active candidate, if it ended at no cost, displace a finished one?
 
-        By default it is judged at its present length, as generate() does. That is a guess: with a
-        positive length penalty, a longer text is divided by more.
+        By default it is judged at its present length, as generate() does. That is a heuristic: with
+        a positive length penalty, a longer text is divided by more.
         """
         rules, leader = self.rules, self.active[0]
         if rules.early_stopping is True:
             return False
-        patient = rules.early_stopping == "never" and rules.length_penalty > 0
-        length = rules.limit if patient else len(leader.ids)
-        hope = leader.log_prob / length**rules.length_penalty
-        return hope > self.finished[-1].score(rules.length_penalty)
+        to_the_limit = rules.early_stopping == "never" and rules.length_penalty > 0
+        length = rules.limit if to_the_limit else len(leader.ids)
+        best_possible = leader.log_prob / length**rules.length_penalty
+        return best_possible > self.finished[-1].score(rules.length_penalty)
 
     def best(self) -> list[Candidate]:
         return super().best()[: self.width]

@@ -1,4 +1,4 @@
-"""Greedy against beam search: where they parted, why one won, and which is nearer a reference."""
+"""Compares greedy and beam search: where they diverge, why one won, and their chrF and BLEU."""
 
 import re
 from difflib import SequenceMatcher
@@ -17,7 +17,7 @@ OTHER_UNSPACED = re.compile("[\u3041-\u30fa\u0e00-\u0eff\u1000-\u109f\u1780-\u17
 
 
 def verdict(result: Decoding) -> Verdict:
-    """Beam search wins as "likelier" or by "length". It loses by dropping greedy's path."""
+    """Beam search wins by probability or by length penalty. It loses by dropping greedy's path."""
     greedy, beam = result.greedy, result.beams[0]
     if greedy.ids == beam.ids:
         return "agree"

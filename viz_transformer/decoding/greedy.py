@@ -1,4 +1,4 @@
-"""Greedy search: take the likeliest token, and never look back."""
+"""Greedy search: take the most probable token, and never look back."""
 
 from collections.abc import Sequence
 
@@ -6,7 +6,7 @@ from viz_transformer.decoding.search import Candidate, CandidateStatus, Search, 
 
 
 class GreedySearch(Search):
-    n_candidates = 3  # the choice, and two losers for the record
+    n_candidates = 3  # the choice, and two runners-up for the tree
 
     def choose(self, row: StepScores) -> int:
         if self.rules.scales_scores:  # generate() penalises logits here, but log p in beam search

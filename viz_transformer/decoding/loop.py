@@ -1,4 +1,4 @@
-"""The one loop that feeds every search from one decoder."""
+"""The decoding loop: one forward pass a step feeds every search."""
 
 import math
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ from viz_transformer.errors import InputError
 
 
 class DecodingLoop:
-    """`searches[i]` all write for the stepper's text i, under the same rules.
+    """`searches[i]` all decode the stepper's text i, under the same rules.
 
     Searches that hold the same candidate share its decoder row. Greedy's path usually lies inside
     the beam, and then costs nothing.

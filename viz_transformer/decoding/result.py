@@ -20,18 +20,18 @@ class Hypothesis:
     ids: list[int]  # the generated tokens, with any forced prefix and the end token
     log_prob: float
     score: float  # log_prob / len(ids) ** length_penalty
-    ended: bool  # False: cut at the length limit, or still being written
+    ended: bool  # False: cut at the length limit, or still being generated
     labels: tuple[str, ...] = field(repr=False)
     probabilities: tuple[float, ...] = field(repr=False)  # of each token, given those before it
 
 
 @dataclass(frozen=True)
 class Tree:
-    """Every candidate that was weighed. A candidate's parent is the one with `ids[:-1]`."""
+    """The search tree: all candidates. A candidate's parent is the one with `ids[:-1]`."""
 
     steps: Mapping[Method, tuple[tuple[Candidate, ...], ...]]  # best first within a step
     labels: Mapping[Ids, str]  # of each candidate's last token
-    ends: frozenset[int]
+    eos_ids: frozenset[int]
     forced: int  # how many of the first steps were the user's prefix
 
     def __len__(self) -> int:
@@ -42,7 +42,7 @@ class Tree:
         return max(map(len, self.steps.values()))
 
     def nodes(self) -> dict[Ids, Candidate]:
-        """Each candidate once, however many searches weighed it."""
+        """Each candidate once, however many searches considered it."""
         steps = (step for steps in self.steps.values() for step in steps)
         return {candidate.ids: candidate for step in steps for candidate in step}
 
@@ -78,7 +78,7 @@ class Decoding:
     tree: Tree
     rows: Mapping[Method, int]  # the decoder rows that each search needs on its own
     rows_computed: int  # fewer than their sum, since searches share rows
-    done: bool  # False: a look at a search that is under way
+    done: bool  # False: a snapshot of a search that is under way
     notes: tuple[Message, ...] = ()
     draws: tuple[Draw, ...] = field(default=(), repr=False)  # one for each sampled token
 
@@ -89,7 +89,7 @@ class Decoding:
 
     @property
     def outputs(self) -> dict[Method, Hypothesis]:
-        """What each search answers."""
+        """Each search's best hypothesis."""
         outputs: dict[Method, Hypothesis] = {"greedy": self.greedy, "beam": self.beams[0]}
         return outputs | {"sample": self.sample} if self.sample else outputs
 

@@ -1,4 +1,4 @@
-"""What may be written for one text, and when it ends."""
+"""The constraints on generation: which tokens may follow, and when a text ends."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -15,19 +15,17 @@ Ids = tuple[int, ...]
 
 @dataclass(frozen=True)
 class GenerationRules:
-    context: Ids  # what the decoder reads before it writes: <s>, or a language model's prompt
+    context: Ids  # what the decoder reads before it generates: <s>, or a language model's prompt
     eos_ids: frozenset[int]
-    limit: int  # the most tokens to write, prefix and end token included
+    limit: int  # the most new tokens, prefix and end token included
     prefix: Ids = ()
     length_penalty: float = 1.0
     no_repeat_ngram: int = 0
     # The rest comes from a checkpoint's generation config, and means what it means there.
     early_stopping: bool | Literal["never"] = False
     logits_processor: Callable[[Tensor, Tensor], Tensor] | None = None  # (ids, scores) → scores
-    scales_scores: bool = (
-        False  # `logits_processor` multiplies, so it treats logits and log p differently
-    )
-    forces_eos: bool = False  # `logits_processor` allows only an end token at the limit
+    scales_scores: bool = False  # the processor multiplies, so logits and log p fare differently
+    forces_eos: bool = False  # the processor allows only an end token at the limit
     notes: tuple[Message, ...] = ()
 
     @property
@@ -48,8 +46,10 @@ class GenerationRules:
                     row, banned_ngram_tokens(self.context + ids, self.no_repeat_ngram)
                 ] = -math.inf
         if self.logits_processor:
-            read = torch.tensor([self.context + ids for ids in generated], device=scores.device)
-            allowed = self.logits_processor(read, allowed)
+            input_ids = torch.tensor(
+                [self.context + ids for ids in generated], device=scores.device
+            )
+            allowed = self.logits_processor(input_ids, allowed)
         step = len(generated[0])
         if step < len(self.prefix):
             # A forced token keeps its probability, so that a forced output's score compares with

@@ -1,4 +1,4 @@
-"""Sampling: draw each token at random, from a distribution whose unlikely tail was cut off."""
+"""Sampling: draw each token at random, from a distribution whose unlikely tail was truncated."""
 
 import math
 from dataclasses import dataclass
@@ -26,24 +26,24 @@ class TokenProbability(NamedTuple):
     token: int
     before: float  # the model's probability
     tempered: float  # after the temperature
-    after: float  # after the cut, scaled to sum to 1 again
+    after: float  # after top-k and top-p, renormalised to sum to 1
 
 
 class Draw(NamedTuple):
     token: int
-    probabilities: tuple[TokenProbability, ...]  # of the likeliest tokens, and of the drawn one
-    n_kept: int  # how many tokens the cut left
+    probabilities: tuple[TokenProbability, ...]  # of the most probable tokens, and of the drawn one
+    n_kept: int  # how many tokens top-k and top-p left
 
 
 def top_k(logits: Tensor, k: int) -> Tensor:
-    """Keep the k likeliest tokens."""
+    """Keep the k most probable tokens."""
     if not 0 < k < len(logits):
         return logits
     return logits.masked_fill(logits < logits.topk(k).values[-1], -math.inf)
 
 
 def top_p(logits: Tensor, p: float) -> Tensor:
-    """Keep the fewest tokens that hold probability p. Of .5 .3 .15 .05, p = 0.7 keeps two."""
+    """Nucleus: the fewest tokens that hold probability p. Of .5 .3 .15 .05, p = 0.7 keeps two."""
     if p >= 1:
         return logits
     rising, order = logits.sort()
@@ -52,7 +52,7 @@ def top_p(logits: Tensor, p: float) -> Tensor:
 
 
 class Sampler(GreedySearch):
-    """Follows one path, as greedy search does, but chooses by chance."""
+    """Follows one path, as greedy search does, but chooses at random."""
 
     def __init__(self, rules: GenerationRules, sampling: SamplingConfig) -> None:
         super().__init__(rules)
@@ -67,13 +67,9 @@ class Sampler(GreedySearch):
         after = top_p(top_k(tempered, self.sampling.top_k), self.sampling.top_p).softmax(-1)
         token = int(torch.multinomial(after, 1, generator=self.generator))
 
-        top_tokens = logits.topk(
-            min(TOKENS_RECORDED, int(logits.isfinite().sum()))
-        ).indices.tolist()
-        shown = list(dict.fromkeys([*top_tokens, token]))
-        stages = (logits.softmax(-1), tempered.softmax(-1), after)
-        probabilities = tuple(
-            map(TokenProbability, shown, *(stage[shown].tolist() for stage in stages))
-        )
+        top = logits.topk(min(TOKENS_RECORDED, int(logits.isfinite().sum()))).indices.tolist()
+        shown = list(dict.fromkeys([*top, token]))
+        stages = [p[shown].tolist() for p in (logits.softmax(-1), tempered.softmax(-1), after)]
+        probabilities = tuple(map(TokenProbability, shown, *stages))
         self.draws.append(Draw(token, probabilities, int(after.count_nonzero())))
         return token

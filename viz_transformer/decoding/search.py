@@ -1,4 +1,4 @@
-"""What the three searches share: a text grows one token a step, and each step is recorded."""
+"""`Search`, the base of the three strategies: a text grows by one token in each step."""
 
 import math
 from abc import ABC, abstractmethod
@@ -15,12 +15,12 @@ CandidateStatus = Literal["kept", "pruned", "finished"]
 
 @dataclass(frozen=True, slots=True)
 class Candidate:
-    """A text so far. Probabilities multiply along it, so their logarithms add."""
+    """A partial hypothesis. Probabilities multiply along it, so their logarithms add."""
 
     ids: Ids = ()
     log_ps: tuple[float, ...] = ()  # log p(token | the tokens before it), one for each of `ids`
     log_prob: float = 0.0  # their sum
-    fate: CandidateStatus = "kept"
+    fate: CandidateStatus = "kept"  # its status after the step that made it
 
     @property
     def probability(self) -> float:
@@ -31,12 +31,12 @@ class Candidate:
         return Candidate((*self.ids, token), (*self.log_ps, log_p), self.log_prob + log_p, fate)
 
     def score(self, length_penalty: float) -> float:
-        """Every token lowers log_prob, so without this divisor the shortest text would win."""
+        """Length normalisation. Every token lowers log_prob, so the shortest would always win."""
         return self.log_prob / max(len(self.ids), 1) ** length_penalty
 
 
 class StepScores(NamedTuple):
-    """What the model expects after one candidate. Banned tokens are −∞, or left out."""
+    """The next-token scores after one candidate. Banned tokens are −∞, or left out."""
 
     top_tokens: list[tuple[int, float]]  # (token, log p), best first
     log_ps: Tensor  # (vocab)
@@ -44,18 +44,18 @@ class StepScores(NamedTuple):
 
 
 class Search(ABC):
-    n_candidates: int  # how many of the likeliest tokens it considers after each candidate
+    n_candidates: int  # how many of the most probable tokens it considers after each candidate
 
     def __init__(self, rules: GenerationRules) -> None:
         self.rules = rules
         self.active = [Candidate()]  # those that the model is asked to continue; none when done
         self.finished: list[Candidate] = []  # best first
         self.steps: list[list[Candidate]] = []  # all that were considered, best first in each step
-        self.rows = 0  # the work: one decoder row for each open candidate in each step
+        self.rows = 0  # the cost: one decoder row for each active candidate in each step
 
     @abstractmethod
     def expand(self, scores: Sequence[StepScores]) -> list[Candidate]:
-        """Continue the open candidates, one forecast each, and decide each continuation's fate."""
+        """Extend each active candidate by its next-token scores, and give each result a status."""
 
     def step(self, scores: Sequence[StepScores]) -> None:
         self.rows += len(scores)
@@ -74,5 +74,5 @@ class Search(ABC):
         return sorted(candidates, key=lambda each: -each.score(self.rules.length_penalty))
 
     def best(self) -> list[Candidate]:
-        """Best first. Open candidates count too while the search is under way."""
+        """Best first. Active candidates count too while the search is under way."""
         return self.ranked(self.finished + self.active)

@@ -1,4 +1,4 @@
-"""A search as plain data, for the command line's JSON and for the API."""
+"""A `Decoding` as plain data, for the command line's JSON and for the API."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""Greedy search, beam search and perhaps sampling, side by side on one text."""
+"""`DecodingSession`: greedy search, beam search and perhaps sampling, side by side on one text."""
 
 import math
 from collections.abc import Sequence
@@ -96,9 +96,7 @@ class DecodingSession:
         if self.draws:
             sampled = self.searches["sample"].best()[0].ids
             for step, draw in enumerate(self.draws):
-                nodes += [
-                    (*sampled[:step], probabilities.token) for probabilities in draw.probabilities
-                ]
+                nodes += [(*sampled[:step], each.token) for each in draw.probabilities]
         labels = {ids: self.label(ids) for ids in nodes}
         for output in outputs:  # here the first bytes of a character can be named after it, too
             for step, label in enumerate(output.labels, 1):
@@ -106,7 +104,7 @@ class DecodingSession:
         return Tree(steps, labels, self.rules.eos_ids, len(self.rules.prefix))
 
     def label(self, ids: Ids) -> str:
-        """Of the last token. Most are spelt by two lookups; the bytes of a character need more."""
+        """Of the last token. Most take two lookups; the bytes of a character need more."""
         token = self.token(ids[-1])
         if "0x" in token.label:
             return self.model.tokens_of_ids(ids[-CHARACTER_BYTES:])[-1].label
@@ -114,7 +112,7 @@ class DecodingSession:
 
 
 def mark_subword(token: Token, before: str) -> str:
-    """A hyphen marks a piece that goes on with a word, as in walk -ing."""
+    """A hyphen marks a subword that continues a word, as in walk -ing."""
     seam = before[-1:] + token.text[:1]
     in_word = len(seam) == 2 and all(letter.lower() != letter.upper() for letter in seam)
     return f"-{token.label}" if in_word else token.label

@@ -1,4 +1,4 @@
-"""What a user may ask of a search."""
+"""The user's decoding settings, and their valid ranges."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields

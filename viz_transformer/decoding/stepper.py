@@ -1,4 +1,4 @@
-"""All that a search needs to know about a model."""
+"""`Stepper`, the incremental decoder: all that a search needs to know about a model."""
 
 from collections.abc import Sequence
 from typing import Protocol
@@ -8,7 +8,7 @@ from torch import Tensor
 
 
 class Stepper(Protocol):
-    """A decoder with its key/value cache, in the middle of writing some rows."""
+    """A decoder with its key/value cache, in the middle of generating some rows."""
 
     def start(self) -> Tensor:
         """(text, vocab): the logits of the first token, one row for each input text."""

@@ -1,4 +1,4 @@
-"""A model in a zip file, such as the Train page downloads."""
+"""Extracts a model from a zip file, such as the Train page downloads."""
 
 import hashlib
 import shutil

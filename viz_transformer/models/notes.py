@@ -1,4 +1,7 @@
-"""What a picture must say about how its text was read."""
+"""Notes on a model's input: a script that it can't read, normalised text, and unknown tokens.
+
+A picture states these, so that it does not mislead. A script is a writing system, such as Latin.
+"""
 
 import re
 import unicodedata
@@ -15,9 +18,9 @@ from viz_transformer.trace import Stack, Token
 
 QUOTED_CHARACTERS = 60
 # About how many words a letter is worth, so that one long Latin name does not outweigh a sentence.
-WORDS_IN_A_LETTER: dict[Script, float] = {"chinese": 0.6, "latin": 0.15, "other": 0.3}
-LEAST_READABLE_SHARE = 0.25  # with more than this in a script that the model knows, a text is mixed
-LEAST_UNREADABLE_TOKENS = 3
+WORDS_PER_LETTER: dict[Script, float] = {"chinese": 0.6, "latin": 0.15, "other": 0.3}
+MIN_READABLE_SHARE = 0.25  # with more than this in a script that the model knows, a text is mixed
+MIN_UNREADABLE_TOKENS = 3
 MARKER = re.compile(r"\[[A-Z]+\]|</?[a-z_0-9]+>")  # such as [MASK]
 
 
@@ -33,7 +36,7 @@ def script_shares(text: str) -> dict[Script, float]:
         words[script_of(letter)] += count
     if any("ぁ" <= character <= "ゖ" for character in text):  # with hiragana, it is Japanese
         words["other"] += words.pop("chinese", 0)
-    sizes = {script: count * WORDS_IN_A_LETTER[script] for script, count in words.items()}
+    sizes = {script: count * WORDS_PER_LETTER[script] for script, count in words.items()}
     total = sum(sizes.values())
     return {script: sizes[script] / total for script in sorted(sizes, key=lambda s: -sizes[s])}
 
@@ -42,14 +45,14 @@ def unknown_script(text: str, known: Collection[Script]) -> Script | None:
     """The text's main script, if too little of the text is in those that are `known`."""
     shares = script_shares(text)
     readable = sum(shares.get(script, 0) for script in known)
-    return next(iter(shares), None) if readable < LEAST_READABLE_SHARE else None
+    return next(iter(shares), None) if readable < MIN_READABLE_SHARE else None
 
 
 def unreadable_script(text: str, tokens: Sequence[Token]) -> Script | None:
     """The text's main script, if a third of its tokens are <unk> or mere bytes of a character."""
     read = [token for token in tokens if not token.special]
     broken = [t for t in read if not t.text or (t.unknown and any(map(str.isalpha, t.text)))]
-    is_unreadable = len(broken) >= max(LEAST_UNREADABLE_TOKENS, len(read) / 3)
+    is_unreadable = len(broken) >= max(MIN_UNREADABLE_TOKENS, len(read) / 3)
     return next(iter(script_shares(text)), None) if is_unreadable else None
 
 
@@ -93,7 +96,7 @@ def reading_notes(
         notes.append(Message("notes.read_as", text=shortened(read)))
     seen = [*tokens, *(key for stack in stacks for key in stack.keys)]
     unknown = {token.label: None for token in seen if token.unknown}
-    unknown.pop("<unk>", None)  # the model wrote it itself
+    unknown.pop("<unk>", None)  # the model generated it
     if unknown:
         notes.append(Message("notes.unknown_tokens", tokens=shortened(" ".join(unknown))))
     return notes

@@ -1,12 +1,12 @@
-"""Tasks that start with one click and need no download.
+"""The built-in datasets, which start with one click and need no download.
 
 The three .tsv files here were written, translated and labelled by a language model, most of the
-reviews by filling in sentence frames. They are for watching a model learn, not for measuring one.
+reviews by filling in templates. They are for watching a model learn, not for measuring one.
 """
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 
 from viz_transformer.data.builtin import synthetic
@@ -22,9 +22,9 @@ class BuiltinDataset:
     name: str
     examples: Callable[[], Sequence[Example]]
     settings: Settings
-    probe: Example | None = None  # the probe, which is never trained on
-    stack: str | None = None  # where there is most to see
-    head_score: str | None = None  # the head score that finds the head to show first
+    probe: Example | None = None  # whose attention is recorded; never trained on
+    stack: str | None = None  # the stack that the replay opens on
+    head_score: str | None = None  # picks the head that the replay opens on
     is_model_written: bool = False
 
     @property
@@ -46,31 +46,27 @@ class BuiltinDataset:
         return Settings(model, look_ahead_mask=self.settings.look_ahead_mask)
 
 
-def written(file: str) -> Callable[[], Sequence[Example]]:
-    return partial(read_own, Path(__file__).with_name(file))
-
-
-def read_own(path: Path) -> Sequence[Example]:
-    return read_examples([path]).examples
+def from_file(name: str) -> Callable[[], Sequence[Example]]:
+    return lambda: read_examples([Path(__file__).with_name(name)]).examples
 
 
 # With endless examples and no noise in them, dropout and label smoothing would only blur the heads.
-SYNTHETIC_SETTINGS = Settings("tiny", label_smoothing=0, network={"dropout": 0.0})
-SMALL_DATA_SETTINGS = Settings("tiny", steps=300, batch_size=32, unknown_rate=0.1)
+SYNTHETIC = Settings("tiny", label_smoothing=0, network={"dropout": 0.0})
+SMALL_DATA = Settings("tiny", steps=300, batch_size=32, unknown_rate=0.1)
 REVERSE = BuiltinDataset(
     "reverse",
     synthetic.reversals,
-    replace(SYNTHETIC_SETTINGS, steps=1000),
+    replace(SYNTHETIC, steps=1000),
     Pair("31415926", "62951413"),
 )
 
 DATASETS = {
-    task.name: task
-    for task in (
+    dataset.name: dataset
+    for dataset in (
         BuiltinDataset(
             "dates",
             synthetic.dates,
-            replace(SYNTHETIC_SETTINGS, steps=1200),
+            replace(SYNTHETIC, steps=1200),
             Pair("25 March 1987", "1987-03-25"),
         ),
         REVERSE,
@@ -81,7 +77,7 @@ DATASETS = {
             "repeat",
             synthetic.repeats,
             replace(
-                SYNTHETIC_SETTINGS,
+                SYNTHETIC,
                 steps=1500,
                 batch_size=32,
                 network={"dropout": 0.0, "positions": "rotary"},
@@ -97,18 +93,20 @@ DATASETS = {
             head_score="next",
         ),
         BuiltinDataset(
-            "sentiment", written("sentiment_en.tsv"), SMALL_DATA_SETTINGS, is_model_written=True
+            "sentiment", from_file("sentiment_en.tsv"), SMALL_DATA, is_model_written=True
         ),
         BuiltinDataset(
-            "sentiment-zh", written("sentiment_zh.tsv"), SMALL_DATA_SETTINGS, is_model_written=True
+            "sentiment-zh", from_file("sentiment_zh.tsv"), SMALL_DATA, is_model_written=True
         ),
-        BuiltinDataset("phrases", written("phrases.tsv"), Settings("zh-en"), is_model_written=True),
+        BuiltinDataset(
+            "phrases", from_file("phrases.tsv"), Settings("zh-en"), is_model_written=True
+        ),
     )
 }
 
 
 @cache
 def load_splits(name: str) -> Splits:
-    task = DATASETS[name]
-    data = hold_out(task.examples(), share=0.2)
-    return Splits([example for example in data.train if example != task.probe], data.dev)
+    dataset = DATASETS[name]
+    data = hold_out(dataset.examples(), share=0.2)
+    return Splits([example for example in data.train if example != dataset.probe], data.dev)

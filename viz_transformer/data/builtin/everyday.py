@@ -1,7 +1,7 @@
 """Everyday sentences in Chinese and English, written and translated by a language model.
 
-A model rehearses those of rehearsal.tsv while it is fine-tuned. No shipped model was trained
-on those of everyday.tsv, which measure what a translator forgets.
+rehearsal.tsv is replayed during fine-tuning, against catastrophic forgetting. everyday.tsv measures
+that forgetting: no shipped model was trained on it.
 """
 
 from functools import cache
@@ -12,7 +12,7 @@ from viz_transformer.training.examples import Example, Pair, Splits
 
 
 def everyday_pairs(text: TextSettings) -> Splits | None:
-    """For a model that cleans its text like this. None unless just one side is Chinese."""
+    """For a model that normalises its text like this. None unless just one side is Chinese."""
     from_chinese, to_chinese = (side.startswith("chinese") for side in (text.source, text.target))
     if from_chinese == to_chinese:
         return None

@@ -1,7 +1,7 @@
-"""Users' files as examples: tables, JSON Lines, CoNLL, two parallel files, or plain text.
+"""Readers of users' data files: tables, JSON Lines, CoNLL, parallel corpora and plain text.
 
-found = read_examples([Path("reviews.csv")], ReadOptions(encoding="gbk"))
-found.examples, found.notes
+parsed = read_examples([Path("reviews.csv")], ReadOptions(encoding="gbk"))
+parsed.examples, parsed.notes
 """
 
 from viz_transformer.data.files.base import DataFile, ParsedFile, ReadOptions

@@ -1,4 +1,4 @@
-"""CoNLL and IOB2: a word and its tag on each line, and a blank line after each sentence."""
+"""The CoNLL and IOB2 reader: a word and its tag on each line, a blank line after a sentence."""
 
 import re
 from collections.abc import Sequence
@@ -12,15 +12,15 @@ TAG = re.compile(r"O|[BIESLUM]-\S+")
 SAMPLE_LINES = 2000
 
 
-def cells_of(line: str) -> list[str]:
+def to_cells(line: str) -> list[str]:
     # Only ASCII spaces separate: a Chinese full-width space can be a word.
     cells = line.rstrip("\t ").split("\t") if "\t" in line.strip() else re.findall("[^ \t]+", line)
     return [cell.strip(" ") for cell in cells]
 
 
-def sample_of(text: str) -> list[list[str]]:
+def sample_lines(text: str) -> list[list[str]]:
     lines = text.split("\n", SAMPLE_LINES)[:SAMPLE_LINES]
-    return [cells_of(line) for line in lines if line.strip() and not line.startswith("#")]
+    return [to_cells(line) for line in lines if line.strip() and not line.startswith("#")]
 
 
 def tag_column(sample: Sequence[list[str]]) -> int | None:
@@ -30,17 +30,17 @@ def tag_column(sample: Sequence[list[str]]) -> int | None:
 
 
 def looks_tagged(text: str) -> bool:
-    sample = sample_of(text)
+    sample = sample_lines(text)
     return tag_column(sample) is not None and "\n\n" in re.sub("[ \t]", "", text.strip())
 
 
-def read_conll(source: DataFile, text: str, choices: ReadOptions) -> ParsedFile:
-    sample = sample_of(text)
+def read_conll(file: DataFile, text: str, options: ReadOptions) -> ParsedFile:
+    sample = sample_lines(text)
     names = [str(n + 1) for n in range(max(map(len, sample), default=0))]
-    tags = column_index(names, choices.answer_column, "answer_column") or tag_column(sample)
+    tags = column_index(names, options.answer_column, "answer_column") or tag_column(sample)
     if tags is None:
-        raise source.error("files.no_tags")
-    words = column_index(names, choices.text_column, "text_column")
+        raise file.error("files.no_tags")
+    words = column_index(names, options.text_column, "text_column")
     if words is None:  # the first column may only number the words
         words = int(tags > 1 and sum(cells[0].isdigit() for cells in sample) > 0.9 * len(sample))
     examples, blank = [], []
@@ -48,7 +48,7 @@ def read_conll(source: DataFile, text: str, choices: ReadOptions) -> ParsedFile:
     for _, sentence in groupby(lines, lambda numbered: not numbered[1].strip()):
         pairs = []
         for number, line in sentence:
-            cells = cells_of(line)
+            cells = to_cells(line)
             # "# text = …" is a comment, but "#" and "#hashtag" before a tag are words.
             is_tagged = max(words, tags) < len(cells) <= len(names) and TAG.fullmatch(cells[tags])
             if not line.strip() or line.startswith(("-DOCSTART-", *["#"] * (not is_tagged))):
@@ -58,7 +58,7 @@ def read_conll(source: DataFile, text: str, choices: ReadOptions) -> ParsedFile:
             elif is_tagged or TAG.fullmatch(line.strip()):
                 blank.append(number)
             else:
-                raise source.error("files.bad_tag", line=number, text=line[:60], column=tags + 1)
+                raise file.error("files.bad_tag", line=number, text=line[:60], column=tags + 1)
         if pairs:
             examples.append(Tagged(*zip(*pairs, strict=True)))
     return ParsedFile(examples, skipped_notes({"files.blank_words": blank}), names, words, tags)

@@ -1,4 +1,4 @@
-"""CSV and TSV text as rows of cells."""
+"""The CSV and TSV reader, which infers the separator and the quoting."""
 
 import csv
 import io
@@ -15,11 +15,11 @@ LINE = re.compile(".*\n|.+")
 QUOTED_CELL = re.compile(r'(?<![^\t\n])"((?:[^"]|"")*+)"(?![^\t\n])')
 
 
-def delimited_rows(source: DataFile, text: str) -> Iterator[Row]:
+def delimited_rows(file: DataFile, text: str) -> Iterator[Row]:
     if hint := EXCEL_HINT.match(text):
         separator, text = hint[1], text[hint.end() :]
     else:
-        separator, _ = best_separator(text, "\t" if source.suffix == ".tsv" else ",")
+        separator, _ = best_separator(text, "\t" if file.suffix == ".tsv" else ",")
     lines = (match[0] for match in LINE.finditer(text))  # StringIO would take 4 bytes a character
     if separator == "\t" and not is_quoted(text):
         yield from ((number, line.split("\t")) for number, line in enumerate(lines, 1))
@@ -33,15 +33,15 @@ def delimited_rows(source: DataFile, text: str) -> Iterator[Row]:
             line = reader.line_num + 1
     except csv.Error as error:
         if "field limit" in str(error):
-            raise source.error("files.long_cell", line=line, limit=csv.field_size_limit()) from None
-        raise source.error("files.stray_quote", line=line) from None
+            raise file.error("files.long_cell", line=line, limit=csv.field_size_limit()) from None
+        raise file.error("files.stray_quote", line=line) from None
 
 
-def best_separator(text: str, usual: str) -> tuple[str, float]:
+def best_separator(text: str, default: str) -> tuple[str, float]:
     """The separator that cuts the most rows into one number of cells, and the share of those."""
     sample = text[:SAMPLE_CHARACTERS]
     shares = {}
-    for separator in dict.fromkeys("\t" + usual + SEPARATORS):  # the first wins a tie
+    for separator in dict.fromkeys("\t" + default + SEPARATORS):  # the first wins a tie
         quoting = separator != "\t" or is_quoted(sample)
         rows = csv.reader(
             io.StringIO(sample), delimiter=separator, quotechar='"' if quoting else None
@@ -50,7 +50,7 @@ def best_separator(text: str, usual: str) -> tuple[str, float]:
         even = max((count for width, count in widths.items() if width > 1), default=0)
         shares[separator] = even / max(1, widths.total())
     best = max(shares, key=shares.__getitem__)
-    return (best if shares[best] >= 0.5 else usual), shares[best]
+    return (best if shares[best] >= 0.5 else default), shares[best]
 
 
 def is_quoted(text: str) -> bool:

@@ -1,1 +1,1 @@
-"""What the teaching pages do to a model: walk through it, mask it, and shuffle its input."""
+"""The experiments of the teaching pages: what they run on a model, change in it and measure."""

@@ -1,4 +1,4 @@
-"""Five kinds of attention on random inputs: where each looks, and what it costs at each length."""
+"""Five attention methods on random inputs: their patterns, and their time and memory by length."""
 
 import math
 import time
@@ -28,7 +28,7 @@ MIN_CALLS, MIN_SECONDS = 3, 0.15
 
 @dataclass(frozen=True)
 class Inputs:
-    """Random Q, K and V. The inexact methods give a query about `span` keys each."""
+    """Random Q, K and V. The approximate methods give a query about `span` keys each."""
 
     q: Tensor
     k: Tensor
@@ -138,7 +138,7 @@ def measure(
 def cost_of(
     method: Method, inputs: Inputs, enough_seconds: float, between_calls: Callable[[], None]
 ) -> Cost:
-    """Whatever else the machine does can only slow a call, so the fastest is the truest."""
+    """Whatever else the machine does can only slow a call, so the fastest counts."""
     call, device = partial(inputs.attend, method), inputs.q.device
     peak = peak_bytes(call, device)
     times: list[float] = []
@@ -153,7 +153,7 @@ def estimate(known: Cost, length: int, device: torch.device) -> Cost:
     """From a shorter input's cost: twice the length takes twice as much, or four times."""
     growth = length / known.length
     seconds = known.seconds * growth ** (2 if known.method in EXACT else 1)
-    # Apple's kernel may hold all the scores out of the ledger's sight.
+    # Apple's kernel may hold all the scores out of `peak_bytes`'s sight.
     if known.method == "full" or (known.method == "fused" and device.type == "mps"):
         peak = 4 * HEADS * length * (2 * length + D_HEAD)  # the scores, their softmax, the output
     else:

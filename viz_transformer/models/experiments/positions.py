@@ -1,4 +1,4 @@
-"""Each of `nn/`'s ways of telling positions, as numbers to draw."""
+"""The positional encodings of `nn` (sinusoidal, learned, RoPE and ALiBi) as arrays to draw."""
 
 from dataclasses import dataclass
 from functools import lru_cache
@@ -37,14 +37,14 @@ class PositionVectors:
         return PositionVectors(self.kind, self.table[:length])
 
     def similarity(self) -> Floats:
-        """(position, position): the cosine of the angle between their vectors."""
+        """(position, position): the cosine similarity of their vectors."""
         units = torch.nn.functional.normalize(torch.tensor(self.table), dim=1)
         return (units @ units.T).numpy()
 
 
 @dataclass(frozen=True, eq=False)
 class PositionBiases:
-    """A number added to the score, by head and by the key's position minus the query's."""
+    """A relative position bias, added to the score: by head, and by key minus query position."""
 
     kind: Literal["alibi", "buckets"]
     by_offset: Floats  # (head, offset), from 1 − length to length − 1
@@ -82,7 +82,7 @@ def mistaken_scheme(
 
 
 def rotary_scheme(length: int, width: int, base: float = BASE) -> PositionVectors:
-    """Each pair of dimensions starts at (1, 0), so that it turns to (cos, sin) of its angle."""
+    """Each pair of dimensions starts at (1, 0), and so rotates to (cos, sin) of its angle."""
     if width % 2:
         raise InputError("positions.odd_rotary", "width", width=width)
     start = (torch.arange(width) < width // 2).float().expand(length, width)

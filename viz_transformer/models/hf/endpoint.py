@@ -1,4 +1,4 @@
-"""The Hub, or the mirror that HF_ENDPOINT names, and whether the user's token may go there."""
+"""The Hub's endpoint, or the mirror that HF_ENDPOINT names, and whether it may get the token."""
 
 import os
 from typing import Literal

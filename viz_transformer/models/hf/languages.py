@@ -1,4 +1,4 @@
-"""The language tags of a multilingual translator, such as NLLB, M2M-100 or mBART."""
+"""The language tags of a multilingual translation model, such as NLLB, M2M-100 or mBART."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -31,7 +31,7 @@ class Languages(NamedTuple):
 
 
 def language_tags(tokenizer: Any) -> dict[str, int]:
-    """code → its token's id. Empty for a translator between two fixed languages."""
+    """code → its token's id. Empty for a model between two fixed languages."""
     if not getattr(tokenizer, "src_lang", None):
         return {}
     added = {

@@ -1,4 +1,4 @@
-"""From a vocabulary's pieces to readable labels, by way of the bytes that they stand for."""
+"""Readable labels for subword tokens, by way of the bytes that they stand for."""
 
 import re
 import unicodedata

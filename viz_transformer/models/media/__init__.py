@@ -1,4 +1,4 @@
-"""Reads photos and sound as people save them. Nothing here needs a model, torch or transformers."""
+"""Reads image and audio files. Nothing here needs a model, torch or transformers."""
 
 from viz_transformer.models.media.audio import Clip, ClipSource, read_clip
 from viz_transformer.models.media.images import PhotoSource, read_photo

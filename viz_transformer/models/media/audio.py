@@ -1,4 +1,4 @@
-"""From a recording in any common format to one channel at the rate that speech models hear."""
+"""Decodes audio in any common format, and resamples it to mono at 16 kHz for speech models."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -20,9 +20,9 @@ SAMPLE_RATE = 16_000
 MAX_SECONDS = 30.0  # Whisper's window
 MIN_SECONDS = 0.1
 SLACK = 0.1  # seconds that are dropped and not refused: MP3 and AAC pad a clip to whole frames
-LOWEST_RATE, HIGHEST_RATE = 4_000, 384_000
+MIN_RATE, MAX_RATE = 4_000, 384_000
 MAX_CHANNELS = 8
-MP3_SCRAPS = 3
+MP3_BAD_PACKETS = 3
 # A frame's start, then Xing's header with the flags for frames and bytes, or Fraunhofer's.
 MP3_LENGTH = re.compile(
     rb"\0*\xff.{12,37}?(?:(?:Xing|Info)\0\0\0[\x03\x07\x0b\x0f].{4}|VBRI.{6})(.{4})", re.DOTALL
@@ -49,11 +49,11 @@ ClipSource = File | Clip | tuple[int, ArrayLike]
 
 def read_clip(source: ClipSource, longest: float = MAX_SECONDS) -> Clip:
     """Decoding stops just past `longest`: a header may give no length, or a wrong one."""
-    most = round((longest + SLACK) * SAMPLE_RATE)
+    max_samples = round((longest + SLACK) * SAMPLE_RATE)
     kept, count = [], 0
-    for piece in read_chunks(source, longest):
-        kept.append(piece)
-        if (count := count + len(piece)) > most:
+    for chunk in read_chunks(source, longest):
+        kept.append(chunk)
+        if (count := count + len(chunk)) > max_samples:
             raise too_long(longest)
     if count < MIN_SECONDS * SAMPLE_RATE:
         raise InputError("media.too_short", "audio", limit=MIN_SECONDS)
@@ -89,7 +89,7 @@ def ffmpeg() -> Any:
 
 def decode_file(content: bytes) -> Iterator[Floats]:
     av = ffmpeg()
-    if is_cut_wav(content) or is_cut_mp3(content):
+    if is_truncated_wav(content) or is_truncated_mp3(content):
         raise InputError("media.damaged_clip", "audio")
     try:
         container = open_container(content)
@@ -99,7 +99,7 @@ def decode_file(content: bytes) -> Iterator[Floats]:
         if not container.streams.audio:
             raise InputError("media.no_sound", "audio")
         try:
-            yield from resample(frames_of(container))
+            yield from resample(decode_frames(container))
         except InputError:
             raise
         except (av.FFmpegError, ValueError, OSError) as error:
@@ -115,24 +115,24 @@ def open_container(content: bytes) -> Any:
         return begin(BytesIO(content), metadata_errors="ignore")
 
 
-def frames_of(container: Any) -> Iterator[Any]:
-    """Taggers and joining leave scraps between an MP3's frames, which every player skips."""
-    scraps = MP3_SCRAPS if container.format.name == "mp3" else 0
+def decode_frames(container: Any) -> Iterator[Any]:
+    """Taggers and joining leave junk between an MP3's frames, which every player skips."""
+    allowed = MP3_BAD_PACKETS if container.format.name == "mp3" else 0
     for packet in container.demux(audio=0):
         try:
             yield from packet.decode()
         except ffmpeg().InvalidDataError:
-            if (scraps := scraps - 1) < 0:
+            if (allowed := allowed - 1) < 0:
                 raise
 
 
-def is_cut_wav(content: bytes) -> bool:
+def is_truncated_wav(content: bytes) -> bool:
     """FFmpeg would play what is left. A WAV or AIFF written live claims 1 GB or more, or 0."""
     claimed = int.from_bytes(content[4:8], "little" if content[:4] == b"RIFF" else "big")
     return content[:4] in (b"RIFF", b"FORM") and len(content) + 1024 < claimed < 2**30
 
 
-def is_cut_mp3(content: bytes) -> bool:
+def is_truncated_mp3(content: bytes) -> bool:
     """Encoders put the length into the first frame. Without it, a cut looks like the end."""
     start = 0
     if content.startswith(b"ID3"):  # a tag, whose size is in four bytes of seven bits
@@ -156,8 +156,8 @@ def resample(frames: Iterable[Any]) -> Iterator[Floats]:
 
 
 def check_format(rate: int, channels: int) -> None:
-    if not LOWEST_RATE <= rate <= HIGHEST_RATE:
-        raise InputError("media.odd_rate", "audio", rate=rate, low=LOWEST_RATE, high=HIGHEST_RATE)
+    if not MIN_RATE <= rate <= MAX_RATE:
+        raise InputError("media.odd_rate", "audio", rate=rate, low=MIN_RATE, high=MAX_RATE)
     if channels > MAX_CHANNELS:
         raise InputError("media.too_many_channels", "audio", count=channels, limit=MAX_CHANNELS)
 

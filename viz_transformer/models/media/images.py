@@ -1,4 +1,4 @@
-"""From a photo as a phone or an editor saved it to upright RGB pixels."""
+"""Decodes an image, as a phone or an editor saved it, to upright RGB pixels."""
 
 from functools import cache
 from importlib.util import find_spec
@@ -40,9 +40,9 @@ def read_photo(source: PhotoSource, side: int = 800) -> Image.Image:
         check_size(*image.size)
         if image is not source and image.width * image.height > EXACT_PIXELS:
             image.draft("RGB", (side, side))
-        image.load()  # first, since Pillow turns a TIFF by itself and then drops the tag
-        turn = ORIENTATIONS.get(image.getexif().get(ExifTags.Base.Orientation, 1))
-        photo = to_rgb(image if turn is None else image.transpose(turn))
+        image.load()  # first, since Pillow rotates a TIFF by itself and then drops the tag
+        transpose = ORIENTATIONS.get(image.getexif().get(ExifTags.Base.Orientation, 1))
+        photo = to_rgb(image if transpose is None else image.transpose(transpose))
     except InputError:
         raise
     except Image.DecompressionBombError as error:
@@ -51,7 +51,7 @@ def read_photo(source: PhotoSource, side: int = 800) -> Image.Image:
         raise InputError("media.damaged_photo", "image") from error
     if photo is source:
         return photo
-    # Without its tags, so that reading it again does not turn it again.
+    # Without its tags, so that reading it again does not rotate it again.
     return Image.frombytes("RGB", photo.size, photo.tobytes())
 
 

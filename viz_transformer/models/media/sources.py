@@ -1,4 +1,4 @@
-"""What photos and clips share: a file's bytes, and the optional packages that decode them."""
+"""What the image and audio readers share: a file's bytes, and the optional decoder packages."""
 
 from collections.abc import Collection
 from importlib.util import find_spec
@@ -12,7 +12,7 @@ MAX_BYTES = 50_000_000
 
 
 def missing_extra(inputs: Collection[str]) -> InputError | None:
-    """Why a model with these `Info.inputs` could read no file here. Imports nothing."""
+    """Why a model with these `ModelInfo.inputs` could read no file here. Imports nothing."""
     if "audio" in inputs and not find_spec("av"):
         return needs_extra("audio", "av")
     return None

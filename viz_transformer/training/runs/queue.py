@@ -27,10 +27,6 @@ from viz_transformer.training.runs.records import RunConfig, RunStatus
 
 WORKER = "viz_transformer.training.runs.worker"
 LIBRARY_SETTINGS = {  # each library reads its own once, as the process starts
-    # A thread that spins while it waits would slow the app, and one that sleeps at once is woken
-    # a thousand times a step. So it spins for the gap between two operations, and then sleeps.
-    "OMP_WAIT_POLICY": "PASSIVE",
-    "GOMP_SPINCOUNT": "10000",
     # oneDNN keeps a kernel for each of the last 1,024 shapes, which comes to gigabytes.
     "ONEDNN_PRIMITIVE_CACHE_CAPACITY": "64",
     "LRU_CACHE_CAPACITY": "64",
