@@ -1,4 +1,4 @@
-"""What goes into a reader, and what comes out."""
+"""The input and output of every reader: `DataFile`, `ReadOptions` and `ParsedFile`."""
 
 import hashlib
 import re
@@ -22,19 +22,19 @@ WIDER_ENCODINGS = {"utf8": "utf-8-sig", "gbk": "gb18030", "gb2312": "gb18030", "
 NO_BREAK_SPACE = "\xa0"  # comes with text from web pages, and looks like any other space
 NOT_IN_TEXT = re.compile("[\0\ud800-\udfff]")
 
-# (the line where it begins, its cells). The garbage collector passes over plain tuples of text,
-# which halves the time that a large file takes.
+# (the line where it begins, its cells). Line 0 holds column names that come from elsewhere, such as
+# JSON keys. The garbage collector skips plain tuples of text, which halves a large file's time.
 Row = tuple[int, Sequence[str]]
 
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """What is left as None is worked out from the file."""
+    """An option that is None is inferred from the file."""
 
     encoding: str = "utf-8"
     task: TrainingTask | None = None
     text_column: str | None = None  # its name, or its number from 1
-    answer_column: str | None = None  # the label, the tag or the text to write
+    answer_column: str | None = None  # the label, the tag or the target text
     header: bool | None = None
     sheet: str | None = None
 
@@ -69,15 +69,15 @@ class DataFile:
     content: bytes
 
     @classmethod
-    def at(cls, path: Path, most_bytes: int = MAX_BYTES) -> Self:
+    def at(cls, path: Path, max_bytes: int = MAX_BYTES) -> Self:
         try:
-            with path.open("rb") as file:
-                content = file.read(most_bytes + 1)
+            with path.open("rb") as stream:
+                content = stream.read(max_bytes + 1)
         except OSError as error:
             raise InputError(
                 "files.cannot_read", "data", file=path.name, reason=error.strerror
             ) from error
-        check_size(path.name, len(content), most_bytes)
+        check_size(path.name, len(content), max_bytes)
         return cls(path.name, content)
 
     @property
@@ -107,13 +107,17 @@ class DataFile:
         # Joined files have a byte-order mark where each began.
         return text.replace("\ufeff", "").replace("\r\n", "\n").replace("\r", "\n")
 
+    def check_rows(self, count: int) -> None:
+        if count > MAX_ROWS + 1:  # one may be a header
+            raise self.error("files.too_many_rows", limit=MAX_ROWS)
+
     def error(self, key: str, field: str = "data", **values: object) -> InputError:
         return InputError(key, field, file=self.name, **values)
 
 
-def check_size(name: str, size: int, most_bytes: int) -> None:
-    if size > most_bytes:
-        raise InputError("files.too_large", "data", file=name, megabytes=most_bytes / 1e6)
+def check_size(name: str, size: int, max_bytes: int) -> None:
+    if size > max_bytes:
+        raise InputError("files.too_large", "data", file=name, megabytes=max_bytes / 1e6)
 
 
 def skipped_notes(lines_by_reason: Mapping[str, Sequence[int]]) -> tuple[Message, ...]:
