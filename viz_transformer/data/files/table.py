@@ -39,7 +39,7 @@ def read_table(source: DataFile, given: Iterable[Row], choices: ReadOptions) -> 
     for index, (line, cells) in enumerate(rows):
         if len(cells) < width:
             rows[index] = line, (*cells, *[""] * (width - len(cells)))
-    (_, first), header = rows[0], choices.header
+    (_, first), header = rows[0], is_keyed or choices.header
     if header is None:
         header = guessing.is_header(first, sample_columns(rows[1:], width))
     names = [(header and cell) or str(number) for number, cell in enumerate(first, 1)]
@@ -53,7 +53,8 @@ def read_table(source: DataFile, given: Iterable[Row], choices: ReadOptions) -> 
         "files.repeated_headers": [line for line, cells in rows[1:] if header and cells == first],
         "files.incomplete_rows": [line for (line, _), e in zip(body, made, strict=True) if not e],
     }
-    return ParsedFile(list(filter(None, made)), skipped_notes(reasons), names, text, answer, header)
+    examples, notes = list(filter(None, made)), skipped_notes(reasons)
+    return ParsedFile(examples, notes, names, text, answer, None if is_keyed else header)
 
 
 def trimmed(source: DataFile, rows: Iterable[Row]) -> Iterator[Row]:
