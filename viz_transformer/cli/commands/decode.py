@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import viz_transformer as vt
-from viz_transformer.cli.languages import add_language_options, in_languages
+from viz_transformer.cli.options import add_language_options, with_languages
 from viz_transformer.strings import Message, Text, render
 
 if TYPE_CHECKING:
@@ -58,7 +58,7 @@ def run(arguments: Namespace) -> None:
     clip = arguments.audio and read_clip(arguments.audio)
     name = arguments.model or default_model(text=True, image=False, audio=bool(clip))
     model = vt.load(name, device=arguments.device)
-    model = in_languages(model, arguments)
+    model = with_languages(model, arguments)
     result = model.decode(arguments.text or "", audio=clip, **given)
     if arguments.output:
         save.save_picture(search_tree(result), arguments.output, arguments.lang)

@@ -1,8 +1,8 @@
-"""Train a small student from a model, beside the same student trained alone."""
+"""Distil a model into a small student, beside the same student trained alone."""
 
 from argparse import ArgumentParser, Namespace
 
-from viz_transformer.cli.shrinking import add_shared_arguments, shrink
+from viz_transformer.cli.compression import add_shared_arguments, compress
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -16,7 +16,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     group.add_argument(
         "--labelled",
         metavar="PERCENT",
-        help="of the examples keep their answers, and the teacher answers the rest; "
+        help="of the examples keep their labels, and the teacher labels the rest; "
         "default: 100, or 10 for the built-in sentences",
     )
     group.add_argument("--seed", metavar="N")
@@ -24,4 +24,4 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    shrink("distil", arguments)
+    compress("distil", arguments)

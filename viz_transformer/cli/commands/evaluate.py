@@ -8,8 +8,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import viz_transformer as vt
-from viz_transformer.cli.data_options import TASKS, add_data_options, read_data
-from viz_transformer.cli.languages import add_language_options, in_languages
+from viz_transformer.cli.options import (
+    TASKS,
+    add_data_options,
+    add_language_options,
+    read_data,
+    with_languages,
+)
 from viz_transformer.errors import InputError
 from viz_transformer.strings import Language, Message, Text, render
 
@@ -43,7 +48,7 @@ def run(arguments: Namespace) -> None:
     from viz_transformer.training.scoring import Scorer, spread
 
     check_options(arguments)
-    model = in_languages(vt.load(arguments.model, device=arguments.device), arguments)
+    model = with_languages(vt.load(arguments.model, device=arguments.device), arguments)
     name, task = model.info.name, model.info.task
     writes = task in ("translation", "language_model")
     if not writes and (arguments.beams or arguments.output):

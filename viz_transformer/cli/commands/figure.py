@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import fields
 from pathlib import Path
 
-from viz_transformer.cli.languages import add_language_options, in_languages
+from viz_transformer.cli.options import add_language_options, with_languages
 from viz_transformer.errors import InputError
 from viz_transformer.strings import Message
 
@@ -61,7 +61,7 @@ def run(arguments: argparse.Namespace) -> None:
     names = [field.name for kind in (Selection, FileOptions) for field in fields(kind)]
     options = {name: value for name in names if (value := getattr(arguments, name, None))}
     model = load(arguments.model or default_model(bool(texts), bool(arguments.image), bool(clip)))
-    model = in_languages(model, arguments)
+    model = with_languages(model, arguments)
     others = {"pair": arguments.pair, "target": arguments.target, "image": arguments.image}
 
     def save(text: str, path: Path) -> Path:

@@ -1,8 +1,8 @@
-"""Remove a model's least important heads, and score it at each stage."""
+"""Prune a model's least important heads, and evaluate it at each stage."""
 
 from argparse import ArgumentParser, Namespace
 
-from viz_transformer.cli.shrinking import add_shared_arguments, shrink
+from viz_transformer.cli.compression import add_shared_arguments, compress
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -11,4 +11,4 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    shrink("prune", arguments)
+    compress("prune", arguments)

@@ -1,8 +1,8 @@
-"""Round a model's weights to int8, and measure what that gains and costs."""
+"""Quantise a model's weights to int8, and measure what that gains and costs."""
 
 from argparse import ArgumentParser, Namespace
 
-from viz_transformer.cli.shrinking import add_shared_arguments, shrink
+from viz_transformer.cli.compression import add_shared_arguments, compress
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -10,9 +10,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--activations",
         action="store_true",
-        help="round each layer's input too: faster on some processors, far slower on others",
+        help="quantise each layer's input too: faster on some processors, far slower on others",
     )
 
 
 def run(arguments: Namespace) -> None:
-    shrink("quantise", arguments)
+    compress("quantise", arguments)

@@ -14,7 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from viz_transformer.cli import following
+    from viz_transformer.cli import progress
     from viz_transformer.training.runs import queue
     from viz_transformer.training.runs.folder import find_run
 
@@ -30,12 +30,12 @@ def run(arguments: argparse.Namespace) -> None:
     elif arguments.action == "stop":
         queue.stop(chosen)
         if not arguments.detach:
-            following.watch(chosen)
-            following.summarise(chosen)
+            progress.watch(chosen)
+            progress.print_summary(chosen)
     else:
         queue.resume(chosen)
         if not arguments.detach:
-            following.follow(chosen)
+            progress.follow(chosen)
 
 
 def listing() -> str:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from viz_transformer.cli.data_options import add_data_options, read_data
+from viz_transformer.cli.options import add_data_options, read_data
 from viz_transformer.errors import InputError
 from viz_transformer.paths import checkpoints_folder
 from viz_transformer.strings import Message
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from viz_transformer.training.runs.dataset import Dataset
     from viz_transformer.training.settings import Settings
 
-NUMBERS = {
+HYPERPARAMETERS = {
     "steps": int,
     "batch_size": int,
     "learning_rate": float,
@@ -44,12 +44,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--data-folder", type=Path, default=Path(), help="holds a recipe's data")
     tuning = parser.add_argument_group("settings, chosen to fit the model and data if left out")
     tuning.add_argument("--lora", action="store_true", default=None, help="for a Hub model")
-    for name, kind in NUMBERS.items():
+    for name, kind in HYPERPARAMETERS.items():
         tuning.add_argument(f"--{name.replace('_', '-')}", type=kind, metavar="N")
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from viz_transformer.cli.following import follow
+    from viz_transformer.cli.progress import follow
     from viz_transformer.training.runs import queue
     from viz_transformer.training.runs.base_model import resolve_name
     from viz_transformer.training.runs.dataset import suggested_base, with_base_examples
@@ -57,29 +57,22 @@ def run(arguments: argparse.Namespace) -> None:
 
     if arguments.name is not None:
         check_name(arguments.name)  # before a large file is read
-    dataset, settings, wish = read_request(arguments)
-    given = {name: getattr(arguments, name) for name in ("lora", *NUMBERS)}
-    settings = replace(
-        settings,
-        model=resolve_name(arguments.model or settings.model),
-        **{name: value for name, value in given.items() if value is not None},
-    )
+    dataset, settings, name = read_dataset(arguments)
+    given = {key: getattr(arguments, key) for key in ("lora", *HYPERPARAMETERS)}
+    given["model"] = resolve_name(arguments.model or settings.model)
+    settings = replace(settings, **{key: v for key, v in given.items() if v is not None})
     dataset = dataset.for_model(settings)
-    unsaid = [note for note in dataset.notes if note.key.startswith(("runs.", "builtin."))]
-    print(*filter(None, [dataset.size_summary, dataset.label_summary, *unsaid]), sep="\n")
+    unprinted = [note for note in dataset.notes if note.key.startswith(("runs.", "builtin."))]
+    print(*filter(None, [dataset.size_summary, dataset.label_summary, *unprinted]), sep="\n")
     if arguments.data and not arguments.model and (model := suggested_base(dataset.data)):
         print(Message("runs.better_base", model=model))
     config = replace(dataset.run_config(settings, arguments.probe), device=arguments.device)
     base = next((each for each in all_runs() if each.name == settings.model), None)
     data = with_base_examples(dataset.data, base)
-    started = queue.submit(arguments.name or unique_name(wish), config, data)
-    if arguments.detach:
-        print(Message("runs.detached", name=started.name))
-    else:
-        follow(started)
+    follow(queue.submit(arguments.name or unique_name(name), config, data), arguments.detach)
 
 
-def read_request(arguments: argparse.Namespace) -> tuple["Dataset", "Settings", str]:
+def read_dataset(arguments: argparse.Namespace) -> tuple["Dataset", "Settings", str]:
     """The data, the settings that go with it, and a name for the run."""
     from viz_transformer.data.builtin import DATASETS
     from viz_transformer.training.runs.dataset import Dataset
@@ -88,14 +81,14 @@ def read_request(arguments: argparse.Namespace) -> tuple["Dataset", "Settings", 
     if bool(arguments.data) == bool(arguments.recipe):
         raise InputError("runs.what_to_train", tasks=", ".join(DATASETS))
     if arguments.data:
-        found = read_data(arguments)
-        arguments.task = found.task  # a small held-out file might look like another task's
+        parsed = read_data(arguments)
+        arguments.task = parsed.task  # a small held-out file might look like another task's
         dev = read_data(arguments, arguments.dev) if arguments.dev else None
-        dataset = Dataset.from_files(found, " + ".join(f.name for f in arguments.data), dev)
+        dataset = Dataset.from_files(parsed, " + ".join(f.name for f in arguments.data), dev)
         return dataset, Settings(), arguments.data[0].stem
-    if task := DATASETS.get(arguments.recipe):
-        settings = task.settings_for(arguments.model or task.settings.model)
-        return Dataset.from_builtin(task), settings, task.name
+    if builtin := DATASETS.get(arguments.recipe):
+        settings = builtin.settings_for(arguments.model or builtin.settings.model)
+        return Dataset.from_builtin(builtin), settings, builtin.name
     places = (Path(arguments.recipe), checkpoints_folder() / arguments.recipe / "recipe.toml")
     path = next((place for place in places if place.is_file()), None)
     if path is None:
@@ -103,5 +96,5 @@ def read_request(arguments: argparse.Namespace) -> tuple["Dataset", "Settings", 
     from viz_transformer.training.recipes import read_recipe
 
     data, settings = read_recipe(path, arguments.data_folder)
-    wish = path.absolute().parent.name if path.stem == "recipe" else path.stem
-    return Dataset.from_splits(data, wish), settings, wish
+    name = path.absolute().parent.name if path.stem == "recipe" else path.stem
+    return Dataset.from_splits(data, name), settings, name

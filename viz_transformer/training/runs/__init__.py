@@ -2,7 +2,7 @@
 
 The app and the command line submit a run to one queue, and follow it by reading its folder:
 
-    run = queue.submit("dates", dataset.run_config(Settings("tiny")), dataset.splits)
+    run = queue.submit("dates", dataset.run_config(Settings("tiny")), dataset.data)
     run.status().state, run.history().logs
 
 Another package adds a kind of run by subclassing `RunKind` and `Job`.

@@ -1,4 +1,4 @@
-"""Shows a run in the terminal until it ends. The run itself is another process."""
+"""Prints a run's progress and results in the terminal. The run itself is another process."""
 
 import time
 from collections.abc import Sequence
@@ -13,11 +13,14 @@ from viz_transformer.training.shrinking import report
 from viz_transformer.training.shrinking.records import compression_of, read_results
 
 POLL_SECONDS = 0.25
-LONGEST_SILENCE = 30.0
+MAX_SILENCE = 30.0
 
 
-def follow(run: Run) -> None:
+def follow(run: Run, detach: bool = False) -> None:
     """Ctrl-C stops the run and keeps what it learned. A second one only stops the waiting."""
+    if detach:
+        print(Message("runs.detached", name=run.name))
+        return
     print(
         Message("runs.started" if run.kind.trains else "shrinking.started", name=run.name),
         flush=True,
@@ -28,7 +31,7 @@ def follow(run: Run) -> None:
         queue.stop(run)
         with suppress(KeyboardInterrupt):
             watch(run)
-    summarise(run)
+    print_summary(run)
 
 
 def watch(run: Run) -> None:
@@ -43,15 +46,15 @@ def watch_one(run: Run) -> None:
     shown, shown_at = None, 0.0
     while (status := run.status()).active:
         history = run.history()
-        is_learning = status.state == "training" and run.kind.trains
-        news = len(history.evals) if is_learning else messages.state(run, status)
-        if news != shown or time.monotonic() - shown_at > LONGEST_SILENCE:
-            print(*progress(run, status, history), sep="  |  ", flush=True)
+        is_training = status.state == "training" and run.kind.trains
+        news = len(history.evals) if is_training else messages.state(run, status)
+        if news != shown or time.monotonic() - shown_at > MAX_SILENCE:
+            print(*progress_line(run, status, history), sep="  |  ", flush=True)
             shown, shown_at = news, time.monotonic()
         time.sleep(POLL_SECONDS)
 
 
-def progress(run: Run, status: RunStatus, history: History) -> list[Text]:
+def progress_line(run: Run, status: RunStatus, history: History) -> list[Text]:
     parts: list[Text] = [messages.state(run, status)]
     if status.state == "training" and history.logs and history.evals:
         loss = messages.format_metric("loss", history.logs[-1].loss)
@@ -60,7 +63,7 @@ def progress(run: Run, status: RunStatus, history: History) -> list[Text]:
     return parts
 
 
-def print_findings(run: Run) -> None:
+def print_results(run: Run) -> None:
     results = read_results(run)
     if results.stages:
         print_table(*report.stages_table(results))
@@ -77,17 +80,17 @@ def print_table(header: Sequence[Text], rows: Sequence[Sequence[Text]]) -> None:
     print("", tabulate(cells, "firstrow", disable_numparse=True, stralign="right"), sep="\n")
 
 
-def summarise(run: Run) -> None:
+def print_summary(run: Run) -> None:
     status, history = run.status(), run.history()
     print(*status.notes, messages.state(run, status), sep="\n")
     for line in messages.score_lines(run, status, history):
         print(line)
-    for side in messages.retention_reports(run):
-        print(side.summary)
-        for sample, before, after, _ in side.changes:
+    for retention in messages.retention_reports(run):
+        print(retention.summary)
+        for sample, before, after, _ in retention.changes:
             print(f"  {sample.text!r}: {before!r} → {after!r}")
     if compression_of(run):
-        print_findings(run)
+        print_results(run)
     if run.model.is_dir():
         print(Message("runs.how_to_open", name=run.name))
     if queue.can_resume(run, status):

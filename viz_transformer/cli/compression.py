@@ -2,12 +2,11 @@
 
 from argparse import ArgumentParser, Namespace
 from contextlib import suppress
-from dataclasses import fields, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from viz_transformer.cli.data_options import add_data_options, read_data
+from viz_transformer.cli.options import add_data_options, read_data
 from viz_transformer.errors import InputError
-from viz_transformer.strings import Message
 
 if TYPE_CHECKING:
     from viz_transformer.models.base import Model
@@ -23,8 +22,8 @@ def add_shared_arguments(parser: ArgumentParser) -> None:
     add_data_options(parser, required=False)
 
 
-def shrink(method: "CompressionMethod", arguments: Namespace) -> None:
-    from viz_transformer.cli.following import follow
+def compress(method: "CompressionMethod", arguments: Namespace) -> None:
+    from viz_transformer.cli.progress import follow
     from viz_transformer.models.loading import load
     from viz_transformer.settings import read_settings
     from viz_transformer.training.runs.folder import check_name, unique_name
@@ -32,27 +31,19 @@ def shrink(method: "CompressionMethod", arguments: Namespace) -> None:
 
     if arguments.name is not None:
         check_name(arguments.name)
-    given = {
-        field.name: getattr(arguments, field.name, None)
-        for field in fields(plans.CompressionOptions)
-    }
-    asked = read_settings(
-        plans.CompressionOptions, {k: v for k, v in given.items() if v is not None}
-    )
+    given = {name: value for name, value in vars(arguments).items() if value is not None}
+    options = read_settings(plans.CompressionOptions, given)
     model = load(arguments.model, device="cpu")
     plans.check_model(method, model)
-    dataset = chosen_material(method, model, arguments)
-    plan = plans.make_plan(method, model, arguments.model, dataset, asked)
+    dataset = chosen_dataset(method, model, arguments)
+    plan = plans.make_plan(method, model, arguments.model, dataset, options)
     plan = replace(plan, config=replace(plan.config, device=getattr(arguments, "device", "cpu")))
     run = plans.submit(arguments.name or unique_name(plans.default_name(method, model)), plan)
     del model  # the worker loads its own
-    if arguments.detach:
-        print(Message("runs.detached", name=run.name))
-    else:
-        follow(run)
+    follow(run, arguments.detach)
 
 
-def chosen_material(method: "CompressionMethod", model: "Model", arguments: Namespace) -> "Dataset":
+def chosen_dataset(method: "CompressionMethod", model: "Model", arguments: Namespace) -> "Dataset":
     from viz_transformer.data.builtin import DATASETS
     from viz_transformer.training.runs import eval_sets
     from viz_transformer.training.runs.dataset import Dataset
@@ -65,9 +56,8 @@ def chosen_material(method: "CompressionMethod", model: "Model", arguments: Name
         return eval_sets.load_set(arguments.set)
     if arguments.data:
         arguments.task = arguments.task or sets.file_task(model)
-        found = read_data(arguments)
-        dataset = Dataset.from_files(found, " + ".join(file.name for file in arguments.data))
-        return sets.split_for(method, dataset)
+        name = " + ".join(file.name for file in arguments.data)
+        return sets.split_for(method, Dataset.from_files(read_data(arguments), name))
     run = None
     with suppress(InputError):
         run = find_run(arguments.model)
