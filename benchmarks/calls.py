@@ -57,7 +57,7 @@ def python_cases(folder: Path) -> Iterator[Case]:
         model = vt.load(name)
         for copies in (1, 10):
             text = next(new_texts(model, copies))
-            size = f"{name}, {len(model.read(text))} tokens"
+            size = f"{name}, {len(model.tokenize(text))} tokens"
             yield "`trace`", size, partial(model.trace, text), partial(bare_seconds, model, text)
             if name == "bert-base-uncased":
                 yield from saving_cases(model.trace(text), size, folder)

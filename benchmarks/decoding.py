@@ -88,7 +88,7 @@ def rows(name: str, repeats: int) -> Iterator[tuple[str, list[float]]]:
         peer.final_logits_bias[0, END] = -1e4  # so that only the length limit stops it
     for text, beams, limit in CASES[name]:
         ours = partial(model.decode, text, beams, max_new_tokens=limit)
-        ids, steps = torch.tensor([model.input_ids(text)]), ours().tree.steps
+        ids, steps = torch.tensor([model.prompt_ids(text)]), ours().tree.steps
         lengths = len(steps["greedy"]), len(steps["beam"])
         label = f"decode: {ids.size(1)} tokens in, {lengths[1]} steps, beam {beams}"
         yield label, medians(ours, partial(generate_twice, peer, ids, beams, lengths), repeats)
@@ -99,7 +99,7 @@ def rows(name: str, repeats: int) -> Iterator[tuple[str, list[float]]]:
 def batch_times(model: Any, peer: Any, texts: list[str], repeats: int) -> list[float]:
     """Against one batched generate() that takes as many steps as our longest search."""
     steps = max(model.decode(text, max_new_tokens=20).tree.depth for text in set(texts))
-    inputs = [model.input_ids(text) for text in texts]
+    inputs = [model.prompt_ids(text) for text in texts]
     ids = padded(inputs, PAD, model.device)
     mask = padded([[1] * len(row) for row in inputs], 0, model.device)
     batched = partial(peer.generate, ids, attention_mask=mask, num_beams=4, max_new_tokens=steps)

@@ -18,11 +18,12 @@ from pathlib import Path
 import transformers as hf
 
 from viz_transformer.models.loading import download
+from viz_transformer.tasks import TASKS
+from viz_transformer.training.evaluation import Evaluator
 from viz_transformer.training.examples import Labelled, Splits
 from viz_transformer.training.learners.base import Learner, labels_in
-from viz_transformer.training.learners.hub import HubLearner
+from viz_transformer.training.learners.hf import HfLearner
 from viz_transformer.training.loop import Trainer
-from viz_transformer.training.scoring import Scorer
 from viz_transformer.training.settings import Settings
 
 MODEL = "distilbert/distilbert-base-uncased"
@@ -54,7 +55,7 @@ def theirs(data: Splits, **changes: str) -> tuple[Learner, int]:
         trainer.remove_callback(hf.PrinterCallback)
         trainer.train()
     samples = int(arguments.num_train_epochs) * len(rows)
-    return HubLearner("classification", network, tokenizer), samples
+    return HfLearner(TASKS["classification"], network, tokenizer, untrained_head=True), samples
 
 
 RUNS: dict[str, Callable[[Splits], tuple[Learner, int]]] = {
@@ -83,7 +84,7 @@ def main() -> None:
         began = time.perf_counter()
         learner, samples = run(data)
         times.append(seconds := time.perf_counter() - began)
-        accuracy = Scorer(learner, data.dev).score().metrics["accuracy"]
+        accuracy = Evaluator(learner, data.dev).score().metrics["accuracy"]
         cells = f"{accuracy:.1f} | {seconds:.0f} | {samples / seconds:.0f}"
         print(f"| {name} | {cells} | {seconds / times[0]:.1f}× |", flush=True)
 

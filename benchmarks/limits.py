@@ -25,14 +25,15 @@ from typing import Any
 import openpyxl
 import torch
 from large_files import SIZES, write_large, write_too_large
+from viz_transformer.training.learners.scratch import VOCABULARY_SIZE
 
 import viz_transformer as vt
 from viz_transformer import cli
 from viz_transformer.data.files import read_examples
 from viz_transformer.models.media import read_clip, read_photo
 from viz_transformer.models.native.vocabulary import Vocabulary
-from viz_transformer.training.learners.scratch import VOCABULARY_SIZE, from_scratch
-from viz_transformer.training.rows import make_rows
+from viz_transformer.training.batches import encode
+from viz_transformer.training.learners.native import from_scratch
 from viz_transformer.training.runs import queue
 from viz_transformer.training.settings import Settings
 from viz_transformer.training.splitting import hold_out
@@ -109,7 +110,7 @@ def make_ready(path: Path, bare: bool) -> Work:
     if bare:
         size = 0 if data.task == "language_model" else VOCABULARY_SIZE
         return lambda: Vocabulary.learn(texts, size).ids(texts)
-    return lambda: make_rows(from_scratch(data, Settings("tiny")), data.train)
+    return lambda: encode(from_scratch(data, Settings("tiny")), data.train)
 
 
 def long_text(way: str) -> Work:

@@ -67,15 +67,15 @@ def bare_network(model: Any) -> Any:
 
 
 def photo_cases(model: Any) -> Iterator[Case]:
-    network, captions = bare_network(model), CAPTIONS if model.task == "matching" else []
+    network, captions = bare_network(model), CAPTIONS if model.info.task == "matching" else []
     photos = {
         "502 × 343 JPEG": Path(get_image("cheetah.jpg")).read_bytes(),
         "12 MP JPEG": phone_photo(),
     }
     for label, content in photos.items():
-        ready = dict(model.image_processor(read_photo(content), return_tensors="pt"))
+        ready = dict(model.processor.image_processor(read_photo(content), return_tensors="pt"))
         if captions:
-            ready |= model.processor.tokenizer(
+            ready |= model.processor.tokenizer.tokenizer(
                 captions, padding=True, return_token_type_ids=False, return_tensors="pt"
             )
         ours = partial(model.trace, "\n".join(captions), image=content)
@@ -87,7 +87,7 @@ def speech_cases(model: Any) -> Iterator[Case]:
     for file in ("heath_ledger.mp3", "cate_blanch.mp3"):
         content = Path(get_audio(file)).read_bytes()
         clip = read_clip(content)
-        generate = partial(network.generate, model.spectrograms([clip]))
+        generate = partial(network.generate, model.processor.spectrograms([clip]))
         label = f"{clip.seconds:.0f} s MP3"
         yield label, generate, partial(model.trace, audio=content)
         yield (

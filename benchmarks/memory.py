@@ -71,9 +71,11 @@ def main() -> None:
     parser.add_argument("--tokens", type=int, default=1024)
     arguments = parser.parse_args()
     model = vt.load(arguments.model, device="cpu")
-    text = "a" + " word" * (arguments.tokens - len(model.read("a")))
+    text = "a" + " word" * (arguments.tokens - len(model.tokenize("a")))
     floor = model.info.nbytes + model.trace(text).nbytes
-    print(f"{model.info.name}, {len(model.read(text))} tokens, {torch.get_num_threads()} threads.")
+    print(
+        f"{model.info.name}, {len(model.tokenize(text))} tokens, {torch.get_num_threads()} threads."
+    )
     print(f"The weights and the attention are {floor / 1e6:,.0f} MB together.\n")
     print("| | peak memory | × weights and attention | time |\n| --- | --- | --- | --- |")
     for way, title in WAYS.items():

@@ -23,7 +23,6 @@ from playwright.sync_api import Page
 import viz_transformer as vt
 from viz_transformer.models import catalog
 from viz_transformer.models.base import Model
-from viz_transformer.models.generation import Generator
 
 Address = dict[str, object]
 MODELS = ["zh-en", "intent-zh", "bert-base-uncased", "gpt2"]
@@ -100,7 +99,9 @@ def new_texts(model: Model, copies: int) -> Iterator[str]:
     example = catalog.examples_for(model.info.name, model.info.task)[0].text
     space = " " if " " in example else ""
     words = (example.split() if space else list(example)) * copies
-    while len(model.read(space.join(words[:20]))) * len(words) / 20 > model.info.max_length - 40:
+    while (
+        len(model.tokenize(space.join(words[:20]))) * len(words) / 20 > model.info.max_length - 40
+    ):
         words.pop()
     while True:
         yield space.join(random.sample(words, len(words)))
@@ -114,7 +115,7 @@ def bare_seconds(model: Model, text: str, decodes: bool = False) -> float:
     elif model.info.task == "translation":
         model.predict([text])
     else:
-        model.network(model.batch([model.read(text)]))
+        model.network(torch.tensor([[token.id for token in model.tokenize(text)]]))
     return time.perf_counter() - began
 
 
@@ -124,14 +125,14 @@ def model_rows(page: Page, name: str, pages: list[str], repeats: int) -> Iterato
         texts = new_texts(model, copies)
         for label in pages:
             decodes = label == "Decoding"
-            if decodes and not isinstance(model, Generator):
+            if decodes and not model.task.generates:
                 continue
             ours, bare = [], []
             for _, text in zip(range(repeats + 1), texts, strict=False):
                 ours.append(response(page, {**WITH_MODEL[label], "model": name, "text": text}))
                 bare.append(bare_seconds(model, text, decodes))
             if page.locator("[data-figure]").count():  # else it does not apply to this model
-                size = f"{name}, {len(model.read(text))} tokens"
+                size = f"{name}, {len(model.tokenize(text))} tokens"
                 yield Row(label, size, medians(ours), median(bare[1:]))
 
 

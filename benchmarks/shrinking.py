@@ -18,7 +18,7 @@ from tabulate import tabulate
 import viz_transformer as vt
 from viz_transformer.models import smaller
 from viz_transformer.models.catalog import shipped_names
-from viz_transformer.models.native import own_model
+from viz_transformer.models.native.model import NativeModel
 from viz_transformer.paths import checkpoints_folder
 from viz_transformer.trace import Head
 from viz_transformer.training.examples import Splits
@@ -35,7 +35,7 @@ HEADER = ["Model", "Version", "Score", "Parameters", "Memory, MB", "File, MB", "
 def least_important(model: vt.Model, data: Splits, count: int) -> list[Head]:
     gone: list[Head] = []
     for stage in range(1, STAGES + 1):
-        so_far = own_model("pruned", smaller.pruned(model, gone))
+        so_far = NativeModel("pruned", smaller.pruned(model, gone))
         found = importance.head_importance(
             so_far, eval_sets.subsample(data.train, sets.RANKING_SHARE)
         )

@@ -77,7 +77,7 @@ def test_the_examples_translate_and_align_in_the_head_shown_first(translator, in
 def test_an_unseen_character_is_shown_as_unknown(translator):
     trace = translator.trace("我喜欢龘🐈。")
     assert [key.label for key in trace.stack("encoder").keys if key.unknown] == ["龘", "🐈"]
-    assert "never seen 龘 🐈" in str(trace.notes)
+    assert "<unk>: 龘 🐈" in str(trace.notes)
 
 
 def test_a_typed_special_token_is_text(translator):

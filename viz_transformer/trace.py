@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,18 +13,7 @@ from viz_transformer.strings import Message
 
 Floats = NDArray[np.float32]
 Box = tuple[float, float, float, float]  # left, top, right, bottom, as shares of a photo's size
-Task = Literal[
-    "translation",  # any text-to-text model
-    "language_model",
-    "classification",
-    "tagging",
-    "question_answering",
-    "fill_mask",
-    "encoding",  # no trained task head, so no answer
-    "detection",  # boxes on a photo
-    "matching",  # a photo against captions
-    "transcription",
-]
+CHARACTER_BYTES = 4  # at most, in UTF-8; so no character is spread over more tokens than this
 
 
 class Head(NamedTuple):
@@ -76,11 +65,19 @@ class Outcome:
 
 @dataclass(frozen=True)
 class Answer:
-    task: Task
+    task: str  # the name of one of `tasks.TASKS`
     text: str
     outcomes: tuple[Outcome, ...] = ()
     given: bool = False  # the user supplied this target, and the model only scored it
     choices: tuple[int, ...] = ()  # the class, position or token id chosen in each row of logits
+
+    def __repr__(self) -> str:
+        lines = [
+            " ".join(filter(None, [repr(each.text), each.tag, f"{each.probability:.3g}"]))
+            for each in self.outcomes
+        ]
+        shown = [*lines[:10], "…"] if len(lines) > 10 else lines
+        return f"Answer({self.text!r}, task={self.task!r}, outcomes=[{', '.join(shown)}])"
 
 
 @dataclass(frozen=True, eq=False)

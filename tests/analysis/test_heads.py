@@ -51,7 +51,9 @@ def test_cross_attention_has_no_previous_token(translator):
 def test_finds_the_published_heads_of_gpt2(hub_model, seed):
     model = hub_model("gpt2")
     vocabulary = [
-        w[1:] for w in sorted(model.tokenizer.get_vocab()) if w[0] == "Ġ" and w[1:].isalpha()
+        w[1:]
+        for w in sorted(model.processor.tokenizer.get_vocab())
+        if w[0] == "Ġ" and w[1:].isalpha()
     ]
     words = "".join(f" {word}" for word in random.Random(seed).sample(vocabulary, 25))
     trace = model.trace(words * 2)

@@ -2,8 +2,8 @@ import pytest
 import torch
 
 from viz_transformer import nn
-from viz_transformer.models.native import own_model
 from viz_transformer.models.native.checkpoint import Checkpoint, TextSettings
+from viz_transformer.models.native.model import NativeModel
 from viz_transformer.models.native.vocabulary import END, Vocabulary
 
 
@@ -21,6 +21,6 @@ def tiny():
                 if name.endswith(("w_o.weight", "w_2.weight", "w_q.weight", "w_v.weight")):
                     weight *= 4
             network.embedding.weight[:END] = 0  # no special token but the end is ever the likeliest
-        return own_model("tiny", Checkpoint(network.eval(), vocabulary, TextSettings()))
+        return NativeModel("tiny", Checkpoint(network.eval(), vocabulary, TextSettings()))
 
     return build

@@ -76,7 +76,7 @@ def generated(network, ids, **settings):
 
 def assert_equals_generate(network, model, text, beams=4, ids=None, **settings):
     result = model.decode(text, beams, **settings)
-    ids = ids or model.tokenizer(text)["input_ids"]
+    ids = ids or model.processor.tokenizer(text)["input_ids"]
     if "no_repeat_ngram" in settings:
         settings["no_repeat_ngram_size"] = settings.pop("no_repeat_ngram")
     rows, scores = generated(network, ids, num_beams=beams, **settings)

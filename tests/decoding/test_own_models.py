@@ -12,7 +12,7 @@ WRITERS = ["encoder_decoder", "language_model"]
 
 def uncached_log_ps(model, text, ids):
     """One forward pass over the whole output, with no cache and no search."""
-    source = list(model.input_ids(text))
+    source = list(model.prompt_ids(text))
     with torch.no_grad():
         if model.info.task == "translation":
             logits = model.network(torch.tensor([source]), torch.tensor([[START, *ids[:-1]]]))

@@ -64,7 +64,7 @@ def weights_while_writing(model, text, ids, stack):
             seen.append(tensor[0, 1, -1].numpy().copy())
         return tensor
 
-    stepper = model.stepper([model.input_ids(text)])
+    stepper = model.backend.stepper([model.prompt_ids(text)])
     with torch.inference_mode(), nn.observing(watch):
         stepper.start()
         for token in ids[:-1]:

@@ -86,11 +86,14 @@ def test_an_end_forced_at_the_limit_counts_as_cut():
 @pytest.mark.parametrize("family", ["bart", "llama"])
 def test_a_prefix_equals_constrained_generation(family):
     network, model = tiny_pair(family)
-    ids, prefix = model.tokenizer("a b c")["input_ids"], model.tokenizer("k l")["input_ids"]
+    ids, prefix = (
+        model.processor.tokenizer("a b c")["input_ids"],
+        model.processor.tokenizer("k l")["input_ids"],
+    )
     read = 1 if family == "bart" else len(ids)
 
     def allowed(_, row):
-        return prefix[len(row) - read :][:1] or list(range(model.vocab_size))
+        return prefix[len(row) - read :][:1] or list(range(model.backend.vocab_size))
 
     rows, scores = generated(
         network, ids, num_beams=3, max_new_tokens=10, prefix_allowed_tokens_fn=allowed
@@ -107,7 +110,7 @@ def test_sampling_draws_what_generate_draws_from_the_same_seed(family, penalty):
     settings = {"temperature": 1.7, "top_k": 12, "top_p": 0.9, "max_new_tokens": 15}
     for seed in range(4):
         torch.manual_seed(seed)
-        ids = model.tokenizer("a b")["input_ids"]
+        ids = model.processor.tokenizer("a b")["input_ids"]
         rows, _ = generated(network, ids, num_beams=1, do_sample=True, **settings)
         assert [model.decode("a b", seed=seed, **settings).sample.ids] == rows
 
@@ -136,9 +139,12 @@ def test_trace_writes_as_greedy_does_and_ablation_acts_on_it(family):
 
 def test_a_chat_model_reads_its_template():
     network, model = tiny_pair("llama")
-    model.tokenizer.chat_template = "<s><user>{{ messages[0].content }}<bot>"
+    model.processor.tokenizer.chat_template = "<s><user>{{ messages[0].content }}<bot>"
+    model = vt.wrap(network, model.processor.tokenizer)
     turn = [{"role": "user", "content": "a b"}]
-    ids = model.tokenizer.apply_chat_template(turn, add_generation_prompt=True)["input_ids"]
+    ids = model.processor.tokenizer.apply_chat_template(turn, add_generation_prompt=True)[
+        "input_ids"
+    ]
     result = assert_equals_generate(network, model, "a b", ids=ids, max_new_tokens=8)
     assert "chat template" in str(result.notes[0])
     assert model.decode(result.text, max_new_tokens=8) == result
@@ -179,6 +185,8 @@ def test_real_models_with_a_template_or_settings_of_their_own(hub_model, name):
     loader = hf.AutoModelForSeq2SeqLM if "bart" in name else hf.AutoModelForCausalLM
     if "Instruct" in name:
         turn = [{"role": "user", "content": text}]
-        ids = model.tokenizer.apply_chat_template(turn, add_generation_prompt=True)["input_ids"]
+        ids = model.processor.tokenizer.apply_chat_template(turn, add_generation_prompt=True)[
+            "input_ids"
+        ]
     network = loader.from_pretrained(name, dtype=torch.float32)
     assert_equals_generate(network, model, text, ids=ids, max_new_tokens=24)

@@ -13,14 +13,14 @@ from viz_transformer.decoding.settings import Settings
 
 def beam_of(model, width, **settings):
     """The Beam class itself, which has no upper width and no short cut for width 1."""
-    search = BeamSearch(model.rules((1,), Settings(**settings)), width)
-    DecodingLoop(model.stepper([(1,)]), [[search]]).finish()
+    search = BeamSearch(model.generator.rules((1,), Settings(**settings)), width)
+    DecodingLoop(model.backend.stepper([(1,)]), [[search]]).finish()
     return search.best()
 
 
 def every_text(model, limit):
     for length in range(1, limit + 1):
-        for ids in itertools.product(range(model.vocab_size), repeat=length):
+        for ids in itertools.product(range(model.backend.vocab_size), repeat=length):
             if END not in ids[:-1] and (ids[-1] == END or length == limit):
                 yield ids, sum(math.log(model.probabilities(ids[:i])[t]) for i, t in enumerate(ids))
 

@@ -44,7 +44,7 @@ def test_the_picture_holds_every_candidate_of_the_beam_with_its_numbers():
     assert len(drawn) == len(picture.nodes)
     for step in result.tree.steps["beam"]:
         for candidate in step:
-            node = drawn[model.output_text(candidate.ids)]
+            node = drawn[model.generator.output_text(candidate.ids)]
             p = model.probabilities(candidate.ids[:-1])[candidate.ids[-1]]
             assert (node.look, node.column) == (candidate.fate, len(candidate.ids))
             assert float(node.number.lstrip("<")) == pytest.approx(p, abs=0.005)

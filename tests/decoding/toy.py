@@ -5,8 +5,9 @@ import string
 import torch
 
 from viz_transformer.decoding.rules import GenerationRules
-from viz_transformer.models.generation import Generator
-from viz_transformer.models.info import ModelInfo
+from viz_transformer.models.info import Intermediates, ModelInfo
+from viz_transformer.models.text import TextModel
+from viz_transformer.tasks import TASKS
 from viz_transformer.trace import Token
 
 END = 0
@@ -26,15 +27,46 @@ class ToyStepper:
         return self.start()
 
 
-class Toy(Generator):
-    info = ModelInfo("toy", "translation", {}, 100, 0)
+class ToyBackend:
+    task = TASKS["translation"]
+    generates_padded_batches = True
 
+    def __init__(self, probabilities, rules):
+        self.probabilities, self.rules = probabilities, rules
+        self.vocab_size = len(probabilities(()))
+
+    def stepper(self, inputs):
+        return ToyStepper(self.probabilities)
+
+    def generation_rules(self, ids, limit):
+        return GenerationRules((), frozenset([END]), limit, **self.rules)
+
+    def forced_first_ids(self):
+        return ()
+
+    def min_new_tokens(self):
+        return 0
+
+
+class ToyProcessor:
+    prompt_notes = ()
+    prompt = str
+
+    def tokenize(self, text, pair=None):
+        return self.tokens_of_ids([1])
+
+    def prefix_ids(self, prefix):
+        return tuple(map(SPELLING.index, prefix))
+
+    def tokens_of_ids(self, ids):
+        return [Token(i, SPELLING[i], SPELLING[i]) for i in ids]
+
+
+class Toy(TextModel):
     def __init__(self, probabilities, **rules):
-        self.probabilities, self.extra_rules = probabilities, rules
-
-    @property
-    def vocab_size(self):
-        return len(self.probabilities(()))
+        self.probabilities = probabilities
+        info = ModelInfo("toy", "translation", {"decoder": (1, 1)}, 100, 0)
+        super().__init__(info, Intermediates(), ToyBackend(probabilities, rules), ToyProcessor())
 
     @classmethod
     def from_table(cls, table, otherwise, **rules):
@@ -48,23 +80,6 @@ class Toy(Generator):
             return (1.5 * torch.randn(size, generator=chance)).softmax(0).tolist()
 
         return cls(probabilities, **rules)
-
-    logits = target_tokens = None  # only traces need them
-
-    def read(self, text, pair=None):
-        return self.tokens_of_ids([1])
-
-    def prefix_ids(self, prefix):
-        return tuple(map(SPELLING.index, prefix))
-
-    def tokens_of_ids(self, ids):
-        return [Token(i, SPELLING[i], SPELLING[i]) for i in ids]
-
-    def stepper(self, inputs):
-        return ToyStepper(self.probabilities)
-
-    def own_rules(self, ids, limit):
-        return GenerationRules((), frozenset([END]), limit, **self.extra_rules)
 
 
 def garden_path():

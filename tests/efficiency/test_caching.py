@@ -29,7 +29,7 @@ def check_both_ways_write_what_the_model_does(model, text):
 def test_our_models(architecture, positions):
     model = own(architecture, positions=positions)
     steps = check_both_ways_write_what_the_model_does(model, TEXT)
-    read = len(model.input_ids(TEXT)) + (architecture == "encoder_decoder")
+    read = len(model.prompt_ids(TEXT)) + (architecture == "encoder_decoder")
     a_token = 2 * 2 * 32 * 4  # key and value, layers, d_model, float32
     assert [step.cache_bytes for step in steps] == [a_token * (read + i) for i in range(len(steps))]
 
@@ -44,8 +44,8 @@ def test_hugging_face_models(family, tmp_path):
 @pytest.mark.parametrize("architecture", ["encoder_decoder", "language_model"])
 def test_the_pictures_show_what_the_decoder_really_computes(architecture):
     model, computed, encoded = own(architecture), [], []
-    ids = model.input_ids("a b")
-    rules = model.own_rules(ids, limit=5)
+    ids = model.prompt_ids("a b")
+    rules = model.backend.generation_rules(ids, limit=5)
 
     def count(point, tensor):
         if point.layer == 0 and point.name == "attention_input" and point.stack != "cross":
@@ -53,9 +53,13 @@ def test_the_pictures_show_what_the_decoder_really_computes(architecture):
         return tensor
 
     with nn.observing(count):
-        written = model.tokens_of_ids([step.token for step in decode_both_ways(model, ids, rules)])
+        written = model.processor.tokens_of_ids(
+            [step.token for step in decode_both_ways(model, ids, rules)]
+        )
     for cached, real in ((True, computed[::2]), (False, computed[1::2])):
-        picture = work_matrix(model.tokens_of_ids(rules.context), written, cached, "small")
+        picture = work_matrix(
+            model.processor.tokens_of_ids(rules.context), written, cached, "small"
+        )
         assert picture.values.sum(axis=1).tolist() == real
         assert str(picture.subtitle).endswith(f": {sum(real)}")
     assert len(encoded) == (2 if architecture == "encoder_decoder" else 0)  # once each way

@@ -7,6 +7,7 @@ import torch
 import viz_transformer as vt
 from tests.models import tiny
 from tests.positions.small import TEXT, own
+from viz_transformer.decoding import stepper
 from viz_transformer.models import fast_linear
 from viz_transformer.models.experiments import rerun
 from viz_transformer.models.experiments.masking import (
@@ -26,6 +27,14 @@ def model_and_text(family, folder):
     return own(family), TEXT
 
 
+def padded_inputs(model, rows):
+    ids = [[token.id for token in row] for row in rows]
+    return {
+        "input_ids": stepper.padded(ids, model.processor.pad_id, model.device),
+        "attention_mask": stepper.padded([[1] * len(row) for row in rows], 0, model.device),
+    }
+
+
 @pytest.mark.parametrize("family", ["bert", "roberta", "gpt2", "llama", "t5", "bart"])
 def test_a_row_of_the_batch_is_what_transformers_computes_for_it(family):
     model = vt.load(*tiny.build(family))
@@ -33,9 +42,11 @@ def test_a_row_of_the_batch_is_what_transformers_computes_for_it(family):
     texts = ("the cat", tiny.TEXT)
     traces = [model.trace(text, target=text if translates else None) for text in texts]
     sources, targets = zip(*map(source_and_target, traces), strict=True)
-    inputs = model.inputs(sources)
+    inputs = padded_inputs(model, sources)
     if translates:
-        inputs |= {f"decoder_{name}": value for name, value in model.inputs(targets).items()}
+        inputs |= {
+            f"decoder_{name}": value for name, value in padded_inputs(model, targets).items()
+        }
     with torch.no_grad():
         output = reference(**inputs, output_attentions=True)
     row = in_batch(model, Sentence.of(traces[0]), (len(sources[1]), len(targets[1])), "combined")
@@ -47,7 +58,7 @@ def test_a_row_of_the_batch_is_what_transformers_computes_for_it(family):
 @pytest.mark.parametrize("family", ["encoder_decoder", "classifier", "tagger", "bert", "t5"])
 def test_padding_matters_only_without_its_mask(family, tmp_path):
     model, text = model_and_text(family, tmp_path)
-    tokens = model.read(text)
+    tokens = model.tokenize(text)
     plain = padded_output(model, tokens, 0, True)
 
     def drifts(masked):
@@ -65,7 +76,7 @@ def test_padding_matters_only_without_its_mask(family, tmp_path):
 
 def test_no_padding_mask_is_what_transformers_does_without_attention_mask():
     model = vt.load(*tiny.build("bert"))
-    tokens = model.read(tiny.TEXT)
+    tokens = model.tokenize(tiny.TEXT)
     ours = answered(model, tokens, [padding_hook(len(tokens), False)], 5)
     with torch.no_grad():
         theirs = tiny.build("bert")[0].bert(tiny.ids_of(padded(model, tokens, len(tokens) + 5)))
@@ -75,7 +86,7 @@ def test_no_padding_mask_is_what_transformers_does_without_attention_mask():
 @pytest.mark.parametrize("family", ["encoder_decoder", "language_model", "gpt2", "qwen2", "t5"])
 def test_a_later_token_reaches_back_only_without_the_look_ahead_mask(family, tmp_path):
     model, text = model_and_text(family, tmp_path)
-    tokens = model.read(text)
+    tokens = model.tokenize(text)
     source = tokens if model.info.task == "translation" else ()
     edited = [*tokens[:4], tokens[2], *tokens[5:]]
     masked, peeking = (compare_edit(model, source, tokens, edited, on) for on in (True, False))
@@ -122,9 +133,9 @@ def test_a_painted_window_is_qwens_own_sliding_window():
 
 def test_the_quick_twin_of_a_large_model_gives_its_numbers_and_leaves_it_alone(monkeypatch):
     model = vt.load(*tiny.build("bert"))
-    tokens, network = model.read("one two three"), model.network
+    tokens, network = model.tokenize("one two three"), model.network
     exact = padded_output(model, tokens, 3, masked=False)
     monkeypatch.setattr(rerun, "LARGE_MODEL", 0)
-    monkeypatch.setattr(fast_linear, "MANY_WEIGHTS", 0)
+    monkeypatch.setattr(fast_linear, "MIN_WEIGHTS", 0)
     assert rerun.quick(model).network is not network and model.network is network
     np.testing.assert_allclose(padded_output(model, tokens, 3, masked=False), exact, atol=1e-5)

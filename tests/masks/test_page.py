@@ -4,7 +4,7 @@ import torch
 
 from tests.models import tiny
 from tests.positions.small import TEXT, Pages, checkpoint
-from viz_transformer.models.base import Model
+from viz_transformer.models.text import TextModel
 from viz_transformer.ui.pages.masks import PARTS
 from viz_transformer.ui.pages.masks.batch import STACKS
 from viz_transformer.ui.request import SaveRequest
@@ -53,7 +53,7 @@ def test_the_four_masks(pages):
 
 def test_looking_elsewhere_runs_no_model(pages, monkeypatch):
     pages.pictures(), pages.pictures(view="paint", strokes="0.1")
-    monkeypatch.delattr(Model, "recorded_logits")
+    monkeypatch.delattr(TextModel, "recorded_logits")
     assert pages.pictures(mask="cross", layer=1, head=2, form="additive")
     assert pages.pictures(view="paint", strokes="0.1", layer=1)
 

@@ -9,7 +9,8 @@ import transformers
 
 import viz_transformer as vt
 from tests.models import tiny
-from viz_transformer.models.entities import entity_spans, word_entities
+from viz_transformer.tasks.iob import entity_spans
+from viz_transformer.tasks.tagging import word_entities
 from viz_transformer.trace import Token
 
 TEXTS = [tiny.TEXT, "the cat", "one two three dogs"]

@@ -22,7 +22,7 @@ def watched(request, tmp_path_factory):
 
 def assert_eager(model, network, text, pair=None):
     trace = model.trace(text, pair=pair)
-    inputs = model.tokenizer(text, pair, return_tensors="pt")
+    inputs = model.processor.tokenizer(text, pair, return_tensors="pt")
     for stack, expected in tiny.eager_attention(network, inputs, trace).items():
         assert trace.attention(stack).dtype == np.float32
         assert trace.shapes[stack] == model.info.stacks[stack]
@@ -55,7 +55,7 @@ def test_q_k_scale_bias_and_mask_reproduce_the_weights(watched):
 def test_hidden_states_and_logits_are_transformers_own(watched):
     model, network = watched
     trace = model.trace(tiny.TEXT, capture=True)
-    inputs, side = dict(model.tokenizer(tiny.TEXT, return_tensors="pt")), trace.stacks[0]
+    inputs, side = dict(model.processor.tokenizer(tiny.TEXT, return_tensors="pt")), trace.stacks[0]
     if "cross" in trace.stacks:
         inputs["decoder_input_ids"], side = tiny.ids_of(trace.stack("cross").queries), "decoder"
     with torch.no_grad():

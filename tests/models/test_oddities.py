@@ -14,7 +14,7 @@ from tests.refusals import refused
 from viz_transformer.cli import main
 from viz_transformer.decoding.comparison import reference_scores
 from viz_transformer.nn.hooks import NAMES
-from viz_transformer.training.metrics import translation_metrics
+from viz_transformer.tasks.seq2seq import translation_metrics
 
 TEXTS = ["the cat", tiny.TEXT, "one two three four", "the dogs sat on the mat", "seven"]
 ROPE = {"rope_type": "longrope", "short_factor": [1.0] * 3, "long_factor": [4.0, 8.0, 16.0]}

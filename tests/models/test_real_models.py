@@ -35,11 +35,11 @@ def test_weights_answers_and_tokens(name, hub_model):
         inputs = {"input_ids": tiny.ids_of(trace.stack(trace.stacks[0]).keys)}
         if trace.pair:
             text = trace.text.replace("[MASK]", model.info.mask_token)
-            inputs = model.tokenizer(text, trace.pair, return_tensors="pt")
+            inputs = model.processor.tokenizer(text, trace.pair, return_tensors="pt")
         for stack, weights in tiny.eager_attention(eager, inputs, trace).items():
             np.testing.assert_allclose(trace.attention(stack), weights, atol=1e-5, rtol=0)
     for text in TEXTS:
-        tokens = model.reader.read(text)
+        tokens = model.processor.tokenize(text)
         assert_readable(tokens)
         assert "".join(token.text for token in tokens) == text
     if entry := catalog.find(name):

@@ -37,7 +37,7 @@ def assert_readable(tokens):
 def test_any_text_is_readable_and_adds_up(kind):
     reader = reader_of(kind)
     for text in TEXTS:
-        tokens = reader.read(text)
+        tokens = reader.tokenize(text)
         assert [token.id for token in tokens] == reader.tokenizer(text)["input_ids"]
         assert "".join(token.text for token in tokens) == text
         assert_readable(tokens)
@@ -48,7 +48,7 @@ def test_any_text_is_readable_and_adds_up(kind):
 @pytest.mark.parametrize("kind", ["byte_level", "roberta", "byte_fallback"])
 def test_each_byte_shows_its_character(kind):
     reader = reader_of(kind)
-    read = reader.read("a猫🐈")
+    read = reader.tokenize("a猫🐈")
     for tokens in (read, reader.tokens_of_ids([token.id for token in read])):
         pieces = [token for token in tokens if not token.special][-7:]
         assert labels(pieces) == [f"猫 {i}/3" for i in "123"] + [f"🐈 {i}/4" for i in "1234"]
@@ -58,12 +58,12 @@ def test_each_byte_shows_its_character(kind):
 
 def test_half_a_character_shows_its_bytes():
     reader = reader_of("byte_level")
-    tokens = reader.tokens_of_ids([token.id for token in reader.read("猫")][:2])
+    tokens = reader.tokens_of_ids([token.id for token in reader.tokenize("猫")][:2])
     assert [(token.label, token.text) for token in tokens] == [("0xE7", ""), ("0x8C", "")]
 
 
 def test_later_pieces_continue_their_word():
-    tokens = reader_of("word_piece").read("The cats, שלוםם 我喜")[1:-1]
+    tokens = reader_of("word_piece").tokenize("The cats, שלוםם 我喜")[1:-1]
     assert [(token.label, token.text, token.continues) for token in tokens] == [
         ("the", "The", False),
         ("cat", " cat", False),
@@ -78,19 +78,19 @@ def test_later_pieces_continue_their_word():
 
 def test_an_unknown_token_shows_what_was_typed(tmp_path):
     for kind in ("word_piece", "marian"):
-        tokens = reader_of(kind, tmp_path).read("the 猫 cat")
+        tokens = reader_of(kind, tmp_path).tokenize("the 猫 cat")
         assert [token.label for token in tokens if token.unknown] == ["猫"]
         assert "".join(token.text for token in tokens).strip() == "the 猫 cat"
         assert_readable(tokens)
 
 
 def test_the_mask_token_is_a_word_and_not_a_special_token():
-    tokens = reader_of("word_piece").read("the [MASK] sat")
+    tokens = reader_of("word_piece").tokenize("the [MASK] sat")
     assert [token.special for token in tokens] == [True, False, False, False, True]
 
 
 def test_a_pair_knows_where_its_second_text_begins():
-    tokens = reader_of("word_piece").read("the cat", "dogs")
+    tokens = reader_of("word_piece").tokenize("the cat", "dogs")
     assert "".join(token.text for token in tokens) == "the cat dogs"
     assert [token.second for token in tokens] == [False] * 4 + [True] * 2
     assert [token.type_id for token in tokens] == [0] * 4 + [1] * 2

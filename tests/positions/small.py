@@ -3,8 +3,8 @@
 import torch
 
 from viz_transformer import nn
-from viz_transformer.models.native import own_model
 from viz_transformer.models.native.checkpoint import Checkpoint, TextSettings
+from viz_transformer.models.native.model import NativeModel
 from viz_transformer.models.native.vocabulary import END, Vocabulary
 from viz_transformer.ui.context import RequestContext
 from viz_transformer.ui.request import PageRequest
@@ -31,7 +31,7 @@ def checkpoint(architecture="encoder_decoder", **config):
 
 
 def own(architecture="encoder_decoder", **config):
-    return own_model("small", checkpoint(architecture, **config))
+    return NativeModel("small", checkpoint(architecture, **config))
 
 
 class Pages:

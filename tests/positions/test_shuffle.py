@@ -17,7 +17,7 @@ from viz_transformer.ui.pages.positions.shuffle import NEED_THEIR_ORDER
 
 
 def on_and_off(model, text):
-    tokens = model.read(text)
+    tokens = model.tokenize(text)
     order = shuffled_order(tokens, word_starts(tokens), 0)
     return [
         ShuffleResult.of(
@@ -74,7 +74,7 @@ def test_other_users_keep_their_positions():
 
 @pytest.mark.parametrize("seed", range(8))
 def test_words_move_whole_and_stay_in_their_own_sentence(seed):
-    tokens = vt.load(*tiny.build("bert")).read("the cats", "one two")
+    tokens = vt.load(*tiny.build("bert")).tokenize("the cats", "one two")
     order = shuffled_order(tokens, word_starts(tokens), seed)
     assert [tokens[i].id for i in order] == [tokens[i].id for i in (0, 2, 3, 1, 4, 6, 5, 7)]
 

@@ -20,7 +20,7 @@ from viz_transformer.training.rehearsal import rehearsed
 from viz_transformer.training.runs import messages, queue
 from viz_transformer.training.runs.dataset import suggested_base, with_base_examples
 from viz_transformer.training.runs.folder import Run, find_run
-from viz_transformer.training.settings import Settings, make_plan
+from viz_transformer.training.settings import Settings, choose_hyperparameters
 from viz_transformer.training.splitting import unseen
 
 CHECKED = everyday.pairs("everyday.tsv", to_chinese=False)
@@ -72,7 +72,7 @@ def test_twenty_very_alike_pairs_are_learnt_and_little_is_forgotten(tmp_path, mo
     ("rows", "steps", "rehearses"), [(20, 80, True), (60, 150, True), (3200, 800, False)]
 )
 def test_steps_and_rehearsal_follow_the_size_of_the_data(rows, steps, rehearses):
-    plan = make_plan(Settings("zh-en"), "shipped", 256, [10] * rows, False, True, True)
+    plan = choose_hyperparameters(Settings("zh-en"), "shipped", 256, [10] * rows, 0.1, True, True)
     assert (plan.steps, bool(plan.rehearsal)) == (steps, rehearses)
     assert plan.learning_rate == (4e-4 if rehearses else 7e-4)
 

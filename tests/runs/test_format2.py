@@ -57,7 +57,10 @@ def resumed(name):
 
 
 def assert_alike(model, twin):
-    assert model.vocabulary.tokenizer.get_vocab() == twin.vocabulary.tokenizer.get_vocab()
+    assert (
+        model.checkpoint.vocabulary.tokenizer.get_vocab()
+        == twin.checkpoint.vocabulary.tokenizer.get_vocab()
+    )
     for name, weights in model.network.state_dict().items():
         if not name.endswith("w_k.bias"):  # it has no effect, so its gradient is rounding error
             torch.testing.assert_close(weights, twin.network.state_dict()[name], atol=2e-5, rtol=0)

@@ -4,8 +4,8 @@ import torch
 
 from tests.models import tiny
 from viz_transformer import nn
-from viz_transformer.models.native import own_model
 from viz_transformer.models.native.checkpoint import Checkpoint, TextSettings
+from viz_transformer.models.native.model import NativeModel
 from viz_transformer.models.native.vocabulary import Vocabulary
 from viz_transformer.training.examples import Labelled, Pair, Passage, Tagged
 
@@ -25,7 +25,7 @@ def random_model(architecture="encoder_decoder", **changes):
     shape = {"layers": 2, "d_model": 32, "heads": 4, "d_ff": 32, "max_length": 16, **changes}
     config = nn.Config(architecture, len(vocabulary), classes=len(labels) or 2, **shape)
     checkpoint = Checkpoint(nn.build(config).eval(), vocabulary, TextSettings(labels=labels))
-    return own_model("random", checkpoint)
+    return NativeModel("random", checkpoint)
 
 
 def saved(folder, *kind, **changes):

@@ -6,9 +6,9 @@ from torch.nn import functional
 
 import viz_transformer as vt
 from tests.shrinking.small import EXAMPLES, random_model, saved
-from viz_transformer.training import losses
+from viz_transformer.nn import losses
+from viz_transformer.training.evaluation import spread
 from viz_transformer.training.examples import Labelled, Pair, Splits
-from viz_transformer.training.scoring import spread
 from viz_transformer.training.settings import Settings
 from viz_transformer.training.shrinking.distilling import Distiller
 from viz_transformer.training.splitting import hold_out
@@ -77,7 +77,7 @@ def test_a_student_follows_a_hugging_face_teacher_against_the_labels(tmp_path):
     names = {"id2label": {0: "yes", 1: "no"}, "label2id": {"yes": 0, "no": 1}}
     teacher = vt.load(saved(tmp_path, "bert", "SequenceClassification", **names), device="cpu")
     texts = ["the cat", "one two three", "dogs are playing", "the garden", "six seven", "on a mat"]
-    logits = teacher.logits([teacher.read(text) for text in texts]).detach()[:, 0]
+    logits = teacher.logits([teacher.tokenize(text) for text in texts]).detach()[:, 0]
     head = teacher.network.classifier
     with torch.no_grad():  # so that it is sure, and gives each answer to half of the texts
         head.bias[0] -= (logits[:, 0] - logits[:, 1]).quantile(0.5)

@@ -8,9 +8,8 @@ import viz_transformer as vt
 from tests.shrinking.small import EXAMPLES, random_model
 from viz_transformer import nn
 from viz_transformer.models.smaller import prune
-from viz_transformer.training.learners import as_learner
+from viz_transformer.training.batches import batch_logits, collate, encode
 from viz_transformer.training.loop import Trainer
-from viz_transformer.training.rows import make_rows
 from viz_transformer.training.settings import Settings
 from viz_transformer.training.shrinking import importance
 from viz_transformer.training.splitting import hold_out
@@ -39,7 +38,7 @@ def test_a_pruned_model_is_the_original_with_those_heads_off(architecture, posit
         expected[0, [0, 2]] = expected[1, 1] = 0
         np.testing.assert_allclose(gone.attention(stack), expected, atol=1e-5)
     # The fused kernel, which runs when nobody watches, agrees too.
-    rows = [model.read("12345")], gone.stack("cross").queries if target else ()
+    rows = [model.tokenize("12345")], gone.stack("cross").queries if target else ()
     fused = pruned.logits(*rows).detach()
     with nn.observing(lambda point, tensor: tensor):
         torch.testing.assert_close(fused, pruned.logits(*rows).detach(), atol=1e-5, rtol=0)
@@ -84,7 +83,6 @@ def test_a_folder_is_never_written_over(tmp_path):
 def test_importance_is_the_slope_of_each_examples_loss(architecture):
     model, examples = random_model(architecture), EXAMPLES[architecture][:3]
     model.network.double()
-    learner = as_learner(model, examples[0].task)
     place = (next(reversed(model.info.stacks)), 1, 2)
 
     def loss(row, gate):
@@ -94,10 +92,10 @@ def test_importance_is_the_slope_of_each_examples_loss(architecture):
             return tensor * gates if point == (*place[:2], "heads") else tensor
 
         with nn.observing(scale), torch.no_grad():
-            log_probs = learner.logits(learner.batch([row]))[0].log_softmax(-1)
+            log_probs = batch_logits(model, collate(model, [row]))[0].log_softmax(-1)
         return -float(log_probs[range(len(row.labels)), row.labels].sum())
 
-    rows = make_rows(learner, examples).rows
+    rows = encode(model, examples).rows
     slopes = [(loss(row, 1 + 1e-5) - loss(row, 1 - 1e-5)) / 2e-5 for row in rows]
     found = importance.head_importance(model, examples)
     assert found[place] == pytest.approx(np.abs(slopes).mean(), rel=1e-4)

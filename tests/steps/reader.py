@@ -5,8 +5,8 @@ from types import SimpleNamespace
 import torch
 
 from viz_transformer import nn
-from viz_transformer.models.native import own_model
 from viz_transformer.models.native.checkpoint import Checkpoint, TextSettings
+from viz_transformer.models.native.model import NativeModel
 from viz_transformer.models.native.vocabulary import Vocabulary
 from viz_transformer.ui import router
 from viz_transformer.ui.components.blocks import Table
@@ -29,7 +29,7 @@ def tiny(architecture, **config):
         for parameter in network.parameters():
             parameter.add_(0.2 * torch.randn_like(parameter))
     labels = ["O", "B-X", "I-X"] if architecture in ("classifier", "tagger") else []
-    return own_model("tiny", Checkpoint(network.eval(), vocabulary, TextSettings(labels=labels)))
+    return NativeModel("tiny", Checkpoint(network.eval(), vocabulary, TextSettings(labels=labels)))
 
 
 class Reader:

@@ -174,7 +174,7 @@ def test_the_loss_is_torchs_cross_entropy(smoothing):
     reader = Reader(model, target="face", smoothing=smoothing)
     with torch.no_grad():
         logits = model.network(ids_of(reader, "encoder"), ids_of(reader, "decoder"))[0]
-    right = torch.tensor([token.id for token in model.target_tokens("face")])
+    right = torch.tensor([token.id for token in model.generator.target_tokens("face")])
     shown = reader.numbers("loss")
     for column, share in enumerate((0, smoothing)):
         expected = functional.cross_entropy(logits, right, reduction="none", label_smoothing=share)
@@ -209,5 +209,7 @@ def test_the_lens_is_the_final_norm_and_the_table_after_each_layer():
     for guesses, state in zip(reader.page().walk.lens.guesses, states, strict=True):
         expected = softmax(normalised(model.network.decoder.norm, state) @ table.T)
         same([guess.probability for guess in guesses], expected.max(-1))
-        labels = [token.label for token in model.tokens_of_ids(expected.argmax(-1).tolist())]
+        labels = [
+            token.label for token in model.processor.tokens_of_ids(expected.argmax(-1).tolist())
+        ]
         assert [guess.text for guess in guesses] == labels

@@ -32,10 +32,10 @@ def test_next_and_back_walk_every_step_and_run_no_model(translator):
 
 def test_teacher_forcing_reads_the_target_and_free_running_its_own_output(translator):
     forced, free = Reader(translator, text="我喜欢猫。", target="He has a dog.").tables("forcing")
-    target = [token.label for token in translator.target_tokens("He has a dog.")]
+    target = [token.label for token in translator.generator.target_tokens("He has a dog.")]
     assert [row[2] for row in forced] == target
     assert [row[0] for row in forced] == ["<s>", *target[:-1]]
-    own = translator.tokens_of_ids(translator.decode("我喜欢猫。", beams=1).greedy.ids)
+    own = translator.processor.tokens_of_ids(translator.decode("我喜欢猫。", beams=1).greedy.ids)
     assert [row[1] for row in free] == [token.label for token in own]
     assert [row[0] for row in free[1:]] == [row[1] for row in free[:-1]]
     assert forced[0][1] == free[0][1]
@@ -53,7 +53,9 @@ def test_a_language_model_runs_free_from_the_middle_of_its_text():
     forced, free = Reader(model, text="abcdefgh").tables("forcing")
     assert [row[2] for row in forced] == list("efgh")
     written = model.decode("abcd", beams=1, max_new_tokens=4).greedy.ids
-    assert [row[1] for row in free] == [token.label for token in model.tokens_of_ids(written)]
+    assert [row[1] for row in free] == [
+        token.label for token in model.processor.tokens_of_ids(written)
+    ]
 
 
 @pytest.mark.parametrize(

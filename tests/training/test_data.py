@@ -2,8 +2,9 @@ import pytest
 
 import viz_transformer as vt
 from viz_transformer.data.augmentation import augment
-from viz_transformer.models.entities import entity_spans
-from viz_transformer.training import metrics
+from viz_transformer.tasks.classification import classification_metrics
+from viz_transformer.tasks.iob import entity_spans
+from viz_transformer.tasks.seq2seq import translation_metrics
 from viz_transformer.training.examples import Labelled, Pair, Passage, Splits, Tagged
 from viz_transformer.training.settings import Settings
 from viz_transformer.training.splitting import hold_out, without_overlap
@@ -61,16 +62,16 @@ def test_swapped_entities_keep_their_type():
 
 
 def test_macro_f1_by_hand():
-    found = metrics.classification_metrics([*"aaab"], [*"aabc"])
+    found = classification_metrics([*"aaab"], [*"aabc"])
     assert found == pytest.approx({"accuracy": 50, "macro_f1": 80 / 3})
 
 
 def test_chinese_bleu_counts_characters():
-    found = metrics.translation_metrics(["我很喜欢这只猫。"], ["我很喜欢这只狗。"])
+    found = translation_metrics(["我很喜欢这只猫。"], ["我很喜欢这只狗。"])
     assert found["bleu"] == pytest.approx(100 * (7 / 8 * 5 / 7 * 4 / 6 * 3 / 5) ** 0.25)
     assert found["exact_match"] == 0
 
 
 def test_perfect_short_answers_get_full_marks():
-    found = metrics.translation_metrics(["51413", "yes"], ["51413", "yes"])
+    found = translation_metrics(["51413", "yes"], ["51413", "yes"])
     assert found == pytest.approx({"bleu": 100, "chrf": 100, "exact_match": 100})

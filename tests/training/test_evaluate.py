@@ -10,8 +10,7 @@ import torch
 import viz_transformer as vt
 from tests.training.samples import examples, trained
 from viz_transformer.cli import main
-from viz_transformer.models.entities import entity_spans
-from viz_transformer.models.viterbi import best_tags
+from viz_transformer.tasks.iob import entity_spans, viterbi
 
 PAIRS = {
     "我喜欢猫。": "I like cats.",
@@ -54,7 +53,7 @@ def test_perplexity_is_that_of_the_network(capsys, tmp_path):
     (tmp_path / "play.txt").write_text(text, encoding="utf-8")
     found = evaluate(capsys, "shakespeare", tmp_path / "play.txt", "--beams", "2")
     model = vt.load("shakespeare", device="cpu")
-    ids = torch.tensor([token.id for token in model.read(text)])
+    ids = torch.tensor([token.id for token in model.tokenize(text)])
     loss = torch.nn.functional.cross_entropy(model.network(ids[None])[0, :-1], ids[1:]).item()
     assert found["perplexity"] == pytest.approx(math.exp(loss), rel=1e-4)
     assert 0 < found["widths"][0]["metrics"]["chrf"] < 100
@@ -85,9 +84,9 @@ def test_mistakes_exit_with_the_cause(capsys, pairs, options, said):
 
 def test_a_tagger_is_scored_on_the_entities_that_it_predicts():
     made = trained("tagging", steps=2)  # barely trained, so that its tags often disagree
-    model, rows = made.learner.model(), made.scorer.made.rows
-    texts = [example.text for example in made.scorer.made.examples]
-    scored = [[made.learner.labels[n] for n in row] for row in made.scorer.read(rows)[1]]
+    model, rows = made.learner.model(), made.evaluator.data.rows
+    texts = [example.text for example in made.evaluator.data.examples]
+    scored = [[made.learner.task.labels[n] for n in row] for row in made.evaluator.forward(rows)[1]]
     kinds = [[kind for _, _, kind in entity_spans(tags)] for tags in scored]
     assert any(kinds) and set(texts) <= {example.text for example in examples("tagging")}
     assert [[entity.tag for entity in found] for found in model.predict(texts)] == kinds
@@ -103,4 +102,4 @@ def test_viterbi_finds_the_best_of_all_whole_taggings():
     paths = list(filter(is_whole, itertools.product(range(5), repeat=4)))
     for scores in np.random.default_rng(0).normal(size=(20, 4, 5)):
         totals = [scores[range(4), path].sum() for path in paths]
-        assert tuple(best_tags(scores, labels)) == paths[np.argmax(totals)]
+        assert tuple(viterbi(scores, labels)) == paths[np.argmax(totals)]

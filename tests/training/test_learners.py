@@ -4,12 +4,11 @@ import torch
 import viz_transformer as vt
 from tests.training.samples import SMALLEST, examples, trained, trainer
 from viz_transformer.nn import Config
+from viz_transformer.training.batches import encode
+from viz_transformer.training.evaluation import Evaluator
 from viz_transformer.training.examples import Labelled, Pair, Passage, Splits, Tagged
-from viz_transformer.training.learners import as_learner
-from viz_transformer.training.learners.lstm import Recurrent
+from viz_transformer.training.learners.lstm import Lstm
 from viz_transformer.training.loop import Trainer
-from viz_transformer.training.rows import make_rows
-from viz_transformer.training.scoring import Scorer
 from viz_transformer.training.settings import Settings
 from viz_transformer.training.splitting import hold_out
 
@@ -27,15 +26,16 @@ def new(train, dev=None, **settings):
 def test_a_saved_model_scores_as_it_did_in_training(task, tmp_path):
     made = trained(task, steps=10, averaging=0.9)
     made.learner.save(tmp_path)
-    loaded = as_learner(vt.load(tmp_path, device="cpu"), task)
-    assert Scorer(loaded, hold_out(examples(task)).dev).score() == made.evaluate()
+    loaded = vt.load(tmp_path, device="cpu")
+    assert Evaluator(loaded, hold_out(examples(task)).dev).score() == made.evaluate()
 
 
 @pytest.mark.parametrize("task", ["translation", "classification", "tagging", "language_model"])
 def test_training_reads_text_as_the_model_does(task):
     learner = trainer(task, source_cleaning="spaced").learner
     trace = learner.model().trace("ａ  b 猫")
-    assert learner.read(["ａ  b 猫"])[0].ids == [t.id for t in trace.stack(trace.stacks[0]).keys]
+    [encoding] = learner.processor.encode_batch(["ａ  b 猫"])
+    assert encoding.ids.tolist() == [t.id for t in trace.stack(trace.stacks[0]).keys]
 
 
 def test_fine_tuning_learns_characters_that_the_base_never_saw(tmp_path):
@@ -56,7 +56,7 @@ def test_known_labels_keep_the_head_and_new_ones_replace_it(tmp_path):
 
     other = new([Labelled("a b", "yes"), Labelled("c d", "no")], model=base)
     assert other.learner.untrained_head
-    assert other.learner.labels == ["no", "yes"]
+    assert other.learner.task.labels == ["no", "yes"]
     old, fresh = same.learner.network, other.learner.network
     assert torch.equal(old.embedding.weight, fresh.embedding.weight)
     assert not torch.equal(old.head[1].weight, fresh.head[1].weight)
@@ -73,17 +73,17 @@ def test_tags_move_from_words_to_characters_through_cleaning():
     words = ("New", "York", "和", "臺北", "北京", "…", "好")
     example = Tagged(words, ("B-LOC", "I-LOC", "O", "B-LOC", "B-LOC", "O", "B-X"))
     learner = new([example], source_cleaning="chinese", vocabulary_size=0).learner
-    row = make_rows(learner, [example]).rows[0]
-    assert learner.vocabulary.text(row.inputs) == "NewYork和台北北京...好"
+    row = encode(learner, [example]).rows[0]
+    assert learner.checkpoint.vocabulary.text(row.inputs) == "NewYork和台北北京...好"
     two = ["B-LOC", "I-LOC"]
     wanted = ["B-LOC", *["I-LOC"] * 6, "O", *two, *two, "O", "O", "O", "B-X"]
-    assert [learner.labels[number] for number in row.labels] == wanted
+    assert [learner.task.labels[number] for number in row.labels] == wanted
 
 
 def test_an_entity_in_a_cut_ending_counts_as_missed():
     made = trained("tagging", steps=120, learning_rate=1e-2)
     long = Tagged(("a", *"c" * 40, "b"), ("B-PER", *"O" * 40, "B-LOC"))
-    scorer = Scorer(made.learner, [long])
+    scorer = Evaluator(made.learner, [long])
     assert "1 of 1 examples were truncated" in str(scorer.notes[0])
     assert scorer.score().metrics["recall"] == 50
 
@@ -99,9 +99,9 @@ def test_rows_that_do_not_fit_are_counted():
 def test_held_out_text_is_predicted_once_a_character():
     learner = trainer("language_model").learner
     text = "abcdefgh" * 11
-    rows = make_rows(learner, [Passage(text)]).rows
-    assert "".join(learner.vocabulary.text(row.labels) for row in rows) == text[1:]
-    assert "".join(learner.vocabulary.text(row.inputs) for row in rows) == text[:-1]
+    rows = encode(learner, [Passage(text)]).rows
+    assert "".join(learner.checkpoint.vocabulary.text(row.labels) for row in rows) == text[1:]
+    assert "".join(learner.checkpoint.vocabulary.text(row.inputs) for row in rows) == text[:-1]
 
 
 @pytest.mark.parametrize("task", ["classification", "tagging"])
@@ -111,13 +111,13 @@ def test_guessing_hidden_tokens_changes_what_is_learned(task):
 
 
 def test_the_baseline_equals_torchs_bidirectional_lstm_whatever_the_padding():
-    ours = Recurrent(Config("tagger", vocab_size=9, layers=1, d_model=8, heads=1)).eval()
+    ours = Lstm(Config("tagger", vocab_size=9, layers=1, d_model=8, heads=1)).eval()
     theirs = torch.nn.LSTM(8, 4, batch_first=True, bidirectional=True)
     forwards, backwards = (lstm.state_dict() for lstm in ours.layers[0])
     theirs.load_state_dict(forwards | {f"{name}_reverse": w for name, w in backwards.items()})
     ids = torch.tensor([[3, 4, 5, 6, 0, 0]])
     wanted = ours.head(theirs(ours.embedding(ids[:, :4]))[0])
-    torch.testing.assert_close(ours(ids, ids != 0)[:, :4], wanted)
+    torch.testing.assert_close(ours(ids)[:, :4], wanted)
 
 
 @pytest.mark.parametrize(
@@ -142,5 +142,5 @@ def test_one_label_is_refused():
 
 def test_a_long_text_is_read_in_pieces_and_none_is_lost():
     learner = trainer("language_model").learner
-    rows = make_rows(learner, [Passage("abc" * 100_000)]).rows
+    rows = encode(learner, [Passage("abc" * 100_000)]).rows
     assert sum(len(row.labels) for row in rows) == 300_000 - 2  # all but each piece's first

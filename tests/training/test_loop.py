@@ -8,8 +8,10 @@ from torch.nn import functional
 
 import viz_transformer as vt
 from tests.training.samples import trained, trainer
-from viz_transformer.training import loop, losses
-from viz_transformer.training.batches import IGNORED, BatchSampler, Row
+from viz_transformer.nn import losses
+from viz_transformer.tasks.encoding import IGNORED, Row
+from viz_transformer.training import loop
+from viz_transformer.training.batches import BatchSampler
 from viz_transformer.training.settings import Settings
 
 TASKS = ["translation", "classification", "tagging", "language_model"]
@@ -192,7 +194,7 @@ def test_the_disagreement_is_torchs_symmetric_divergence():
     both = [
         functional.kl_div(a, b, reduction="batchmean", log_target=True) for a, b in [(p, q), (q, p)]
     ]
-    torch.testing.assert_close(losses.disagreement(logits, labels), sum(both) / 2)
+    torch.testing.assert_close(losses.r_drop(logits, labels), sum(both) / 2)
 
 
 def test_an_epoch_reads_each_row_once_with_little_padding():

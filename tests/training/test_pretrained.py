@@ -7,11 +7,10 @@ from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors
 
 import viz_transformer as vt
 from tests.training.samples import examples, trained, trainer
+from viz_transformer.training.batches import batch_logits, collate, encode
+from viz_transformer.training.evaluation import Evaluator
 from viz_transformer.training.examples import Labelled, Pair, Splits, Tagged
-from viz_transformer.training.learners import as_learner
 from viz_transformer.training.loop import Trainer
-from viz_transformer.training.rows import make_rows
-from viz_transformer.training.scoring import Scorer
 from viz_transformer.training.settings import Settings
 from viz_transformer.training.splitting import hold_out
 
@@ -79,14 +78,14 @@ def test_a_tuned_model_improves_and_opens_in_plain_transformers(task, lora, base
     plain, report = loader.from_pretrained(tmp_path, output_loading_info=True)
     assert not report["missing_keys"] and not report["unexpected_keys"]
     dev = hold_out(examples(task)).dev
-    row = make_rows(made.learner, dev).rows[0]
-    batch = made.learner.batch([row])
+    row = encode(made.learner, dev).rows[0]
+    batch = collate(made.learner, [row])
     targets = {"labels": batch.labels} if task == "translation" else {}
     theirs = plain(batch.inputs, **targets).logits
     torch.testing.assert_close(
-        made.learner.logits(batch).view_as(theirs), theirs, atol=1e-4, rtol=0
+        batch_logits(made.learner, batch).view_as(theirs), theirs, atol=1e-4, rtol=0
     )
-    loaded = Scorer(as_learner(vt.load(tmp_path, device="cpu"), task), dev).score(10)
+    loaded = Evaluator(vt.load(tmp_path, device="cpu"), dev).score(10)
     assert loaded.loss == pytest.approx(made.evaluate(10).loss, abs=1e-4)
 
 
@@ -131,8 +130,8 @@ def test_a_head_is_kept_only_for_its_own_labels(bases, tmp_path):
 def test_a_words_first_piece_carries_its_tag(bases):
     learner = trainer("tagging", model=bases["bert"]).learner
     example = Tagged(("abc", "de", "f", "gh"), ("B-PER", "I-PER", "O", "B-LOC"))
-    labels = make_rows(learner, [example]).rows[0].labels
-    tags = [learner.labels[number] if number >= 0 else "-" for number in labels]
+    labels = encode(learner, [example]).rows[0].labels
+    tags = [learner.task.labels[number] if number >= 0 else "-" for number in labels]
     assert tags == ["-", "B-PER", "-", "-", "I-PER", "-", "O", "B-LOC", "-", "-"]
 
 

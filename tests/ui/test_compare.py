@@ -69,5 +69,5 @@ def test_model_b_is_picked_from_those_that_take_text(server):
     ],
 )
 def test_a_token_is_followed_to_the_other_side(translator, first, second, expected):
-    a, b = (translator.read(text)[: len(text)] for text in (first, second))
+    a, b = (translator.tokenize(text)[: len(text)] for text in (first, second))
     assert [counterpart(a, b, position) for position in range(len(a))] == expected

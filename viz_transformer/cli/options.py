@@ -7,12 +7,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from viz_transformer.strings import Message
+from viz_transformer.tasks import TRAINABLE
 
 if TYPE_CHECKING:
     from viz_transformer.data.files import ParsedFile
     from viz_transformer.models.base import Model
-
-TASKS = ("translation", "classification", "tagging", "language_model")
 
 
 def add_data_options(parser: ArgumentParser, required: bool = True) -> None:
@@ -26,7 +25,7 @@ def add_data_options(parser: ArgumentParser, required: bool = True) -> None:
         help="CSV, TSV, xlsx, JSON Lines, CoNLL or plain text; or two parallel text files",
     )
     group.add_argument("--encoding", default="utf-8", help="such as gbk; default: utf-8")
-    group.add_argument("--task", choices=TASKS, help="default: what the file looks like")
+    group.add_argument("--task", choices=TRAINABLE, help="default: what the file looks like")
     group.add_argument("--text-column", metavar="COLUMN", help="a name, or a number from 1")
     group.add_argument("--answer-column", metavar="COLUMN", help="of labels, tags or targets")
     group.add_argument(

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from viz_transformer.models.entities import entity_spans
+from viz_transformer.tasks.iob import entity_spans
 from viz_transformer.training.examples import Example, Labelled, Pair, Tagged
 from viz_transformer.training.settings import Settings
 

@@ -1,14 +1,4 @@
-"""Models of our own and from Hugging Face behind one interface, `base.Model`.
-
-The interface:           base, info, limits
-From logits to answers:  tasks, generation, entities, viterbi
-From a pass to a trace:  recorder, labels, notes
-From a name to a model:  loading, catalog, examples, cache, devices, memory
-The adapters:            own/ for `nn`, hub/ for transformers
-Our own on disk:         checkpoint, vocabulary, cleaning
-Photo and sound files:   media/
-Changing a model:        ablation, smaller, products, experiments/
-"""
+"""Our models and Hugging Face's behind one interface: `Model` = backend + task + processor."""
 
 import logging
 import re

@@ -8,8 +8,8 @@ from torch import Tensor
 from viz_transformer.errors import InputError
 from viz_transformer.models.base import Model, Replay
 from viz_transformer.models.recorder import Recorder
-from viz_transformer.models.tasks import UNUSED
 from viz_transformer.nn import HookName, observing
+from viz_transformer.tasks.base import UNUSED
 from viz_transformer.trace import Trace
 
 BATCH_TOKENS = 1024  # more would be no faster, and progress would be reported less often
@@ -23,7 +23,7 @@ def answer_log_probability(
     scores = scorer(model, trace)
     if not recorder.ablated:
         return scores(1, trace.stacks).item()
-    model.check_changeable()
+    model.check_takes_hooks()
     with observing(recorder.switch_off):
         return scores(1, trace.stacks).item()
 
@@ -35,14 +35,14 @@ def head_effects(
 
     `progress` gets (heads done, heads in all), and may raise to stop the work.
     """
-    model.check_changeable()
+    model.check_takes_hooks()
     scores = scorer(model, trace)
     # Observed like the runs below: the fused kernel rounds differently, which is no head's effect.
     with observing(lambda point, tensor: tensor):
         before = scores(1, ()).item()
     total = sum(layers * heads for layers, heads in model.info.stacks.values())
     longest = max(len(stack.keys) for stack in trace.by_stack.values())
-    size = min(max(1, BATCH_TOKENS // longest), model.replay_size(longest))
+    size = min(max(1, BATCH_TOKENS // longest), model.batch_size(longest))
     effects: list[tuple[str, int, int, float]] = []
     for stack, (layers, heads) in model.info.stacks.items():
         for layer in range(layers):
@@ -99,6 +99,6 @@ def scorer(model: Model, trace: Trace) -> Replay:
 
     @torch.inference_mode()
     def scores(copies: int, changed: Collection[str]) -> Tensor:
-        return model.log_probabilities(replay(copies, changed))[:, decisions, choices].sum(-1)
+        return model.task.log_probabilities(replay(copies, changed))[:, decisions, choices].sum(-1)
 
     return scores

@@ -1,29 +1,30 @@
-"""What every model offers, whoever built it."""
+"""`Model`: a backend, a task and a processor behind the interface that users and pages call."""
 
+import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from viz_transformer.decoding.result import Decoding
-from viz_transformer.decoding.stepper import padded
+from viz_transformer.decoding.session import DecodingSession
+from viz_transformer.decoding.settings import Settings
 from viz_transformer.errors import InputError
-from viz_transformer.models.limits import Limits
-from viz_transformer.models.notes import reading_notes
+from viz_transformer.models import limits
+from viz_transformer.models.backend import Backend
+from viz_transformer.models.generation import Generator
+from viz_transformer.models.info import Intermediates, ModelInfo
 from viz_transformer.models.recorder import Recorder
 from viz_transformer.nn import Hook, observing
 from viz_transformer.nn.hooks import is_observed
 from viz_transformer.strings import Message
 from viz_transformer.trace import Answer, Photo, Sound, Stack, Token, Trace
 
-PREDICT_BATCH = 64
-TAKE_TARGETS = ("translation", "language_model", "transcription", "matching")
-
-# (copies of the input, the stacks that observers change) → (copy, decision, option) logits
+# (copies of the input, the stacks that hooks change) → (copy, decision, option) logits
 Replay = Callable[[int, Collection[str]], Tensor]
 
 
@@ -45,51 +46,52 @@ class ModelOutputs:
     sound: Sound | None = None
 
 
-class Model(Limits, ABC):
-    network: torch.nn.Module
-    pad_id: int
+class Model(ABC):
+    """`text.TextModel` serves all text. Photos and sound have a class for each family."""
+
+    max_trace_bytes = limits.MAX_TRACE_BYTES
+    shares_weights = False  # with a network of the user's, which may be trained between two calls
+
+    def __init__(
+        self, info: ModelInfo, intermediates: Intermediates, backend: Backend, processor: Any
+    ) -> None:
+        self.info, self.intermediates = info, intermediates
+        self.backend, self.task, self.processor = backend, backend.task, processor
+
+    def __repr__(self) -> str:
+        info = self.info
+        stacks = ", ".join(f"{name}={n} layers × {h} heads" for name, (n, h) in info.stacks.items())
+        return f"Model({info.name!r}, task={info.task!r}, {stacks}, max_length={info.max_length})"
+
+    @property
+    def network(self) -> Any:
+        return self.backend.network
+
+    @property
+    def device(self) -> torch.device:
+        return self.backend.device
+
+    @property
+    def generator(self) -> Generator:
+        if not self.task.generates:
+            raise InputError("decoding.cannot_write", "model", model=self.info.name)
+        return Generator(self.info, self.backend, self.processor, self.max_trace_bytes)
 
     @abstractmethod
-    def read(self, text: str, pair: str | None = None) -> list[Token]:
-        """The tokens that the network gets, special ones included."""
-
-    @abstractmethod
-    def tokens_of_ids(self, ids: Sequence[int]) -> list[Token]:
-        """Readable tokens for ids that the model wrote."""
-
-    @abstractmethod
-    def logits(
-        self, rows: Sequence[Sequence[Token]], written: Sequence[Token] = (), full: bool = False
-    ) -> Tensor:
-        """One forward pass → (text, decision, option): the logits that the answer is made of.
-
-        A class or a next token is one decision, tags and translations have one a token, and a
-        span has two. `written` is what a translator's decoder reads. With `full`, observers see
-        the logits of every position, even of those that decide nothing.
-        """
-
-    @abstractmethod
-    def run(
-        self, tokens: list[Token], target: str | Sequence[int] | None, recorder: Recorder
-    ) -> ModelOutputs:
-        """Answer, calling `recorded_logits` exactly once."""
+    def forward(self, inputs: ModelInputs, recorder: Recorder) -> ModelOutputs:
+        """Process the inputs and answer, with `recorder` watching each attention layer once."""
 
     @abstractmethod
     def predict(self, texts: Sequence[Any], beams: int = 1) -> list[Any]:
         """A translation, continuation, label or entity list for each text, photo or clip."""
 
-    def decode(
-        self, text: str = "", beams: int = 4, *, audio: Any = None, **settings: Any
-    ) -> Decoding:
-        """Greedy and beam search side by side, for the models that write text."""
-        raise InputError("decoding.cannot_write", "model", model=self.info.name)
+    @abstractmethod
+    def replay(self, trace: Trace) -> Replay:
+        """Runs the pass that gave the trace's answer again, as often as one likes."""
 
-    def in_language(self, language: str = "", target: str = "") -> "Model":
-        """The same model, told its input's language: Whisper, or a multilingual translator.
-
-        The latter also takes the `target` language.
-        """
-        raise InputError("media.no_languages", "language", model=self.info.name)
+    def batch_size(self, longest: int) -> int:
+        """The most inputs of this many tokens that can share a forward pass."""
+        return 1
 
     def trace(
         self,
@@ -107,71 +109,96 @@ class Model(Limits, ABC):
 
         `target`, as text or token ids, replaces a translation or a transcript, continues a language
         model's text, or picks a caption. `ablate` switches (stack, layer, head) off. `capture`
-        keeps intermediates too: all, or those named. `observers` may change them on their way.
+        keeps activations too: all, or those named. `observers` are hooks that may change them.
         """
         if isinstance(target, Tensor | np.ndarray):
             target = target.tolist()
-        given = ModelInputs(text, pair or None, target, image, audio)
-        self.check_inputs(text, image, audio)
+        inputs = ModelInputs(text, pair or None, target, image, audio)
+        limits.check_inputs(self.info, text, image, audio)
         if pair and not self.info.takes_pair:
             raise InputError("errors.no_pair", "pair", model=self.info.name)
-        if target and self.info.task not in TAKE_TARGETS:
+        if target and not self.task.takes_target:
             raise InputError("errors.no_target", "target", model=self.info.name)
         recorder = Recorder(self.info.stacks, ablate, capture)
         recorder.alone = not observers and not is_observed()
-        changers = [*observers, recorder.switch_off] if recorder.ablated else observers
-        if changers:
-            self.check_changeable()
-        with torch.inference_mode(), observing(*changers):
-            run = self.perceive(given, recorder)
+        hooks = [*observers, recorder.switch_off] if recorder.ablated else observers
+        if hooks:
+            self.check_takes_hooks()
+        with torch.inference_mode(), observing(*hooks):
+            outputs = self.forward(inputs, recorder)
         return Trace(
             self.info.name,
             text,
-            run.stacks,
-            run.answer,
+            outputs.stacks,
+            outputs.answer,
             recorder.ablated,
-            (*self.info.notes, *run.notes),
+            (*self.info.notes, *outputs.notes),
             recorder.internals,
-            given.pair,
-            run.photo,
-            run.sound,
+            inputs.pair,
+            outputs.photo,
+            outputs.sound,
             self.info.removed,
         )
 
-    def perceive(self, given: ModelInputs, recorder: Recorder) -> ModelOutputs:
-        """Read the input and answer. A model of photos or sound has its own way."""
-        tokens = self.read(given.text, given.pair)
-        self.check_memory(recorder, len(tokens), 1)  # a translator has not written anything yet
-        run = self.run(tokens, given.target, recorder)
-        typed = f"{given.text} {given.pair}" if given.pair else given.text
-        notes = reading_notes(self.info, typed, tokens, run.stacks.values())
-        return replace(run, notes=(*notes, *run.notes))
+    def decode(
+        self, text: str = "", beams: int = 4, *, audio: Any = None, **settings: Any
+    ) -> Decoding:
+        """Greedy and beam search side by side, with every candidate that they considered.
 
-    def replay(self, trace: Trace) -> Replay:
-        """Runs the pass that gave the trace's answer again, as often as one likes."""
-        tokens = trace.stack(trace.stacks[0]).keys
-        written = trace.stack("cross").queries if "cross" in trace.stacks else ()
-        return lambda copies, changed: self.logits([tokens] * copies, written)
+        Settings: length_penalty, max_new_tokens, no_repeat_ngram and prefix (text or token ids).
+        Any of temperature, top_k, top_p and seed adds a sampled output.
+        """
+        session = self.begin_decoding(text, Settings.of(beams, settings), audio)
+        session.loop.finish()
+        return session.result()
 
-    def replay_size(self, longest: int) -> int:
-        """The most copies of an input of this many tokens that can share a batch."""
-        return PREDICT_BATCH
+    def begin_decoding(self, text: str, settings: Settings, audio: Any = None) -> DecodingSession:
+        """`decode`, for a caller who wants to watch or stop it."""
+        raise InputError("decoding.cannot_write", "model", model=self.info.name)
 
-    def recorded_logits(
-        self, recorder: Recorder, tokens: Sequence[Token], written: Sequence[Token] = ()
-    ) -> Tensor:
-        """(decision, option): `logits` for one text, with `recorder` watching."""
-        self.check_memory(recorder, len(tokens), len(written))
-        with observing(recorder.record):
-            return self.logits([tokens], written, recorder.captures("logits"))[0]
+    def in_language(self, language: str = "", target: str = "") -> "Model":
+        """The same model, told its input's language: Whisper, or a multilingual translator.
 
-    def log_probabilities(self, logits: Tensor) -> Tensor:
-        return logits.float().log_softmax(-1)
+        The latter also takes the `target` language.
+        """
+        raise InputError("media.no_languages", "language", model=self.info.name)
 
-    @property
-    def device(self) -> torch.device:
-        return next(self.network.parameters()).device
+    def with_network(self, network: Any) -> Self:
+        """The same model around a network of the same shape, such as one with faster layers."""
+        changed = copy.copy(self)
+        changed.backend = copy.copy(self.backend)
+        changed.backend.network = network
+        return changed
 
-    def batch(self, rows: Sequence[Sequence[Token]]) -> Tensor:
-        """(batch, length) ids on the network's device, padded on the right."""
-        return padded([[token.id for token in row] for row in rows], self.pad_id, self.device)
+    def check_takes_hooks(self) -> None:
+        if self.info.weights_only:
+            raise InputError("hub.cannot_change", "ablate", model=self.info.name)
+
+    def check_has_answer(self) -> None:
+        if not self.task.has_answer:
+            raise InputError("hub.no_answer", "model", model=self.info.name)
+
+    def trace_bytes(self, recorder: Recorder, inputs: int, outputs: int) -> int:
+        """At most this much is kept for so many input and output tokens."""
+        decoded = outputs if "cross" in self.info.stacks else inputs
+        shapes = {
+            "encoder": (inputs, inputs),
+            "decoder": (decoded, decoded),
+            "cross": (decoded, inputs),
+        }
+        return limits.recorded_bytes(self.info, self.intermediates, recorder, shapes)
+
+
+def recorded_stacks(
+    recorder: Recorder,
+    tokens: Sequence[Token],
+    decoder_tokens: Sequence[Token] = (),
+    predicted: Sequence[Token] = (),
+) -> dict[str, Stack]:
+    if "cross" not in recorder.shapes:
+        return {name: recorder.stack(name, tokens, tokens) for name in recorder.shapes}
+    return {
+        "encoder": recorder.stack("encoder", tokens, tokens),
+        "decoder": recorder.stack("decoder", decoder_tokens, decoder_tokens, predicted),
+        "cross": recorder.stack("cross", decoder_tokens, tokens, predicted),
+    }

@@ -3,14 +3,10 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cache
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from viz_transformer.paths import checkpoints_folder, short_name
 from viz_transformer.strings import Message
-
-if TYPE_CHECKING:  # trace.py imports numpy
-    from viz_transformer.trace import Task
-
 
 Script = Literal["chinese", "latin", "other"]  # a writing system
 
@@ -30,7 +26,7 @@ class CatalogEntry:
     download_bytes: int  # 0 for a shipped model
     examples: tuple[ExampleInput, ...]
     inputs: tuple[str, ...] = ("text",)  # as in Info, but known before a download
-    task: "Task | None" = None  # likewise; None for a model that the catalog does not list
+    task: str | None = None  # likewise; None for a model that the catalog does not list
     scripts: tuple[Script, ...] = ("latin",)  # those of the text that it was trained to read
     larger: str = ""  # a model for the same work on harder text
 

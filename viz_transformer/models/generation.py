@@ -1,191 +1,144 @@
-"""`decode` and `predict` for every model that writes text, whoever built it."""
+"""Connects a model that generates text to the searches of `decoding`."""
 
 import re
-from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import groupby
-from typing import Any
+
+from torch import Tensor
 
 from viz_transformer.decoding.beam import beam_search
 from viz_transformer.decoding.loop import DecodingLoop
-from viz_transformer.decoding.result import Decoding
 from viz_transformer.decoding.rules import GenerationRules, Ids
 from viz_transformer.decoding.sampling import Sampler
-from viz_transformer.decoding.search import Search
-from viz_transformer.decoding.session import DecodingSession
 from viz_transformer.decoding.settings import LONGEST_OUTPUT, Settings
 from viz_transformer.decoding.stepper import Stepper
 from viz_transformer.errors import InputError
-from viz_transformer.models.base import Model, ModelOutputs
-from viz_transformer.models.limits import read_each, text_list
-from viz_transformer.models.notes import wrong_script
-from viz_transformer.models.recorder import Recorder
-from viz_transformer.models.tasks import next_token_run, translation_run
+from viz_transformer.models import limits
+from viz_transformer.models.backend import Backend
+from viz_transformer.models.info import ModelInfo
 from viz_transformer.strings import Message
-from viz_transformer.trace import Token
+from viz_transformer.tasks.encoding import TextProcessor
+from viz_transformer.trace import Answer, Token
 
-CONTINUATION_LENGTH = 40  # a language model seldom ends by itself
 WORD_GAP = re.compile(r"[\w.,:;!?]\w(?<![\u2e80-\U0010ffff])")  # Chinese has no spaces
 BATCH_ROWS = 256
-BATCH_TOKENS = 16_384  # over all rows, read and written: this bounds the key/value cache
+BATCH_TOKENS = 16_384  # over all rows, input and output: this bounds the key/value cache
 
 
-def chosen_search(rules: GenerationRules, settings: Settings) -> Search:
-    sampling = settings.sampling
-    return Sampler(rules, sampling) if sampling else beam_search(rules, settings.beams)
-
-
-class Generator(Model):
-    pads = True  # False: only equally long inputs can share a batch
-
-    @property
-    @abstractmethod
-    def vocab_size(self) -> int: ...
-
-    @abstractmethod
-    def target_tokens(self, target: str) -> list[Token]:
-        """The tokens of a whole output: a translation's include its end token."""
-
-    @abstractmethod
-    def prefix_ids(self, prefix: str) -> Ids:
-        """The tokens of an output that begins with `prefix`."""
-
-    @abstractmethod
-    def stepper(self, inputs: Sequence[Ids]) -> Stepper: ...
-
-    @abstractmethod
-    def own_rules(self, ids: Ids, limit: int) -> GenerationRules:
-        """How this model writes for the input `ids`, when the user sets nothing else."""
+@dataclass(frozen=True)
+class Generator:
+    info: ModelInfo
+    backend: Backend
+    processor: TextProcessor
+    max_bytes: int  # that attention may take while it reads the inputs
 
     @property
     def name(self) -> str:
         return self.info.name
 
-    def decode(
-        self, text: str = "", beams: int = 4, *, audio: Any = None, **settings: Any
-    ) -> Decoding:
-        """Greedy and beam search side by side, with every candidate that they weighed.
-
-        Settings: length_penalty, max_new_tokens, no_repeat_ngram and prefix (text or token ids).
-        Any of temperature, top_k, top_p and seed adds a sampled output.
-        """
-        contest = self.begin_decoding(text, Settings.of(beams, settings), audio)
-        contest.loop.finish()
-        return contest.result()
-
-    def begin_decoding(self, text: str, settings: Settings, audio: Any = None) -> DecodingSession:
-        """`decode`, for a caller who wants to watch or stop it."""
-        self.check_inputs(text, audio=audio)
-        prompt = self.prompt(text)
-        tokens = self.read(prompt)
-        ids = tuple(token.id for token in tokens)
-        rules = self.rules(ids, settings)
-        if unknown := dict.fromkeys(token.label for token in tokens if token.unknown):
-            note = Message("notes.unknown_tokens", tokens=" ".join(unknown))
-            rules = replace(rules, notes=(note, *rules.notes))
-        if wrong := wrong_script(self.info, text, tokens):
-            rules = replace(rules, notes=(wrong.note, *rules.notes))
-        return DecodingSession(self, prompt, settings, rules, self.stepper([ids]))
-
-    def run(
-        self, tokens: list[Token], target: str | Sequence[int] | None, recorder: Recorder
-    ) -> ModelOutputs:
-        given = self.given_tokens(target) if target else []
-        if self.info.task == "language_model":
-            return next_token_run(self, recorder, tokens + given)
-        source, greedy = tuple(token.id for token in tokens), Settings(beams=1)
-        rules = self.rules(source, greedy)
-        written = () if target else self.write([source], greedy)[0]
-        predicted = given or self.tokens_of_ids(written)
-        start, ended = rules.context[0], rules.has_ended(written)
-        return translation_run(self, recorder, tokens, start, predicted, target, ended)
-
-    def predict(self, texts: Sequence[str], beams: int = 1, **settings: Any) -> list[str]:
-        """The best translation or continuation of each text. Settings are those of `decode`."""
-        inputs = read_each(self.input_ids, text_list(texts))
-        return [self.output_text(ids) for ids in self.write(inputs, Settings.of(beams, settings))]
-
-    def write(self, inputs: Sequence[Ids], settings: Settings) -> list[Ids]:
+    def generate(self, inputs: Sequence[Ids], settings: Settings) -> list[Ids]:
         """One output for each input. Each has its own rules, so its batch cannot change it."""
-        searches = [chosen_search(self.rules(ids, settings), settings) for ids in inputs]
-        sizes = [len(ids) + each.rules.limit for ids, each in zip(inputs, searches, strict=True)]
-        written: list[Ids] = [()] * len(inputs)
+        rules = [self.rules(ids, settings) for ids in inputs]
+        sizes = [len(ids) + each.limit for ids, each in zip(inputs, rules, strict=True)]
+        outputs: dict[int, Ids] = {}
         for batch in self.batches(inputs, sizes, settings.beams):
-            DecodingLoop(
-                self.stepper([inputs[i] for i in batch]), [[searches[i]] for i in batch]
-            ).finish()
-            for i in batch:
-                written[i] = searches[i].best()[0].ids
-                searches[i].steps.clear()  # nobody reads the record, and a corpus's is large
-        return written
-
-    def prompt(self, text: str) -> str:
-        """What the model is given for `text`. Only a chat model's is more than `text` itself."""
-        return text
-
-    def input_ids(self, text: str) -> Ids:
-        return tuple(token.id for token in self.read(self.prompt(text)))
-
-    def output_text(self, ids: Sequence[int]) -> str:
-        """A continuation keeps its leading space, so that prompt + output is the whole text."""
-        text = "".join(token.text for token in self.tokens_of_ids(ids))
-        return text if self.info.task == "language_model" else text.strip()
+            stepper = self.backend.stepper([inputs[i] for i in batch])
+            found = best_outputs(stepper, [rules[i] for i in batch], settings)
+            outputs.update(zip(batch, found, strict=True))
+        return [outputs[index] for index in range(len(inputs))]
 
     def batches(self, inputs: Sequence[Ids], sizes: list[int], beams: int) -> Iterator[list[int]]:
         """Indices, longest first, so that a batch holds little padding."""
         order = sorted(range(len(inputs)), key=lambda i: -len(inputs[i]))
-        for _, group in groupby(order, key=lambda i: self.pads or len(inputs[i])):
+        pads = self.backend.generates_padded_batches
+        for _, group in groupby(order, key=lambda i: pads or len(inputs[i])):
             waiting = list(group)
             while waiting:
                 rows = min(BATCH_ROWS, BATCH_TOKENS // sizes[waiting[0]])
-                fitting = self.max_trace_bytes // self.prompt_bytes(len(inputs[waiting[0]]))
+                fitting = self.max_bytes // limits.prompt_bytes(self.info, len(inputs[waiting[0]]))
                 count = max(1, min(rows // beams, fitting))
                 yield waiting[:count]
                 del waiting[:count]
 
     def rules(self, ids: Ids, settings: Settings) -> GenerationRules:
-        self.check_generation_memory(len(ids))
-        translates = self.info.task != "language_model"
-        prefix = self.forced_ids(settings.prefix, () if translates else ids)
-        room = self.info.max_length - (0 if translates else len(ids))
+        """The model's own rules for the input `ids`, with the user's settings."""
+        task, continued = self.backend.task, ids if self.backend.task.continues_text else ()
+        prefix = self.forced_ids(settings.prefix, continued)
+        room = self.info.max_length - len(continued)
         if room < 1:
             raise InputError("decoding.no_room", "text", model=self.name, tokens=len(ids))
-        usual = min(self.usual_length(ids) + len(prefix), LONGEST_OUTPUT)
-        limit = min(settings.max_new_tokens or usual, room)
+        needed = limits.prompt_bytes(self.info, len(ids))
+        limits.check_bytes(needed, self.max_bytes, "hub.prompt_too_large", tokens=len(ids))
+        usual = max(task.default_output_length(len(ids)), 2 * self.backend.min_new_tokens())
+        limit = min(settings.max_new_tokens or min(usual + len(prefix), LONGEST_OUTPUT), room)
         if len(prefix) > limit:
             raise InputError("decoding.long_prefix", "prefix", tokens=len(prefix), limit=limit)
-        rules = self.own_rules(ids, limit)
+        rules = self.backend.generation_rules(ids, limit)
+        notes = (*self.processor.prompt_notes, *rules.notes)
         if (settings.max_new_tokens or 0) > room:
-            note = Message("decoding.limit_lowered", model=self.name, limit=limit)
-            rules = replace(rules, notes=(*rules.notes, note))
+            notes += (Message("decoding.limit_lowered", model=self.name, limit=limit),)
         chosen = {name: getattr(settings, name) for name in ("length_penalty", "no_repeat_ngram")}
-        return replace(rules, prefix=prefix, **{k: v for k, v in chosen.items() if v is not None})
+        changes = {name: value for name, value in chosen.items() if value is not None}
+        return replace(rules, prefix=prefix, notes=notes, **changes)
 
-    def usual_length(self, ids: Ids) -> int:
-        return 2 * len(ids) + 10 if self.info.task == "translation" else CONTINUATION_LENGTH
+    def scored(
+        self,
+        output: Sequence[Token],
+        logits: Tensor,  # (token, vocab): the rows that predict `output`
+        target: str | Sequence[int] | None,
+        has_ended: bool,
+    ) -> tuple[Answer, tuple[Message, ...]]:
+        """The answer of a teacher-forced pass, and what its picture must say about it."""
+        answer = self.backend.task.answer(output, logits, self.processor)
+        if not target:
+            return answer, () if has_ended else (Message("notes.output_cut"),)
+        notes = (Message("notes.given_target"),) if isinstance(target, str) else ()
+        return replace(answer, given=True), notes
 
-    def given_tokens(self, target: str | Sequence[int]) -> list[Token]:
+    def tokens_of_ids(self, ids: Sequence[int]) -> list[Token]:
+        return self.processor.tokens_of_ids(ids)
+
+    def output_text(self, ids: Sequence[int]) -> str:
+        """A continuation keeps its leading space, so that prompt + output is the whole text."""
+        text = "".join(token.text for token in self.tokens_of_ids(ids))
+        return text if self.backend.task.continues_text else text.strip()
+
+    def target_tokens(self, target: str | Sequence[int]) -> list[Token]:
+        """A whole translation or transcript has its end token, and a continuation has none."""
         if not isinstance(target, str):
             return self.tokens_of_ids(self.checked_ids(target, "target"))
-        self.check_text(target, "target")
-        return self.target_tokens(target)
+        limits.check_text(target, "target")
+        return self.processor.target_tokens(target, self.backend.task.is_seq2seq)
 
     def forced_ids(self, prefix: str | Sequence[int] | None, prompt: Ids) -> Ids:
         if not isinstance(prefix, str):
             return () if prefix is None else self.checked_ids(prefix, "prefix")
         if not prefix.strip():
             return ()
-        self.check_text(prefix, "prefix")
+        limits.check_text(prefix, "prefix")
         # Whoever types "Paris" after the prompt "It is" means " Paris", which is another token.
-        seam = self.output_text(prompt[-1:])[-1:] + prefix[0]
-        return self.prefix_ids(f" {prefix}" if WORD_GAP.fullmatch(seam) else prefix)
+        boundary = self.output_text(prompt[-1:])[-1:] + prefix[0]
+        spaced = f" {prefix}" if WORD_GAP.fullmatch(boundary) else prefix
+        return self.backend.forced_first_ids() + self.processor.prefix_ids(spaced)
 
     def checked_ids(self, ids: Sequence[int], field: str) -> Ids:
         if not isinstance(ids, Iterable):
-            self.check_text(ids, field)  # neither ids nor text, so this refuses it
+            limits.check_text(ids, field)  # neither ids nor text, so this refuses it
         for token in ids:
-            if token not in range(self.vocab_size):
-                last = self.vocab_size - 1
+            if token not in range(self.backend.vocab_size):
+                last = self.backend.vocab_size - 1
                 raise InputError("decoding.no_such_token", field, token=token, last=last)
         return tuple(map(int, ids))
+
+
+def best_outputs(
+    stepper: Stepper, rules: Sequence[GenerationRules], settings: Settings
+) -> list[Ids]:
+    """Searches all of the stepper's inputs together, each under its own rules."""
+    sampling = settings.sampling
+    searches = [
+        Sampler(each, sampling) if sampling else beam_search(each, settings.beams) for each in rules
+    ]
+    DecodingLoop(stepper, [[search] for search in searches]).finish()
+    return [search.best()[0].ids for search in searches]

@@ -6,18 +6,18 @@ from typing import Literal
 
 from viz_transformer.models.catalog import Script
 from viz_transformer.strings import Message
-from viz_transformer.trace import Head, Task
+from viz_transformer.trace import Head
 
 
 @dataclass(frozen=True)
 class ModelInfo:
     name: str
-    task: Task
+    task: str  # the name of one of `tasks.TASKS`
     stacks: Mapping[str, tuple[int, int]]  # stack → (layers, heads)
     max_length: int
     nbytes: int  # of the weights in memory
     family: str = "viz-transformer"  # or transformers' model type, like "bert"
-    weights_only: bool = False  # heatmaps, but no Q, K or V, no ablation and no observers
+    weights_only: bool = False  # heatmaps, but no Q, K or V, no ablation and no hooks
     takes_pair: bool = False
     mask_token: str = ""  # what a fill-mask model fills in
     notes: tuple[Message, ...] = ()  # what this model lacks; every trace repeats them

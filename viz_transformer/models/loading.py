@@ -15,13 +15,14 @@ from viz_transformer.models.archives import extract_cached
 from viz_transformer.models.base import Model
 from viz_transformer.models.catalog import entries, shipped_names
 from viz_transformer.models.devices import pick_device
-from viz_transformer.models.native import own_model
+from viz_transformer.models.hf.files import weight_bytes
 from viz_transformer.models.native.checkpoint import (
     FORMAT,
     read_checkpoint,
     read_description,
     reading,
 )
+from viz_transformer.models.native.model import NativeModel
 from viz_transformer.paths import checkpoints_folder, home_folder, short_name, url_to_hub_id
 
 __all__ = ["download", "load", "local_folder", "needs_download", "shipped_names", "wrap"]
@@ -53,20 +54,21 @@ def load(
         tokenizer, device = None, tokenizer
     if not isinstance(name, str | Path) or tokenizer is not None:
         return wrap(name, tokenizer)
-    chosen = pick_device(device)
+    pick_device(device)  # a mistake should not wait for a download
     folder = local_folder(name) or download(name)
+    chosen = pick_device(device, weight_bytes(folder))
     shown = shown_name(name, folder)
     if not is_ours(shown, folder):
-        from viz_transformer.models.hf.loading import open_folder
+        from viz_transformer.models.hf.loading import load_folder
 
-        return open_folder(shown, folder, chosen)
+        return load_folder(shown, folder, chosen)
     if "transformers" in read_description(folder):
-        from viz_transformer.models.hf.int8 import open_rounded
+        from viz_transformer.models.hf.int8 import load_quantised
 
-        return open_rounded(shown, folder, chosen)
+        return load_quantised(shown, folder, chosen)
     checkpoint = read_checkpoint(folder)
     checkpoint.network.to(chosen)
-    return own_model(shown, checkpoint)
+    return NativeModel(shown, checkpoint)
 
 
 def wrap(network: Any, tokenizer: Any) -> Model:

@@ -10,8 +10,9 @@ from viz_transformer.errors import InputError
 from viz_transformer.models.base import Model
 from viz_transformer.models.fast_linear import shallow_copy
 from viz_transformer.models.loading import load
-from viz_transformer.models.native.base import OwnModel
 from viz_transformer.models.native.checkpoint import Checkpoint
+from viz_transformer.models.native.model import NativeModel
+from viz_transformer.models.text import TextModel
 from viz_transformer.nn import int8
 from viz_transformer.nn.pruning import without_heads
 from viz_transformer.trace import check_head
@@ -39,20 +40,21 @@ def pruned(model: Model, heads: Iterable[tuple[str, int, int]]) -> Checkpoint:
 def quantise(model: Model, folder: str | Path, activations: bool = False) -> Model:
     """With its weights in int8. With `activations`, each layer also rounds what it is given."""
     check_quantisable(model)
-    if isinstance(model, OwnModel):
+    if isinstance(model, NativeModel):
         network = shallow_copy(model.network)
         int8.round_weights(network, network.embedding, activations)
         replace(model.checkpoint, network=network).save(new_folder(folder))
     else:
-        from viz_transformer.models.hf.int8 import save_rounded
+        from viz_transformer.models.hf.int8 import save_quantised
 
-        save_rounded(model, new_folder(folder), activations)
+        save_quantised(model, new_folder(folder), activations)
     return load(Path(folder), device=str(model.device))
 
 
-def check_text_model(model: Model) -> None:
-    if model.info.inputs != ("text",):
+def check_text_model(model: Model) -> TextModel:
+    if not isinstance(model, TextModel):
         raise InputError("shrinking.text_only", "model", model=model.info.name)
+    return model
 
 
 def check_quantisable(model: Model) -> None:
@@ -61,9 +63,9 @@ def check_quantisable(model: Model) -> None:
         raise InputError("shrinking.already_int8", "model", model=model.info.name)
 
 
-def prunable(model: Model) -> OwnModel:
+def prunable(model: Model) -> NativeModel:
     check_quantisable(model)
-    if not isinstance(model, OwnModel):
+    if not isinstance(model, NativeModel):
         raise InputError("shrinking.own_models_only", "model", model=model.info.name)
     return model
 

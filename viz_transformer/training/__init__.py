@@ -1,4 +1,4 @@
-"""Training: one loop (loop.py) for four tasks and every kind of model.
+"""Training: one loop for every task and every backend.
 
 data = hold_out([Pair("1 2 3", "3 2 1"), ...])
 trainer = Trainer(data, Settings(model="tiny"))

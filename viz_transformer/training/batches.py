@@ -1,25 +1,39 @@
-"""Rows of token ids, grouped by length and padded into tensors."""
+"""From examples to rows of token ids, and from rows to padded batches and their logits."""
 
 import math
 import random
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
-IGNORED = -100  # in place of a label: padding, or a token that has none
-UNKNOWN_LABEL = -1  # a label that the model cannot give, so it is always wrong
+from viz_transformer.errors import InputError
+from viz_transformer.models.backend import Backend
+from viz_transformer.strings import Message
+from viz_transformer.tasks.encoding import IGNORED, IdArray, Row, TextProcessor
+from viz_transformer.training.examples import LONGEST_CHUNK, Example, in_chunks
+
 BATCHES_IN_A_POOL = 200
 
-Ids = NDArray[np.int64]
+
+class Components(Protocol):
+    """What a loaded `TextModel` and a `Learner` in training have in common."""
+
+    @property
+    def backend(self) -> Backend: ...
+
+    @property
+    def processor(self) -> TextProcessor: ...
 
 
-class Row(NamedTuple):
-    inputs: Ids
-    labels: Ids  # the target's tokens, one class, a tag for each token, or each next token
+@dataclass(frozen=True)
+class EncodedDataset:
+    rows: list[Row]
+    examples: list[Example]  # the one that each row came from
+    notes: tuple[Message, ...]  # counts of what was truncated or left out
 
 
 class Batch(NamedTuple):
@@ -29,6 +43,35 @@ class Batch(NamedTuple):
 
     def twice(self) -> "Batch":
         return Batch(*(tensor.repeat(2, 1) for tensor in self))
+
+
+def encode(
+    model: Components, examples: Sequence[Example], overlapping: bool = False
+) -> EncodedDataset:
+    """`overlapping` is for training: it cuts running text at more places."""
+    task, limit = model.backend.task, model.backend.max_length
+    examples = list(in_chunks(examples))
+    # Many texts a call for speed, but not all of a large file's at once.
+    characters = max(1, sum(len(example.text) for example in examples))
+    size = max(1, 4 * LONGEST_CHUNK * len(examples) // characters)
+    groups = (examples[start : start + size] for start in range(0, len(examples), size))
+    every = (each for g in groups for each in task.encode(g, model.processor, limit, overlapping))
+    rows: list[Row] = []
+    origins, truncated, left_out = [], 0, 0
+    for example, encoded in zip(examples, every, strict=True):
+        if not encoded.rows or not encoded.text.strip():
+            left_out += 1
+            continue
+        truncated += encoded.is_truncated
+        rows += encoded.rows
+        origins += [example] * len(encoded.rows)
+    if not rows:
+        raise InputError("training.no_usable_rows", "data", count=len(examples), limit=limit)
+    counts = {"training.rows_cut": truncated, "training.rows_left_out": left_out}
+    notes = [
+        Message(key, count=n, total=len(examples), limit=limit) for key, n in counts.items() if n
+    ]
+    return EncodedDataset(rows, origins, tuple(notes))
 
 
 def by_length(rows: Sequence[Row], indices: Sequence[int], size: int) -> list[list[int]]:
@@ -71,28 +114,29 @@ class BatchSampler:
             self.epoch, self.batches = epoch, self.shuffle(random.Random(f"{self.seed} {epoch}"))
         return [self.rows[index] for index in self.batches[position]]
 
-    def shuffle(self, chance: random.Random) -> list[list[int]]:
+    def shuffle(self, rng: random.Random) -> list[list[int]]:
         """Sorting within pools, not all at once, gives a row new neighbours every epoch."""
         order = list(range(len(self.rows)))
-        chance.shuffle(order)
+        rng.shuffle(order)
         pool = self.size * BATCHES_IN_A_POOL
         batches = [
             batch
             for start in range(0, len(order), pool)
             for batch in by_length(self.rows, order[start : start + pool], self.size)
         ]
-        chance.shuffle(batches)
+        rng.shuffle(batches)
         return batches
 
 
-def padded(rows: Sequence[Ids], filler: int) -> Tensor:
+def padded(rows: Sequence[IdArray], filler: int) -> Tensor:
     table = np.full((len(rows), max(map(len, rows))), filler)
     for line, row in zip(table, rows, strict=True):
         line[: len(row)] = row
     return torch.from_numpy(table)
 
 
-def collate(rows: Sequence[Row], pad_id: int, device: torch.device) -> Batch:
+def collate(model: Components, rows: Sequence[Row]) -> Batch:
+    pad_id, device = model.processor.pad_id, model.backend.device
     inputs = padded([row.inputs for row in rows], IGNORED)
     mask = inputs != IGNORED
     labels = padded([row.labels for row in rows], IGNORED)
@@ -100,3 +144,10 @@ def collate(rows: Sequence[Row], pad_id: int, device: torch.device) -> Batch:
     if device.type == "cuda":  # from pinned memory, a copy does not wait for the previous step
         return Batch(*(tensor.pin_memory().to(device, non_blocking=True) for tensor in tensors))
     return Batch(*(tensor.to(device) for tensor in tensors))
+
+
+def batch_logits(model: Components, batch: Batch) -> Tensor:
+    """(batch, labels, option): the scores for each of `batch.labels`."""
+    backend = model.backend
+    decoder_ids = backend.shift_right(batch.labels) if backend.task.is_seq2seq else None
+    return backend.forward(batch.inputs, batch.mask, decoder_ids)

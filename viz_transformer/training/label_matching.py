@@ -1,12 +1,11 @@
 """Which of a model's labels a file means: the same name, in another case, or its index."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 
 from viz_transformer.errors import InputError
 from viz_transformer.strings import Message
-from viz_transformer.training.examples import Example, Labelled, Tagged
-from viz_transformer.training.learners.base import labels_of
+from viz_transformer.tasks import TASKS
+from viz_transformer.training.examples import Example, labels_of
 
 LABELS_NAMED = 10
 
@@ -21,14 +20,6 @@ def matching_labels(given: Sequence[str], known: Sequence[str]) -> dict[str, str
     return {label: own for label, own in found.items() if own}
 
 
-def renamed(example: Example, names: Mapping[str, str]) -> Example:
-    if isinstance(example, Labelled):
-        return replace(example, label=names.get(example.label, example.label))
-    if isinstance(example, Tagged):
-        return replace(example, tags=tuple(names.get(tag, tag) for tag in example.tags))
-    return example
-
-
 def relabelled(
     examples: Sequence[Example], known: Sequence[str]
 ) -> tuple[list[Example], list[Message]]:
@@ -41,4 +32,4 @@ def relabelled(
     changes = [f"{label} → {own}" for label, own in names.items() if label != own]
     listed = ", ".join(changes[:LABELS_NAMED]) + " …" * (len(changes) > LABELS_NAMED)
     notes = [Message("training.labels_matched", labels=listed)] if changes else []
-    return [renamed(example, names) for example in examples], notes
+    return [TASKS[example.task].relabel(example, names) for example in examples], notes

@@ -13,18 +13,30 @@ from torch import Tensor
 from viz_transformer.data.augmentation import augment
 from viz_transformer.errors import InputError
 from viz_transformer.models.devices import pick_device
+from viz_transformer.nn import losses
 from viz_transformer.strings import Message
-from viz_transformer.training import losses
-from viz_transformer.training.batches import BatchSampler, Row, label_count, micro_batches
+from viz_transformer.tasks.encoding import Row
+from viz_transformer.training.batches import (
+    BatchSampler,
+    batch_logits,
+    collate,
+    encode,
+    label_count,
+    micro_batches,
+)
+from viz_transformer.training.evaluation import Evaluator, Scores
 from viz_transformer.training.examples import Splits
 from viz_transformer.training.learners import make_learner
 from viz_transformer.training.learners.base import Learner
 from viz_transformer.training.precision import mixed_precision
 from viz_transformer.training.rehearsal import Rehearsal, can_rehearse
 from viz_transformer.training.resume_state import read_state, write_state
-from viz_transformer.training.rows import make_rows
-from viz_transformer.training.scoring import Scorer, Scores
-from viz_transformer.training.settings import FEW_EXAMPLES, Settings, completed, make_plan
+from viz_transformer.training.settings import (
+    FEW_EXAMPLES,
+    Settings,
+    choose_hyperparameters,
+    completed,
+)
 
 # A CPU gains no speed from more at once, and the activations would fill its memory.
 MICRO_BATCH_TOKENS = 2048
@@ -55,22 +67,22 @@ class Trainer:
         build: Callable[[], Learner] | None = None,  # in place of the model that `settings` names
     ) -> None:
         self.device = pick_device(device)
-        with self.own_randomness():
+        with self.forked_rng():
             torch.manual_seed(settings.seed)
             self.student = build() if build else make_learner(data, settings)
         self.student.network.to(self.device)
         self.learner = copy.deepcopy(self.student) if settings.averaging else self.student
-        self.rows = rows = make_rows(self.student, augment(data.train, settings), overlapping=True)
-        self.scorer = Scorer(self.learner, data.dev)
-        held_out = (Message("training.held_out", note=note) for note in self.scorer.notes)
+        self.rows = rows = encode(self.student, augment(data.train, settings), overlapping=True)
+        self.evaluator = Evaluator(self.learner, data.dev)
+        held_out = (Message("training.held_out", note=note) for note in self.evaluator.notes)
         self.notes = (*self.student.notes, *rows.notes, *held_out)
         lengths = [len(row.inputs) for row in rows.rows]
-        self.plan = make_plan(
+        self.plan = choose_hyperparameters(
             settings,
             self.student.start,
-            self.student.width,
+            self.student.backend.d_model,
             lengths,
-            language_model=data.task == "language_model",
+            self.student.task.label_smoothing,
             keeps_task=not self.student.untrained_head,
             can_rehearse=can_rehearse(self.student, settings),
         )
@@ -78,7 +90,7 @@ class Trainer:
         if self.plan.rehearsal:
             self.rehearsal = Rehearsal(self.student, data, settings.seed)
             self.notes += (Message("training.rehearses", weight=self.plan.rehearsal),)
-        # A few examples are to be learnt by heart, which dropout only slows.
+        # A few examples are to be memorised, which dropout only slows.
         self.dropout = not (self.rehearsal and len(lengths) < FEW_EXAMPLES)
         self.settings = completed(settings, self.plan)
         self.batches = BatchSampler(rows.rows, self.plan.batch_size, settings.seed)
@@ -96,7 +108,7 @@ class Trainer:
         if self.finished or steps < 1:
             raise ValueError("there is no step to take")
         measured, samples = [], 0
-        with self.own_randomness(), self.student.training(self.dropout):
+        with self.forked_rng(), self.student.training(self.dropout):
             for _ in range(min(steps, self.plan.steps - self.step)):
                 torch.manual_seed(self.settings.seed * 10**8 + self.step)
                 rows = self.batches[self.step]
@@ -124,18 +136,18 @@ class Trainer:
 
     def losses(self, rows: Sequence[Row]) -> tuple[Tensor, Tensor]:
         """The cross-entropy to report, and the sum that is minimised."""
-        settings, batch = self.settings, self.student.batch(rows)
-        read = batch.twice() if settings.consistency else batch
-        with mixed_precision(self.device, self.student.width):
-            logits = self.student.logits(self.student.with_unknowns(read, settings.unknown_rate))
-            guessing = self.student.reconstruction_loss(batch) if settings.reconstruction else 0
-        loss, smoothed = losses.FusedCrossEntropy.apply(
-            logits, read.labels, self.plan.label_smoothing
-        )
-        objective = self.objective(smoothed, logits, read.labels, rows)
+        settings, batch = self.settings, collate(self.student, rows)
+        inputs = batch.twice() if settings.consistency else batch
+        with mixed_precision(self.device, self.student.backend.d_model):
+            logits = batch_logits(
+                self.student, self.student.with_unknowns(inputs, settings.unknown_rate)
+            )
+            auxiliary = self.student.masked_lm_loss(batch) if settings.reconstruction else 0
+        loss, smoothed = self.student.task.loss(logits, inputs.labels, self.plan.label_smoothing)
+        objective = self.objective(smoothed, logits, inputs.labels, rows)
         if settings.consistency:
-            objective = objective + settings.consistency * losses.disagreement(logits, read.labels)
-        return loss, objective + settings.reconstruction * guessing
+            objective = objective + settings.consistency * losses.r_drop(logits, inputs.labels)
+        return loss, objective + settings.reconstruction * auxiliary
 
     def objective(
         self, hard: Tensor, logits: Tensor, labels: Tensor, rows: Sequence[Row]
@@ -146,7 +158,7 @@ class Trainer:
     def update(self, broken: Tensor) -> None:
         """Move the weights, unless this step's numbers are `broken` and would ruin them."""
         for group in self.optimizer.param_groups:
-            group["lr"] = group["pace"] * self.learning_rate(self.step)
+            group["lr"] = group["lr_scale"] * self.learning_rate(self.step)
         if self.device.type == "cuda":
             # The fused optimizer reads this flag on the GPU, so Python need not wait for it.
             vars(self.optimizer)["found_inf"] = broken.float()
@@ -155,7 +167,7 @@ class Trainer:
             self.optimizer.step()
         self.optimizer.zero_grad()
         if self.settings.averaging:
-            # A short memory at first, or the average would hold the random start for long.
+            # A low decay at first, or the average would keep the random initial weights for long.
             decay = min(self.settings.averaging, self.step / (self.step + 9))
             torch.optim.swa_utils.get_ema_multi_avg_fn(decay)(self.averages, self.parameters, None)
 
@@ -179,7 +191,7 @@ class Trainer:
 
     def evaluate(self, limit: int | None = None) -> Scores:
         """Scores on the held-out examples, or on `limit` of them for a quick look."""
-        return self.scorer.score(limit)
+        return self.evaluator.score(limit)
 
     def save_state(self, path: Path) -> None:
         """All that `load_state` needs. The file is whole or as it was, whatever happens."""
@@ -192,7 +204,7 @@ class Trainer:
         self.step = read_state(path, self.student.trainable(), averages, self.optimizer)
 
     @contextmanager
-    def own_randomness(self) -> Iterator[None]:
+    def forked_rng(self) -> Iterator[None]:
         """Dropout draws from torch's global generator. Leave it as the caller had it."""
         with torch.random.fork_rng([self.device] if self.device.type == "cuda" else []):
             yield
@@ -203,9 +215,9 @@ def adamw(learner: Learner, weight_decay: float) -> torch.optim.AdamW:
     alike: dict[tuple[float, float], list[Tensor]] = {}
     for name, parameter in learner.trainable().items():
         decay = weight_decay if parameter.dim() > 1 else 0.0
-        alike.setdefault((decay, learner.pace(name)), []).append(parameter)
+        alike.setdefault((decay, learner.lr_scale(name)), []).append(parameter)
     groups = [
-        {"params": parameters, "weight_decay": decay, "pace": pace}
-        for (decay, pace), parameters in alike.items()
+        {"params": parameters, "weight_decay": decay, "lr_scale": scale}
+        for (decay, scale), parameters in alike.items()
     ]
     return torch.optim.AdamW(groups, betas=(0.9, 0.98), fused=True)

@@ -1,6 +1,6 @@
-"""Rehearsal: while a model learns a few new examples, it is held to what it said of other texts.
+"""Rehearsal: while a model learns a few new examples, it keeps its answers to other texts.
 
-At each step it also reads a batch of everyday sentences, and pays for any change from its own
+At each step it also reads a batch of everyday sentences, with a loss on any change from its own
 earlier probabilities there (Li and Hoiem, 2016, "Learning without Forgetting").
 """
 
@@ -11,13 +11,12 @@ import torch
 from torch import Tensor
 
 from viz_transformer.data.builtin.everyday import everyday_pairs
-from viz_transformer.training import losses
-from viz_transformer.training.batches import BatchSampler
-from viz_transformer.training.examples import Example, Labelled, Splits, Tagged
+from viz_transformer.nn import losses
+from viz_transformer.training.batches import BatchSampler, batch_logits, collate, encode
+from viz_transformer.training.examples import Example, Splits
 from viz_transformer.training.learners.base import Learner
-from viz_transformer.training.learners.own import OwnLearner
+from viz_transformer.training.learners.native import NativeLearner
 from viz_transformer.training.precision import mixed_precision
-from viz_transformer.training.rows import make_rows
 from viz_transformer.training.settings import Settings
 from viz_transformer.training.splitting import unseen
 
@@ -26,10 +25,10 @@ BATCH_SIZE = 32
 
 def can_rehearse(learner: Learner, settings: Settings) -> bool:
     """A language model does not: it is fine-tuned so that it writes otherwise."""
-    if not isinstance(learner, OwnLearner) or learner.task == "language_model":
+    if not isinstance(learner, NativeLearner) or learner.task.continues_text:
         return False
     is_as_trained = not learner.untrained_head and settings.vocabulary_size is None
-    return is_as_trained and everyday_pairs(learner.text) is not None
+    return is_as_trained and everyday_pairs(learner.checkpoint.text) is not None
 
 
 class Rehearsal:
@@ -37,33 +36,27 @@ class Rehearsal:
         """Before the student's first step, since that is the model to hold it to."""
         self.student, self.teacher = student, copy.deepcopy(student)
         self.batches = BatchSampler(
-            make_rows(student, rehearsed(student, data)).rows, BATCH_SIZE, seed
+            encode(student, rehearsed(student, data)).rows, BATCH_SIZE, seed
         )
 
     def loss(self, step: int) -> Tensor:
         """Without dropout, so that it is exactly 0 until the weights move."""
-        batch = self.student.batch(self.batches[step])
+        batch = collate(self.student, self.batches[step])
         network, has_dropout = self.student.network, self.student.network.training
         network.eval()
-        with mixed_precision(batch.inputs.device, self.student.width):
+        with mixed_precision(batch.inputs.device, self.student.backend.d_model):
             with torch.no_grad():
-                earlier = self.teacher.logits(batch)
-            logits = self.student.logits(batch)
+                earlier = batch_logits(self.teacher, batch)
+            logits = batch_logits(self.student, batch)
         network.train(has_dropout)
         return losses.distillation(logits, earlier, batch.labels, temperature=1)
 
 
 def rehearsed(learner: Learner, data: Splits) -> Sequence[Example]:
     """Not a text that the new examples teach, perhaps with another answer."""
-    everyday = everyday_pairs(learner.text) if isinstance(learner, OwnLearner) else None
-    known = [of_task(learner, example) for example in everyday.train] if everyday else []
+    everyday = (
+        everyday_pairs(learner.checkpoint.text) if isinstance(learner, NativeLearner) else None
+    )
+    known = [learner.task.unlabelled(example) for example in everyday.train] if everyday else []
     known += data.earlier.train if data.earlier else []
     return unseen(known, data.train) or known
-
-
-def of_task(learner: Learner, pair: Example) -> Example:
-    """Any label will do, since only the model's earlier probabilities are learnt from."""
-    if learner.task == "classification":
-        return Labelled(pair.text, learner.labels[0])
-    words = tuple(pair.text.split())
-    return Tagged(words, ("O",) * len(words)) if learner.task == "tagging" else pair

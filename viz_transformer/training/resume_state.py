@@ -45,6 +45,10 @@ def read_state(
         for tensors, saved in ((weights, state["weights"]), (averages, state["averages"])):
             for name, tensor in tensors.items():
                 tensor.copy_(saved[name])
+        for group, own in zip(
+            state["optimizer"]["param_groups"], optimizer.param_groups, strict=True
+        ):
+            group["lr_scale"] = own["lr_scale"]  # it follows from the model, and is not stored data
         optimizer.load_state_dict(state["optimizer"])
     except (OSError, EOFError, KeyError, ValueError, RuntimeError, pickle.PickleError) as error:
         reason = str(error).partition("\n")[0] or type(error).__name__

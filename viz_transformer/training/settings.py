@@ -65,10 +65,10 @@ class Settings:
     target_cleaning: Cleaning = "verbatim"
 
     # Ways to get more from little data.
-    consistency: float = 0.0  # the weight of losses.disagreement; doubles a step's work
-    averaging: float = 0.0  # keep a moving average of the weights, with this decay
+    consistency: float = 0.0  # the weight of R-Drop; doubles a step's work
+    averaging: float = 0.0  # keep an exponential moving average of the weights, with this decay
     unknown_rate: float = 0.0  # the share of input tokens read as <unk>
-    reconstruction: float = 0.0  # the weight of guessing hidden tokens, as BERT does
+    reconstruction: float = 0.0  # the weight of an auxiliary masked-LM loss
     unpunctuated: float = 0.0  # the share of texts that lose their closing punctuation
     entity_swaps: int = 0  # copies of each sentence with other names in it
     rehearsal: float | None = None  # the weight of staying as it was on other sentences
@@ -102,7 +102,7 @@ DEFAULTS: dict[Start, Defaults] = {
     "hub": Defaults(2e-4, 512, 32, 3, 60, 5_000),
     "lora": Defaults(1e-3, 768, 32, 3, 100, 5_000),
 }
-# A trained model that keeps its task knows a few examples by heart after so many epochs, and from
+# A trained model that keeps its task has memorised a few examples after so many epochs, and from
 # then on it only forgets.
 MOST_EPOCHS = 80
 FEW_EXAMPLES = 100  # of fewer, the user wants each one learnt, and a tenth would measure nothing
@@ -122,12 +122,12 @@ class Hyperparameters(NamedTuple):
     rehearsal: float
 
 
-def make_plan(
+def choose_hyperparameters(
     settings: Settings,
     start: Start,
     width: int,
     lengths: list[int],
-    language_model: bool,
+    smoothing: float,
     keeps_task: bool = False,
     can_rehearse: bool = False,
 ) -> Hyperparameters:
@@ -141,8 +141,6 @@ def make_plan(
     steps = settings.steps or max(least, min(usual.most_steps, usual.epochs * epoch))
     # Wider layers sum more updates into each output, so they need smaller ones.
     rate = usual.learning_rate * min(1, usual.at_width / width) ** 1.5
-    # Smoothing would raise the perplexity that a language model is judged by.
-    smoothing = 0.0 if language_model else 0.1
     rehearsal = REHEARSAL if can_rehearse and len(lengths) < MOST_ROWS_TO_REHEARSE else 0.0
     if rehearsal and settings.rehearsal != 0 and len(lengths) < FEW_EXAMPLES:
         rate = min(rate, GENTLE_RATE)

@@ -16,6 +16,7 @@ from starlette.types import Message as Event
 from viz_transformer.decoding.serialization import as_data
 from viz_transformer.decoding.settings import Settings
 from viz_transformer.errors import InputError
+from viz_transformer.models.limits import check_text
 from viz_transformer.settings import read_settings
 from viz_transformer.strings import Message
 from viz_transformer.trace import Trace, check_head
@@ -132,7 +133,7 @@ class Endpoints:
         with self.context(http, None, **given) as context:
             settings, writer = context.read(Settings), context.model()
             if reference := context.parameters.get("reference"):
-                writer.check_text(reference, "reference")
+                check_text(reference, "reference")
             return as_data(
                 writer.decode(context.text, **context.given(), **vars(settings)), reference
             )

@@ -14,6 +14,7 @@ from viz_transformer.models.base import Model
 from viz_transformer.models.info import ModelInfo
 from viz_transformer.models.loading import needs_download, own_folder
 from viz_transformer.models.media import missing_extra
+from viz_transformer.models.text import TextModel, text_model
 from viz_transformer.paths import short_name
 from viz_transformer.settings import read_settings
 from viz_transformer.strings import Language, Text
@@ -131,6 +132,9 @@ class RequestContext:
             return model.in_language(*(self.parameters.get(name, "") for name in LANGUAGES))
         return model.in_language(spoken) if spoken else model
 
+    def text_model(self) -> TextModel:
+        return text_model(self.model())
+
     @property
     def spoken_language(self) -> str:
         """That of the clip. Empty leaves it to the model."""
@@ -147,7 +151,7 @@ class RequestContext:
         except InputError as error:  # its reason may name a path
             logger.error("Cannot load %s: %s", name, error)
             raise InputError("public.cannot_load", "model", model=name) from error
-        if model.info.inputs == ("text",):
+        if isinstance(model, TextModel):
             quotas.check_tokens(model, self.parameters.get("text", ""))
         return model
 

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 
 import viz_transformer as vt
 from viz_transformer.cli.options import (
-    TASKS,
     add_data_options,
     add_language_options,
     read_data,
@@ -42,30 +41,29 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from viz_transformer.training.beam_sweep import CONTINUED_TOKENS, PROMPTS, try_widths
+    from viz_transformer.training.beam_sweep import CONTINUED_TOKENS, PROMPTS, beam_sweep
+    from viz_transformer.training.evaluation import Evaluator, model_for_task, spread
     from viz_transformer.training.label_matching import relabelled
-    from viz_transformer.training.learners import as_learner
-    from viz_transformer.training.scoring import Scorer, spread
 
     check_options(arguments)
     model = with_languages(vt.load(arguments.model, device=arguments.device), arguments)
     name, task = model.info.name, model.info.task
-    writes = task in ("translation", "language_model")
-    if not writes and (arguments.beams or arguments.output):
+    if not model.task.generates and (arguments.beams or arguments.output):
         raise InputError("training.no_beams", model=name)
-    if task in TASKS:  # a file of short targets, say, looks like one of labels
+    if model.task.example_type:  # a file of short targets, say, looks like one of labels
         arguments.task = arguments.task or task
     found = read_data(arguments)
-    learner = as_learner(model, found.task)
-    examples, notes = relabelled(found.examples, learner.labels)
+    model = model_for_task(model, found.task)
+    examples, notes = relabelled(found.examples, model.task.labels)
     examples = spread(examples, arguments.rows)
-    scorer, count = Scorer(learner, examples), len(examples)
+    evaluator, count = Evaluator(model, examples), len(examples)
     heading = Message("training.scored", model=name, task=Message(f"training.{task}"), count=count)
-    notes += [*scorer.notes, *(model.info.notes if model.info.languages else ())]
-    if task == "language_model":
+    notes += [*evaluator.notes, *(model.info.notes if model.info.languages else ())]
+    if model.task.continues_text:
         notes.append(Message("training.continued", prompts=PROMPTS, tokens=CONTINUED_TOKENS))
-    scores = {"loss": scorer.loss()} if task == "translation" else scorer.score().with_loss()
-    widths = list(try_widths(scorer, sorted(set(arguments.beams or WIDTHS)))) if writes else []
+    scores = {"loss": evaluator.loss()} if model.task.is_seq2seq else evaluator.score().with_loss()
+    beams = sorted(set(arguments.beams or WIDTHS))
+    widths = list(beam_sweep(model, evaluator.data, beams)) if model.task.generates else []
     if arguments.json:
         about = {"model": name, "task": task, "examples": count, "notes": list(map(str, notes))}
         print(

@@ -6,11 +6,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PurePath
-from typing import Self
+from typing import Literal, Self
 
 from viz_transformer.errors import InputError
 from viz_transformer.strings import Message
-from viz_transformer.training.examples import Example, TrainingTask
+from viz_transformer.tasks import TRAINABLE
+from viz_transformer.training.examples import Example
 
 MAX_BYTES = 50_000_000
 MAX_ROWS = 1_000_000
@@ -32,7 +33,7 @@ class ReadOptions:
     """An option that is None is inferred from the file."""
 
     encoding: str = "utf-8"
-    task: TrainingTask | None = None
+    task: Literal[TRAINABLE] | None = None  # type: ignore[valid-type]
     text_column: str | None = None  # its name, or its number from 1
     answer_column: str | None = None  # the label, the tag or the target text
     header: bool | None = None
@@ -52,7 +53,7 @@ class ParsedFile:
     sheets: Sequence[str] = ()  # of a workbook, with the one that was read first
 
     @property
-    def task(self) -> TrainingTask:
+    def task(self) -> str:
         return self.examples[0].task
 
     @property

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from statistics import fmean
 
 from viz_transformer.errors import InputError
-from viz_transformer.training.examples import TrainingTask, is_unspaced
+from viz_transformer.tasks.encoding import is_unspaced
 
 Column = Sequence[str]
 
@@ -125,7 +125,7 @@ def choose_columns(
     return text, answer
 
 
-def choose_task(name: str, answers: Column) -> TrainingTask:
+def choose_task(name: str, answers: Column) -> str:
     parts = set(name_parts(name))
     if parts & set(LABELS) or (repeats(answers) and not parts & set(LANGUAGES)):
         return "classification"

@@ -15,14 +15,7 @@ from viz_transformer.data.files.base import (
 )
 from viz_transformer.data.files.conll import TAG
 from viz_transformer.data.files.json_lines import ITEM_SEPARATOR
-from viz_transformer.training.examples import (
-    Example,
-    Labelled,
-    Pair,
-    Passage,
-    Tagged,
-    TrainingTask,
-)
+from viz_transformer.training.examples import Example, Labelled, Pair, Passage, Tagged
 
 MOST_TITLE_ROWS = 10
 SAMPLE_ROWS = 2000
@@ -99,7 +92,7 @@ def sample_columns(rows: Sequence[Row], width: int) -> list[list[str]]:
 
 def choose(
     source: DataFile, names: Sequence[str], columns: Sequence[Sequence[str]], choices: ReadOptions
-) -> tuple[TrainingTask, int, int | None]:
+) -> tuple[str, int, int | None]:
     """(task, text column, answer column)"""
     text, answer = guessing.choose_columns(
         names,
@@ -121,7 +114,7 @@ def choose(
 
 
 def example_of(
-    source: DataFile, row: Row, task: TrainingTask, text_column: int, answer_column: int | None
+    source: DataFile, row: Row, task: str, text_column: int, answer_column: int | None
 ) -> Example | None:
     """None if a cell that it needs is empty."""
     line, cells = row

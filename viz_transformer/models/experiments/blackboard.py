@@ -2,20 +2,19 @@
 
 import random
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch import Tensor
 
 from viz_transformer import nn
 from viz_transformer.errors import InputError
-from viz_transformer.models.base import Model, ModelOutputs
-from viz_transformer.models.info import Intermediates, ModelInfo
-from viz_transformer.models.native.base import HEAD_WIDE, MODEL_WIDE
-from viz_transformer.models.recorder import Recorder
-from viz_transformer.models.tasks import next_token_run
+from viz_transformer.models.info import ModelInfo
+from viz_transformer.models.native.backend import NativeBackend
+from viz_transformer.models.native.model import intermediates
+from viz_transformer.models.native.processor import NativeProcessor
+from viz_transformer.models.text import TextModel
+from viz_transformer.tasks.causal_lm import CausalLM
 from viz_transformer.trace import Token
 
 Grid = NDArray[np.int64]
@@ -92,44 +91,30 @@ def parse_grid(name: str, text: str, like: Grid) -> Grid:
     return np.array(list(map(int, cells))).reshape(like.shape)
 
 
-class Blackboard(Model):
-    """It always reads the first three of its four `words`."""
+class WordProcessor(NativeProcessor):
+    """A token for each of four words. Whatever the text, it reads the first three."""
 
-    pad_id = 0
-
-    def __init__(self, name: str, numbers: Numbers, words: Sequence[str]) -> None:
+    def __init__(self, words: Sequence[str]) -> None:
         self.words = words
-        self.network = nn.build(CONFIG).eval()
-        state = self.network.state_dict()
+
+    def tokenize(self, text: str, pair: str | None = None) -> list[Token]:
+        return self.tokens_of_ids(range(TOKENS))
+
+    def tokens_of_ids(self, ids: Sequence[int]) -> list[Token]:
+        return [Token(index, self.words[index], f" {self.words[index]}") for index in ids]
+
+
+class Blackboard(TextModel):
+    def __init__(self, name: str, numbers: Numbers, words: Sequence[str]) -> None:
+        self.text = " ".join(words[:TOKENS])
+        network = nn.build(CONFIG).eval()
+        state = network.state_dict()
         for key in state:
             if key.endswith(".bias"):
                 state[key].zero_()
         for symbol, grid in numbers.items():
             # Formulas say X W, and torch stores the transpose of W.
             state[PARAMETERS[symbol]].copy_(torch.tensor(grid.T if symbol[0] == "W" else grid))
-        self.info = ModelInfo(name, "language_model", {"decoder": (1, HEADS)}, TOKENS, nbytes=0)
-        names = (*HEAD_WIDE, *MODEL_WIDE, "feed_forward_hidden")
-        self.intermediates = Intermediates(widths=dict.fromkeys(names, WIDTH), logits=len(words))
-
-    @property
-    def text(self) -> str:
-        return " ".join(self.words[:TOKENS])
-
-    def read(self, text: str, pair: str | None = None) -> list[Token]:
-        return self.tokens_of_ids(range(TOKENS))
-
-    def tokens_of_ids(self, ids: Sequence[int]) -> list[Token]:
-        return [Token(index, self.words[index], f" {self.words[index]}") for index in ids]
-
-    def logits(
-        self, rows: Sequence[Sequence[Token]], written: Sequence[Token] = (), full: bool = False
-    ) -> Tensor:
-        return self.network(self.batch(rows))[:, -1:]
-
-    def run(
-        self, tokens: list[Token], target: str | Sequence[int] | None, recorder: Recorder
-    ) -> ModelOutputs:
-        return next_token_run(self, recorder, tokens)
-
-    def predict(self, texts: Sequence[str], beams: int = 1) -> list[Any]:
-        return [self.words[int(self.logits([self.read(text)]).argmax())] for text in texts]
+        info = ModelInfo(name, CausalLM.name, {"decoder": (1, HEADS)}, TOKENS, nbytes=0)
+        backend = NativeBackend(network, CausalLM())
+        super().__init__(info, intermediates(CONFIG, len(words)), backend, WordProcessor(words))

@@ -17,9 +17,9 @@ from viz_transformer.decoding.settings import Settings
 from viz_transformer.errors import InputError
 from viz_transformer.models.base import Model
 from viz_transformer.models.experiments.profiling import timed
-from viz_transformer.models.generation import Generator
 from viz_transformer.models.hf import stepper as hub
-from viz_transformer.models.native import stepper as own
+from viz_transformer.models.native import backend as native
+from viz_transformer.models.text import TextModel
 
 ROUNDS = 3
 
@@ -49,8 +49,8 @@ def compare(
     """Write up to `tokens` tokens both ways, a few times over. Yields after every token."""
     if not generates_text(model):
         raise InputError("efficiency.needs_writer", "model", model=model.info.name)
-    ids = model.input_ids(text)
-    rules = model.rules(ids, Settings(beams=1, max_new_tokens=tokens))
+    ids = model.prompt_ids(text)
+    rules = model.generator.rules(ids, Settings(beams=1, max_new_tokens=tokens))
     next(decode_both_ways(model, ids, rules), None)  # loads the kernels
     deadline = time.monotonic() + total_seconds
     steps: list[TimedStep] = []
@@ -65,8 +65,8 @@ def compare(
         yield CacheComparison(tuple(steps), ROUNDS, 1.0)
 
 
-def generates_text(model: Model) -> TypeGuard[Generator]:
-    return isinstance(model, Generator) and model.info.inputs == ("text",)
+def generates_text(model: Model) -> TypeGuard[TextModel]:
+    return isinstance(model, TextModel) and model.task.generates
 
 
 def fastest(*tries: TimedStep) -> TimedStep:
@@ -78,14 +78,16 @@ def fastest(*tries: TimedStep) -> TimedStep:
 
 
 def decode_both_ways(
-    model: Generator, ids: Ids, rules: GenerationRules, swapped: bool = False
+    model: TextModel, ids: Ids, rules: GenerationRules, swapped: bool = False
 ) -> Iterator[TimedStep]:
     """Each way chooses its own tokens. They take turns, so that a busy moment slows both.
 
     The second finds the weights in the processor's cache, so some rounds have the order `swapped`.
     """
-    cached = TimedStepper(model.stepper([ids]), model.device)
-    uncached = TimedStepper(NoCacheStepper(model.stepper([ids]), rules.context), model.device)
+    cached = TimedStepper(model.backend.stepper([ids]), model.device)
+    uncached = TimedStepper(
+        NoCacheStepper(model.backend.stepper([ids]), rules.context), model.device
+    )
     searches = GreedySearch(rules), GreedySearch(rules)
     loops = DecodingLoop(cached, [[searches[0]]]), DecodingLoop(uncached, [[searches[1]]])
     while not loops[0].done:
@@ -134,11 +136,11 @@ class NoCacheStepper:
     def advance(self, parents: Sequence[int], tokens: Sequence[int]) -> Tensor:
         self.ids += tuple(tokens)
         stepper, ids = self.stepper, torch.tensor([self.ids], device=self.stepper.ids.device)
-        stepper.cache = nn.KeyValueCache() if isinstance(stepper, own.NativeStepper) else None
+        stepper.cache = nn.KeyValueCache() if isinstance(stepper, native.NativeStepper) else None
         match stepper:
-            case own.NativeSeq2SeqStepper():
+            case native.NativeSeq2SeqStepper():
                 return stepper.last_logits(ids, stepper.memory, stepper.mask)
-            case own.NativeCausalStepper():
+            case native.NativeCausalStepper():
                 return stepper.last_logits(ids)
             case hub.HfSeq2SeqStepper():
                 return stepper.last_logits(encoder_outputs=stepper.encoded, decoder_input_ids=ids)

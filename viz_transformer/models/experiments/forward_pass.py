@@ -9,7 +9,6 @@ from torch import Tensor
 from viz_transformer import nn
 from viz_transformer.decoding.settings import Settings
 from viz_transformer.models.architecture import StackArchitecture, stack_architectures
-from viz_transformer.models.base import Model
 from viz_transformer.models.experiments.logit_lens import (
     LogitLens,
     OutputLogits,
@@ -17,7 +16,7 @@ from viz_transformer.models.experiments.logit_lens import (
     logit_lens,
     read_output,
 )
-from viz_transformer.models.generation import Generator
+from viz_transformer.models.text import TextModel
 from viz_transformer.nn.attention import attention
 from viz_transformer.trace import Floats, Token, Trace
 
@@ -81,7 +80,7 @@ class ForwardPass:
 
 
 def take_walk(
-    model: Model,
+    model: TextModel,
     text: str,
     pair: str | None = None,
     target: str | Sequence[int] | None = None,
@@ -97,7 +96,7 @@ def take_walk(
         return torch.full_like(tensor, factor or 1)
 
     observers = [replace_scale] if factor else []
-    if factor and not target and model.info.task == "translation":
+    if factor and not target and model.task.is_seq2seq:
         # The same output as with the model's own factor, so that the two can be compared.
         target = [token.id for token in model.trace(text).stack("cross").predicted]
     names = {*model.intermediates.widths, "scale", "bias", "logits"}
@@ -111,13 +110,13 @@ def take_walk(
         del internals[last_stack(trace), None, "logits"]  # as large as all else together
     config = model.network.config if isinstance(model.network, nn.Network) else None
     with nn.observing(*observers):
-        free = free_run(model, trace) if isinstance(model, Generator) else None
+        free = free_run(model, trace) if model.task.generates else None
     trace, architectures = replace(trace, internals=internals), stack_architectures(model.network)
     return ForwardPass(trace, config, architectures, scales, factor, output, lens, free)
 
 
-def free_run(model: Generator, trace: Trace) -> FreeRunning | None:
-    if model.info.task == "translation":
+def free_run(model: TextModel, trace: Trace) -> FreeRunning | None:
+    if model.task.is_seq2seq:
         if trace.answer and not trace.answer.given:
             return FreeRunning(0, trace.stack("cross").predicted)
         read, start, limit = trace.stack("encoder").keys, 0, None
@@ -129,5 +128,5 @@ def free_run(model: Generator, trace: Trace) -> FreeRunning | None:
             return None
         read, start = tokens[:-limit], len(tokens) - limit - 1
     ids = tuple(token.id for token in read)
-    [written] = model.write([ids], Settings(beams=1, max_new_tokens=limit))
-    return FreeRunning(start, model.tokens_of_ids(written))
+    [written] = model.generator.generate([ids], Settings(beams=1, max_new_tokens=limit))
+    return FreeRunning(start, model.processor.tokens_of_ids(written))

@@ -8,9 +8,9 @@ import torch
 from torch import Tensor
 
 from viz_transformer import nn
-from viz_transformer.models.base import Model
 from viz_transformer.models.experiments.rerun import quick
-from viz_transformer.models.tasks import OUTCOMES_SHOWN, UNUSED
+from viz_transformer.models.text import TextModel
+from viz_transformer.tasks.base import OUTCOMES_SHOWN, UNUSED
 from viz_transformer.trace import Floats, Outcome, Trace
 
 MOST_ROWS = 32
@@ -48,10 +48,10 @@ def last_stack(trace: Trace) -> str:
     return "decoder" if "decoder" in trace.stacks else "encoder"
 
 
-def option_labels(model: Model, options: Sequence[int]) -> list[str]:
-    if model.info.task in ("classification", "tagging"):
-        return [model.labels[option] for option in options]  # type: ignore[attr-defined]
-    return [model.tokens_of_ids([option])[0].label for option in options]
+def option_labels(model: TextModel, options: Sequence[int]) -> list[str]:
+    if model.task.has_labels:
+        return [model.task.labels[option] for option in options]
+    return [model.processor.tokens_of_ids([option])[0].label for option in options]
 
 
 def window(focus: int, size: int, length: int) -> range:
@@ -59,18 +59,18 @@ def window(focus: int, size: int, length: int) -> range:
     return range(start, min(length, start + size))
 
 
-def read_output(model: Model, trace: Trace) -> OutputLogits | None:
+def read_output(model: TextModel, trace: Trace) -> OutputLogits | None:
     recorded = trace.internals.get((last_stack(trace), None, "logits"))
     task, answer = model.info.task, trace.answer
     is_regression = task == "classification" and answer and not answer.outcomes
     if recorded is None or task == "question_answering" or is_regression:
         return None
     logits = torch.tensor(np.atleast_2d(recorded))
-    log_probs = model.log_probabilities(logits)
+    log_probs = model.task.log_probabilities(logits)
     if not torch.allclose(log_probs[0], logits[0].log_softmax(-1), atol=1e-4):
         return None  # each label has a sigmoid of its own
     right = right_options(model, trace)
-    focus = len(logits) - 1 if task == "language_model" else min(right, default=0)
+    focus = len(logits) - 1 if model.task.continues_text else min(right, default=0)
     rows = window(focus, MOST_ROWS, len(logits))
     shown = log_probs[rows.start : rows.stop]
     top = shown.topk(min(FEWEST_COLUMNS, shown.size(1)))
@@ -89,25 +89,22 @@ def read_output(model: Model, trace: Trace) -> OutputLogits | None:
     )
 
 
-def right_options(model: Model, trace: Trace) -> dict[int, tuple[int, str]]:
+def right_options(model: TextModel, trace: Trace) -> dict[int, tuple[int, str]]:
     """A writer's are the tokens that follow. Any other model has only its own answer to go by."""
     stack = trace.stack(last_stack(trace))
-    if model.info.task in ("translation", "language_model"):
+    if model.task.generates:
         following = stack.predicted or stack.keys[1:]
         return {position: (token.id, token.label) for position, token in enumerate(following)}
     choices = trace.answer.choices if trace.answer else ()
-    positions: Sequence[int] = range(len(choices))
-    if model.info.task == "fill_mask":
-        read = trace.stack(trace.stacks[0]).keys
-        positions = model.deciding_positions(read)  # type: ignore[attr-defined]
+    positions = model.task.decision_positions(trace.stack(trace.stacks[0]).keys)
     return {
         position: (choice, option_labels(model, [choice])[0])
-        for position, choice in zip(positions, choices, strict=True)
+        for position, choice in zip(positions or range(len(choices)), choices, strict=True)
         if choice != UNUSED
     }
 
 
-def logit_lens(model: Model, trace: Trace, output: OutputLogits) -> LogitLens | None:
+def logit_lens(model: TextModel, trace: Trace, output: OutputLogits) -> LogitLens | None:
     """The top prediction if the model stopped after each layer (nostalgebraist, 2020)."""
     stack = last_stack(trace)
     layers = trace.shapes[stack][0]
@@ -134,7 +131,7 @@ def logit_lens(model: Model, trace: Trace, output: OutputLogits) -> LogitLens | 
 
 
 @torch.inference_mode()
-def read_out(model: Model, trace: Trace, states: Tensor) -> Tensor:
+def read_out(model: TextModel, trace: Trace, states: Tensor) -> Tensor:
     """(state, d_model) → (state, option), through whatever follows the model's last layer.
 
     That differs in every family. So the model reads one token, and the output of its last layer is
@@ -151,5 +148,5 @@ def read_out(model: Model, trace: Trace, states: Tensor) -> Tensor:
 
     written = trace.stack("decoder").keys[:1] if "cross" in trace.stacks else ()
     with nn.observing(swap):
-        quick(model).logits([trace.stack(trace.stacks[0]).keys[:1]], written, full=True)
+        quick(model).logits([trace.stack(trace.stacks[0]).keys[:1]], written, all_positions=True)
     return found[0].reshape(len(states), -1).float().cpu()

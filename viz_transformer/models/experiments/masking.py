@@ -8,8 +8,8 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from viz_transformer.models.base import Model
 from viz_transformer.models.experiments.rerun import one_pass, output_of, padded
+from viz_transformer.models.text import TextModel
 from viz_transformer.nn import Hook, HookName
 from viz_transformer.nn.masks import look_ahead_mask
 from viz_transformer.trace import Floats, Token
@@ -76,11 +76,11 @@ def padding_hook(real: int, masked: bool) -> Hook:
     return mask_padding({"encoder": real, "cross": real}) if masked else unmask_padding
 
 
-def padded_output(model: Model, tokens: Sequence[Token], amount: int, masked: bool) -> Floats:
+def padded_output(model: TextModel, tokens: Sequence[Token], amount: int, masked: bool) -> Floats:
     """(token, d_model): the encoder's output for the real tokens, with this much padding."""
     row = padded(model, tokens, len(tokens) + amount)
     written = row if "cross" in model.info.stacks else []
-    if model.info.task == "translation":
+    if model.task.is_seq2seq:
         written = row[:1]  # the encoder never sees it, so the least will do
     trace = one_pass(model, row, written, [padding_hook(len(tokens), masked)], ["output"])
     return output_of(trace)[: len(tokens)]
@@ -97,7 +97,7 @@ class EditedPredictions:
 
 
 def compare_edit(
-    model: Model,
+    model: TextModel,
     source: Sequence[Token],
     original: Sequence[Token],
     edited: Sequence[Token],

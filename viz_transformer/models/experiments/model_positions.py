@@ -10,7 +10,6 @@ import torch
 from torch import Tensor
 
 from viz_transformer import nn
-from viz_transformer.models.base import Model
 from viz_transformer.models.experiments.positions import (
     MAX_POSITIONS,
     PositionBiases,
@@ -19,6 +18,7 @@ from viz_transformer.models.experiments.positions import (
     alibi_scheme,
     rotary_scheme,
 )
+from viz_transformer.models.text import TextModel
 from viz_transformer.nn.positions import rotate
 from viz_transformer.trace import Floats, Token
 
@@ -32,7 +32,7 @@ MODULE_KINDS = {
 }
 
 
-def scheme_of(model: Model) -> Scheme | None:
+def scheme_of(model: TextModel) -> Scheme | None:
     """What the model's first stack uses. None if it has no positions, or none that we know."""
     length, network = min(model.info.max_length, MAX_POSITIONS), model.network
     heads = next(iter(model.info.stacks.values()))[1]
@@ -59,7 +59,7 @@ class StopForward(Exception):
     """Ends a forward pass as soon as its positions are known."""
 
 
-def probe_scheme(model: Model, length: int) -> Scheme | None:
+def probe_scheme(model: TextModel, length: int) -> Scheme | None:
     """Listening to a real pass spares us each family's habits, such as starting at row 2."""
     heard: list[Scheme] = []
 
@@ -82,7 +82,9 @@ def probe_scheme(model: Model, length: int) -> Scheme | None:
         raise StopForward
 
     if position_modules(model):
-        tokens = [Token(model.pad_id - 1 if model.pad_id else 1, "")] * length  # any but padding
+        tokens = [
+            Token(model.processor.pad_id - 1 if model.processor.pad_id else 1, "")
+        ] * length  # any but padding
         with torch.inference_mode(), position_hooks(model, listen), suppress(StopForward):
             model.logits([tokens], tokens[:1] if "cross" in model.info.stacks else ())
     return heard[0] if heard else None
@@ -99,7 +101,7 @@ def offsets_of(square: Tensor) -> Floats:
     return to_numpy(torch.cat([square[1:, 0].flip(0), square[0]]))
 
 
-def position_modules(model: Model) -> dict[torch.nn.Module, str]:
+def position_modules(model: TextModel) -> dict[torch.nn.Module, str]:
     if model.info.family == "roformer":
         return {}  # its table has the name of one that is added, but turns queries and keys
     network: Any = model.network
@@ -110,7 +112,7 @@ def position_modules(model: Model) -> dict[torch.nn.Module, str]:
 
 @contextmanager
 def position_hooks(
-    model: Model, hook: Callable[[str, torch.nn.Module, Any, Any], Any]
+    model: TextModel, hook: Callable[[str, torch.nn.Module, Any, Any], Any]
 ) -> Iterator[None]:
     """Only for this thread: others may be running the same model."""
     thread = threading.get_ident()
@@ -125,7 +127,7 @@ def position_hooks(
 
 
 @contextmanager
-def without_positions(model: Model) -> Iterator[None]:
+def without_positions(model: TextModel) -> Iterator[None]:
     """In the first stack only, so that a translator's decoder can still write."""
     network, stack = model.network, next(iter(model.info.stacks))
 

@@ -1,22 +1,22 @@
 """Runs a model on tokens that no text would give: shuffled, padded or edited ones."""
 
-import copy
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 import torch
 
-from viz_transformer.models.base import Model
+from viz_transformer.models.base import recorded_stacks
 from viz_transformer.models.fast_linear import with_fast_products
 from viz_transformer.models.recorder import Recorder
-from viz_transformer.models.tasks import Tagger, recorded_stacks
+from viz_transformer.models.text import TextModel
 from viz_transformer.nn import Hook, observing
+from viz_transformer.tasks.tagging import Tagging
 from viz_transformer.trace import Floats, Head, Token, Trace
 
 LARGE_MODEL = 50_000_000  # bytes; for a smaller one, making a twin costs more than it saves
 
 
-def quick(model: Model) -> Model:
+def quick(model: TextModel) -> TextModel:
     """The same model with faster products, which round differently.
 
     A trace goes without them, to equal transformers' bit for bit. An experiment takes several
@@ -24,20 +24,18 @@ def quick(model: Model) -> Model:
     """
     if model.info.nbytes < LARGE_MODEL:
         return model
-    twin = copy.copy(model)
-    twin.network = with_fast_products(model.network)
-    return twin
+    return model.with_network(with_fast_products(model.network))
 
 
-def padded(model: Model, tokens: Sequence[Token], length: int) -> list[Token]:
-    pad = model.tokens_of_ids([model.pad_id])[0]
+def padded(model: TextModel, tokens: Sequence[Token], length: int) -> list[Token]:
+    pad = model.processor.tokens_of_ids([model.processor.pad_id])[0]
     if not pad.special:  # GPT-2 has no token for it, so an ordinary one stands in
         pad = Token(pad.id, "<pad>", special=True)
     return [*tokens, *[pad] * (length - len(tokens))]
 
 
 def one_pass(
-    model: Model,
+    model: TextModel,
     tokens: Sequence[Token],
     written: Sequence[Token] = (),
     observers: Sequence[Hook] = (),
@@ -54,13 +52,15 @@ def one_pass(
 
 
 def answered(
-    model: Model, tokens: Sequence[Token], observers: Sequence[Hook] = (), padding: int = 0
+    model: TextModel, tokens: Sequence[Token], observers: Sequence[Hook] = (), padding: int = 0
 ) -> Trace:
     """A whole run, with its answer and every layer's output."""
-    tags = isinstance(model, Tagger)
+    tags = isinstance(model.task, Tagging)
     recorder = Recorder(model.info.stacks, capture=("output", "logits") if tags else "output")
     with torch.inference_mode(), observing(*observers):
-        run = quick(model).run(padded(model, tokens, len(tokens) + padding), None, recorder)
+        run = quick(model).forward_tokens(
+            padded(model, tokens, len(tokens) + padding), None, recorder
+        )
     trace = Trace(
         model.info.name,
         "",
@@ -70,9 +70,9 @@ def answered(
         internals=recorder.internals,
         removed=model.info.removed,
     )
-    if isinstance(model, Tagger):  # the tags of padding are no part of an answer
+    if tags:  # the tags of padding are no part of an answer
         logits = torch.tensor(trace.internals[trace.stacks[0], None, "logits"])
-        trace = replace(trace, answer=model.answer(tokens, logits))
+        trace = replace(trace, answer=model.task.answer(tokens, logits, model.processor))
     return trace
 
 

@@ -10,9 +10,9 @@ from typing import Self
 import numpy as np
 
 from viz_transformer.errors import InputError
-from viz_transformer.models.base import Model
 from viz_transformer.models.experiments.model_positions import without_positions
 from viz_transformer.models.experiments.rerun import answered, output_of
+from viz_transformer.models.text import TextModel
 from viz_transformer.trace import Floats, Token, Trace
 
 
@@ -50,7 +50,7 @@ def same_ids(tokens: Sequence[Token], *orders: Sequence[Sequence[int]]) -> bool:
 
 
 def trace_permuted(
-    model: Model, tokens: Sequence[Token], order: Iterable[int], positions: bool
+    model: TextModel, tokens: Sequence[Token], order: Iterable[int], positions: bool
 ) -> Trace:
     with nullcontext() if positions else without_positions(model):
         return answered(model, [tokens[index] for index in order])

@@ -6,6 +6,7 @@ A composite model nests one config for each part, such as a vision encoder and a
 import inspect
 from collections.abc import Mapping
 from copy import deepcopy
+from dataclasses import fields, replace
 from typing import Any
 
 import transformers
@@ -13,12 +14,10 @@ from transformers import PreTrainedConfig
 from transformers.models.auto import modeling_auto as auto
 
 from viz_transformer.errors import InputError
+from viz_transformer.tasks import TASKS, Task
 
 TEXT_PARTS = ("text_config", "encoder", "decoder")
-TEXT_HEADS = (
-    *("SEQUENCE_CLASSIFICATION", "TOKEN_CLASSIFICATION", "QUESTION_ANSWERING"),
-    *("SEQ_TO_SEQ_CAUSAL_LM", "MASKED_LM", "CAUSAL_LM"),
-)
+TEXT_HEADS = [task.auto_mapping for task in TASKS.values() if task.auto_mapping]
 # Its prompt is attended to in both directions, and it was never trained without an image.
 NEEDS_IMAGE = ("paligemma",)
 
@@ -81,3 +80,17 @@ def has_language_model(described: Mapping[str, Any]) -> bool:
 
 def config_of(described: Mapping[str, Any]) -> PreTrainedConfig:
     return transformers.CONFIG_MAPPING[described["model_type"]].from_dict(deepcopy(dict(described)))
+
+
+def with_config(task: Task, config: Any, tokenizer: Any = None) -> Task:
+    """The task with whichever of these settings it has a field for."""
+    labels = config.id2label or {}
+    settings = {
+        "labels": [labels[index] for index in sorted(labels)] if task.has_labels else [],
+        "problem_type": config.problem_type,
+        "by_word": True,
+        "mask_token": getattr(tokenizer, "mask_token", None),
+        "mask_id": getattr(tokenizer, "mask_token_id", None),
+    }
+    known = {field.name for field in fields(task)}
+    return replace(task, **{name: value for name, value in settings.items() if name in known})

@@ -82,11 +82,11 @@ def list_files(repository: str) -> list[Any]:
 
 def check_config(repository: str, folder: Path) -> None:
     described = json.loads((folder / "config.json").read_bytes())
-    if inputs := families.FAMILIES.get(files.family_of(folder)):
-        if error := missing_extra(inputs):
+    if family := families.FAMILIES.get(files.family_of(folder)):
+        if error := missing_extra(family.inputs):
             raise error
         return
-    from viz_transformer.models.hf.loading import check_family  # imports transformers
+    from viz_transformer.models.hf.pretrained import check_family
 
     check_family(repository, described)
 

@@ -47,9 +47,8 @@ def is_complete(folder: Path) -> bool:
     names = {path.name for path in folder.iterdir() if path.is_file()}
     entry = weights_entry(names)
     readable = "tokenizer_config.json" in names or bool(tokenizer_files(names))
-    if (family := family_of(folder)) in families.FAMILIES:
-        needs_tokenizer = family in families.WITH_TOKENIZER
-        readable = not names.isdisjoint(PROCESSORS) and (readable or not needs_tokenizer)
+    if family := families.FAMILIES.get(family_of(folder)):
+        readable = not names.isdisjoint(PROCESSORS) and (readable or not family.processor_class)
     return bool(entry and readable and names.issuperset(weight_files(folder, entry)))
 
 

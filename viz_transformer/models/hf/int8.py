@@ -16,7 +16,7 @@ from transformers.initialization import no_init_weights
 
 from viz_transformer.models.base import Model
 from viz_transformer.models.fast_linear import shallow_copy
-from viz_transformer.models.hf import loading
+from viz_transformer.models.hf import loading, pretrained
 from viz_transformer.models.native import checkpoint
 from viz_transformer.nn.int8 import round_weights
 
@@ -24,28 +24,26 @@ INNER = "transformers"
 
 
 def tensors_of(network: Any) -> dict[str, torch.Tensor]:
-    """Each once, under its first name. With every buffer, since `blank` computes none."""
+    """Each once, under its first name. With every buffer, since `empty_network` computes none."""
     return dict(itertools.chain(network.named_parameters(), network.named_buffers()))
 
 
-def blank(kind: str, config: Any) -> Any:
-    with loading.loading, loading.quiet(), no_init_weights():
-        return getattr(transformers, kind)._from_config(
-            config, attn_implementation="eager", dtype=torch.float32
-        )
+def empty_network(kind: str, config: Any) -> Any:
+    with pretrained.lock, pretrained.quiet(), no_init_weights():
+        return getattr(transformers, kind)(config).float()
 
 
-def round_most(network: Any, activations: bool) -> None:
+def quantise_layers(network: Any, activations: bool) -> None:
     """The layer that scores the vocabulary stays float: it meets the largest inputs of all."""
     round_weights(
         network, network.get_input_embeddings(), activations, network.get_output_embeddings()
     )
 
 
-def save_rounded(model: Any, folder: Path, activations: bool) -> None:
+def save_quantised(model: Any, folder: Path, activations: bool) -> None:
     network = model.network
-    twin = shallow_copy(network)
-    round_most(twin, activations)
+    rounded = shallow_copy(network)
+    quantise_layers(rounded, activations)
     # The class that was loaded, or the one of transformers' that a user's own class extends.
     kind = next(c for c in type(network).__mro__ if c.__module__.startswith("transformers."))
     first_names = {parameter: name for name, parameter in network.named_parameters()}
@@ -55,22 +53,24 @@ def save_rounded(model: Any, folder: Path, activations: bool) -> None:
         INNER: {"class": kind.__name__, "tied": tied},
         "int8": {"activations": activations},
     }
-    checkpoint.write_weights(folder, tensors_of(twin), described, checkpoint.FORMAT_VERSION)
+    checkpoint.write_weights(folder, tensors_of(rounded), described, checkpoint.FORMAT_VERSION)
     network.config.save_pretrained(folder / INNER)
-    model.tokenizer.save_pretrained(folder / INNER)
+    model.processor.tokenizer.save_pretrained(folder / INNER)
 
 
-def open_rounded(name: str, folder: Path, device: torch.device) -> Model:
+def load_quantised(name: str, folder: Path, device: torch.device) -> Model:
     with checkpoint.reading(folder / "config.json") as content:
         described = json.loads(content)
         checksum = described["weights_sha256"]
-    with loading.explained(name, "hub.damaged"):
-        tokenizer = loading.read_tokenizer(name, folder / INNER)
-        network = blank(described[INNER]["class"], loading.read_config(name, folder / INNER))
+    with pretrained.explained(name, "hub.damaged"):
+        tokenizer = pretrained.read_tokenizer(name, folder / INNER)
+        network = empty_network(
+            described[INNER]["class"], pretrained.read_config(name, folder / INNER)
+        )
         for copy_name, first in described[INNER]["tied"].items():
             owner, _, attribute = copy_name.rpartition(".")
             setattr(network.get_submodule(owner), attribute, network.get_parameter(first))
-        round_most(network, described["int8"]["activations"])
+        quantise_layers(network, described["int8"]["activations"])
     with checkpoint.reading_weights(folder, checksum) as stored:
         for key, tensor in tensors_of(network).items():
             tensor.data.copy_(stored[key])

@@ -7,11 +7,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 from transformers import PreTrainedTokenizerBase
 
 from viz_transformer.labels import visible
 from viz_transformer.models.hf import token_labels
 from viz_transformer.models.hf.languages import Languages, using_languages
+from viz_transformer.tasks.encoding import Encoding, TextProcessor
 from viz_transformer.trace import Token
 
 PIECE_DECODERS = {"ByteLevel": token_labels.byte_level, "WordPiece": token_labels.word_piece}
@@ -45,9 +47,10 @@ def piece_decoder(tokenizer: Any) -> token_labels.PieceDecoder:
     )
 
 
-class HfTokenizer:
+class HfTokenizer(TextProcessor):
     def __init__(self, tokenizer: PreTrainedTokenizerBase) -> None:
         self.tokenizer: Any = tokenizer
+        self.pad_id = self.tokenizer.pad_token_id or 0
         self.lock = threading.Lock()  # a call switches the tokenizer between source and target
         self.languages: Languages | None = None  # in place of a multilingual tokenizer's own
         self.decode_piece = piece_decoder(tokenizer)
@@ -61,7 +64,7 @@ class HfTokenizer:
         ordinary = {self.unknown, self.tokenizer.mask_token_id}
         self.special = (marked | set(self.tokenizer.all_special_ids)) - ordinary
 
-    def read(self, text: str, pair: str | None = None) -> list[Token]:
+    def tokenize(self, text: str, pair: str | None = None) -> list[Token]:
         """The tokens of the network's input. Their texts add up to `text`, a space and `pair`."""
         encoding = self.encode(text=text, text_pair=pair)
         tokens = self.typed_tokens(encoding, [text, pair] if pair else [text])
@@ -78,12 +81,20 @@ class HfTokenizer:
             for index, token in enumerate(tokens)
         ]
 
-    def read_target(self, text: str, closed: bool = True) -> list[Token]:
-        """The tokens that a decoder would generate for `text`."""
-        encoding = self.encode(text_target=text, add_special_tokens=closed)
+    def target_tokens(self, text: str, with_special_tokens: bool) -> list[Token]:
+        encoding = self.encode(text_target=text, add_special_tokens=with_special_tokens)
         if self.tokenizer.is_fast:
             return self.typed_tokens(encoding, [text])
         return self.tokens_of_ids(encoding["input_ids"])
+
+    def encode_batch(self, texts: Sequence[str], with_offsets: bool = False) -> list[Encoding]:
+        if with_offsets:
+            return [word_encoding(self.tokenize(text)) for text in texts]
+        rows = self.encode(text=list(texts))["input_ids"]
+        return [Encoding(t, np.array(ids, np.int64)) for t, ids in zip(texts, rows, strict=True)]
+
+    def encode_targets(self, texts: Sequence[str]) -> list[list[int]]:
+        return self.encode(text_target=list(texts))["input_ids"]
 
     def encode(self, **arguments: Any) -> Any:
         with self.lock, using_languages(self.tokenizer, self.languages):
@@ -162,3 +173,19 @@ def with_word_joins(tokens: Sequence[Token]) -> list[Token]:
         joined.append(token)
         before = "" if token.special else token.text or before
     return joined
+
+
+def word_encoding(tokens: Sequence[Token]) -> Encoding:
+    """The offsets of a word's first subword span the whole word, and the others' are empty."""
+    offsets: list[tuple[int, int]] = []
+    first = end = 0
+    for token in tokens:
+        start, end = end, end + len(token.text)
+        if token.continues and offsets:
+            offsets[first] = (offsets[first][0], end)
+            offsets.append((end, end))
+        else:
+            first = len(offsets)
+            offsets.append((start, end))
+    ids = np.array([token.id for token in tokens], np.int64)
+    return Encoding("".join(token.text for token in tokens), ids, offsets)

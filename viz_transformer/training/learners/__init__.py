@@ -1,49 +1,95 @@
-"""Each kind of model as a Learner: our presets, our checkpoints, Hugging Face's, and an LSTM."""
+"""A `Learner` is a model in training: one of our networks, one of Hugging Face's, or an LSTM."""
 
 from pathlib import Path
 
+from viz_transformer.data.builtin.everyday import everyday_pairs
 from viz_transformer.errors import InputError
-from viz_transformer.models.base import Model
+from viz_transformer.models import catalog
 from viz_transformer.models.loading import download, is_ours
-from viz_transformer.models.native.base import OwnModel
-from viz_transformer.models.native.checkpoint import read_checkpoint
-from viz_transformer.models.smaller import check_text_model
+from viz_transformer.models.native.checkpoint import (
+    TextSettings,
+    read_checkpoint,
+    read_description,
+    reading,
+)
 from viz_transformer.nn import PRESETS
-from viz_transformer.training.examples import Splits, TrainingTask
-from viz_transformer.training.learners.base import Learner, labels_in, wrong_task
-from viz_transformer.training.learners.checking import check_model
-from viz_transformer.training.learners.lstm import LstmLearner
-from viz_transformer.training.learners.own import OwnLearner
-from viz_transformer.training.learners.scratch import from_scratch
-from viz_transformer.training.learners.shipped import from_checkpoint
+from viz_transformer.tasks import TASKS
+from viz_transformer.training.examples import Splits, check_labels
+from viz_transformer.training.learners import native
+from viz_transformer.training.learners.base import Learner, wrong_task
+from viz_transformer.training.learners.lstm import lstm_learner
 from viz_transformer.training.settings import Settings
+
+NATIVE_SETTINGS = ("network", "look_ahead_mask", "vocabulary_size", "unknown_rate")
 
 
 def make_learner(data: Splits, settings: Settings, source: str | Path = "") -> Learner:
-    """Built on the CPU, so that a seed gives the same first weights on every device.
+    """Built on the CPU, so that a seed gives the same initial weights on every device.
 
     `source` is where to find the model that `settings` names, if not under that name.
     """
     if not data.train:
         raise InputError("training.too_few_examples", "data", count=0)
     folder = None if settings.model in (*PRESETS, "lstm") else download(source or settings.model)
-    check_model(settings, folder, data.task, labels_in(data))
+    check_model(settings, folder, data.task, data.labels())
     if folder is None:
-        return (LstmLearner if settings.model == "lstm" else from_scratch)(data, settings)
+        return (lstm_learner if settings.model == "lstm" else native.from_scratch)(data, settings)
     if is_ours(settings.model, folder):
-        return from_checkpoint(read_checkpoint(folder), data, settings)
-    from viz_transformer.training.learners.pretrained import from_pretrained
+        return native.from_checkpoint(read_checkpoint(folder), data, settings)
+    from viz_transformer.training.learners.hf import from_pretrained
 
     return from_pretrained(folder, data, settings)
 
 
-def as_learner(model: Model, task: TrainingTask) -> Learner:
-    """A loaded model as it is, to be scored."""
-    check_text_model(model)
-    if model.info.task != task:
-        raise wrong_task(model.info.name, task)
-    if isinstance(model, OwnModel):
-        return OwnLearner(model.checkpoint, "shipped")
-    from viz_transformer.training.learners.hub import LoadedHubLearner
+def check_model(settings: Settings, folder: Path | None, task: str, labels: list[str]) -> bool:
+    """Raises if training cannot work, going by the config alone. True if the task head is kept.
 
-    return LoadedHubLearner(task, model)
+    `folder` is None for a model from scratch, and for one that is not downloaded yet.
+    """
+    name = settings.model
+    is_native = name in (*PRESETS, "lstm") or (folder and is_ours(name, folder))
+    check = check_native_model if is_native else check_hf_model
+    keeps_head = check(settings, folder, task, check_labels(labels))
+    if settings.rehearsal and not (keeps_head and is_native and has_rehearsal_data(folder, task)):
+        raise InputError("training.cannot_rehearse", "rehearsal", name="rehearsal")
+    return keeps_head
+
+
+def has_rehearsal_data(folder: Path | None, task: str) -> bool:
+    if folder is None or TASKS[task].continues_text:
+        return False
+    return everyday_pairs(TextSettings(**read_description(folder)["text"])) is not None
+
+
+def check_native_model(
+    settings: Settings, folder: Path | None, task: str, labels: list[str]
+) -> bool:
+    name = settings.model
+    if settings.lora:
+        raise InputError("training.lora_needs_hub", "lora")
+    if name == "lstm" and TASKS[task].is_seq2seq:
+        raise InputError("training.lstm_cannot_translate", "model")
+    if folder is None:
+        return False
+    described = read_description(folder)
+    if described.get("int8"):
+        raise InputError("shrinking.cannot_train_int8", "model", model=Path(name).name)
+    with reading(folder / "config.json"):
+        architecture, known = described["network"]["architecture"], described["text"]["labels"]
+    return native.head_fits(name, architecture, known, task, labels)
+
+
+def check_hf_model(settings: Settings, folder: Path | None, task: str, labels: list[str]) -> bool:
+    name = settings.model
+    for setting in NATIVE_SETTINGS:
+        if getattr(settings, setting) != getattr(Settings(), setting):
+            raise InputError("training.own_models_only", setting, name=setting)
+    if folder is None:
+        if not labels and (entry := catalog.find(name)) and entry.task != task:
+            raise wrong_task(name, task)
+        return not labels
+    from viz_transformer.models.hf import pretrained
+    from viz_transformer.training.learners.hf import head_fits
+
+    with pretrained.explained(name, "hub.damaged"):
+        return head_fits(name, pretrained.read_config(name, folder), TASKS[task], labels)

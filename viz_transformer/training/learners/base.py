@@ -1,50 +1,33 @@
-"""All that the loop needs to know about a model."""
+"""What training adds to a model's backend and processor."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any
 
 import torch
 from torch import Tensor
 
 from viz_transformer.errors import InputError
+from viz_transformer.models.backend import Backend
 from viz_transformer.models.base import Model
-from viz_transformer.models.entities import entity_spans
 from viz_transformer.strings import Message
-from viz_transformer.training.batches import Batch, Row, collate
-from viz_transformer.training.examples import Example, Labelled, Splits, Tagged, TrainingTask
+from viz_transformer.tasks.encoding import TextProcessor
+from viz_transformer.training.batches import Batch
 from viz_transformer.training.settings import Start
 
 
-class Reading(NamedTuple):
-    text: str  # as the model reads it, after any cleaning
-    ids: list[int]  # with the special tokens
-    offsets: list[tuple[int, int]]  # each token's place in `text`; empty where it takes no tag
-
-
 class Learner(ABC):
-    network: torch.nn.Module
-    task: TrainingTask
-    start: Start
-    labels: list[str]  # of a classifier or tagger
-    width: int  # d_model
-    max_length: int
-    pad_id: int
-    untrained_head: bool = False  # the outputs are new, so a score before training is chance
     notes: tuple[Message, ...] = ()  # what was changed to fit the data
 
-    @abstractmethod
-    def read(self, texts: Sequence[str]) -> list[Reading]: ...
-
-    @abstractmethod
-    def target_ids(self, texts: Sequence[str]) -> list[list[int]]:
-        """What a decoder should write, with its end token."""
-
-    @abstractmethod
-    def logits(self, batch: Batch) -> Tensor:
-        """(batch, labels, class): the scores for each of `batch.labels`."""
+    def __init__(
+        self, backend: Backend, processor: TextProcessor, start: Start, untrained_head: bool
+    ) -> None:
+        """With an `untrained_head`, a score before training is mere chance."""
+        self.backend, self.task, self.processor = backend, backend.task, processor
+        self.start, self.untrained_head = start, untrained_head
+        self.network: Any = backend.network.eval()
 
     @abstractmethod
     def model(self, name: str = "run") -> Model:
@@ -54,28 +37,18 @@ class Learner(ABC):
     def save(self, folder: Path, dtype: torch.dtype = torch.float32) -> None:
         """Write a folder that `vt.load` opens."""
 
-    def clean(self, text: str) -> str:
-        return text
-
-    def choose(self, log_probs: Tensor) -> list[int]:
-        """(labels, class) → the answer for one row, as `model().predict` would choose it."""
-        return log_probs.argmax(-1).tolist()
-
     def with_unknowns(self, batch: Batch, rate: float) -> Batch:
         return batch
 
-    def reconstruction_loss(self, batch: Batch) -> Tensor:
+    def masked_lm_loss(self, batch: Batch) -> Tensor:
         raise InputError("training.own_encoders_only", "reconstruction")
 
     def trainable(self) -> dict[str, Tensor]:
         return {name: p for name, p in self.network.named_parameters() if p.requires_grad}
 
-    def pace(self, name: str) -> float:
-        """How many times the learning rate this parameter moves at."""
+    def lr_scale(self, name: str) -> float:
+        """This parameter's learning rate, as a multiple of the schedule's."""
         return 1.0
-
-    def batch(self, rows: Sequence[Row]) -> Batch:
-        return collate(rows, self.pad_id, next(self.network.parameters()).device)
 
     @contextmanager
     def training(self, dropout: bool = True) -> Iterator[None]:
@@ -87,24 +60,5 @@ class Learner(ABC):
             self.network.eval()
 
 
-def labels_of(examples: Sequence[Example]) -> list[str]:
-    """The outputs that a classifier or tagger needs. Other tasks have none."""
-    if examples[0].task != "tagging":
-        return sorted({example.label for example in examples if isinstance(example, Labelled)})
-    tags = (example.tags for example in examples if isinstance(example, Tagged))
-    kinds = sorted({kind for row in tags for _, _, kind in entity_spans(row)})
-    return ["O", *(f"{place}-{kind}" for kind in kinds for place in "BI")]
-
-
-def labels_in(data: Splits) -> list[str]:
-    return enough(labels_of([*data.train, *data.dev]))
-
-
-def enough(labels: list[str]) -> list[str]:
-    if len(labels) == 1:
-        raise InputError("training.one_label", "data", label=labels[0])
-    return labels
-
-
-def wrong_task(model: str, task: TrainingTask) -> InputError:
+def wrong_task(model: str, task: str) -> InputError:
     return InputError("training.wrong_task", "model", model=model, task=Message(f"training.{task}"))

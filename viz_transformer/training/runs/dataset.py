@@ -14,19 +14,18 @@ from viz_transformer.data.builtin import BuiltinDataset, load_splits
 from viz_transformer.data.files import ParsedFile
 from viz_transformer.errors import InputError
 from viz_transformer.models.catalog import Script, shipped_names
-from viz_transformer.models.entities import entity_spans
 from viz_transformer.models.loading import is_ours, local_folder
 from viz_transformer.models.notes import script_shares
 from viz_transformer.strings import Message, Text
-from viz_transformer.training.examples import Example, Labelled, Pair, Splits, Tagged, is_unspaced
-from viz_transformer.training.learners import make_learner
-from viz_transformer.training.learners.base import labels_of
-from viz_transformer.training.learners.checking import check_model
-from viz_transformer.training.rows import make_rows
+from viz_transformer.tasks.encoding import is_unspaced
+from viz_transformer.tasks.iob import entity_spans
+from viz_transformer.training.batches import encode
+from viz_transformer.training.evaluation import spread
+from viz_transformer.training.examples import Example, Labelled, Pair, Splits, Tagged, labels_of
+from viz_transformer.training.learners import check_model, make_learner
 from viz_transformer.training.runs.folder import Run
 from viz_transformer.training.runs.records import FROM_SCRATCH, RunConfig
 from viz_transformer.training.runs.samples import make_probe
-from viz_transformer.training.scoring import spread
 from viz_transformer.training.settings import FEW_EXAMPLES, Settings
 from viz_transformer.training.splitting import hold_out, without_overlap
 
@@ -91,7 +90,7 @@ class Dataset:
         may_be_long = self.shortest_pair > LONG_TEXT and self.characters < MAX_CHECKED_CHARACTERS
         is_preset = settings.model in FROM_SCRATCH
         if may_be_long and (is_preset or (folder and is_ours(settings.model, folder))):
-            make_rows(make_learner(self.data, settings), self.data.train)
+            encode(make_learner(self.data, settings), self.data.train)
         is_few = 0 < len(self.unsplit) < FEW_EXAMPLES and self.data.task != "language_model"
         if keeps_task and is_few:
             return replace(self, data=Splits(self.unsplit, self.unsplit))

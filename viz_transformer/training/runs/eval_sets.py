@@ -7,13 +7,14 @@ from pathlib import Path
 from viz_transformer.data.builtin import DATASETS, templates
 from viz_transformer.models import catalog
 from viz_transformer.models.base import Model
-from viz_transformer.models.native.base import OwnModel
+from viz_transformer.models.native.model import NativeModel
 from viz_transformer.strings import Message
-from viz_transformer.training.examples import Example, Passage, Splits, is_unspaced
-from viz_transformer.training.label_matching import matching_labels, renamed
-from viz_transformer.training.learners.base import labels_of
+from viz_transformer.tasks import TASKS
+from viz_transformer.tasks.encoding import is_unspaced
+from viz_transformer.training.evaluation import spread
+from viz_transformer.training.examples import Example, Passage, Splits, labels_of
+from viz_transformer.training.label_matching import matching_labels
 from viz_transformer.training.runs.dataset import Dataset
-from viz_transformer.training.scoring import spread
 from viz_transformer.training.splitting import hold_out
 
 MAX_EXAMPLES = 1000
@@ -52,8 +53,8 @@ def set_for(model: Model) -> Dataset:
         return load_set("questions")
     if model.info.family == "t5" and model.info.task == "translation":
         return load_set("orders")
-    entry, is_native = catalog.find(model.info.name), isinstance(model, OwnModel)
-    if isinstance(model, OwnModel):
+    entry, is_native = catalog.find(model.info.name), isinstance(model, NativeModel)
+    if isinstance(model, NativeModel):
         is_chinese = model.checkpoint.text.source.startswith("chinese")
     else:
         is_chinese = bool(entry and is_unspaced(entry.examples[0].text))
@@ -70,8 +71,8 @@ def set_for(model: Model) -> Dataset:
 def with_model_labels(model: Model, examples: Sequence[Example]) -> list[Example]:
     """Spells each label as the model does: positive and POSITIVE are one label."""
     given = [label for label in labels_of(examples) if not label.isdigit()] if examples else []
-    names = matching_labels(given, getattr(model, "labels", ()))  # no index, which needs a note
-    return [renamed(example, names) for example in examples]
+    names = matching_labels(given, model.task.labels)  # no index, which needs a note
+    return [TASKS[example.task].relabel(example, names) for example in examples]
 
 
 def can_score(model: Model, data: Splits) -> bool:
@@ -79,7 +80,7 @@ def can_score(model: Model, data: Splits) -> bool:
     if data.task != model.info.task:
         return False
     labels = set(labels_of(with_model_labels(model, data.dev))) - {"O"}
-    return not labels or not labels.isdisjoint(getattr(model, "labels", ()))
+    return not labels or not labels.isdisjoint(model.task.labels)
 
 
 def subsample(examples: Sequence[Example], share: float = 1.0) -> list[Example]:

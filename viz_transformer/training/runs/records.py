@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
 from viz_transformer.strings import Message, Text
-from viz_transformer.training.examples import Example, TrainingTask
+from viz_transformer.training.examples import Example
 from viz_transformer.training.settings import Settings
 
 if TYPE_CHECKING:
@@ -79,7 +79,7 @@ class RunConfig:
     """All that was asked for, besides the examples. It never changes."""
 
     settings: Settings
-    task: TrainingTask
+    task: str
     probe: ProbeInput
     data_name: Text = ""
     notes: list[Message] = field(default_factory=list)  # what reading the data left out

@@ -8,15 +8,15 @@ from statistics import fmean
 
 from viz_transformer.data.builtin.everyday import everyday_pairs
 from viz_transformer.models.base import Model
-from viz_transformer.models.native.base import OwnModel
+from viz_transformer.models.native.model import NativeModel
 from viz_transformer.strings import Message, Text
-from viz_transformer.training import metrics
+from viz_transformer.tasks.seq2seq import sentence_chrf, translation_metrics
+from viz_transformer.training.evaluation import Evaluator, spread
 from viz_transformer.training.examples import Example, Passage, Splits
 from viz_transformer.training.learners.base import Learner
 from viz_transformer.training.runs import eval_sets, samples
 from viz_transformer.training.runs.dataset import has_short_targets
 from viz_transformer.training.runs.records import Retention, RetentionScore, RetentionSet, Sample
-from viz_transformer.training.scoring import Scorer, spread
 from viz_transformer.training.splitting import unseen
 
 MAX_EXAMPLES = 200
@@ -48,7 +48,7 @@ def old_examples(model: Model, data: Splits) -> Iterator[tuple[Text, Sequence[Ex
     """Examples of what the model could do. One that was trained here knows only its own data."""
     if data.earlier:
         yield Message("runs.earlier_examples", model=model.info.name), data.earlier.dev
-    if isinstance(model, OwnModel) and data.task == "translation":
+    if isinstance(model, NativeModel) and data.task == "translation":
         if everyday := everyday_pairs(model.checkpoint.text):
             yield Message("runs.everyday"), everyday.dev
     elif not data.earlier:
@@ -57,7 +57,7 @@ def old_examples(model: Model, data: Splits) -> Iterator[tuple[Text, Sequence[Ex
 
 
 def make_set(learner: Learner, model: Model, name: Text, pool: Sequence[Example]) -> RetentionSet:
-    limit = MAX_EXAMPLES if isinstance(model, OwnModel) else MAX_HF_EXAMPLES
+    limit = MAX_EXAMPLES if isinstance(model, NativeModel) else MAX_HF_EXAMPLES
     examples = eval_sets.with_model_labels(model, spread(eval_sets.subsample(pool), limit))
     data = Splits(examples, examples)
     if not eval_sets.can_score(model, data):  # its own outputs become the references
@@ -68,7 +68,7 @@ def make_set(learner: Learner, model: Model, name: Text, pool: Sequence[Example]
     shown = [*map(samples.as_sample, examples)]
     if isinstance(examples[0], Passage):  # perplexity is the score, and these only illustrate it
         shown = spread(list(samples.validation_samples(data)), CONTINUATIONS)
-    metric = "exact_match" if has_short_targets(data) else metrics.LEADING[data.task]
+    metric = "exact_match" if has_short_targets(data) else model.task.main_metric
     before = evaluate(learner, model, examples, shown, metric)
     return RetentionSet(name, examples, shown, metric, before)
 
@@ -81,19 +81,23 @@ def evaluate(
     if metric in ("agreement", "exact_match"):
         score = 100 * fmean(each == 100 for each in scores)
     elif metric == "bleu":
-        score = metrics.translation_metrics(outputs, references)[metric]
+        score = translation_metrics(outputs, references)[metric]
     else:
-        score = Scorer(learner, examples).score().metrics[metric]
+        score = Evaluator(learner, examples).score().metrics[metric]
     return RetentionScore(score, outputs, scores)
 
 
 def output_scores(learner: Learner, outputs: list[str], references: list[str]) -> list[float]:
     pairs = list(zip(outputs, references, strict=True))
-    if learner.task != "translation":
+    if not learner.task.is_seq2seq:
         return [100.0 * (output == reference) for output, reference in pairs]
     # By token ids, since a model that normalises its targets was never taught 貓 or a curly quote.
-    ids = zip(learner.target_ids(outputs), learner.target_ids(references), strict=True)
+    ids = zip(
+        learner.processor.encode_targets(outputs),
+        learner.processor.encode_targets(references),
+        strict=True,
+    )
     return [
-        100.0 if output_ids == reference_ids else min(99.0, metrics.sentence_chrf(*pair))
+        100.0 if output_ids == reference_ids else min(99.0, sentence_chrf(*pair))
         for (output_ids, reference_ids), pair in zip(ids, pairs, strict=True)
     ]

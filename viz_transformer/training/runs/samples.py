@@ -5,14 +5,14 @@ from itertools import chain
 from typing import Any
 
 from viz_transformer.errors import InputError
-from viz_transformer.models.entities import entity_spans
-from viz_transformer.training.examples import Example, Labelled, Pair, Passage, Splits, Tagged
+from viz_transformer.tasks import TASKS
+from viz_transformer.tasks.causal_lm import PROMPT_CHARACTERS
+from viz_transformer.training.examples import Example, Pair, Passage, Splits
 from viz_transformer.training.runs.records import ProbeInput, Sample
 
 SAMPLES = 5
 LEGIBLE_BYTES = 40  # of UTF-8: about eight English words, or thirteen Chinese characters
 MAX_PROBE_LENGTH = 120  # characters; every head is stored in every snapshot
-PROMPT = 32  # characters of running text
 
 
 def choose(data: Splits) -> list[Sample]:
@@ -33,27 +33,16 @@ def validation_samples(data: Splits) -> Iterator[Sample]:
     """A long passage gives several, each from the start of a line where there is one."""
     for example in data.dev:
         text = example.text
-        if not isinstance(example, Passage) or len(text) < 4 * PROMPT * SAMPLES:
+        if not isinstance(example, Passage) or len(text) < 4 * PROMPT_CHARACTERS * SAMPLES:
             yield as_sample(example)
             continue
-        for start in range(0, len(text) - 4 * PROMPT, len(text) // SAMPLES):
-            line = max(start, text.find("\n", start, start + 2 * PROMPT))
+        for start in range(0, len(text) - 4 * PROMPT_CHARACTERS, len(text) // SAMPLES):
+            line = max(start, text.find("\n", start, start + 2 * PROMPT_CHARACTERS))
             yield as_sample(Passage(text[line:].lstrip() or text))
 
 
 def as_sample(example: Example) -> Sample:
-    if isinstance(example, Pair):
-        return Sample(example.text, example.target)
-    if isinstance(example, Labelled):
-        return Sample(example.text, example.label)
-    if isinstance(example, Tagged):
-        spans = entity_spans(example.tags)
-        entities = (f"{Tagged(example.words[a:b], ()).text} ({kind})" for a, b, kind in spans)
-        return Sample(example.text, ", ".join(entities))
-    cut = min(PROMPT, (len(example.text) + 1) // 2)
-    space = example.text.rfind(" ", cut // 2 + 1, cut + 1)
-    cut = space if space > 0 else cut  # half a word is another token, which no model expects
-    return Sample(example.text[:cut], example.text[cut : cut + PROMPT])
+    return Sample(*TASKS[example.task].text_and_reference(example))
 
 
 def make_probe(data: Splits, text: str = "", target: str = "") -> ProbeInput:
@@ -63,7 +52,7 @@ def make_probe(data: Splits, text: str = "", target: str = "") -> ProbeInput:
     if not text.strip():
         sample = min(validation_samples(data), key=illegibility)
         text, target = sample.text[:MAX_PROBE_LENGTH], sample.reference[:MAX_PROBE_LENGTH]
-    if data.task != "translation":
+    if not TASKS[data.task].is_seq2seq:
         return ProbeInput(text)
     examples = chain(data.dev, data.train)
     known = (e.target for e in examples if isinstance(e, Pair) and e.text == text)
@@ -71,15 +60,15 @@ def make_probe(data: Splits, text: str = "", target: str = "") -> ProbeInput:
 
 
 def outputs(model: Any, samples: Sequence[Sample]) -> list[str]:
-    continues = model.info.task == "language_model"
+    continues = model.task.continues_text
     longest = max(1, *(len(sample.reference) for sample in samples))
     try:
         texts = [sample.text for sample in samples]
-        predictions = model.predict(texts, **({"max_new_tokens": longest} if continues else {}))
+        if not model.task.generates:
+            return [answer.text for answer in model.answers(texts)]
+        predictions = model.predict(texts, max_new_tokens=longest if continues else None)
     except InputError:  # one is longer than the model reads
         return ["…"] if len(samples) == 1 else [outputs(model, [s])[0] for s in samples]
     if continues:
         return [text[: len(s.reference)] for text, s in zip(predictions, samples, strict=True)]
-    if model.info.task == "tagging":
-        return [", ".join(f"{e.text} ({e.tag})" for e in entities) for entities in predictions]
     return predictions

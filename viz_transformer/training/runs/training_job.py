@@ -71,7 +71,7 @@ class TrainingJob(Job):
         self.trainer = trainer = self.new_trainer(
             self.data, replace(run.config.settings, **earlier)
         )
-        is_narrow = trainer.learner.width <= MAX_WIDTH_FOR_ONE_THREAD
+        is_narrow = trainer.learner.backend.d_model <= MAX_WIDTH_FOR_ONE_THREAD
         status.threads = status.threads or (1 if is_narrow else torch.get_num_threads())
         torch.set_num_threads(status.threads)  # this process is the run's own
         if run.checkpoint.exists():
@@ -189,7 +189,7 @@ class TrainingJob(Job):
 
     def evaluate(self, limit: int | None) -> EvalLog:
         step, latest = self.trainer.step, self.history.evals[-1:]
-        is_whole = len(self.trainer.scorer.made.rows) <= QUICK_EVAL_EXAMPLES
+        is_whole = len(self.trainer.evaluator.data.rows) <= QUICK_EVAL_EXAMPLES
         if is_whole and latest and latest[0].step == step:
             return latest[0]
         scores = self.trainer.evaluate(limit)

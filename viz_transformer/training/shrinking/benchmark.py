@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from statistics import fmean
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -16,13 +16,13 @@ from viz_transformer.errors import InputError
 from viz_transformer.models.base import Model
 from viz_transformer.models.experiments.rerun import source_and_target
 from viz_transformer.models.loading import download, load
-from viz_transformer.models.tasks import Labeller
-from viz_transformer.training.examples import Example, Passage, Splits, is_unspaced
-from viz_transformer.training.learners import as_learner
+from viz_transformer.models.text import TextModel, text_model
+from viz_transformer.tasks.encoding import is_unspaced
+from viz_transformer.training.evaluation import Evaluator, spread
+from viz_transformer.training.examples import Example, Passage, Splits
 from viz_transformer.training.runs.base_files import weight_files
 from viz_transformer.training.runs.eval_sets import can_score, chunked, subsample
 from viz_transformer.training.runs.records import RunStatus
-from viz_transformer.training.scoring import Scorer, spread
 from viz_transformer.training.shrinking.records import CompressionResults, ModelBenchmark
 from viz_transformer.training.shrinking.sets import size_of
 
@@ -42,14 +42,14 @@ def compare(
     names: Mapping[str, str | Path], data: Splits, results: CompressionResults, status: RunStatus
 ) -> Iterator[None]:
     """Fill in `results.benchmarks`, step by step. `names` is by role, the original first."""
-    models = [load(name, device="cpu") for name in names.values()]
+    models = [text_model(load(name, device="cpu")) for name in names.values()]
     examples, is_scored = subsample(data.dev), can_score(models[0], data)
     prompts = prompts_for(models, examples)
     scores, outputs = [], []
     for model in models:
-        scorer = scorer_of(model, examples) if is_scored else None
-        scores.append(scorer.score().metrics if scorer else {})
-        status.add_notes(*scorer.notes if scorer else ())
+        evaluator = Evaluator(model, examples) if is_scored else None
+        scores.append(evaluator.score().metrics if evaluator else {})
+        status.add_notes(*evaluator.notes if evaluator else ())
         outputs.append(predictions(model, prompts))
         yield
     torch.set_num_threads(1)  # this process is the run's own
@@ -58,7 +58,7 @@ def compare(
     yield
     batched = latency_ms(models, median, BATCH_SIZE)
     results.scored_on, results.compared_texts = size_of(examples), len(prompts)
-    results.timed_tokens = len(models[0].read(*median))
+    results.timed_tokens = len(models[0].tokenize(*median))
     results.benchmarks = [
         ModelBenchmark(
             role,
@@ -85,11 +85,7 @@ def weight_bytes(folder: Path) -> int:
     return sum(file.stat().st_size for file in weight_files(folder))
 
 
-def scorer_of(model: Model, examples: Sequence[Example]) -> Scorer:
-    return Scorer(as_learner(model, examples[0].task), examples)
-
-
-def prompts_for(models: Sequence[Model], examples: Sequence[Example]) -> list[Prompt]:
+def prompts_for(models: Sequence[TextModel], examples: Sequence[Example]) -> list[Prompt]:
     """Inputs that all of the models can read, whether or not they have a label or target."""
     if isinstance(examples[0], Passage):
         examples = chunked(examples, PROMPT_CHARACTERS)
@@ -98,7 +94,7 @@ def prompts_for(models: Sequence[Model], examples: Sequence[Example]) -> list[Pr
         prompt = as_prompt(models[0].info.task, example)
         with suppress(InputError):  # too long, or empty
             for model in models:
-                model.read(*prompt)
+                model.tokenize(*prompt)
             prompts.append(prompt)
     if not prompts:
         limit = min(model.info.max_length for model in models)
@@ -119,15 +115,12 @@ def as_prompt(task: str, example: Example) -> Prompt:
     return Prompt(example.text)
 
 
-def predictions(model: Any, prompts: Sequence[Prompt]) -> list[str]:
+def predictions(model: TextModel, prompts: Sequence[Prompt]) -> list[str]:
     """A language model's is its next token. A model without a task head has none."""
+    if not model.task.generates:
+        return [answer.text for answer in model.answers(prompts)] if model.task.has_answer else []
     texts = [prompt.text for prompt in prompts]
-    if model.info.task == "encoding":
-        return []
-    if isinstance(model, Labeller):
-        pairs = [prompt.pair for prompt in prompts if prompt.pair]
-        return [answer.text for answer in model.answers(texts, pairs)]
-    return model.predict(texts, max_new_tokens=1 if model.info.task == "language_model" else None)
+    return model.predict(texts, max_new_tokens=1 if model.task.continues_text else None)
 
 
 def attention_shift(
@@ -138,7 +131,7 @@ def attention_shift(
     for text, pair in prompts:
         before = original.trace(text, pair=pair)
         # The same translation for both, or their rows would be different tokens.
-        target = before.stack("cross").predicted if original.info.task == "translation" else ()
+        target = before.stack("cross").predicted if original.task.is_seq2seq else ()
         after = changed.trace(text, pair=pair, target=[token.id for token in target] or None)
         for stack, total in shift.items():
             total += total_variation(after.attention(stack) - before.attention(stack))
@@ -146,7 +139,7 @@ def attention_shift(
 
 
 @torch.inference_mode()
-def latency_ms(models: Sequence[Model], prompt: Prompt, copies: int) -> list[float]:
+def latency_ms(models: Sequence[TextModel], prompt: Prompt, copies: int) -> list[float]:
     """For each model, one forward pass over so many copies of the prompt.
 
     The models take turns and the best round counts, so that a busy moment favours none.
@@ -154,8 +147,8 @@ def latency_ms(models: Sequence[Model], prompt: Prompt, copies: int) -> list[flo
     _, target = source_and_target(models[0].trace(prompt.text, pair=prompt.pair))
     passes = []
     for model in models:
-        tokens, decoded = model.read(*prompt), target if "cross" in model.info.stacks else ()
-        is_one_by_one = isinstance(model, Labeller) and model.batch_size(len(tokens)) == 1
+        tokens, decoded = model.tokenize(*prompt), target if "cross" in model.info.stacks else ()
+        is_one_by_one = model.batch_size(len(tokens)) == 1
         batches = [[tokens]] * copies if is_one_by_one else [[tokens] * copies]
         passes.append([partial(model.logits, batch, decoded) for batch in batches])
     rounds = [[cpu_seconds(calls) for calls in passes] for _ in range(ROUNDS)]

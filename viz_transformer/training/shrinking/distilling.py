@@ -10,16 +10,15 @@ from torch.nn.utils.rnn import pad_sequence
 
 from viz_transformer import nn
 from viz_transformer.models.base import Model
-from viz_transformer.models.native.base import OwnModel
-from viz_transformer.training import losses
-from viz_transformer.training.batches import IGNORED, Row, by_length
+from viz_transformer.models.native.model import NativeModel
+from viz_transformer.nn import losses
+from viz_transformer.tasks.encoding import IGNORED, Row
+from viz_transformer.training.batches import batch_logits, by_length, collate, encode
+from viz_transformer.training.evaluation import model_for_task, spread
 from viz_transformer.training.examples import Example, Splits
-from viz_transformer.training.learners import as_learner
 from viz_transformer.training.learners.base import Learner
-from viz_transformer.training.learners.scratch import fitted_config, new_vocabulary, untrained
+from viz_transformer.training.learners.native import fitted_config, new_vocabulary, untrained
 from viz_transformer.training.loop import Trainer
-from viz_transformer.training.rows import make_rows
-from viz_transformer.training.scoring import spread
 from viz_transformer.training.settings import Settings
 
 MAX_CACHED_LOGITS = 100_000_000  # 4 bytes each
@@ -28,13 +27,13 @@ MAX_CACHED_LOGITS = 100_000_000  # 4 bytes each
 def new_student(teacher: Model, data: Splits, settings: Settings) -> Learner:
     """Its outputs are the teacher's, one for one: the same classes, or the same tokens."""
     preset = nn.PRESETS[settings.model]
-    if isinstance(teacher, OwnModel):
-        vocabulary, text = teacher.vocabulary, teacher.checkpoint.text
+    if isinstance(teacher, NativeModel):
+        vocabulary, text = teacher.checkpoint.vocabulary, teacher.checkpoint.text
         shape = teacher.network.config
         preset = replace(preset, positions=shape.positions, max_length=shape.max_length)
     else:
         vocabulary, text = new_vocabulary(data, settings)
-        text = replace(text, labels=as_learner(teacher, "classification").labels)
+        text = replace(text, labels=list(model_for_task(teacher, "classification").task.labels))
     return untrained(fitted_config(preset, data, settings, vocabulary, text), vocabulary, text)
 
 
@@ -58,11 +57,11 @@ class Distiller(Trainer):
         with_labels = spread(data.train, labelled)
         used = data if weight else Splits(with_labels, data.dev)
         super().__init__(used, settings, device, lambda: new_student(teacher, data, settings))
-        self.teacher = as_learner(teacher, data.task)
+        self.teacher = model_for_task(teacher, data.task)
         self.temperature, self.weight = temperature, weight
         rows = teacher_rows = self.rows.rows
-        if not isinstance(teacher, OwnModel):  # the same texts, in tokens of its own
-            teacher_rows = make_rows(self.teacher, self.rows.examples).rows
+        if not isinstance(teacher, NativeModel):  # the same texts, in tokens of its own
+            teacher_rows = encode(self.teacher, self.rows.examples).rows
         self.teacher_row = dict(zip(map(id, rows), teacher_rows, strict=True))
         self.output_size = teacher.intermediates.logits
         self.cache: dict[int, Tensor] = {}
@@ -73,10 +72,12 @@ class Distiller(Trainer):
         """For the other examples, the teacher's prediction replaces the label or target."""
         rows, examples = self.rows.rows, self.rows.examples
         unlabelled = [index for index, example in enumerate(examples) if example not in labelled]
-        if teacher.info.task == "translation":  # sequence-level distillation (Kim and Rush, 2016)
+        if teacher.task.is_seq2seq:  # sequence-level distillation (Kim and Rush, 2016)
             targets = teacher.predict([examples[index].text for index in unlabelled])
-            for index, ids in zip(unlabelled, self.student.target_ids(targets), strict=True):
-                row = Row(rows[index].inputs, np.array(ids[: self.student.max_length]))
+            for index, ids in zip(
+                unlabelled, self.student.processor.encode_targets(targets), strict=True
+            ):
+                row = Row(rows[index].inputs, np.array(ids[: self.student.backend.max_length]))
                 rows[index] = self.teacher_row[id(row)] = row
             return
         for indices in by_length(rows, unlabelled, self.plan.batch_size):
@@ -101,8 +102,8 @@ class Distiller(Trainer):
         """For each row, (position, class or token)."""
         if all(id(row) in self.cache for row in rows):
             return [self.cache[id(row)] for row in rows]
-        batch = self.teacher.batch([self.teacher_row[id(row)] for row in rows])
-        logits = self.teacher.logits(batch).to(self.device)
+        batch = collate(self.teacher, [self.teacher_row[id(row)] for row in rows])
+        logits = batch_logits(self.teacher, batch).to(self.device)
         return [each[: len(row.labels)] for row, each in zip(rows, logits, strict=True)]
 
     def objective(

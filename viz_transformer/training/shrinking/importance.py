@@ -10,11 +10,11 @@ from torch.nn import functional
 from viz_transformer.models.base import Model
 from viz_transformer.models.info import ModelInfo
 from viz_transformer.nn import HookName, observing
+from viz_transformer.tasks.encoding import IGNORED
 from viz_transformer.trace import Head
-from viz_transformer.training.batches import IGNORED, by_length
+from viz_transformer.training.batches import batch_logits, by_length, collate, encode
+from viz_transformer.training.evaluation import model_for_task
 from viz_transformer.training.examples import Example
-from viz_transformer.training.learners import as_learner
-from viz_transformer.training.rows import make_rows
 
 BATCH_TOKENS = 1024
 
@@ -25,8 +25,8 @@ def head_importance(model: Model, examples: Sequence[Example]) -> dict[Head, flo
     To first order, that is how much an example's loss changes when the gate closes. One backward
     pass gives it for all heads, where ablating them would take a forward pass for each.
     """
-    learner = as_learner(model, examples[0].task)
-    rows = make_rows(learner, examples).rows
+    model = model_for_task(model, examples[0].task)
+    rows = encode(model, examples).rows
     gates: dict[tuple[str, int | None], Tensor] = {}  # each (batch, head, 1, 1)
 
     def gate(point: HookName, tensor: Tensor) -> Tensor:
@@ -38,10 +38,10 @@ def head_importance(model: Model, examples: Sequence[Example]) -> dict[Head, flo
     scores = dict.fromkeys(present_heads(model.info), 0.0)
     size = max(1, BATCH_TOKENS // max(len(ids) for row in rows for ids in row))
     for indices in by_length(rows, range(len(rows)), size):
-        batch = learner.batch([rows[index] for index in indices])
+        batch = collate(model, [rows[index] for index in indices])
         with torch.enable_grad(), observing(gate):
             labels = batch.labels.where(batch.labels >= 0, IGNORED).flatten()
-            logits = learner.logits(batch).flatten(0, 1)
+            logits = batch_logits(model, batch).flatten(0, 1)
             loss = functional.cross_entropy(logits, labels, reduction="sum")
         gradients = dict(zip(gates, torch.autograd.grad(loss, list(gates.values())), strict=True))
         for head in scores:

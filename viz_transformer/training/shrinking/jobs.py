@@ -11,15 +11,16 @@ from typing import Any, cast
 from viz_transformer.models import smaller
 from viz_transformer.models.base import Model
 from viz_transformer.models.loading import load
-from viz_transformer.models.native import own_model
+from viz_transformer.models.native.model import NativeModel
+from viz_transformer.models.text import text_model
 from viz_transformer.trace import Head
+from viz_transformer.training.evaluation import Evaluator, spread
 from viz_transformer.training.examples import Splits
 from viz_transformer.training.loop import Trainer
 from viz_transformer.training.runs.eval_sets import subsample
 from viz_transformer.training.runs.job import Job
 from viz_transformer.training.runs.records import RunState
 from viz_transformer.training.runs.training_job import Throttle, TrainingJob
-from viz_transformer.training.scoring import spread
 from viz_transformer.training.settings import Settings
 from viz_transformer.training.shrinking import benchmark, importance, sets
 from viz_transformer.training.shrinking.distilling import Distiller
@@ -86,7 +87,7 @@ class QuantisationJob(MeasurementJob):
         yield from self.compare()
 
     def trace_both(self) -> None:
-        quantised = load(self.run.model, device="cpu")
+        quantised = text_model(load(self.run.model, device="cpu"))
         prompts = spread(benchmark.prompts_for([quantised], subsample(self.data.dev)), TRACED_TEXTS)
         self.results.attention_shift = benchmark.attention_shift(self.original, quantised, prompts)
         self.results.traced_texts = len(prompts)
@@ -138,10 +139,10 @@ class PruningJob(MeasurementJob):
         return importance.removable(random.Random(seed).sample(heads, len(heads)))
 
     def without(self, heads: list[Head]) -> Model:
-        return own_model(self.run.name, smaller.pruned(self.original, heads))
+        return NativeModel(self.run.name, smaller.pruned(self.original, heads))
 
     def score(self, model: Model) -> float:
-        metrics = benchmark.scorer_of(model, subsample(self.data.dev)).score().metrics
+        metrics = Evaluator(model, subsample(self.data.dev)).score().metrics
         self.results.metric = self.run.config.metric or next(iter(metrics))
         return metrics[self.results.metric]
 

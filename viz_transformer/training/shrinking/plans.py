@@ -4,7 +4,6 @@ The Efficiency page and the command line both start from here.
 """
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Annotated, Any
 
@@ -13,10 +12,9 @@ from pydantic import Field
 from viz_transformer.errors import InputError
 from viz_transformer.models import smaller
 from viz_transformer.models.base import Model
-from viz_transformer.models.native.base import OwnModel
+from viz_transformer.models.native.model import NativeModel
 from viz_transformer.strings import Message
-from viz_transformer.training.examples import Splits
-from viz_transformer.training.learners.base import labels_of
+from viz_transformer.training.examples import Splits, labels_of
 from viz_transformer.training.runs import base_model, queue
 from viz_transformer.training.runs.dataset import Dataset
 from viz_transformer.training.runs.eval_sets import FROM_TEMPLATES, can_score, with_model_labels
@@ -67,7 +65,7 @@ def check_model(method: CompressionMethod, model: Model) -> None:
         smaller.check_quantisable(model)
     else:
         smaller.check_text_model(model)
-        if not isinstance(model, OwnModel) and model.info.task != "classification":
+        if not isinstance(model, NativeModel) and model.info.task != "classification":
             raise InputError("shrinking.no_teacher", "model", model=model.info.name)
 
 
@@ -107,7 +105,7 @@ def make_plan(
 def check_labels(model: Model, data: Splits, needs_all: bool) -> None:
     if data.task != model.info.task:
         raise InputError("shrinking.needs_answers", "data", model=model.info.name)
-    known: Sequence[str] = getattr(model, "labels", ())
+    known = model.task.labels
     unknown = [label for label in labels_of([*data.train, *data.dev]) if label not in known]
     if not can_score(model, data) or (needs_all and unknown):
         labels, its = (", ".join(names[:MAX_LABELS_NAMED]) for names in (unknown, known))
@@ -124,7 +122,7 @@ def heads_to_remove(model: Model, count: int | None) -> int:
 def shape_of(model: Model) -> tuple[int, int]:
     """(layers, width)"""
     config: Any = model.network.config
-    width = config.d_model if isinstance(model, OwnModel) else config.hidden_size
+    width = config.d_model if isinstance(model, NativeModel) else config.hidden_size
     return max(layers for layers, _ in model.info.stacks.values()), width
 
 

@@ -52,7 +52,9 @@ def bar_wrong_script(context: RequestContext) -> WrongScript | None:
     if context.loaded_info is None:
         return None
     try:
-        return wrong_script(context.loaded_info, context.text, context.model().read(context.text))
+        return wrong_script(
+            context.loaded_info, context.text, context.text_model().tokenize(context.text)
+        )
     except InputError:
         return None  # the page will say why
 

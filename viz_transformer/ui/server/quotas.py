@@ -12,7 +12,7 @@ from typing import TypeVar
 
 from viz_transformer.errors import InputError
 from viz_transformer.models import memory
-from viz_transformer.models.base import Model
+from viz_transformer.models.text import TextModel
 from viz_transformer.ui.server.jobs import ThreadJob, ThreadJobs
 
 Result = TypeVar("Result")
@@ -53,11 +53,11 @@ def check_characters(parameters: Mapping[str, str]) -> None:
             raise InputError("public.too_many_characters", name, length=length, limit=CHARACTERS)
 
 
-def check_tokens(model: Model, text: str) -> None:
+def check_tokens(model: TextModel, text: str) -> None:
     """A search keeps no trace, so only this bounds the keys and values that it holds."""
     # A token stands for a byte or more, so a short text needs no counting.
     may_exceed = min(model.info.max_length, len(text.encode(errors="replace"))) > TOKENS
-    if may_exceed and (length := len(model.read(text))) > TOKENS:
+    if may_exceed and (length := len(model.tokenize(text))) > TOKENS:
         raise InputError("public.too_many_tokens", "text", length=length, limit=TOKENS)
 
 

@@ -1,42 +1,43 @@
-"""What the models of photos and sound share: finding their heads, and recording a pass."""
+"""What the models of photos and sound share: loading, and finding their attention modules."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from typing import Any, ClassVar, NoReturn
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
 
+import transformers
 from torch import nn
 
 from viz_transformer.errors import InputError
+from viz_transformer.models import limits
 from viz_transformer.models.base import Model
-from viz_transformer.models.hf import attention
-from viz_transformer.models.hf.families import FAMILIES
+from viz_transformer.models.hf import attention, files, pretrained
+from viz_transformer.models.hf.backend import HfBackend
+from viz_transformer.models.hf.configs import with_config
+from viz_transformer.models.hf.families import FAMILIES, Family
 from viz_transformer.models.hf.hooks import install_hooks
 from viz_transformer.models.hf.probe import use_attention
 from viz_transformer.models.info import Intermediates, ModelInfo
-from viz_transformer.models.recorder import Recorder
-from viz_transformer.nn.hooks import HookPoint, observing
+from viz_transformer.nn.hooks import HookPoint
 from viz_transformer.strings import Message
-from viz_transformer.trace import Task, Token
+from viz_transformer.tasks import TASKS, Task
 
 PER_TOKEN = ("q", "k", "v", "heads", "input", "output")
+CLASSIFIERS = ("ForImageClassification", "ForImageClassificationWithTeacher")
 
 
 class MediaModel(Model):
-    """Its families are listed, not surveyed as text models are: one run may take gigabytes."""
+    """Its attention modules are listed, not probed as a text model's: a run may take gigabytes."""
 
-    task: ClassVar[Task]
-    network: Any
-    pad_id = 0
-    wrapped = False  # the weights are the user's, and may be trained between two calls
+    backend_class: Callable[[Any, Task], HfBackend] = HfBackend
 
     def __init__(
-        self, name: str, network: Any, processor: Any, notes: Sequence[Message] = ()
+        self, name: str, network: Any, processor: Any, task: Task, notes: Sequence[Message]
     ) -> None:
-        """Takes `network` over: it gets our attention function and our hooks."""
-        self.network, self.processor = network, processor
+        """Takes `network` over: it gets our attention function and our hook points."""
         config = network.config
-        self.labels: Mapping[int, str] = config.id2label or {}
-        found = self.attention_modules()
+        backend = self.backend_class(network, with_config(task, config))
+        found = self.attention_modules(network)
         attention.register()
         use_attention(network, attention.IMPLEMENTATION)
         taps: dict[nn.Module, list[HookPoint]] = {
@@ -45,26 +46,30 @@ class MediaModel(Model):
             for layer, module in enumerate(modules)
         }
         install_hooks(network, taps)
-        self.info = ModelInfo(
+        info = ModelInfo(
             name,
-            self.task,
+            task.name,
             {stack: (len(modules), heads) for stack, (modules, heads) in found.items()},
-            self.longest_text(),
-            sum(parameter.nbytes for parameter in network.parameters()),
+            self.longest_text(backend),
+            backend.nbytes,
             config.model_type,
             notes=tuple(notes),
-            inputs=FAMILIES[config.model_type],
+            inputs=FAMILIES[config.model_type].inputs,
         )
-        width = getattr(config, "vision_config", config).hidden_size
-        self.intermediates = Intermediates(
+        intermediates = Intermediates(
             ("scores", "scaled", "masked"),
-            dict.fromkeys(PER_TOKEN, width),
-            getattr(config, "vocab_size", len(self.labels)),
+            dict.fromkeys(PER_TOKEN, getattr(config, "vision_config", config).hidden_size),
+            getattr(config, "vocab_size", len(config.id2label or {})),
         )
+        super().__init__(info, intermediates, backend, self.adapt_processor(processor, network))
 
-    def attention_modules(self) -> dict[str, tuple[list[nn.Module], int]]:
+    @abstractmethod
+    def adapt_processor(self, processor: Any, network: Any) -> Any:
+        """Our processor around transformers'."""
+
+    def attention_modules(self, network: Any) -> dict[str, tuple[list[nn.Module], int]]:
         """stack → (its attention module in each layer, heads)"""
-        body, config = self.network.base_model, self.network.config
+        body, config = network.base_model, network.config
         if not config.is_encoder_decoder:
             return {"encoder": (attention_in(body), config.num_attention_heads)}
         layers, heads = body.decoder.layers, config.decoder_attention_heads
@@ -74,30 +79,62 @@ class MediaModel(Model):
             "cross": ([layer.encoder_attn for layer in layers], heads),
         }
 
-    def longest_text(self) -> int:
+    def longest_text(self, backend: HfBackend) -> int:
         """In tokens: of a caption, or of a transcript."""
-        return 0
+        return backend.max_length
 
-    def refuse_text(self, *arguments: Any, **options: Any) -> NoReturn:
-        raise self.wrong_input("text")
+    def check_trace_size(self, needed: int) -> None:
+        name, field = self.info.name, self.info.inputs[0]
+        limits.check_bytes(needed, self.max_trace_bytes, "media.trace_too_large", field, model=name)
 
-    read = logits = run = refuse_text
+    # What the loader asks of a family
 
-    def tokens_of_ids(self, ids: Sequence[int]) -> list[Token]:
-        self.refuse_text()
+    @classmethod
+    def read_processor(cls, name: str, folder: Path, family: Family) -> Any:
+        if not any((folder / file).is_file() for file in files.PROCESSORS):
+            raise InputError("media.no_processor", "model", model=name)
+        if "audio" in family.inputs:
+            part = transformers.AutoFeatureExtractor.from_pretrained(folder, **pretrained.SAFELY)
+        else:
+            # Pillow's, even beside torchvision, whose resizing differs a little: all see the same.
+            images = transformers.AutoImageProcessor
+            part = images.from_pretrained(folder, backend="pil", **pretrained.SAFELY)
+        if not family.processor_class:
+            return part
+        tokenizer = pretrained.read_tokenizer(name, folder)
+        return getattr(transformers, family.processor_class)(part, tokenizer)
 
-    def check_room(self, needed: int) -> None:
-        if needed > (limit := self.max_trace_bytes):
-            raise InputError(
-                "media.trace_too_large",
-                self.info.inputs[0],
-                model=self.info.name,
-                needed=needed / 1e6,
-                limit=limit / 1e6,
-            )
+    @classmethod
+    def check_processor(cls, processor: Any, family: Family) -> None:
+        part = "feature_extractor" if "audio" in family.inputs else "image_processor"
+        if family.processor_class:
+            fits = hasattr(processor, part) and hasattr(processor, "tokenizer")
+        else:
+            fits = isinstance(getattr(processor, part, processor), transformers.BaseImageProcessor)
+        if not fits:
+            raise InputError("media.cannot_wrap", "model")
 
-    def replay_size(self, longest: int) -> int:
-        return 1
+    @classmethod
+    def read_network(
+        cls, name: str, folder: Path, family: Family, described: dict[str, Any], **options: Any
+    ) -> Any:
+        classifies = any(
+            each.endswith(CLASSIFIERS) for each in described.get("architectures") or ()
+        )
+        auto_class = "AutoModelForImageClassification" if classifies else "AutoModel"
+        loader = getattr(transformers, family.network_class or auto_class)
+        network, missing = pretrained.read_weights(loader, folder, **options)
+        pretrained.check_missing(name, missing)
+        return network
+
+    @classmethod
+    def task_of(cls, name: str, network: Any, family: Family) -> Task:
+        if not family.task:
+            classifies = any(each.__name__.endswith(CLASSIFIERS) for each in type(network).__mro__)
+            return TASKS["classification" if classifies else "encoding"]
+        if not isinstance(network, getattr(transformers, family.network_class)):
+            raise InputError("media.other_class", "model", model=name, needed=family.network_class)
+        return TASKS[family.task]
 
 
 def attention_in(body: nn.Module) -> list[nn.Module]:
@@ -106,14 +143,3 @@ def attention_in(body: nn.Module) -> list[nn.Module]:
     if not found:
         raise ValueError("no attention layers were found in it")
     return found
-
-
-@contextmanager
-def recording(recorder: Recorder) -> Iterator[None]:
-    with attention.writing_into(recorder), observing(recorder.record):
-        yield
-
-
-def several(sources: Any, is_one: bool) -> Sequence[Any]:
-    """`predict` takes a lone photo or clip as a list of one, as it does a lone text."""
-    return [sources] if is_one else list(sources)

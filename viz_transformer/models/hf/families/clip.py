@@ -1,88 +1,99 @@
 """CLIP: one tower embeds the photo and another each caption, and the closest pair matches."""
 
 from collections.abc import Collection, Sequence
-from functools import cache, cached_property, partial
+from functools import cache, partial
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 
+from viz_transformer.decoding.stepper import padded
 from viz_transformer.errors import InputError
+from viz_transformer.models import limits
 from viz_transformer.models.base import ModelInputs, ModelOutputs, Replay
-from viz_transformer.models.hf.families.base import attention_in, recording
-from viz_transformer.models.hf.families.vit import PhotoModel, photo_of
+from viz_transformer.models.hf.backend import HfBackend
+from viz_transformer.models.hf.families.base import MediaModel, attention_in
+from viz_transformer.models.hf.families.vit import PhotoProcessor, photo_of
 from viz_transformer.models.hf.tokenizer import HfTokenizer
 from viz_transformer.models.notes import reading_notes, shortened
 from viz_transformer.models.recorder import Recorder
 from viz_transformer.strings import Message
-from viz_transformer.trace import Answer, Outcome, Photo, Token, Trace
+from viz_transformer.tasks.matching import ImageTextMatching
+from viz_transformer.trace import Photo, Token, Trace
 
 MAX_CAPTIONS = 32
 
 
-class Matcher(PhotoModel):
-    task = "matching"
+class ClipProcessor(PhotoProcessor):
+    def __init__(self, processor: Any, network: Any) -> None:
+        super().__init__(processor, network)
+        self.tokenizer = HfTokenizer(processor.tokenizer)
 
-    @cached_property
-    def reader(self) -> HfTokenizer:
-        return HfTokenizer(self.processor.tokenizer)
 
-    def attention_modules(self) -> dict[str, tuple[list[nn.Module], int]]:
-        towers = {"vision": self.network.vision_model, "text": self.network.text_model}
+class ClipModel(MediaModel):
+    processor: ClipProcessor
+    task: ImageTextMatching
+
+    def adapt_processor(self, processor: Any, network: Any) -> ClipProcessor:
+        return ClipProcessor(processor, network)
+
+    def attention_modules(self, network: Any) -> dict[str, tuple[list[nn.Module], int]]:
+        towers = {"vision": network.vision_model, "text": network.text_model}
         return {
             stack: (attention_in(tower), tower.config.num_attention_heads)
             for stack, tower in towers.items()
         }
 
-    def longest_text(self) -> int:
-        return self.network.config.text_config.max_position_embeddings
-
-    def tokens_of_ids(self, ids: Sequence[int]) -> list[Token]:
-        return self.reader.tokens_of_ids(ids)
+    def longest_text(self, backend: HfBackend) -> int:
+        return backend.network.config.text_config.max_position_embeddings
 
     def captions(self, text: str) -> dict[str, list[Token]]:
         """One a line. A repeated caption counts once, or it would halve its own probability."""
         if not text.strip():
             raise InputError("media.needs_captions", "text", model=self.info.name)
-        self.check_text(text)
+        limits.check_text(text)
         lines = dict.fromkeys(filter(None, map(str.strip, text.splitlines())))
         if len(lines) > MAX_CAPTIONS:
             raise InputError(
                 "media.too_many_captions", "text", count=len(lines), limit=MAX_CAPTIONS
             )
-        captions = {line: self.reader.read(line) for line in lines}
-        self.check_length(max(map(len, captions.values())))
+        captions = {line: self.processor.tokenizer.tokenize(line) for line in lines}
+        limits.check_length(self.info, max(map(len, captions.values())))
         return captions
 
     def embed_photos(self, photos: Sequence[Photo]) -> Tensor:
-        pooled = self.network.vision_model(self.pixel_values(photos)).pooler_output
+        pooled = self.network.vision_model(self.processor.pixel_values(photos)).pooler_output
         return normalize(self.network.visual_projection(pooled).float(), dim=-1)
 
     def embed_captions(self, rows: Collection[Sequence[Token]]) -> Tensor:
         """Padding needs no mask: the tower is causal, and its end token speaks for the caption."""
-        pooled = self.network.text_model(self.batch(list(rows))).pooler_output
+        ids = padded([[token.id for token in row] for row in rows], 0, self.device)
+        pooled = self.network.text_model(ids).pooler_output
         return normalize(self.network.text_projection(pooled).float(), dim=-1)
 
-    def sharpened(self, cosines: Tensor) -> Tensor:
+    def scaled_logits(self, cosines: Tensor) -> Tensor:
         """The logits. Cosines differ by little, so CLIP learnt a factor for them: about 100."""
         return cosines * self.network.logit_scale.float().exp()
 
-    def perceive(self, given: ModelInputs, recorder: Recorder) -> ModelOutputs:
-        captions = self.captions(given.text)
-        chosen = given.target.strip() if isinstance(given.target, str) else given.target
+    def forward(self, inputs: ModelInputs, recorder: Recorder) -> ModelOutputs:
+        captions = self.captions(inputs.text)
+        chosen = inputs.target.strip() if isinstance(inputs.target, str) else inputs.target
         if chosen and chosen not in list(captions):
             raise InputError("media.no_such_caption", "target", caption=shortened(str(chosen)))
-        photo = self.see(given.image)
-        patches, longest = self.tokens(photo), max(map(len, captions.values()))
-        sides = {"vision": (len(patches), len(patches)), "text": (longest, longest)}
-        self.check_room(self.kept_bytes(recorder, sides))
-        with recording(recorder):
-            seen = self.embed_photos([photo])[0]
-        answer = self.answer(list(captions), self.embed_captions(captions.values()) @ seen)
+        photo = self.processor.photo(inputs.image)
+        patches, longest = self.processor.tokens(photo), max(map(len, captions.values()))
+        shapes = {"vision": (len(patches), len(patches)), "text": (longest, longest)}
+        self.check_trace_size(
+            limits.recorded_bytes(self.info, self.intermediates, recorder, shapes)
+        )
+        with self.backend.recording(recorder):
+            image = self.embed_photos([photo])[0]
+        cosines = self.embed_captions(captions.values()) @ image
+        answer = self.task.best_caption(list(captions), self.scaled_logits(cosines), cosines)
         shown = str(chosen or answer.text)
         words = captions[shown]
-        with recording(recorder):
+        with self.backend.recording(recorder):
             self.embed_captions([words])
         stacks = {
             "vision": recorder.stack("vision", patches, patches),
@@ -92,26 +103,16 @@ class Matcher(PhotoModel):
         notes += [Message("media.one_caption")] if len(captions) == 1 else []
         return ModelOutputs(stacks, answer, tuple(notes), photo=photo)
 
-    def answer(self, captions: Sequence[str], cosines: Tensor) -> Answer:
-        probabilities, best = self.sharpened(cosines).softmax(-1).tolist(), int(cosines.argmax())
-        outcomes = tuple(
-            Outcome(caption, probability, cosine=cosine)
-            for caption, probability, cosine in zip(
-                captions, probabilities, cosines.tolist(), strict=True
-            )
-        )
-        return Answer(self.task, captions[best], outcomes, choices=(best,))
-
     @torch.inference_mode()
     def predict(
         self, texts: Sequence[Any], beams: int = 1, captions: str | Sequence[str] = ""
     ) -> list[str]:
         """The best of `captions` for each photo."""
-        read = self.captions(captions if isinstance(captions, str) else "\n".join(captions))
-        names, embedded = list(read), self.embed_captions(read.values())
+        tokenized = self.captions(captions if isinstance(captions, str) else "\n".join(captions))
+        names, embedded = list(tokenized), self.embed_captions(tokenized.values())
         found = []
-        for batch in self.batches(texts):
-            cosines = self.embed_photos([self.see(each) for each in batch]) @ embedded.T
+        for photos in self.processor.batches(texts):
+            cosines = self.embed_photos(photos) @ embedded.T
             found += [names[best] for best in cosines.argmax(-1).tolist()]
         return found
 
@@ -123,7 +124,7 @@ class Matcher(PhotoModel):
         intact = {stack: cache(tower) for stack, tower in towers.items()}
 
         def again(copies: int, changed: Collection[str]) -> Tensor:
-            seen, read = ((towers if stack in changed else intact)[stack]() for stack in towers)
-            return self.sharpened(seen @ read.T)[None]
+            image, text = ((towers if stack in changed else intact)[stack]() for stack in towers)
+            return self.scaled_logits(image @ text.T)[None]
 
         return again

@@ -3,31 +3,33 @@
 import math
 from collections.abc import Collection, Sequence
 from functools import cache, cached_property
+from pathlib import Path
 from typing import Any
 
 import torch
+import transformers
 from torch import Tensor
 
-from viz_transformer.models.base import ModelInputs, ModelOutputs, Replay
-from viz_transformer.models.hf.families.base import recording
-from viz_transformer.models.hf.families.vit import PhotoModel, patch_tokens, photo_of
+from viz_transformer.models.base import ModelInputs, ModelOutputs, Replay, recorded_stacks
+from viz_transformer.models.hf.families import Family, detr_backbone
+from viz_transformer.models.hf.families.base import MediaModel
+from viz_transformer.models.hf.families.vit import PhotoProcessor, patch_tokens, photo_of
 from viz_transformer.models.recorder import Recorder
-from viz_transformer.models.tasks import UNUSED, recorded_stacks
 from viz_transformer.nn.hooks import HookPoint
+from viz_transformer.tasks.detection import ObjectDetection
 from viz_transformer.trace import Answer, Outcome, Photo, Token, Trace
 
-THRESHOLD = 0.5  # as in transformers' post-processing
 PROBE = 64  # pixels
 
 
-class Detector(PhotoModel):
-    task = "detection"
-
+class DetrProcessor(PhotoProcessor):
     @cached_property
     @torch.inference_mode()
     def stride(self) -> int:
         """Pixels from one cell of the grid to the next: 32, or 16 in a dilated ResNet."""
-        blank = torch.zeros(1, 3, PROBE, PROBE, device=self.device, dtype=self.network.dtype)
+        blank = torch.zeros(
+            1, 3, PROBE, PROBE, device=self.network.device, dtype=self.network.dtype
+        )
         features, _ = self.network.model.backbone(blank, blank[:, 0])[-1]
         return PROBE // features.size(-1)
 
@@ -42,35 +44,46 @@ class Detector(PhotoModel):
         covered = (0, 0, columns * self.stride / width, rows * self.stride / height)
         return Photo(pixels, rows, columns, covered)
 
-    def perceive(self, given: ModelInputs, recorder: Recorder) -> ModelOutputs:
-        photo = self.see(given.image)
+
+class DetrModel(MediaModel):
+    processor: DetrProcessor
+    task: ObjectDetection
+
+    @classmethod
+    def read_network(
+        cls, name: str, folder: Path, family: Family, described: dict[str, Any], **options: Any
+    ) -> Any:
+        if backbone := detr_backbone.timm_backbone(described):
+            settings = detr_backbone.with_own_resnet(name, described, backbone)
+            config, renaming = transformers.DetrConfig(**settings), detr_backbone.renaming()
+            options = {"config": config, "key_mapping": renaming}
+        network = super().read_network(name, folder, family, described, **options)
+        if backbone and network.config.dilation:
+            detr_backbone.dilate(network.model.backbone.model)
+        return network
+
+    def adapt_processor(self, processor: Any, network: Any) -> DetrProcessor:
+        return DetrProcessor(processor, network)
+
+    def forward(self, inputs: ModelInputs, recorder: Recorder) -> ModelOutputs:
+        photo = self.processor.photo(inputs.image)
         cells, count = patch_tokens(photo.rows, photo.columns), self.network.config.num_queries
-        self.check_room(self.trace_bytes(recorder, len(cells), count))
-        with recording(recorder):
+        self.check_trace_size(self.trace_bytes(recorder, len(cells), count))
+        with self.backend.recording(recorder):
             answer = self.detect(photo)
         found = {outcome.query: f" {outcome.text}" for outcome in answer.outcomes}
         queries = [Token(i, f"#{i}{found.get(i, '')}") for i in range(count)]
         return ModelOutputs(recorded_stacks(recorder, cells, queries), answer, photo=photo)
 
     def detect(self, photo: Photo) -> Answer:
-        output = self.network(self.pixel_values([photo]))
+        output = self.network(self.processor.pixel_values([photo]))
         logits = HookPoint("decoder")("logits", output.logits)[0]
-        sureness, classes = logits.float().softmax(-1)[:, :-1].max(-1)  # the last is "no object"
-        centres, sizes = output.pred_boxes[0].float().chunk(2, -1)
-        boxes = torch.cat([centres - sizes / 2, centres + sizes / 2], -1).tolist()
-        choices = classes.where(sureness > THRESHOLD, UNUSED).tolist()
-        outcomes = tuple(
-            Outcome(self.labels[choices[i]], float(sureness[i]), box=tuple(boxes[i]), query=i)
-            for i in sureness.argsort(descending=True).tolist()
-            if choices[i] != UNUSED
-        )
-        text = ", ".join(outcome.text for outcome in outcomes)
-        return Answer(self.task, text, outcomes, choices=tuple(choices) if outcomes else ())
+        return self.task.detections(logits, output.pred_boxes[0])
 
     @torch.inference_mode()
     def predict(self, texts: Sequence[Any], beams: int = 1) -> list[list[Outcome]]:
         """The objects in each photo. One at a time, since padding a photo would move its boxes."""
-        photos = (self.see(source) for batch in self.batches(texts) for source in batch)
+        photos = (photo for batch in self.processor.batches(texts) for photo in batch)
         return [list(self.detect(photo).outcomes) for photo in photos]
 
     def replay(self, trace: Trace) -> Replay:
@@ -79,16 +92,16 @@ class Detector(PhotoModel):
 
         @cache
         def grid() -> tuple[Tensor, Tensor]:
-            values = self.pixel_values([photo])
+            values = self.processor.pixel_values([photo])
             features, mask = body.backbone(values, torch.ones_like(values[:, 0]))[-1]
-            places = body.position_embedding(
+            positions = body.position_embedding(
                 shape=features.shape, device=values.device, dtype=values.dtype, mask=mask
             )
-            return body.input_projection(features).flatten(2).mT, places.flatten(2).mT
+            return body.input_projection(features).flatten(2).mT, positions.flatten(2).mT
 
         def encode() -> Tensor:
-            cells, places = grid()
-            return body.encoder(inputs_embeds=cells, spatial_position_embeddings=places)[0]
+            cells, positions = grid()
+            return body.encoder(inputs_embeds=cells, spatial_position_embeddings=positions)[0]
 
         intact = cache(encode)
 

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, fields, replace
-from typing import cast, get_args
 
 from viz_transformer.data.builtin import DATASETS
 from viz_transformer.data.files import DataFile, ParsedFile, ReadOptions, read_examples
 from viz_transformer.data.files.base import check_size
 from viz_transformer.errors import InputError
 from viz_transformer.strings import Message, Text
-from viz_transformer.training.examples import Passage, TrainingTask
+from viz_transformer.tasks import TRAINABLE
+from viz_transformer.training.examples import Passage
 from viz_transformer.training.runs.dataset import Dataset
 from viz_transformer.training.runs.samples import as_sample
 from viz_transformer.ui.components.blocks import (
@@ -64,7 +64,7 @@ def chosen_data(context: RequestContext, task: str = "") -> DataChoice:
     except InputError as error:
         return DataChoice(name, error=error.message)
     if task and not options.task:
-        options = replace(options, task=cast(TrainingTask, task))
+        options = replace(options, task=task)
     if name == "pasted":
         options = replace(options, encoding="utf-8")
     digests = tuple((s.name, s.digest) for s in data_files)
@@ -147,7 +147,7 @@ def read_option_controls(context: RequestContext, chosen: DataChoice) -> Iterato
         yield Choice("encoding", Message("train.encoding"), encoding, ENCODINGS)
     if chosen.files:
         tasks = {"": Message("train.automatic")} | {
-            task: Message(f"train.task_{task}") for task in get_args(TrainingTask)
+            task: Message(f"train.task_{task}") for task in TRAINABLE
         }
         task = parsed.task if parsed else parameters.get("task", "")
         yield Choice("task", Message("train.task"), task, tasks, "menu")

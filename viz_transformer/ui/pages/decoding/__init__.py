@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from viz_transformer.models.generation import Generator
+from viz_transformer.models.base import Model as Model
 from viz_transformer.paths import short_name
 from viz_transformer.strings import Message
 from viz_transformer.ui.components.bar import keeping
@@ -22,7 +22,7 @@ TAKES_MEDIA = True
 
 def render(context: RequestContext) -> Iterator[Block]:
     model = context.model()
-    if not isinstance(model, Generator):
+    if not model.task.generates:
         yield cannot_write(context)
         return
     yield controls_card(context, model)

@@ -1,7 +1,7 @@
 """The search's settings. They show the address as it is, so that a wrong value can be mended."""
 
 from viz_transformer.decoding.settings import RANGES
-from viz_transformer.models.generation import Generator
+from viz_transformer.models.base import Model
 from viz_transformer.settings import plain_number
 from viz_transformer.strings import Message, Text
 from viz_transformer.ui.components.bar import keeping
@@ -21,8 +21,8 @@ from viz_transformer.ui.pages.decoding.state import NEW_TREE, forced_ids
 FIRST_SAMPLING: Change = {"temperature": 1, "top_k": 4, "top_p": 0.9, "seed": 0}
 
 
-def controls_card(context: RequestContext, model: Generator) -> Block:
-    own = model.own_rules((model.pad_id,), 1)
+def controls_card(context: RequestContext, model: Model) -> Block:
+    own = model.backend.generation_rules((model.processor.pad_id,), 1)
     searching = [
         slider(context, "beams", 4, *RANGES["beams"], 1),
         slider(context, "length_penalty", own.length_penalty, -1, 3, 0.1),
@@ -61,9 +61,9 @@ def number_field(context: RequestContext, name: str, placeholder: Text) -> Block
     return TextField(name, label, value, placeholder, style="number", also=NEW_TREE)
 
 
-def prefix_field(context: RequestContext, model: Generator) -> Block:
+def prefix_field(context: RequestContext, model: Model) -> Block:
     forced = forced_ids(context, model)
-    prefix = model.output_text(forced) if forced else context.parameters.get("prefix", "")
+    prefix = model.generator.output_text(forced) if forced else context.parameters.get("prefix", "")
     label, also = Message("decoding.prefix"), {**NEW_TREE, "forced": None}
     release = Button(Message("decoding.release"), {**also, "prefix": None}, style="quiet")
     field = TextField("prefix", label, prefix, style="grow", also=also)

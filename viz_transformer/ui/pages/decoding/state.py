@@ -12,7 +12,8 @@ from viz_transformer.decoding.rules import Ids
 from viz_transformer.decoding.search import Candidate
 from viz_transformer.decoding.settings import Settings
 from viz_transformer.errors import InputError
-from viz_transformer.models.generation import Generator
+from viz_transformer.models.base import Model
+from viz_transformer.models.limits import check_text
 from viz_transformer.ui.components.blocks import Change
 from viz_transformer.ui.context import RequestContext
 from viz_transformer.ui.server.jobs import ThreadJob
@@ -40,7 +41,7 @@ class DecodingParams:
 @dataclass(frozen=True)
 class DecodingState:
     context: RequestContext
-    model: Generator
+    model: Model
     options: DecodingParams
     tree: TreeOptions
     result: Decoding
@@ -65,14 +66,14 @@ class DecodingState:
         return {"node": node_key(ids, self.steps), "step": reach, "play": None}
 
 
-def read_page(context: RequestContext, model: Generator) -> DecodingState:
+def read_page(context: RequestContext, model: Model) -> DecodingState:
     options, tree, settings = (
         context.read(DecodingParams),
         context.read(TreeOptions),
         context.read(Settings),
     )
     if options.reference.strip():
-        model.check_text(options.reference, "reference")
+        check_text(options.reference, "reference")
     if forced := forced_ids(context, model):
         settings = replace(settings, prefix=forced)
     result, running = search(context, model, settings)
@@ -82,15 +83,17 @@ def read_page(context: RequestContext, model: Generator) -> DecodingState:
     return with_node(played_on(page) if options.play else page)
 
 
-def forced_ids(context: RequestContext, model: Generator) -> Ids:
+def forced_ids(context: RequestContext, model: Model) -> Ids:
     """Continuing from a node names tokens by id, since their text might be split differently."""
     forced = context.parameters.get("forced", "")
     if not re.fullmatch(r"([0-9]{1,9}(\.[0-9]{1,9})*)?", forced):
         raise InputError("decoding.bad_forced", "forced", value=forced[:40])
-    return model.checked_ids([int(token) for token in forced.split(".") if token], "forced")
+    return model.generator.checked_ids(
+        [int(token) for token in forced.split(".") if token], "forced"
+    )
 
 
-def search(context: RequestContext, model: Generator, settings: Settings) -> tuple[Decoding, bool]:
+def search(context: RequestContext, model: Model, settings: Settings) -> tuple[Decoding, bool]:
     """The result, or what there is of it so far; and whether the search is running."""
     server, text = context.server, context.text
     key = ("decoding", weakref.ref(model), text, context.medium and context.medium.id, settings)

@@ -101,7 +101,7 @@ def step_rule(page: DecodingState, method: str) -> Message:
 
 def row(page: DecodingState, candidate: Candidate, decimals: int) -> list[Text | Block]:
     ids, tree = candidate.ids, page.result.tree
-    past = page.model.output_text(ids[:-1]).replace("\n", "↵")
+    past = page.model.generator.output_text(ids[:-1]).replace("\n", "↵")
     change = page.choosing(ids)
     style = "chosen" if ids == page.node.ids else "faded" if candidate.fate == "pruned" else ""
     token = Chip(tree.labels[ids], style=style, change=change if change["node"] else None)

@@ -12,7 +12,7 @@ from viz_transformer.models import catalog
 from viz_transformer.models.experiments import caching
 from viz_transformer.models.experiments.caching import CacheComparison, TimedStep
 from viz_transformer.models.experiments.lengths import DEFAULT_LIMITS
-from viz_transformer.models.generation import Generator
+from viz_transformer.models.text import TextModel
 from viz_transformer.nn import KeyValueCache
 from viz_transformer.paths import short_name
 from viz_transformer.strings import Message
@@ -43,7 +43,7 @@ class CacheParams:
 
 
 def render(context: RequestContext) -> Iterator[Block]:
-    model, text, tokens = context.model(), context.text, context.read(CacheParams).tokens
+    model, text, tokens = context.text_model(), context.text, context.read(CacheParams).tokens
     if not caching.generates_text(model):
         name = short_name(model.info.name)
         yield does_not_apply(context, Message("efficiency.needs_writer", model=name))
@@ -70,30 +70,32 @@ def render(context: RequestContext) -> Iterator[Block]:
     yield Group("idea card", [idea, source(KeyValueCache.extend, KeyValueCache.once)])
 
 
-def work_panels(model: Generator, text: str) -> Block:
-    ids, first_steps = model.input_ids(text), Settings(beams=1, max_new_tokens=STEPS_DRAWN)
-    context = model.rules(ids, first_steps).context
-    written = model.write([ids], first_steps)[0]
-    tokens = model.tokens_of_ids(context + written)  # together, since a character may span both
+def work_panels(model: TextModel, text: str) -> Block:
+    ids, first_steps = model.prompt_ids(text), Settings(beams=1, max_new_tokens=STEPS_DRAWN)
+    context = model.generator.rules(ids, first_steps).context
+    written = model.generator.generate([ids], first_steps)[0]
+    tokens = model.processor.tokens_of_ids(
+        context + written
+    )  # together, since a character may span both
 
     def panel(way: str) -> Block:
         read, new = tokens[: len(context)], tokens[len(context) :]
-        picture = work_matrix(read, new, way == "cached", short_name(model.name))
+        picture = work_matrix(read, new, way == "cached", short_name(model.info.name))
         return Group("card", [Figure(way, picture, Message(f"efficiency.read_{way}"), "fill")])
 
     return Group("panels work", [panel("uncached"), panel("cached")] if written else [])
 
 
-def results(context: RequestContext, model: Generator, measurement: Measurement) -> Iterator[Block]:
+def results(context: RequestContext, model: TextModel, measurement: Measurement) -> Iterator[Block]:
     steps, device = measurement.result.steps, device_name(model.device)
     asked = measurement.settings
-    setting = Message("efficiency.cache_setting", model=short_name(model.name), device=device)
+    setting = Message("efficiency.cache_setting", model=short_name(model.info.name), device=device)
     figures = [Figure(name, picture) for name, picture in cache_curves(steps, setting).items()]
     yield Group("panels three measured", [Group("card", [figure]) for figure in figures])
     findings = [
         Paragraph(speed(steps), "heading"),
         agreement(steps),
-        Paragraph(model.output_text([step.token for step in steps]), "code"),
+        Paragraph(model.generator.output_text([step.token for step in steps]), "code"),
         None if measurement.running else early_end_notice(context, measurement, asked),
         Paragraph(Message("efficiency.cache_note", rounds=caching.ROUNDS), "hint"),
     ]
@@ -106,7 +108,10 @@ def results(context: RequestContext, model: Generator, measurement: Measurement)
         "print(*comparison.steps, sep='\\n')",
     ]
     if context.action == "csv":
-        labels = [as_text(token.label) for token in model.tokens_of_ids([s.token for s in steps])]
+        labels = [
+            as_text(token.label)
+            for token in model.processor.tokens_of_ids([s.token for s in steps])
+        ]
         rows = [[i + 1, labels[i], *vars(step).values()] for i, step in enumerate(steps)]
         send_csv(context, "key-value-cache", " ".join(["step text", *vars(steps[0])]), rows)
 

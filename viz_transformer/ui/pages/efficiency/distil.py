@@ -10,6 +10,7 @@ import torch
 from viz_transformer.models.base import Model
 from viz_transformer.models.experiments.logit_lens import option_labels
 from viz_transformer.models.experiments.rerun import source_and_target
+from viz_transformer.models.text import TextModel, text_model
 from viz_transformer.strings import Message, Text
 from viz_transformer.trace import Trace
 from viz_transformer.training.runs import messages
@@ -62,20 +63,21 @@ def controls(
 
 
 @torch.inference_mode()
-def least_confident(model: Model, trace: Trace) -> tuple[torch.Tensor, Text]:
+def least_confident(model: TextModel, trace: Trace) -> tuple[torch.Tensor, Text]:
     """The logits of the prediction that the teacher is least confident of, and what it is about."""
     tokens, target = source_and_target(trace)
     logits = model.logits([tokens], target)[0].float().cpu()
     index = int(logits.softmax(-1).amax(-1).argmin())
-    if model.info.task == "translation":
+    if model.task.is_seq2seq:
         return logits[index], Message("shrinking.after_token", token=target[index].label)
     if model.info.task == "tagging":
         return logits[index], Message("shrinking.tag_of", token=tokens[index].label)
-    is_next = model.info.task == "language_model"
+    is_next = model.task.continues_text
     return logits[index], Message("shrinking.next_token" if is_next else "shrinking.class_of")
 
 
-def preview(context: RequestContext, model: Model) -> Iterator[Block]:
+def preview(context: RequestContext, teacher: Model) -> Iterator[Block]:
+    model = text_model(teacher)
     temperature = plans.temperature_for(model, context.read(plans.CompressionOptions))
     trace = context.trace(model)
     logits, about = context.derive(trace, "hardest", lambda: least_confident(model, trace))

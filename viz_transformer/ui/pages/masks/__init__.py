@@ -36,7 +36,7 @@ def render(context: RequestContext) -> Iterator[Block]:
     yield part_tabs(view, {name: Message(f"masks.part_{name}") for name in PARTS})
     if view not in WITHOUT_MODEL:
         yield bar.input_bar(context, TIED_TO_TEXT)
-        if context.model().info.weights_only:
-            yield closed_model(context, context.model())
+        if context.text_model().info.weights_only:
+            yield closed_model(context, context.text_model())
             return
     yield from PARTS[view](context)

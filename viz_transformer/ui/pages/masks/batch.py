@@ -8,10 +8,10 @@ from typing import Annotated, Literal, Self
 from pydantic import Field
 
 from viz_transformer.errors import InputError
-from viz_transformer.models.base import Model
 from viz_transformer.models.experiments.masking import mask_future, mask_padding
 from viz_transformer.models.experiments.rerun import one_pass, padded, source_and_target
 from viz_transformer.models.notes import reading_notes
+from viz_transformer.models.text import TextModel
 from viz_transformer.strings import Message
 from viz_transformer.trace import Token, Trace
 from viz_transformer.ui.components.blocks import (
@@ -60,7 +60,7 @@ class Sentence:
 
 
 def render(context: RequestContext) -> Iterator[Block]:
-    options, model = context.read(BatchParams), context.model()
+    options, model = context.read(BatchParams), context.text_model()
     kinds = [kind for kind, stack in STACKS.items() if stack in model.info.stacks]
     usual = "padding" if "padding" in kinds else "combined"
     kind = options.mask if options.mask and options.mask in kinds else usual
@@ -106,7 +106,7 @@ def render(context: RequestContext) -> Iterator[Block]:
         yield Group("row", [Paragraph(lacking, "hint"), switch_button(context)])
 
 
-def in_batch(model: Model, alone: Sentence, lengths: Sequence[int], kind: str) -> Trace:
+def in_batch(model: TextModel, alone: Sentence, lengths: Sequence[int], kind: str) -> Trace:
     """One row of the padded batch. Rows never meet, so the others need not be run."""
     source, target = alone.source, alone.target
     real = {"encoder": len(source), "cross": len(source)}
@@ -121,7 +121,7 @@ def in_batch(model: Model, alone: Sentence, lengths: Sequence[int], kind: str) -
     return replace(trace, by_stack=stacks)
 
 
-def other_texts(context: RequestContext, model: Model, options: BatchParams) -> list[str]:
+def other_texts(context: RequestContext, model: TextModel, options: BatchParams) -> list[str]:
     """What the user typed, or else one text that is somewhat longer or shorter than the bar's."""
     if options.others is not None:
         return [line for line in options.others.splitlines() if line.strip()]
@@ -135,7 +135,7 @@ def other_texts(context: RequestContext, model: Model, options: BatchParams) -> 
     return [space.join(pieces[: 2 * len(pieces) // 3] or pieces * 3)]
 
 
-def read_sentence(context: RequestContext, model: Model, other: str | None = None) -> Sentence:
+def read_sentence(context: RequestContext, model: TextModel, other: str | None = None) -> Sentence:
     """The bar's, or another. Only a translator must run first, to know what its decoder reads."""
     if "cross" in model.info.stacks:
         return Sentence.of(context.trace(model, other) if other else bar_trace(context, model))
@@ -144,7 +144,7 @@ def read_sentence(context: RequestContext, model: Model, other: str | None = Non
     return Sentence(tuple(tokens), notes=(*model.info.notes, *notes))
 
 
-def other_sentence(context: RequestContext, model: Model, text: str) -> Sentence:
+def other_sentence(context: RequestContext, model: TextModel, text: str) -> Sentence:
     try:
         read_tokens(context, model, text)
     except InputError as error:
@@ -177,7 +177,7 @@ def others_menu(others: Sequence[str]) -> Block:
     return Fold(label, [hint, box], popup=True, style="others-menu end")
 
 
-def batch_card(model: Model, rows: Sequence[Sequence[Token]], shown: int) -> Block:
+def batch_card(model: TextModel, rows: Sequence[Sequence[Token]], shown: int) -> Block:
     longest = max(map(len, rows))
 
     def line(index: int, row: Sequence[Token]) -> Block:

@@ -11,7 +11,8 @@ from pydantic import Field
 from viz_transformer.errors import InputError
 from viz_transformer.models.experiments.masking import EditedPredictions, compare_edit
 from viz_transformer.models.experiments.rerun import source_and_target
-from viz_transformer.models.generation import Generator
+from viz_transformer.models.limits import check_text
+from viz_transformer.models.text import TextModel
 from viz_transformer.strings import Message, Text
 from viz_transformer.trace import Token
 from viz_transformer.ui.components.blocks import (
@@ -42,8 +43,8 @@ class CausalMaskParams:
 
 
 def render(context: RequestContext) -> Iterator[Block]:
-    options, model = context.read(CausalMaskParams), context.model()
-    if not isinstance(model, Generator):
+    options, model = context.read(CausalMaskParams), context.text_model()
+    if not model.task.generates:
         yield does_not_apply(context, Message("masks.no_decoder", model=model.info.name))
         return
     if "cross" in model.info.stacks:
@@ -86,21 +87,21 @@ def edit_card(tokens: Sequence[Token], at: int, word: str) -> Block:
     return Group("answer card", [Group("row", [label, Chips(chips), field])])
 
 
-def typed_token(model: Generator, word: str, old: Token) -> Token | None:
+def typed_token(model: TextModel, word: str, old: Token) -> Token | None:
     """The word's first token, so that all other tokens keep their positions."""
     if not word.strip():
         return None
-    model.check_text(word, "word")
+    check_text(word, "word")
     space = " " * old.text.startswith(" ")
-    tokens = model.tokens_of_ids(model.prefix_ids(space + word.strip()))
+    tokens = model.processor.tokens_of_ids(model.processor.prefix_ids(space + word.strip()))
     return next((token for token in tokens if token.text.strip() or token.unknown), None)
 
 
-def other_token(model: Generator, tokens: Sequence[Token], at: int) -> Token:
+def other_token(model: TextModel, tokens: Sequence[Token], at: int) -> Token:
     """Until the user types a word: the longest token that stands elsewhere in the sentence."""
     near = {token.id for token in tokens[at - 1 : at + 2]}
     others = [token for token in tokens if token.id not in near and not token.special]
-    neighbour = model.tokens_of_ids([(tokens[at].id + 1) % model.vocab_size])[0]
+    neighbour = model.processor.tokens_of_ids([(tokens[at].id + 1) % model.backend.vocab_size])[0]
     return max(others, key=lambda token: len(token.label), default=neighbour)
 
 
@@ -115,7 +116,7 @@ def changes_matrix(
     label = Message("masks.logit_change")
     return Matrix(
         title=Message("masks.edited", old=token_label(old), new=token_label(edited[at])),
-        subtitle=context.model().info.name,
+        subtitle=context.text_model().info.name,
         values=values,
         rows=Axis([side.render(context.language) for side in SIDES.values()]),
         columns=token_axis(edited, Message("masks.prediction_after")),
@@ -134,10 +135,10 @@ def verdicts(results: dict[bool, EditedPredictions], at: int) -> list[Block]:
 
 
 def earlier_table(
-    model: Generator, results: dict[bool, EditedPredictions], tokens: Sequence[Token], at: int
+    model: TextModel, results: dict[bool, EditedPredictions], tokens: Sequence[Token], at: int
 ) -> Block:
     def cell(result: EditedPredictions, position: int) -> Message:
-        favourite = model.tokens_of_ids([result.top_tokens[position]])[0].label
+        favourite = model.processor.tokens_of_ids([result.top_tokens[position]])[0].label
         before, after = result.before[position], result.after[position]
         return Message("masks.chance", token=favourite, before=before, after=after)
 

@@ -29,7 +29,7 @@ class PaddingParams:
 
 
 def render(context: RequestContext) -> Iterator[Block]:
-    options, model = context.read(PaddingParams), context.model()
+    options, model = context.read(PaddingParams), context.text_model()
     name = model.info.name
     if "encoder" not in model.info.stacks:
         yield does_not_apply(context, Message("masks.padding_hidden", model=name))

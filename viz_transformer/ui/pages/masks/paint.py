@@ -8,8 +8,8 @@ from typing import Literal
 import numpy as np
 
 from viz_transformer.errors import InputError
-from viz_transformer.models.base import Model
 from viz_transformer.models.experiments.masking import Mask, Repainting
+from viz_transformer.models.text import TextModel
 from viz_transformer.strings import Message
 from viz_transformer.trace import Trace
 from viz_transformer.ui.components.blocks import Block, Button, Choice, Figure, Group, Toggle
@@ -60,13 +60,15 @@ def with_strokes(start: Mask, strokes: str) -> Mask:
     return mask
 
 
-def run_painted(model: Model, intact: Trace, stack: str, own: Mask, painted: Mask) -> PaintResult:
+def run_painted(
+    model: TextModel, intact: Trace, stack: str, own: Mask, painted: Mask
+) -> PaintResult:
     def run(target: tuple[int, ...] | None) -> Trace:
         observers = [Repainting(stack, own, painted)]
         return model.trace(intact.text, pair=intact.pair, target=target, observers=observers)
 
     free = run(None)
-    if model.info.task != "translation":
+    if not model.task.is_seq2seq:
         return PaintResult(free, free)
     predicted = intact.stack("cross").predicted
     forced = free if free.stack("cross").predicted == predicted else None
@@ -74,7 +76,11 @@ def run_painted(model: Model, intact: Trace, stack: str, own: Mask, painted: Mas
 
 
 def render(context: RequestContext) -> Iterator[Block]:
-    options, shape, model = context.read(PaintParams), context.read(PatternShape), context.model()
+    options, shape, model = (
+        context.read(PaintParams),
+        context.read(PatternShape),
+        context.text_model(),
+    )
     intact = bar_trace(context, model)
     stack = options.stack or intact.stacks[0]
     layer, head, menus = read_head(context, model, stack)
@@ -107,7 +113,7 @@ def render(context: RequestContext) -> Iterator[Block]:
     after = weights_matrix(result.trace, stack, layer, head, Message("masks.weights_after"))
     canvas = mask_matrix(painted, before.rows, before.columns, Message("masks.your_mask"))
     canvas = replace(canvas, subtitle=share_of(painted))
-    writes = model.info.task == "translation" and stack != "encoder"
+    writes = model.task.is_seq2seq and stack != "encoder"
     figures = [
         Figure("painted", canvas, Message("masks.read_paint"), "fill", drags="strokes"),
         Figure(

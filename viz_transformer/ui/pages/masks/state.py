@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from viz_transformer.errors import InputError
-from viz_transformer.models.base import Model
 from viz_transformer.models.experiments.rerun import kept_heads
+from viz_transformer.models.text import TextModel
 from viz_transformer.strings import Message
 from viz_transformer.trace import Token, Trace
 from viz_transformer.ui.components.blocks import Block, Choice
@@ -24,7 +24,9 @@ class HeadParams:
     head: int | Literal["mean"] = 0
 
 
-def read_head(context: RequestContext, model: Model, stack: str) -> tuple[int, int, list[Block]]:
+def read_head(
+    context: RequestContext, model: TextModel, stack: str
+) -> tuple[int, int, list[Block]]:
     """The layer, the head, and the menus that choose them."""
     place = context.read(HeadParams)
     layer, head = Selection(stack, place.layer, place.head).one_head(model.info.stacks, stack)
@@ -47,13 +49,13 @@ def check_count(tokens: int) -> None:
         raise InputError("masks.too_long", "text", tokens=tokens, limit=MOST_TOKENS)
 
 
-def read_tokens(context: RequestContext, model: Model, text: str | None = None) -> list[Token]:
-    tokens = model.read(context.text if text is None else text, context.pair or None)
+def read_tokens(context: RequestContext, model: TextModel, text: str | None = None) -> list[Token]:
+    tokens = model.tokenize(context.text if text is None else text, context.pair or None)
     check_count(len(tokens))
     return tokens
 
 
-def bar_trace(context: RequestContext, model: Model) -> Trace:
+def bar_trace(context: RequestContext, model: TextModel) -> Trace:
     """Always with the model's own translation, since the answers on this page are its own."""
     read_tokens(context, model)
     trace = context.trace(model)

@@ -10,7 +10,6 @@ from pydantic import Field
 
 from viz_transformer.errors import InputError
 from viz_transformer.models import catalog
-from viz_transformer.models.base import Model
 from viz_transformer.models.experiments import positions
 from viz_transformer.models.experiments.model_positions import scheme_of
 from viz_transformer.models.experiments.positions import (
@@ -19,6 +18,7 @@ from viz_transformer.models.experiments.positions import (
     PositionBiases,
     Scheme,
 )
+from viz_transformer.models.text import TextModel, text_model
 from viz_transformer.nn.positions import BASE
 from viz_transformer.strings import Message, Text
 from viz_transformer.ui.components.blocks import (
@@ -59,7 +59,7 @@ class SchemeParams:
         return min(self.bias_head, heads - 1)
 
 
-def model_scheme(context: RequestContext, model: Model) -> Scheme | None:
+def model_scheme(context: RequestContext, model: TextModel) -> Scheme | None:
     return context.derive(model, "positions", lambda: [scheme_of(model)])[0]
 
 
@@ -67,7 +67,7 @@ def trained_table(context: RequestContext) -> tuple[Scheme, str] | None:
     """The loaded model's learned table, or else that of a shipped model."""
     for name in (context.model_name, *catalog.shipped_names()):
         with suppress(InputError, NotDownloaded):
-            scheme = model_scheme(context, model := context.model(name))
+            scheme = model_scheme(context, model := text_model(context.model(name)))
             if scheme and scheme.kind == "learned":
                 return scheme, model.info.name
     return None
@@ -213,7 +213,7 @@ def compared(context: RequestContext, options: SchemeParams, name: str) -> Block
 
 
 def loaded_model(context: RequestContext) -> Iterator[Block]:
-    options, model = context.read(SchemeParams), context.model()
+    options, model = context.read(SchemeParams), context.text_model()
     whole, name = model_scheme(context, model), model.info.name
     if whole is None:
         yield does_not_apply(context, Message("positions.no_scheme", model=name))

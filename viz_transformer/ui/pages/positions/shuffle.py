@@ -7,13 +7,13 @@ from typing import Annotated
 from pydantic import Field
 
 from viz_transformer.analysis.words import word_starts
-from viz_transformer.models.base import Model
 from viz_transformer.models.catalog import ExampleInput, example
 from viz_transformer.models.experiments.shuffling import (
     ShuffleResult,
     shuffled_order,
     trace_permuted,
 )
+from viz_transformer.models.text import TextModel
 from viz_transformer.strings import Message
 from viz_transformer.trace import Token, Trace
 from viz_transformer.ui.components.blocks import (
@@ -51,14 +51,14 @@ def own_examples(context: RequestContext) -> list[ExampleInput]:
 
 
 def render(context: RequestContext) -> Iterator[Block]:
-    seed, model = context.read(ShuffleParams).seed, context.model()
+    seed, model = context.read(ShuffleParams).seed, context.text_model()
     if model.info.weights_only:
         yield closed_model(context, model)
         return
     if model.info.family != "viz-transformer" and not model_scheme(context, model):
         yield does_not_apply(context, Message("positions.no_scheme", model=model.info.name))
         return
-    tokens = model.read(context.text, context.pair or None)
+    tokens = model.tokenize(context.text, context.pair or None)
     order = shuffled_order(tokens, word_starts(tokens), seed)
     chips = Chips([Chip(token_label(tokens[index])) for index in order])
     again = Button(Message("positions.shuffle_again"), {"seed": seed + 1})
@@ -90,7 +90,7 @@ def render(context: RequestContext) -> Iterator[Block]:
 
 def shuffle(
     context: RequestContext,
-    model: Model,
+    model: TextModel,
     tokens: Sequence[Token],
     order: Sequence[int],
     positions: bool,
@@ -102,7 +102,7 @@ def shuffle(
     return ShuffleResult.of(run(range(len(tokens))), run(order), order)
 
 
-def reading(model: Model, result: ShuffleResult, positions: str) -> Message:
+def reading(model: TextModel, result: ShuffleResult, positions: str) -> Message:
     if "encoder" not in model.info.stacks:
         return Message("positions.read_plain")
     if positions == "on":

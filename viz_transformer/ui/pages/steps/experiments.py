@@ -81,4 +81,6 @@ def another_target(page: StepsState, output: OutputLogits) -> str:
     best = output.log_probs.topk(2)
     closest = int(best.values[: max(1, len(ids) - 1), 1].argmax())
     ids[closest] = next(i for i in best.indices[closest].tolist() if i != ids[closest])
-    return "".join(token.text for token in page.context.model().tokens_of_ids(ids)).strip()
+    return "".join(
+        token.text for token in page.context.model().processor.tokens_of_ids(ids)
+    ).strip()

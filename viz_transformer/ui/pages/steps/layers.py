@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from viz_transformer.models.native.vocabulary import Vocabulary
-from viz_transformer.models.tasks import translation_run
+from viz_transformer.models.text import TextModel
 from viz_transformer.nn.layers import FeedForward, Residual
 from viz_transformer.nn.models import Network
 from viz_transformer.nn.positions import alibi_bias, rotate, sinusoidal
@@ -45,7 +45,9 @@ def tokens(page: StepsState) -> Scene:
     )
     if stack.predicted:
         formula = r"(\text{start}, y_0, \dots, y_{n-2}) \; \to \; (y_0, y_1, \dots, y_{n-1})"
-        return Scene("target_tokens", formula, [shown], [quote(translation_run, "written =")])
+        return Scene(
+            "target_tokens", formula, [shown], [quote(TextModel.teacher_forced, "shifted =")]
+        )
     formula = r"\text{text} \; \to \; (t_0, t_1, \dots, t_{n-1})"
     uses_ours = page.walk.config and not page.numbers
     return Scene("tokens", formula, [shown], [quote(Vocabulary.tokens)] if uses_ours else [])

@@ -7,12 +7,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from viz_transformer.models.base import Model
 from viz_transformer.models.experiments.logit_lens import OutputLogits
+from viz_transformer.nn.losses import cross_entropy, smoothed
 from viz_transformer.nn.models import Embedding, Network, SequenceClassifier, TokenClassifier
 from viz_transformer.strings import Message
+from viz_transformer.tasks import Task
 from viz_transformer.trace import Floats, Outcome
-from viz_transformer.training.losses import cross_entropy, smoothed
 from viz_transformer.ui.components.blocks import (
     Block,
     Chip,
@@ -123,7 +123,7 @@ def probabilities(page: StepsState) -> Scene:
         "probabilities" if writes else "probabilities_labels",
         r"p_{ij} = \frac{\exp \, L_{ij}}{\sum_m \exp \, L_{im}}",
         [logits_figure(page, output), "→", pointable(shown, "column")],
-        [quote(Model.log_probabilities)],
+        [quote(Task.log_probabilities)],
         [best],
     )
 

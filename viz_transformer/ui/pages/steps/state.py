@@ -133,7 +133,7 @@ def factor_of(options: StepsParams, config: object) -> float | None:
 
 
 def text_walk(context: RequestContext, options: StepsParams) -> ForwardPass:
-    model = context.model()
+    model = context.text_model()
     factor = factor_of(options, model.network.config)
     inputs = (context.text, context.pair or None, options.target, factor)
     if options.unscaled and model.info.weights_only:

@@ -4,7 +4,6 @@ from viz_transformer.models import catalog
 from viz_transformer.models.loading import is_ours, needs_download, own_folder
 from viz_transformer.paths import short_name
 from viz_transformer.strings import Message, Text
-from viz_transformer.training.examples import TrainingTask
 from viz_transformer.training.runs.base_model import resolve_name
 from viz_transformer.training.runs.dataset import Dataset, suggested_base
 from viz_transformer.training.runs.folder import Run
@@ -20,7 +19,7 @@ def presets(context: RequestContext) -> tuple[str, ...]:
     return (*limits.PRESETS, "base") if context.is_owner else limits.PRESETS
 
 
-def fits(base_task: str | None, task: TrainingTask) -> bool:
+def fits(base_task: str | None, task: str) -> bool:
     """A model with an encoder can be given a new head. A generative one must keep its task."""
     return base_task == task if task in GENERATIVE_TASKS else base_task != "language_model"
 
@@ -33,7 +32,7 @@ def is_int8(run: Run) -> bool:
     return bool((kind := compression_of(run)) and kind.method == "quantise")
 
 
-def menu_options(context: RequestContext, task: TrainingTask) -> dict[str, Text]:
+def menu_options(context: RequestContext, task: str) -> dict[str, Text]:
     options: dict[str, Text] = {name: Message(f"train.preset_{name}") for name in presets(context)}
     runs = context.person.model_runs()
     names = [

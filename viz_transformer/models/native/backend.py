@@ -1,19 +1,55 @@
-"""Our networks, one token at a time."""
+"""Runs a network of `viz_transformer.nn`, for a whole text or one token at a time."""
 
 from collections.abc import Sequence
 from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from viz_transformer import nn
+from viz_transformer.decoding.rules import GenerationRules, Ids
+from viz_transformer.decoding.stepper import Stepper, padded
+from viz_transformer.models.backend import Backend
 from viz_transformer.models.fast_linear import MIN_WEIGHTS, linear, with_fast_products
-from viz_transformer.models.native.vocabulary import START
+from viz_transformer.models.native.vocabulary import END, PAD, START
+from viz_transformer.tasks import Task
+from viz_transformer.tasks.encoding import IGNORED
+
+
+class NativeBackend(Backend):
+    def __init__(self, network: Any, task: Task) -> None:
+        super().__init__(network, task)
+        self.max_length = network.config.max_length
+        # In a language model's cache, all rows of a batch stand at one position.
+        self.generates_padded_batches = not task.continues_text
+
+    def forward(
+        self,
+        ids: Tensor,
+        mask: Tensor,
+        decoder_ids: Tensor | None = None,
+        type_ids: Tensor | None = None,
+        positions: Sequence[int] | None = None,
+    ) -> Tensor:
+        """The network finds the padding by its id."""
+        logits = self.network(ids) if decoder_ids is None else self.network(ids, decoder_ids)
+        return logits[:, None] if logits.dim() == 2 else logits
+
+    def shift_right(self, labels: Tensor) -> Tensor:
+        return functional.pad(labels[:, :-1], (1, 0), value=START).where(labels != IGNORED, PAD)
+
+    def stepper(self, inputs: Sequence[Ids]) -> Stepper:
+        kind = NativeSeq2SeqStepper if self.task.is_seq2seq else NativeCausalStepper
+        return kind(self.network, padded(inputs, PAD, self.device))
+
+    def generation_rules(self, ids: Ids, limit: int) -> GenerationRules:
+        return GenerationRules((START,) if self.task.is_seq2seq else ids, frozenset([END]), limit)
 
 
 class NativeStepper:
     def __init__(self, network: Any, ids: Tensor) -> None:
-        # For one sentence and a narrow network, making the twin would cost more than it saves.
+        # For one sentence and a narrow network, making the copy would cost more than it saves.
         work = len(ids) * network.config.d_model * network.config.d_ff
         self.network: Any = with_fast_products(network) if work >= MIN_WEIGHTS else network
         self.ids, self.cache = ids, nn.KeyValueCache()

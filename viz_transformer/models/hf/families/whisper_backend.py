@@ -1,4 +1,4 @@
-"""What Whisper's decoder reads before it writes, and how it goes on from there."""
+"""Whisper's backend: the prompt that its decoder starts from, and generation after it."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -8,10 +8,28 @@ from torch import Tensor
 from transformers.modeling_outputs import BaseModelOutput
 from transformers.models.whisper.tokenization_whisper import TO_LANGUAGE_CODE
 
+from viz_transformer.decoding.rules import GenerationRules, Ids
 from viz_transformer.errors import InputError
+from viz_transformer.models.hf.backend import HfBackend
+from viz_transformer.models.hf.generation_config import checkpoint_rules
 from viz_transformer.models.hf.stepper import HfSeq2SeqStepper
+from viz_transformer.tasks import Task
 
-DETECTED = -1  # stands in a prompt for the language, until the model has heard the clip
+DETECTED = -1  # stands in a prompt for the language, until the model has the clip
+
+
+class WhisperBackend(HfBackend):
+    def __init__(self, network: Any, task: Task, language: str | None = None) -> None:
+        self.template = prompt_template(network, language)
+        super().__init__(network, task, network.config.max_target_positions - len(self.template))
+
+    def generation_rules(self, ids: Ids, limit: int) -> GenerationRules:
+        # The language is not known yet, and only a penalty on repeats would ever look at it.
+        context = tuple(token if token >= 0 else self.template[0] for token in self.template)
+        return checkpoint_rules(self.generation_config, ids, context, limit, self.device)
+
+    def forced_first_ids(self) -> Ids:
+        return ()
 
 
 def prompt_template(network: Any, language: str | None = None) -> list[int]:
@@ -57,13 +75,15 @@ def prompts(network: Any, template: Sequence[int], encoded: Tensor) -> Tensor:
 
 
 class SpeechStepper(HfSeq2SeqStepper):
-    """`hear` gives the encoder's output and the prompts. Nothing runs before the first step."""
+    """`encode` gives the encoder's output and the prompts. Nothing runs before the first step."""
 
-    def __init__(self, network: Any, clips: int, hear: Callable[[], tuple[Tensor, Tensor]]) -> None:
+    def __init__(
+        self, network: Any, clips: int, encode: Callable[[], tuple[Tensor, Tensor]]
+    ) -> None:
         super().__init__(network, [(0,)] * clips, 0)
-        self.hear = hear
+        self.encode = encode
 
     def start(self) -> Tensor:
-        encoded, prompt = self.hear()
+        encoded, prompt = self.encode()
         self.encoded = BaseModelOutput(last_hidden_state=encoded)
         return self.last_logits(encoder_outputs=self.encoded, decoder_input_ids=prompt)

@@ -64,17 +64,21 @@ class FusedCrossEntropy(torch.autograd.Function):
         return gradient.mul_(of_outputs[1]), None, None
 
 
-def distillation(logits: Tensor, taught: Tensor, labels: Tensor, temperature: float) -> Tensor:
-    """T² KL(teacher ‖ student), both softened by T (Hinton et al., 2015). `taught` is logits.
+def distillation(
+    logits: Tensor, teacher_logits: Tensor, labels: Tensor, temperature: float
+) -> Tensor:
+    """T² KL(teacher ‖ student), both softened by T (Hinton et al., 2015).
 
     Softening shrinks the gradient by T², and the factor gives that back.
     """
-    teacher, student = ((each.float() / temperature).log_softmax(-1) for each in (taught, logits))
+    teacher, student = (
+        (each.float() / temperature).log_softmax(-1) for each in (teacher_logits, logits)
+    )
     divergence = (teacher.exp() * (teacher - student)).sum(-1)
     return temperature**2 * mean_over_labels(divergence, labels)
 
 
-def disagreement(logits: Tensor, labels: Tensor) -> Tensor:
+def r_drop(logits: Tensor, labels: Tensor) -> Tensor:
     """R-Drop (Liang et al., 2021), for a batch that holds each row twice.
 
     The two copies met different dropout. This is the symmetric KL divergence of their answers.

@@ -1,0 +1,72 @@
+"""Puts a model together from one of our checkpoints."""
+
+from dataclasses import replace
+
+from viz_transformer import nn
+from viz_transformer.models.catalog import Script
+from viz_transformer.models.info import Intermediates, ModelInfo
+from viz_transformer.models.native.backend import NativeBackend
+from viz_transformer.models.native.checkpoint import INT8_NOTE, Checkpoint
+from viz_transformer.models.native.processor import NativeProcessor
+from viz_transformer.models.native.vocabulary import SPECIAL_TOKENS
+from viz_transformer.models.notes import script_of
+from viz_transformer.models.text import TextModel
+from viz_transformer.nn.int8 import is_rounded
+from viz_transformer.tasks import TASKS
+from viz_transformer.trace import Head
+
+STACKS = {"encoder_decoder": ("encoder", "decoder", "cross"), "language_model": ("decoder",)}
+SQUARES = ("scores", "scaled", "masked")
+HEAD_WIDE = ("q", "k", "v", "heads", "joined")
+MODEL_WIDE = (
+    *("embeddings", "positions", "input", "attention_input", "attention_output"),
+    *("after_attention", "feed_forward_input", "feed_forward_output", "output", "pooled"),
+)
+
+
+class NativeModel(TextModel):
+    """It computes on whichever device the checkpoint's network is."""
+
+    def __init__(self, name: str, checkpoint: Checkpoint) -> None:
+        self.checkpoint, config = checkpoint, checkpoint.network.config
+        backend, processor = components(checkpoint)
+        stacks = STACKS.get(config.architecture, ("encoder",))
+        info = ModelInfo(
+            name,
+            backend.task.name,
+            dict.fromkeys(stacks, (config.layers, config.heads)),
+            config.max_length,
+            backend.nbytes,
+            notes=(INT8_NOTE,) if is_rounded(checkpoint.network) else (),
+            removed=tuple(Head(*head) for head in config.removed),
+            scripts=source_scripts(checkpoint),
+        )
+        options = len(backend.task.labels) or config.vocab_size
+        super().__init__(info, intermediates(config, options), backend, processor)
+
+
+def components(checkpoint: Checkpoint) -> tuple[NativeBackend, NativeProcessor]:
+    architecture = checkpoint.network.config.architecture
+    task = next(task for task in TASKS.values() if task.architecture == architecture)
+    backend = NativeBackend(checkpoint.network, replace(task, labels=checkpoint.text.labels))
+    return backend, NativeProcessor(checkpoint.vocabulary, checkpoint.text, architecture)
+
+
+def intermediates(config: nn.Config, options: int) -> Intermediates:
+    return Intermediates(
+        (*SQUARES, "bias") if config.positions == "alibi" else SQUARES,
+        dict.fromkeys(HEAD_WIDE, config.heads * config.d_head)
+        | dict.fromkeys(MODEL_WIDE, config.d_model)
+        | {"feed_forward_hidden": config.d_ff},
+        options,
+    )
+
+
+def source_scripts(checkpoint: Checkpoint) -> tuple[Script, ...]:
+    """A translator's vocabulary holds both languages. Its normalization tells which is Chinese."""
+    if checkpoint.text.source.startswith("chinese"):
+        return ("chinese",)
+    pieces = checkpoint.vocabulary.tokenizer.get_vocab().keys() - SPECIAL_TOKENS
+    generates_chinese = checkpoint.text.target.startswith("chinese")
+    found = {script_of(letter) for letter in set("".join(pieces)) if letter.isalpha()}
+    return tuple(sorted(found - {"chinese"} if generates_chinese else found))

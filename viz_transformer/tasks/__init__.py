@@ -1,0 +1,33 @@
+"""One file for each task: its example type, encoding, loss, answer and metrics.
+
+A task is the same for our networks and for Hugging Face's. To add one, subclass `base.Task` and
+list it below. Importing this package loads no torch, so that the command line starts quickly.
+"""
+
+from viz_transformer.tasks.base import FeatureExtraction, Task
+from viz_transformer.tasks.causal_lm import CausalLM
+from viz_transformer.tasks.classification import Classification
+from viz_transformer.tasks.detection import ObjectDetection
+from viz_transformer.tasks.masked_lm import MaskedLM
+from viz_transformer.tasks.matching import ImageTextMatching
+from viz_transformer.tasks.question_answering import QuestionAnswering
+from viz_transformer.tasks.seq2seq import Transcription, Translation
+from viz_transformer.tasks.tagging import Tagging
+
+# A class of transformers that serves two tasks, as BART's does, is given the first.
+TASKS: dict[str, Task] = {
+    task.name: task
+    for task in (
+        Translation(),
+        Classification(),
+        Tagging(),
+        QuestionAnswering(),
+        MaskedLM(),
+        CausalLM(),
+        FeatureExtraction(),
+        ObjectDetection(),
+        ImageTextMatching(),
+        Transcription(),
+    )
+}
+TRAINABLE = tuple(name for name, task in TASKS.items() if task.example_type)

@@ -1,0 +1,92 @@
+"""A model's loss and its task's metrics on examples that it does not learn from."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+import torch
+
+from viz_transformer.errors import InputError
+from viz_transformer.models.base import Model
+from viz_transformer.models.smaller import check_text_model
+from viz_transformer.models.text import TextModel
+from viz_transformer.nn import losses
+from viz_transformer.strings import Message
+from viz_transformer.tasks.base import Evaluation
+from viz_transformer.tasks.encoding import IdArray, Row
+from viz_transformer.training.batches import batch_logits, by_length, collate, encode
+from viz_transformer.training.examples import Example, labels_of
+from viz_transformer.training.label_matching import LABELS_NAMED
+from viz_transformer.training.learners.base import Learner, wrong_task
+
+TOKENS_IN_A_BATCH = 2048
+
+Item = TypeVar("Item")
+
+
+@dataclass(frozen=True)
+class Scores:
+    loss: float  # nats for each label, without smoothing
+    metrics: dict[str, float]  # the main one first
+
+    def with_loss(self) -> dict[str, float]:
+        return {"loss": self.loss, **self.metrics}
+
+
+def spread(items: Sequence[Item], most: int | None) -> list[Item]:
+    """Some from every part, since files are often sorted by label."""
+    count = min(most or len(items), len(items))
+    return [items[index * len(items) // count] for index in range(count)]
+
+
+def model_for_task(model: Model, task: str) -> TextModel:
+    """The model, if it can be scored on examples of this task."""
+    checked = check_text_model(model)
+    if model.info.task != task:
+        raise wrong_task(model.info.name, task)
+    return checked
+
+
+class Evaluator:
+    """Tokenizes once, and scores the weights as they are at each call."""
+
+    def __init__(self, model: Model | Learner, examples: Sequence[Example]) -> None:
+        if not examples:
+            raise InputError("training.nothing_to_score", "data")
+        self.model = (
+            model if isinstance(model, Learner) else model_for_task(model, examples[0].task)
+        )
+        self.task, self.data = self.model.backend.task, encode(self.model, examples)
+        self.notes = self.data.notes
+        if unknown := [label for label in labels_of(examples) if label not in self.task.labels]:
+            labels, known = (", ".join(each[:LABELS_NAMED]) for each in (unknown, self.task.labels))
+            self.notes += (Message("training.unknown_labels", labels=labels, known=known),)
+
+    def score(self, limit: int | None = None, beams: int = 1) -> Scores:
+        rows, examples = spread(self.data.rows, limit), spread(self.data.examples, limit)
+        loss, predictions = self.forward(rows)
+        if self.task.is_seq2seq:
+            model = self.model.model() if isinstance(self.model, Learner) else self.model
+            predictions = model.predict([example.text for example in examples], beams)
+        return Scores(loss, self.task.metrics(Evaluation(examples, rows, predictions, loss)))
+
+    def loss(self) -> float:
+        return self.forward(self.data.rows)[0]
+
+    @torch.no_grad()
+    def forward(self, rows: Sequence[Row]) -> tuple[float, list[IdArray]]:
+        """The mean loss, and for a task with labels, those predicted for each row."""
+        size = max(1, TOKENS_IN_A_BATCH // max(len(ids) for row in rows for ids in row))
+        total, count = 0.0, 0
+        best: dict[int, IdArray] = {}
+        for indices in by_length(rows, range(len(rows)), size):
+            batch = collate(self.model, [rows[index] for index in indices])
+            log_probs = batch_logits(self.model, batch).log_softmax(-1)
+            labels = int((batch.labels >= 0).sum())
+            total += labels * float(losses.cross_entropy(log_probs, batch.labels))
+            count += labels
+            if self.task.has_labels:
+                for index, row in zip(indices, log_probs.cpu(), strict=True):
+                    best[index] = np.array(self.task.best_labels(row[: len(rows[index].labels)]))
+        return total / max(count, 1), [best[index] for index in sorted(best)]

@@ -1,0 +1,159 @@
+"""Hugging Face models in training, whole or with LoRA. Importing this imports transformers."""
+
+import copy
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+
+from viz_transformer.models.base import Model
+from viz_transformer.models.hf import pretrained
+from viz_transformer.models.hf.configs import class_name
+from viz_transformer.models.hf.loading import wrap
+from viz_transformer.models.hf.model import components
+from viz_transformer.strings import Message
+from viz_transformer.tasks import TASKS, Task
+from viz_transformer.tasks.seq2seq import Pair
+from viz_transformer.training.examples import Splits
+from viz_transformer.training.learners.base import Learner, wrong_task
+from viz_transformer.training.settings import Settings
+
+NEW_HEAD_LR_SCALE = 20.0
+
+
+class HfLearner(Learner):
+    def __init__(self, task: Task, network: Any, tokenizer: Any, untrained_head: bool) -> None:
+        super().__init__(*components(network, tokenizer, task), "hub", untrained_head)
+        self.tokenizer = tokenizer
+        self.with_adapters: Any = None
+
+    def lr_scale(self, name: str) -> float:
+        """A rate gentle enough for the trained body would leave a new head learning for epochs."""
+        in_body = name.startswith(f"{self.network.base_model_prefix}.")
+        return (
+            NEW_HEAD_LR_SCALE
+            if self.start == "hub" and self.untrained_head and not in_body
+            else 1.0
+        )
+
+    def use_lora(self, rank: int, also_trained: Sequence[torch.nn.Module]) -> None:
+        """LoRA (Hu et al., 2021) freezes each matrix W, and learns a low-rank update B A to it."""
+        import peft
+
+        outside = {module for whole in also_trained for module in whole.modules()}
+        outside.add(self.network.get_output_embeddings())
+        matrices = {
+            name: type(module).__name__
+            for name, module in self.network.named_modules()
+            if type(module).__name__ in ("Linear", "Conv1D") and module not in outside
+        }
+        config = peft.LoraConfig(
+            r=rank,
+            lora_alpha=2 * rank,
+            target_modules=list(matrices),
+            fan_in_fan_out="Conv1D" in matrices.values(),  # GPT-2 stores its matrices transposed
+        )
+        self.start, self.with_adapters = "lora", peft.get_peft_model(self.network, config)
+        for module in also_trained:
+            module.requires_grad_()
+        self.network.eval()
+
+    def merged_network(self) -> Any:
+        """With W + B A in place of each adapter, so that whoever opens it needs no peft."""
+        if self.with_adapters is None:
+            return self.network
+        return copy.deepcopy(self.with_adapters).merge_and_unload()
+
+    def model(self, name: str = "run") -> Model:
+        network = self.merged_network()
+        network.name_or_path = name
+        return wrap(network, self.tokenizer)
+
+    def save(self, folder: Path, dtype: torch.dtype = torch.float32) -> None:
+        network = self.merged_network()
+        if dtype != network.dtype:
+            network = copy.deepcopy(network).to(dtype)
+        network.save_pretrained(folder)
+        self.tokenizer.save_pretrained(folder)
+
+
+def from_pretrained(folder: Path, data: Splits, settings: Settings) -> HfLearner:
+    task = TASKS[data.task]
+    with pretrained.explained(settings.model, "hub.damaged"):
+        tokenizer = pretrained.read_tokenizer(settings.model, folder)
+        network, new_head = read_network(folder, settings.model, task, data.labels())
+    if tokenizer.pad_token is None:  # GPT-2 and Llama never met padding
+        tokenizer.pad_token = tokenizer.eos_token
+    network.config.pad_token_id = tokenizer.pad_token_id
+    texts = [e.text for e in data.train] + [e.target for e in data.train if isinstance(e, Pair)]
+    added = add_characters(network, tokenizer, sorted(set("".join(texts))))
+    learner = HfLearner(task, network, tokenizer, new_head)
+    learner.notes = (Message("training.tokens_added", count=added),) if added else ()
+    if settings.lora:
+        head = head_of(network) if task.has_labels else []
+        learner.use_lora(settings.lora_rank, head + (embedding_tables(network) if added else []))
+    return learner
+
+
+def head_fits(name: str, config: Any, task: Task, labels: list[str]) -> bool:
+    """False if the task needs a new head. Raises if the model cannot have one."""
+    family = config.model_type
+    # transformers would also make a language model of BERT, which sees the token to predict.
+    is_bidirectional = config.is_encoder_decoder or class_name(family, "MASKED_LM")
+    network_class = class_name(family, task.auto_mapping)
+    if not network_class or (task.continues_text and is_bidirectional):
+        raise wrong_task(name, task.name)
+    has_head = network_class in (config.architectures or [])
+    known = set((config.id2label or {}).values())
+    return not labels or (has_head and set(labels) <= known)
+
+
+def read_network(folder: Path, name: str, task: Task, labels: list[str]) -> tuple[Any, bool]:
+    """The network for the task, and whether its head is new."""
+    config = pretrained.read_config(name, folder)
+    new_head = not head_fits(name, config, task, labels)
+    if new_head:
+        config.id2label = dict(enumerate(labels))
+        config.label2id = {label: number for number, label in enumerate(labels)}
+    if task.name == "classification":
+        config.problem_type = "single_label_classification"
+    network = getattr(transformers, f"AutoModelFor{task.auto_class}").from_pretrained(
+        folder,
+        config=config,
+        dtype=torch.float32,
+        weights_only=True,
+        ignore_mismatched_sizes=new_head,
+        **pretrained.SAFELY,
+    )
+    if new_head:  # an old head with as many outputs would load, though they mean something else
+        for parameter in torch.nn.ModuleList(head_of(network)).parameters():
+            torch.nn.init.normal_(parameter, std=0.02 if parameter.dim() > 1 else 0)
+    return network, new_head
+
+
+def head_of(network: Any) -> list[torch.nn.Module]:
+    return [module for module in network.children() if module is not network.base_model]
+
+
+def embedding_tables(network: Any) -> list[Any]:
+    tables = (network.get_input_embeddings(), network.get_output_embeddings())
+    return [table for table in tables if table is not None]
+
+
+@torch.no_grad()
+def add_characters(network: Any, tokenizer: Any, characters: list[str]) -> int:
+    """Give a token to each character that would be read as unknown, like Chinese by T5."""
+    spelt = tokenizer(characters, add_special_tokens=False)["input_ids"]
+    unknown = [c for c, ids in zip(characters, spelt, strict=True) if tokenizer.unk_token_id in ids]
+    known = len(tokenizer)
+    tokenizer.add_tokens(unknown)
+    if len(tokenizer) > len(network.get_input_embeddings().weight):
+        network.resize_token_embeddings(len(tokenizer), mean_resizing=False)
+    if len(tokenizer) > known:
+        for table in embedding_tables(network):
+            spread, centre = torch.std_mean(table.weight[:known], dim=0)
+            rows = table.weight[known : len(tokenizer)]
+            rows.copy_(centre + spread * torch.randn_like(rows))
+    return len(tokenizer) - known
