@@ -21,7 +21,7 @@ def test_the_copy_computes_the_same_and_leaves_the_original_alone(dtype):
     torch.manual_seed(0)
     layers = [torch.nn.Linear(500, 600), Conv1D(700, 600), torch.nn.Linear(700, 400, bias=False)]
     network = torch.nn.Sequential(*layers, torch.nn.Linear(400, 3)).to(dtype)
-    fast = fast_linear.with_fast_products(network)
+    fast = fast_linear.with_fast_linear(network)
     x = torch.randn(5, 4, 500, dtype=dtype)
     layers[0].weight.mul_(2)  # no weight was copied, so none can go stale
     for rows in (x, x[:, -1:], x[:1, 0]):

@@ -186,3 +186,12 @@ def test_a_slow_load_happens_once_and_blocks_nobody_else(folder, monkeypatch):
         release.set()
     assert len({id(each.result()) for each in waiting}) == 1
     assert loads == [folder, "zh-en"]
+
+
+def test_without_the_private_attention_switch_a_model_still_gives_its_weights(folder, monkeypatch):
+    expected = vt.load(folder).trace(tiny.TEXT).attention("encoder")
+    # As if transformers had renamed `_attn_implementation`, which nothing would then find to set.
+    monkeypatch.setattr("viz_transformer.models.hf.probe.use_attention", lambda *given: None)
+    model = vt.load(folder)
+    assert model.info.weights_only
+    np.testing.assert_allclose(model.trace(tiny.TEXT).attention("encoder"), expected, atol=1e-6)

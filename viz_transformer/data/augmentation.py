@@ -1,4 +1,4 @@
-"""Changed copies of the training examples, so that a small set teaches more."""
+"""Data augmentation: changed copies of the training examples, so that a small set teaches more."""
 
 import random
 from collections import defaultdict
@@ -13,12 +13,10 @@ CLOSING_PUNCTUATION = "。？！.?!"
 
 
 def augment(examples: Sequence[Example], settings: Settings) -> list[Example]:
-    chance = random.Random(settings.seed)
-    kept = [
-        strip_punctuation(e) if chance.random() < settings.unpunctuated else e for e in examples
-    ]
+    rng = random.Random(settings.seed)
+    kept = [strip_punctuation(e) if rng.random() < settings.unpunctuated else e for e in examples]
     tagged = [example for example in examples if isinstance(example, Tagged)]
-    return [*kept, *swap_entities(tagged, settings.entity_swaps, chance)]
+    return [*kept, *swap_entities(tagged, settings.entity_swaps, rng)]
 
 
 def strip_punctuation(example: Example) -> Example:
@@ -28,10 +26,11 @@ def strip_punctuation(example: Example) -> Example:
     return replace(example, text=example.text.rstrip(CLOSING_PUNCTUATION) or example.text)
 
 
-def swap_entities(
-    examples: Sequence[Tagged], copies: int, chance: random.Random
-) -> Iterator[Tagged]:
-    """Half of the entities become others of their type, so that context must give the type."""
+def swap_entities(examples: Sequence[Tagged], copies: int, rng: random.Random) -> Iterator[Tagged]:
+    """Mention replacement: half of the entities become others of the same type.
+
+    The model must then infer the type from the context, and not memorise the names.
+    """
     names = defaultdict(list)
     for example in examples:
         for start, end, kind in entity_spans(example.tags):
@@ -39,7 +38,7 @@ def swap_entities(
     for example in list(examples) * copies:
         words, tags = list(example.words), list(example.tags)
         for start, end, kind in reversed(entity_spans(example.tags)):
-            name = chance.choice(names[kind]) if chance.random() < 0.5 else words[start:end]
+            name = rng.choice(names[kind]) if rng.random() < 0.5 else words[start:end]
             words[start:end] = name
             tags[start:end] = [f"B-{kind}"] + [f"I-{kind}"] * (len(name) - 1)
         yield replace(example, words=tuple(words), tags=tuple(tags))

@@ -1,4 +1,4 @@
-"""The models that the picker offers, each with inputs that show it off."""
+"""The catalog: the models that the picker offers, and example inputs for each model and task."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ class ExampleInput:
     label: Message
     text: str
     pair: str | None = None
-    sample: str = ""  # a photo or a clip by its file name; ui/server/media.py finds it
+    sample: str = ""  # an image or an audio clip by its file name; ui/server/media.py finds it
 
 
 @dataclass(frozen=True)
@@ -25,10 +25,10 @@ class CatalogEntry:
     description: Message
     download_bytes: int  # 0 for a shipped model
     examples: tuple[ExampleInput, ...]
-    inputs: tuple[str, ...] = ("text",)  # as in Info, but known before a download
+    inputs: tuple[str, ...] = ("text",)  # as in ModelInfo, but known before a download
     task: str | None = None  # likewise; None for a model that the catalog does not list
     scripts: tuple[Script, ...] = ("latin",)  # those of the text that it was trained to read
-    larger: str = ""  # a model for the same work on harder text
+    larger: str = ""  # a model for the same task on harder text
 
 
 def example(key: str, text: str, pair: str | None = None) -> ExampleInput:
@@ -39,7 +39,7 @@ def sample(key: str, file: str, text: str = "") -> ExampleInput:
     return ExampleInput(Message(key), text, sample=file)
 
 
-# No word helps to guess the next, so only a head that finds the first round can predict the second.
+# No word helps to predict the next, so only an induction head can predict the repetition.
 RANDOM_WORDS = (
     "river candle orange window tiger pencil cloud hammer garden silver monkey bottle "
     "forest engine button castle"
@@ -48,6 +48,12 @@ TIRED = "The animal didn't cross the street because it was too tired."
 REPEATED = example("catalog.repeated", f"{RANDOM_WORDS} {RANDOM_WORDS}")
 PRONOUN = example("catalog.pronoun", TIRED)
 PAIR = example("catalog.pair", "The cat sat on the mat.", "The cat lay on the rug.")
+IMAGE_EXAMPLES = (
+    sample("catalog.lion", "lion.jpg"),
+    sample("catalog.cheetah", "cheetah1.jpg"),
+    sample("catalog.running", "cheetah.jpg"),
+)
+ANIMALS = "a photo of a cheetah\na photo of a lion\na photo of a house cat"
 
 # For any model of the task that the catalog does not list.
 TASK_EXAMPLES: dict[str, tuple[ExampleInput, ...]] = {
@@ -77,15 +83,6 @@ TASK_EXAMPLES: dict[str, tuple[ExampleInput, ...]] = {
     ),
     "fill_mask": (example("catalog.blank", "The capital of France is [MASK]."), PRONOUN, PAIR),
     "encoding": (PRONOUN, example("catalog.sentence", "The cat sat on the mat.")),
-}
-
-IMAGE_EXAMPLES = (
-    sample("catalog.lion", "lion.jpg"),
-    sample("catalog.cheetah", "cheetah1.jpg"),
-    sample("catalog.running", "cheetah.jpg"),
-)
-ANIMALS = "a photo of a cheetah\na photo of a lion\na photo of a house cat"
-TASK_EXAMPLES |= {
     "detection": (
         sample("catalog.portrait", "grace_hopper.jpg"),
         sample("catalog.no_such_class", "cheetah1.jpg"),

@@ -53,9 +53,9 @@ def shallow_copy(module: Any, each: Callable[[Any], Any] | None = None) -> Any:
     return clone
 
 
-def with_fast_products(module: Any) -> nn.Module:
+def with_fast_linear(module: Any) -> nn.Module:
     """A shallow copy whose linear layers use `linear`."""
-    clone = shallow_copy(module, with_fast_products)
+    clone = shallow_copy(module, with_fast_linear)
     if type(module) is nn.Linear:
         clone.forward = lambda x: linear(x, module.weight, module.bias)
     elif type(module).__name__ == "Conv1D":  # GPT-2's name for a Linear with a transposed weight

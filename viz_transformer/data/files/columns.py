@@ -1,4 +1,4 @@
-"""Which row of a table names the columns, and which columns to learn from."""
+"""Infers a table's header, its text and label columns, and its task."""
 
 import re
 from collections.abc import Sequence
@@ -10,26 +10,22 @@ from viz_transformer.tasks.encoding import is_unspaced
 Column = Sequence[str]
 
 
-def words(text: str) -> list[str]:
-    return text.split()
-
-
 # Column names by what they usually hold, the most telling first.
-TEXTS = words(
+TEXTS = str.split(
     "text source src input sentence tokens words review comment content query utterance question "
     "message prompt tweet 文本 原文 源文 源语言 输入 句子 评论 评价 内容 正文 问题"
 )
-LABELS = words(
+LABELS = str.split(
     "label category class intent sentiment topic tags tag 标签 类别 分类 意图 情感 类型 标注"
 )
-TARGETS = words(
+TARGETS = str.split(
     "target tgt trg output translation summary answer response completion "
     "译文 翻译 目标 输出 摘要 答案"
 )
-LANGUAGES = words(
+LANGUAGES = str.split(
     "en zh de fr es ja ko ru english chinese german french spanish japanese 中文 英文 汉语 英语"
 )
-NUMBERING = words("id idx index 序号 编号")
+NUMBERING = str.split("id idx index 序号 编号")
 KNOWN = frozenset(TEXTS + LABELS + TARGETS + LANGUAGES + NUMBERING)
 LONGEST_NAME = 24
 
@@ -39,7 +35,7 @@ def name_parts(name: str) -> list[str]:
     return re.findall(r"[^\W_]+", name.casefold()) if len(name) <= LONGEST_NAME else []
 
 
-def is_known(name: str) -> bool:
+def is_known_name(name: str) -> bool:
     parts = name_parts(name)
     return bool(parts) and all(part in KNOWN for part in parts)
 
@@ -47,8 +43,8 @@ def is_known(name: str) -> bool:
 def is_header(first: Sequence[str], columns: Sequence[Column]) -> bool:
     """Whether the `first` row stands out from the `columns` below it."""
     if any(cell and cell in column for cell, column in zip(first, columns, strict=True)):
-        return all(map(is_known, filter(None, first)))  # joined files repeat their header
-    if any(map(is_known, first)):
+        return all(map(is_known_name, filter(None, first)))  # joined files repeat their header
+    if any(map(is_known_name, first)):
         return True
     is_sentence = any(len(cell) > LONGEST_NAME or cell.endswith((*".!?。！？",)) for cell in first)
     return not is_sentence and any(map(stands_out, first, columns))
@@ -70,7 +66,7 @@ def is_number(cell: str) -> bool:
     return bool(re.fullmatch(r"[-+]?[\d.,]+", cell))
 
 
-def repeats(column: Column) -> bool:
+def has_repeats(column: Column) -> bool:
     """Labels come again and again, and translations seldom do."""
     values = list(filter(None, column))
     distinct = len(set(values))
@@ -88,7 +84,7 @@ def column_index(names: Sequence[str], wanted: str | None, field: str) -> int | 
     raise InputError("files.no_such_column", field, name=wanted[:40], names=", ".join(names)[:300])
 
 
-def named(names: Sequence[str], usual: Sequence[str], among: Sequence[int]) -> int | None:
+def find_by_name(names: Sequence[str], usual: Sequence[str], among: Sequence[int]) -> int | None:
     """A whole name counts before a part of one: "label" before "label_text"."""
     whole = (i for word in usual for i in among if name_parts(names[i]) == [word])
     part = (i for word in usual for i in among if word in name_parts(names[i]))
@@ -103,19 +99,20 @@ def choose_columns(
     def is_numbering(index: int) -> bool:
         values = list(filter(None, columns[index]))
         is_named = set(name_parts(names[index])) & set(NUMBERING)
-        return bool(is_named or (values and all(map(str.isdigit, values)))) and not repeats(values)
+        is_digits = bool(values) and all(map(str.isdigit, values))
+        return (bool(is_named) or is_digits) and not has_repeats(values)
 
-    filled = [i for i, name in enumerate(names) if any(columns[i]) or is_known(name)]
+    filled = [i for i, name in enumerate(names) if any(columns[i]) or is_known_name(name)]
     free = [i for i in filled if i not in (text, answer)]
     useful = [i for i in free if not is_numbering(i)]
     free = useful if len(useful) >= (text is None) + (answer is None) else free
     if answer is None and len(free) > (text is None):
-        answer = named(names, LABELS + TARGETS, free)
+        answer = find_by_name(names, LABELS + TARGETS, free)
     free = [i for i in free if i != answer]
     if text is None:
-        text = named(names, TEXTS, free)
+        text = find_by_name(names, TEXTS, free)
     if text is None:
-        varied = [i for i in free if not repeats(columns[i])] or free or [0]
+        varied = [i for i in free if not has_repeats(columns[i])] or free or [0]
         longest = max(varied, key=lambda i: fmean(map(len, columns[i])))
         is_labelled = answer is not None or (len(varied) < len(free) and len(varied) == 1)
         text = longest if is_labelled else varied[0]
@@ -127,6 +124,6 @@ def choose_columns(
 
 def choose_task(name: str, answers: Column) -> str:
     parts = set(name_parts(name))
-    if parts & set(LABELS) or (repeats(answers) and not parts & set(LANGUAGES)):
+    if parts & set(LABELS) or (has_repeats(answers) and not parts & set(LANGUAGES)):
         return "classification"
     return "translation"

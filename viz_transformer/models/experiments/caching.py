@@ -1,4 +1,4 @@
-"""Greedy decoding with the key/value cache and without it, token by token."""
+"""Times greedy decoding with the key/value (KV) cache and without it, token by token."""
 
 import time
 from collections.abc import Iterator, Sequence
@@ -26,7 +26,7 @@ ROUNDS = 3
 
 @dataclass(frozen=True)
 class TimedStep:
-    """The writing of one token. The first step reads the input, and is the same both ways."""
+    """The generation of one token. The first step is the prefill, and is the same both ways."""
 
     token: int
     uncached_token: int  # differs only where rounding breaks a tie, and then the comparison ends
@@ -46,7 +46,7 @@ class CacheComparison:
 def compare(
     model: Model, text: str, tokens: int = 128, total_seconds: float = 120.0
 ) -> Iterator[CacheComparison]:
-    """Write up to `tokens` tokens both ways, a few times over. Yields after every token."""
+    """Generate up to `tokens` tokens both ways, a few times over. Yields after every token."""
     if not generates_text(model):
         raise InputError("efficiency.needs_writer", "model", model=model.info.name)
     ids = model.prompt_ids(text)
@@ -124,7 +124,7 @@ class TimedStepper:
 class NoCacheStepper:
     """A stepper of one row that drops its cache before each step, and so must read all again.
 
-    A translator keeps its encoder's output, which is no part of the cache.
+    An encoder-decoder keeps its encoder's output, which is no part of the cache.
     """
 
     def __init__(self, stepper: Any, context: Ids) -> None:
@@ -150,7 +150,7 @@ class NoCacheStepper:
 
 
 def cache_bytes(cache: Any) -> int:
-    """Of all keys and values. A translator's cache holds the source's too."""
+    """Of all keys and values. An encoder-decoder's cache holds the source's too."""
     if isinstance(cache, nn.KeyValueCache):
         return sum(k.nbytes + v.nbytes for k, v in cache.entries.values())
     if hasattr(cache, "cross_attention_cache"):

@@ -1,4 +1,4 @@
-"""Observers that change a model's masks, and the experiments made with them."""
+"""Hooks that change a model's attention masks, and the experiments made with them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -41,16 +41,16 @@ def unmask_future(point: HookName, mask: Tensor) -> Tensor:
 
 
 def mask_future(point: HookName, mask: Tensor) -> Tensor:
-    """Changes nothing, except in a model that was trained without its look-ahead mask."""
+    """Changes nothing, except in a model that was trained without its causal mask."""
     if (point.stack, point.name) != ("decoder", "mask"):
         return mask
     return mask & look_ahead_mask(mask.size(-1), mask.size(-1), mask.device)
 
 
 class Repainting:
-    """Overrules the cells of one stack's mask where `painted` differs from `own`, in all layers.
+    """A hook that overrides one stack's mask, in all layers, where `painted` differs from `own`.
 
-    A translator that is writing passes one row at a time, and may write more rows than were
+    A decoder that is generating passes one row at a time, and may generate more rows than were
     painted. Those keep the model's own mask.
     """
 
@@ -91,7 +91,7 @@ class EditedPredictions:
     """What the decoder predicts at each position, before and after one token was replaced."""
 
     change: Floats  # (position,): the largest change of any logit
-    top_tokens: list[int]  # the most likely next token before the edit
+    top_tokens: list[int]  # the most probable next token before the edit
     before: list[float]  # its probability
     after: list[float]
 

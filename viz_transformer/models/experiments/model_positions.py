@@ -1,4 +1,4 @@
-"""How a loaded model tells positions, and the same model with them switched off."""
+"""Reads a loaded model's positional encoding, and runs the model without it."""
 
 import threading
 from collections.abc import Callable, Iterator
@@ -22,7 +22,7 @@ from viz_transformer.models.text import TextModel
 from viz_transformer.nn.positions import rotate
 from viz_transformer.trace import Floats, Token
 
-# What transformers calls the modules that tell positions.
+# What transformers calls the modules that encode positions.
 MODULE_KINDS = {
     "position_embeddings": "learned",
     "wpe": "learned",
@@ -37,7 +37,7 @@ def scheme_of(model: TextModel) -> Scheme | None:
     length, network = min(model.info.max_length, MAX_POSITIONS), model.network
     heads = next(iter(model.info.stacks.values()))[1]
     if not isinstance(network, nn.Network):
-        if model.info.family == "bloom":  # a function computes its bias, so no module can be heard
+        if model.info.family == "bloom":  # a function computes its bias, so no module can be hooked
             return alibi_scheme(length, heads)
         return probe_scheme(model, length)
     match network.config.positions:
@@ -60,34 +60,33 @@ class StopForward(Exception):
 
 
 def probe_scheme(model: TextModel, length: int) -> Scheme | None:
-    """Listening to a real pass spares us each family's habits, such as starting at row 2."""
-    heard: list[Scheme] = []
+    """Hooks a real forward pass, which spares us each family's quirks, like starting at row 2."""
+    found: list[Scheme] = []
 
-    def listen(kind: str, module: torch.nn.Module, arguments: Any, output: Any) -> None:
+    def record(kind: str, module: torch.nn.Module, arguments: Any, output: Any) -> None:
         if kind == "rotary" and not isinstance(output, tuple):
             raise StopForward  # complex numbers, which few families use
         if kind == "rotary":
-            heard.append(
+            found.append(
                 PositionVectors(
                     "rotary", to_numpy(torch.cat([*map(unique_frequencies, output)], dim=1))
                 )
             )
         elif kind == "buckets":
-            heard.append(PositionBiases("buckets", offsets_of(output).T, offsets_of(arguments[0])))
+            found.append(PositionBiases("buckets", offsets_of(output).T, offsets_of(arguments[0])))
         else:
             fixed = "Sinusoidal" in type(module).__name__
             fixed |= getattr(model.network.config, "sinusoidal_pos_embds", False)
             table = to_numpy(output.reshape(-1, output.size(-1))[:length])
-            heard.append(PositionVectors("sinusoidal" if fixed else "learned", table))
+            found.append(PositionVectors("sinusoidal" if fixed else "learned", table))
         raise StopForward
 
     if position_modules(model):
-        tokens = [
-            Token(model.processor.pad_id - 1 if model.processor.pad_id else 1, "")
-        ] * length  # any but padding
-        with torch.inference_mode(), position_hooks(model, listen), suppress(StopForward):
+        pad_id = model.processor.pad_id
+        tokens = [Token(pad_id - 1 if pad_id else 1, "")] * length  # any but padding
+        with torch.inference_mode(), position_hooks(model, record), suppress(StopForward):
             model.logits([tokens], tokens[:1] if "cross" in model.info.stacks else ())
-    return heard[0] if heard else None
+    return found[0] if found else None
 
 
 def unique_frequencies(both: Tensor) -> Tensor:
@@ -103,7 +102,7 @@ def offsets_of(square: Tensor) -> Floats:
 
 def position_modules(model: TextModel) -> dict[torch.nn.Module, str]:
     if model.info.family == "roformer":
-        return {}  # its table has the name of one that is added, but turns queries and keys
+        return {}  # its table has the name of one that is added, but rotates queries and keys
     network: Any = model.network
     stack = network.get_encoder() if "cross" in model.info.stacks else network
     names = {module: name.rpartition(".")[2] for name, module in stack.named_modules()}
@@ -128,30 +127,32 @@ def position_hooks(
 
 @contextmanager
 def without_positions(model: TextModel) -> Iterator[None]:
-    """In the first stack only, so that a translator's decoder can still write."""
+    """In the first stack only, so that a translation model's decoder can still generate."""
     network, stack = model.network, next(iter(model.info.stacks))
 
-    def silence(kind: str, _module: torch.nn.Module, _arguments: Any, output: Any) -> Any:
-        if kind == "rotary":  # the cosine and sine of no turn at all
+    def neutralise(kind: str, _module: torch.nn.Module, _arguments: Any, output: Any) -> Any:
+        if kind == "rotary":  # the cosine and sine of a rotation by 0
             return torch.ones_like(output[0]), torch.zeros_like(output[1])
         return torch.zeros_like(output)
 
     if not isinstance(network, nn.Network):
-        with position_hooks(model, silence):
+        with position_hooks(model, neutralise):
             yield
         return
 
     def undo(point: nn.HookName, tensor: Tensor) -> Tensor:
         if point.stack == stack and point.name in ("positions", "bias"):
             return torch.zeros_like(tensor)
-        turned = network.config.positions == "rotary" and point.name in ("q", "k")
-        return conjugate(rotate(conjugate(tensor))) if point.stack == stack and turned else tensor
+        is_rotated = network.config.positions == "rotary" and point.name in ("q", "k")
+        return (
+            conjugate(rotate(conjugate(tensor))) if point.stack == stack and is_rotated else tensor
+        )
 
     with nn.observing(undo):
         yield
 
 
 def conjugate(x: Tensor) -> Tensor:
-    """In a mirror, a turn goes the other way."""
+    """The complex conjugate of each pair. Conjugate, rotate, conjugate is RoPE's inverse."""
     first, second = x.chunk(2, dim=-1)
     return torch.cat([first, -second], dim=-1)

@@ -6,7 +6,7 @@ from dataclasses import replace
 import torch
 
 from viz_transformer.models.base import recorded_stacks
-from viz_transformer.models.fast_linear import with_fast_products
+from viz_transformer.models.fast_linear import with_fast_linear
 from viz_transformer.models.recorder import Recorder
 from viz_transformer.models.text import TextModel
 from viz_transformer.nn import Hook, observing
@@ -24,7 +24,7 @@ def quick(model: TextModel) -> TextModel:
     """
     if model.info.nbytes < LARGE_MODEL:
         return model
-    return model.with_network(with_fast_products(model.network))
+    return model.with_network(with_fast_linear(model.network))
 
 
 def padded(model: TextModel, tokens: Sequence[Token], length: int) -> list[Token]:

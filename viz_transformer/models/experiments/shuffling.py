@@ -1,4 +1,4 @@
-"""Shuffles a text's words, with positions on and off, to see whether the model can tell."""
+"""Permutation equivariance: shuffles a text's words, with and without positional encoding."""
 
 import random
 from collections.abc import Iterable, Sequence
@@ -33,10 +33,10 @@ class ShuffleResult:
 def shuffled_order(tokens: Sequence[Token], word_starts: Sequence[int], seed: int) -> list[int]:
     """Words move whole. Special tokens stay, and no word passes one."""
     words = [range(start, end) for start, end in pairwise([*word_starts, len(tokens)])]
-    chance, order = random.Random(seed), list[int]()
+    rng, order = random.Random(seed), list[int]()
     for special, group in groupby(words, key=lambda word: tokens[word[0]].special):
         stretch = list(group)
-        mixed = stretch if special else chance.sample(stretch, len(stretch))
+        mixed = stretch if special else rng.sample(stretch, len(stretch))
         if not special and same_ids(tokens, mixed, stretch):
             mixed = mixed[1:] + mixed[:1]
         order += [index for word in mixed for index in word]

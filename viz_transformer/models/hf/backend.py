@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from viz_transformer.decoding.rules import GenerationRules, Ids
 from viz_transformer.decoding.stepper import Stepper
 from viz_transformer.models.backend import Backend
-from viz_transformer.models.fast_linear import with_fast_products
+from viz_transformer.models.fast_linear import with_fast_linear
 from viz_transformer.models.hf.attention import writing_into
 from viz_transformer.models.hf.configs import text_configs
 from viz_transformer.models.hf.eager import eager_weights, show_to_observers
@@ -117,7 +117,7 @@ class HfBackend(Backend):
 
     def stepper(self, inputs: Sequence[Ids]) -> Stepper:
         # Made anew each time, since fine-tuning may have put other layers into the network.
-        network: Any = with_fast_products(self.network)
+        network: Any = with_fast_linear(self.network)
         if self.task.is_seq2seq:
             return HfSeq2SeqStepper(network, inputs, first_token(self.generation_config))
         if network.config.model_type == "gpt2":

@@ -46,7 +46,7 @@ def tag_setting(tokenizer: Any) -> str:
     return "decoder_start_token_id" if starts else "forced_bos_token_id"
 
 
-def own_languages(tokenizer: Any, generation_config: Any, tags: Mapping[str, int]) -> Languages:
+def default_languages(tokenizer: Any, generation_config: Any, tags: Mapping[str, int]) -> Languages:
     """Those that the checkpoint was saved with."""
     forced = getattr(generation_config, tag_setting(tokenizer))
     target = next((code for code, tag in tags.items() if tag == forced), tokenizer.tgt_lang)

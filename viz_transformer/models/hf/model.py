@@ -11,7 +11,12 @@ from viz_transformer.models.base import Model
 from viz_transformer.models.hf.backend import HfBackend
 from viz_transformer.models.hf.chat import ChatTokenizer
 from viz_transformer.models.hf.configs import text_configs, with_config
-from viz_transformer.models.hf.languages import Languages, language_tags, own_languages, tag_setting
+from viz_transformer.models.hf.languages import (
+    Languages,
+    default_languages,
+    language_tags,
+    tag_setting,
+)
 from viz_transformer.models.hf.probe import SOURCE
 from viz_transformer.models.hf.tokenizer import HfTokenizer
 from viz_transformer.models.info import ModelInfo
@@ -60,7 +65,7 @@ class HfTextModel(TextModel):
             info.notes,
         )
         if self.tags:
-            self.set_languages(own_languages(tokenizer, network.generation_config, self.tags))
+            self.set_languages(default_languages(tokenizer, network.generation_config, self.tags))
 
     def in_language(self, language: str = "", target: str = "") -> Model:
         if not self.processor.languages:

@@ -11,7 +11,7 @@ from viz_transformer import nn
 from viz_transformer.decoding.rules import GenerationRules, Ids
 from viz_transformer.decoding.stepper import Stepper, padded
 from viz_transformer.models.backend import Backend
-from viz_transformer.models.fast_linear import MIN_WEIGHTS, linear, with_fast_products
+from viz_transformer.models.fast_linear import MIN_WEIGHTS, linear, with_fast_linear
 from viz_transformer.models.native.vocabulary import END, PAD, START
 from viz_transformer.tasks import Task
 from viz_transformer.tasks.encoding import IGNORED
@@ -51,7 +51,7 @@ class NativeStepper:
     def __init__(self, network: Any, ids: Tensor) -> None:
         # For one sentence and a narrow network, making the copy would cost more than it saves.
         work = len(ids) * network.config.d_model * network.config.d_ff
-        self.network: Any = with_fast_products(network) if work >= MIN_WEIGHTS else network
+        self.network: Any = with_fast_linear(network) if work >= MIN_WEIGHTS else network
         self.ids, self.cache = ids, nn.KeyValueCache()
 
     def last_logits(self, ids: Tensor, *source: Tensor) -> Tensor:
