@@ -22,7 +22,7 @@ from viz_transformer.decoding.stepper import Stepper
 from viz_transformer.errors import InputError
 from viz_transformer.models import limits
 from viz_transformer.models.base import Model, ModelInputs, ModelOutputs, Replay
-from viz_transformer.models.fast_linear import with_fast_products
+from viz_transformer.models.fast_linear import with_fast_linear
 from viz_transformer.models.generation import WORD_GAP, best_outputs
 from viz_transformer.models.hf.families.base import MediaModel
 from viz_transformer.models.hf.families.whisper_backend import (
@@ -126,7 +126,7 @@ class WhisperModel(MediaModel):
             encoded = self.encode(self.processor.spectrograms(clips))
             return encoded, prompts(self.network, self.backend.template, encoded)
 
-        return SpeechStepper(with_fast_products(self.network), len(clips), encode)
+        return SpeechStepper(with_fast_linear(self.network), len(clips), encode)
 
     def begin_decoding(self, text: str, settings: Settings, audio: Any = None) -> DecodingSession:
         limits.check_inputs(self.info, text, audio=audio)
@@ -156,7 +156,7 @@ class WhisperModel(MediaModel):
         encoded = torch.tensor(encoder.output).to(self.device, self.network.dtype)
         prompt, rules = prompts(self.network, template, encoded), generator.rules((), greedy)
         if not target:
-            stepper = SpeechStepper(with_fast_products(self.network), 1, lambda: (encoded, prompt))
+            stepper = SpeechStepper(with_fast_linear(self.network), 1, lambda: (encoded, prompt))
             output = processor.tokens_of_ids(best_outputs(stepper, [rules], greedy)[0])
         tokens = [*processor.tokens_of_ids(prompt[0].tolist()), *output]
         read, predicted = tokens[:-1], tokens[1:]
