@@ -2,7 +2,7 @@
 
 import copy
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -19,13 +19,11 @@ from viz_transformer.models.backend import Backend
 from viz_transformer.models.generation import Generator
 from viz_transformer.models.info import Intermediates, ModelInfo
 from viz_transformer.models.recorder import Recorder
+from viz_transformer.models.run_with_hooks import Hooks, Replay, run_with_hooks
 from viz_transformer.nn import Hook, observing
 from viz_transformer.nn.hooks import is_observed
 from viz_transformer.strings import Message
 from viz_transformer.trace import Answer, Photo, Sound, Stack, Token, Trace
-
-# (copies of the input, the stacks that hooks change) → (copy, decision, option) logits
-Replay = Callable[[int, Collection[str]], Tensor]
 
 
 @dataclass(frozen=True)
@@ -139,6 +137,19 @@ class Model(ABC):
             outputs.sound,
             self.info.removed,
         )
+
+    def run_with_hooks(self, text: str | Trace, hooks: Hooks = (), copies: int = 1) -> Tensor:
+        """One forward pass → (copy, decision, option) logits, with gradients unless they are off.
+
+        Each of `hooks` is (where, function): see docs/hooks.md. A trace in place of `text` gives
+        its whole input again, with any pair, target, image or audio. The batch has `copies` of it.
+        """
+        if hooks:
+            self.check_takes_hooks()
+        if copies != 1 and self.batch_size(1) == 1:
+            raise InputError("hub.no_batches", "copies", model=self.info.name)
+        trace = text if isinstance(text, Trace) else self.trace(text)
+        return run_with_hooks(self.replay(trace), self.info.stacks, hooks, copies)
 
     def decode(
         self, text: str = "", beams: int = 4, *, audio: Any = None, **settings: Any

@@ -13,9 +13,11 @@ from viz_transformer.decoding.settings import Settings
 from viz_transformer.decoding.stepper import padded
 from viz_transformer.errors import InputError
 from viz_transformer.models import limits
-from viz_transformer.models.base import Model, ModelInputs, ModelOutputs, Replay, recorded_stacks
+from viz_transformer.models.base import Model, ModelInputs, ModelOutputs, recorded_stacks
 from viz_transformer.models.notes import reading_notes, wrong_script
 from viz_transformer.models.recorder import Recorder
+from viz_transformer.models.run_with_hooks import Replay
+from viz_transformer.nn.hooks import is_requested
 from viz_transformer.strings import Message
 from viz_transformer.tasks.encoding import TextProcessor
 from viz_transformer.trace import Answer, Token, Trace
@@ -45,11 +47,10 @@ class TextModel(Model):
         self,
         rows: Sequence[Sequence[Token]],
         decoder_tokens: Sequence[Token] = (),
-        all_positions: bool = False,
     ) -> Tensor:
         """One forward pass → (text, decision, option): the logits that the answer is made of.
 
-        With `all_positions`, hooks see the logits even of positions that decide nothing.
+        A hook that asks for "logits" by name gets those of positions that decide nothing, too.
         """
         device, pad_id = self.device, self.processor.pad_id
         ids = padded([[token.id for token in row] for row in rows], pad_id, device)
@@ -62,7 +63,7 @@ class TextModel(Model):
             mask,
             padded(decoder_ids, pad_id, device) if decoder_tokens else None,
             padded(types, 0, device) if any(map(any, types)) else None,
-            None if all_positions else positions,
+            None if is_requested("logits") else positions,
         )
         if positions is not None and logits.size(1) != len(positions):
             logits = logits[:, positions]
@@ -123,7 +124,7 @@ class TextModel(Model):
         """(decision, option): `logits` for one text, with `recorder` watching."""
         self.check_trace_size(recorder, len(tokens), len(decoder_tokens))
         with self.backend.recording(recorder):
-            return self.logits([tokens], decoder_tokens, recorder.captures("logits"))[0]
+            return self.logits([tokens], decoder_tokens)[0]
 
     def check_trace_size(self, recorder: Recorder, inputs: int, outputs: int) -> None:
         needed, limit = self.trace_bytes(recorder, inputs, outputs), self.max_trace_bytes

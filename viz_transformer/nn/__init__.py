@@ -2,7 +2,7 @@
 
 Read in this order: attention, masks, positions, layers, stacks, models. Shapes are written with
 one vocabulary: batch, head, query, key, length, d_model, d_head (the paper's d_k and d_v), vocab.
-Then pruning and int8 make a trained network cheaper.
+`self.hook(name, x)` is a hook point: it returns `x`, after any hooks have read or replaced it.
 """
 
 from viz_transformer.nn.cache import KeyValueCache

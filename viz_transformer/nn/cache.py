@@ -1,4 +1,4 @@
-"""The key/value cache, which lets a decoder read one new token a step instead of all again."""
+"""The key/value (KV) cache, with which a decoding step computes only the newest token."""
 
 from collections.abc import Callable, Collection
 
@@ -11,7 +11,7 @@ KeysAndValues = tuple[Tensor, Tensor]  # each (batch, head, key, d_head)
 
 
 class KeyValueCache:
-    """Earlier tokens cannot see later ones, so their keys and values never change."""
+    """Earlier tokens cannot attend to later ones, so their keys and values never change."""
 
     def __init__(self) -> None:
         self.length = 0  # tokens read so far; the stack advances it after its last layer

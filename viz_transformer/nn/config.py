@@ -1,4 +1,4 @@
-"""One description of a model's shape, and the well-known shapes as presets."""
+"""A model's hyperparameters (`Config`), and presets of well-known sizes."""
 
 from dataclasses import dataclass
 from typing import Literal, get_args, get_origin, get_type_hints
@@ -25,7 +25,7 @@ class Config:
     max_length: int = 512
     dropout: float = 0.1
     attention_dropout: float = 0.0
-    look_ahead: bool = True  # False is for an experiment: the decoder sees what it must predict
+    look_ahead: bool = True  # False is for an experiment: the decoder has no causal mask
     classes: int = 2  # the outputs of a classifier or tagger
     pad_id: int = 0
     removed: tuple[tuple[str, int, int], ...] = ()  # the (stack, layer, head) that were pruned

@@ -1,8 +1,8 @@
-"""Attention for long sequences: ways around the n × n matrix of scores.
+"""Efficient attention for long sequences: ways around the n × n matrix of scores.
 
-All are self-attention with no look-ahead mask, as in an encoder. Q, K, V and the result are
-(batch, head, length, d_head). The fused and the tiled function give what full attention gives. The
-window, the hash and the low rank give something else, so a model must be trained with them.
+All are self-attention with no causal mask, as in an encoder. Q, K, V and the result are
+(batch, head, length, d_head). Fused and tiled attention are exact. Sliding-window, LSH and low-rank
+attention compute something else, so a model must be trained with them.
 """
 
 import math
@@ -26,7 +26,7 @@ def kernel_attention(q: Tensor, k: Tensor, v: Tensor) -> Tensor:
 
 
 def tiled_attention(q: Tensor, k: Tensor, v: Tensor, tile: int = 128) -> Tensor:
-    """The idea of FlashAttention (Dao et al., 2022): a softmax can be summed a tile at a time."""
+    """FlashAttention's online softmax (Dao et al., 2022), summed one tile of keys at a time."""
     highest = torch.full_like(q[..., :1], -math.inf)  # each query's highest score so far
     total, mixed = torch.zeros_like(highest), torch.zeros_like(v)
     for keys, values in zip(k.split(tile, dim=-2), v.split(tile, dim=-2), strict=True):
@@ -40,22 +40,22 @@ def tiled_attention(q: Tensor, k: Tensor, v: Tensor, tile: int = 128) -> Tensor:
 
 
 def window_attention(q: Tensor, k: Tensor, v: Tensor, reach: int, global_tokens: int = 0) -> Tensor:
-    """Longformer (Beltagy et al., 2020): `reach` neighbours on each side, and global tokens."""
+    """Longformer's sliding window (Beltagy et al., 2020): `reach` keys a side, and global ones."""
     length, first = q.size(-2), min(global_tokens, q.size(-2))
     # With reach 2, the queries 4 5 need only the keys 2 3 4 5 6 7.
     queries, keys = chunks(length, max(reach, 1), reach, reach, q.device)
     near = (queries[:, :, None] - keys[:, None, :]).abs() <= reach
     near &= ((first <= keys) & (keys < length))[:, None, :]
     # The first tokens are global: they join every chunk's keys, and themselves read all keys.
-    leaders = torch.arange(first, device=q.device).expand(len(keys), -1)
-    keys = torch.cat([leaders, keys.clamp(0, length - 1)], dim=1)
+    global_keys = torch.arange(first, device=q.device).expand(len(keys), -1)
+    keys = torch.cat([global_keys, keys.clamp(0, length - 1)], dim=1)
     mask = functional.pad(near, (first, 0), value=True)
     mixed = full_attention(q[:, :, queries], k[:, :, keys], v[:, :, keys], mask).flatten(2, 3)
     return torch.cat([full_attention(q[:, :, :first], k, v), mixed[:, :, first:length]], dim=2)
 
 
 def hashed_attention(qk: Tensor, v: Tensor, planes: Tensor, chunk: int) -> Tensor:
-    """Reformer (Kitaev et al., 2020), with one round of hashing. Queries are keys too."""
+    """Reformer's LSH attention (Kitaev et al., 2020), with one hash round and shared Q and K."""
     length = qk.size(-2)
     buckets, order = hash_buckets(qk, planes).sort(stable=True)
     qk, v = qk.take_along_dim(order[..., None], 2), v.take_along_dim(order[..., None], 2)

@@ -1,4 +1,4 @@
-"""Matrices of 8-bit integers, with one scale for each row. torchao rounds and multiplies them.
+"""int8 quantisation: weights as 8-bit integers with one scale a row, computed by torchao.
 
 The layers here hold the integers and scales as ordinary tensors, so they are saved, tied and moved
 like any weight. torchao is imported late, since a float model has no use for it.
@@ -10,14 +10,14 @@ from typing import Any
 from torch import Tensor, nn
 from torch.nn import functional
 
-HALF_RANGE = 127.5  # of -128 … 127. A row's scale is its largest size divided by this
+HALF_RANGE = 127.5  # of -128 … 127. A row's scale is its largest absolute value divided by this
 
 
 class Int8Linear(nn.Module):
-    """Stands in for a trained nn.Linear. It cannot learn: rounding has no gradient.
+    """Replaces a trained nn.Linear. It cannot be trained: rounding has no gradient.
 
-    With `activations`, each token's input is rounded too, and the product is one of integers.
-    Without, the weights become floats again for the moment in which they are used.
+    With `activations`, each token's input is quantised too, and the product is one of integers.
+    Without (weight-only quantisation), the weights are dequantised each time they are used.
     """
 
     def __init__(
@@ -45,7 +45,7 @@ class Int8Linear(nn.Module):
 
 
 class Int8Embedding(Int8Linear):
-    """Stands in for the table of token vectors."""
+    """Replaces the token embedding."""
 
     def forward(self, ids: Tensor) -> Tensor:
         return self.weight[ids] * self.row_scales[ids]  # torchao would restore the whole table

@@ -1,4 +1,4 @@
-"""The boxes of the paper's Figure 1: feed-forward, "Add & Norm", and the two kinds of layer."""
+"""The encoder and decoder layers, with their feed-forward network and "Add & Norm" (Figure 1)."""
 
 from collections.abc import Callable
 
@@ -36,10 +36,10 @@ class FeedForward(nn.Module):
 
 
 class Residual(nn.Module):
-    """Adds a sublayer's output to its input, with dropout and a norm (sections 3.1 and 5.4).
+    """A residual connection: a sublayer's output is added to its input (sections 3.1 and 5.4).
 
-    The paper normalises after the sum. Most later models normalise before the sublayer, which
-    leaves a clear path for the gradient and trains with less warm-up.
+    The paper normalises after the sum (post-norm). Most later models normalise before the sublayer
+    (pre-norm), which leaves a clear path for the gradient and trains with less warm-up.
     """
 
     def __init__(self, config: Config) -> None:

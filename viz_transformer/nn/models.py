@@ -13,14 +13,14 @@ from viz_transformer.nn.stacks import Decoder, Encoder
 
 
 class Embedding(nn.Embedding):
-    """One table embeds tokens and scores them again (section 3.4)."""
+    """Weight tying: one matrix embeds the tokens and computes their logits (section 3.4)."""
 
     def scores(self, x: Tensor) -> Tensor:
         return x @ self.weight.T
 
 
 class Network(nn.Module):
-    """What all four share."""
+    """The base class: the embedding, the output projection and the masks."""
 
     def __init__(self, config: Config) -> None:
         super().__init__()
@@ -41,7 +41,7 @@ class Network(nn.Module):
         return padding_mask(ids, self.config.pad_id)
 
     def target_mask(self, ids: Tensor, cache: KeyValueCache | None) -> Tensor:
-        """Padding comes last, so the look-ahead mask already hides it from every real token."""
+        """Padding comes last, so the causal mask already hides it from every real token."""
         length = ids.size(1)
         if not self.config.look_ahead and cache is None:
             return padding_mask(ids, self.config.pad_id)
@@ -49,7 +49,7 @@ class Network(nn.Module):
 
 
 class EncoderDecoder(Network):
-    """The paper's model: reads a source sentence and writes a target sentence."""
+    """The paper's sequence-to-sequence model, from a source sentence to a target sentence."""
 
     def __init__(self, config: Config) -> None:
         super().__init__(config)
@@ -75,7 +75,7 @@ class EncoderDecoder(Network):
 
 
 class LanguageModel(Network):
-    """A decoder alone, like GPT: continues a text."""
+    """A decoder-only model, like GPT, which predicts the next token."""
 
     def __init__(self, config: Config) -> None:
         super().__init__(config)
@@ -88,7 +88,7 @@ class LanguageModel(Network):
 
 
 class TokenClassifier(Network):
-    """An encoder alone, with a label for every token."""
+    """An encoder-only model, with a label for every token."""
 
     def __init__(self, config: Config) -> None:
         super().__init__(config)
@@ -104,7 +104,7 @@ class TokenClassifier(Network):
 
 
 class SequenceClassifier(Network):
-    """An encoder alone, like BERT: the first token, [CLS], gathers the sentence for one label."""
+    """An encoder-only model, like BERT, which labels a text from its first token, [CLS]."""
 
     def __init__(self, config: Config) -> None:
         super().__init__(config)

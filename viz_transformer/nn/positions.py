@@ -1,4 +1,4 @@
-"""Ways to tell attention, which is blind to order, where each token stands."""
+"""Positional encodings: sinusoidal, rotary and ALiBi. Attention by itself ignores word order."""
 
 import math
 
@@ -25,10 +25,10 @@ def sinusoidal(positions: Tensor, d_model: int, base: float = BASE) -> Tensor:
 
 
 def rotate(x: Tensor, start: int = 0, base: float = BASE) -> Tensor:
-    """Rotary positions (Su et al., 2021) for queries or keys of shape (…, length, d_head).
+    """Rotary position embedding (RoPE; Su et al., 2021) of queries or keys (…, length, d_head).
 
-    Dimensions i and i + d_head / 2 form a point that turns by angle_i. The dot product of a
-    turned query and a turned key then depends on their distance, not on where they stand.
+    Dimensions i and i + d_head / 2 form a point that is rotated by angle_i. The dot product of a
+    rotated query and key then depends on their relative position, and not on the absolute ones.
     """
     positions = torch.arange(start, start + x.size(-2), device=x.device)
     angle = angles(positions, x.size(-1), base)

@@ -1,4 +1,4 @@
-"""Takes heads out of a trained network (Michel et al., 2019), so that its matrices get smaller."""
+"""Head pruning (Michel et al., 2019): removes heads from a trained network's matrices."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -10,7 +10,7 @@ from viz_transformer.nn.models import Network, build
 
 
 def without_heads(network: Network, heads: Iterable[tuple[str, int, int]]) -> Network:
-    """A copy that computes what `network` does with these (stack, layer, head) switched off.
+    """A copy that computes what `network` does with these (stack, layer, head) ablated.
 
     A head owns d_head rows of W_Q, W_K and W_V, and the d_head columns of W_O that read its output.
     """

@@ -1,4 +1,4 @@
-"""The encoder and the decoder: positions added to token vectors, then a stack of layers."""
+"""The encoder and the decoder: positions added to the embeddings, then a stack of layers."""
 
 import torch
 from torch import Tensor, nn

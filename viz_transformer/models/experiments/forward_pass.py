@@ -90,17 +90,15 @@ def take_walk(
     scales: dict[tuple[str, int | None], float] = {}
 
     def replace_scale(point: nn.HookName, tensor: Tensor) -> Tensor:
-        if point.name != "scale":
-            return tensor
         scales[point[:2]] = tensor.item()
         return torch.full_like(tensor, factor or 1)
 
-    observers = [replace_scale] if factor else []
+    hooks = [nn.FilteredHook({"scale"}, replace_scale)] if factor else []
     if factor and not target and model.task.is_seq2seq:
         # The same output as with the model's own factor, so that the two can be compared.
         target = [token.id for token in model.trace(text).stack("cross").predicted]
     names = {*model.intermediates.widths, "scale", "bias", "logits"}
-    trace = model.trace(text, pair=pair, target=target, capture=names, observers=observers)
+    trace = model.trace(text, pair=pair, target=target, capture=names, observers=hooks)
     internals = dict(trace.internals)
     if not factor:
         scales |= {at[:2]: float(value) for at, value in internals.items() if at[2] == "scale"}
@@ -109,7 +107,7 @@ def take_walk(
     if output:
         del internals[last_stack(trace), None, "logits"]  # as large as all else together
     config = model.network.config if isinstance(model.network, nn.Network) else None
-    with nn.observing(*observers):
+    with nn.observing(*hooks):
         free = free_run(model, trace) if model.task.generates else None
     trace, architectures = replace(trace, internals=internals), stack_architectures(model.network)
     return ForwardPass(trace, config, architectures, scales, factor, output, lens, free)

@@ -22,7 +22,7 @@ SAME_PROBABILITY = 0.05  # wide enough for half precision
 
 @dataclass(frozen=True, eq=False)
 class OutputLogits:
-    """A vocabulary is too wide to draw, so `logits` holds some rows and their likeliest columns."""
+    """A vocabulary is too wide to draw, so `logits` holds some rows and their top columns."""
 
     log_probs: Tensor  # (position, option), whole
     focus: int  # the position that the answer is read from
@@ -30,7 +30,7 @@ class OutputLogits:
     columns: Sequence[int]
     column_labels: Sequence[str]
     logits: Floats  # (row, column)
-    best: Sequence[Sequence[Outcome]]  # for each of `rows`, the likeliest first
+    best: Sequence[Sequence[Outcome]]  # for each of `rows`, the most probable first
     right: dict[int, tuple[int, str]]  # position → the option that a loss counts as right
 
     @property
@@ -90,7 +90,7 @@ def read_output(model: TextModel, trace: Trace) -> OutputLogits | None:
 
 
 def right_options(model: TextModel, trace: Trace) -> dict[int, tuple[int, str]]:
-    """A writer's are the tokens that follow. Any other model has only its own answer to go by."""
+    """The loss's targets: the next tokens if the model generates, and else its own prediction."""
     stack = trace.stack(last_stack(trace))
     if model.task.generates:
         following = stack.predicted or stack.keys[1:]
@@ -147,6 +147,6 @@ def read_out(model: TextModel, trace: Trace, states: Tensor) -> Tensor:
         return states[:, None].to(tensor) if point == last else tensor
 
     written = trace.stack("decoder").keys[:1] if "cross" in trace.stacks else ()
-    with nn.observing(swap):
-        quick(model).logits([trace.stack(trace.stacks[0]).keys[:1]], written, all_positions=True)
+    with nn.observing(nn.FilteredHook({"output", "logits"}, swap)):
+        quick(model).logits([trace.stack(trace.stacks[0]).keys[:1]], written)
     return found[0].reshape(len(states), -1).float().cpu()

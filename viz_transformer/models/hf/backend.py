@@ -14,7 +14,7 @@ from viz_transformer.models.backend import Backend
 from viz_transformer.models.fast_linear import with_fast_linear
 from viz_transformer.models.hf.attention import writing_into
 from viz_transformer.models.hf.configs import text_configs
-from viz_transformer.models.hf.eager import eager_weights, show_to_observers
+from viz_transformer.models.hf.eager import eager_weights, hook_eager_weights
 from viz_transformer.models.hf.generation_config import checkpoint_rules, first_token
 from viz_transformer.models.hf.probe import CLOSE, ProbeResult, probe
 from viz_transformer.models.hf.stepper import HfCausalStepper, HfSeq2SeqStepper, rope_switch
@@ -98,7 +98,7 @@ class HfBackend(Backend):
         if not (self.weights_only_stacks and is_observed()):
             return with_sublayer_hooks(self.network)(**arguments)
         output = self.network(**arguments, output_attentions=True)
-        show_to_observers(eager_weights(output, self.network.config), self.weights_only_stacks)
+        hook_eager_weights(eager_weights(output, self.network.config), self.weights_only_stacks)
         return output
 
     @contextmanager

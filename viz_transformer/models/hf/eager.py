@@ -27,13 +27,13 @@ def eager_weights(output: Any, config: PreTrainedConfig) -> dict[str, list[Tenso
         raise ValueError("it gives no attention weights")
     if config.model_type == "longformer":
         rows = getattr(output, "global_attentions", None) or [None] * len(found["encoder"])
-        return {"encoder": list(map(without_band, found["encoder"], rows))}
+        return {"encoder": list(map(band_to_square, found["encoder"], rows))}
     if any(w.size(2) != w.size(3) for w in found["encoder"]):
         raise ValueError("its attention is not from each token to each token")
     return found
 
 
-def without_band(band: Tensor, global_rows: Tensor | None) -> Tensor:
+def band_to_square(band: Tensor, global_rows: Tensor | None) -> Tensor:
     """Longformer's (…, query, global + window + 1) as (…, query, key).
 
     With a window of 4 and no global token, column 0 of query 7 is key 5. The global tokens are the
@@ -52,8 +52,8 @@ def without_band(band: Tensor, global_rows: Tensor | None) -> Tensor:
     return weights
 
 
-def show_to_observers(found: Mapping[str, Sequence[Tensor]], stacks: Sequence[str]) -> None:
-    """The mask is not given, so only the look-ahead mask is known."""
+def hook_eager_weights(found: Mapping[str, Sequence[Tensor]], stacks: Sequence[str]) -> None:
+    """The mask is not given, so only the causal mask is known."""
     for stack, layers in zip(stacks, found.values(), strict=True):
         for layer, weights in enumerate(layers):
             queries, keys = weights.shape[2:]

@@ -6,14 +6,14 @@ from torch import Tensor, nn
 from transformers import PreTrainedModel
 
 
-def at_their_start(parameters: Iterable[Tensor]) -> bool:
+def is_as_initialised(parameters: Iterable[Tensor]) -> bool:
     """Every bias starts at 0 and every norm's gain at 1, and one step of training moves them."""
     vectors = [parameter for parameter in parameters if parameter.dim() == 1]
     return bool(vectors) and all(not vector.any() or (vector == 1).all() for vector in vectors)
 
 
 def is_untrained(body: nn.Module) -> bool:
-    return at_their_start(body.parameters())
+    return is_as_initialised(body.parameters())
 
 
 def has_new_head(network: PreTrainedModel) -> bool:
@@ -25,7 +25,7 @@ def has_new_head(network: PreTrainedModel) -> bool:
     head = [parameter for parameter in network.parameters() if parameter not in body]
     if all(parameter.dim() == 1 for parameter in head):
         return False  # it scores with the body's own embeddings
-    return at_their_start(head) and not is_trained_ranker(network, head)
+    return is_as_initialised(head) and not is_trained_ranker(network, head)
 
 
 def is_trained_ranker(network: PreTrainedModel, head: Sequence[Tensor]) -> bool:

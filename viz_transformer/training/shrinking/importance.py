@@ -9,7 +9,7 @@ from torch.nn import functional
 
 from viz_transformer.models.base import Model
 from viz_transformer.models.info import ModelInfo
-from viz_transformer.nn import HookName, observing
+from viz_transformer.nn import FilteredHook, HookName, observing
 from viz_transformer.tasks.encoding import IGNORED
 from viz_transformer.trace import Head
 from viz_transformer.training.batches import batch_logits, by_length, collate, encode
@@ -30,8 +30,6 @@ def head_importance(model: Model, examples: Sequence[Example]) -> dict[Head, flo
     gates: dict[tuple[str, int | None], Tensor] = {}  # each (batch, head, 1, 1)
 
     def gate(point: HookName, tensor: Tensor) -> Tensor:
-        if point.name != "heads":
-            return tensor
         gates[point[:2]] = tensor.new_ones(*tensor.shape[:2], 1, 1, requires_grad=True)
         return tensor * gates[point[:2]]
 
@@ -39,7 +37,7 @@ def head_importance(model: Model, examples: Sequence[Example]) -> dict[Head, flo
     size = max(1, BATCH_TOKENS // max(len(ids) for row in rows for ids in row))
     for indices in by_length(rows, range(len(rows)), size):
         batch = collate(model, [rows[index] for index in indices])
-        with torch.enable_grad(), observing(gate):
+        with torch.enable_grad(), observing(FilteredHook({"heads"}, gate)):
             labels = batch.labels.where(batch.labels >= 0, IGNORED).flatten()
             logits = batch_logits(model, batch).flatten(0, 1)
             loss = functional.cross_entropy(logits, labels, reduction="sum")

@@ -11,13 +11,14 @@ from torch.nn.functional import normalize
 from viz_transformer.decoding.stepper import padded
 from viz_transformer.errors import InputError
 from viz_transformer.models import limits
-from viz_transformer.models.base import ModelInputs, ModelOutputs, Replay
+from viz_transformer.models.base import ModelInputs, ModelOutputs
 from viz_transformer.models.hf.backend import HfBackend
 from viz_transformer.models.hf.families.base import MediaModel, attention_in
 from viz_transformer.models.hf.families.vit import PhotoProcessor, photo_of
 from viz_transformer.models.hf.tokenizer import HfTokenizer
 from viz_transformer.models.notes import reading_notes, shortened
 from viz_transformer.models.recorder import Recorder
+from viz_transformer.models.run_with_hooks import Replay
 from viz_transformer.strings import Message
 from viz_transformer.tasks.matching import ImageTextMatching
 from viz_transformer.trace import Photo, Token, Trace

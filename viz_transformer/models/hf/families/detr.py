@@ -10,11 +10,12 @@ import torch
 import transformers
 from torch import Tensor
 
-from viz_transformer.models.base import ModelInputs, ModelOutputs, Replay, recorded_stacks
+from viz_transformer.models.base import ModelInputs, ModelOutputs, recorded_stacks
 from viz_transformer.models.hf.families import Family, detr_backbone
 from viz_transformer.models.hf.families.base import MediaModel
 from viz_transformer.models.hf.families.vit import PhotoProcessor, patch_tokens, photo_of
 from viz_transformer.models.recorder import Recorder
+from viz_transformer.models.run_with_hooks import Replay
 from viz_transformer.nn.hooks import HookPoint
 from viz_transformer.tasks.detection import ObjectDetection
 from viz_transformer.trace import Answer, Outcome, Photo, Token, Trace

@@ -12,10 +12,11 @@ from PIL import Image
 from torch import Tensor
 
 from viz_transformer.errors import InputError
-from viz_transformer.models.base import ModelInputs, ModelOutputs, Replay, recorded_stacks
+from viz_transformer.models.base import ModelInputs, ModelOutputs, recorded_stacks
 from viz_transformer.models.hf.families.base import MediaModel
 from viz_transformer.models.media import PhotoSource, read_photo
 from viz_transformer.models.recorder import Recorder
+from viz_transformer.models.run_with_hooks import Replay
 from viz_transformer.nn.hooks import HookPoint
 from viz_transformer.trace import Photo, Token, Trace
 

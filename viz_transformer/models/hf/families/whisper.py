@@ -21,7 +21,7 @@ from viz_transformer.decoding.settings import Settings
 from viz_transformer.decoding.stepper import Stepper
 from viz_transformer.errors import InputError
 from viz_transformer.models import limits
-from viz_transformer.models.base import Model, ModelInputs, ModelOutputs, Replay
+from viz_transformer.models.base import Model, ModelInputs, ModelOutputs
 from viz_transformer.models.fast_linear import with_fast_linear
 from viz_transformer.models.generation import WORD_GAP, best_outputs
 from viz_transformer.models.hf.families.base import MediaModel
@@ -34,6 +34,7 @@ from viz_transformer.models.hf.tokenizer import HfTokenizer
 from viz_transformer.models.media import Clip, ClipSource, read_clip
 from viz_transformer.models.media.audio import SAMPLE_RATE
 from viz_transformer.models.recorder import Recorder
+from viz_transformer.models.run_with_hooks import Replay
 from viz_transformer.nn.hooks import HookPoint
 from viz_transformer.strings import Message
 from viz_transformer.tasks.base import UNUSED
