@@ -21,6 +21,7 @@ from viz_transformer.models.catalog import shipped_names
 from viz_transformer.models.native.model import NativeModel
 from viz_transformer.paths import checkpoints_folder
 from viz_transformer.trace import Head
+from viz_transformer.training.evaluation import Evaluator
 from viz_transformer.training.examples import Splits
 from viz_transformer.training.recipes import read_recipe
 from viz_transformer.training.runs import eval_sets
@@ -59,7 +60,7 @@ def versions(name: str, data: Splits, steps: int, folder: Path) -> Iterator[tupl
         return
     asked = plans.CompressionOptions(steps=steps)
     settings, heat = (
-        plans.student_settings(model, data, asked),
+        plans.student_settings(model, asked),
         plans.temperature_for(model, asked),
     )
     for answers in (len(data.train), len(data.train) // 10):
@@ -76,7 +77,7 @@ def rows(name: str, data_folder: Path, steps: int, folder: Path) -> Iterator[lis
     dev = eval_sets.subsample(data.dev)
     folders = dict(versions(name, data, steps, folder))
     models = [vt.load(each, device="cpu") for each in folders.values()]
-    scores = [benchmark.scorer_of(model, dev).score().metrics for model in models]
+    scores = [Evaluator(model, dev).score().metrics for model in models]
     prompts = sorted(benchmark.prompts_for(models, dev), key=lambda prompt: len(prompt.text))
     threads = torch.get_num_threads()
     torch.set_num_threads(1)

@@ -136,7 +136,7 @@ def test_a_run_made_from_a_run_is_checked_on_that_runs_examples(architecture):
 
 def test_without_right_answers_forgetting_is_the_share_of_changed_answers(tmp_path):
     folder = saved(tmp_path / "bert", "bert", "SequenceClassification")
-    labels = list(vt.load(folder).labels)
+    labels = list(vt.load(folder).task.labels)
     examples = [Labelled(f"the cat {n}", labels[n % 2]) for n in range(20)]
     run = finished("tuned", 3, examples, model=str(folder), network={}, learning_rate=0.1)
     [check] = run.retention().old

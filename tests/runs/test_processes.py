@@ -166,3 +166,8 @@ def test_a_fine_tuned_hub_model_opens_in_plain_transformers(lora, hub_model):
     assert [answer["label"] for answer in plain(texts)] == ["positive", "negative"]
     assert vt.load("sentiment").predict(texts) == ["positive", "negative"]
     assert run.status().untrained_head and len(run.history().snapshots) > 10
+
+
+def test_a_waiting_worker_has_not_imported_torch():
+    program = f"import sys, {queue.WORKER}; sys.exit('torch' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", program], check=False).returncode == 0

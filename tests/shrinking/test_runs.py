@@ -1,20 +1,21 @@
-from dataclasses import replace
 
 import pytest
 
 import viz_transformer as vt
+from tests.models import tiny_media
 from tests.runs.small import weights, worked_here
 from tests.shrinking.small import EXAMPLES, random_model, saved
 from tests.test_docs import examples
 from viz_transformer.cli import main
 from viz_transformer.models.catalog import shipped_names
+from viz_transformer.training.evaluation import Evaluator
 from viz_transformer.training.examples import Splits
 from viz_transformer.training.runs import eval_sets, queue
 from viz_transformer.training.runs.dataset import Dataset
 from viz_transformer.training.runs.folder import Run, find_run
 from viz_transformer.training.runs.records import RunStatus
 from viz_transformer.training.runs.storage import write_json
-from viz_transformer.training.shrinking import benchmark, plans, report, sets
+from viz_transformer.training.shrinking import plans, report, sets
 from viz_transformer.training.shrinking.records import (
     CompressionResults,
     ModelBenchmark,
@@ -109,9 +110,9 @@ def test_every_shipped_model_has_a_set_that_it_knows(name):
     data = sets.usual_material(model).data
     assert eval_sets.can_score(model, data)
     assert not {e.text for e in data.train} & {e.text for e in data.dev}
-    scorer = benchmark.scorer_of(model, eval_sets.subsample(data.dev, 0.1))
-    metric, score = next(iter(scorer.score().metrics.items()))
-    assert not scorer.notes and (score < 6 if metric == "perplexity" else score > 40)
+    evaluator = Evaluator(model, eval_sets.subsample(data.dev, 0.1))
+    metric, score = next(iter(evaluator.score().metrics.items()))
+    assert not evaluator.notes and (score < 6 if metric == "perplexity" else score > 40)
     for method in ("prune", "quantise", "distil"):
         assert plans.make_plan(
             method, model, name, sets.usual_material(model), plans.CompressionOptions()
@@ -166,7 +167,7 @@ def test_the_manuals_example_runs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     exec(*examples("docs/smaller-models.md", "python"), {})
     assert len(vt.load("pruned-int8").info.removed) == 3
-    assert vt.load("student").labels == vt.load("intent-zh").labels
+    assert vt.load("student").task.labels == vt.load("intent-zh").task.labels
 
 
 def test_two_students_are_stopped_and_resumed_together(submitted, monkeypatch):
@@ -190,11 +191,10 @@ def test_a_file_that_was_only_scored_is_split_before_anything_learns_from_it(sub
     assert len(data.train) > len(data.dev) and not set(data.train) & set(data.dev)
 
 
-def test_a_photo_model_is_neither_scored_nor_shrunk():
-    model = random_model("classifier")
-    model.info = replace(model.info, inputs=("image",))
+def test_a_photo_model_is_neither_scored_nor_shrunk(tmp_path):
+    model = vt.load(tiny_media.saved("vit", tmp_path / "vit"), device="cpu")
     with pytest.raises(vt.InputError, match="images or audio"):
-        benchmark.scorer_of(model, EXAMPLES["classifier"])
+        Evaluator(model, EXAMPLES["classifier"])
     for method in ("prune", "quantise", "distil"):
         with pytest.raises(vt.InputError, match="images or audio"):
             plans.check_model(method, model)

@@ -1,4 +1,4 @@
-"""Score a model on a file. For one that writes text, compare beam widths too."""
+"""Evaluate a model on a file. For one that generates text, compare beam widths too."""
 
 import json
 from argparse import ArgumentParser, Namespace
@@ -52,9 +52,9 @@ def run(arguments: Namespace) -> None:
         raise InputError("training.no_beams", model=name)
     if model.task.example_type:  # a file of short targets, say, looks like one of labels
         arguments.task = arguments.task or task
-    found = read_data(arguments)
-    model = model_for_task(model, found.task)
-    examples, notes = relabelled(found.examples, model.task.labels)
+    parsed = read_data(arguments)
+    model = model_for_task(model, parsed.task)
+    examples, notes = relabelled(parsed.examples, model.task.labels)
     examples = spread(examples, arguments.rows)
     evaluator, count = Evaluator(model, examples), len(examples)
     heading = Message("training.scored", model=name, task=Message(f"training.{task}"), count=count)
@@ -66,9 +66,8 @@ def run(arguments: Namespace) -> None:
     widths = list(beam_sweep(model, evaluator.data, beams)) if model.task.generates else []
     if arguments.json:
         about = {"model": name, "task": task, "examples": count, "notes": list(map(str, notes))}
-        print(
-            json.dumps(about | scores | {"widths": list(map(asdict, widths))}, ensure_ascii=False)
-        )
+        results = about | scores | {"widths": list(map(asdict, widths))}
+        print(json.dumps(results, ensure_ascii=False))
     else:
         report([heading, *notes], scores, widths, arguments.lang)
     if arguments.output:
@@ -76,7 +75,7 @@ def run(arguments: Namespace) -> None:
 
 
 def check_options(arguments: Namespace) -> None:
-    """A mistake should not wait for a download, or for a long file to be scored."""
+    """A mistake should not wait for a download, or for a long file to be evaluated."""
     from viz_transformer.decoding.settings import Settings
     from viz_transformer.views.export.save import PICTURE_FORMATS, check_format, format_of
 

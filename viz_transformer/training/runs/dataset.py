@@ -17,6 +17,7 @@ from viz_transformer.models.catalog import Script, shipped_names
 from viz_transformer.models.loading import is_ours, local_folder
 from viz_transformer.models.notes import script_shares
 from viz_transformer.strings import Message, Text
+from viz_transformer.tasks import TASKS, Task
 from viz_transformer.tasks.encoding import is_unspaced
 from viz_transformer.tasks.iob import entity_spans
 from viz_transformer.training.batches import encode
@@ -91,10 +92,14 @@ class Dataset:
         is_preset = settings.model in FROM_SCRATCH
         if may_be_long and (is_preset or (folder and is_ours(settings.model, folder))):
             encode(make_learner(self.data, settings), self.data.train)
-        is_few = 0 < len(self.unsplit) < FEW_EXAMPLES and self.data.task != "language_model"
+        is_few = 0 < len(self.unsplit) < FEW_EXAMPLES and not self.task.continues_text
         if keeps_task and is_few:
             return replace(self, data=Splits(self.unsplit, self.unsplit))
         return self
+
+    @property
+    def task(self) -> Task:
+        return TASKS[self.data.task]
 
     @property
     def holds_out(self) -> bool:
@@ -120,7 +125,7 @@ class Dataset:
         train, dev, task = self.data.train, self.data.dev, Message(f"training.{self.data.task}")
         if not self.holds_out:
             return Message("runs.size_all", task=task, train=len(train))
-        if self.data.task != "language_model":
+        if not self.task.continues_text:
             return Message("runs.size", task=task, train=len(train), dev=len(dev))
         held_out = sum(len(example.text) for example in dev)
         return Message("runs.size_of_text", task=task, train=self.characters, dev=held_out)

@@ -18,7 +18,7 @@ from viz_transformer.training.runs.dataset import Dataset
 from viz_transformer.training.splitting import hold_out
 
 MAX_EXAMPLES = 1000
-MAX_TRANSLATIONS = 200
+MAX_GENERATED = 200
 MAX_CHARACTERS = 8000  # of running text
 CHUNK_CHARACTERS = 1000
 T5_PREFIX = "translate English to German: "
@@ -51,7 +51,7 @@ def set_for(model: Model) -> Dataset:
     """One that can score the model, or else plain texts in its language."""
     if model.info.task == "question_answering":
         return load_set("questions")
-    if model.info.family == "t5" and model.info.task == "translation":
+    if model.info.family == "t5" and model.task.is_seq2seq:
         return load_set("orders")
     entry, is_native = catalog.find(model.info.name), isinstance(model, NativeModel)
     if isinstance(model, NativeModel):
@@ -85,8 +85,8 @@ def can_score(model: Model, data: Splits) -> bool:
 
 def subsample(examples: Sequence[Example], share: float = 1.0) -> list[Example]:
     """Evenly spaced examples, few enough to be scored dozens of times."""
-    if examples[0].task != "language_model":
-        limit = MAX_TRANSLATIONS if examples[0].task == "translation" else MAX_EXAMPLES
+    if not (task := TASKS[examples[0].task]).continues_text:
+        limit = MAX_GENERATED if task.generates else MAX_EXAMPLES
         return spread(examples, round(limit * share))
     chunks = chunked(examples, CHUNK_CHARACTERS)
     characters = sum(len(chunk.text) for chunk in chunks)

@@ -145,31 +145,25 @@ class OutputChange(NamedTuple):
 
 
 class RetentionReport:
-    """What was learned or forgotten on one set, with the samples at `indices` as illustration."""
+    """What was learned or forgotten on one set. `shown` indexes samples that illustrate it."""
 
     def __init__(
-        self,
-        title: Message,
-        of: RetentionSet,
-        after: RetentionScore,
-        counts: Message,
-        indices: list[int],
+        self, key: str, counts: Message, on: RetentionSet, after: RetentionScore, shown: list[int]
     ) -> None:
-        old, new = (format_metric(of.metric, each.score) for each in (of.before, after))
+        title, before = Message(key), on.before
+        old, new = (format_metric(on.metric, each.score) for each in (before, after))
         self.title, self.counts = title, counts
-        self.score = Message("runs.from_to", metric=metric_name(of.metric), before=old, after=new)
+        self.score = Message("runs.from_to", metric=metric_name(on.metric), before=old, after=new)
         self.headline = Message("runs.side", title=title, score=self.score)
         self.summary = Message("runs.side_summary", headline=self.headline, counts=counts)
-        self.has_references = bool(of.examples)  # if not, they are the model's earlier outputs
+        self.has_references = bool(on.examples)  # if not, they are the model's earlier outputs
         is_right = [score == 100 for score in after.output_scores]
-        self.changes = [
-            OutputChange(of.samples[i], of.before.outputs[i], after.outputs[i], is_right[i])
-            for i in indices[:CHANGES_SHOWN]
-        ]
+        changes = list(map(OutputChange, on.samples, before.outputs, after.outputs, is_right))
+        self.changes = [changes[index] for index in shown[:CHANGES_SHOWN]]
 
 
 def retention_reports(run: Run) -> Iterator[RetentionReport]:
-    """None until the run has stopped or finished."""
+    """Nothing until the run has stopped or finished."""
     retention = run.retention()
     if run.history().after is None:
         return
@@ -187,7 +181,7 @@ def learned(new: RetentionSet, after: RetentionScore) -> RetentionReport:
     shown = wrong[: max(CHANGES_SHOWN // 2, CHANGES_SHOWN - len(right))] + right
     key = "runs.learnt_text" if new.metric == "perplexity" else "runs.learnt_counts"
     counts = Message(key, after=len(right), before=first.count(100), count=len(scores))
-    return RetentionReport(Message("runs.learnt"), new, after, counts, shown)
+    return RetentionReport("runs.learnt", counts, new, after, shown)
 
 
 def forgotten(old: RetentionSet, after: RetentionScore) -> RetentionReport:
@@ -198,4 +192,4 @@ def forgotten(old: RetentionSet, after: RetentionScore) -> RetentionReport:
     key, better = keys.get(old.metric, "runs.forgotten_counts"), sum(gain > 0 for gain in gains)
     counts = Message(key, source=old.name, count=len(gains), worse=len(worse), better=better)
     shown = list(range(len(gains))) if old.metric == "perplexity" else worse
-    return RetentionReport(Message("runs.forgotten"), old, after, counts, shown)
+    return RetentionReport("runs.forgotten", counts, old, after, shown)

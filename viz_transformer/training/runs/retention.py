@@ -14,6 +14,7 @@ from viz_transformer.tasks.seq2seq import sentence_chrf, translation_metrics
 from viz_transformer.training.evaluation import Evaluator, spread
 from viz_transformer.training.examples import Example, Passage, Splits
 from viz_transformer.training.learners.base import Learner
+from viz_transformer.training.loop import Trainer
 from viz_transformer.training.runs import eval_sets, samples
 from viz_transformer.training.runs.dataset import has_short_targets
 from viz_transformer.training.runs.records import Retention, RetentionScore, RetentionSet, Sample
@@ -24,17 +25,14 @@ MAX_HF_EXAMPLES = 50  # a Hugging Face model is slower
 CONTINUATIONS = 3
 
 
-def evaluate_before(
-    learner: Learner, name: str, data: Splits, used: Sequence[Example]
-) -> Retention:
-    """`name` is the base model's, and `used` the examples that were short enough to train on."""
-    model = learner.model(name)
+def evaluate_before(trainer: Trainer, base_name: str, data: Splits) -> Retention:
+    learner, model = trainer.learner, trainer.learner.model(base_name)
     old = [
         make_set(learner, model, title, examples)
         for title, known in old_examples(model, data)
         if (examples := unseen(known, data.train))
     ]
-    new = data.train if data.task == "language_model" else used
+    new = data.train if model.task.continues_text else trainer.rows.examples  # those that fit
     return Retention(make_set(learner, model, Message("runs.your_examples"), new), old)
 
 
@@ -48,7 +46,7 @@ def old_examples(model: Model, data: Splits) -> Iterator[tuple[Text, Sequence[Ex
     """Examples of what the model could do. One that was trained here knows only its own data."""
     if data.earlier:
         yield Message("runs.earlier_examples", model=model.info.name), data.earlier.dev
-    if isinstance(model, NativeModel) and data.task == "translation":
+    if isinstance(model, NativeModel) and model.task.is_seq2seq:
         if everyday := everyday_pairs(model.checkpoint.text):
             yield Message("runs.everyday"), everyday.dev
     elif not data.earlier:
@@ -92,11 +90,8 @@ def output_scores(learner: Learner, outputs: list[str], references: list[str]) -
     if not learner.task.is_seq2seq:
         return [100.0 * (output == reference) for output, reference in pairs]
     # By token ids, since a model that normalises its targets was never taught 貓 or a curly quote.
-    ids = zip(
-        learner.processor.encode_targets(outputs),
-        learner.processor.encode_targets(references),
-        strict=True,
-    )
+    encode = learner.processor.encode_targets
+    ids = zip(encode(outputs), encode(references), strict=True)
     return [
         100.0 if output_ids == reference_ids else min(99.0, sentence_chrf(*pair))
         for (output_ids, reference_ids), pair in zip(ids, pairs, strict=True)

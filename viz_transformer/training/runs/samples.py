@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import chain
-from typing import Any
 
 from viz_transformer.errors import InputError
+from viz_transformer.models.base import Model
+from viz_transformer.models.text import text_model
 from viz_transformer.tasks import TASKS
 from viz_transformer.tasks.causal_lm import PROMPT_CHARACTERS
 from viz_transformer.training.examples import Example, Pair, Passage, Splits
@@ -59,8 +60,8 @@ def make_probe(data: Splits, text: str = "", target: str = "") -> ProbeInput:
     return ProbeInput(text, target.strip() or next(known, "")[:MAX_PROBE_LENGTH] or None)
 
 
-def outputs(model: Any, samples: Sequence[Sample]) -> list[str]:
-    continues = model.task.continues_text
+def outputs(model: Model, samples: Sequence[Sample]) -> list[str]:
+    model, continues = text_model(model), model.task.continues_text
     longest = max(1, *(len(sample.reference) for sample in samples))
     try:
         texts = [sample.text for sample in samples]

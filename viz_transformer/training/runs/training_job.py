@@ -68,9 +68,8 @@ class TrainingJob(Job):
         self.data, self.history = migration.training_data(run), run.history()
         # Those that the run began with, since an older version had other defaults.
         earlier = {"rehearsal": 0, **status.hyperparameters} if status.hyperparameters else {}
-        self.trainer = trainer = self.new_trainer(
-            self.data, replace(run.config.settings, **earlier)
-        )
+        settings = replace(run.config.settings, **earlier)
+        self.trainer = trainer = self.new_trainer(self.data, settings)
         is_narrow = trainer.learner.backend.d_model <= MAX_WIDTH_FOR_ONE_THREAD
         status.threads = status.threads or (1 if is_narrow else torch.get_num_threads())
         torch.set_num_threads(status.threads)  # this process is the run's own
@@ -183,8 +182,8 @@ class TrainingJob(Job):
         if self.trainer.step:
             retention.evaluate_after(learner, results)
         else:
-            name, trained_on = base_model.short_name(self.run), self.trainer.rows.examples
-            results = retention.evaluate_before(learner, name, self.data, trained_on)
+            name = base_model.short_name(self.run)
+            results = retention.evaluate_before(self.trainer, name, self.data)
         self.run.write("retention.json", results)
 
     def evaluate(self, limit: int | None) -> EvalLog:

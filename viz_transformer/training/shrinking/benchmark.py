@@ -17,6 +17,7 @@ from viz_transformer.models.base import Model
 from viz_transformer.models.experiments.rerun import source_and_target
 from viz_transformer.models.loading import download, load
 from viz_transformer.models.text import TextModel, text_model
+from viz_transformer.tasks import Task
 from viz_transformer.tasks.encoding import is_unspaced
 from viz_transformer.training.evaluation import Evaluator, spread
 from viz_transformer.training.examples import Example, Passage, Splits
@@ -91,7 +92,7 @@ def prompts_for(models: Sequence[TextModel], examples: Sequence[Example]) -> lis
         examples = chunked(examples, PROMPT_CHARACTERS)
     prompts = []
     for example in spread(examples, MAX_PROMPTS):
-        prompt = as_prompt(models[0].info.task, example)
+        prompt = as_prompt(models[0].task, example)
         with suppress(InputError):  # too long, or empty
             for model in models:
                 model.tokenize(*prompt)
@@ -102,15 +103,15 @@ def prompts_for(models: Sequence[TextModel], examples: Sequence[Example]) -> lis
     return prompts
 
 
-def as_prompt(task: str, example: Example) -> Prompt:
+def as_prompt(task: Task, example: Example) -> Prompt:
     gap = "" if is_unspaced(example.text) else " "
     words = example.text.split(gap) if gap else list(example.text)
     half = len(words) // 2
-    if task == "language_model":  # after a whole sentence, every model predicts the same
+    if task.continues_text:  # after a whole sentence, every model predicts the same
         return Prompt(gap.join(words[: half + 1]))
-    if task == "fill_mask":
+    if task.name == "fill_mask":
         return Prompt(gap.join([*words[:half], "[MASK]", *words[half + 1 :]]))
-    if task == "question_answering":
+    if task.name == "question_answering":
         return Prompt(example.text, getattr(example, "target", None))
     return Prompt(example.text)
 

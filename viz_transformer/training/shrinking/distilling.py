@@ -70,14 +70,12 @@ class Distiller(Trainer):
 
     def pseudo_label(self, labelled: set[Example], teacher: Model) -> None:
         """For the other examples, the teacher's prediction replaces the label or target."""
-        rows, examples = self.rows.rows, self.rows.examples
+        student, rows, examples = self.student, self.rows.rows, self.rows.examples
         unlabelled = [index for index, example in enumerate(examples) if example not in labelled]
         if teacher.task.is_seq2seq:  # sequence-level distillation (Kim and Rush, 2016)
-            targets = teacher.predict([examples[index].text for index in unlabelled])
-            for index, ids in zip(
-                unlabelled, self.student.processor.encode_targets(targets), strict=True
-            ):
-                row = Row(rows[index].inputs, np.array(ids[: self.student.backend.max_length]))
+            texts = teacher.predict([examples[index].text for index in unlabelled])
+            for index, ids in zip(unlabelled, student.processor.encode_targets(texts), strict=True):
+                row = Row(rows[index].inputs, np.array(ids[: student.backend.max_length]))
                 rows[index] = self.teacher_row[id(row)] = row
             return
         for indices in by_length(rows, unlabelled, self.plan.batch_size):

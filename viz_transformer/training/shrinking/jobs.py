@@ -124,8 +124,7 @@ class PruningJob(MeasurementJob):
                 results.importance = [(*head, value) for head, value in scores.items()]
                 results.ranked_on = sets.size_of(examples)
             removed = [*removed, *importance.least_important(scores, count - len(removed))]
-        # A model that generates is slow to evaluate.
-        results.random_orders = 3 if self.data.task in ("classification", "tagging") else 1
+        results.random_orders = 1 if self.original.task.generates else 3  # generation is slow
         model = self.without(removed)
         score = self.score(model)
         random_scores = [

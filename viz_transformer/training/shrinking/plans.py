@@ -5,7 +5,7 @@ The Efficiency page and the command line both start from here.
 
 import math
 from dataclasses import dataclass, replace
-from typing import Annotated, Any
+from typing import Annotated
 
 from pydantic import Field
 
@@ -95,7 +95,7 @@ def make_plan(
             teacher_weight=options.weight,
             labelled=labelled_count(dataset, options),
         )
-        settings = student_settings(model, data, options)
+        settings = student_settings(model, options)
         if FROM_TEMPLATES in dataset.notes:
             dataset = replace(dataset, notes=(*dataset.notes, Message("shrinking.only_frames")))
     config = replace(dataset, data=data).run_config(settings)
@@ -121,9 +121,7 @@ def heads_to_remove(model: Model, count: int | None) -> int:
 
 def shape_of(model: Model) -> tuple[int, int]:
     """(layers, width)"""
-    config: Any = model.network.config
-    width = config.d_model if isinstance(model, NativeModel) else config.hidden_size
-    return max(layers for layers, _ in model.info.stacks.values()), width
+    return max(layers for layers, _ in model.info.stacks.values()), model.backend.d_model
 
 
 def student_shape(teacher: Model, options: CompressionOptions) -> tuple[int, int]:
@@ -139,7 +137,7 @@ def temperature_for(teacher: Model, options: CompressionOptions) -> float:
 
 def labelled_percent(dataset: Dataset, options: CompressionOptions) -> int:
     """With every label of a few dozen templates, a student would have no need of a teacher."""
-    if dataset.data.task == "language_model":
+    if dataset.task.continues_text:
         return 100  # running text is its own target
     return options.labelled or (10 if FROM_TEMPLATES in dataset.notes else 100)
 
@@ -151,17 +149,16 @@ def labelled_count(dataset: Dataset, options: CompressionOptions) -> int | None:
     return count if count < total else None
 
 
-def student_settings(teacher: Model, data: Splits, options: CompressionOptions) -> Settings:
+def student_settings(teacher: Model, options: CompressionOptions) -> Settings:
     layers, width = student_shape(teacher, options)
     its_layers, its_width = shape_of(teacher)
     if layers * width**2 >= its_layers * its_width**2:
         shape = {"layers": layers, "width": width}
         raise InputError("shrinking.not_smaller", "width", model=teacher.info.name, **shape)
     network = {"layers": layers, "d_model": width, "d_ff": 4 * width}
-    size = None if data.task == "language_model" else 32
-    return Settings(
-        "tiny", steps=options.steps, batch_size=size, seed=options.seed, network=network
-    )
+    size = None if teacher.task.continues_text else 32
+    steps, seed = options.steps, options.seed
+    return Settings("tiny", steps=steps, batch_size=size, seed=seed, network=network)
 
 
 def default_name(method: CompressionMethod, model: Model) -> str:

@@ -6,6 +6,7 @@ from statistics import fmean
 
 from viz_transformer.models.native.checkpoint import removed_heads
 from viz_transformer.strings import Message, Text
+from viz_transformer.tasks import TASKS
 from viz_transformer.training.examples import Example
 from viz_transformer.training.runs.folder import Run
 from viz_transformer.training.runs.messages import format_metric, metric_name
@@ -33,7 +34,7 @@ def benchmark_table(run: Run, results: CompressionResults) -> tuple[list[Text], 
         scores = (format_metric(metric, each.metrics[metric]) for each in models)
         rows.append([metric_name(metric), *scores])
     if models[0].agreement is not None:
-        is_next = run.config.task == "language_model" and metric
+        is_next = TASKS[run.config.task].continues_text and metric
         label = Message("shrinking.same_token" if is_next else "shrinking.same_answer")
         rows.append([label, "–", *(f"{each.agreement:.1f}%" for each in models[1:])])
     rows += [

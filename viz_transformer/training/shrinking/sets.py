@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from viz_transformer.models.base import Model
 from viz_transformer.strings import Message
-from viz_transformer.training.examples import Example, Splits
+from viz_transformer.training.examples import Example, Passage, Splits
 from viz_transformer.training.runs import eval_sets
 from viz_transformer.training.runs.dataset import Dataset
 from viz_transformer.training.runs.folder import Run
@@ -27,7 +27,7 @@ def usual_material(model: Model, run: Run | None = None) -> Dataset:
 
 def file_task(model: Model) -> str:
     """How to read a file for this model: a question and its passage are a pair of texts."""
-    if model.info.task in ("translation", "classification", "tagging"):
+    if model.task.example_type:
         return model.info.task
     return "translation" if model.info.task == "question_answering" else "language_model"
 
@@ -42,6 +42,6 @@ def split_for(method: CompressionMethod, dataset: Dataset) -> Dataset:
 
 
 def size_of(examples: Sequence[Example]) -> Message:
-    if examples[0].task == "language_model":
+    if isinstance(examples[0], Passage):
         return Message("shrinking.characters", count=sum(len(e.text) for e in examples))
     return Message("shrinking.examples", count=len(examples))
