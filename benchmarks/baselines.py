@@ -67,7 +67,7 @@ def train_for(trainer: Trainer, seconds: float) -> int:
 
 
 def measure(task: str, model: str, arguments: argparse.Namespace) -> str:
-    recipe = Recipe.at(checkpoints_folder() / task / "recipe.toml")
+    recipe = Recipe.from_file(checkpoints_folder() / task / "recipe.toml")
     data = recipe.read(arguments.folder)
     if recipe.data.test:
         data = Splits(data.train, recipe.examples(recipe.data.test, arguments.folder))

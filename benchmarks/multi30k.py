@@ -23,7 +23,7 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--model", help="a run or folder that was trained from multi30k.toml")
     arguments = parser.parse_args()
-    recipe = Recipe.at(Path(__file__).with_suffix(".toml"))
+    recipe = Recipe.from_file(Path(__file__).with_suffix(".toml"))
     if arguments.model:
         model = vt.load(arguments.model)
     else:

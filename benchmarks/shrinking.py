@@ -36,7 +36,7 @@ HEADER = ["Model", "Version", "Score", "Parameters", "Memory, MB", "File, MB", "
 def least_important(model: vt.Model, data: Splits, count: int) -> list[Head]:
     gone: list[Head] = []
     for stage in range(1, STAGES + 1):
-        so_far = NativeModel("pruned", smaller.pruned(model, gone))
+        so_far = NativeModel("pruned", smaller.pruned_checkpoint(model, gone))
         found = importance.head_importance(
             so_far, eval_sets.subsample(data.train, sets.RANKING_SHARE)
         )

@@ -5,6 +5,7 @@ Examples that need a server or other fixtures are run beside those: see the user
 
 import re
 import shlex
+from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -63,6 +64,38 @@ def run_python(page):
     exec(program, {})
     for name in re.findall(r'"(\w+\.\w{3,4})"', program):
         assert Path(name).stat().st_size
+
+
+def test_the_manual_imports_only_the_package_and_its_networks():
+    programs = "".join(code for page in PAGES for code in examples(page, "python"))
+    imported = set(re.findall(r"^(?:from|import) (viz_transformer\S*)", programs, re.MULTILINE))
+    assert imported <= {"viz_transformer", "viz_transformer.nn"}
+    assert all(hasattr(vt, name) for name in vt.__all__)
+
+
+@pytest.mark.parametrize(
+    ("module", "names"),
+    [
+        ("cli", "main"),
+        ("models.ablation", "answer_log_probability head_effects"),
+        ("models.experiments.caching", "compare"),
+        ("models.experiments.lengths", "Inputs Limits measure"),
+        ("models.experiments.masking", "Repainting"),
+        ("models.smaller", "prune quantise"),
+        ("nn", "Config build"),
+        ("nn.masks", "window_mask"),
+        ("training.examples", "Pair"),
+        ("training.loop", "Trainer"),
+        ("training.settings", "Settings"),
+        ("training.shrinking.distilling", "Distiller"),
+        ("training.shrinking.importance", "head_importance least_important"),
+        ("training.shrinking.sets", "usual_material"),
+        ("training.splitting", "hold_out"),
+    ],
+)
+def test_the_imports_of_the_released_manual_still_work(module, names):
+    found = import_module(f"viz_transformer.{module}")
+    assert all(callable(getattr(found, name)) for name in names.split())
 
 
 def run_commands(page):

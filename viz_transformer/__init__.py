@@ -6,7 +6,8 @@ trace = vt.load("zh-en").trace("我喜欢猫。")
 trace.save("head.svg", stack="cross", layer=2, head=1)
 """
 
-from importlib import import_module
+# ruff: noqa: F401  (the exports are listed in a table)
+
 from typing import TYPE_CHECKING, Any
 
 from viz_transformer.errors import InputError
@@ -15,37 +16,55 @@ from viz_transformer.openmp import limit_spinning
 if TYPE_CHECKING:
     from viz_transformer.analysis.heads import rank_heads
     from viz_transformer.decoding.result import Decoding
+    from viz_transformer.models import experiments
+    from viz_transformer.models.ablation import answer_log_probability, head_effects
     from viz_transformer.models.base import Model
     from viz_transformer.models.loading import load, wrap
+    from viz_transformer.models.smaller import prune, quantise
+    from viz_transformer.tasks.causal_lm import Passage
+    from viz_transformer.tasks.classification import Labelled
+    from viz_transformer.tasks.seq2seq import Pair
+    from viz_transformer.tasks.tagging import Tagged
     from viz_transformer.trace import Trace
+    from viz_transformer.training.loop import Trainer
+    from viz_transformer.training.settings import Settings
+    from viz_transformer.training.shrinking.distilling import Distiller
+    from viz_transformer.training.shrinking.importance import head_importance, least_important
+    from viz_transformer.training.shrinking.sets import usual_material
+    from viz_transformer.training.splitting import hold_out
     from viz_transformer.ui.save_view import save_view
     from viz_transformer.ui.viewer import Viewer
 
 limit_spinning()  # here, since torch reads the setting once, as it is imported
 
-__all__ = [
-    "Decoding",
-    "InputError",
-    "Model",
-    "Trace",
-    "Viewer",
-    "load",
-    "rank_heads",
-    "save_view",
-    "wrap",
-]
-
 # Imported at first use, so that `viz-transformer --help` does not wait for torch.
-_HOMES = {
-    "Decoding": "decoding.result",
+_MODULES = {
     "rank_heads": "analysis.heads",
+    "Decoding": "decoding.result",
+    "experiments": "models",
+    "answer_log_probability": "models.ablation",
+    "head_effects": "models.ablation",
     "Model": "models.base",
-    "Trace": "trace",
-    "Viewer": "ui.viewer",
     "load": "models.loading",
-    "save_view": "ui.save_view",
     "wrap": "models.loading",
+    "prune": "models.smaller",
+    "quantise": "models.smaller",
+    "Passage": "tasks.causal_lm",
+    "Labelled": "tasks.classification",
+    "Pair": "tasks.seq2seq",
+    "Tagged": "tasks.tagging",
+    "Trace": "trace",
+    "Trainer": "training.loop",
+    "Settings": "training.settings",
+    "Distiller": "training.shrinking.distilling",
+    "head_importance": "training.shrinking.importance",
+    "least_important": "training.shrinking.importance",
+    "usual_material": "training.shrinking.sets",
+    "hold_out": "training.splitting",
+    "save_view": "ui.save_view",
+    "Viewer": "ui.viewer",
 }
+__all__ = ["InputError", *_MODULES]
 
 
 def __dir__() -> list[str]:
@@ -53,6 +72,6 @@ def __dir__() -> list[str]:
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    if name not in _MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    return getattr(__import__(f"{__name__}.{_MODULES[name]}", fromlist=[name]), name)

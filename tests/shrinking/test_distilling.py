@@ -7,7 +7,7 @@ from torch.nn import functional
 import viz_transformer as vt
 from tests.shrinking.small import EXAMPLES, random_model, saved
 from viz_transformer.nn import losses
-from viz_transformer.training.evaluation import spread
+from viz_transformer.training.evaluation import evenly_spaced
 from viz_transformer.training.examples import Labelled, Pair, Splits
 from viz_transformer.training.settings import Settings
 from viz_transformer.training.shrinking.distilling import Distiller
@@ -53,7 +53,7 @@ def test_asking_ahead_gives_the_same_answers(architecture):
 @pytest.mark.parametrize("architecture", ["encoder_decoder", "classifier", "tagger"])
 def test_no_student_sees_an_answer_that_is_withheld(architecture):
     teacher, data = random_model(architecture), hold_out(EXAMPLES[architecture])
-    given = spread(data.train, 5)
+    given = evenly_spaced(data.train, 5)
     spoilt = Splits([e if e in given else with_wrong_answer(e) for e in data.train], data.dev)
     taught, misled = (Distiller(teacher, d, STUDENT, 2, 0.7, "cpu", 5) for d in (data, spoilt))
     alone = Distiller(teacher, data, STUDENT, 2, 0, "cpu", 5)

@@ -1,4 +1,3 @@
-
 import pytest
 
 import viz_transformer as vt

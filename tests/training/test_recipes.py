@@ -57,7 +57,7 @@ def test_a_mistake_in_a_recipe_is_named(tmp_path, right, wrong, said):
 @pytest.mark.parametrize("name", SHIPPED)
 def test_a_shipped_model_has_a_card_and_the_shape_of_its_recipe(name):
     folder = checkpoints_folder() / name
-    settings = Recipe.at(folder / "recipe.toml").settings
+    settings = Recipe.from_file(folder / "recipe.toml").settings
     config = json.loads((folder / "config.json").read_bytes())
     assert settings.network.items() <= config["network"].items()
     assert settings.source_cleaning == config["text"]["source"]

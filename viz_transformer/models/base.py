@@ -71,8 +71,7 @@ class Model(ABC):
 
     @property
     def generator(self) -> Generator:
-        if not self.task.generates:
-            raise InputError("decoding.cannot_write", "model", model=self.info.name)
+        self.check_generates()
         return Generator(self.info, self.backend, self.processor, self.max_trace_bytes)
 
     @abstractmethod
@@ -159,13 +158,22 @@ class Model(ABC):
         Settings: length_penalty, max_new_tokens, no_repeat_ngram and prefix (text or token ids).
         Any of temperature, top_k, top_p and seed adds a sampled output.
         """
-        session = self.begin_decoding(text, Settings.of(beams, settings), audio)
+        session = self.begin_decoding(text, audio=audio, beams=beams, **settings)
         session.loop.finish()
         return session.result()
 
-    def begin_decoding(self, text: str, settings: Settings, audio: Any = None) -> DecodingSession:
+    def begin_decoding(
+        self, text: str = "", settings: Settings | None = None, audio: Any = None, **options: Any
+    ) -> DecodingSession:
         """`decode`, for a caller who wants to watch or stop it."""
-        raise InputError("decoding.cannot_write", "model", model=self.info.name)
+        self.check_generates()
+        limits.check_inputs(self.info, text, audio=audio)
+        settings = settings or Settings.of(options.pop("beams", 4), options)
+        return self.decoding_session(ModelInputs(text, audio=audio), settings)
+
+    def decoding_session(self, inputs: ModelInputs, settings: Settings) -> DecodingSession:
+        """Only for a task that generates."""
+        raise NotImplementedError
 
     def in_language(self, language: str = "", target: str = "") -> "Model":
         """The same model, told its input's language: Whisper, or a multilingual translator.
@@ -184,6 +192,10 @@ class Model(ABC):
     def check_takes_hooks(self) -> None:
         if self.info.weights_only:
             raise InputError("hub.cannot_change", "ablate", model=self.info.name)
+
+    def check_generates(self) -> None:
+        if not self.task.generates:
+            raise InputError("decoding.cannot_write", "model", model=self.info.name)
 
     def check_has_answer(self) -> None:
         if not self.task.has_answer:

@@ -15,7 +15,7 @@ MAX_TRACE_BYTES = 2_000_000_000  # attention weights, masks and captured interme
 Result = TypeVar("Result")
 
 
-def check_is_text(text: object, field: str = "text") -> None:
+def check_is_str(text: object, field: str = "text") -> None:
     """An empty cell of a data frame arrives as None or NaN."""
     if not isinstance(text, str):
         raise InputError("errors.not_text", field, name=field, kind=type(text).__name__)
@@ -28,7 +28,7 @@ def text_list(texts: Any) -> list[Any]:
     if isinstance(texts, Mapping) or hasattr(texts, "columns"):
         raise InputError("errors.table_of_texts", "text", kind=type(texts).__name__)
     if not isinstance(texts, Iterable):
-        check_is_text(texts)
+        check_is_str(texts)
     return list(texts)
 
 
@@ -49,7 +49,7 @@ def map_texts(function: Callable[[Any], Result], texts: Any) -> list[Result]:
 
 
 def check_inputs(info: ModelInfo, text: str, image: object = None, audio: object = None) -> None:
-    check_is_text(text)
+    check_is_str(text)
     has = {"image": image is not None, "audio": audio is not None}
     for kind, present in (has | {"text": bool(text.strip())}).items():
         if present and kind not in info.inputs:
@@ -65,7 +65,7 @@ def wrong_input(info: ModelInfo, kind: str) -> InputError:
 
 
 def check_text(text: str, field: str = "text") -> None:
-    check_is_text(text, field)
+    check_is_str(text, field)
     if len(text) > MAX_CHARACTERS:
         raise InputError(
             "errors.too_many_characters", field, characters=len(text), limit=MAX_CHARACTERS

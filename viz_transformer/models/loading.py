@@ -19,8 +19,8 @@ from viz_transformer.models.hf.files import weight_bytes
 from viz_transformer.models.native.checkpoint import (
     FORMAT,
     read_checkpoint,
-    read_description,
-    reading,
+    read_config,
+    reading_file,
 )
 from viz_transformer.models.native.model import NativeModel
 from viz_transformer.paths import checkpoints_folder, home_folder, short_name, url_to_hub_id
@@ -62,7 +62,7 @@ def load(
         from viz_transformer.models.hf.loading import load_folder
 
         return load_folder(shown, folder, chosen)
-    if "transformers" in read_description(folder):
+    if "transformers" in read_config(folder):
         from viz_transformer.models.hf.int8 import load_quantised
 
         return load_quantised(shown, folder, chosen)
@@ -155,5 +155,5 @@ def shown_name(name: str | Path, folder: Path) -> str:
 def is_ours(name: str, folder: Path) -> bool:
     if not (folder / "config.json").is_file() and not (folder / "model.safetensors").is_file():
         raise InputError("hub.not_a_model", "model", model=name)
-    with reading(folder / "config.json") as content:
+    with reading_file(folder / "config.json") as content:
         return dict(json.loads(content)).get("format") == FORMAT

@@ -20,14 +20,14 @@ from viz_transformer.trace import check_head
 
 def prune(model: Model, heads: Iterable[tuple[str, int, int]], folder: str | Path) -> Model:
     """Without these (stack, layer, head). The others keep their numbers."""
-    checkpoint = pruned(model, heads)
+    checkpoint = pruned_checkpoint(model, heads)
     # Half precision where it loses nothing, or the file of a shipped model would grow.
     is_half = all(torch.equal(p.half().float(), p) for p in checkpoint.network.parameters())
-    checkpoint.save(new_folder(folder), torch.float16 if is_half else torch.float32)
+    checkpoint.save(empty_folder(folder), torch.float16 if is_half else torch.float32)
     return load(Path(folder), device=str(model.device))
 
 
-def pruned(model: Model, heads: Iterable[tuple[str, int, int]]) -> Checkpoint:
+def pruned_checkpoint(model: Model, heads: Iterable[tuple[str, int, int]]) -> Checkpoint:
     checkpoint, heads = prunable(model).checkpoint, list(heads)
     for head in heads:
         check_head(model.info.stacks, *head)
@@ -43,11 +43,11 @@ def quantise(model: Model, folder: str | Path, activations: bool = False) -> Mod
     if isinstance(model, NativeModel):
         network = shallow_copy(model.network)
         int8.round_weights(network, network.embedding, activations)
-        replace(model.checkpoint, network=network).save(new_folder(folder))
+        replace(model.checkpoint, network=network).save(empty_folder(folder))
     else:
         from viz_transformer.models.hf.int8 import save_quantised
 
-        save_quantised(model, new_folder(folder), activations)
+        save_quantised(model, empty_folder(folder), activations)
     return load(Path(folder), device=str(model.device))
 
 
@@ -70,7 +70,7 @@ def prunable(model: Model) -> NativeModel:
     return model
 
 
-def new_folder(path: str | Path) -> Path:
+def empty_folder(path: str | Path) -> Path:
     """So that the original is never written over by its smaller copy."""
     folder = Path(path).expanduser()
     if folder.is_file() or any(folder.glob("*")):

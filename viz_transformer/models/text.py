@@ -188,14 +188,12 @@ class TextModel(Model):
     def prompt_ids(self, text: str) -> Ids:
         return tuple(token.id for token in self.tokenize(self.prompt(text)))
 
-    def begin_decoding(self, text: str, settings: Settings, audio: Any = None) -> DecodingSession:
-        generator = self.generator
-        limits.check_inputs(self.info, text, audio=audio)
-        prompt = self.prompt(text)
+    def decoding_session(self, inputs: ModelInputs, settings: Settings) -> DecodingSession:
+        generator, prompt = self.generator, self.prompt(inputs.text)
         tokens = self.tokenize(prompt)
         ids = tuple(token.id for token in tokens)
         rules = generator.rules(ids, settings)
-        notes = [wrong.note] if (wrong := wrong_script(self.info, text, tokens)) else []
+        notes = [wrong.note] if (wrong := wrong_script(self.info, inputs.text, tokens)) else []
         if unknown := dict.fromkeys(token.label for token in tokens if token.unknown):
             notes.append(Message("notes.unknown_tokens", tokens=" ".join(unknown)))
         rules = replace(rules, notes=(*notes, *rules.notes))

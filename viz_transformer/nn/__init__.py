@@ -5,6 +5,7 @@ one vocabulary: batch, head, query, key, length, d_model, d_head (the paper's d_
 `self.hook(name, x)` is a hook point: it returns `x`, after any hooks have read or replaced it.
 """
 
+from viz_transformer.nn import masks
 from viz_transformer.nn.cache import KeyValueCache
 from viz_transformer.nn.config import PRESETS, Config
 from viz_transformer.nn.hooks import FilteredHook, Hook, HookName, HookPoint, observing
@@ -31,5 +32,6 @@ __all__ = [
     "SequenceClassifier",
     "TokenClassifier",
     "build",
+    "masks",
     "observing",
 ]

@@ -1,4 +1,4 @@
-"""Files that are whole or as they were, whenever their writer dies."""
+"""Atomic writes: a file is either complete or unchanged, even if its writer is killed."""
 
 import os
 import time
@@ -12,7 +12,7 @@ TRIES = 50
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
+def atomic_write(path: Path) -> Iterator[BinaryIO]:
     """A file beside `path`, which takes its place once all of it is on the disk."""
     unfinished = path.with_name(f"{path.name}.partial")
     try:
@@ -20,12 +20,12 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
             yield file
             file.flush()
             os.fsync(file.fileno())
-        patiently(lambda: unfinished.replace(path))
+        with_retries(lambda: unfinished.replace(path))
     finally:
         unfinished.unlink(missing_ok=True)
 
 
-def patiently(action: Callable[[], Result]) -> Result:
+def with_retries(action: Callable[[], Result]) -> Result:
     """Windows refuses to replace a file while it is being read, and the other way round."""
     for _ in range(TRIES if os.name == "nt" else 0):
         try:

@@ -10,7 +10,7 @@ from viz_transformer.models.base import Model
 from viz_transformer.tasks.encoding import Row
 from viz_transformer.tasks.seq2seq import Pair, translation_metrics
 from viz_transformer.training.batches import EncodedDataset
-from viz_transformer.training.evaluation import spread
+from viz_transformer.training.evaluation import evenly_spaced
 
 PROMPTS = 32
 CONTINUED_TOKENS = 16
@@ -43,7 +43,7 @@ def beam_sweep(model: Any, data: EncodedDataset, widths: Sequence[int]) -> Itera
 def continuations(model: Model, rows: Sequence[Row]) -> list[Pair]:
     """Stretches of the text, each with what really follows it."""
     pairs = []
-    for row in spread(rows, PROMPTS):
+    for row in evenly_spaced(rows, PROMPTS):
         ids = [*row.inputs.tolist(), int(row.labels[-1])]
         cut = min(2 * CONTINUED_TOKENS, len(ids) // 2)
         prompt, following = ids[:cut], ids[cut : cut + CONTINUED_TOKENS]

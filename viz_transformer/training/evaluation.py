@@ -34,7 +34,7 @@ class Scores:
         return {"loss": self.loss, **self.metrics}
 
 
-def spread(items: Sequence[Item], most: int | None) -> list[Item]:
+def evenly_spaced(items: Sequence[Item], most: int | None) -> list[Item]:
     """Some from every part, since files are often sorted by label."""
     count = min(most or len(items), len(items))
     return [items[index * len(items) // count] for index in range(count)]
@@ -64,7 +64,10 @@ class Evaluator:
             self.notes += (Message("training.unknown_labels", labels=labels, known=known),)
 
     def score(self, limit: int | None = None, beams: int = 1) -> Scores:
-        rows, examples = spread(self.data.rows, limit), spread(self.data.examples, limit)
+        rows, examples = (
+            evenly_spaced(self.data.rows, limit),
+            evenly_spaced(self.data.examples, limit),
+        )
         loss, predictions = self.forward(rows)
         if self.task.is_seq2seq:
             model = self.model.model() if isinstance(self.model, Learner) else self.model

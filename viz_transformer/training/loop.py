@@ -35,7 +35,7 @@ from viz_transformer.training.settings import (
     FEW_EXAMPLES,
     Settings,
     choose_hyperparameters,
-    completed,
+    with_hyperparameters,
 )
 
 # A CPU gains no speed from more at once, and the activations would fill its memory.
@@ -92,7 +92,7 @@ class Trainer:
             self.notes += (Message("training.rehearses", weight=self.plan.rehearsal),)
         # A few examples are to be memorised, which dropout only slows.
         self.dropout = not (self.rehearsal and len(lengths) < FEW_EXAMPLES)
-        self.settings = completed(settings, self.plan)
+        self.settings = with_hyperparameters(settings, self.plan)
         self.batches = BatchSampler(rows.rows, self.plan.batch_size, settings.seed)
         self.parameters = list(self.student.trainable().values())
         self.averages = list(self.learner.trainable().values())

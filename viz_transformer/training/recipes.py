@@ -3,7 +3,7 @@
 [data]
 train = ["pairs/train.tsv"]   # one file, or two parallel ones
 dev = ["pairs/dev.tsv"]       # without this, a tenth of `train` is held out
-text_column = "en"            # and any other field of files.Choices
+text_column = "en"            # and any other field of ReadOptions
 
 [settings]
 model = "small"               # and any other field of Settings
@@ -26,7 +26,7 @@ Table = TypeVar("Table")
 
 
 @dataclass(frozen=True)
-class Files(ReadOptions):
+class RecipeFiles(ReadOptions):
     """Paths start at the data folder."""
 
     train: list[str] = field(default_factory=list)
@@ -36,11 +36,11 @@ class Files(ReadOptions):
 
 @dataclass(frozen=True)
 class Recipe:
-    data: Files
+    data: RecipeFiles
     settings: Settings
 
     @classmethod
-    def at(cls, path: Path) -> Self:
+    def from_file(cls, path: Path) -> Self:
         try:
             tables = tomllib.loads(path.read_text(encoding="utf-8-sig"))
             check_names(tables, cls)
@@ -50,7 +50,9 @@ class Recipe:
         except (OSError, ValueError, TypeError) as error:
             reason = getattr(error, "strerror", None) or str(error)
             raise InputError("training.bad_recipe", file=path.name, reason=reason) from error
-        recipe = cls(filled(Files, given["data"]), filled(Settings, given["settings"]))
+        recipe = cls(
+            from_table(RecipeFiles, given["data"]), from_table(Settings, given["settings"])
+        )
         if not recipe.data.train:
             raise InputError("training.recipe_without_data", file=path.name)
         return recipe
@@ -69,10 +71,10 @@ class Recipe:
 
 
 def read_recipe(path: Path, data_folder: Path) -> tuple[Splits, Settings]:
-    recipe = Recipe.at(path)
+    recipe = Recipe.from_file(path)
     return recipe.read(data_folder), recipe.settings
 
 
-def filled(kind: type[Table], values: Mapping[str, Any]) -> Table:
+def from_table(kind: type[Table], values: Mapping[str, Any]) -> Table:
     check_names(values, kind)
     return read_settings(kind, values)

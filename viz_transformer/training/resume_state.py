@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from viz_transformer.errors import InputError
-from viz_transformer.training.atomic_write import replacing
+from viz_transformer.training.atomic_write import atomic_write
 
 FORMAT_VERSION = 1
 
@@ -26,7 +26,7 @@ def write_state(
         "optimizer": optimizer.state_dict(),
     }
     try:
-        with replacing(path) as file:
+        with atomic_write(path) as file:
             torch.save(state, file)
     except RuntimeError as error:
         # torch reports a full disk as a fault of its zip writer, with the OSError behind it.

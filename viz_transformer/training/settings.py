@@ -5,9 +5,9 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
 from viz_transformer.errors import InputError
-from viz_transformer.models.native.normalization import CLEANERS, Cleaning
+from viz_transformer.models.native.normalization import NORMALIZERS, Normalization
 
-Start = Literal["scratch", "shipped", "hub", "lora"]  # where the weights come from
+WeightsOrigin = Literal["scratch", "shipped", "hub", "lora"]  # where the weights come from
 SCHEDULES = ("linear", "inverse_sqrt")
 
 LIMITS = {
@@ -61,8 +61,8 @@ class Settings:
     network: dict[str, Any] = field(default_factory=dict)  # changes to the preset's nn.Config
     look_ahead_mask: bool = True  # False lets the decoder see the token that it must predict
     vocabulary_size: int | None = None  # 0: characters. A trained model keeps its own if None
-    source_cleaning: Cleaning = "verbatim"
-    target_cleaning: Cleaning = "verbatim"
+    source_cleaning: Normalization = "verbatim"
+    target_cleaning: Normalization = "verbatim"
 
     # Ways to get more from little data.
     consistency: float = 0.0  # the weight of R-Drop; doubles a step's work
@@ -81,13 +81,17 @@ class Settings:
             if not is_open and not (isinstance(value, kinds) and least <= value <= most):
                 key = "training.bad_count" if name in COUNTS else "training.bad_number"
                 raise InputError(key, name, name=name, value=value, least=least, most=most)
-        choices = {"schedule": SCHEDULES, "source_cleaning": CLEANERS, "target_cleaning": CLEANERS}
+        choices = {
+            "schedule": SCHEDULES,
+            "source_cleaning": NORMALIZERS,
+            "target_cleaning": NORMALIZERS,
+        }
         for name, allowed in choices.items():
             if getattr(self, name) not in tuple(allowed):
                 raise InputError("training.bad_choice", name, name=name, choices=", ".join(allowed))
 
 
-class Defaults(NamedTuple):
+class DefaultHyperparameters(NamedTuple):
     learning_rate: float
     at_width: int  # the widest model that this rate suits
     batch_size: int
@@ -96,11 +100,11 @@ class Defaults(NamedTuple):
     most_steps: int
 
 
-DEFAULTS: dict[Start, Defaults] = {
-    "scratch": Defaults(3e-3, 128, 64, 20, 600, 10_000),
-    "shipped": Defaults(7e-4, 256, 32, 8, 150, 5_000),
-    "hub": Defaults(2e-4, 512, 32, 3, 60, 5_000),
-    "lora": Defaults(1e-3, 768, 32, 3, 100, 5_000),
+DEFAULTS: dict[WeightsOrigin, DefaultHyperparameters] = {
+    "scratch": DefaultHyperparameters(3e-3, 128, 64, 20, 600, 10_000),
+    "shipped": DefaultHyperparameters(7e-4, 256, 32, 8, 150, 5_000),
+    "hub": DefaultHyperparameters(2e-4, 512, 32, 3, 60, 5_000),
+    "lora": DefaultHyperparameters(1e-3, 768, 32, 3, 100, 5_000),
 }
 # A trained model that keeps its task has memorised a few examples after so many epochs, and from
 # then on it only forgets.
@@ -124,7 +128,7 @@ class Hyperparameters(NamedTuple):
 
 def choose_hyperparameters(
     settings: Settings,
-    start: Start,
+    start: WeightsOrigin,
     width: int,
     lengths: list[int],
     smoothing: float,
@@ -150,5 +154,5 @@ def choose_hyperparameters(
     )
 
 
-def completed(settings: Settings, plan: Hyperparameters) -> Settings:
+def with_hyperparameters(settings: Settings, plan: Hyperparameters) -> Settings:
     return replace(settings, **plan._asdict())

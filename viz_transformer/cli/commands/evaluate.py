@@ -42,7 +42,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     from viz_transformer.training.beam_sweep import CONTINUED_TOKENS, PROMPTS, beam_sweep
-    from viz_transformer.training.evaluation import Evaluator, model_for_task, spread
+    from viz_transformer.training.evaluation import Evaluator, evenly_spaced, model_for_task
     from viz_transformer.training.label_matching import relabelled
 
     check_options(arguments)
@@ -55,7 +55,7 @@ def run(arguments: Namespace) -> None:
     parsed = read_data(arguments)
     model = model_for_task(model, parsed.task)
     examples, notes = relabelled(parsed.examples, model.task.labels)
-    examples = spread(examples, arguments.rows)
+    examples = evenly_spaced(examples, arguments.rows)
     evaluator, count = Evaluator(model, examples), len(examples)
     heading = Message("training.scored", model=name, task=Message(f"training.{task}"), count=count)
     notes += [*evaluator.notes, *(model.info.notes if model.info.languages else ())]

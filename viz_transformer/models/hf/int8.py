@@ -59,7 +59,7 @@ def save_quantised(model: Any, folder: Path, activations: bool) -> None:
 
 
 def load_quantised(name: str, folder: Path, device: torch.device) -> Model:
-    with checkpoint.reading(folder / "config.json") as content:
+    with checkpoint.reading_file(folder / "config.json") as content:
         described = json.loads(content)
         checksum = described["weights_sha256"]
     with pretrained.explained(name, "hub.damaged"):

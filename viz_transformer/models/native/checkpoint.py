@@ -15,7 +15,7 @@ from torch import Tensor
 
 from viz_transformer import nn
 from viz_transformer.errors import InputError
-from viz_transformer.models.native.normalization import CLEANERS, Cleaning
+from viz_transformer.models.native.normalization import NORMALIZERS, Normalization
 from viz_transformer.models.native.vocabulary import Vocabulary
 from viz_transformer.nn.int8 import is_rounded, round_weights, rounds_activations
 from viz_transformer.strings import Message
@@ -29,13 +29,13 @@ INT8_NOTE = Message("shrinking.int8_note")
 class TextSettings:
     """How text becomes the network's input, and what its outputs are called."""
 
-    source: Cleaning = "verbatim"
-    target: Cleaning = "verbatim"
+    source: Normalization = "verbatim"
+    target: Normalization = "verbatim"
     labels: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        if not {self.source, self.target} <= CLEANERS.keys():
-            raise ValueError(f"source and target must be among {', '.join(CLEANERS)}")
+        if not {self.source, self.target} <= NORMALIZERS.keys():
+            raise ValueError(f"source and target must be among {', '.join(NORMALIZERS)}")
 
 
 @dataclass(frozen=True)
@@ -79,8 +79,8 @@ def write_weights(
     (folder / "config.json").write_text(text, encoding="utf-8")
 
 
-def read_description(folder: Path) -> dict[str, Any]:
-    with reading(folder / "config.json") as content:
+def read_config(folder: Path) -> dict[str, Any]:
+    with reading_file(folder / "config.json") as content:
         config = dict(json.loads(content))
         if config["format_version"] > FORMAT_VERSION:
             raise InputError("errors.newer_checkpoint", "model", model=folder.name)
@@ -89,14 +89,14 @@ def read_description(folder: Path) -> dict[str, Any]:
 
 def removed_heads(folder: Path) -> list[tuple[str, int, int]]:
     """Of any saved model, without loading it. Only our own can be pruned."""
-    with reading(folder / "config.json") as content:
+    with reading_file(folder / "config.json") as content:
         removed = json.loads(content).get("network", {}).get("removed", [])
         return [(stack, layer, head) for stack, layer, head in removed]
 
 
 @contextmanager
 def reading_weights(folder: Path, checksum: str) -> Iterator[dict[str, Tensor]]:
-    with reading(folder / "model.safetensors") as content:
+    with reading_file(folder / "model.safetensors") as content:
         # Changed bytes would still load, and draw a wrong picture without a word.
         if hashlib.sha256(content).hexdigest() != checksum:
             raise ValueError("its checksum differs from the one in config.json")
@@ -104,8 +104,8 @@ def reading_weights(folder: Path, checksum: str) -> Iterator[dict[str, Tensor]]:
 
 
 def read_checkpoint(folder: Path, with_weights: bool = True) -> Checkpoint:
-    config = read_description(folder)
-    with reading(folder / "config.json"):
+    config = read_config(folder)
+    with reading_file(folder / "config.json"):
         network = nn.build(nn.Config(**config["network"]))
         text, checksum = TextSettings(**config["text"]), config["weights_sha256"]
         if "int8" in config:
@@ -113,7 +113,7 @@ def read_checkpoint(folder: Path, with_weights: bool = True) -> Checkpoint:
     if with_weights:
         with reading_weights(folder, checksum) as weights:
             network.load_state_dict(weights)
-    with reading(folder / "tokenizer.json") as content:
+    with reading_file(folder / "tokenizer.json") as content:
         vocabulary = Vocabulary(Tokenizer.from_buffer(content))
         if len(vocabulary) != network.config.vocab_size:
             raise ValueError("its size differs from the one in config.json")
@@ -121,7 +121,7 @@ def read_checkpoint(folder: Path, with_weights: bool = True) -> Checkpoint:
 
 
 @contextmanager
-def reading(path: Path) -> Iterator[bytes]:
+def reading_file(path: Path) -> Iterator[bytes]:
     """The file's bytes. Whatever goes wrong while they are used is reported as its damage."""
     try:
         yield path.read_bytes()

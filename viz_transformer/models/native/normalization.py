@@ -1,7 +1,7 @@
-"""One spelling for the many ways in which people type the same sentence.
+"""Text normalization: one spelling for the many ways in which people type the same sentence.
 
 A small model has no capacity to spare for learning that 貓 is 猫, so training and inference both
-clean their text with the function that the checkpoint names.
+normalize their text with the function that the checkpoint names.
 """
 
 import re
@@ -12,7 +12,7 @@ from typing import Literal
 
 import opencc
 
-Cleaning = Literal["verbatim", "spaced", "chinese", "chinese_sentence"]
+Normalization = Literal["verbatim", "spaced", "chinese", "chinese_sentence"]
 
 FULL_WIDTH = str.maketrans(",?!:;()", "，？！：；（）")
 STRAIGHT_QUOTES = str.maketrans("‘’“”", "''\"\"")
@@ -37,18 +37,18 @@ def simplify(text: str) -> str:
     return "".join(other if own == "著" else own for own, other in pairs).replace("妳", "你")
 
 
-def plain_forms(text: str) -> str:
+def nfkc(text: str) -> str:
     return INVISIBLE.sub("", unicodedata.normalize("NFKC", text))
 
 
 def spaced(text: str) -> str:
     """Words with one space before each, so that the first is the same token as anywhere else."""
-    return "".join(f" {word}" for word in plain_forms(text).translate(STRAIGHT_QUOTES).split())
+    return "".join(f" {word}" for word in nfkc(text).translate(STRAIGHT_QUOTES).split())
 
 
 def chinese(text: str) -> str:
     """Simplified characters and full-width punctuation, with spaces only between Latin words."""
-    text = NEEDLESS_SPACE.sub("", " ".join(plain_forms(text).split()))
+    text = NEEDLESS_SPACE.sub("", " ".join(nfkc(text).split()))
     return simplify(FULL_STOP.sub("。", text).translate(FULL_WIDTH))
 
 
@@ -58,7 +58,7 @@ def chinese_sentence(text: str) -> str:
     return text if not text or CLOSED_SENTENCE.search(text) else text.removesuffix("，") + "。"
 
 
-CLEANERS: dict[Cleaning, Callable[[str], str]] = {
+NORMALIZERS: dict[Normalization, Callable[[str], str]] = {
     "verbatim": str,
     "spaced": spaced,
     "chinese": chinese,

@@ -6,7 +6,7 @@ import numpy as np
 
 from viz_transformer.models.limits import check_text
 from viz_transformer.models.native.checkpoint import TextSettings
-from viz_transformer.models.native.normalization import CLEANERS
+from viz_transformer.models.native.normalization import NORMALIZERS
 from viz_transformer.models.native.vocabulary import CLS, END, PAD, Vocabulary
 from viz_transformer.tasks.encoding import Encoding, TextProcessor
 from viz_transformer.trace import Token
@@ -26,7 +26,7 @@ class NativeProcessor(TextProcessor):
         self.before, self.after = SPECIAL_IDS.get(architecture, ([], []))
 
     def normalize(self, text: str) -> str:
-        return CLEANERS[self.settings.source](text)
+        return NORMALIZERS[self.settings.source](text)
 
     def tokenize(self, text: str, pair: str | None = None) -> list[Token]:
         check_text(normalized := self.normalize(text))
@@ -37,13 +37,13 @@ class NativeProcessor(TextProcessor):
         return self.vocabulary.tokens_of_ids(ids)
 
     def target_tokens(self, text: str, with_special_tokens: bool) -> list[Token]:
-        tokens = self.vocabulary.tokens(CLEANERS[self.settings.target](text))
+        tokens = self.vocabulary.tokens(NORMALIZERS[self.settings.target](text))
         return tokens + self.tokens_of_ids([END] if with_special_tokens else [])
 
     def prefix_ids(self, prefix: str) -> tuple[int, ...]:
         # A prefix is not a whole sentence, so it must not gain a full stop.
         kind = "chinese" if self.settings.target == "chinese_sentence" else self.settings.target
-        return tuple(self.vocabulary.ids([CLEANERS[kind](prefix)])[0])
+        return tuple(self.vocabulary.ids([NORMALIZERS[kind](prefix)])[0])
 
     def encode_batch(self, texts: Sequence[str], with_offsets: bool = False) -> list[Encoding]:
         normalized = [self.normalize(text) for text in texts]
@@ -58,5 +58,5 @@ class NativeProcessor(TextProcessor):
         ]
 
     def encode_targets(self, texts: Sequence[str]) -> list[list[int]]:
-        normalized = [CLEANERS[self.settings.target](text) for text in texts]
+        normalized = [NORMALIZERS[self.settings.target](text) for text in texts]
         return [[*ids, END] for ids in self.vocabulary.ids(normalized)]

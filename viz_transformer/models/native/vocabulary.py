@@ -18,7 +18,7 @@ UNIT = rf" ?{LETTER}+|'{LETTER}+| ?\S|\s"
 
 
 class Vocabulary:
-    """Works on cleaned text (see cleaning.py), and adds no special token by itself."""
+    """Works on normalized text, and adds no special token by itself."""
 
     def __init__(self, tokenizer: Tokenizer) -> None:
         self.tokenizer = tokenizer

@@ -9,8 +9,8 @@ from viz_transformer.models.loading import download, is_ours
 from viz_transformer.models.native.checkpoint import (
     TextSettings,
     read_checkpoint,
-    read_description,
-    reading,
+    read_config,
+    reading_file,
 )
 from viz_transformer.nn import PRESETS
 from viz_transformer.tasks import TASKS
@@ -58,7 +58,7 @@ def check_model(settings: Settings, folder: Path | None, task: str, labels: list
 def has_rehearsal_data(folder: Path | None, task: str) -> bool:
     if folder is None or TASKS[task].continues_text:
         return False
-    return everyday_pairs(TextSettings(**read_description(folder)["text"])) is not None
+    return everyday_pairs(TextSettings(**read_config(folder)["text"])) is not None
 
 
 def check_native_model(
@@ -71,10 +71,10 @@ def check_native_model(
         raise InputError("training.lstm_cannot_translate", "model")
     if folder is None:
         return False
-    described = read_description(folder)
+    described = read_config(folder)
     if described.get("int8"):
         raise InputError("shrinking.cannot_train_int8", "model", model=Path(name).name)
-    with reading(folder / "config.json"):
+    with reading_file(folder / "config.json"):
         architecture, known = described["network"]["architecture"], described["text"]["labels"]
     return native.head_fits(name, architecture, known, task, labels)
 

@@ -15,14 +15,14 @@ from viz_transformer.models.base import Model
 from viz_transformer.strings import Message
 from viz_transformer.tasks.encoding import TextProcessor
 from viz_transformer.training.batches import Batch
-from viz_transformer.training.settings import Start
+from viz_transformer.training.settings import WeightsOrigin
 
 
 class Learner(ABC):
     notes: tuple[Message, ...] = ()  # what was changed to fit the data
 
     def __init__(
-        self, backend: Backend, processor: TextProcessor, start: Start, untrained_head: bool
+        self, backend: Backend, processor: TextProcessor, start: WeightsOrigin, untrained_head: bool
     ) -> None:
         """With an `untrained_head`, a score before training is mere chance."""
         self.backend, self.task, self.processor = backend, backend.task, processor

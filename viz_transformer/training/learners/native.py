@@ -15,7 +15,7 @@ from viz_transformer.errors import InputError
 from viz_transformer.models.base import Model
 from viz_transformer.models.native.checkpoint import Checkpoint, TextSettings
 from viz_transformer.models.native.model import NativeModel, components
-from viz_transformer.models.native.normalization import CLEANERS
+from viz_transformer.models.native.normalization import NORMALIZERS
 from viz_transformer.models.native.vocabulary import SPECIAL_TOKENS, UNKNOWN, Vocabulary
 from viz_transformer.strings import Message
 from viz_transformer.tasks import TASKS
@@ -24,14 +24,14 @@ from viz_transformer.tasks.seq2seq import Pair
 from viz_transformer.training.batches import Batch
 from viz_transformer.training.examples import Splits, in_chunks
 from viz_transformer.training.learners.base import Learner, wrong_task
-from viz_transformer.training.settings import Settings, Start
+from viz_transformer.training.settings import Settings, WeightsOrigin
 
 VOCABULARY_SIZE = 6000
 MASKED_SHARE = 0.2  # of the tokens, for the masked-LM loss
 
 
 class NativeLearner(Learner):
-    def __init__(self, checkpoint: Checkpoint, start: Start, untrained_head: bool) -> None:
+    def __init__(self, checkpoint: Checkpoint, start: WeightsOrigin, untrained_head: bool) -> None:
         super().__init__(*components(checkpoint), start, untrained_head)
         self.checkpoint = checkpoint
 
@@ -99,8 +99,8 @@ def new_vocabulary(data: Splits, settings: Settings) -> tuple[Vocabulary, TextSe
 
 
 def normalized_texts(data: Splits, text: TextSettings) -> list[str]:
-    sources = [CLEANERS[text.source](example.text) for example in in_chunks(data.train)]
-    return sources + [CLEANERS[text.target](e.target) for e in data.train if isinstance(e, Pair)]
+    sources = [NORMALIZERS[text.source](example.text) for example in in_chunks(data.train)]
+    return sources + [NORMALIZERS[text.target](e.target) for e in data.train if isinstance(e, Pair)]
 
 
 def fitted_config(

@@ -15,7 +15,9 @@ MAX_COPIED_BYTES = 100_000_000  # a larger file gets a hard link, where the disk
 
 def local_folder(name: str) -> Path | None:
     """None for a model that is gone, and for a Hub id, which the Hub keeps."""
-    from viz_transformer.models.loading import own_folder  # a run that only waits needs no torch
+    from viz_transformer.models.loading import (
+        own_folder,  # a run that only waits needs no torch
+    )
 
     return own_folder(name)
 

@@ -21,7 +21,7 @@ from viz_transformer.tasks import TASKS, Task
 from viz_transformer.tasks.encoding import is_unspaced
 from viz_transformer.tasks.iob import entity_spans
 from viz_transformer.training.batches import encode
-from viz_transformer.training.evaluation import spread
+from viz_transformer.training.evaluation import evenly_spaced
 from viz_transformer.training.examples import Example, Labelled, Pair, Splits, Tagged, labels_of
 from viz_transformer.training.learners import check_model, make_learner
 from viz_transformer.training.runs.folder import Run
@@ -165,8 +165,8 @@ def with_base_examples(data: Splits, base: Run | None) -> Splits:
     if base is None or (its := base.data()).task != data.task:
         return data
     parts = [its, *filter(None, [its.earlier])]
-    train = [example for part in parts for example in spread(part.train, MAX_BASE_EXAMPLES)]
-    dev = [example for part in parts for example in spread(part.dev, MAX_BASE_EXAMPLES)]
+    train = [example for part in parts for example in evenly_spaced(part.train, MAX_BASE_EXAMPLES)]
+    dev = [example for part in parts for example in evenly_spaced(part.dev, MAX_BASE_EXAMPLES)]
     return replace(data, earlier=Splits(train, dev))
 
 

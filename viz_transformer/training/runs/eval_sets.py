@@ -11,7 +11,7 @@ from viz_transformer.models.native.model import NativeModel
 from viz_transformer.strings import Message
 from viz_transformer.tasks import TASKS
 from viz_transformer.tasks.encoding import is_unspaced
-from viz_transformer.training.evaluation import spread
+from viz_transformer.training.evaluation import evenly_spaced
 from viz_transformer.training.examples import Example, Passage, Splits, labels_of
 from viz_transformer.training.label_matching import matching_labels
 from viz_transformer.training.runs.dataset import Dataset
@@ -87,10 +87,10 @@ def subsample(examples: Sequence[Example], share: float = 1.0) -> list[Example]:
     """Evenly spaced examples, few enough to be scored dozens of times."""
     if not (task := TASKS[examples[0].task]).continues_text:
         limit = MAX_GENERATED if task.generates else MAX_EXAMPLES
-        return spread(examples, round(limit * share))
+        return evenly_spaced(examples, round(limit * share))
     chunks = chunked(examples, CHUNK_CHARACTERS)
     characters = sum(len(chunk.text) for chunk in chunks)
-    return spread(chunks, max(1, round(share * MAX_CHARACTERS * len(chunks) / characters)))
+    return evenly_spaced(chunks, max(1, round(share * MAX_CHARACTERS * len(chunks) / characters)))
 
 
 def chunked(examples: Sequence[Example], size: int) -> list[Example]:

@@ -13,7 +13,7 @@ import psutil
 from viz_transformer.errors import InputError
 from viz_transformer.models import catalog
 from viz_transformer.paths import home_folder, short_name
-from viz_transformer.training.atomic_write import patiently
+from viz_transformer.training.atomic_write import with_retries
 from viz_transformer.training.examples import Splits
 from viz_transformer.training.runs import base_files
 from viz_transformer.training.runs.records import (
@@ -151,7 +151,7 @@ class Run:
 
     def read(self, file: str, default: Any = None) -> Any:
         try:
-            return from_json(patiently((self.folder / file).read_bytes))
+            return from_json(with_retries((self.folder / file).read_bytes))
         except (OSError, ValueError, KeyError, TypeError) as error:
             if isinstance(error, FileNotFoundError) and default is not None:
                 return default

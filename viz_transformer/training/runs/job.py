@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from viz_transformer.strings import Message
-from viz_transformer.training.atomic_write import patiently
+from viz_transformer.training.atomic_write import with_retries
 from viz_transformer.training.runs import base_model
 from viz_transformer.training.runs.folder import Run
 from viz_transformer.training.runs.records import RunState, RunStatus
@@ -54,8 +54,8 @@ class Job(ABC):
         try:
             write(new)
             if model.exists():
-                patiently(lambda: model.rename(old))
-            patiently(lambda: new.rename(model))
+                with_retries(lambda: model.rename(old))
+            with_retries(lambda: new.rename(model))
         finally:
             for leftover in (new, old):
                 shutil.rmtree(leftover, ignore_errors=True)

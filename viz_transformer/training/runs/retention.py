@@ -11,7 +11,7 @@ from viz_transformer.models.base import Model
 from viz_transformer.models.native.model import NativeModel
 from viz_transformer.strings import Message, Text
 from viz_transformer.tasks.seq2seq import sentence_chrf, translation_metrics
-from viz_transformer.training.evaluation import Evaluator, spread
+from viz_transformer.training.evaluation import Evaluator, evenly_spaced
 from viz_transformer.training.examples import Example, Passage, Splits
 from viz_transformer.training.learners.base import Learner
 from viz_transformer.training.loop import Trainer
@@ -56,7 +56,7 @@ def old_examples(model: Model, data: Splits) -> Iterator[tuple[Text, Sequence[Ex
 
 def make_set(learner: Learner, model: Model, name: Text, pool: Sequence[Example]) -> RetentionSet:
     limit = MAX_EXAMPLES if isinstance(model, NativeModel) else MAX_HF_EXAMPLES
-    examples = eval_sets.with_model_labels(model, spread(eval_sets.subsample(pool), limit))
+    examples = eval_sets.with_model_labels(model, evenly_spaced(eval_sets.subsample(pool), limit))
     data = Splits(examples, examples)
     if not eval_sets.can_score(model, data):  # its own outputs become the references
         outputs = samples.outputs(model, [Sample(example.text, "") for example in examples])
@@ -65,7 +65,7 @@ def make_set(learner: Learner, model: Model, name: Text, pool: Sequence[Example]
         return RetentionSet(name, [], shown, "agreement", before)
     shown = [*map(samples.as_sample, examples)]
     if isinstance(examples[0], Passage):  # perplexity is the score, and these only illustrate it
-        shown = spread(list(samples.validation_samples(data)), CONTINUATIONS)
+        shown = evenly_spaced(list(samples.validation_samples(data)), CONTINUATIONS)
     metric = "exact_match" if has_short_targets(data) else model.task.main_metric
     before = evaluate(learner, model, examples, shown, metric)
     return RetentionSet(name, examples, shown, metric, before)

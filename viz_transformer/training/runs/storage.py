@@ -15,7 +15,7 @@ import numpy as np
 from viz_transformer.errors import InputError
 from viz_transformer.strings import Message
 from viz_transformer.trace import Head, Stack, Token, Trace
-from viz_transformer.training.atomic_write import replacing
+from viz_transformer.training.atomic_write import atomic_write
 from viz_transformer.training.examples import Labelled, Pair, Passage, Splits, Tagged
 from viz_transformer.training.runs import records
 from viz_transformer.training.settings import Settings
@@ -133,7 +133,7 @@ def from_json(text: str | bytes) -> Any:
 
 def write_json(path: Path, value: object) -> None:
     content = as_json(value).encode(errors="backslashreplace")
-    with replacing(path) as file:
+    with atomic_write(path) as file:
         file.write(content)
 
 
@@ -146,7 +146,7 @@ def write_snapshot(path: Path, trace: Trace) -> None:
     if trace.removed:
         arrays["removed"] = as_json(trace.removed)
     path.parent.mkdir(exist_ok=True)
-    with replacing(path) as file:
+    with atomic_write(path) as file:
         np.savez(file, **arrays)
 
 

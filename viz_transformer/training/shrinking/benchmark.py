@@ -19,7 +19,7 @@ from viz_transformer.models.loading import download, load
 from viz_transformer.models.text import TextModel, text_model
 from viz_transformer.tasks import Task
 from viz_transformer.tasks.encoding import is_unspaced
-from viz_transformer.training.evaluation import Evaluator, spread
+from viz_transformer.training.evaluation import Evaluator, evenly_spaced
 from viz_transformer.training.examples import Example, Passage, Splits
 from viz_transformer.training.runs.base_files import weight_files
 from viz_transformer.training.runs.eval_sets import can_score, chunked, subsample
@@ -91,7 +91,7 @@ def prompts_for(models: Sequence[TextModel], examples: Sequence[Example]) -> lis
     if isinstance(examples[0], Passage):
         examples = chunked(examples, PROMPT_CHARACTERS)
     prompts = []
-    for example in spread(examples, MAX_PROMPTS):
+    for example in evenly_spaced(examples, MAX_PROMPTS):
         prompt = as_prompt(models[0].task, example)
         with suppress(InputError):  # too long, or empty
             for model in models:

@@ -14,7 +14,7 @@ from viz_transformer.models.native.model import NativeModel
 from viz_transformer.nn import losses
 from viz_transformer.tasks.encoding import IGNORED, Row
 from viz_transformer.training.batches import batch_logits, by_length, collate, encode
-from viz_transformer.training.evaluation import model_for_task, spread
+from viz_transformer.training.evaluation import evenly_spaced, model_for_task
 from viz_transformer.training.examples import Example, Splits
 from viz_transformer.training.learners.base import Learner
 from viz_transformer.training.learners.native import fitted_config, new_vocabulary, untrained
@@ -54,7 +54,7 @@ class Distiller(Trainer):
         device: str = "auto",
         labelled: int | None = None,
     ) -> None:
-        with_labels = spread(data.train, labelled)
+        with_labels = evenly_spaced(data.train, labelled)
         used = data if weight else Splits(with_labels, data.dev)
         super().__init__(used, settings, device, lambda: new_student(teacher, data, settings))
         self.teacher = model_for_task(teacher, data.task)

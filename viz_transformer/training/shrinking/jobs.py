@@ -14,7 +14,7 @@ from viz_transformer.models.loading import load
 from viz_transformer.models.native.model import NativeModel
 from viz_transformer.models.text import text_model
 from viz_transformer.trace import Head
-from viz_transformer.training.evaluation import Evaluator, spread
+from viz_transformer.training.evaluation import Evaluator, evenly_spaced
 from viz_transformer.training.examples import Splits
 from viz_transformer.training.loop import Trainer
 from viz_transformer.training.runs.eval_sets import subsample
@@ -88,7 +88,9 @@ class QuantisationJob(MeasurementJob):
 
     def trace_both(self) -> None:
         quantised = text_model(load(self.run.model, device="cpu"))
-        prompts = spread(benchmark.prompts_for([quantised], subsample(self.data.dev)), TRACED_TEXTS)
+        prompts = evenly_spaced(
+            benchmark.prompts_for([quantised], subsample(self.data.dev)), TRACED_TEXTS
+        )
         self.results.attention_shift = benchmark.attention_shift(self.original, quantised, prompts)
         self.results.traced_texts = len(prompts)
 
@@ -138,7 +140,7 @@ class PruningJob(MeasurementJob):
         return importance.removable(random.Random(seed).sample(heads, len(heads)))
 
     def without(self, heads: list[Head]) -> Model:
-        return NativeModel(self.run.name, smaller.pruned(self.original, heads))
+        return NativeModel(self.run.name, smaller.pruned_checkpoint(self.original, heads))
 
     def score(self, model: Model) -> float:
         metrics = Evaluator(model, subsample(self.data.dev)).score().metrics

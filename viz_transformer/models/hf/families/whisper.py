@@ -129,9 +129,8 @@ class WhisperModel(MediaModel):
 
         return SpeechStepper(with_fast_linear(self.network), len(clips), encode)
 
-    def begin_decoding(self, text: str, settings: Settings, audio: Any = None) -> DecodingSession:
-        limits.check_inputs(self.info, text, audio=audio)
-        clip, rules = self.processor.clip(audio), self.generator.rules((), settings)
+    def decoding_session(self, inputs: ModelInputs, settings: Settings) -> DecodingSession:
+        clip, rules = self.processor.clip(inputs.audio), self.generator.rules((), settings)
         rules = replace(rules, notes=(*clip_notes(clip), *rules.notes))
         return DecodingSession(self.generator, "", settings, rules, self.stepper([clip]))
 
