@@ -7,15 +7,15 @@ from pathlib import Path, PureWindowsPath
 
 import platformdirs
 
+PACKAGE = Path(__file__).parent
 HUB_URL = re.compile(r"https://(?:huggingface\.co|hf\.co|hf-mirror\.com)/([^/]+/[^/?#]+)(.*)")
 REVISION_PATH = re.compile(r"/(?:tree|blob|resolve|commit)/(refs/pr/\d+|[^/?#]+)")
 
 
 def checkpoints_folder() -> Path:
     """Inside the package when installed from a wheel, and beside it in a clone."""
-    package = Path(__file__).parent
-    packaged = package / "checkpoints"
-    return packaged if packaged.is_dir() else package.parent / "checkpoints"
+    packaged = PACKAGE / "checkpoints"
+    return packaged if packaged.is_dir() else PACKAGE.parent / "checkpoints"
 
 
 def home_folder() -> Path:

@@ -2,7 +2,18 @@
 
 import random
 
-from viz_transformer.training.examples import Labelled, Pair, Passage, Tagged
+from viz_transformer.training.examples import (
+    Conversation,
+    Labelled,
+    LabelledPair,
+    MaskedPassage,
+    MultiLabelled,
+    Pair,
+    Passage,
+    Question,
+    Scored,
+    Tagged,
+)
 from viz_transformer.training.loop import Trainer
 from viz_transformer.training.settings import Settings
 from viz_transformer.training.splitting import hold_out
@@ -24,6 +35,25 @@ def examples(task, count=300):
     if task == "tagging":
         tags = {"a": "B-PER", "b": "B-LOC"}
         return [Tagged(tuple(row), tuple(tags.get(word, "O") for word in row)) for row in rows]
+    texts = [" ".join(row) for row in rows]
+    pairs = list(zip(texts, reversed(texts), strict=True))
+    if task == "pair_classification":  # only the segment tells which "a" counts
+        return [LabelledPair(a, b, "with a" if "a" in b else "without") for a, b in pairs]
+    if task == "regression":
+        return [Scored(a, float(("a" in b) - ("b" in b)), b) for a, b in pairs]
+    if task == "multi_label":
+        return [MultiLabelled(text, tuple(c for c in "abc" if c in text)) for text in texts]
+    if task == "question_answering":  # the letter after "s", if there is one
+        return [
+            Question("s", f"{a} s {b}", (b[0],), len(a) + 3)
+            if i % 4
+            else Question("s", f"{a} h {b}", ())
+            for i, (a, b) in enumerate(pairs)
+        ]
+    if task == "fill_mask":
+        return [MaskedPassage("a b c d e f g h " * count)]
+    if task == "chat":
+        return [Conversation(("user", "assistant"), (text, "the cat sat")) for text in texts]
     return [Passage("a b c d e f g h " * count)]
 
 

@@ -15,6 +15,9 @@ from viz_transformer.nn import observing
 from viz_transformer.tasks import Task
 from viz_transformer.trace import Token
 
+# The same positions in every row, or a (batch, length) mask. None stands for all.
+Positions = Sequence[int] | Tensor | None
+
 
 class Backend(ABC):
     """Tracing, prediction, experiments and training all compute their logits through `forward`."""
@@ -51,11 +54,12 @@ class Backend(ABC):
         mask: Tensor,  # (batch, length); False at padding
         decoder_ids: Tensor | None = None,
         type_ids: Tensor | None = None,  # which text of a pair each token belongs to
-        positions: Sequence[int] | None = None,
+        positions: Positions = None,
     ) -> Tensor:
         """(batch, position, option) logits. A classifier's have one position.
 
-        `positions` allows the backend to leave out all others, if that is faster.
+        `positions` allows the backend to leave out all others, if that is faster. For a mask, the
+        result is then (count, 1, option).
         """
 
     @abstractmethod

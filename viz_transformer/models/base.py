@@ -23,6 +23,7 @@ from viz_transformer.models.run_with_hooks import Hooks, Replay, run_with_hooks
 from viz_transformer.nn import Hook, observing
 from viz_transformer.nn.hooks import is_observed
 from viz_transformer.strings import Message
+from viz_transformer.tasks import Task
 from viz_transformer.trace import Answer, Photo, Sound, Stack, Token, Trace
 
 
@@ -187,6 +188,12 @@ class Model(ABC):
         changed = copy.copy(self)
         changed.backend = copy.copy(self.backend)
         changed.backend.network = network
+        return changed
+
+    def with_task(self, task: Task) -> Self:
+        """The same model on examples of another task that its head `fits`, such as pairs."""
+        changed = self.with_network(self.network)
+        changed.task = changed.backend.task = task.with_settings(**vars(self.task))
         return changed
 
     def check_takes_hooks(self) -> None:

@@ -76,6 +76,15 @@ def check_text(text: str, field: str = "text") -> None:
         raise InputError("errors.broken_character", field)
 
 
+def checked_messages(messages: list[Any]) -> list[dict[str, str]]:
+    keys = ("role", "content")
+    if not messages or not all(isinstance(m, Mapping) and m.keys() >= {*keys} for m in messages):
+        raise InputError("errors.not_messages", "text")
+    for message in messages:
+        check_text(message["content"])
+    return [{key: message[key] for key in keys} for message in messages]
+
+
 def check_length(info: ModelInfo, tokens: int, field: str = "text") -> None:
     if tokens > (limit := info.max_length):
         raise InputError("errors.too_long", field, tokens=tokens, model=info.name, limit=limit)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 import torch
@@ -19,7 +20,7 @@ from viz_transformer.models.recorder import Recorder
 from viz_transformer.models.run_with_hooks import Replay
 from viz_transformer.nn.hooks import is_requested
 from viz_transformer.strings import Message
-from viz_transformer.tasks.encoding import TextProcessor
+from viz_transformer.tasks.encoding import Messages, TextProcessor
 from viz_transformer.trace import Answer, Token, Trace
 
 BATCH_ROWS = 64
@@ -31,17 +32,26 @@ class TextModel(Model):
 
     def tokenize(self, text: str, pair: str | None = None) -> list[Token]:
         """The tokens that the network gets, special ones included, or the reason why it can't."""
+        windows = self.windows(text, pair)
+        return windows[self.best_windows([windows])[0][0] if len(windows) > 1 else 0]
+
+    def windows(self, text: str, pair: str | None = None) -> list[list[Token]]:
+        """One, unless the task can answer from overlapping parts of an input that is too long."""
         limits.check_text(text)
         if pair:
+            if not self.info.takes_pair:
+                raise InputError("errors.no_pair", "pair", model=self.info.name)
             limits.check_text(pair, "pair")
         tokens = self.processor.tokenize(self.task.prepare(text), pair and self.task.prepare(pair))
         if all(token.special and not token.text for token in tokens):
             raise InputError("errors.empty_text", "text")
-        limits.check_length(self.info, len(tokens))
         if (last := max(token.id for token in tokens)) >= self.backend.vocab_size:
             raise InputError("hub.no_such_token", "text", id=last, model=self.info.name)
         self.task.check_tokens(tokens, self.info.name)
-        return tokens
+        limit = self.info.max_length
+        windows = [tokens] if len(tokens) <= limit else self.task.windows(tokens, limit)
+        limits.check_length(self.info, len(windows[0]))
+        return windows
 
     def logits(
         self,
@@ -78,11 +88,17 @@ class TextModel(Model):
     # Tracing
 
     def forward(self, inputs: ModelInputs, recorder: Recorder) -> ModelOutputs:
-        tokens = self.tokenize(inputs.text, inputs.pair)
+        windows = self.windows(inputs.text, inputs.pair)
+        index = self.best_windows([windows])[0][0] if len(windows) > 1 else 0
+        tokens = windows[index]
         self.check_trace_size(recorder, len(tokens), 1)  # nothing has been generated yet
         outputs = self.forward_tokens(tokens, inputs.target, recorder)
         typed = f"{inputs.text} {inputs.pair}" if inputs.pair else inputs.text
+        if len(windows) > 1:
+            typed = "".join(token.text for token in tokens)
         notes = reading_notes(self.info, typed, tokens, outputs.stacks.values())
+        if len(windows) > 1:
+            notes.append(Message("notes.best_window", number=index + 1, count=len(windows)))
         return replace(outputs, notes=(*notes, *outputs.notes))
 
     def forward_tokens(
@@ -140,24 +156,39 @@ class TextModel(Model):
     def predict(self, texts: Sequence[Any], beams: int = 1, **settings: Any) -> list[Any]:
         """A label, entity list, span, translation or continuation for each text.
 
-        A model that generates takes the settings of `decode`.
+        An input may also be a (text, pair), or for a chat model a list of messages. A model that
+        generates takes the settings of `decode`.
         """
         if not self.task.generates:
-            inputs = self.task.split_inputs(limits.text_list(texts), self.info.name)
-            return [self.task.prediction(answer) for answer in self.answers(inputs, **settings)]
+            return [self.task.prediction(answer) for answer in self.answers(texts, **settings)]
         generator, prompts = self.generator, limits.map_texts(self.prompt_ids, texts)
         outputs = generator.generate(prompts, Settings.of(beams, settings))
         return [generator.output_text(ids) for ids in outputs]
 
-    @torch.inference_mode()
     def answers(self, inputs: Sequence[Any]) -> list[Answer]:
         """For each text or (text, pair), where the task takes one forward pass."""
         self.check_has_answer()
-        arguments = [each if isinstance(each, tuple) else (each,) for each in inputs]
-        rows = limits.map_texts(lambda each: self.tokenize(*each), arguments)
+        windows = limits.map_texts(lambda each: self.windows(*text_and_pair(each)), inputs)
+        return [
+            self.task.answer(rows[index], logits, self.processor)
+            for rows, (index, logits) in zip(windows, self.best_windows(windows), strict=True)
+        ]
+
+    def best_windows(self, inputs: Sequence[Sequence[list[Token]]]) -> list[tuple[int, Tensor]]:
+        """For each input, which of its windows holds the answer, and that window's logits."""
+        every = iter(self.batched_logits([row for windows in inputs for row in windows]))
+        best = []
+        for windows in inputs:
+            logits = list(islice(every, len(windows)))
+            scores = [*map(self.task.window_score, logits)] if len(logits) > 1 else [0.0]
+            best.append((index := scores.index(max(scores)), logits[index]))
+        return best
+
+    @torch.inference_mode()
+    def batched_logits(self, rows: Sequence[Sequence[Token]]) -> list[Tensor]:
         # Texts of like length go together, so that little of a batch is padding.
         waiting = sorted(range(len(rows)), key=lambda index: -len(rows[index]))
-        found: dict[int, Answer] = {}
+        found: dict[int, Tensor] = {}
         while len(found) < len(rows):
             longest = rows[waiting[len(found)]]
             size = self.batch_size(len(longest)) if self.task.is_batched else 1
@@ -166,8 +197,7 @@ class TextModel(Model):
             if len(shortest) < len(longest) and not self.ignores_padding(shortest, longest):
                 chosen = [index for index in chosen if len(rows[index]) == len(longest)]
             logits = self.logits([rows[index] for index in chosen]).cpu()
-            for index, row_logits in zip(chosen, logits, strict=True):
-                found[index] = self.task.answer(rows[index], row_logits, self.processor)
+            found.update(zip(chosen, logits, strict=True))
         return [found[index] for index in range(len(rows))]
 
     def ignores_padding(self, short: Sequence[Token], long: Sequence[Token]) -> bool:
@@ -181,11 +211,13 @@ class TextModel(Model):
 
     # Generation
 
-    def prompt(self, text: str) -> str:
+    def prompt(self, text: str | Messages) -> str:
+        if isinstance(text, list):
+            return self.processor.chat_prompt(limits.checked_messages(text))
         limits.check_text(text)
         return self.processor.prompt(text)
 
-    def prompt_ids(self, text: str) -> Ids:
+    def prompt_ids(self, text: str | Messages) -> Ids:
         return tuple(token.id for token in self.tokenize(self.prompt(text)))
 
     def decoding_session(self, inputs: ModelInputs, settings: Settings) -> DecodingSession:
@@ -198,6 +230,11 @@ class TextModel(Model):
             notes.append(Message("notes.unknown_tokens", tokens=" ".join(unknown)))
         rules = replace(rules, notes=(*notes, *rules.notes))
         return DecodingSession(generator, prompt, settings, rules, self.backend.stepper([ids]))
+
+
+def text_and_pair(given: Any) -> tuple[Any, Any]:
+    is_pair = isinstance(given, tuple | list) and len(given) == 2
+    return (given[0], given[1]) if is_pair else (given, None)
 
 
 def text_model(model: Model) -> TextModel:

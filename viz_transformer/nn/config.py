@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 from typing import Literal, get_args, get_origin, get_type_hints
 
-Architecture = Literal["encoder_decoder", "classifier", "tagger", "language_model"]
+Architecture = Literal[
+    "encoder_decoder", "classifier", "tagger", "span_extractor", "language_model", "masked_lm"
+]
 PositionScheme = Literal["sinusoidal", "learned", "rotary", "alibi", "none"]
 
 
@@ -27,6 +29,7 @@ class Config:
     attention_dropout: float = 0.0
     look_ahead: bool = True  # False is for an experiment: the decoder has no causal mask
     classes: int = 2  # the outputs of a classifier or tagger
+    token_types: int = 0  # 2 for an encoder of sentence pairs: its segment embeddings
     pad_id: int = 0
     removed: tuple[tuple[str, int, int], ...] = ()  # the (stack, layer, head) that were pruned
 

@@ -1,4 +1,4 @@
-"""Four models from the same parts. Each takes token ids, padded on the right, and gives logits."""
+"""Five models from the same parts. Each takes token ids, padded on the right, and gives logits."""
 
 import math
 
@@ -88,7 +88,7 @@ class LanguageModel(Network):
 
 
 class TokenClassifier(Network):
-    """An encoder-only model, with a label for every token."""
+    """An encoder-only model, with logits for each token: for tags, or a span's start and end."""
 
     def __init__(self, config: Config) -> None:
         super().__init__(config)
@@ -97,9 +97,9 @@ class TokenClassifier(Network):
             Dropout(config.dropout), nn.Linear(config.d_model, config.classes)
         )
 
-    def forward(self, ids: Tensor) -> Tensor:
+    def forward(self, ids: Tensor, type_ids: Tensor | None = None) -> Tensor:
         """→ (batch, length, classes)"""
-        x = self.encoder(self.embed(ids), self.source_mask(ids))
+        x = self.encoder(self.embed(ids), self.source_mask(ids), type_ids)
         return HookPoint("encoder")("logits", self.head(x))
 
 
@@ -114,11 +114,28 @@ class SequenceClassifier(Network):
             Dropout(config.dropout), nn.Linear(config.d_model, config.classes)
         )
 
-    def forward(self, ids: Tensor) -> Tensor:
+    def forward(self, ids: Tensor, type_ids: Tensor | None = None) -> Tensor:
         """→ (batch, classes)"""
-        x = self.encoder(self.embed(ids), self.source_mask(ids))
+        x = self.encoder(self.embed(ids), self.source_mask(ids), type_ids)
         pooled = HookPoint("encoder")("pooled", self.pooler(x[:, 0]))
         return HookPoint("encoder")("logits", self.head(pooled))
+
+
+class MaskedLanguageModel(Network):
+    """An encoder alone, as BERT is pre-trained: predicts the tokens that [MASK] hides."""
+
+    def __init__(self, config: Config) -> None:
+        super().__init__(config)
+        self.encoder = Encoder(config)
+        # Fine-tuning drops this layer, so the encoder need not specialise in predicting tokens.
+        width = config.d_model
+        self.head = nn.Sequential(nn.Linear(width, width), nn.GELU(), nn.LayerNorm(width))
+
+    def forward(self, ids: Tensor, positions: Tensor | None = None) -> Tensor:
+        """→ (batch, length, vocab), or (count, 1, vocab) where the mask `positions` is True"""
+        x = self.encoder(self.embed(ids), self.source_mask(ids))
+        x = x if positions is None else x[positions][:, None]
+        return HookPoint("encoder")("logits", self.embedding.scores(self.head(x)))
 
 
 def build(config: Config) -> Network:
@@ -127,6 +144,8 @@ def build(config: Config) -> Network:
         "encoder_decoder": EncoderDecoder,
         "language_model": LanguageModel,
         "tagger": TokenClassifier,
+        "masked_lm": MaskedLanguageModel,
+        "span_extractor": TokenClassifier,
         "classifier": SequenceClassifier,
     }
     return architectures[config.architecture](config)

@@ -26,11 +26,19 @@ class AddPositions(nn.Module):
             self.register_buffer("table", table, persistent=False)
         else:
             self.table = None
+        self.token_types = None
+        if config.token_types:
+            self.token_types = nn.Embedding(config.token_types, config.d_model)
+            nn.init.normal_(self.token_types.weight, std=0.02)
 
-    def forward(self, x: Tensor, start: int = 0) -> Tensor:
+    def forward(self, x: Tensor, start: int = 0, type_ids: Tensor | None = None) -> Tensor:
         x = self.hook("embeddings", x)
         if self.table is not None:
             x = x + self.hook("positions", self.table[None, start : start + x.size(1)])
+        if self.token_types is not None:  # BERT's segment embeddings: which text of a pair
+            first_text = x.new_zeros(x.shape[:2], dtype=torch.long)
+            segments = self.token_types(first_text if type_ids is None else type_ids)
+            x = x + self.hook("token_types", segments)
         return self.hook("input", self.dropout(x))
 
 
@@ -47,9 +55,9 @@ class Encoder(nn.Module):
         self.layers = nn.ModuleList(EncoderLayer(config, i) for i in range(config.layers))
         self.norm = final_norm(config)
 
-    def forward(self, x: Tensor, mask: Tensor) -> Tensor:
+    def forward(self, x: Tensor, mask: Tensor, type_ids: Tensor | None = None) -> Tensor:
         """(batch, length, d_model) → the same shape"""
-        x = self.add_positions(x)
+        x = self.add_positions(x, type_ids=type_ids)
         for layer in self.layers:
             x = layer(x, mask)
         return self.hook("output", self.norm(x))

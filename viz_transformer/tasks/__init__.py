@@ -6,11 +6,15 @@ list it below. Importing this package loads no torch, so that the command line s
 
 from viz_transformer.tasks.base import FeatureExtraction, Task
 from viz_transformer.tasks.causal_lm import CausalLM
+from viz_transformer.tasks.chat import Chat
 from viz_transformer.tasks.classification import Classification
 from viz_transformer.tasks.detection import ObjectDetection
 from viz_transformer.tasks.masked_lm import MaskedLM
 from viz_transformer.tasks.matching import ImageTextMatching
+from viz_transformer.tasks.multi_label import MultiLabel
 from viz_transformer.tasks.question_answering import QuestionAnswering
+from viz_transformer.tasks.regression import Regression
+from viz_transformer.tasks.sentence_pair import PairClassification
 from viz_transformer.tasks.seq2seq import Transcription, Translation
 from viz_transformer.tasks.tagging import Tagging
 
@@ -20,10 +24,14 @@ TASKS: dict[str, Task] = {
     for task in (
         Translation(),
         Classification(),
+        PairClassification(),
+        Regression(),
+        MultiLabel(),
         Tagging(),
         QuestionAnswering(),
         MaskedLM(),
         CausalLM(),
+        Chat(),
         FeatureExtraction(),
         ObjectDetection(),
         ImageTextMatching(),

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
+
+import numpy as np
 
 from viz_transformer.tasks.encoding import UNKNOWN_LABEL, EncodedExample, Row, TextProcessor
 from viz_transformer.trace import Answer, Token
@@ -22,7 +24,7 @@ class Evaluation(NamedTuple):
 
     examples: Sequence[Any]
     rows: Sequence[Row]
-    predictions: Sequence[Any]  # generated texts, or the label ids of `Task.best_labels`
+    predictions: Sequence[Any]  # of `model.predict`, or else of `Task.decide`
     loss: float
 
 
@@ -34,10 +36,12 @@ class Task:
     span has two. Only a task with an `example_type` needs the methods for training.
     """
 
-    name: ClassVar[str]  # as `model.info.task`, saved runs and the strings spell it
+    name: ClassVar[str]  # as examples, saved runs and the strings spell it
+    model_task: ClassVar[str]  # `model.info.task`: a classifier of pairs is still a classifier
     auto_class: ClassVar[str] = ""  # transformers' loader for text: AutoModelFor…
     auto_mapping: ClassVar[str] = ""  # and its table of classes: MODEL_FOR_…_MAPPING_NAMES
     architecture: ClassVar[Any] = None  # of our own network for it; see `nn.Config`
+    prefers_rotary: ClassVar[bool] = False  # from scratch, since it needs each token's neighbours
 
     has_answer: ClassVar[bool] = True
     has_labels: ClassVar[bool] = False  # the options are named labels, not tokens
@@ -51,6 +55,10 @@ class Task:
     example_type: ClassVar[type | None] = None
     main_metric: ClassVar[str] = ""
     label_smoothing: ClassVar[float] = 0.1
+    has_sparse_labels: ClassVar[bool] = False  # few positions have one, so only they get logits
+    is_scored_by_predict: ClassVar[bool] = False  # its metrics need `model.predict`
+    can_rehearse: ClassVar[bool] = False  # see training/rehearsal.py
+    prefers_lora: ClassVar[bool] = False
 
     labels: Sequence[str] = ()
 
@@ -63,9 +71,13 @@ class Task:
     def check_tokens(self, tokens: Sequence[Token], model_name: str) -> None:
         """Raises `InputError` for an input that this task cannot answer."""
 
-    def split_inputs(self, inputs: Sequence[Any], model_name: str) -> list[tuple[Any, ...]]:
-        """The items given to `predict`, each as (text,) or (text, pair)."""
-        return [(text,) for text in inputs]
+    def windows(self, tokens: list[Token], limit: int) -> list[list[Token]]:
+        """Parts of an input that is longer than the model's `limit`, if the task can use them."""
+        return [tokens]
+
+    def window_score(self, logits: Tensor) -> float:
+        """The answer is taken from the window where this is highest."""
+        return 0.0
 
     def decision_positions(self, tokens: Sequence[Token]) -> list[int] | None:
         """The positions whose logits the answer needs. None stands for all."""
@@ -96,6 +108,27 @@ class Task:
         """The labels that a task head needs for these examples."""
         return []
 
+    def head_settings(self, examples: Sequence[Any]) -> dict[str, Any]:
+        """The fields of this task that training on these examples decides, and a model saves."""
+        return {"labels": self.labels_of(examples)}
+
+    def fits(self, trained_for: Task) -> bool:
+        """Whether a task head that was trained for that task serves this one too."""
+        return trained_for.model_task == self.model_task
+
+    def with_settings(self, **settings: Any) -> Self:
+        """With those of the settings that this task has a field for."""
+        known = {field.name for field in fields(self)}
+        return replace(self, **{name: value for name, value in settings.items() if name in known})
+
+    def split_key(self, example: Any) -> str:
+        """Examples with the same key stay on one side when some are held out."""
+        return example.text
+
+    def model_input(self, example: Any) -> Any:
+        """What `model.predict` is given for this example."""
+        return (example.text, example.pair) if getattr(example, "pair", "") else example.text
+
     def relabel(self, example: Any, names: Mapping[str, str]) -> Any:
         return example
 
@@ -113,15 +146,23 @@ class Task:
         """Rows of at most `limit` tokens. `overlapping` cuts running text at more places."""
         raise NotImplementedError
 
+    def corrupt(self, row: Row, rng: np.random.Generator) -> Row:
+        """The row as one step reads it, for a task that changes it at random."""
+        return row
+
+    def training_logits(self, logits: Tensor) -> Tensor:
+        """The network's logits → (batch, label, option)"""
+        return logits
+
     def loss(self, logits: Tensor, labels: Tensor, smoothing: float) -> tuple[Tensor, Tensor]:
         """The loss to report, and the one to minimise: cross-entropy, plain and label-smoothed."""
         from viz_transformer.nn.losses import FusedCrossEntropy
 
         return FusedCrossEntropy.apply(logits, labels, smoothing)
 
-    def best_labels(self, log_probs: Tensor) -> list[int]:
-        """(decision, option) → the option chosen in each decision"""
-        return log_probs.argmax(-1).tolist()
+    def decide(self, logits: Tensor) -> list[Any]:
+        """One row's (label, option) logits → the option chosen for each label"""
+        return logits.argmax(-1).tolist()
 
     def metrics(self, evaluation: Evaluation) -> dict[str, float]:
         """The main one first."""
@@ -138,7 +179,7 @@ class Task:
 class FeatureExtraction(Task):
     """A base model without a trained task head. It has attention to show, but no answer."""
 
-    name = "encoding"
+    name = model_task = "encoding"
     has_answer = False
 
 

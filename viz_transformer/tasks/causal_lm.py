@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from viz_transformer.tasks.base import Evaluation, Task, most_likely
 from viz_transformer.tasks.encoding import EncodedExample, IdArray, Row, TextProcessor
@@ -29,11 +29,11 @@ class Passage:
 
 
 class CausalLM(Task):
-    name = Passage.task
+    name = model_task = Passage.task
     auto_class, auto_mapping = "CausalLM", "CAUSAL_LM"
-    architecture = "language_model"
+    architecture: ClassVar[str | None] = "language_model"
     generates = continues_text = scores_vocabulary = takes_target = True
-    example_type = Passage
+    example_type: ClassVar[type] = Passage
     main_metric = "perplexity"
     label_smoothing = 0.0  # it would raise the perplexity
 
@@ -47,12 +47,12 @@ class CausalLM(Task):
         context = [token.id for token in tokens[-CHARACTER_BYTES:]]
         labels = [processor.tokens_of_ids([*context, candidate])[-1].label for candidate in ids]
         outcomes = tuple(map(Outcome, labels, probabilities))
-        return Answer(self.name, labels[0], outcomes, choices=(ids[0],))
+        return Answer(self.model_task, labels[0], outcomes, choices=(ids[0],))
 
     def default_output_length(self, input_length: int) -> int:
         return CONTINUATION_LENGTH
 
-    def text_and_reference(self, example: Passage) -> tuple[str, str]:
+    def text_and_reference(self, example: Any) -> tuple[str, str]:
         """The beginning of the passage, and what follows it."""
         text = example.text
         cut = min(PROMPT_CHARACTERS, (len(text) + 1) // 2)
@@ -61,13 +61,17 @@ class CausalLM(Task):
         return text[:cut], text[cut : cut + PROMPT_CHARACTERS]
 
     def encode(
-        self, examples: Sequence[Passage], processor: TextProcessor, limit: int, overlapping: bool
+        self, examples: Sequence[Any], processor: TextProcessor, limit: int, overlapping: bool
     ) -> Iterator[EncodedExample]:
-        for text, ids, _ in processor.encode_batch([passage.text for passage in examples]):
+        for text, ids, *_ in processor.encode_batch([passage.text for passage in examples]):
             yield EncodedExample(text, list(windows(ids, min(limit, LONGEST_WINDOW), overlapping)))
 
     def metrics(self, evaluation: Evaluation) -> dict[str, float]:
-        return {"perplexity": math.exp(min(evaluation.loss, LARGEST_LOSS))}
+        return {"perplexity": perplexity(evaluation.loss)}
+
+
+def perplexity(loss: float) -> float:
+    return math.exp(min(loss, LARGEST_LOSS))
 
 
 def windows(ids: IdArray, length: int, overlapping: bool) -> Iterator[Row]:

@@ -14,7 +14,7 @@ THRESHOLD = 0.5  # as in transformers' post-processing
 
 
 class ObjectDetection(Task):
-    name = "detection"
+    name = model_task = "detection"
     has_labels = True
 
     def detections(self, logits: Tensor, boxes: Tensor) -> Answer:
@@ -31,4 +31,4 @@ class ObjectDetection(Task):
             if choices[i] != UNUSED
         )
         text = ", ".join(outcome.text for outcome in outcomes)
-        return Answer(self.name, text, outcomes, choices=tuple(choices) if outcomes else ())
+        return Answer(self.model_task, text, outcomes, choices=tuple(choices) if outcomes else ())

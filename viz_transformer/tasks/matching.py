@@ -13,11 +13,11 @@ if TYPE_CHECKING:
 
 
 class ImageTextMatching(Task):
-    name = "matching"
+    name = model_task = "matching"
     takes_target = True
 
     def best_caption(self, captions: Sequence[str], logits: Tensor, cosines: Tensor) -> Answer:
         rows = zip(captions, logits.softmax(-1).tolist(), cosines.tolist(), strict=True)
         outcomes = tuple(Outcome(caption, p, cosine=cosine) for caption, p, cosine in rows)
         best = int(cosines.argmax())
-        return Answer(self.name, captions[best], outcomes, choices=(best,))
+        return Answer(self.model_task, captions[best], outcomes, choices=(best,))

@@ -36,13 +36,13 @@ class Seq2Seq(Task):
         probabilities = logits.float().softmax(-1)[range(len(ids)), ids].tolist()
         outcomes = tuple(map(Outcome, [token.label for token in tokens], probabilities))
         text = "".join(token.text for token in tokens).strip()
-        return Answer(self.name, text, outcomes, choices=tuple(ids))
+        return Answer(self.model_task, text, outcomes, choices=tuple(ids))
 
 
 class Transcription(Seq2Seq):
     """Speech recognition."""
 
-    name = "transcription"
+    name = model_task = "transcription"
 
     def default_output_length(self, input_length: int) -> int:
         return sys.maxsize  # only the model's own limit applies
@@ -51,11 +51,12 @@ class Transcription(Seq2Seq):
 class Translation(Seq2Seq):
     """Any text-to-text task, such as summarising, is treated as translation."""
 
-    name = Pair.task
+    name = model_task = Pair.task
     auto_class, auto_mapping = "Seq2SeqLM", "SEQ_TO_SEQ_CAUSAL_LM"
     architecture = "encoder_decoder"
     example_type = Pair
     main_metric = "bleu"
+    is_scored_by_predict = can_rehearse = True
 
     def default_output_length(self, input_length: int) -> int:
         return 2 * input_length + 10
@@ -68,7 +69,7 @@ class Translation(Seq2Seq):
     ) -> Iterator[EncodedExample]:
         sources = processor.encode_batch([pair.text for pair in examples])
         targets = processor.encode_targets([pair.target for pair in examples])
-        for (text, ids, _), target in zip(sources, targets, strict=True):
+        for (text, ids, *_), target in zip(sources, targets, strict=True):
             # A truncated translation would teach the model to stop in mid-sentence.
             fits = max(len(ids), len(target)) <= limit
             yield EncodedExample(text, [Row(ids, np.array(target))] if fits else [])

@@ -19,6 +19,7 @@ from viz_transformer.tasks.encoding import (
     IdArray,
     Row,
     TextProcessor,
+    characters_before,
     is_unspaced,
 )
 from viz_transformer.tasks.iob import entity_spans, viterbi
@@ -46,23 +47,24 @@ class Tagged:
 
 @dataclass(frozen=True)
 class Tagging(Task):
-    name = Tagged.task
+    name = model_task = Tagged.task
     auto_class, auto_mapping = "TokenClassification", "TOKEN_CLASSIFICATION"
     architecture = "tagger"
     has_labels = True
     example_type = Tagged
     main_metric = "entity_f1"
+    prefers_rotary = can_rehearse = True
 
     by_word: bool = False  # as in BERT's paper, only the first subword of a word carries its tag
 
-    def best_labels(self, log_probs: Tensor) -> list[int]:
+    def decide(self, logits: Tensor) -> list[int]:
         if self.by_word:
-            return super().best_labels(log_probs)
-        return viterbi(log_probs.numpy(force=True), self.labels)
+            return super().decide(logits)
+        return viterbi(logits.float().numpy(force=True), self.labels)
 
     def answer(self, tokens: Sequence[Token], logits: Tensor, processor: TextProcessor) -> Answer:
         log_probs = logits[: len(tokens)].float().log_softmax(-1).cpu()
-        ids = self.best_labels(log_probs)
+        ids = self.decide(log_probs)
         probabilities = log_probs[range(len(ids)), ids].exp().tolist()
         find = word_entities if self.by_word else entities
         found = find(tokens, [self.labels[i] for i in ids], probabilities)
@@ -71,7 +73,7 @@ class Tagging(Task):
             for i, token in zip(ids, tokens, strict=True)
         )
         text = ", ".join(f"{entity.text} ({entity.tag})" for entity in found)
-        return Answer(self.name, text, tuple(found), choices=choices)
+        return Answer(self.model_task, text, tuple(found), choices=choices)
 
     def prediction(self, answer: Answer) -> list[Outcome]:
         return list(answer.outcomes)
@@ -164,7 +166,7 @@ def token_tags(example: Tagged, encoding: Encoding, processor: TextProcessor) ->
     word_starts = [0, *accumulate(sizes)]
     spans = entity_spans(example.tags)
     entity_starts = [word_starts[start] for start, _, _ in spans]
-    counted = [0, *accumulate(not character.isspace() for character in encoding.text)]
+    counted = characters_before(encoding.text)
     tags: list[str | None] = []
     begun = -1
     for start, end in encoding.offsets:

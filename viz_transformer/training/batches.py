@@ -2,18 +2,19 @@
 
 import math
 import random
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from viz_transformer.errors import InputError
 from viz_transformer.models.backend import Backend
 from viz_transformer.strings import Message
-from viz_transformer.tasks.encoding import IGNORED, IdArray, Row, TextProcessor
+from viz_transformer.tasks.encoding import IGNORED, Row, TextProcessor
 from viz_transformer.training.examples import LONGEST_CHUNK, Example, in_chunks
 
 BATCHES_IN_A_POOL = 200
@@ -39,10 +40,15 @@ class EncodedDataset:
 class Batch(NamedTuple):
     inputs: Tensor  # (batch, length)
     mask: Tensor  # (batch, length); False at padding
-    labels: Tensor  # (batch, labels)
+    labels: Tensor  # (batch, labels), or with `positions`, (count, 1)
+    type_ids: Tensor | None = None
+    positions: Tensor | None = None  # (batch, length); True where there is a label, if few are
+
+    def map(self, function: Callable[[Tensor], Tensor]) -> "Batch":
+        return Batch._make(None if tensor is None else function(tensor) for tensor in self)
 
     def twice(self) -> "Batch":
-        return Batch(*(tensor.repeat(2, 1) for tensor in self))
+        return self.map(lambda tensor: tensor.repeat(2, 1))
 
 
 def encode(
@@ -89,14 +95,16 @@ def by_length(rows: Sequence[Row], indices: Sequence[int], size: int) -> list[li
 
 def micro_batches(rows: Sequence[Row], most_tokens: int) -> list[Sequence[Row]]:
     """A batch in equal parts of about `most_tokens` at most, each padded to its own longest row."""
-    tokens = len(rows) * max(len(ids) for row in rows for ids in row)
+    tokens = len(rows) * max(row.size for row in rows)
     size = math.ceil(len(rows) / math.ceil(tokens / most_tokens))
     ordered = sorted(rows, key=lambda row: len(row.inputs))
     return [ordered[start : start + size] for start in range(0, len(rows), size)]
 
 
 def label_count(rows: Sequence[Row]) -> int:
-    return int((np.concatenate([row.labels for row in rows]) >= 0).sum())
+    """Among ids, a negative one stands for no label. Scores all count."""
+    labels = np.concatenate([row.labels for row in rows])
+    return len(labels) if labels.dtype.kind == "f" else int((labels >= 0).sum())
 
 
 class BatchSampler:
@@ -128,8 +136,8 @@ class BatchSampler:
         return batches
 
 
-def padded(rows: Sequence[IdArray], filler: int) -> Tensor:
-    table = np.full((len(rows), max(map(len, rows))), filler)
+def padded(rows: Sequence[NDArray[Any]], filler: int) -> Tensor:
+    table = np.full((len(rows), max(map(len, rows))), filler, rows[0].dtype)
     for line, row in zip(table, rows, strict=True):
         line[: len(row)] = row
     return torch.from_numpy(table)
@@ -140,14 +148,28 @@ def collate(model: Components, rows: Sequence[Row]) -> Batch:
     inputs = padded([row.inputs for row in rows], IGNORED)
     mask = inputs != IGNORED
     labels = padded([row.labels for row in rows], IGNORED)
-    tensors = inputs.where(mask, pad_id), mask, labels
+    batch = Batch(inputs.where(mask, pad_id), mask, labels)
+    if any(row.type_ids is not None for row in rows):
+        types = [0 * row.inputs if row.type_ids is None else row.type_ids for row in rows]
+        batch = batch._replace(type_ids=padded(types, 0))
+    if model.backend.task.has_sparse_labels:
+        batch = batch._replace(labels=labels[labels >= 0][:, None], positions=labels >= 0)
     if device.type == "cuda":  # from pinned memory, a copy does not wait for the previous step
-        return Batch(*(tensor.pin_memory().to(device, non_blocking=True) for tensor in tensors))
-    return Batch(*(tensor.to(device) for tensor in tensors))
+        return batch.map(lambda tensor: tensor.pin_memory().to(device, non_blocking=True))
+    return batch.map(lambda tensor: tensor.to(device))
 
 
 def batch_logits(model: Components, batch: Batch) -> Tensor:
     """(batch, labels, option): the scores for each of `batch.labels`."""
-    backend = model.backend
+    backend, positions = model.backend, batch.positions
     decoder_ids = backend.shift_right(batch.labels) if backend.task.is_seq2seq else None
-    return backend.forward(batch.inputs, batch.mask, decoder_ids)
+    logits = backend.forward(batch.inputs, batch.mask, decoder_ids, batch.type_ids, positions)
+    if positions is not None and logits.shape[:2] != batch.labels.shape:
+        logits = logits[positions][:, None]
+    return backend.task.training_logits(logits)
+
+
+def corrupted(model: Components, rows: Sequence[Row], *seed: int) -> list[Row]:
+    """Each seed masks other tokens, where the task masks any."""
+    rng = np.random.default_rng(seed)
+    return [model.backend.task.corrupt(row, rng) for row in rows]

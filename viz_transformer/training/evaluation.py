@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TypeVar
+from itertools import groupby
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
@@ -11,11 +12,18 @@ from viz_transformer.errors import InputError
 from viz_transformer.models.base import Model
 from viz_transformer.models.smaller import check_text_model
 from viz_transformer.models.text import TextModel
-from viz_transformer.nn import losses
 from viz_transformer.strings import Message
+from viz_transformer.tasks import TASKS
 from viz_transformer.tasks.base import Evaluation
 from viz_transformer.tasks.encoding import IdArray, Row
-from viz_transformer.training.batches import batch_logits, by_length, collate, encode
+from viz_transformer.training.batches import (
+    batch_logits,
+    by_length,
+    collate,
+    corrupted,
+    encode,
+    label_count,
+)
 from viz_transformer.training.examples import Example, labels_of
 from viz_transformer.training.label_matching import LABELS_NAMED
 from viz_transformer.training.learners.base import Learner, wrong_task
@@ -27,7 +35,7 @@ Item = TypeVar("Item")
 
 @dataclass(frozen=True)
 class Scores:
-    loss: float  # nats for each label, without smoothing
+    loss: float  # for each label, without smoothing
     metrics: dict[str, float]  # the main one first
 
     def with_loss(self) -> dict[str, float]:
@@ -43,9 +51,9 @@ def evenly_spaced(items: Sequence[Item], most: int | None) -> list[Item]:
 def model_for_task(model: Model, task: str) -> TextModel:
     """The model, if it can be scored on examples of this task."""
     checked = check_text_model(model)
-    if model.info.task != task:
+    if not TASKS[task].fits(model.task):
         raise wrong_task(model.info.name, task)
-    return checked
+    return checked.with_task(TASKS[task])
 
 
 class Evaluator:
@@ -58,6 +66,7 @@ class Evaluator:
             model if isinstance(model, Learner) else model_for_task(model, examples[0].task)
         )
         self.task, self.data = self.model.backend.task, encode(self.model, examples)
+        self.rows = corrupted(self.model, self.data.rows, 0)  # the same masks at every call
         self.notes = self.data.notes
         if unknown := [label for label in labels_of(examples) if label not in self.task.labels]:
             labels, known = (", ".join(each[:LABELS_NAMED]) for each in (unknown, self.task.labels))
@@ -65,31 +74,36 @@ class Evaluator:
 
     def score(self, limit: int | None = None, beams: int = 1) -> Scores:
         rows, examples = (
-            evenly_spaced(self.data.rows, limit),
+            evenly_spaced(self.rows, limit),
             evenly_spaced(self.data.examples, limit),
         )
         loss, predictions = self.forward(rows)
-        if self.task.is_seq2seq:
+        if self.task.is_scored_by_predict:
             model = self.model.model() if isinstance(self.model, Learner) else self.model
-            predictions = model.predict([example.text for example in examples], beams)
+            model = model.with_task(self.task)  # a new head is scored too, though it only guesses
+            examples = [next(copies) for _, copies in groupby(examples, id)]  # of several windows
+            predictions = model.predict([*map(self.task.model_input, examples)], beams)
         return Scores(loss, self.task.metrics(Evaluation(examples, rows, predictions, loss)))
 
     def loss(self) -> float:
-        return self.forward(self.data.rows)[0]
+        return self.forward(self.rows)[0]
 
     @torch.no_grad()
     def forward(self, rows: Sequence[Row]) -> tuple[float, list[IdArray]]:
-        """The mean loss, and for a task with labels, those predicted for each row."""
-        size = max(1, TOKENS_IN_A_BATCH // max(len(ids) for row in rows for ids in row))
-        total, count = 0.0, 0
-        best: dict[int, IdArray] = {}
+        """The mean loss, and what the task decides for each row."""
+        size = max(1, TOKENS_IN_A_BATCH // max(row.size for row in rows))
+        total = 0.0
+        decided: dict[int, list[Any]] = {}
         for indices in by_length(rows, range(len(rows)), size):
-            batch = collate(self.model, [rows[index] for index in indices])
-            log_probs = batch_logits(self.model, batch).log_softmax(-1)
-            labels = int((batch.labels >= 0).sum())
-            total += labels * float(losses.cross_entropy(log_probs, batch.labels))
-            count += labels
-            if self.task.has_labels:
-                for index, row in zip(indices, log_probs.cpu(), strict=True):
-                    best[index] = np.array(self.task.best_labels(row[: len(rows[index].labels)]))
-        return total / max(count, 1), [best[index] for index in sorted(best)]
+            chosen = [rows[index] for index in indices]
+            batch = collate(self.model, chosen)
+            logits = batch_logits(self.model, batch)
+            total += label_count(chosen) * float(self.task.loss(logits, batch.labels, 0)[0])
+            if self.task.has_sparse_labels:
+                by_row = logits[:, 0].split([label_count([row]) for row in chosen])
+            elif self.task.has_labels:
+                by_row = [x[: len(row.labels)] for x, row in zip(logits.cpu(), chosen, strict=True)]
+            else:
+                continue
+            decided.update(zip(indices, map(self.task.decide, by_row), strict=True))
+        return total / max(label_count(rows), 1), [np.array(decided[i]) for i in sorted(decided)]

@@ -20,6 +20,7 @@ from viz_transformer.training.batches import (
     BatchSampler,
     batch_logits,
     collate,
+    corrupted,
     encode,
     label_count,
     micro_batches,
@@ -47,7 +48,7 @@ class TrainingProgress:
     """The loss and the norm are means over the steps of one `advance`."""
 
     step: int
-    loss: float  # plain cross-entropy, so that it compares with the held-out loss
+    loss: float  # without smoothing, so that it compares with the held-out loss
     learning_rate: float
     gradient_norm: float  # before clipping
     samples: int  # rows read in these steps
@@ -111,7 +112,9 @@ class Trainer:
         with self.forked_rng(), self.student.training(self.dropout):
             for _ in range(min(steps, self.plan.steps - self.step)):
                 torch.manual_seed(self.settings.seed * 10**8 + self.step)
-                rows = self.batches[self.step]
+                rows = corrupted(
+                    self.student, self.batches[self.step], self.settings.seed, self.step
+                )
                 measured.append(self.take_step(rows))
                 samples += len(rows)
         loss, norm = self.finite(torch.stack(measured).cpu()).mean(0).tolist()

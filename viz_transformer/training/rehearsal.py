@@ -25,7 +25,7 @@ BATCH_SIZE = 32
 
 def can_rehearse(learner: Learner, settings: Settings) -> bool:
     """A language model does not: it is fine-tuned so that it writes otherwise."""
-    if not isinstance(learner, NativeLearner) or learner.task.continues_text:
+    if not isinstance(learner, NativeLearner) or not learner.task.can_rehearse:
         return False
     is_as_trained = not learner.untrained_head and settings.vocabulary_size is None
     return is_as_trained and everyday_pairs(learner.checkpoint.text) is not None

@@ -45,7 +45,8 @@ class Settings:
     """Plain values, so that they fit in TOML or JSON. None means: choose for me (`completed`)."""
 
     model: str = "small"  # a preset or "lstm" from scratch; else a name that `vt.load` knows
-    lora: bool = False
+    random_weights: bool = False  # only the shape and the tokenizer of that model, untrained
+    lora: bool | None = None  # by default only for chat
     lora_rank: int = 16
     steps: int | None = None
     batch_size: int | None = None  # examples, or windows of running text

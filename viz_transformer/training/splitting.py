@@ -3,8 +3,11 @@
 import random
 import unicodedata
 from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
 
 from viz_transformer.errors import InputError
+from viz_transformer.tasks import TASKS
 from viz_transformer.training.examples import Example, Passage, Splits
 
 MOST_HELD_OUT = 1000  # more would slow every evaluation and barely sharpen it
@@ -18,10 +21,10 @@ def fingerprint(text: str) -> str:
 
 
 def hold_out(examples: Sequence[Example], share: float = 0.1, seed: int = 0) -> Splits:
-    """Split by text, so that all copies of a sentence land on one side."""
+    """All copies of a sentence land on one side, and so do all questions on one article."""
     if 0 < len(examples) < LEAST_PASSAGES and isinstance(examples[0], Passage):
         return hold_out_endings(examples, share)
-    keys = [fingerprint(example.text) for example in examples]
+    keys = [fingerprint(TASKS[example.task].split_key(example)) for example in examples]
     distinct = list(dict.fromkeys(keys))
     if len(distinct) < 2:
         raise InputError("training.too_few_examples", "data", count=len(distinct))
@@ -33,12 +36,12 @@ def hold_out(examples: Sequence[Example], share: float = 0.1, seed: int = 0) -> 
     )
 
 
-def hold_out_endings(passages: Sequence[Example], share: float) -> Splits:
+def hold_out_endings(passages: Sequence[Any], share: float) -> Splits:
     """A book is one passage, so its last pages are held out."""
-    texts = dict.fromkeys(passage.text for passage in passages)
-    cuts = [(text, int(len(text) * (1 - share))) for text in texts]
+    cuts = [(passage, int(len(passage.text) * (1 - share))) for passage in dict.fromkeys(passages)]
     return Splits(
-        [Passage(text[:cut]) for text, cut in cuts], [Passage(text[cut:]) for text, cut in cuts]
+        [replace(passage, text=passage.text[:cut]) for passage, cut in cuts],
+        [replace(passage, text=passage.text[cut:]) for passage, cut in cuts],
     )
 
 

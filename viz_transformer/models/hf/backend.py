@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from viz_transformer.decoding.rules import GenerationRules, Ids
 from viz_transformer.decoding.stepper import Stepper
-from viz_transformer.models.backend import Backend
+from viz_transformer.models.backend import Backend, Positions
 from viz_transformer.models.fast_linear import with_fast_linear
 from viz_transformer.models.hf.attention import writing_into
 from viz_transformer.models.hf.configs import text_configs
@@ -25,11 +25,11 @@ from viz_transformer.tasks import Task
 from viz_transformer.trace import Token
 
 # The positions whose vocabulary-wide logits this thread needs. None stands for all.
-_positions: ContextVar[Sequence[int] | None] = ContextVar("positions", default=None)
+_positions: ContextVar[Positions] = ContextVar("positions", default=None)
 
 
 class HfBackend(Backend):
-    """The network stays as transformers built it, which suits training, until `install_hooks`."""
+    """Until `install_hooks`, the network keeps transformers' attention, which suits training."""
 
     def __init__(self, network: Any, task: Task, max_length: int = 0) -> None:
         super().__init__(network, task)
@@ -39,6 +39,10 @@ class HfBackend(Backend):
         # Under LongRoPE, the longest text of a batch decides the rotation for all.
         self.generates_padded_batches = not (task.continues_text and rope_switch(network.config))
         self.ignores_padding, self.tolerance = None, CLOSE.get(network.dtype, 0.02)
+        head = network.get_output_embeddings() if task.scores_vocabulary else None
+        if head and not hasattr(head, "keeps_positions"):  # a copy of a network has it already
+            head.register_forward_pre_hook(keep_needed_positions)
+            head.keeps_positions = True
 
     @property
     def vocab_size(self) -> int:
@@ -57,8 +61,6 @@ class HfBackend(Backend):
         found = probe(self.network, probe_ids)
         self.has_decoder = "decoder" in found.stacks
         self.weights_only_stacks = list(found.stacks) if found.weights_only else []
-        if self.task.scores_vocabulary and (head := self.network.get_output_embeddings()):
-            head.register_forward_pre_hook(keep_needed_positions)
         return found
 
     def forward(
@@ -67,12 +69,12 @@ class HfBackend(Backend):
         mask: Tensor,
         decoder_ids: Tensor | None = None,
         type_ids: Tensor | None = None,
-        positions: Sequence[int] | None = None,
+        positions: Positions = None,
     ) -> Tensor:
         given = {"input_ids": ids, "attention_mask": mask.long(), "token_type_ids": type_ids}
         inputs = {name: tensor for name, tensor in given.items() if tensor is not None}
         summary = getattr(self.network.config, "summary_type", "")
-        if self.task.name == "classification" and summary == "last":
+        if self.task.model_task == "classification" and summary == "last":
             # XLNet answers from the last position, so its padding goes in front.
             order = mask.long().argsort(dim=1, stable=True)
             inputs = {name: rows.gather(1, order) for name, rows in inputs.items()}
@@ -141,4 +143,6 @@ class HfBackend(Backend):
 def keep_needed_positions(_: nn.Module, arguments: tuple[Tensor, ...]) -> Tensor | None:
     """Scoring the vocabulary at every position would take a third of GPT-2's time."""
     positions = _positions.get()
+    if isinstance(positions, Tensor):
+        return arguments[0][positions][:, None]
     return None if positions is None else arguments[0][:, positions]

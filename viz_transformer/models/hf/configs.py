@@ -4,9 +4,9 @@ A composite model nests one config for each part, such as a vision encoder and a
 """
 
 import inspect
+import re
 from collections.abc import Mapping
 from copy import deepcopy
-from dataclasses import fields, replace
 from typing import Any
 
 import transformers
@@ -83,14 +83,16 @@ def config_of(described: Mapping[str, Any]) -> PreTrainedConfig:
 
 
 def with_config(task: Task, config: Any, tokenizer: Any = None) -> Task:
-    """The task with whichever of these settings it has a field for."""
+    """The task as this model performs it."""
     labels = config.id2label or {}
-    settings = {
-        "labels": [labels[index] for index in sorted(labels)] if task.has_labels else [],
-        "problem_type": config.problem_type,
-        "by_word": True,
-        "mask_token": getattr(tokenizer, "mask_token", None),
-        "mask_id": getattr(tokenizer, "mask_token_id", None),
-    }
-    known = {field.name for field in fields(task)}
-    return replace(task, **{name: value for name, value in settings.items() if name in known})
+    # Only models that were trained here say so in their config. Others' names do.
+    is_squad2 = bool(re.search("squad.?v?2", config.name_or_path or "", re.IGNORECASE))
+    return task.with_settings(
+        labels=[labels[index] for index in sorted(labels)] if task.has_labels else [],
+        problem_type=config.problem_type,
+        by_word=True,
+        allows_no_answer=getattr(config, "allows_no_answer", is_squad2),
+        mask_token=getattr(tokenizer, "mask_token", None),
+        mask_id=getattr(tokenizer, "mask_token_id", None),
+        vocab_size=getattr(tokenizer, "vocab_size", 0),
+    )

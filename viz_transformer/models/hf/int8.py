@@ -53,7 +53,7 @@ def save_quantised(model: Any, folder: Path, activations: bool) -> None:
         INNER: {"class": kind.__name__, "tied": tied},
         "int8": {"activations": activations},
     }
-    checkpoint.write_weights(folder, tensors_of(rounded), described, checkpoint.FORMAT_VERSION)
+    checkpoint.write_weights(folder, tensors_of(rounded), described, version=2)
     network.config.save_pretrained(folder / INNER)
     model.processor.tokenizer.save_pretrained(folder / INNER)
 

@@ -22,7 +22,11 @@ from viz_transformer.strings import Message
 from viz_transformer.tasks import TASKS, Task
 
 # (task, AutoModelFor…, MODEL_FOR_…_MAPPING_NAMES)
-TEXT_HEADS = [(t, t.auto_class, t.auto_mapping) for t in TASKS.values() if t.auto_class]
+TEXT_HEADS = [
+    (task, task.auto_class, task.auto_mapping)
+    for task in TASKS.values()
+    if task.auto_class and task.name == task.model_task
+]
 TEXT_HEADS.append((TASKS["language_model"], "MultimodalLM", "MULTIMODAL_LM"))
 NO_TASK = TASKS["encoding"]
 

@@ -4,29 +4,22 @@ import json
 import re
 import threading
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from transformers import PreTrainedTokenizerBase
 
+from viz_transformer.errors import InputError
 from viz_transformer.labels import visible
 from viz_transformer.models.hf import token_labels
 from viz_transformer.models.hf.languages import Languages, using_languages
-from viz_transformer.tasks.encoding import Encoding, TextProcessor
+from viz_transformer.tasks.encoding import Encoding, PairToken, TextProcessor
 from viz_transformer.trace import Token
 
 PIECE_DECODERS = {"ByteLevel": token_labels.byte_level, "WordPiece": token_labels.word_piece}
 # BERT's tokenizer puts spaces around Chinese characters and punctuation, and cannot take them back.
 SPACE_BEFORE_UNSPACED = re.compile("^ (?=[\u3000-\u9fff\uff00-\uffef.,!?;:])")
-
-
-@dataclass(frozen=True)
-class PairToken(Token):
-    """A token of a sentence pair."""
-
-    second: bool = False  # part of the second text, or added after it
-    type_id: int = 0  # for the networks that embed which text a token belongs to
 
 
 def piece_decoder(tokenizer: Any) -> token_labels.PieceDecoder:
@@ -87,16 +80,34 @@ class HfTokenizer(TextProcessor):
             return self.typed_tokens(encoding, [text])
         return self.tokens_of_ids(encoding["input_ids"])
 
-    def encode_batch(self, texts: Sequence[str], with_offsets: bool = False) -> list[Encoding]:
-        if with_offsets:
+    def encode_batch(
+        self, texts: Sequence[str], pairs: Sequence[str] = (), with_offsets: bool = False
+    ) -> list[Encoding]:
+        if with_offsets and not pairs:
             return [word_encoding(self.tokenize(text)) for text in texts]
-        rows = self.encode(text=list(texts))["input_ids"]
-        return [Encoding(t, np.array(ids, np.int64)) for t, ids in zip(texts, rows, strict=True)]
+        if pairs and self.tokenizer.sep_token is None:
+            raise InputError("training.no_separator", "model")
+        found = self.encode(with_offsets, text=list(texts), text_pair=list(pairs) or None)
+        types = found.get("token_type_ids") or [()] * len(texts)
+        return [
+            Encoding(
+                text,
+                np.array(found["input_ids"][i], np.int64),
+                found["offset_mapping"][i] if with_offsets else (),
+                found["special_tokens_mask"][i],
+                np.array(types[i], np.int64) if any(types[i]) else None,
+            )
+            for i, text in enumerate(pairs or texts)
+        ]
 
     def encode_targets(self, texts: Sequence[str]) -> list[list[int]]:
         return self.encode(text_target=list(texts))["input_ids"]
 
-    def encode(self, **arguments: Any) -> Any:
+    def encode(self, with_offsets: bool = False, **arguments: Any) -> Any:
+        if with_offsets:
+            if not self.tokenizer.is_fast:
+                raise InputError("training.no_offsets", "model")
+            arguments["return_offsets_mapping"] = True
         with self.lock, using_languages(self.tokenizer, self.languages):
             return self.tokenizer(**arguments, return_special_tokens_mask=True, verbose=False)
 

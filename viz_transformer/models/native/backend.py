@@ -10,7 +10,7 @@ from torch.nn import functional
 from viz_transformer import nn
 from viz_transformer.decoding.rules import GenerationRules, Ids
 from viz_transformer.decoding.stepper import Stepper, padded
-from viz_transformer.models.backend import Backend
+from viz_transformer.models.backend import Backend, Positions
 from viz_transformer.models.fast_linear import MIN_WEIGHTS, linear, with_fast_linear
 from viz_transformer.models.native.vocabulary import END, PAD, START
 from viz_transformer.tasks import Task
@@ -30,10 +30,13 @@ class NativeBackend(Backend):
         mask: Tensor,
         decoder_ids: Tensor | None = None,
         type_ids: Tensor | None = None,
-        positions: Sequence[int] | None = None,
+        positions: Positions = None,
     ) -> Tensor:
         """The network finds the padding by its id."""
-        logits = self.network(ids) if decoder_ids is None else self.network(ids, decoder_ids)
+        given = {"target": decoder_ids, "type_ids": type_ids, "positions": positions}
+        logits = self.network(
+            ids, **{name: x for name, x in given.items() if isinstance(x, Tensor)}
+        )
         return logits[:, None] if logits.dim() == 2 else logits
 
     def shift_right(self, labels: Tensor) -> Tensor:

@@ -21,7 +21,9 @@ from viz_transformer.nn.int8 import is_rounded, round_weights, rounds_activation
 from viz_transformer.strings import Message
 
 FORMAT = "viz-transformer"
-FORMAT_VERSION = 2  # adds pruned heads and int8. A model with neither is written as version 1
+# 2 adds pruned heads and int8, and 3 pairs, spans, [MASK] and other kinds of classifier. A model is
+# written in the oldest version that holds it.
+FORMAT_VERSION = 3
 INT8_NOTE = Message("shrinking.int8_note")
 
 
@@ -32,6 +34,7 @@ class TextSettings:
     source: Normalization = "verbatim"
     target: Normalization = "verbatim"
     labels: list[str] = field(default_factory=list)
+    head: dict[str, Any] = field(default_factory=dict)  # the task's other settings
 
     def __post_init__(self) -> None:
         if not {self.source, self.target} <= NORMALIZERS.keys():
@@ -50,11 +53,16 @@ class Checkpoint:
             "network": asdict(self.network.config),
             "text": asdict(self.text),
         }
-        if not self.network.config.removed:
-            del described["network"]["removed"]
+        config, version = self.network.config, 1
         if is_rounded(self.network):
             described["int8"] = {"activations": rounds_activations(self.network)}
-        version = FORMAT_VERSION if self.network.config.removed or "int8" in described else 1
+        if config.removed or "int8" in described:
+            version = 2
+        if config.token_types or self.text.head or config.architecture == "masked_lm":
+            version = 3
+        for part, name in (("network", "removed"), ("network", "token_types"), ("text", "head")):
+            if not described[part][name]:
+                del described[part][name]
         write_weights(folder, self.network.state_dict(), described, version, dtype)
         (folder / "tokenizer.json").write_text(self.vocabulary.tokenizer.to_str(), encoding="utf-8")
 

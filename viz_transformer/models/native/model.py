@@ -1,18 +1,15 @@
 """Puts a model together from one of our checkpoints."""
 
-from dataclasses import replace
-
 from viz_transformer import nn
 from viz_transformer.models.catalog import Script
 from viz_transformer.models.info import Intermediates, ModelInfo
 from viz_transformer.models.native.backend import NativeBackend
 from viz_transformer.models.native.checkpoint import INT8_NOTE, Checkpoint
 from viz_transformer.models.native.processor import NativeProcessor
-from viz_transformer.models.native.vocabulary import SPECIAL_TOKENS
 from viz_transformer.models.notes import script_of
 from viz_transformer.models.text import TextModel
 from viz_transformer.nn.int8 import is_rounded
-from viz_transformer.tasks import TASKS
+from viz_transformer.tasks import TASKS, Task
 from viz_transformer.trace import Head
 
 STACKS = {"encoder_decoder": ("encoder", "decoder", "cross"), "language_model": ("decoder",)}
@@ -21,6 +18,7 @@ HEAD_WIDE = ("q", "k", "v", "heads", "joined")
 MODEL_WIDE = (
     *("embeddings", "positions", "input", "attention_input", "attention_output"),
     *("after_attention", "feed_forward_input", "feed_forward_output", "output", "pooled"),
+    "token_types",
 )
 
 
@@ -38,6 +36,8 @@ class NativeModel(TextModel):
             config.max_length,
             backend.nbytes,
             notes=(INT8_NOTE,) if is_rounded(checkpoint.network) else (),
+            takes_pair=bool(config.token_types),
+            mask_token=getattr(backend.task, "mask_token", ""),
             removed=tuple(Head(*head) for head in config.removed),
             scripts=source_scripts(checkpoint),
         )
@@ -45,11 +45,22 @@ class NativeModel(TextModel):
         super().__init__(info, intermediates(config, options), backend, processor)
 
 
-def components(checkpoint: Checkpoint) -> tuple[NativeBackend, NativeProcessor]:
-    architecture = checkpoint.network.config.architecture
-    task = next(task for task in TASKS.values() if task.architecture == architecture)
-    backend = NativeBackend(checkpoint.network, replace(task, labels=checkpoint.text.labels))
-    return backend, NativeProcessor(checkpoint.vocabulary, checkpoint.text, architecture)
+def components(
+    checkpoint: Checkpoint, task: Task | None = None
+) -> tuple[NativeBackend, NativeProcessor]:
+    architecture, vocabulary = checkpoint.network.config.architecture, checkpoint.vocabulary
+    task = (task or task_of(architecture)).with_settings(
+        **checkpoint.text.head,
+        labels=checkpoint.text.labels,
+        mask_id=vocabulary.mask_id,
+        vocab_size=len(vocabulary),
+    )
+    processor = NativeProcessor(vocabulary, checkpoint.text, architecture)
+    return NativeBackend(checkpoint.network, task), processor
+
+
+def task_of(architecture: str) -> Task:
+    return next(task for task in TASKS.values() if task.architecture == architecture)
 
 
 def intermediates(config: nn.Config, options: int) -> Intermediates:
@@ -66,7 +77,7 @@ def source_scripts(checkpoint: Checkpoint) -> tuple[Script, ...]:
     """A translator's vocabulary holds both languages. Its normalization tells which is Chinese."""
     if checkpoint.text.source.startswith("chinese"):
         return ("chinese",)
-    pieces = checkpoint.vocabulary.tokenizer.get_vocab().keys() - SPECIAL_TOKENS
+    pieces = checkpoint.vocabulary.pieces()
     generates_chinese = checkpoint.text.target.startswith("chinese")
     found = {script_of(letter) for letter in set("".join(pieces)) if letter.isalpha()}
     return tuple(sorted(found - {"chinese"} if generates_chinese else found))

@@ -11,6 +11,7 @@ from viz_transformer.trace import Token
 
 SPECIAL_TOKENS = ("<pad>", "<unk>", "<s>", "</s>", "[CLS]")
 PAD, UNKNOWN, START, END, CLS = range(len(SPECIAL_TOKENS))
+MASK = "[MASK]"  # only a masked language model's vocabulary has it
 
 # Merges never cross these units: a run of letters, or any one character, with its leading space.
 LETTER = r"[\p{Latin}\p{Greek}\p{Cyrillic}]"
@@ -25,7 +26,9 @@ class Vocabulary:
         tokenizer.encode_special_tokens = True  # a typed "</s>" is text, not the end
 
     @classmethod
-    def learn(cls, texts: Iterable[str], size: int, min_count: int = 2) -> Self:
+    def learn(
+        cls, texts: Iterable[str], size: int, min_count: int = 2, with_mask: bool = False
+    ) -> Self:
         """Every character of `texts`, then byte-pair merges up to `size`. Size 0: no merges."""
         tokenizer = Tokenizer(models.BPE(unk_token=SPECIAL_TOKENS[UNKNOWN], fuse_unk=False))
         tokenizer.pre_tokenizer = pre_tokenizers.Split(Regex(UNIT), "isolated")
@@ -33,7 +36,7 @@ class Vocabulary:
         trainer = trainers.BpeTrainer(
             vocab_size=size,
             min_frequency=min_count,
-            special_tokens=list(SPECIAL_TOKENS),
+            special_tokens=[*SPECIAL_TOKENS, *[MASK] * with_mask],
             show_progress=False,
         )
         tokenizer.train_from_iterator(texts, trainer)
@@ -56,9 +59,16 @@ class Vocabulary:
     def tokens_of_ids(self, ids: Sequence[int]) -> list[Token]:
         return self.labelled(ids, [self.tokenizer.id_to_token(token_id) or "" for token_id in ids])
 
+    @property
+    def mask_id(self) -> int | None:
+        return self.tokenizer.token_to_id(MASK)
+
+    def pieces(self) -> set[str]:
+        return self.tokenizer.get_vocab().keys() - {*SPECIAL_TOKENS, MASK}
+
     @cached_property
     def spells(self) -> bool:
-        return all(len(piece) == 1 for piece in self.tokenizer.get_vocab().keys() - SPECIAL_TOKENS)
+        return all(len(piece) == 1 for piece in self.pieces())
 
     def labelled(self, ids: Sequence[int], pieces: Sequence[str]) -> list[Token]:
         tokens: list[Token] = []

@@ -17,7 +17,7 @@ from viz_transformer.tasks import TASKS
 from viz_transformer.training.examples import Splits, check_labels
 from viz_transformer.training.learners import native
 from viz_transformer.training.learners.base import Learner, wrong_task
-from viz_transformer.training.learners.lstm import lstm_learner
+from viz_transformer.training.learners.lstm import LSTM_TASKS, lstm_learner
 from viz_transformer.training.settings import Settings
 
 NATIVE_SETTINGS = ("network", "look_ahead_mask", "vocabulary_size", "unknown_rate")
@@ -56,7 +56,7 @@ def check_model(settings: Settings, folder: Path | None, task: str, labels: list
 
 
 def has_rehearsal_data(folder: Path | None, task: str) -> bool:
-    if folder is None or TASKS[task].continues_text:
+    if folder is None or not TASKS[task].can_rehearse:
         return False
     return everyday_pairs(TextSettings(**read_config(folder)["text"])) is not None
 
@@ -69,14 +69,18 @@ def check_native_model(
         raise InputError("training.lora_needs_hub", "lora")
     if name == "lstm" and TASKS[task].is_seq2seq:
         raise InputError("training.lstm_cannot_translate", "model")
+    if not TASKS[task].architecture:
+        raise InputError("training.no_chat_template", "model")
+    if name == "lstm" and task not in LSTM_TASKS:
+        raise wrong_task(name, task)
     if folder is None:
         return False
     described = read_config(folder)
     if described.get("int8"):
         raise InputError("shrinking.cannot_train_int8", "model", model=Path(name).name)
     with reading_file(folder / "config.json"):
-        architecture, known = described["network"]["architecture"], described["text"]["labels"]
-    return native.head_fits(name, architecture, known, task, labels)
+        architecture, text = described["network"]["architecture"], TextSettings(**described["text"])
+    return native.head_fits(name, architecture, text, TASKS[task], labels)
 
 
 def check_hf_model(settings: Settings, folder: Path | None, task: str, labels: list[str]) -> bool:
@@ -85,9 +89,10 @@ def check_hf_model(settings: Settings, folder: Path | None, task: str, labels: l
         if getattr(settings, setting) != getattr(Settings(), setting):
             raise InputError("training.own_models_only", setting, name=setting)
     if folder is None:
-        if not labels and (entry := catalog.find(name)) and entry.task != task:
+        keeps_head, entry = TASKS[task].scores_vocabulary, catalog.find(name)
+        if keeps_head and entry and entry.task != TASKS[task].model_task:
             raise wrong_task(name, task)
-        return not labels
+        return keeps_head
     from viz_transformer.models.hf import pretrained
     from viz_transformer.training.learners.hf import head_fits
 

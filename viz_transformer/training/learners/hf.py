@@ -10,7 +10,7 @@ import transformers
 
 from viz_transformer.models.base import Model
 from viz_transformer.models.hf import pretrained
-from viz_transformer.models.hf.configs import class_name
+from viz_transformer.models.hf.configs import class_name, with_config
 from viz_transformer.models.hf.loading import wrap
 from viz_transformer.models.hf.model import components
 from viz_transformer.strings import Message
@@ -83,16 +83,18 @@ def from_pretrained(folder: Path, data: Splits, settings: Settings) -> HfLearner
     task = TASKS[data.task]
     with pretrained.explained(settings.model, "hub.damaged"):
         tokenizer = pretrained.read_tokenizer(settings.model, folder)
-        network, new_head = read_network(folder, settings.model, task, data.labels())
+        network, new_head = read_network(folder, data, settings)
     if tokenizer.pad_token is None:  # GPT-2 and Llama never met padding
         tokenizer.pad_token = tokenizer.eos_token
     network.config.pad_token_id = tokenizer.pad_token_id
-    texts = [e.text for e in data.train] + [e.target for e in data.train if isinstance(e, Pair)]
+    texts = [*data.texts(), *(e.target for e in data.train if isinstance(e, Pair))]
     added = add_characters(network, tokenizer, sorted(set("".join(texts))))
     learner = HfLearner(task, network, tokenizer, new_head)
     learner.notes = (Message("training.tokens_added", count=added),) if added else ()
-    if settings.lora:
-        head = head_of(network) if task.has_labels else []
+    if settings.random_weights:
+        learner.start = "scratch"
+    elif task.prefers_lora if settings.lora is None else settings.lora:
+        head = [] if task.scores_vocabulary else head_of(network)
         learner.use_lora(settings.lora_rank, head + (embedding_tables(network) if added else []))
     return learner
 
@@ -105,21 +107,29 @@ def head_fits(name: str, config: Any, task: Task, labels: list[str]) -> bool:
     network_class = class_name(family, task.auto_mapping)
     if not network_class or (task.continues_text and is_bidirectional):
         raise wrong_task(name, task.name)
+    if task.scores_vocabulary:
+        return True
+    trained_for = with_config(TASKS[task.model_task], config)
     has_head = network_class in (config.architectures or [])
-    known = set((config.id2label or {}).values())
-    return not labels or (has_head and set(labels) <= known)
+    return has_head and task.fits(trained_for) and set(labels) <= set(trained_for.labels)
 
 
-def read_network(folder: Path, name: str, task: Task, labels: list[str]) -> tuple[Any, bool]:
+def read_network(folder: Path, data: Splits, settings: Settings) -> tuple[Any, bool]:
     """The network for the task, and whether its head is new."""
-    config = pretrained.read_config(name, folder)
-    new_head = not head_fits(name, config, task, labels)
+    task, config = TASKS[data.task], pretrained.read_config(settings.model, folder)
+    new_head, head = (
+        not head_fits(settings.model, config, task, data.labels()),
+        data.head_settings(),
+    )
+    labels = head.pop("labels")
     if new_head:
         config.id2label = dict(enumerate(labels))
         config.label2id = {label: number for number, label in enumerate(labels)}
-    if task.name == "classification":
-        config.problem_type = "single_label_classification"
-    network = getattr(transformers, f"AutoModelFor{task.auto_class}").from_pretrained(
+    config.update(head)
+    auto_class = getattr(transformers, f"AutoModelFor{task.auto_class}")
+    if settings.random_weights:
+        return auto_class.from_config(config, dtype=torch.float32), True
+    network = auto_class.from_pretrained(
         folder,
         config=config,
         dtype=torch.float32,

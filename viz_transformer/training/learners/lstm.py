@@ -14,6 +14,8 @@ from viz_transformer.training.examples import Splits
 from viz_transformer.training.learners.native import NativeLearner, fitted_config, new_vocabulary
 from viz_transformer.training.settings import Settings
 
+LSTM_TASKS = ("classification", "multi_label", "tagging", "language_model")
+
 
 class Lstm(nn.Module):
     """Uses the config's layers, d_model and dropout. A language model reads forwards only."""
@@ -65,4 +67,6 @@ class LstmLearner(NativeLearner):
 def lstm_learner(data: Splits, settings: Settings) -> LstmLearner:
     vocabulary, text = new_vocabulary(data, settings)
     network: Any = Lstm(fitted_config(PRESETS["small"], data, settings, vocabulary, text))
-    return LstmLearner(Checkpoint(network, vocabulary, text), "scratch", untrained_head=True)
+    return LstmLearner(
+        Checkpoint(network, vocabulary, text), data.task, "scratch", untrained_head=True
+    )

@@ -14,15 +14,17 @@ from viz_transformer import nn
 from viz_transformer.errors import InputError
 from viz_transformer.models.base import Model
 from viz_transformer.models.native.checkpoint import Checkpoint, TextSettings
-from viz_transformer.models.native.model import NativeModel, components
+from viz_transformer.models.native.model import NativeModel, components, task_of
 from viz_transformer.models.native.normalization import NORMALIZERS
 from viz_transformer.models.native.vocabulary import SPECIAL_TOKENS, UNKNOWN, Vocabulary
 from viz_transformer.strings import Message
-from viz_transformer.tasks import TASKS
+from viz_transformer.tasks import TASKS, Task
+from viz_transformer.tasks.classification import MULTI_LABEL, SINGLE_LABEL
 from viz_transformer.tasks.encoding import IGNORED
+from viz_transformer.tasks.multi_label import MultiLabel
 from viz_transformer.tasks.seq2seq import Pair
 from viz_transformer.training.batches import Batch
-from viz_transformer.training.examples import Splits, in_chunks
+from viz_transformer.training.examples import Splits
 from viz_transformer.training.learners.base import Learner, wrong_task
 from viz_transformer.training.settings import Settings, WeightsOrigin
 
@@ -31,8 +33,10 @@ MASKED_SHARE = 0.2  # of the tokens, for the masked-LM loss
 
 
 class NativeLearner(Learner):
-    def __init__(self, checkpoint: Checkpoint, start: WeightsOrigin, untrained_head: bool) -> None:
-        super().__init__(*components(checkpoint), start, untrained_head)
+    def __init__(
+        self, checkpoint: Checkpoint, task: str, start: WeightsOrigin, untrained_head: bool
+    ) -> None:
+        super().__init__(*components(checkpoint, TASKS[task]), start, untrained_head)
         self.checkpoint = checkpoint
 
     def with_unknowns(self, batch: Batch, rate: float) -> Batch:
@@ -65,18 +69,22 @@ class NativeLearner(Learner):
 def from_scratch(data: Splits, settings: Settings) -> NativeLearner:
     vocabulary, text = new_vocabulary(data, settings)
     preset = nn.PRESETS[settings.model]
-    if data.task == "tagging":
-        # A tag depends on the neighbours. Rotary positions give those at once, while absolute
-        # ones must learn every position anew, and a tagged set is seldom large enough for that.
+    if TASKS[data.task].prefers_rotary:
+        # Rotary positions give a token its neighbours at once, while absolute ones must learn
+        # every position anew, and a dataset is seldom large enough for that.
         preset = replace(preset, positions="rotary")
-    return untrained(fitted_config(preset, data, settings, vocabulary, text), vocabulary, text)
+    return untrained(preset, data, settings, vocabulary, text)
 
 
-def untrained(config: nn.Config, vocabulary: Vocabulary, text: TextSettings) -> NativeLearner:
-    network = nn.build(config)
+def untrained(
+    shape: nn.Config, data: Splits, settings: Settings, vocabulary: Vocabulary, text: TextSettings
+) -> NativeLearner:
+    network = nn.build(fitted_config(shape, data, settings, vocabulary, text))
     if isinstance(network, nn.EncoderDecoder | nn.LanguageModel):
         start_uniform(network.decoder)
-    return NativeLearner(Checkpoint(network, vocabulary, text), "scratch", untrained_head=True)
+    return NativeLearner(
+        Checkpoint(network, vocabulary, text), data.task, "scratch", untrained_head=True
+    )
 
 
 def start_uniform(decoder: torch.nn.Module) -> None:
@@ -91,15 +99,27 @@ def start_uniform(decoder: torch.nn.Module) -> None:
 
 
 def new_vocabulary(data: Splits, settings: Settings) -> tuple[Vocabulary, TextSettings]:
-    text = TextSettings(settings.source_cleaning, settings.target_cleaning, data.labels())
+    text = with_head(TextSettings(settings.source_cleaning, settings.target_cleaning), data)
     size = settings.vocabulary_size
     if size is None:
         size = 0 if TASKS[data.task].continues_text else VOCABULARY_SIZE
-    return Vocabulary.learn(normalized_texts(data, text), size), text
+    return learn_vocabulary(data, text, size), text
+
+
+def learn_vocabulary(data: Splits, text: TextSettings, size: int) -> Vocabulary:
+    with_mask = TASKS[data.task].architecture == "masked_lm"
+    return Vocabulary.learn(normalized_texts(data, text), size, with_mask=with_mask)
+
+
+def with_head(text: TextSettings, data: Splits) -> TextSettings:
+    head = data.head_settings()
+    if head.get("problem_type") == SINGLE_LABEL:  # the default, which older versions can read
+        del head["problem_type"]
+    return replace(text, labels=head.pop("labels"), head=head)
 
 
 def normalized_texts(data: Splits, text: TextSettings) -> list[str]:
-    sources = [NORMALIZERS[text.source](example.text) for example in in_chunks(data.train)]
+    sources = list(map(NORMALIZERS[text.source], data.texts()))
     return sources + [NORMALIZERS[text.target](e.target) for e in data.train if isinstance(e, Pair)]
 
 
@@ -111,6 +131,7 @@ def fitted_config(
         "architecture": TASKS[data.task].architecture,
         "vocab_size": len(vocabulary),
         "classes": len(text.labels) or config.classes,
+        "token_types": 2 if data.has_pairs else config.token_types,
     }
     if text.labels:  # a translator that becomes a classifier leaves its decoder behind
         changes["removed"] = [head for head in config.removed if head[0] == "encoder"]
@@ -123,32 +144,41 @@ def fitted_config(
 
 
 def from_checkpoint(base: Checkpoint, data: Splits, settings: Settings) -> NativeLearner:
-    labels, architecture = data.labels(), base.network.config.architecture
-    keeps_head = head_fits(settings.model, architecture, base.text.labels, data.task, labels)
-    text = base.text if keeps_head else with_labels(base.text, labels)
-    texts, size = normalized_texts(data, text), settings.vocabulary_size
-    vocabulary = extended(base.vocabulary, texts) if size is None else Vocabulary.learn(texts, size)
+    shape, text, size = base.network.config, base.text, settings.vocabulary_size
+    keeps_head = head_fits(
+        settings.model, shape.architecture, text, TASKS[data.task], data.labels()
+    )
+    if not keeps_head:  # a full stop that normalization adds would have no tag
+        source = "chinese" if text.source == "chinese_sentence" else text.source
+        text = with_head(replace(text, source=source), data)
+    elif data.head_settings().get("allows_no_answer"):
+        text = with_head(text, data)
+    if size is None:
+        vocabulary = extended(base.vocabulary, normalized_texts(data, text))
+    else:
+        vocabulary = learn_vocabulary(data, text, size)
+    if settings.random_weights:
+        return untrained(shape, data, settings, vocabulary, text)
     old_ids = [base.vocabulary.tokenizer.token_to_id(token) for token in token_strings(vocabulary)]
-    network = nn.build(fitted_config(base.network.config, data, settings, vocabulary, text))
+    network = nn.build(fitted_config(shape, data, settings, vocabulary, text))
     copy_weights(base.network, network, old_ids, keeps_head)
-    learner = NativeLearner(Checkpoint(network, vocabulary, text), "shipped", not keeps_head)
+    learner = NativeLearner(
+        Checkpoint(network, vocabulary, text), data.task, "shipped", not keeps_head
+    )
     if added := old_ids.count(None):
         learner.notes = (Message("training.tokens_added", count=added),)
     return learner
 
 
-def head_fits(name: str, architecture: str, known: list[str], task: str, labels: list[str]) -> bool:
-    """Any model with an encoder can become a classifier or a tagger. Others keep their task."""
-    same_task = architecture == TASKS[task].architecture
-    if not same_task and (not labels or architecture == "language_model"):
-        raise wrong_task(name, task)
-    return same_task and set(labels) <= set(known)
-
-
-def with_labels(text: TextSettings, labels: list[str]) -> TextSettings:
-    """A full stop that normalization adds would have no tag."""
-    source = "chinese" if text.source == "chinese_sentence" else text.source
-    return replace(text, source=source, labels=labels)
+def head_fits(
+    name: str, architecture: str, text: TextSettings, task: Task, labels: list[str]
+) -> bool:
+    """Any model with an encoder can get a new head for labels or spans. Others keep their task."""
+    trained_for = task_of(architecture).with_settings(labels=text.labels, **text.head)
+    if not task.fits(trained_for) and (task.scores_vocabulary or trained_for.continues_text):
+        raise wrong_task(name, task.name)
+    same_loss = text.head.get("problem_type") != MULTI_LABEL or isinstance(task, MultiLabel)
+    return task.fits(trained_for) and same_loss and set(labels) <= set(text.labels)
 
 
 def extended(vocabulary: Vocabulary, texts: list[str]) -> Vocabulary:

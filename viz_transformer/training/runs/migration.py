@@ -12,7 +12,7 @@ from pathlib import Path
 
 from viz_transformer.paths import checkpoints_folder
 from viz_transformer.strings import Message
-from viz_transformer.training.examples import Example, Pair, Splits, Tagged
+from viz_transformer.training.examples import Example, Labelled, Pair, Passage, Splits, Tagged
 from viz_transformer.training.runs import base_files
 from viz_transformer.training.runs.folder import Run, run_of_model
 from viz_transformer.training.runs.records import TRAINING
@@ -99,7 +99,7 @@ def training_data(run: Run) -> Splits:
         if source and isinstance(example, Tagged):
             words = tuple("".join(word.split()) for word in example.words)
             return Tagged(words, example.tags, unspaced=True)
-        if source and not isinstance(example, Tagged):
+        if source and isinstance(example, Pair | Labelled | Passage):
             return replace(example, text="".join(example.text.split()))
         return example
 

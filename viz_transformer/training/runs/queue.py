@@ -12,14 +12,13 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import psutil
 from filelock import FileLock
 
-import viz_transformer
 from viz_transformer.errors import InputError
+from viz_transformer.paths import PACKAGE
 from viz_transformer.training.examples import Splits
 from viz_transformer.training.runs import base_model
 from viz_transformer.training.runs.folder import Run, check_name, readable_runs, runs_folder
@@ -149,7 +148,7 @@ def launch(run: Run) -> None:
 
 
 def worker_environment() -> dict[str, str]:
-    this_copy = str(Path(viz_transformer.__file__).parent.parent)  # a clone need not be installed
+    this_copy = str(PACKAGE.parent)  # a clone need not be installed
     return {
         **LIBRARY_SETTINGS,
         **os.environ,

@@ -8,7 +8,7 @@ import json
 import zipfile
 from dataclasses import fields, is_dataclass
 from pathlib import Path
-from typing import Any, get_origin
+from typing import Any
 
 import numpy as np
 
@@ -16,7 +16,19 @@ from viz_transformer.errors import InputError
 from viz_transformer.strings import Message
 from viz_transformer.trace import Head, Stack, Token, Trace
 from viz_transformer.training.atomic_write import atomic_write
-from viz_transformer.training.examples import Labelled, Pair, Passage, Splits, Tagged
+from viz_transformer.training.examples import (
+    Conversation,
+    Labelled,
+    LabelledPair,
+    MaskedPassage,
+    MultiLabelled,
+    Pair,
+    Passage,
+    Question,
+    Scored,
+    Splits,
+    Tagged,
+)
 from viz_transformer.training.runs import records
 from viz_transformer.training.settings import Settings
 from viz_transformer.training.shrinking import records as compression
@@ -29,7 +41,7 @@ class Schema:
         self.cls = cls
         pairs = (name.partition("=") for name in names.split())
         self.attributes = {stored: attribute or stored for stored, _, attribute in pairs}
-        self.tuples = [field.name for field in fields(cls) if get_origin(field.type) is tuple]
+        self.tuples = [field.name for field in fields(cls) if str(field.type).startswith("tuple")]
 
     def dump(self, record: object) -> dict[str, Any]:
         return {stored: getattr(record, name) for stored, name in self.attributes.items()}
@@ -49,13 +61,19 @@ SCHEMAS = {
     "Labelled": Schema(Labelled, "text label"),
     "Tagged": Schema(Tagged, "words tags unspaced"),
     "Passage": Schema(Passage, "text"),
+    "LabelledPair": Schema(LabelledPair, "text pair label"),
+    "Scored": Schema(Scored, "text score pair"),
+    "MultiLabelled": Schema(MultiLabelled, "text labels"),
+    "Question": Schema(Question, "text passage answers start article"),
+    "MaskedPassage": Schema(MaskedPassage, "text"),
+    "Conversation": Schema(Conversation, "roles contents"),
     "Token": Schema(Token, "id label text special unknown continues spelt patch seconds"),
     "Settings": Schema(
         Settings,
         """model lora lora_rank steps batch_size learning_rate warmup_steps schedule
         label_smoothing clip weight_decay seed network look_ahead_mask vocabulary_size
         source_cleaning target_cleaning consistency averaging unknown_rate reconstruction
-        unpunctuated entity_swaps rehearsal""",
+        unpunctuated entity_swaps rehearsal random_weights""",
     ),
     "Order": Schema(
         records.RunConfig,

@@ -17,7 +17,7 @@ from viz_transformer.training.batches import batch_logits, by_length, collate, e
 from viz_transformer.training.evaluation import evenly_spaced, model_for_task
 from viz_transformer.training.examples import Example, Splits
 from viz_transformer.training.learners.base import Learner
-from viz_transformer.training.learners.native import fitted_config, new_vocabulary, untrained
+from viz_transformer.training.learners.native import new_vocabulary, untrained
 from viz_transformer.training.loop import Trainer
 from viz_transformer.training.settings import Settings
 
@@ -34,7 +34,7 @@ def new_student(teacher: Model, data: Splits, settings: Settings) -> Learner:
     else:
         vocabulary, text = new_vocabulary(data, settings)
         text = replace(text, labels=list(model_for_task(teacher, "classification").task.labels))
-    return untrained(fitted_config(preset, data, settings, vocabulary, text), vocabulary, text)
+    return untrained(preset, data, settings, vocabulary, text)
 
 
 class Distiller(Trainer):

@@ -34,7 +34,7 @@ def head_importance(model: Model, examples: Sequence[Example]) -> dict[Head, flo
         return tensor * gates[point[:2]]
 
     scores = dict.fromkeys(present_heads(model.info), 0.0)
-    size = max(1, BATCH_TOKENS // max(len(ids) for row in rows for ids in row))
+    size = max(1, BATCH_TOKENS // max(row.size for row in rows))
     for indices in by_length(rows, range(len(rows)), size):
         batch = collate(model, [rows[index] for index in indices])
         with torch.enable_grad(), observing(FilteredHook({"heads"}, gate)):
