@@ -31,7 +31,7 @@ class Tree:
 
     steps: Mapping[Method, tuple[tuple[Candidate, ...], ...]]  # best first within a step
     labels: Mapping[Ids, str]  # of each candidate's last token
-    ends: frozenset[int]
+    eos_ids: frozenset[int]
     forced: int  # how many of the first steps were the user's prefix
 
     def __len__(self) -> int:

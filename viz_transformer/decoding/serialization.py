@@ -11,7 +11,7 @@ def hypothesis_scores(output: Hypothesis, reference: str | None) -> dict[str, fl
     return scores | reference_scores(output.text, reference)._asdict() if reference else scores
 
 
-def as_data(result: Decoding, reference: str | None) -> dict[str, Any]:
+def to_dict(result: Decoding, reference: str | None) -> dict[str, Any]:
     def described(output: Hypothesis) -> dict[str, Any]:
         plain = {name: getattr(output, name) for name in ("text", "ids", "probabilities", "ended")}
         return plain | hypothesis_scores(output, reference)

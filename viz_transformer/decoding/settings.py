@@ -10,13 +10,13 @@ from viz_transformer.errors import InputError
 from viz_transformer.settings import check_names
 from viz_transformer.strings import Message
 
-LONGEST_OUTPUT = 512
+MAX_NEW_TOKENS = 512
 
 # Bounds that are integers ask for a whole number.
 RANGES: dict[str, tuple[float, float]] = {
     "beams": (1, 10),
     "length_penalty": (-5.0, 5.0),
-    "max_new_tokens": (1, LONGEST_OUTPUT),
+    "max_new_tokens": (1, MAX_NEW_TOKENS),
     "no_repeat_ngram": (0, 10),
     "temperature": (0.01, 10.0),
     "top_k": (0, 1_000_000),

@@ -11,7 +11,7 @@ from viz_transformer.decoding.beam import beam_search
 from viz_transformer.decoding.loop import DecodingLoop
 from viz_transformer.decoding.rules import GenerationRules, Ids
 from viz_transformer.decoding.sampling import Sampler
-from viz_transformer.decoding.settings import LONGEST_OUTPUT, Settings
+from viz_transformer.decoding.settings import MAX_NEW_TOKENS, Settings
 from viz_transformer.decoding.stepper import Stepper
 from viz_transformer.errors import InputError
 from viz_transformer.models import limits
@@ -71,7 +71,7 @@ class Generator:
         needed = limits.prompt_bytes(self.info, len(ids))
         limits.check_bytes(needed, self.max_bytes, "hub.prompt_too_large", tokens=len(ids))
         usual = max(task.default_output_length(len(ids)), 2 * self.backend.min_new_tokens())
-        limit = min(settings.max_new_tokens or min(usual + len(prefix), LONGEST_OUTPUT), room)
+        limit = min(settings.max_new_tokens or min(usual + len(prefix), MAX_NEW_TOKENS), room)
         if len(prefix) > limit:
             raise InputError("decoding.long_prefix", "prefix", tokens=len(prefix), limit=limit)
         rules = self.backend.generation_rules(ids, limit)

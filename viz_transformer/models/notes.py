@@ -87,7 +87,7 @@ def wrong_script(info: ModelInfo, text: str, tokens: Sequence[Token]) -> WrongSc
     return script and WrongScript(info.name, info.task, script)
 
 
-def reading_notes(
+def input_notes(
     info: ModelInfo, text: str, tokens: Sequence[Token], stacks: Iterable[Stack] = ()
 ) -> list[Message]:
     notes = [wrong.note] if (wrong := wrong_script(info, text, tokens)) else []

@@ -15,7 +15,7 @@ from viz_transformer.decoding.stepper import padded
 from viz_transformer.errors import InputError
 from viz_transformer.models import limits
 from viz_transformer.models.base import Model, ModelInputs, ModelOutputs, recorded_stacks
-from viz_transformer.models.notes import reading_notes, wrong_script
+from viz_transformer.models.notes import input_notes, wrong_script
 from viz_transformer.models.recorder import Recorder
 from viz_transformer.models.run_with_hooks import Replay
 from viz_transformer.nn.hooks import is_requested
@@ -96,7 +96,7 @@ class TextModel(Model):
         typed = f"{inputs.text} {inputs.pair}" if inputs.pair else inputs.text
         if len(windows) > 1:
             typed = "".join(token.text for token in tokens)
-        notes = reading_notes(self.info, typed, tokens, outputs.stacks.values())
+        notes = input_notes(self.info, typed, tokens, outputs.stacks.values())
         if len(windows) > 1:
             notes.append(Message("notes.best_window", number=index + 1, count=len(windows)))
         return replace(outputs, notes=(*notes, *outputs.notes))

@@ -13,9 +13,10 @@ from starlette.requests import Request
 from starlette.types import ASGIApp, Receive, Scope, Send
 from starlette.types import Message as Event
 
-from viz_transformer.decoding.serialization import as_data
+from viz_transformer.decoding.serialization import to_dict
 from viz_transformer.decoding.settings import Settings
 from viz_transformer.errors import InputError
+from viz_transformer.models.devices import mps_serialised
 from viz_transformer.models.limits import check_text
 from viz_transformer.settings import read_settings
 from viz_transformer.strings import Message
@@ -134,7 +135,7 @@ class Endpoints:
             settings, writer = context.read(Settings), context.model()
             if reference := context.parameters.get("reference"):
                 check_text(reference, "reference")
-            return as_data(
+            return to_dict(
                 writer.decode(context.text, **context.given(), **vars(settings)), reference
             )
 
@@ -151,7 +152,8 @@ class Endpoints:
             request = read_settings(PageRequest, {"parameters": sent})
             context = ApiContext(self.server, request, self.server.access.is_owner(key, host))
             context.attach(image, audio)
-            yield context
+            with mps_serialised():
+                yield context
         except NotDownloaded as missing:
             message = Message("public.fetch_first", model=missing.name)
             raise gr.Error(str(message), print_exception=False) from None

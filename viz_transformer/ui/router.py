@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import Any
 
 from viz_transformer.errors import InputError
+from viz_transformer.models.devices import mps_serialised
 from viz_transformer.paths import short_name
 from viz_transformer.strings import Message
 from viz_transformer.ui.components import bar
@@ -39,6 +40,7 @@ FORGET_OWNER_KEY = "forget owner key"
 MOST_REFUSED = 8  # fields of one page
 
 
+@mps_serialised()
 def answer(server: ServerState, request: PageRequest, is_owner: bool) -> dict[str, Any]:
     """The reply that static/app.js paints."""
     context = RequestContext(server, request, is_owner)

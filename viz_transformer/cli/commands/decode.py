@@ -44,7 +44,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from viz_transformer.decoding.serialization import as_data
+    from viz_transformer.decoding.serialization import to_dict
     from viz_transformer.decoding.settings import Settings
     from viz_transformer.models.catalog import default_model
     from viz_transformer.models.media import read_clip
@@ -63,7 +63,7 @@ def run(arguments: Namespace) -> None:
     if arguments.output:
         save.save_picture(search_tree(result), arguments.output, arguments.lang)
     if arguments.json:
-        print(json.dumps(as_data(result, arguments.reference), ensure_ascii=False))
+        print(json.dumps(to_dict(result, arguments.reference), ensure_ascii=False))
     else:
         for line in report(result, arguments.reference):
             print(*(render(part, arguments.lang) for part in line), sep="  ")

@@ -24,6 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--model", action="append", default=[], help="offer this model; the first opens the page")
     add("--models-in", type=Path, metavar="DIR", help="a folder that `fetch --to` wrote")
+    add("--device", help="cpu, cuda, cuda:1 or mps; default: a GPU if one works, else the CPU")
     add("--port", type=int, help="default: the first free one from 7860")
     add("--host", help="default: 127.0.0.1; any other turns public mode on")
     add("--public", action="store_true", help="public mode, behind a reverse proxy")
@@ -41,10 +42,14 @@ def run(arguments: argparse.Namespace) -> None:
     with hosting.importing_gradio(), never_collected():
         hosting.register_zero_gpu()
         from viz_transformer.ui.app import launch
+    from viz_transformer.models import devices
     from viz_transformer.training.runs.queue import active_runs
     from viz_transformer.ui.request import PageRequest
     from viz_transformer.ui.router import answer
 
+    if arguments.device:
+        devices.pick_device(arguments.device)  # a mistake should not wait for the first page
+        os.environ[devices.SETTING] = arguments.device  # for training workers too
     app, server = launch(
         *arguments.model,
         host=arguments.host,

@@ -16,7 +16,7 @@ from viz_transformer.models.hf.backend import HfBackend
 from viz_transformer.models.hf.families.base import MediaModel, attention_in
 from viz_transformer.models.hf.families.vit import PhotoProcessor, photo_of
 from viz_transformer.models.hf.tokenizer import HfTokenizer
-from viz_transformer.models.notes import reading_notes, shortened
+from viz_transformer.models.notes import input_notes, shortened
 from viz_transformer.models.recorder import Recorder
 from viz_transformer.models.run_with_hooks import Replay
 from viz_transformer.strings import Message
@@ -100,7 +100,7 @@ class ClipModel(MediaModel):
             "vision": recorder.stack("vision", patches, patches),
             "text": recorder.stack("text", words, words),
         }
-        notes = reading_notes(self.info, shown, words, [stacks["text"]])
+        notes = input_notes(self.info, shown, words, [stacks["text"]])
         notes += [Message("media.one_caption")] if len(captions) == 1 else []
         return ModelOutputs(stacks, answer, tuple(notes), photo=photo)
 

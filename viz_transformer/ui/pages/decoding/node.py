@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from viz_transformer.decoding.rules import Ids
-from viz_transformer.decoding.settings import LONGEST_OUTPUT
+from viz_transformer.decoding.settings import MAX_NEW_TOKENS
 from viz_transformer.errors import InputError
 from viz_transformer.strings import Message, Text
 from viz_transformer.trace import Trace
@@ -35,8 +35,8 @@ def continue_button(page: DecodingState, ids: Ids) -> Block:
     change = {**NEW_TREE, "forced": ".".join(map(str, ids)), "prefix": None}
     limit = page.result.settings.max_new_tokens
     if limit and len(ids) >= limit:
-        change["max_new_tokens"] = min(limit + MORE_TOKENS, LONGEST_OUTPUT)
-    at_end = ids[-1] in page.result.tree.ends
+        change["max_new_tokens"] = min(limit + MORE_TOKENS, MAX_NEW_TOKENS)
+    at_end = ids[-1] in page.result.tree.eos_ids
     return Button(Message("decoding.continue"), change, style="primary end", disabled=at_end)
 
 

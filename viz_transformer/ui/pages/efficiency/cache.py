@@ -7,7 +7,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from viz_transformer.decoding.settings import LONGEST_OUTPUT, Settings
+from viz_transformer.decoding.settings import MAX_NEW_TOKENS, Settings
 from viz_transformer.models import catalog
 from viz_transformer.models.experiments import caching
 from viz_transformer.models.experiments.caching import CacheComparison, TimedStep
@@ -39,7 +39,7 @@ LONG_OUTPUT_MODEL = "shakespeare"  # shipped, and writes for as long as it is as
 
 @dataclass(frozen=True)
 class CacheParams:
-    tokens: Annotated[int, Field(ge=1, le=LONGEST_OUTPUT)] = 200
+    tokens: Annotated[int, Field(ge=1, le=MAX_NEW_TOKENS)] = 200
 
 
 def render(context: RequestContext) -> Iterator[Block]:
@@ -59,7 +59,7 @@ def render(context: RequestContext) -> Iterator[Block]:
     )
     found: CacheComparison | None = measurement.result
     controls = [
-        Slider("tokens", Message("efficiency.tokens"), tokens, 1, LONGEST_OUTPUT),
+        Slider("tokens", Message("efficiency.tokens"), tokens, 1, MAX_NEW_TOKENS),
         *measurement.controls(found.share if found else None),
     ]
     invitation = Paragraph(Message("efficiency.cache_invitation"), "hint")

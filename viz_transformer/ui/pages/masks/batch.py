@@ -10,7 +10,7 @@ from pydantic import Field
 from viz_transformer.errors import InputError
 from viz_transformer.models.experiments.masking import mask_future, mask_padding
 from viz_transformer.models.experiments.rerun import one_pass, padded, source_and_target
-from viz_transformer.models.notes import reading_notes
+from viz_transformer.models.notes import input_notes
 from viz_transformer.models.text import TextModel
 from viz_transformer.strings import Message
 from viz_transformer.trace import Token, Trace
@@ -140,7 +140,7 @@ def read_sentence(context: RequestContext, model: TextModel, other: str | None =
     if "cross" in model.info.stacks:
         return Sentence.of(context.trace(model, other) if other else bar_trace(context, model))
     tokens = read_tokens(context, model, other)
-    notes = reading_notes(model.info, f"{other or context.text} {context.pair}", tokens)
+    notes = input_notes(model.info, f"{other or context.text} {context.pair}", tokens)
     return Sentence(tuple(tokens), notes=(*model.info.notes, *notes))
 
 
