@@ -27,7 +27,7 @@ from viz_transformer.models.hf.probe import use_attention
 from viz_transformer.models.media import read_clip, read_photo
 from viz_transformer.views.builders.decoding import search_tree
 from viz_transformer.views.builders.selection import Selection
-from viz_transformer.views.builders.stack_view import show
+from viz_transformer.views.builders.stack_view import stack_view
 
 PHOTO_MODELS = ("vit-base-patch16-224", "dinov2-small", "detr-resnet-50", "clip-vit-base-patch32")
 CAPTIONS = ["a photo of a cheetah", "a photo of a lion", "a photo of a house cat"]
@@ -100,7 +100,7 @@ def speech_cases(model: Any) -> Iterator[Case]:
 def picture(result: Any) -> Any:
     if isinstance(result, vt.Decoding):
         return search_tree(result)
-    return show(result, Selection()).picture(Selection())
+    return stack_view(result, Selection()).picture(Selection())
 
 
 def timed(call: Callable[[], Any]) -> tuple[float, Any]:

@@ -200,7 +200,7 @@ def test_odd_addresses_still_show_a_search(server, parameters):
 def test_every_candidate_in_the_tree_has_its_arithmetic_in_the_table(server):
     asked = {"temperature": 5, "beams": 2, "max_new_tokens": 3}
     tree = Shown(server, **asked).figures["tree"]
-    assert any(node.paths == [2] and node.look != "pruned" for node in tree.nodes)  # sampled only
+    assert any(node.paths == [2] and node.status != "pruned" for node in tree.nodes)  # sampled only
     for node in tree.nodes[1:]:
         tables = Shown(server, node=node.key, **asked).of(Table)
         chosen = [
@@ -210,4 +210,4 @@ def test_every_candidate_in_the_tree_has_its_arithmetic_in_the_table(server):
             if getattr(row[0], "chips", None) and row[0].chips[-1].style == "chosen"
         ]
         assert chosen and all(node.tip.endswith(row[2]) for row in chosen)
-        assert node.look != "finished" or any("÷" in str(row[3].text) for row in chosen)
+        assert node.status != "finished" or any("÷" in str(row[3].text) for row in chosen)

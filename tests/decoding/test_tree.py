@@ -8,12 +8,17 @@ import pytest
 from tests.decoding.toy import Toy, garden_path
 from tests.models.tiny import build
 from viz_transformer.models.loading import wrap
-from viz_transformer.views.builders.decoding import TreeOptions, search_tree
+from viz_transformer.views.builders.decoding import (
+    HEADER,
+    ROW,
+    TreeOptions,
+    place_rows,
+    search_tree,
+)
 from viz_transformer.views.export.save import picture_bytes
 from viz_transformer.views.mpl import paint
 from viz_transformer.views.mpl.tree import split
 from viz_transformer.views.specs.base import Preset
-from viz_transformer.views.specs.tree import HEADER, ROW, spread
 
 
 def endless(steps, beams):
@@ -31,9 +36,9 @@ def spelled(picture, node):
 
 
 def test_spread():
-    assert spread([3, 3, 3], [1, 1, 1], 9) == [2, 3, 4]
-    assert spread([0, 0, 8], [1, 1, 1], 9) == [0, 1, 8]
-    assert spread([3, 3], [1, 3], 9) == [2.25, 3.25]
+    assert place_rows([3, 3, 3], [1, 1, 1], 9) == [2, 3, 4]
+    assert place_rows([0, 0, 8], [1, 1, 1], 9) == [0, 1, 8]
+    assert place_rows([3, 3], [1, 3], 9) == [2.25, 3.25]
 
 
 def test_the_picture_holds_every_candidate_of_the_beam_with_its_numbers():
@@ -46,7 +51,7 @@ def test_the_picture_holds_every_candidate_of_the_beam_with_its_numbers():
         for candidate in step:
             node = drawn[model.generator.output_text(candidate.ids)]
             p = model.probabilities(candidate.ids[:-1])[candidate.ids[-1]]
-            assert (node.look, node.column) == (candidate.fate, len(candidate.ids))
+            assert (node.status, node.column) == (candidate.fate, len(candidate.ids))
             assert float(node.number.lstrip("<")) == pytest.approx(p, abs=0.005)
             before, log_p, after = map(
                 float, re.findall(r"-?\d+\.\d+", node.tip.replace("−", "-"))[1:]
@@ -89,7 +94,7 @@ def test_a_long_search_is_drawn_around_the_selected_node_and_says_so():
 
 def test_hidden_and_forced_candidates_are_stated():
     picture = search_tree(garden_path().decode("x", prefix="b"), TreeOptions(pruned=False))
-    assert "pruned" not in {node.look for node in picture.nodes}
+    assert "pruned" not in {node.status for node in picture.nodes}
     assert list(map(str, picture.notes)) == [
         "Up to step 1, the tokens were forced, not chosen.",
         "Pruned candidates are hidden.",

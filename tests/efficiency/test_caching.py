@@ -12,7 +12,7 @@ from viz_transformer.models.experiments.caching import (
     decode_both_ways,
 )
 from viz_transformer.ui.pages.efficiency.cache import agreement
-from viz_transformer.views.builders.efficiency import work_matrix
+from viz_transformer.views.builders.efficiency import kv_cache_matrix
 
 
 def check_both_ways_write_what_the_model_does(model, text):
@@ -57,7 +57,7 @@ def test_the_pictures_show_what_the_decoder_really_computes(architecture):
             [step.token for step in decode_both_ways(model, ids, rules)]
         )
     for cached, real in ((True, computed[::2]), (False, computed[1::2])):
-        picture = work_matrix(
+        picture = kv_cache_matrix(
             model.processor.tokens_of_ids(rules.context), written, cached, "small"
         )
         assert picture.values.sum(axis=1).tolist() == real

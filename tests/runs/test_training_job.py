@@ -87,7 +87,7 @@ def test_the_change_of_each_head_is_after_minus_before():
     np.testing.assert_allclose(picture.values, after - before)
     assert picture.rows.labels == [*run.config.probe.target, "</s>"]
     kept = np.minimum(before, after).sum(-1).mean()
-    assert change.moved[0, 1] == pytest.approx(1 - kept, abs=1e-5)
+    assert change.distances[0, 1] == pytest.approx(1 - kept, abs=1e-5)
 
 
 def test_the_time_limit_keeps_what_was_learned_and_is_final():

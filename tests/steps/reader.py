@@ -16,7 +16,7 @@ from viz_transformer.ui.pages.steps.state import read_page
 from viz_transformer.ui.request import PageRequest
 from viz_transformer.ui.server.access import Access
 from viz_transformer.ui.server.state import ServerState
-from viz_transformer.views.specs.serialization import JsonSerializer
+from viz_transformer.views.export.serialization import JsonSerializer
 
 
 def tiny(architecture, **config):

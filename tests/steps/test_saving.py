@@ -5,8 +5,8 @@ import pytest
 from tests.steps.reader import Reader, tiny
 from viz_transformer.ui.router import find_picture
 from viz_transformer.views.export.save import picture_bytes
-from viz_transformer.views.mpl import diagram, guesses
-from viz_transformer.views.mpl.sheet import Sheet
+from viz_transformer.views.mpl import diagram, predictions
+from viz_transformer.views.mpl.layout import Layout
 
 
 @pytest.fixture(scope="module")
@@ -15,7 +15,7 @@ def blocks():
 
 
 def written(painter, picture):
-    sheet = Sheet(picture, "en")
+    sheet = Layout(picture, "en")
     painter.draw(picture, sheet)
     return [text.get_text() for text in sheet.figure.axes[0].texts]
 
@@ -30,7 +30,7 @@ def test_the_saved_lens_has_every_guess_in_order(blocks):
     lens = find_picture(blocks, "lens")
     wanted = [text for row in lens.cells for cell in row for text in (cell.text, cell.detail)]
     assert len(lens.cells) == 4
-    assert written(guesses, lens) == wanted
+    assert written(predictions, lens) == wanted
 
 
 @pytest.mark.parametrize("preset", ["slide", "column", "grey"])

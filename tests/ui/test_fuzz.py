@@ -23,8 +23,8 @@ from viz_transformer.ui.request import PageRequest
 from viz_transformer.ui.router import answer, every_block, screen
 from viz_transformer.ui.server.access import Access
 from viz_transformer.ui.server.state import ServerState
+from viz_transformer.views.export.serialization import JsonSerializer
 from viz_transformer.views.specs.base import Axis
-from viz_transformer.views.specs.serialization import JsonSerializer
 
 PAGES = bar.PAGES[:5]
 SHIPPED = ("zh-en", "intent-zh", "ner-zh", "shakespeare")

@@ -12,8 +12,8 @@ import pytest
 import viz_transformer as vt
 from tests.models import tiny
 from viz_transformer.views.builders.selection import Selection
-from viz_transformer.views.builders.stack_view import show
-from viz_transformer.views.mpl import sheet
+from viz_transformer.views.builders.stack_view import stack_view
+from viz_transformer.views.mpl import layout
 
 SHIPPED = ("zh-en", "en-zh", "intent-zh", "ner-zh", "shakespeare")
 # WordPiece, byte-level pairs with and without special tokens, byte fallback, and SentencePiece.
@@ -76,7 +76,7 @@ def pictures(trace):
         for head, rollout in [(0, False), ("mean", False), (0, stack != "cross")]:
             chosen = Selection(stack, 0, head, "heatmap", None, None, words, hide, True, rollout)
             try:
-                yield chosen, show(trace, chosen).picture(chosen)
+                yield chosen, stack_view(trace, chosen).picture(chosen)
             except vt.InputError as error:
                 assert error.message.key == "errors.nothing_left"
 
@@ -103,7 +103,7 @@ def test_hiding_special_tokens_joins_no_words(model):
         if all(token.special for token in trace.stack(stack).keys):
             continue
         whole, hidden = (
-            show(trace, Selection(stack, words=True, hide=hide)).stack.keys
+            stack_view(trace, Selection(stack, words=True, hide=hide)).stack.keys
             for hide in ("none", "special")
         )
         assert [word.label for word in hidden] == [w.label for w in whole if not w.special], trace
@@ -113,7 +113,7 @@ def test_hiding_special_tokens_joins_no_words(model):
 def test_a_chinese_word_does_not_reach_across_a_hidden_token(tmp_path, text, pair):
     tiny.save(tmp_path, "bert")
     trace = vt.load(tmp_path).trace(text, pair=pair)
-    words = show(trace, Selection(words=True, hide="special")).stack.keys
+    words = stack_view(trace, Selection(words=True, hide="special")).stack.keys
     assert not any("喜" in word.text and "欢" in word.text for word in words)
 
 
@@ -126,7 +126,7 @@ def test_numbers_read_back_as_they_were_saved(model, tmp_path):
                 assert np.array_equal(saved[stack], trace.attention(stack))
                 assert list(saved[f"{stack}_keys"]) == trace.keys(stack)
         chosen = Selection(trace.stacks[-1], 0, 0)
-        picture = show(trace, chosen).picture(chosen)
+        picture = stack_view(trace, chosen).picture(chosen)
         content = trace.save(tmp_path / "head.csv", **vars(chosen)).read_bytes()
         (_, *keys), *rows = csv.reader(io.StringIO(content.decode("utf-8-sig"), newline=""))
         assert [key.removeprefix("'") for key in keys] == list(picture.columns.labels)
@@ -154,6 +154,6 @@ def test_every_scrap_can_be_drawn_and_none_becomes_markup(tmp_path):
 
 
 def test_an_installed_font_draws_what_the_packaged_ones_lack():
-    if not {"Malgun Gothic", "Arial Unicode MS", "Noto Sans CJK JP"} & set(sheet.families()):
+    if not {"Malgun Gothic", "Arial Unicode MS", "Noto Sans CJK JP"} & set(layout.families()):
         pytest.skip("needs a Korean font")
-    assert sheet.is_drawable("한") and not sheet.is_drawable("\U0010ffff")
+    assert layout.is_drawable("한") and not layout.is_drawable("\U0010ffff")

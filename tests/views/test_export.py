@@ -13,8 +13,8 @@ from viz_transformer.cli import main
 from viz_transformer.views.builders.attention import StackView
 from viz_transformer.views.builders.selection import Selection
 from viz_transformer.views.export.bertviz import bertviz_page
+from viz_transformer.views.mpl.layout import PRESETS, Layout, style
 from viz_transformer.views.mpl.matrix import draw
-from viz_transformer.views.mpl.sheet import PAPERS, Sheet, style
 from viz_transformer.views.specs.colours import palette
 
 pytestmark = pytest.mark.filterwarnings("error:Glyph")  # matplotlib's word for an empty box
@@ -118,17 +118,17 @@ def test_no_two_labels_overlap(preset, length):
     trace = make_trace((AWKWARD.split() * 60)[:length], layers=1, heads=1)
     picture = StackView.of(trace, Selection()).matrix(Selection())
     with matplotlib.rc_context(style()):
-        sheet = Sheet(picture, "en", PAPERS[preset])
-        draw(picture, sheet)
-        sheet.finish()
-        axes = sheet.figure.axes[0]
+        layout = Layout(picture, "en", PRESETS[preset])
+        draw(picture, layout)
+        layout.finish()
+        axes = layout.figure.axes[0]
         for labels, axis in ((axes.get_xticklabels(), 0), (axes.get_yticklabels(), 1)):
             spans = sorted(
                 tuple(label.get_window_extent().get_points()[:, axis]) for label in labels
             )
             # A box has some empty room above and below its letters.
             assert all(b[0] - a[1] > -0.12 * (a[1] - a[0]) for a, b in pairwise(spans))
-        subtitle, key_title = sheet.figure.texts[0], axes.xaxis.label
+        subtitle, key_title = layout.figure.texts[0], axes.xaxis.label
         assert subtitle.get_window_extent().y0 >= key_title.get_window_extent().y1
 
 

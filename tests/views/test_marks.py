@@ -17,9 +17,9 @@ from viz_transformer.views.builders.decoding import TreeOptions, search_tree
 from viz_transformer.views.builders.difference import StackChange
 from viz_transformer.views.builders.overview import HeadGrid
 from viz_transformer.views.builders.selection import Selection
-from viz_transformer.views.builders.stack_view import show
+from viz_transformer.views.builders.stack_view import stack_view
 from viz_transformer.views.export.standalone import compared
-from viz_transformer.views.mpl.sheet import PAPERS, Sheet, style
+from viz_transformer.views.mpl.layout import PRESETS, Layout, style
 from viz_transformer.views.specs.base import Region
 
 TEXT = "[CLS] a [SEP] play +ing b [SEP]"
@@ -52,7 +52,7 @@ def test_a_hidden_or_missing_token_cannot_be_marked():
 
 
 def test_a_zoomed_figure_names_its_part_by_position():
-    part = matrix(make_trace(TEXT), hide="special").cut(Region(1, 0, 3, 2))
+    part = matrix(make_trace(TEXT), hide="special").crop(Region(1, 0, 3, 2))
     assert "rows 3–5 and columns 1–3" in notes(part)
     assert_array_equal(part.rows.positions, [3, 4, 5])
 
@@ -66,9 +66,9 @@ def test_heads_that_are_off_are_named_in_the_pictures_language(translator):
 def painted(picture, preset="fit"):
     """The figure's axes."""
     with matplotlib.rc_context(style()):
-        sheet = Sheet(picture, "en", PAPERS[preset])
-        import_module(f"viz_transformer.views.mpl.{picture.kind}").draw(picture, sheet)
-    return sheet.figure.axes
+        layout = Layout(picture, "en", PRESETS[preset])
+        import_module(f"viz_transformer.views.mpl.{picture.kind}").draw(picture, layout)
+    return layout.figure.axes
 
 
 @pytest.mark.parametrize("view", ["heatmap", "lines"])
@@ -83,14 +83,14 @@ def test_thinned_labels_keep_the_marked_one_and_make_room_for_it(view):
 
 def test_zooming_a_sound_leaves_the_bars_as_tall_as_they_were():
     selection = Selection("cross", 1, 0, query=1)
-    whole = show(sound_trace(), selection).picture(selection)
+    whole = stack_view(sound_trace(), selection).picture(selection)
     row = whole.values[1]
     peak = int(row.argmax())
     assert whole.focus() == (1, peak)
     first = peak + 1 if peak < 10 else 0
     for picture, columns in (
         (whole, np.s_[:]),
-        (whole.cut(Region(1, first, 2, 5)), np.s_[first : first + 5]),
+        (whole.crop(Region(1, first, 2, 5)), np.s_[first : first + 5]),
     ):
         strip = painted(picture)[1]
         np.testing.assert_allclose(
@@ -100,7 +100,7 @@ def test_zooming_a_sound_leaves_the_bars_as_tall_as_they_were():
 
 
 def test_an_overviews_row_labels_stand_beside_their_rows():
-    shown = show(make_trace("a b", layers=6), Selection())
+    shown = stack_view(make_trace("a b", layers=6), Selection())
     axes = painted(StackChange.of(shown, shown).overview(Selection())[0])[0]
     middles = sorted({np.mean(image.get_extent()[2:]) for image in axes.images})
     np.testing.assert_allclose(axes.get_yticks(), middles)
@@ -122,7 +122,7 @@ def test_scores_get_the_decimals_that_rank_them(values, decimals):
 
 def test_a_sorted_overview_tells_small_scores_apart():
     trace = make_trace("a b", layers=1)
-    grid = HeadGrid.of(trace, show(trace, Selection()), Selection())
+    grid = HeadGrid.of(trace, stack_view(trace, Selection()), Selection())
     picture, _ = grid.by_score(Selection(), np.array([[0.0009, 0.0031, 0.0012]]))
     assert [t.caption for t in picture.thumbnails] == [
         "0.1 (0.0031)",
@@ -140,7 +140,10 @@ def test_a_tree_keeps_its_sentences_at_every_step(translator):
 
 
 def test_both_sides_of_an_offline_comparison_shade_by_the_same_token():
-    a, b = (show(make_trace(text), Selection(hide="special")) for text in (TEXT, f"[CLS] c {TEXT}"))
+    a, b = (
+        stack_view(make_trace(text), Selection(hide="special"))
+        for text in (TEXT, f"[CLS] c {TEXT}")
+    )
     figures = compared(a, b)
     for head in range(3):
         sides = [figures[name](Selection(layer=0, head=head, view="text")) for name in "ab"]

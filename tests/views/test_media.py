@@ -16,7 +16,7 @@ from viz_transformer.trace import Head
 from viz_transformer.views.builders.difference import StackChange, difference
 from viz_transformer.views.builders.overview import HeadGrid
 from viz_transformer.views.builders.selection import Selection
-from viz_transformer.views.builders.stack_view import show
+from viz_transformer.views.builders.stack_view import stack_view
 from viz_transformer.views.export.save import TRACE_FORMATS
 from viz_transformer.views.mpl.overlay import tinted
 from viz_transformer.views.specs.base import Region
@@ -24,11 +24,11 @@ from viz_transformer.views.specs.colours import MASKED, TINT, palette
 
 
 def picture(trace, **options):
-    return show(trace, Selection(**options)).picture(Selection(**options))
+    return stack_view(trace, Selection(**options)).picture(Selection(**options))
 
 
 def overview(trace, **options):
-    shown = show(trace, Selection(**options))
+    shown = stack_view(trace, Selection(**options))
     selection = shown.resolve(Selection(**options))
     return HeadGrid.of(trace, shown, selection).by_layer(selection)[0]
 
@@ -82,7 +82,7 @@ def test_a_grid_that_misses_the_edges_is_drawn_where_it_lies():
 def test_a_detector_opens_with_its_surest_box():
     trace = detector_trace()
     first = picture(trace)
-    assert (first.query, str(first.heading)) == (2, "Where query 2 (cup 90%) looks")
+    assert (first.query, str(first.heading)) == (2, "Attention from query 2 (cup 90%)")
     np.testing.assert_allclose(first.values.ravel(), trace.attention("cross")[1, :, 2].mean(0))
     assert "no object" in str(picture(trace, query=1).heading)
     assert picture(trace, stack="encoder").marked_patch == (0, 3)
@@ -105,7 +105,7 @@ def test_a_clip_is_cut_to_its_length_and_the_padding_is_stated():
     assert cut.rows.labels == ["one", "two", "three"]  # those predicted
     # The loud frames are 10 and 11 of the lowest band.
     assert np.argwhere(cut.spectrogram == 254).tolist() == [[7, 5]]
-    part = cut.cut(Region(0, 5, 3, 10))
+    part = cut.crop(Region(0, 5, 3, 10))
     assert (part.start, part.spectrogram[7, 0]) == (pytest.approx(0.1), 254)
     assert picture(trace, view="matrix").values.shape == (3, 50)
     assert picture(trace, stack="encoder", query=40, key=45).values.shape == (20, 20)
@@ -166,7 +166,7 @@ def test_removed_heads_are_left_out_of_means_rollout_and_ranking():
     np.testing.assert_allclose(picture(trace, rollout=True).values, rolled, rtol=1e-5)
     assert len(rank_heads(trace, "entropy")) == 5
     assert [t.removed for t in overview(trace).thumbnails[:8]] == [0, 1, 0, 0, 1, 1, 1, 1]
-    grid = HeadGrid.of(trace, show(trace, Selection()), Selection())
+    grid = HeadGrid.of(trace, stack_view(trace, Selection()), Selection())
     assert len(grid.by_score(Selection(), np.zeros((3, 3), np.float32))[1]) == 5
 
 
@@ -175,7 +175,7 @@ def test_a_removed_head_is_not_drawn_as_low_weight(whole, tmp_path):
     trace = prune(whole, (0, 1))
     gone = picture(trace, layer=0, head=1)
     assert str(gone.title) == "Layer 0, head 1: removed"
-    assert (gone.wire()["removed"], (overview(trace).levels[1] == MASKED).all()) == (True, True)
+    assert (gone.removed, (overview(trace).levels[1] == MASKED).all()) == (True, True)
     trace.save(tmp_path / "a.svg", layer=0, head=1)
     table = trace.save(tmp_path / "a.csv", layer=0, head=1).read_text(encoding="utf-8-sig")
     assert {cell for row in list(csv.reader(io.StringIO(table)))[1:] for cell in row[1:]} == {""}
@@ -186,8 +186,8 @@ def test_a_removed_head_is_not_drawn_as_low_weight(whole, tmp_path):
 
 def test_a_removed_head_has_no_difference():
     whole, place = make_trace("a b c d"), Selection(layer=0, head=1)
-    before, after = show(whole, place), show(prune(whole, (0, 1)), place)
+    before, after = stack_view(whole, place), stack_view(prune(whole, (0, 1)), place)
     with pytest.raises(InputError, match="removed"):
         difference(before, after, before.matrix(place), after.matrix(place))
     change = StackChange.of(before, after)
-    assert (change.moved.max(), change.overview(place)[0].thumbnails[1].removed) == (0, True)
+    assert (change.distances.max(), change.overview(place)[0].thumbnails[1].removed) == (0, True)

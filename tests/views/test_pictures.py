@@ -1,5 +1,7 @@
 import base64
+import re
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 import pytest
@@ -8,18 +10,19 @@ from numpy.testing import assert_allclose, assert_array_equal
 import viz_transformer as vt
 from tests.traces import make_trace, notes
 from viz_transformer.strings import Message
+from viz_transformer.views import mpl
 from viz_transformer.views.builders.attention import StackView
 from viz_transformer.views.builders.difference import difference
 from viz_transformer.views.builders.masks import mask_matrix
 from viz_transformer.views.builders.overview import HeadGrid
 from viz_transformer.views.builders.selection import Selection
-from viz_transformer.views.export.standalone import trace_page
+from viz_transformer.views.export.serialization import JsonSerializer
+from viz_transformer.views.export.standalone import static, trace_page
+from viz_transformer.views.mpl.layout import Layout
 from viz_transformer.views.mpl.matrix import draw_text
-from viz_transformer.views.mpl.sheet import Sheet
+from viz_transformer.views.pooling import max_pool
 from viz_transformer.views.specs.base import Axis, Region
 from viz_transformer.views.specs.colours import MASKED, Scale, palette
-from viz_transformer.views.specs.pooling import shrink
-from viz_transformer.views.specs.serialization import JsonSerializer
 
 
 def matrix(trace, **options):
@@ -79,14 +82,14 @@ def test_the_scale_is_even_in_cie_lightness(theme):
 
 def test_ticks_stand_where_their_values_are_drawn():
     scale = Scale(square_root=True)
-    for fraction, label in scale.ticks():
+    for fraction, label in scale.ticks:
         assert scale.levels(float(label)) == round(254 * fraction)
 
 
 def test_a_thumbnail_keeps_a_single_strong_cell():
     values = np.zeros((2, 500, 300), np.float32)
     values[1, 499, 0], values[0, 0, 299] = 0.9, -0.5
-    small = shrink(values, 7, signed=True)
+    small = max_pool(values, 7, signed=True)
     assert small.shape == (2, 7, 7)
     assert (small[1, 6, 0], small[0, 0, 6], np.count_nonzero(small)) == (np.float32(0.9), -0.5, 2)
 
@@ -165,17 +168,17 @@ def test_hiding_nothing_does_not_claim_that_weight_is_missing():
 )
 def test_a_sentence_runs_in_the_direction_of_most_of_its_words(words, from_right):
     picture = matrix(make_trace(words), view="text")
-    assert picture.wire()["right_to_left"] == [from_right] * 2
-    sheet = Sheet(picture, "en")
-    draw_text(picture, sheet)
-    assert sheet.figure.axes[0].xaxis_inverted() == from_right
+    assert picture.rows.right_to_left == picture.columns.right_to_left == from_right
+    layout = Layout(picture, "en")
+    draw_text(picture, layout)
+    assert layout.figure.axes[0].xaxis_inverted() == from_right
 
 
 def test_a_saved_mask_has_a_key_in_words_and_no_colour_bar():
     picture = mask_matrix(np.tri(2, dtype=bool), Axis("ab"), Axis("ab"), "mask", "additive")
-    sheet = Sheet(picture, "en")
-    sheet.colour_bar(picture.scale)
-    assert not sheet.figure.axes and "adds −∞" in notes(sheet)
+    layout = Layout(picture, "en")
+    layout.colour_bar(picture.scale)
+    assert not layout.figure.axes and "adds −∞" in notes(layout)
 
 
 def test_the_offline_page_shows_no_answer_from_random_weights(translator):
@@ -187,15 +190,36 @@ def test_the_offline_page_shows_no_answer_from_random_weights(translator):
 
 def test_a_saved_figure_names_a_model_that_its_subtitle_leaves_out():
     picture = replace(matrix(make_trace("a b")), subtitle="2 × 2", model="toy")
-    sheet = Sheet(picture, "en")
-    draw_text(picture, sheet)
-    sheet.finish()
-    assert "2 × 2 · toy" in [text.get_text() for text in sheet.figure.texts]
+    layout = Layout(picture, "en")
+    draw_text(picture, layout)
+    layout.finish()
+    assert "2 × 2 · toy" in [text.get_text() for text in layout.figure.texts]
 
 
 def test_a_part_keeps_its_labels_and_mark_with_their_values():
     whole = matrix(make_trace("a b c d", causal=True), query=2, key=0)
-    part = whole.cut(Region(row=1, column=2, rows=2, columns=9))
+    part = whole.crop(Region(row=1, column=2, rows=2, columns=9))
     assert (part.rows.labels, part.columns.labels) == (["b", "c"], ["c", "d"])
     assert (part.row, part.column) == (1, None)
     assert_array_equal(part.levels(), whole.levels()[1:3, 2:])
+
+
+def test_saved_figures_use_the_colours_of_the_light_theme():
+    light = dict(reversed(re.findall(r"--([\w-]+): (#\w+);", static("base.css"))))
+    for name in ("ink", "muted", "accent", "line", "hatching"):
+        assert getattr(mpl.layout, name.upper()) == light[name]
+
+
+@pytest.mark.parametrize(
+    ("labels", "is_numbered", "upright"),
+    [
+        ("-1 0 1", True, ""),
+        ("3 4 6", False, ""),
+        ("07 8", False, ""),
+        ("猫 图书馆 。 ねこ 한국 cat 猫cat 🐈", False, "猫 图书馆 。 ねこ 한국"),
+    ],
+)
+def test_an_axis_tells_both_painters_how_to_set_its_labels(labels, is_numbered, upright):
+    sent = JsonSerializer("en").encode(Axis(labels.split()))
+    assert sent["is_numbered"] == is_numbered
+    assert list(compress(sent["labels"], sent["upright"])) == upright.split()

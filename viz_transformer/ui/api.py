@@ -27,7 +27,7 @@ from viz_transformer.ui.server import quotas
 from viz_transformer.ui.server.guard import GRADIO, refuse
 from viz_transformer.ui.server.media import Kind, MediaFile
 from viz_transformer.ui.server.state import ServerState
-from viz_transformer.views.builders.attention import places_in
+from viz_transformer.views.builders.attention import heads_in_stack
 from viz_transformer.views.builders.selection import Index
 
 MAX_WEIGHTS = 500_000  # in one reply; Gradio walks through it while no page is answered
@@ -183,7 +183,7 @@ def stacks_as_data(trace: Trace, part: HeadFilter) -> dict[str, Any]:
             "predicted": [token.label for token in trace.stack(name).predicted[rows]],
             "layers": list(range(trace.shapes[name][0])[layers]),
             "heads": list(range(trace.shapes[name][1])[heads]),
-            "removed": sorted(places_in(trace.removed, name)),
+            "removed": sorted(heads_in_stack(trace.removed, name)),
             "weights": array.tolist(),
         }
         for name, array in weights.items()

@@ -31,8 +31,9 @@ from viz_transformer.ui.request import PageRequest, SaveRequest
 from viz_transformer.ui.server.registry import DEFAULT_MODEL
 from viz_transformer.ui.server.state import ServerState
 from viz_transformer.views.export.save import picture_bytes
-from viz_transformer.views.specs.base import Matrix, Picture, Provenance
-from viz_transformer.views.specs.serialization import JsonSerializer, painter_words
+from viz_transformer.views.export.serialization import JsonSerializer, painter_strings
+from viz_transformer.views.specs.base import Picture, Provenance
+from viz_transformer.views.specs.matrix import Matrix
 
 logger = logging.getLogger(__name__)
 
@@ -71,7 +72,7 @@ def answer(server: ServerState, request: PageRequest, is_owner: bool) -> dict[st
         "download": context.download,
         "language": context.language,
         "theme": theme if theme in ("light", "dark") else None,
-        "words": painter_words(),
+        "words": painter_strings(),
     }
     return JsonSerializer(context.language, server.blobs.keep).encode(reply)
 
@@ -101,7 +102,7 @@ def rendered(
 def send_figure(context: RequestContext, blocks: list[Block], save: SaveRequest) -> None:
     picture = find_picture(blocks, save.figure)
     if save.part and isinstance(picture, Matrix):
-        picture = picture.cut(save.part)
+        picture = picture.crop(save.part)
     content = picture_bytes(picture, save.format, context.language, save.preset)
     source = picture.source or Provenance(context.parameters.get("run") or context.model_used)
     context.send_file(source.file_name(save.figure, save.format), content)

@@ -40,8 +40,12 @@ class Viewer(gr.HTML):
         **options: Any,
     ) -> None:
         self.lang = read_settings(FileOptions, {"lang": lang}).lang
-        script = Path(__file__).with_suffix(".js").read_text(encoding="utf-8")
-        defaults = {"css_template": STYLE, "js_on_load": script, "apply_default_css": False}
+        script = (Path(__file__).parent / "static" / "viewer.js").read_text(encoding="utf-8")
+        defaults: dict[str, Any] = {
+            "css_template": STYLE,
+            "js_on_load": script,
+            "apply_default_css": False,
+        }
         super().__init__(value, **defaults | options)
 
     def postprocess(self, value: Any) -> str:

@@ -1,8 +1,5 @@
-"""Descriptions of pictures, and the painters that draw them in a browser or to a file.
+"""Pictures of results, with no knowledge of the app.
 
-The kinds of picture:    pictures, grid, tree, media/pictures; with colours, pooling, lettering
-From a trace to those:   selection, showing, attention, media/, means, captions, overview, change
-For the other pages:     decoding, efficiency, masks, positions, worksheet
-To a browser:            wire, views/web/, standalone, bertviz
-To a file:               export, figures/, numbers
+A builder turns a result into a spec, which is plain data with every number worked out. The
+painters draw a spec in the browser or with matplotlib, and export turns it into bytes.
 """

@@ -117,7 +117,7 @@ def plot(
     language: Language,
 ) -> None:
     from viz_transformer.views.export.save import save_picture
-    from viz_transformer.views.specs.base import Curve, Curves
+    from viz_transformer.views.specs.curves import Curve, Curves
 
     beams = [width.beams for width in widths]
     quality = {name: [width.metrics[name] for width in widths] for name in widths[0].metrics}

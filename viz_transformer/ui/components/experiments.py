@@ -14,9 +14,11 @@ from viz_transformer.ui.components.blocks import Block, Button, Choice, Group, P
 from viz_transformer.ui.context import RequestContext
 from viz_transformer.ui.pages.attention.answer import answer_blocks
 from viz_transformer.views.builders.attention import meaningful_answer
-from viz_transformer.views.builders.captions import token_axis
-from viz_transformer.views.specs.colours import number
-from viz_transformer.views.specs.grid import Grid, beyond, counted, scale_for_most
+from viz_transformer.views.builders.captions import clipping_notes, token_axis
+from viz_transformer.views.specs.base import Axis
+from viz_transformer.views.specs.colours import Scale
+from viz_transformer.views.specs.matrix import Grid
+from viz_transformer.views.text import format_number
 
 ALL_ROUNDER = "zh-en"  # shipped, with all three stacks, so every experiment applies to it
 
@@ -52,7 +54,7 @@ def answer_row(label: Text, trace: Trace) -> Block | None:
 
 def largest_change(change: Floats) -> str:
     largest = float(np.abs(change).max())
-    return number(largest, ".2g" if largest < 10 else ".0f")
+    return format_number(largest, ".2g" if largest < 10 else ".0f")
 
 
 def change_matrix(
@@ -60,14 +62,14 @@ def change_matrix(
 ) -> Grid:
     """How each token's output vector changed, on the scale that `reach` needs."""
     # A scale fitted to rounding errors would make them look like an effect.
-    scale = scale_for_most(reach, Message("positions.change"), least=0.01)
+    scale = Scale.without_outliers(reach, Message("positions.change"), least=0.01)
     return Grid(
         title=title,
         subtitle=Message("positions.largest", model=model.info.name, size=largest_change(change)),
-        notes=[*model.info.notes, *beyond(change, scale)],
+        notes=[*model.info.notes, *clipping_notes(change, scale)],
         values=change,
         rows=token_axis(tokens, Message("positions.token")),
-        columns=counted(change.shape[1], Message("positions.output_dimension")),
+        columns=Axis.numbered(change.shape[1], Message("positions.output_dimension")),
         scale=scale,
         named_rows=True,
     )

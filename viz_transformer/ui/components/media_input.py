@@ -9,7 +9,7 @@ from viz_transformer.ui.components.blocks import Block, Change
 from viz_transformer.ui.context import RequestContext
 from viz_transformer.ui.server import quotas
 from viz_transformer.ui.server.media import Kind, MediaFile
-from viz_transformer.views.specs.serialization import Jpeg
+from viz_transformer.views.export.serialization import Jpeg
 
 RECEIVE = "receive "  # the action that names a new upload's ticket
 WORDS = ("stop", "shoot", "cancel", "needs_https", "upload_failed")

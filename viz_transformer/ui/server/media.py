@@ -15,7 +15,7 @@ from cachetools import TTLCache
 
 from viz_transformer.models.media import read_clip, read_photo
 from viz_transformer.models.media.audio import SAMPLE_RATE
-from viz_transformer.views.specs.serialization import Jpeg
+from viz_transformer.views.export.serialization import Jpeg
 
 Kind = Literal["image", "audio"]
 

@@ -18,7 +18,7 @@ const FADE_AFTER_MS = 400;
 const PREFETCH_AFTER_MS = 20; // once the present reply is on screen
 
 // The kinds of block that only the app has.
-for (const kind of ["copyable", "download", "frame", "media-input", "upload"]) {
+for (const kind of ["copyable", "download", "formula", "frame", "media-input", "numbers", "upload"]) {
   loaders[kind] = () => import(`./${kind}.js`);
 }
 

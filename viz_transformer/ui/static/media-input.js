@@ -66,7 +66,9 @@ export function create(app) {
   const listen = (type, filesOf, act) => {
     const hear = (event) => {
       if (!element.isConnected) return listening.abort();
-      if (filesOf(event)) event.preventDefault(), act?.(filesOf(event));
+      if (!filesOf(event)) return;
+      event.preventDefault();
+      act?.(filesOf(event));
     };
     document.addEventListener(type, hear, { signal: listening.signal });
   };

@@ -1,4 +1,4 @@
-"""From a trace and a selection to the picture of one head."""
+"""Builds the picture of one attention head, or of a mean of heads, from a trace and a selection."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -11,26 +11,26 @@ from viz_transformer.analysis.simplify import hide_tokens, kept_positions, merge
 from viz_transformer.analysis.words import word_starts
 from viz_transformer.errors import InputError
 from viz_transformer.strings import Message
-from viz_transformer.trace import Answer, Floats, Head, Trace, check_head
+from viz_transformer.trace import Answer, Floats, Head, Photo, Stack, Trace, check_head
 from viz_transformer.views.builders.captions import (
     head_names,
     head_title,
     hiding_note,
     stack_title,
 )
-from viz_transformer.views.builders.means import HeadAverager
-from viz_transformer.views.builders.numbering import Numbering
 from viz_transformer.views.builders.selection import Mean, Selection
-from viz_transformer.views.specs.base import Backdrop, Matrix, Picture, Provenance
+from viz_transformer.views.builders.token_positions import TokenPositions
+from viz_transformer.views.pooling import max_pool
+from viz_transformer.views.specs.base import Picture, Provenance
 from viz_transformer.views.specs.colours import Levels, Scale
-from viz_transformer.views.specs.pooling import shrink
+from viz_transformer.views.specs.matrix import Matrix
 
 THUMBNAIL_BYTES = 500_000  # for all thumbnails together
 THUMBNAIL_SIDE = 96
 
 
 def meaningful_answer(trace: Trace) -> Answer | None:
-    """Random weights also pick a class or a token, but that is no answer."""
+    """None for an untrained model, whose random weights also pick a class or a token."""
     return None if Message("hub.untrained") in trace.notes else trace.answer
 
 
@@ -38,7 +38,7 @@ def default_stack(trace: Trace) -> str:
     return "cross" if "cross" in trace.stacks else trace.stacks[0]
 
 
-def places_in(heads: Sequence[Head], stack: str) -> frozenset[tuple[int, int]]:
+def heads_in_stack(heads: Sequence[Head], stack: str) -> frozenset[tuple[int, int]]:
     return frozenset((layer, head) for name, layer, head in heads if name == stack)
 
 
@@ -49,21 +49,23 @@ class Thumbnails(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class StackView(HeadAverager):
-    """One stack of a trace after the selection's options, with all that must be said about it."""
+class StackView:
+    """One stack of a trace after rollout, hiding and merging, with the notes that state those."""
 
-    trace: Trace  # for its model, answer, photo and sound: it has no stacks
+    stack: Stack
+    removed: frozenset[tuple[int, int]]  # the (layer, head) of each pruned head
+    trace: Trace  # for its model, answer, image and audio: it has no stacks
     name: str
-    off: frozenset[tuple[int, int]]
+    ablated: frozenset[tuple[int, int]]
     notes: tuple[Message, ...]
-    rows: Numbering
-    columns: Numbering
+    rows: TokenPositions
+    columns: TokenPositions
 
     @classmethod
     def of(cls, trace: Trace, selection: Selection) -> Self:
         name = selection.stack or default_stack(trace)
         stack, notes = trace.stack(name), list(trace.notes)
-        off, removed = places_in(trace.ablated, name), places_in(trace.removed, name)
+        ablated, removed = heads_in_stack(trace.ablated, name), heads_in_stack(trace.removed, name)
         if trace.ablated:
             notes.append(Message("picture.heads_off", heads=head_names(trace)))
         if name == "cross" and stack.predicted:
@@ -72,9 +74,12 @@ class StackView(HeadAverager):
         if selection.rollout:
             if name == "cross":
                 raise InputError("errors.rollout_of_cross", "rollout")
-            stack = rollout(stack, off, removed)
-            off = removed = frozenset()
-        rows, columns = Numbering.of("query", stack.queries), Numbering.of("key", stack.keys)
+            stack = rollout(stack, ablated, removed)
+            ablated = removed = frozenset()
+        rows, columns = (
+            TokenPositions.of("query", stack.queries),
+            TokenPositions.of("key", stack.keys),
+        )
         if selection.hide != "none":
             whole, kept = stack, kept_positions(stack, selection.hide, name == "cross")
             rows, columns = rows.keeping(kept[0]), columns.keeping(kept[1])
@@ -86,8 +91,8 @@ class StackView(HeadAverager):
             stack = merge_words(stack)
             notes.append(Message("picture.merged"))
         # Without the weights of the other stacks, which this must not keep in memory.
-        outline = replace(trace, by_stack={}, internals={})
-        return cls(stack, removed, outline, name, off, tuple(notes), rows, columns)
+        summary = replace(trace, by_stack={}, internals={})
+        return cls(stack, removed, summary, name, ablated, tuple(notes), rows, columns)
 
     @property
     def model(self) -> str:
@@ -98,7 +103,7 @@ class StackView(HeadAverager):
         return {view: Message(f"attention.view_{view}") for view in ("heatmap", "lines", "text")}
 
     @property
-    def backdrop(self) -> Backdrop | None:
+    def backdrop(self) -> Photo | None:
         return None
 
     @property
@@ -113,6 +118,39 @@ class StackView(HeadAverager):
         return self.stack.weights.nbytes
 
     @cached_property
+    def head_counts(self) -> Floats:
+        """For each layer, the heads that pruning has left."""
+        layers, heads = self.stack.weights.shape[:2]
+        pruned = np.bincount([layer for layer, _ in self.removed], minlength=layers)
+        return (heads - pruned).astype(np.float32)
+
+    def mean_of_heads(self, weights: Floats) -> Floats:
+        """(layer, head, row, column) → (layer, row, column). A removed head's weights are 0."""
+        return weights.sum(axis=1) / np.maximum(self.head_counts, 1)[:, None, None]
+
+    def mean_of_layers(self, means: Floats) -> Floats:
+        """Every head counts the same, so a layer counts by its heads."""
+        return np.tensordot(self.head_counts / max(self.head_counts.sum(), 1), means, 1)
+
+    def values(
+        self, selection: Selection, rows: slice = np.s_[:], columns: slice = np.s_[:]
+    ) -> Floats:
+        """(query, key) for a resolved selection. Only these rows and columns are read."""
+        weights = self.stack.weights[..., rows, columns]
+        layer, head = selection.layer, selection.head
+        if not isinstance(layer, int):
+            return self.mean_of_layers(self.mean_of_heads(weights))
+        if head == "mean":
+            return weights[layer].sum(axis=0) / max(self.head_counts[layer], 1)
+        return weights[layer, head]
+
+    def is_removed(self, selection: Selection) -> bool:
+        layer, head = selection.layer, selection.head
+        if head != "mean":
+            return (layer, head) in self.removed
+        return not (self.head_counts[layer] if isinstance(layer, int) else self.head_counts.any())
+
+    @cached_property
     def thumbnail_side(self) -> int:
         layers, heads = self.stack.weights.shape[:2]
         return min(THUMBNAIL_SIDE, int((THUMBNAIL_BYTES / ((layers + 1) * (heads + 1))) ** 0.5))
@@ -120,30 +158,30 @@ class StackView(HeadAverager):
     @cached_property
     def thumbnails(self) -> Floats:
         """(layer, head, height, width)"""
-        return shrink(self.stack.weights, self.thumbnail_side)
+        return max_pool(self.stack.weights, self.thumbnail_side)
 
     def thumbnail_scale(self, selection: Selection) -> Scale:
         return weight_scale(selection)
 
-    def thumbnails_key(self, selection: Selection) -> int | None:
+    def thumbnail_query(self, selection: Selection) -> int | None:
         """The query that the thumbnails show, if they show only one."""
         return None
 
-    def miniatures(self, selection: Selection) -> Thumbnails:
+    def thumbnail_levels(self, selection: Selection) -> Thumbnails:
         scale, side = self.thumbnail_scale(selection), self.thumbnail_side
-        masks, means = shrink(self.stack.mask, side), self.mean_of_heads(self.stack.weights)
+        masks, means = max_pool(self.stack.mask, side), self.mean_of_heads(self.stack.weights)
         return Thumbnails(
             scale.levels(self.thumbnails, masks[:, None]),
-            scale.levels(shrink(means, side), masks),
-            scale.levels(shrink(self.mean_of_layers(means), side), masks.any(axis=0)),
+            scale.levels(max_pool(means, side), masks),
+            scale.levels(max_pool(self.mean_of_layers(means), side), masks.any(axis=0)),
         )
 
     @cached_property
     def clearest_head(self) -> tuple[int, int | Mean]:
-        """The head that singles out the most different keys."""
+        """The default head: the one that attends sharply to the most different keys."""
         thumbnails = self.thumbnails
         if self.name == "cross":
-            # Only where the later layers agree. An early head often looks at the source of the
+            # Only where the later layers agree. An early head often attends to the source of the
             # token just read, which as a first picture would seem to be one row late.
             agreed = thumbnails[len(thumbnails) // 2 :].mean(axis=(0, 1))
             counts = agreed / np.maximum(agreed.max(axis=0), 1e-9)
@@ -154,7 +192,7 @@ class StackView(HeadAverager):
         return int(layer), int(head)
 
     def resolve(self, selection: Selection) -> Selection:
-        """The selection with its open choices made, once it is known to exist here."""
+        """The selection with defaults in place of None, checked against this stack's shape."""
         layer, head = selection.layer, selection.head
         if layer is None and selection.rollout:
             layer = len(self.stack.weights) - 1
@@ -189,7 +227,7 @@ class StackView(HeadAverager):
             notes.append(Message("picture.this_head_removed"))
         elif self.removed and selection.head == "mean":
             notes.append(Message("picture.mean_of_remaining"))
-        elif (selection.layer, selection.head) in self.off:
+        elif (selection.layer, selection.head) in self.ablated:
             notes.append(Message("picture.this_head_off"))
         return notes
 
@@ -211,7 +249,7 @@ class StackView(HeadAverager):
             notes.append(Message("picture.faint_lines"))
         row, column = self.marked(selection)
         if row is None and selection.view == "text":
-            row = self.most_decided_row(values)
+            row = self.most_peaked_row(values)
         row_title, column_title = self.axis_titles()
         return Matrix(
             title=self.title(selection),
@@ -236,8 +274,8 @@ class StackView(HeadAverager):
         how = "" if silent else Message(f"attention.read_{selection.view}")
         return Message("attention.caption", what=Message(what), how=how)
 
-    def most_decided_row(self, values: Floats) -> int:
-        """The query that looks hardest at a word, not counting a decoder's forced first row."""
+    def most_peaked_row(self, values: Floats) -> int:
+        """The query with the largest weight on a word. Not the first, which a causal mask fixes."""
         words = np.array([token.label.isalnum() for token in self.stack.keys])
         strengths = (values * words).max(axis=-1)
         return int(strengths[1:].argmax()) + 1 if len(strengths) > 1 else 0

@@ -1,12 +1,15 @@
-"""The words on a picture of attention: its tokens, its title, and what was left out."""
+"""The text on a picture: token labels, titles, and notes on what is hidden or clipped."""
 
 from collections.abc import Sequence
 from functools import reduce
 
+import numpy as np
+
 from viz_transformer.strings import Message, Text
-from viz_transformer.trace import Stack, Token, Trace
+from viz_transformer.trace import Floats, Stack, Token, Trace
 from viz_transformer.views.builders.selection import Selection
 from viz_transformer.views.specs.base import Axis
+from viz_transformer.views.specs.colours import Scale
 
 
 def token_label(token: Token) -> str:
@@ -41,7 +44,7 @@ def head_title(selection: Selection) -> Message:
 
 
 def head_names(trace: Trace, most: int = 8) -> Text:
-    """Of the heads that are switched off."""
+    """A list of the ablated heads."""
     names: list[Text] = [
         Message(f"picture.head_in_{stack}", layer=layer, head=head)
         if len(trace.stacks) > 1
@@ -52,6 +55,12 @@ def head_names(trace: Trace, most: int = 8) -> Text:
         return ""
     listed = reduce(lambda a, b: Message("picture.listed", others=a, last=b), names[:most])
     return Message("picture.and_more", listed=listed, count=len(names)) if names[most:] else listed
+
+
+def clipping_notes(values: Floats, scale: Scale) -> list[Message]:
+    """A note, if any value lies beyond the scale."""
+    largest = float(np.abs(values).max())
+    return [Message("positions.clipped", largest=largest)] if largest > scale.high else []
 
 
 def hiding_note(whole: Stack, rest: Stack, selection: Selection) -> Message:

@@ -1,4 +1,4 @@
-"""From a decoding to the picture of its tree."""
+"""Builds the search tree of a decoding, and lays it out."""
 
 import re
 from collections.abc import Sequence
@@ -15,11 +15,10 @@ from viz_transformer.decoding.search import Candidate
 from viz_transformer.labels import decimals_to_rank
 from viz_transformer.models.notes import one_line
 from viz_transformer.strings import Message, Text
-from viz_transformer.views.specs import tree
 from viz_transformer.views.specs.base import Provenance
 from viz_transformer.views.specs.colours import SERIES
-from viz_transformer.views.specs.text_width import ems
-from viz_transformer.views.specs.tree import ColouredPath, Column, Look, Node, SearchTree
+from viz_transformer.views.specs.tree import SIZES, ColouredPath, Column, Node, SearchTree
+from viz_transformer.views.text import text_width
 
 Numbers = Literal["probability", "total"]
 
@@ -27,6 +26,10 @@ COLOURS: dict[Method, str] = {"beam": SERIES[0], "greedy": SERIES[1], "sample": 
 MOST_STEPS = 100  # in one picture
 LONGEST_LABEL = 18
 LONGEST_INPUT = 120  # characters
+ROW = 27  # pixels, like the next three
+GAP = 34  # between columns, where the branches run
+HEADER = 20  # above the first row, for the steps' numbers
+MARGIN = 8
 
 
 @dataclass(frozen=True)
@@ -40,7 +43,7 @@ class TreeOptions:
 def candidates_by_step(result: Decoding) -> list[list[Candidate]]:
     """The root, then each step's candidates: the beam's, best first, and the other searches' picks.
 
-    A candidate that the beam weighed has the fate that the beam gave it.
+    A candidate that beam search also scored keeps the status (`fate`) that it got there.
     """
     steps: list[dict[Ids, Candidate]] = [{} for _ in range(result.tree.depth + 1)]
     steps[0][()] = Candidate()
@@ -95,7 +98,7 @@ def search_tree(result: Decoding, options: TreeOptions = TreeOptions()) -> Searc
     shown = window(focus, result.tree.depth)
     columns, rows = lay_out(result, [steps[number] for number in shown], options)
     widths = [max(map(node_width, column)) for column in columns]
-    lefts = list(accumulate((width + tree.GAP for width in widths), initial=tree.MARGIN))
+    lefts = list(accumulate((width + GAP for width in widths), initial=MARGIN))
     nodes = [node for column in columns[: last - shown.start + 1] for node in column]
     selected = next(
         (i for i, node in enumerate(nodes) if chosen and node.key == options.node), None
@@ -115,9 +118,11 @@ def search_tree(result: Decoding, options: TreeOptions = TreeOptions()) -> Searc
             ColouredPath(Message(f"decoding.path_{method}"), COLOURS[method])
             for method in paths_of(result)
         ],
-        looks={look: Message(f"decoding.fate_{look}") for look in ("kept", "finished", "pruned")},
-        width=lefts[-1] - tree.GAP + tree.MARGIN,
-        height=tree.HEADER + rows * tree.ROW + tree.MARGIN,
+        statuses={
+            name: Message(f"decoding.fate_{name}") for name in ("kept", "finished", "pruned")
+        },
+        width=lefts[-1] - GAP + MARGIN,
+        height=HEADER + rows * ROW + MARGIN,
         marked=focus - shown.start if chosen or options.step or not result.done else None,
         selected=selected,
         sentences=sentences(result),
@@ -174,21 +179,39 @@ def lay_out(
     for column, step in enumerate(ranked):
         step.sort(key=lambda entry: placed.get(entry[1].ids[:-1], orphan)[1])
         parents = [placed.get(each.ids[:-1], orphan) for _, each in step]
-        # The coloured paths pull hardest, so that they run straight.
+        # The coloured paths weigh most, so that they run straight.
         weights = [20 if paths_through(each) else 1 for _, each in step]
-        spread = tree.spread([row for _, row in parents], weights, rows)
+        spread = place_rows([row for _, row in parents], weights, rows)
         nodes, decimals = [], total_decimals(steps[column], least=2)
         for (rank, each), (parent, _), row in zip(step, parents, spread, strict=True):
             placed[each.ids] = len(placed), row
-            y = round(tree.HEADER + (row + 0.5) * tree.ROW, 1)
+            y = round(HEADER + (row + 0.5) * ROW, 1)
             label, number, tip = node_texts(result, each, options.numbers, decimals)
-            look: Look = each.fate
             key = f"{len(each.ids)}.{rank}" if each.ids else ""
             nodes.append(
-                Node(key, parent, column, y, label, number, look, paths_through(each), tip)
+                Node(key, parent, column, y, label, number, each.fate, paths_through(each), tip)
             )
         columns.append(nodes)
     return columns, rows
+
+
+def place_rows(targets: Sequence[float], weights: Sequence[float], rows: int) -> list[float]:
+    """Rows for a column's nodes: in order, at least 1 apart, and near their target rows.
+
+    This is isotonic regression by pooling adjacent violators: neighbours that would collide move
+    as one block, to the weighted mean of their targets, so 3 3 3 gives 2 3 4. Since the order is
+    that of the parents, branches never cross.
+    """
+    blocks: list[tuple[float, float, int]] = []  # (target less the node's index, weight, nodes)
+    for index, (target, weight) in enumerate(zip(targets, weights, strict=True)):
+        shift, size = target - index, 1
+        while blocks and blocks[-1][0] > shift:
+            other_shift, other_weight, other_size = blocks.pop()
+            shift = (shift * weight + other_shift * other_weight) / (weight + other_weight)
+            weight, size = weight + other_weight, size + other_size
+        blocks.append((shift, weight, size))
+    shifts = [min(max(shift, 0), rows - len(targets)) for shift, _, n in blocks for _ in range(n)]
+    return [shift + index for index, shift in enumerate(shifts)]
 
 
 def node_texts(
@@ -201,19 +224,15 @@ def node_texts(
     tip = f"{label}   p {p}   {arithmetic(candidate, max(3, decimals))}"
     if len(label) > LONGEST_LABEL:
         label = label[: LONGEST_LABEL - 1] + "…"
-    return (
-        label,
-        p if numbers == "probability" else format_signed(candidate.log_prob, decimals),
-        tip,
-    )
+    total = format_signed(candidate.log_prob, decimals)
+    return label, p if numbers == "probability" else total, tip
 
 
 def node_width(node: Node) -> int:
     """A painter squeezes a label that turns out wider."""
-    sizes = tree.SIZES
-    label = sizes["font"] * ems(node.label)
-    number = sizes["number"] * ems(node.number) + sizes["padding"] if node.number else 0
-    return round(label + number + 2 * sizes["padding"])
+    label = SIZES["font"] * text_width(node.label)
+    number = SIZES["number"] * text_width(node.number) + SIZES["padding"] if node.number else 0
+    return round(label + number + 2 * SIZES["padding"])
 
 
 def tree_notes(result: Decoding, options: TreeOptions, shown: range) -> list[Message]:

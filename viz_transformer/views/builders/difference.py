@@ -1,4 +1,4 @@
-"""How two traces differ: in one head, or in every head, as before and after training."""
+"""Builds the difference between two traces: of one head, or of every head after training."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -9,26 +9,33 @@ import numpy as np
 from viz_transformer.analysis.difference import matching_positions, total_variation
 from viz_transformer.errors import InputError
 from viz_transformer.strings import Message
-from viz_transformer.trace import Floats
+from viz_transformer.trace import Floats, Stack
 from viz_transformer.views.builders.attention import StackView
 from viz_transformer.views.builders.captions import head_title
 from viz_transformer.views.builders.selection import Selection
-from viz_transformer.views.specs.base import Matrix, Overview, Provenance, Thumbnail
+from viz_transformer.views.pooling import max_pool
+from viz_transformer.views.specs.base import Provenance
 from viz_transformer.views.specs.colours import MASKED, Scale
-from viz_transformer.views.specs.pooling import shrink
+from viz_transformer.views.specs.matrix import Matrix
+from viz_transformer.views.specs.overview import Overview, Thumbnail
 
-LEAST_REACH = 0.1  # of a difference's scale, so that a change of 0.001 does not look dramatic
+SMALLEST_RANGE = 0.1  # of the colour scale, so that a change of 0.001 does not look dramatic
 MOST_CAPTIONS = 36  # more heads leave no room for a number under each
+
+
+def shared_tokens(a: Stack, b: Stack) -> list[tuple[list[int], list[int]]]:
+    """For the queries and then the keys: the positions, in a and in b, of the tokens in both."""
+    axes = [matching_positions(a.queries, b.queries), matching_positions(a.keys, b.keys)]
+    if not all(in_a for in_a, _ in axes):
+        raise InputError("errors.nothing_in_common")
+    return axes
 
 
 def difference(first: StackView, second: StackView, a: Matrix, b: Matrix) -> Matrix:
     """b − a, between the tokens that the two have in common."""
     if a.removed or b.removed:
         raise InputError("picture.no_difference")
-    rows_a, rows_b = matching_positions(first.stack.queries, second.stack.queries)
-    columns_a, columns_b = matching_positions(first.stack.keys, second.stack.keys)
-    if not rows_a or not columns_a:
-        raise InputError("errors.nothing_in_common")
+    (rows_a, rows_b), (columns_a, columns_b) = shared_tokens(first.stack, second.stack)
     in_a, in_b = np.ix_(rows_a, columns_a), np.ix_(rows_b, columns_b)
     values = b.values[in_b] - a.values[in_a]
     notes = list(dict.fromkeys([*first.notes, *second.notes]))
@@ -48,13 +55,15 @@ def difference(first: StackView, second: StackView, a: Matrix, b: Matrix) -> Mat
         rows=a.rows.take(rows_a),
         columns=a.columns.take(columns_a),
         scale=Scale.around_zero(
-            [np.abs(values).max(), LEAST_REACH], Message("picture.weight_change")
+            [np.abs(values).max(), SMALLEST_RANGE], Message("picture.weight_change")
         ),
     )
 
 
 @dataclass(frozen=True, eq=False)
 class StackChange:
+    """Every head of one stack, before and after."""
+
     before: StackView
     after: StackView
     values: Floats  # (layer, head, query, key): after − before, on the tokens that both have
@@ -63,16 +72,13 @@ class StackChange:
     @classmethod
     def of(cls, before: StackView, after: StackView) -> Self:
         old, new = before.stack, after.stack
-        rows = matching_positions(old.queries, new.queries)
-        columns = matching_positions(old.keys, new.keys)
-        if not rows[0] or not columns[0]:
-            raise InputError("errors.nothing_in_common")
+        rows, columns = shared_tokens(old, new)
 
         def shared(array: np.ndarray, side: int) -> np.ndarray:
             return array.take(rows[side], axis=-2).take(columns[side], axis=-1)
 
         values = shared(new.weights, 1) - shared(old.weights, 0)
-        for place in before.removed | after.removed:  # a head that is gone has not moved
+        for place in before.removed | after.removed:  # a pruned head counts as unchanged
             values[place] = 0
         return cls(before, after, values, shared(old.mask, 0) | shared(new.mask, 1))
 
@@ -81,8 +87,8 @@ class StackChange:
         return self.values.nbytes
 
     @cached_property
-    def moved(self) -> Floats:
-        """(layer, head)"""
+    def distances(self) -> Floats:
+        """(layer, head): the total variation distance, or the share of the weight that moved."""
         return total_variation(self.values)
 
     @cached_property
@@ -97,17 +103,20 @@ class StackChange:
         return replace(difference(self.before, self.after, a, b), scale=self.scale)
 
     def thumbnail(self, layer: int, head: int) -> Thumbnail:
-        name, captioned = head_title(Selection(None, layer, head)), self.moved.size <= MOST_CAPTIONS
+        name, captioned = (
+            head_title(Selection(None, layer, head)),
+            self.distances.size <= MOST_CAPTIONS,
+        )
         if (layer, head) in self.before.removed | self.after.removed:
             return Thumbnail(Message("picture.removed", title=name), "–" * captioned, removed=True)
-        return Thumbnail(name, f"{self.moved[layer, head]:.0%}" * captioned)
+        return Thumbnail(name, f"{self.distances[layer, head]:.0%}" * captioned)
 
     def overview(self, selection: Selection) -> tuple[Overview, list[tuple[int, int]]]:
         """The picture, and the (layer, head) of each thumbnail."""
-        layers, heads = self.moved.shape
+        layers, heads = self.distances.shape
         side = self.after.thumbnail_side
         levels = self.scale.levels(
-            shrink(self.values, side, True), shrink(self.mask, side)[:, None]
+            max_pool(self.values, side, True), max_pool(self.mask, side)[:, None]
         )
         places = [(layer, head) for layer in range(layers) for head in range(heads)]
         for place in self.before.removed | self.after.removed:

@@ -1,4 +1,4 @@
-"""Pictures of what attention costs: on long inputs, and with and without the key/value cache."""
+"""Builds the pictures of attention's cost: on long inputs, and with and without the KV cache."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -12,13 +12,14 @@ from viz_transformer.strings import Message, Text
 from viz_transformer.trace import Token
 from viz_transformer.views.builders.attention import weight_scale
 from viz_transformer.views.builders.captions import token_axis
-from viz_transformer.views.builders.masks import BinaryScale
 from viz_transformer.views.builders.selection import Selection
-from viz_transformer.views.specs.base import Curve, Curves, Matrix
-from viz_transformer.views.specs.colours import Scale, number
-from viz_transformer.views.specs.grid import counted
+from viz_transformer.views.specs.base import Axis
+from viz_transformer.views.specs.colours import BinaryScale, Scale
+from viz_transformer.views.specs.curves import Curve, Curves
+from viz_transformer.views.specs.matrix import Matrix
+from viz_transformer.views.text import format_number
 
-CONTEXT_SHOWN = 8  # of a long prompt, the last tokens
+PROMPT_SHOWN = 8  # of a long prompt, the last tokens
 MOST_TICKS = 6
 
 
@@ -34,12 +35,12 @@ def pattern_matrix(inputs: Inputs, method: Method, by_bucket: bool = False) -> M
         notes=[] if method in EXACT else [Message("efficiency.different")],
         values=weights,
         mask=weights != 0,  # a softmax of such scores gives 0 only to a pair that it never sees
-        rows=counted(len(weights), Message("positions.query_position")),
-        columns=counted(len(weights), Message("positions.key_position")),
+        rows=Axis.numbered(len(weights), Message("positions.query_position")),
+        columns=Axis.numbered(len(weights), Message("positions.key_position")),
         scale=weight_scale(Selection(boost=True)),
     )
     if method == "low_rank":
-        low, high = (number(total, ".2f") for total in np.sort(weights.sum(axis=1))[[0, -1]])
+        low, high = (format_number(total, ".2f") for total in np.sort(weights.sum(axis=1))[[0, -1]])
         notes = [*picture.notes, Message("efficiency.row_sums", low=low, high=high)]
         scale = Scale.around_zero(weights, Message("efficiency.effective_weight"))
         return replace(picture, notes=notes, mask=None, scale=scale)
@@ -85,22 +86,22 @@ def cost_curves(costs: Sequence[Cost], setting: Text) -> dict[str, Curves]:
     }
 
 
-def work_matrix(
-    context: Sequence[Token], written: Sequence[Token], cached: bool, model: str
+def kv_cache_matrix(
+    prompt: Sequence[Token], generated: Sequence[Token], cached: bool, model: str
 ) -> Matrix:
     """A row for each step: 1 where it computes a token's key and value, 0 where it reuses them."""
-    read = [*context, *written[:-1]]
-    step, place = np.ogrid[: len(written), : len(read)]
-    newest = len(context) - 1 + step
-    computed = (place <= newest) & ((place == newest) | (step == 0) | (not cached))
-    left_out = max(0, len(context) - CONTEXT_SHOWN)
+    read = [*prompt, *generated[:-1]]
+    step, position = np.ogrid[: len(generated), : len(read)]
+    newest = len(prompt) - 1 + step
+    computed = (position <= newest) & ((position == newest) | (step == 0) | (not cached))
+    left_out = max(0, len(prompt) - PROMPT_SHOWN)
     return Matrix(
         title=Message("efficiency.cached" if cached else "efficiency.uncached"),
         subtitle=Message("efficiency.work", model=model, count=int(computed.sum())),
         notes=[Message("efficiency.left_out", count=left_out)] if left_out else [],
         values=computed[:, left_out:].astype(np.float32),
-        mask=(place <= newest)[:, left_out:],
-        rows=token_axis(written, Message("efficiency.writes")),
+        mask=(position <= newest)[:, left_out:],
+        rows=token_axis(generated, Message("efficiency.writes")),
         columns=token_axis(read[left_out:], Message("efficiency.reads")),
         scale=BinaryScale(Message("efficiency.one_computed")),
         decimals=0,
@@ -109,7 +110,7 @@ def work_matrix(
 
 def cache_curves(steps: Sequence[TimedStep], setting: Text) -> dict[str, Curves]:
     x = list(range(1, len(steps) + 1))
-    ways = {
+    times_by_mode = {
         Message("efficiency.cached"): [1e3 * step.seconds for step in steps],
         Message("efficiency.uncached"): [1e3 * step.uncached_seconds for step in steps],
     }
@@ -124,10 +125,12 @@ def cache_curves(steps: Sequence[TimedStep], setting: Text) -> dict[str, Curves]
             y_range=(0, 1.08 * max(map(max, lines.values()))),  # from 0, so that ratios are true
         )
 
-    totals = {name: [total / 1e3 for total in accumulate(times)] for name, times in ways.items()}
+    totals = {
+        name: [total / 1e3 for total in accumulate(times)] for name, times in times_by_mode.items()
+    }
     sizes = {Message("efficiency.cached"): [step.cache_bytes / 1e6 for step in steps]}
     return {
-        "token-time": curves("efficiency.token_time", "efficiency.milliseconds", ways),
+        "token-time": curves("efficiency.token_time", "efficiency.milliseconds", times_by_mode),
         "total-time": curves("efficiency.total_time", "efficiency.seconds", totals),
         "cache-size": curves("efficiency.cache_size", "efficiency.megabytes", sizes),
     }

@@ -1,4 +1,4 @@
-"""Pictures of masks, and of what they do to one head."""
+"""Builds the pictures of an attention mask, and of a head's scores and weights under it."""
 
 from dataclasses import replace
 from typing import Literal
@@ -10,17 +10,11 @@ from viz_transformer.strings import Message, Text
 from viz_transformer.trace import Trace
 from viz_transformer.views.builders.attention import StackView
 from viz_transformer.views.builders.selection import Selection
-from viz_transformer.views.specs.base import Axis, Matrix
-from viz_transformer.views.specs.colours import Scale
+from viz_transformer.views.specs.base import Axis
+from viz_transformer.views.specs.colours import BinaryScale, Scale
+from viz_transformer.views.specs.matrix import Matrix
 
 Form = Literal["boolean", "additive"]
-
-
-class BinaryScale(Scale):
-    """Only its ends occur, so its label says all, and a bar would suggest values between them."""
-
-    def ticks(self) -> list[tuple[float, str]]:
-        return []
 
 
 def mask_matrix(
@@ -42,18 +36,18 @@ def mask_matrix(
     )
 
 
-def share_of(mask: Mask) -> Message:
+def density_note(mask: Mask) -> Message:
     return Message("masks.share", kept=int(mask.sum()), pairs=mask.size, share=mask.mean())
 
 
 def weights_matrix(trace: Trace, stack: str, layer: int, head: int, title: Text) -> Matrix:
     selection = Selection(stack=stack, layer=layer, head=head)
     matrix = StackView.of(trace, selection).matrix(selection)
-    place = Message("masks.place", model=trace.model, layer=layer, head=head)
+    subtitle = Message("masks.place", model=trace.model, layer=layer, head=head)
     notes = list(matrix.notes)
     if not trace.stack(stack).mask[layer].any(axis=-1).all():
         notes.append(Message("masks.empty_row"))
-    return replace(matrix, title=title, subtitle=place, notes=notes)
+    return replace(matrix, title=title, subtitle=subtitle, notes=notes)
 
 
 def scores_matrix(trace: Trace, stack: str, layer: int, head: int, weights: Matrix) -> Matrix:

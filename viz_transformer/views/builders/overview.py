@@ -1,4 +1,4 @@
-"""Every head of a stack as a thumbnail: in its place in the model, or in order of a score."""
+"""Builds the overview of a stack's heads: as a layer × head grid, or ranked by a score."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -10,14 +10,16 @@ import numpy as np
 from viz_transformer.analysis.heads import dominant_patterns, is_text
 from viz_transformer.labels import decimals_to_rank
 from viz_transformer.strings import Message, Text
-from viz_transformer.trace import Floats, Trace
+from viz_transformer.trace import Floats, Photo, Trace
 from viz_transformer.views.builders.attention import StackView
 from viz_transformer.views.builders.captions import head_title
 from viz_transformer.views.builders.selection import Selection
-from viz_transformer.views.specs.base import Backdrop, Overview, Provenance, Thumbnail
-from viz_transformer.views.specs.colours import MASKED, Levels, Scale, number
+from viz_transformer.views.specs.base import Provenance
+from viz_transformer.views.specs.colours import MASKED, Levels, Scale
+from viz_transformer.views.specs.overview import REMOVED, Overview, Thumbnail
+from viz_transformer.views.text import format_number
 
-Place = tuple[int | Literal["mean"], int | Literal["mean"]]  # (layer, head)
+HeadIndex = tuple[int | Literal["mean"], int | Literal["mean"]]  # (layer, head)
 
 BADGES = {
     "previous": "←",
@@ -28,7 +30,6 @@ BADGES = {
     "duplicate": "D",
     "induction": "I",
 }
-REMOVED = "∅"
 RANKED_SHOWN = 25
 
 
@@ -36,16 +37,16 @@ RANKED_SHOWN = 25
 class HeadGrid:
     """The thumbnails of a stack, which stay the same while the user moves from head to head."""
 
-    levels: Mapping[Place, Levels]
+    levels: Mapping[HeadIndex, Levels]
     shape: tuple[int, int]  # (layers, heads)
     options: Selection
     badges: Mapping[tuple[int, int], str]
-    off: frozenset[tuple[int, int]]
-    removed: frozenset[Place]
+    ablated: frozenset[tuple[int, int]]
+    removed: frozenset[HeadIndex]
     subtitle: Message
     source: Provenance
     scale: Scale
-    backdrop: Backdrop | None
+    backdrop: Photo | None
     notes: Sequence[Message]
 
     @classmethod
@@ -53,8 +54,8 @@ class HeadGrid:
         # From the model's own tokens, so that hiding or merging changes no badge.
         has_badges = not options.rollout and is_text(trace, shown.name)
         badges = dominant_patterns(trace.stack(shown.name), shown.name) if has_badges else {}
-        small = shown.miniatures(options)
-        levels: dict[Place, Levels] = {("mean", "mean"): small.model_mean}
+        small = shown.thumbnail_levels(options)
+        levels: dict[HeadIndex, Levels] = {("mean", "mean"): small.model_mean}
         for layer, heads in enumerate(small.heads):
             levels |= {(layer, head): thumbnail for head, thumbnail in enumerate(heads)}
             levels[layer, "mean"] = small.layer_means[layer]
@@ -65,7 +66,7 @@ class HeadGrid:
             shown.stack.weights.shape[:2],
             options,
             badges,
-            shown.off,
+            shown.ablated,
             removed,
             shown.subtitle,
             Provenance(shown.model, shown.name),
@@ -78,14 +79,14 @@ class HeadGrid:
     def nbytes(self) -> int:
         return sum(levels.nbytes for levels in self.levels.values())
 
-    def by_layer(self, selection: Selection) -> tuple[Overview, list[Place | None]]:
-        """The picture, and the head that each of its places shows."""
+    def by_layer(self, selection: Selection) -> tuple[Overview, list[HeadIndex | None]]:
+        """The picture, and the head that each of its cells shows."""
         layers, heads = self.shape
         if selection.rollout:
-            ranks: list[Place | None] = [(layer, "mean") for layer in range(layers)]
+            ranks: list[HeadIndex | None] = [(layer, "mean") for layer in range(layers)]
             captions: list[str] = [f"0–{layer}" for layer in range(layers)]
             return self.picture(ranks, selection, math.isqrt(layers - 1) + 1, captions), ranks
-        places: list[Place | None] = []
+        places: list[HeadIndex | None] = []
         for layer in range(layers):
             places += [*((layer, head) for head in range(heads)), (layer, "mean")]
         places += [*[None] * heads, ("mean", "mean")]
@@ -99,7 +100,9 @@ class HeadGrid:
         )
         return picture, places
 
-    def by_score(self, selection: Selection, scores: Floats) -> tuple[Overview, list[Place | None]]:
+    def by_score(
+        self, selection: Selection, scores: Floats
+    ) -> tuple[Overview, list[HeadIndex | None]]:
         """The heads with the highest of these (layer, head) scores."""
         best = np.argsort(-scores, axis=None, kind="stable").tolist()
         every = (divmod(index, scores.shape[1]) for index in best)
@@ -108,15 +111,15 @@ class HeadGrid:
         if not heads:
             return self.by_layer(selection)
         style = f".{decimals_to_rank(float(scores[head]) for head in heads)}f"
-        captions = [f"{a}.{b} ({number(scores[a, b], style)})" for a, b in heads]
-        places: list[Place | None] = [*heads]
+        captions = [f"{a}.{b} ({format_number(scores[a, b], style)})" for a, b in heads]
+        places: list[HeadIndex | None] = [*heads]
         picture = self.picture(places, selection, math.isqrt(len(heads) - 1) + 1, captions)
         note = Message("picture.ranked", shown=len(heads), heads=len(present))
         return replace(picture, notes=[note, *picture.notes]), places
 
     def picture(
         self,
-        places: list[Place | None],
+        places: list[HeadIndex | None],
         selection: Selection,
         per_row: int,
         captions: list[str] | None = None,
@@ -126,10 +129,10 @@ class HeadGrid:
             for index, place in enumerate(places)
         ]
         chosen = (selection.layer, selection.head)
-        total, gone = math.prod(self.shape), sum(head != "mean" for _, head in self.removed)
+        total, pruned = math.prod(self.shape), sum(head != "mean" for _, head in self.removed)
         heads = Message("attention.all_heads", heads=total)
-        if gone:
-            heads = Message("attention.heads_left", left=total - gone, heads=total)
+        if pruned:
+            heads = Message("attention.heads_left", left=total - pruned, heads=total)
         present = [name for name in BADGES if name in self.badges.values()]
         legend = [(BADGES[name], Message(f"attention.sort_{name}")) for name in present]
         if self.removed.intersection(places):
@@ -148,7 +151,7 @@ class HeadGrid:
             selected=next((i for i, place in enumerate(places) if place == chosen), None),
         )
 
-    def thumbnail(self, place: Place, caption: str) -> Thumbnail:
+    def thumbnail(self, place: HeadIndex, caption: str) -> Thumbnail:
         layer, head = place
         name = head_title(Selection(layer=layer, head=head, rollout=self.options.rollout))
         if place in self.removed:
@@ -156,4 +159,4 @@ class HeadGrid:
         if layer == "mean" or head == "mean":
             return Thumbnail(name, caption)
         badge = BADGES.get(self.badges.get((layer, head), ""), "")
-        return Thumbnail(name, caption, badge, (layer, head) in self.off)
+        return Thumbnail(name, caption, badge, (layer, head) in self.ablated)

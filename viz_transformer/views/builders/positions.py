@@ -1,4 +1,4 @@
-"""Four pictures of any way of telling positions: its table, its waves, its pairs, its offsets."""
+"""Builds four pictures of a positional encoding: its table, its curves, pairs and offsets."""
 
 import math
 from collections.abc import Sequence
@@ -9,12 +9,14 @@ import numpy as np
 from viz_transformer.models.experiments.positions import PositionBiases, PositionVectors, Scheme
 from viz_transformer.strings import Message, Text
 from viz_transformer.trace import Floats
-from viz_transformer.views.specs.base import Curve, Curves
+from viz_transformer.views.builders.captions import clipping_notes
+from viz_transformer.views.specs.base import Axis
 from viz_transformer.views.specs.colours import Scale
-from viz_transformer.views.specs.grid import Grid, beyond, counted, scale_for_most
+from viz_transformer.views.specs.curves import Curve, Curves
+from viz_transformer.views.specs.matrix import Grid
 
-USUAL_CURVES = 4
-LONG = 160  # positions; past this, the usual waves would be too dense to follow
+DEFAULT_CURVES = 4
+LONG = 160  # positions; past this, the default curves would be too dense to follow
 DOTTED_UP_TO = 40  # with so few points, each gets a marker
 
 
@@ -30,6 +32,8 @@ def mean_by_offset(square: Floats) -> Floats:
 
 @dataclass(frozen=True)
 class VectorPictures:
+    """For an encoding that is a vector for each position: sinusoidal, learned or rotary."""
+
     scheme: PositionVectors
     subtitle: Text
 
@@ -37,10 +41,10 @@ class VectorPictures:
     def choices(self) -> int:
         return self.scheme.table.shape[1]
 
-    def usual_choice(self) -> list[int]:
+    def default_curves(self) -> list[int]:
         """A sine, its cosine and two slower waves; or the learned dimensions that move most."""
         if self.scheme.kind == "learned":
-            return sorted(self.scheme.table.std(axis=0).argsort()[-USUAL_CURVES:].tolist())
+            return sorted(self.scheme.table.std(axis=0).argsort()[-DEFAULT_CURVES:].tolist())
         eighth = self.choices // 16 * 2
         fast = eighth if self.scheme.length <= LONG else 3 * eighth
         return sorted({fast, min(fast + 1, self.choices - 1), fast + eighth, fast + 2 * eighth})
@@ -49,15 +53,15 @@ class VectorPictures:
         table, label = self.scheme.table, Message("positions.value")
         scale, notes = Scale(label, -1, 1, "diverging"), []
         if self.scheme.kind in ("learned", "untrained"):
-            scale = scale_for_most(table, label)
-            notes = beyond(table, scale)
+            scale = Scale.without_outliers(table, label)
+            notes = clipping_notes(table, scale)
         return Grid(
             title=Message(f"positions.table_{self.scheme.kind}"),
             subtitle=self.subtitle,
             notes=notes,
             values=table,
-            rows=counted(len(table), Message("positions.position")),
-            columns=counted(self.choices, Message("positions.dimension")),
+            rows=Axis.numbered(len(table), Message("positions.position")),
+            columns=Axis.numbered(self.choices, Message("positions.dimension")),
             scale=scale,
         )
 
@@ -72,7 +76,7 @@ class VectorPictures:
         )
 
     def pairs(self) -> Grid:
-        axis = counted(self.scheme.length, Message("positions.position"))
+        axis = Axis.numbered(self.scheme.length, Message("positions.position"))
         values, label = self.scheme.similarity(), Message("positions.cosine")
         low = min(0.8, math.floor(5 * float(values.min())) / 5)  # in fifths, for round ticks
         return Grid(
@@ -101,6 +105,8 @@ class VectorPictures:
 
 @dataclass(frozen=True)
 class BiasPictures:
+    """For an encoding that is a bias on the attention scores, as in ALiBi and T5."""
+
     scheme: PositionBiases
     subtitle: Text
     head: int
@@ -109,8 +115,8 @@ class BiasPictures:
     def choices(self) -> int:
         return len(self.scheme.by_offset)
 
-    def usual_choice(self) -> list[int]:
-        return list(range(min(USUAL_CURVES, self.choices)))
+    def default_curves(self) -> list[int]:
+        return list(range(min(DEFAULT_CURVES, self.choices)))
 
     def table(self) -> Grid:
         biases = self.scheme.by_offset
@@ -118,8 +124,8 @@ class BiasPictures:
             title=Message(f"positions.table_{self.scheme.kind}"),
             subtitle=self.subtitle,
             values=biases,
-            rows=counted(self.choices, Message("positions.head")),
-            columns=counted(biases.shape[1], Message("positions.key_offset"), self.leftmost),
+            rows=Axis.numbered(self.choices, Message("positions.head")),
+            columns=Axis.numbered(biases.shape[1], Message("positions.key_offset"), self.leftmost),
             scale=Scale.around_zero(biases, Message("positions.bias")),
         )
 
@@ -137,8 +143,8 @@ class BiasPictures:
             title=Message("positions.bias_of_head", n=self.head),
             subtitle=self.subtitle,
             values=values,
-            rows=counted(length, Message("positions.query_position")),
-            columns=counted(length, Message("positions.key_position")),
+            rows=Axis.numbered(length, Message("positions.query_position")),
+            columns=Axis.numbered(length, Message("positions.key_position")),
             scale=Scale.around_zero(self.scheme.by_offset[self.head], Message("positions.bias")),
         )
 

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from viz_transformer.analysis.simplify import Hide
 from viz_transformer.trace import check_head
-from viz_transformer.views.specs.base import View
+from viz_transformer.views.specs.matrix import View
 
 Index = Annotated[int, Field(ge=0)]
 Mean = Literal["mean"]
@@ -16,24 +16,24 @@ Mean = Literal["mean"]
 
 @dataclass(frozen=True)
 class Selection:
-    """What is left as None is chosen for the trace: cross-attention if any, its clearest head."""
+    """A field left as None gets a default: cross-attention if there is any, its clearest head."""
 
     stack: str | None = None
     layer: Index | Mean | None = None
     head: Index | Mean | None = None
-    view: View | Literal["matrix"] = "heatmap"  # of a photo or a sound, "matrix" is all of it
+    view: View | Literal["matrix"] = "heatmap"  # for an image or audio, "matrix" shows every weight
     query: Index | None = None  # the marked tokens, by their positions in the whole trace
     key: Index | None = None
-    words: bool = False  # merge pieces into words
+    words: bool = False  # merge subwords into words
     hide: Hide = "none"
     renormalise: bool = False  # after hiding, make each row sum to 1 again
     rollout: bool = False
     boost: bool | None = None  # a square-root colour scale; chosen only for a detector's boxes
 
     def within(self, shapes: Mapping[str, tuple[int, int]], stack: str) -> Self:
-        """With a layer or head that only a larger stack of the model has as this stack's last.
+        """Clamps a layer or head that only a larger stack of the model has to this stack's last.
 
-        They follow the user from page to page, and an encoder and a decoder may differ in size.
+        The selection is kept from page to page, and an encoder and a decoder may differ in size.
         """
         if stack not in shapes:
             return self

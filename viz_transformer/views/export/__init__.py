@@ -1,1 +1,1 @@
-"""Results as files: figures, arrays, and self-contained HTML."""
+"""Specs and results as bytes: figure files, arrays, JSON for the browser and standalone HTML."""

@@ -11,14 +11,14 @@ from numpy.typing import NDArray
 from viz_transformer.decoding.result import Decoding
 from viz_transformer.strings import Language, render
 from viz_transformer.trace import Floats, Head, Trace
-from viz_transformer.views.builders.attention import places_in
-from viz_transformer.views.specs.base import Matrix
+from viz_transformer.views.builders.attention import heads_in_stack
+from viz_transformer.views.specs.matrix import Matrix
 
 NPZ_FORMAT_VERSION = 1
 
 
 def as_text(label: str) -> str:
-    """A spreadsheet would run =1+1, and read 007, -ing or TRUE as something else."""
+    """Quoted, where a spreadsheet would run =1+1, or read 007, -ing or TRUE as no text."""
     return label if label[:1].isalpha() and label.upper() not in ("TRUE", "FALSE") else f"'{label}"
 
 
@@ -53,8 +53,8 @@ def as_array(heads: Sequence[Head]) -> NDArray[np.str_]:
 
 
 def without_removed(trace: Trace, stack: str) -> Floats:
-    """A pruned head keeps its place, as NaN: zeros would pass for weights in a mean."""
-    weights, removed = trace.attention(stack), places_in(trace.removed, stack)
+    """A pruned head keeps its index, and is NaN: zeros would pass for weights in a mean."""
+    weights, removed = trace.attention(stack), heads_in_stack(trace.removed, stack)
     if removed:
         weights = weights.copy()
         weights[*zip(*removed, strict=True)] = np.nan

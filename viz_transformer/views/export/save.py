@@ -12,10 +12,11 @@ from viz_transformer.strings import Language
 from viz_transformer.trace import Trace
 from viz_transformer.views.builders.decoding import TreeOptions, search_tree
 from viz_transformer.views.builders.selection import Selection
-from viz_transformer.views.builders.stack_view import show
+from viz_transformer.views.builders.stack_view import stack_view
 from viz_transformer.views.export.arrays import decoding_csv, matrix_csv, trace_npz
 from viz_transformer.views.export.standalone import decoding_page, trace_page
-from viz_transformer.views.specs.base import Matrix, Picture, Preset
+from viz_transformer.views.specs.base import Picture, Preset
+from viz_transformer.views.specs.matrix import Matrix
 from viz_transformer.views.specs.media import Overlay
 
 PICTURE_FORMATS = ("png", "svg", "pdf")
@@ -49,21 +50,8 @@ def picture_bytes(
     check_format(file_format, PICTURE_FORMATS)
     from viz_transformer.views.mpl import paint  # matplotlib would slow every launch
 
-    return paint(
-        picture, file_format, language, read_settings(FileOptions, {"preset": preset}).preset
-    )
-
-
-def trace_bytes(
-    trace: Trace, file_format: str, selection: Selection, options: FileOptions
-) -> bytes:
-    check_format(file_format)
-    if file_format == "npz":
-        return trace_npz(trace)
-    if file_format == "html":
-        return trace_page(trace, selection, options.lang).encode()
-    picture = show(trace, selection).picture(selection)
-    return picture_bytes(picture, file_format, options.lang, options.preset)
+    options = read_settings(FileOptions, {"preset": preset})
+    return paint(picture, file_format, language, options.preset)
 
 
 def save_picture(
@@ -75,7 +63,13 @@ def save_picture(
 def save_trace(trace: Trace, path: Path, **given: Any) -> Path:
     check_names(given, Selection, FileOptions)
     selection, options = read_settings(Selection, given), read_settings(FileOptions, given)
-    return write(path, trace_bytes(trace, format_of(path), selection, options))
+    check_format(file_format := format_of(path))
+    if file_format == "npz":
+        return write(path, trace_npz(trace))
+    if file_format == "html":
+        return write(path, trace_page(trace, selection, options.lang).encode())
+    picture = stack_view(trace, selection).picture(selection)
+    return save_picture(picture, path, options.lang, options.preset)
 
 
 def save_decoding(result: Decoding, path: Path, **given: Any) -> Path:

@@ -28,25 +28,25 @@ from viz_transformer.views.builders.decoding import Numbers, TreeOptions, search
 from viz_transformer.views.builders.difference import difference
 from viz_transformer.views.builders.overview import HeadGrid
 from viz_transformer.views.builders.selection import Selection
-from viz_transformer.views.builders.stack_view import show
+from viz_transformer.views.builders.stack_view import stack_view
+from viz_transformer.views.export.serialization import (
+    JsonSerializer,
+    OnDemand,
+    painter_strings,
+    payload,
+)
 from viz_transformer.views.specs.base import Picture
 from viz_transformer.views.specs.colours import palettes
 from viz_transformer.views.specs.media import Overlay
-from viz_transformer.views.specs.serialization import (
-    JsonSerializer,
-    OnDemand,
-    contents,
-    painter_words,
-)
 
 MAX_BYTES = 25_000_000
 BYTES_A_CELL = 5 * 4 / 3  # a colour level and a float32, in base64
-MAX_SIDE_BYTES = 6_000_000  # for a photo's or a sound's stack that was not asked for
+MAX_SIDE_BYTES = 6_000_000  # for an image or audio stack that was not asked for
 STYLES = ("base", "controls", "figures", "attention", "tree", "standalone")
-MODULES = ("standalone", "figure", "matrix", "overview", "overlay", "timeline", "tree")
+TRACE_PAINTERS = ("matrix", "overview", "overlay", "timeline")
 FRAME_HEIGHT = 620  # pixels
-AROUND_TREE = 300  # pixels, for the texts and the controls
-OWN = (  # to a head
+AROUND_TREE = 340  # pixels, for the texts and the controls
+PER_HEAD = (  # the attributes of a picture that differ from head to head
     *("title", "subtitle", "notes", "row", "focus", "values", "levels", "peaks", "scale"),
     *("removed", "blank", "any_masked"),
 )
@@ -58,10 +58,10 @@ def static(name: str) -> str:
     return (files("viz_transformer.views") / "web" / name).read_text(encoding="utf-8")
 
 
-def import_map() -> str:
+def import_map(painters: Sequence[str]) -> str:
     """Each module as a data URL. Those have no folder, so "./dom.js" becomes "vt/dom.js"."""
     urls: dict[str, str] = {}
-    waiting = [f"{name}.js" for name in MODULES]
+    waiting = [f"{name}.js" for name in ("standalone", "figure", *painters)]
     while waiting:
         name = waiting.pop()
         if f"vt/{name}" not in urls:
@@ -113,27 +113,27 @@ def for_each_head(draw: Draw, heads: Sequence[Selection | None]) -> dict[str, An
 
     def head(selection: Selection) -> dict[str, object]:
         try:
-            sent = contents(draw(selection))
+            sent = payload(draw(selection))
         except InputError as error:
             return {"problem": error.message}
-        common.update(sent | dict.fromkeys([*OWN, "preview", "backdrop"]))
-        return {name: plain(sent[name]) for name in OWN if name in sent}
+        common.update(sent | dict.fromkeys([*PER_HEAD, "preview", "backdrop"]))
+        return {name: unwrapped(sent[name]) for name in PER_HEAD if name in sent}
 
     return {"heads": [selection and head(selection) for selection in heads], "common": common}
 
 
-def plain(value: object) -> object:
+def unwrapped(value: object) -> object:
     return value.array if isinstance(value, OnDemand) else value
 
 
 def stack_pictures(
     trace: Trace, shown: StackView, selection: Selection, other: StackView | None
 ) -> dict[str, Any]:
-    """A photo comes with the chosen query and those of its boxes: all would be far too many."""
+    """An image comes with the chosen query and those of its boxes: all would be far too many."""
     chosen = shown.resolve(selection)
     views = shown.views if "text" in shown.views else {chosen.view: shown.views[chosen.view]}
     first = shown.picture(chosen)
-    boxes = first.found if isinstance(first, Overlay) and not other else ()
+    boxes = first.detections if isinstance(first, Overlay) and not other else ()
     return {
         "label": stack_name(shown.name),
         "backdrops": {"own": shown.backdrop, "b": other and other.backdrop},
@@ -151,7 +151,7 @@ def stack_pictures(
 def size_in_file(shown: StackView, selection: Selection) -> float:
     layers, heads = shown.stack.weights.shape[:2]
     picture: Any = shown.picture(selection)
-    copies = 1 + len(getattr(picture, "found", ()))
+    copies = 1 + len(getattr(picture, "detections", ()))
     return BYTES_A_CELL * (layers * (heads + 1) + 1) * picture.values.size * copies
 
 
@@ -167,9 +167,9 @@ def check_size(trace: Trace, sizes: Collection[float]) -> None:
 
 
 def side_b(other: Trace, selection: Selection) -> StackView:
-    """An encoder's head may stand beside a decoder's."""
+    """The other trace's stack of the same name, or else its default one."""
     stack = selection.stack if selection.stack in other.stacks else None
-    return show(other, replace(selection, stack=stack))
+    return stack_view(other, replace(selection, stack=stack))
 
 
 def heading(trace: Trace, side: str = "") -> dict[str, str]:
@@ -190,7 +190,7 @@ def trace_page(
         for name in trace.stacks
         if name == first or not (selection.rollout and name == "cross")
     }
-    shown = {name: show(trace, chosen) for name, chosen in selections.items()}
+    shown = {name: stack_view(trace, chosen) for name, chosen in selections.items()}
     sizes = {name: size_in_file(shown[name], chosen) for name, chosen in selections.items()}
     beside = {name: side_b(other, chosen) if other else None for name, chosen in selections.items()}
     for name, b in beside.items():
@@ -213,7 +213,7 @@ def trace_page(
         "labels": {name: Message(f"attention.{name}") for name in ("stack", "view")},
         "faint_lines": Message("picture.faint_lines"),
     }
-    return page(f"{trace.model}: {trace.text[:60]}", content, language)
+    return page(f"{trace.model}: {trace.text[:60]}", content, TRACE_PAINTERS, language)
 
 
 def decoding_page(result: Decoding, options: TreeOptions, language: Language = "en") -> str:
@@ -241,16 +241,16 @@ def decoding_page(result: Decoding, options: TreeOptions, language: Language = "
         },
         "caption": Message("notebook.read_tree"),
     }
-    return page(f"{result.model}: {result.text[:60]}", content, language)
+    return page(f"{result.model}: {result.text[:60]}", content, ["tree"], language)
 
 
-def page(title: str, content: dict[str, Any], language: Language) -> str:
-    shared = {"words": painter_words(), "language": language, "palettes": palettes()}
+def page(title: str, content: dict[str, Any], painters: Sequence[str], language: Language) -> str:
+    shared = {"words": painter_strings(), "language": language, "palettes": palettes()}
     encoded = json.dumps(JsonSerializer(language).encode(content | shared), separators=(",", ":"))
     return Template(static("standalone.html")).substitute(
         title=html.escape(title),
         styles="\n".join(static(f"{name}.css") for name in STYLES),
-        import_map=import_map(),
+        import_map=import_map(painters),
         content=encoded.replace("<", "\\u003c"),  # so that no token can end the script
     )
 

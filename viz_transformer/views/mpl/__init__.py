@@ -1,6 +1,6 @@
 """Paints pictures to PNG, SVG and PDF with matplotlib, which needs no browser.
 
-Each kind of picture has a module of its name here, with `draw(picture, sheet)`.
+Each kind of picture has a module of its name here, with `draw(picture, layout)`.
 """
 
 import io
@@ -11,7 +11,7 @@ from importlib import import_module
 import matplotlib
 
 from viz_transformer.strings import Language
-from viz_transformer.views.mpl.sheet import PAPERS, Sheet, style
+from viz_transformer.views.mpl.layout import PRESETS, Layout, style
 from viz_transformer.views.specs.base import Picture, Preset
 
 DOTS_PER_INCH = 200
@@ -26,9 +26,9 @@ def paint(picture: Picture, file_format: str, language: Language, preset: Preset
         picture = replace(picture, scale=replace(scale, ramp="sequential"))  # type: ignore[call-arg]
     painter = import_module(f"{__name__}.{picture.kind}")
     with _painting, matplotlib.rc_context(style()):
-        sheet = Sheet(picture, language, PAPERS[preset])
-        painter.draw(picture, sheet)
-        file, kept = io.BytesIO(), sheet.finish()
-        dpi = FEWEST_PIXELS / kept.width if preset == "column" else DOTS_PER_INCH
-        sheet.figure.savefig(file, format=file_format, dpi=dpi, bbox_inches=kept)
+        layout = Layout(picture, language, PRESETS[preset])
+        painter.draw(picture, layout)
+        file, box = io.BytesIO(), layout.finish()
+        dpi = FEWEST_PIXELS / box.width if preset == "column" else DOTS_PER_INCH
+        layout.figure.savefig(file, format=file_format, dpi=dpi, bbox_inches=box)
     return file.getvalue()

@@ -1,27 +1,27 @@
-"""Curves on paper."""
+"""Paints a line chart."""
 
 from matplotlib.ticker import FuncFormatter, NullFormatter
 
-from viz_transformer.views.mpl.sheet import LINE, Sheet
-from viz_transformer.views.specs.base import Curves
-from viz_transformer.views.specs.colours import number
+from viz_transformer.views.mpl.layout import LINE, Layout
+from viz_transformer.views.specs.curves import Curves
+from viz_transformer.views.text import format_number
 
 MARKERS = "os^Dvx+*"  # they tell the curves apart where colour cannot
 
 
-def draw(picture: Curves, sheet: Sheet) -> None:
-    axes = sheet.axes(min(7.0, sheet.paper.width), 3.8)
+def draw(picture: Curves, layout: Layout) -> None:
+    axes = layout.axes(min(7.0, layout.preset.width), 3.8)
     lines = [
         axes.plot(
             curve.x,
             curve.y,
             color=colour,
             linestyle="--" if curve.dashed else "-",
-            marker=MARKERS[index % len(MARKERS)] if curve.markers or sheet.paper.grey else "",
+            marker=MARKERS[index % len(MARKERS)] if curve.markers or layout.preset.grey else "",
             markevery=1 if curve.markers else 0.1,
             markersize=4,
         )[0]
-        for index, (curve, colour) in enumerate(zip(picture.curves, picture.colours(), strict=True))
+        for index, (curve, colour) in enumerate(zip(picture.curves, picture.colours, strict=True))
     ]
     axes.set(
         xscale="log" if picture.log_x else "linear", yscale="log" if picture.log_y else "linear"
@@ -32,12 +32,12 @@ def draw(picture: Curves, sheet: Sheet) -> None:
         axes.set_xticks(picture.x_ticks)
         axes.set_xticks([], minor=True)
     for axis, title in ((axes.xaxis, picture.x_title), (axes.yaxis, picture.y_title)):
-        axis.set_label_text(sheet.say(title))
+        axis.set_label_text(layout.render(title))
         # The default for a logarithmic axis is written as TeX, which is switched off.
-        axis.set_major_formatter(FuncFormatter(lambda value, _: number(value, ".6g")))
+        axis.set_major_formatter(FuncFormatter(lambda value, _: format_number(value, ".6g")))
         axis.set_minor_formatter(NullFormatter())
     axes.grid(color=LINE)
     axes.spines[["top", "right"]].set_visible(False)
     if len(lines) > 1:
-        names = [sheet.say(curve.name) for curve in picture.curves]
+        names = [layout.render(curve.name) for curve in picture.curves]
         axes.legend(lines, names, frameon=False, loc="upper left", bbox_to_anchor=(1, 1))

@@ -1,4 +1,4 @@
-"""A matrix on paper, in each of its three views."""
+"""Paints a matrix, in each of its three views."""
 
 import math
 from collections.abc import Sequence
@@ -13,21 +13,21 @@ from matplotlib.text import Text
 from numpy.typing import NDArray
 
 from viz_transformer.strings import Message
-from viz_transformer.views.mpl.restyle import LUMINANCE
-from viz_transformer.views.mpl.sheet import ACCENT, INK, MUTED, POINTS, Sheet
-from viz_transformer.views.specs.base import Axis, Matrix
-from viz_transformer.views.specs.colours import MASKED, TOP_LEVEL, Levels, Ramp, number, palette
-from viz_transformer.views.specs.text_width import ems, is_wide
+from viz_transformer.views.mpl.layout import ACCENT, INK, MUTED, POINTS, Layout
+from viz_transformer.views.specs.base import Axis
+from viz_transformer.views.specs.colours import MASKED, TOP_LEVEL, Levels, Ramp, is_dark, palette
+from viz_transformer.views.specs.matrix import Matrix
+from viz_transformer.views.text import format_number, text_width
 
 LARGEST_CELL = 0.6  # inches
 LARGEST_FONT = 15.0
 
 
-def draw(picture: Matrix, sheet: Sheet) -> None:
-    {"heatmap": draw_heatmap, "lines": draw_lines, "text": draw_text}[picture.view](picture, sheet)
+def draw(picture: Matrix, layout: Layout) -> None:
+    {"heatmap": draw_heatmap, "lines": draw_lines, "text": draw_text}[picture.view](picture, layout)
     if picture.view != "lines" and not picture.removed and (picture.levels() == MASKED).any():
-        sheet.notes.append(Message("picture.hatched"))
-    sheet.colour_bar(picture.scale)
+        layout.notes.append(Message("picture.hatched"))
+    layout.colour_bar(picture.scale)
 
 
 def rgba(levels: Levels, ramp: Ramp) -> NDArray[np.float64]:
@@ -38,24 +38,19 @@ def rgba(levels: Levels, ramp: Ramp) -> NDArray[np.float64]:
 
 
 def ink_on(colour: NDArray[np.float64]) -> str:
-    return "white" if colour[3] and colour[:3] @ LUMINANCE < 0.53 else INK
+    return "white" if colour[3] and is_dark(255 * colour[:3]) else INK
 
 
-def is_counting(axis: Axis) -> bool:
-    """0, 1, 2, …: leaving some of these out loses nothing."""
-    return list(axis.labels) == [*map(str, range(len(axis.labels)))]
-
-
-class Labels(NamedTuple):
-    places: list[int]
+class Ticks(NamedTuple):
+    indices: list[int]
     texts: list[str]
     size: float
     every: int  # 1 if none is left out
     marked: int | None
 
-    def stress(self, written: Sequence[Text]) -> None:
+    def highlight(self, written: Sequence[Text]) -> None:
         if self.marked is not None:
-            written[self.places.index(self.marked)].set(color=ACCENT)
+            written[self.indices.index(self.marked)].set(color=ACCENT)
 
     @property
     def tick_length(self) -> float:
@@ -63,40 +58,42 @@ class Labels(NamedTuple):
         return 0 if self.every == 1 else 3
 
 
-def fit_labels(axis: Axis, step: float, sheet: Sheet, marked: int | None) -> Labels:
-    """Those that fit when they stand `step` inches apart. The marked one is always among them."""
-    every = math.ceil(sheet.paper.smallest_font / (0.8 * step * POINTS))
+def fit_labels(axis: Axis, step: float, layout: Layout, marked: int | None) -> Ticks:
+    """The labels that fit at `step` inches apart. The marked one is always among them."""
+    every = math.ceil(layout.preset.smallest_font / (0.8 * step * POINTS))
     thinned = Message("picture.thinned")
-    if every > 1 and is_counting(axis):
-        every = 2 ** math.ceil(math.log2(0.5 / step))  # half an inch holds any of them, level
-    elif every > 1 and thinned not in sheet.notes:
-        sheet.notes.append(thinned)
-    places = list(range(0, len(axis.labels), every))
+    if every > 1 and axis.is_numbered:
+        every = 2 ** math.ceil(math.log2(0.5 / step))  # half an inch holds any number, unrotated
+    elif every > 1 and thinned not in layout.notes:
+        layout.notes.append(thinned)
+    indices = list(range(0, len(axis.labels), every))
     if marked is not None:
-        places = sorted([marked, *(place for place in places if abs(place - marked) >= every)])
+        indices = sorted([marked, *(index for index in indices if abs(index - marked) >= every)])
     size = min(LARGEST_FONT, 0.8 * step * every * POINTS)
-    return Labels(places, [sheet.say(axis.labels[place]) for place in places], size, every, marked)
+    return Ticks(
+        indices, [layout.render(axis.labels[index]) for index in indices], size, every, marked
+    )
 
 
-def label_rows(axes: Axes, picture: Matrix, step: float, sheet: Sheet) -> None:
-    labels = fit_labels(picture.rows, step, sheet, picture.row)
-    axes.set_yticks(labels.places, labels.texts, fontsize=labels.size)
+def label_rows(axes: Axes, picture: Matrix, step: float, layout: Layout) -> None:
+    labels = fit_labels(picture.rows, step, layout, picture.row)
+    axes.set_yticks(labels.indices, labels.texts, fontsize=labels.size)
     axes.yaxis.set_tick_params(length=labels.tick_length)
-    labels.stress(axes.get_yticklabels())
+    labels.highlight(axes.get_yticklabels())
 
 
 def hatch(axes: Axes, x: float, y: float, width: float, height: float) -> None:
     axes.add_patch(Rectangle((x, y), width, height, hatch="////", fill=False, lw=0, zorder=-1))
 
 
-def draw_heatmap(picture: Matrix, sheet: Sheet) -> None:
+def draw_heatmap(picture: Matrix, layout: Layout) -> None:
     rows, columns = picture.values.shape
-    cell = min(LARGEST_CELL, sheet.paper.width / columns, sheet.paper.height / rows)
+    cell = min(LARGEST_CELL, layout.preset.width / columns, layout.preset.height / rows)
     cell_width, cell_height = (
         max(cell, min(LARGEST_CELL, 2 / columns)),
         max(cell, min(0.3, 2 / rows)),
     )
-    axes = sheet.axes(cell_width * columns, cell_height * rows)
+    axes = layout.axes(cell_width * columns, cell_height * rows)
     levels = picture.levels()
     colours = rgba(levels, picture.scale.ramp)
     if (levels == MASKED).any():
@@ -108,31 +105,35 @@ def draw_heatmap(picture: Matrix, sheet: Sheet) -> None:
         axes.imshow(colours, aspect="auto", interpolation="none")
     axes.set(xlim=(-0.5, columns - 0.5), ylim=(rows - 0.5, -0.5))
 
-    label_rows(axes, picture, cell_height, sheet)
-    axes.set_ylabel(sheet.say(picture.rows.title))
-    label_columns(axes, picture, cell_width, sheet)
-    write_values(axes, picture, colours, cell, sheet)
+    label_rows(axes, picture, cell_height, layout)
+    axes.set_ylabel(layout.render(picture.rows.title))
+    label_columns(axes, picture, cell_width, layout)
+    write_values(axes, picture, colours, cell, layout)
     if picture.row is not None:
         axes.axhspan(picture.row - 0.5, picture.row + 0.5, fill=False, color=ACCENT)
     if picture.column is not None:
         axes.axvspan(picture.column - 0.5, picture.column + 0.5, fill=False, color=ACCENT)
 
 
-def label_columns(axes: Axes, picture: Matrix, step: float, sheet: Sheet) -> None:
-    """Level where a label fits. Otherwise Chinese is stacked upright, and the rest is turned."""
-    fitted = fit_labels(picture.columns, step, sheet, picture.column)
+def label_columns(axes: Axes, picture: Matrix, step: float, layout: Layout) -> None:
+    """Horizontal where a label fits. Otherwise CJK is stacked upright, and the rest is rotated."""
+    fitted = fit_labels(picture.columns, step, layout, picture.column)
     labels, size, room = fitted.texts, fitted.size, step * fitted.every * POINTS - 2
-    upright = [all(map(is_wide, label)) for label in labels]
-    # A lone </s> is turned, and does not shrink a whole Chinese sentence.
+    # A character without a glyph is written as U+XXXX, which must not be stacked.
+    is_cjk = picture.columns.upright
+    upright = [
+        is_cjk[i] and "U" not in label for i, label in zip(fitted.indices, labels, strict=True)
+    ]
+    # A lone </s> is rotated, and does not shrink a whole Chinese sentence.
     deciding = list(compress(labels, upright)) if 2 * sum(upright) > len(labels) else labels
-    size = max(min(size, 11), min(size, room / max(1, *map(ems, deciding))))
-    fits = [len(label) == 1 or ems(label) * size <= room + 0.01 for label in labels]
+    size = max(min(size, 11), min(size, room / max(1, *map(text_width, deciding))))
+    fits = [len(label) == 1 or text_width(label) * size <= room + 0.01 for label in labels]
     stacked = [
         "\n".join(label) if up and not fit else label
         for label, up, fit in zip(labels, upright, fits, strict=True)
     ]
     axes.xaxis.tick_top()
-    axes.set_xticks(fitted.places, stacked, fontsize=size)
+    axes.set_xticks(fitted.indices, stacked, fontsize=size)
     slanted = not any(upright) and not all(fits) and room > 1.4 * size
     for text, up, fit in zip(axes.get_xticklabels(), upright, fits, strict=True):
         if slanted:
@@ -140,33 +141,33 @@ def label_columns(axes: Axes, picture: Matrix, step: float, sheet: Sheet) -> Non
         elif not up and not fit:
             text.set(rotation=90)
     axes.xaxis.set_tick_params(pad=7 if slanted else 3.5, length=fitted.tick_length)
-    fitted.stress(axes.get_xticklabels())
+    fitted.highlight(axes.get_xticklabels())
     axes.xaxis.set_label_position("top")
-    axes.set_xlabel(sheet.say(picture.columns.title), labelpad=8)
+    axes.set_xlabel(layout.render(picture.columns.title), labelpad=8)
 
 
 def write_values(
-    axes: Axes, picture: Matrix, colours: NDArray[np.float64], cell: float, sheet: Sheet
+    axes: Axes, picture: Matrix, colours: NDArray[np.float64], cell: float, layout: Layout
 ) -> None:
     if cell < 0.3:
         return
     cells = {
-        (row, column): number(value, f".{picture.decimals}f")
+        (row, column): format_number(value, f".{picture.decimals}f")
         for (row, column), value in np.ndenumerate(picture.values)
         if colours[row, column, 3] or np.isinf(value)
     }
-    size = min(11, 0.85 * cell * POINTS / max(map(ems, cells.values()), default=1))
-    if size < sheet.paper.smallest_font:
+    size = min(11, 0.85 * cell * POINTS / max(map(text_width, cells.values()), default=1))
+    if size < layout.preset.smallest_font:
         return
+    faint = picture.levels() < picture.scale.faint_level
     for (row, column), text in cells.items():
-        faint = abs(picture.values[row, column]) < 0.045 * picture.scale.high
-        ink = "#98a1b2" if faint and picture.scale.low == 0 else ink_on(colours[row, column])
+        ink = "#98a1b2" if faint[row, column] else ink_on(colours[row, column])
         axes.text(column, row, text, ha="center", va="center", size=size, color=ink, clip_on=True)
 
 
-def draw_lines(picture: Matrix, sheet: Sheet) -> None:
-    height = min(0.42 * max(picture.values.shape), sheet.paper.height)
-    axes = sheet.axes(min(max(4.0, 0.6 * height), 0.7 * sheet.paper.width), height)
+def draw_lines(picture: Matrix, layout: Layout) -> None:
+    height = min(0.42 * max(picture.values.shape), layout.preset.height)
+    axes = layout.axes(min(max(4.0, 0.6 * height), 0.7 * layout.preset.width), height)
     axes.set(xlim=(0, 1), ylim=(1, 0))
     axes.axis("off")
     heights = [(np.arange(count) + 0.5) / count for count in picture.values.shape]
@@ -187,30 +188,32 @@ def draw_lines(picture: Matrix, sheet: Sheet) -> None:
         (picture.columns, picture.column, 1.02, "left"),
     )
     for (axis, marked, x, align), ys in zip(sides, heights, strict=True):
-        labels = fit_labels(axis, height / len(ys), sheet, marked)
+        labels = fit_labels(axis, height / len(ys), layout, marked)
         written = [
-            axes.text(x, ys[place], text, ha=align, va="center", size=labels.size)
-            for place, text in zip(labels.places, labels.texts, strict=True)
+            axes.text(x, ys[index], text, ha=align, va="center", size=labels.size)
+            for index, text in zip(labels.indices, labels.texts, strict=True)
         ]
-        labels.stress(written)
-        axes.text(x, -0.08 / height, sheet.say(axis.title), ha="center", va="bottom", color=MUTED)
+        labels.highlight(written)
+        axes.text(
+            x, -0.08 / height, layout.render(axis.title), ha="center", va="bottom", color=MUTED
+        )
 
 
-def draw_text(picture: Matrix, sheet: Sheet) -> None:
+def draw_text(picture: Matrix, layout: Layout) -> None:
     row = picture.row or 0
-    labels = [sheet.say(label) for label in picture.columns.labels]
+    labels = [layout.render(label) for label in picture.columns.labels]
     size = 20 if len(labels) <= 40 else 12
     line_height = 2.3 * size / POINTS
-    widths = [(max(ems(label), 1.5) + 0.5) * size / POINTS for label in labels]
-    places = flow(widths, sheet.paper.width)
+    widths = [(max(text_width(label), 1.5) + 0.5) * size / POINTS for label in labels]
+    places = flow(widths, layout.preset.width)
     lines = places[-1][1] + 1
     width = max(x + own for (x, _), own in zip(places, widths, strict=True))
-    axes = sheet.axes(width, lines * line_height)
+    axes = layout.axes(width, lines * line_height)
     axes.set(xlim=(width, 0) if picture.columns.right_to_left else (0, width), ylim=(lines, 0))
     axes.axis("off")
     token = picture.rows.labels[row]
     which = f"#{picture.rows.position(row)}  " if picture.rows.labels.count(token) > 1 else ""
-    query = f"{sheet.say(picture.rows.title)}  ▸  {which}{sheet.say(token)}"
+    query = f"{layout.render(picture.rows.title)}  ▸  {which}{layout.render(token)}"
     axes.text(
         0,
         1 + 0.1 / (lines * line_height),
@@ -225,7 +228,7 @@ def draw_text(picture: Matrix, sheet: Sheet) -> None:
         axes.add_patch(Rectangle((x, line), own - 0.04, 0.92, facecolor=colour))
         if not colour[3]:
             hatch(axes, x, line, own - 0.04, 0.92)
-        value = number(picture.values[row, column], ".3f") if colour[3] else "–"
+        value = format_number(picture.values[row, column], ".3f") if colour[3] else "–"
         for y, text, share in ((0.5, labels[column], 1), (0.82, value, 0.5)):
             middle = x + own / 2 - 0.02
             axes.text(middle, line + y, text, ha="center", size=size * share, color=ink_on(colour))

@@ -1,32 +1,29 @@
-"""A grid of thumbnails on paper."""
+"""Paints a grid of thumbnails."""
 
 import math
 from typing import Any
 
 from matplotlib.patches import Rectangle
 
-from viz_transformer.views.builders.overview import REMOVED
+from viz_transformer.views.mpl.layout import ACCENT, HATCHING, MUTED, POINTS, Layout
 from viz_transformer.views.mpl.matrix import hatch, rgba
 from viz_transformer.views.mpl.overlay import tinted
-from viz_transformer.views.mpl.sheet import ACCENT, HATCHING, MUTED, POINTS, Sheet
-from viz_transformer.views.specs.base import Overview
 from viz_transformer.views.specs.colours import MASKED
-from viz_transformer.views.specs.text_width import ems
+from viz_transformer.views.specs.overview import REMOVED, Overview
 
 PHOTO_PIXELS = 160  # across a thumbnail
-FILLED = 0.9  # of its place in the grid; the rest is the gap
+FILLED = 0.9  # of its cell in the grid; the rest is the gap
 
 
-def draw(picture: Overview, sheet: Sheet) -> None:
+def draw(picture: Overview, layout: Layout) -> None:
     columns = picture.per_row
     rows = math.ceil(len(picture.thumbnails) / columns)
-    step = 1.2 if any(t and t.caption for t in picture.thumbnails) else 1.0  # from row to row
-    cell = min(1.3, sheet.paper.width / columns, sheet.paper.height / rows)
-    photo = picture.backdrop and picture.backdrop.photo
+    step = 1.2 if picture.caption_width else 1.0  # from row to row
+    cell = min(1.3, layout.preset.width / columns, layout.preset.height / rows)
+    photo = picture.backdrop
     tall = min(1.5, photo.pixels.shape[0] / photo.pixels.shape[1]) if photo else 1
-    axes = sheet.axes(cell * columns, cell * rows * step * tall)
-    longest = max((ems(t.caption) for t in picture.thumbnails if t), default=0)
-    size = min(11, 0.95 * cell * POINTS / max(longest, 1))
+    axes = layout.axes(cell * columns, cell * rows * step * tall)
+    size = min(11, 0.95 * cell * POINTS / max(picture.caption_width, 1))
     caption: dict[str, Any] = {"ha": "center", "va": "top", "size": size}
     for index, thumbnail in enumerate(picture.thumbnails):
         if thumbnail is None:
@@ -46,7 +43,7 @@ def draw(picture: Overview, sheet: Sheet) -> None:
         if thumbnail.removed:
             middle, size = (x + FILLED / 2, y + FILLED / 2), 30 * cell
             axes.text(*middle, REMOVED, ha="center", va="center", size=size, color=MUTED)
-        if thumbnail.off:
+        if thumbnail.ablated:
             axes.plot(
                 [x, x + FILLED], [y, y + FILLED], [x, x + FILLED], [y + FILLED, y], c="#b42318"
             )
@@ -57,9 +54,11 @@ def draw(picture: Overview, sheet: Sheet) -> None:
         (axes.xaxis, picture.column_labels, picture.column_title, 1),
         (axes.yaxis, picture.row_labels, picture.row_title, step),
     ):
-        axis.set_ticks([i * apart + FILLED / 2 for i in range(len(labels))], map(sheet.say, labels))
-        axis.set_label_text(sheet.say(title))
+        axis.set_ticks(
+            [i * apart + FILLED / 2 for i in range(len(labels))], map(layout.render, labels)
+        )
+        axis.set_label_text(layout.render(title))
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)
-    sheet.notes += [f"{sign} {sheet.say(meaning)}  " for sign, meaning in picture.legend]
-    sheet.colour_bar(picture.scale)
+    layout.notes += [f"{sign} {layout.render(meaning)}  " for sign, meaning in picture.legend]
+    layout.colour_bar(picture.scale)

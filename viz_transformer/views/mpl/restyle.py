@@ -1,4 +1,4 @@
-"""Changes a finished drawing as a whole, so that no painter needs to know about presets."""
+"""Makes a finished figure grey or smaller, so that no painter needs to know about presets."""
 
 from typing import Any, cast
 
@@ -14,7 +14,8 @@ from matplotlib.patches import Patch
 from matplotlib.text import Text
 from numpy.typing import ArrayLike, NDArray
 
-LUMINANCE = (0.3, 0.59, 0.11)
+from viz_transformer.views.specs.colours import LUMINANCE
+
 COLOURS: dict[type, tuple[str, ...]] = {
     Text: ("color",),
     Line2D: ("color", "markeredgecolor", "markerfacecolor"),

@@ -1,4 +1,4 @@
-"""A search tree on paper. A long one continues in further bands, as text does in lines."""
+"""Paints a search tree. A long one continues in further bands, as text does in lines."""
 
 from typing import Any
 
@@ -7,16 +7,16 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import FancyBboxPatch, Patch, PathPatch
 from matplotlib.path import Path
 
-from viz_transformer.views.mpl.sheet import HATCHING, INK, LINE, MUTED, Sheet, wrapped
-from viz_transformer.views.specs.text_width import ems
-from viz_transformer.views.specs.tree import SIZES, Look, Node, SearchTree
+from viz_transformer.views.mpl.layout import HATCHING, INK, LINE, MUTED, Layout, wrapped
+from viz_transformer.views.specs.tree import SIZES, Node, NodeStatus, SearchTree
+from viz_transformer.views.text import text_width
 
 PIXELS = 72  # to the inch, so that a pixel is a point
 WIDEST_BAND = 1500
 COLUMN_BAND = 440  # shrunk to a paper's column, its labels are still about 7 points
 LEGEND_ENTRY = 140
 MARKED = "#e8eefc"
-LOOKS: dict[Look, dict[str, Any]] = {
+STYLES: dict[NodeStatus, dict[str, Any]] = {
     "kept": {"facecolor": "white", "edgecolor": MUTED, "linewidth": 1},
     "finished": {"facecolor": LINE, "edgecolor": INK, "linewidth": 1.6},
     "pruned": {"facecolor": "white", "edgecolor": HATCHING, "linewidth": 1, "linestyle": "--"},
@@ -24,41 +24,44 @@ LOOKS: dict[Look, dict[str, Any]] = {
 FADED = "#7c8494"
 
 
-def draw(picture: SearchTree, sheet: Sheet) -> None:
+def draw(picture: SearchTree, layout: Layout) -> None:
     narrow = max(COLUMN_BAND, picture.width / 4)  # a long tree must still fit on one page
-    bands = split(picture, narrow if sheet.paper.final_width else WIDEST_BAND)
+    bands = split(picture, narrow if layout.preset.final_width else WIDEST_BAND)
     width = max(span(picture, band) for band in bands) + 2 * picture.columns[0].x
     height = len(bands) * picture.height
-    axes = sheet.axes(width / PIXELS, height / PIXELS)
+    axes = layout.axes(width / PIXELS, height / PIXELS)
     axes.set(xlim=(0, width), ylim=(height, 0), xticks=[], yticks=[], frame_on=False)
     for number, band in enumerate(bands):
-        Band(picture, sheet, axes, band, number * picture.height).draw()
+        Band(picture, layout, axes, band, number * picture.height).draw()
     handles = [
-        *(Line2D([], [], **pen(picture, sheet, path)) for path in range(len(picture.paths))),
-        *(Patch(**LOOKS[look]) for look in picture.looks),
+        *(
+            Line2D([], [], **line_style(picture, layout, path))
+            for path in range(len(picture.paths))
+        ),
+        *(Patch(**STYLES[status]) for status in picture.statuses),
     ]
-    names = [*(name for name, _ in picture.paths), *picture.looks.values()]
+    names = [*(name for name, _ in picture.paths), *picture.statuses.values()]
     place: dict[str, Any] = {
         "loc": "upper left",
         "bbox_to_anchor": (0, 0),
         "ncols": max(2, int(width // LEGEND_ENTRY)),
     }
-    axes.legend(handles, list(map(sheet.say, names)), frameon=False, fontsize=12, **place)
-    write_sentences(picture, sheet, width)
+    axes.legend(handles, list(map(layout.render, names)), frameon=False, fontsize=12, **place)
+    write_sentences(picture, layout, width)
 
 
-def write_sentences(picture: SearchTree, sheet: Sheet, width: float) -> None:
+def write_sentences(picture: SearchTree, layout: Layout, width: float) -> None:
     """Above the tree, in their paths' colours. The wider the tree, the larger they are."""
-    size, bottom = max(13, width / 62), sheet.figure.get_figheight() + 0.05
+    size, bottom = max(13, width / 62), layout.figure.get_figheight() + 0.05
     colours = [INK, *(path.colour for path in picture.paths)]
     for sentence, colour in reversed(list(zip(picture.sentences, colours, strict=False))):
-        if lines := wrapped(sheet.say(sentence), width / size):
-            sheet.write(0, bottom, lines, size=size, color=colour, va="bottom")
+        if lines := wrapped(layout.render(sentence), width / size):
+            layout.write(0, bottom, lines, size=size, color=colour, va="bottom")
             bottom += 1.5 * size * (lines.count("\n") + 1) / PIXELS
 
 
-def pen(picture: SearchTree, sheet: Sheet, path: int) -> dict[str, Any]:
-    if sheet.paper.grey:
+def line_style(picture: SearchTree, layout: Layout, path: int) -> dict[str, Any]:
+    if layout.preset.grey:
         return {"color": INK, "linewidth": 2.5, "linestyle": ("-", ":", "-.")[path]}
     return {"color": picture.paths[path].colour, "linewidth": 2.5}
 
@@ -81,9 +84,9 @@ def split(picture: SearchTree, widest: float = WIDEST_BAND) -> list[range]:
 
 class Band:
     def __init__(
-        self, picture: SearchTree, sheet: Sheet, axes: Axes, columns: range, top: float
+        self, picture: SearchTree, layout: Layout, axes: Axes, columns: range, top: float
     ) -> None:
-        self.picture, self.sheet, self.axes = picture, sheet, axes
+        self.picture, self.layout, self.axes = picture, layout, axes
         self.columns, self.top = columns, top
 
     def sides(self, column: int) -> tuple[float, float]:
@@ -95,7 +98,7 @@ class Band:
         for column in self.columns:
             title = self.picture.columns[column].title
             middle = sum(self.sides(column)) / 2
-            self.write(middle, 10, self.sheet.say(title), size=11, color=MUTED, ha="center")
+            self.write(middle, 10, self.layout.render(title), size=11, color=MUTED, ha="center")
             if column == self.picture.marked:
                 height = self.picture.height
                 self.outline(column, height / 2, -7, height - 14, color=MARKED, zorder=0)
@@ -110,8 +113,8 @@ class Band:
         parent = self.picture.nodes[node.parent]
         left, right = self.sides(parent.column)[1], self.sides(node.column)[0]
         bend = SIZES["bend"]
-        strands = [pen(self.picture, self.sheet, path) for path in node.paths]
-        for index, strand in enumerate(strands or [{"color": LOOKS[node.look]["edgecolor"]}]):
+        strands = [line_style(self.picture, self.layout, path) for path in node.paths]
+        for index, strand in enumerate(strands or [{"color": STYLES[node.status]["edgecolor"]}]):
             shift = self.top + SIZES["strand"] * (index - max(len(strands) - 1, 0) / 2)
             start, end = parent.y + shift, node.y + shift
             points = [(left, start), (left + bend, start), (right - bend, end), (right, end)]
@@ -121,28 +124,30 @@ class Band:
     def box(self, node: Node, selected: bool) -> None:
         if selected:
             self.outline(node.column, node.y, -4, color=INK)
-        self.outline(node.column, node.y, 0, **LOOKS[node.look])
+        self.outline(node.column, node.y, 0, **STYLES[node.status])
         for depth, path in enumerate(node.paths):
             inset = SIZES["ring"] * (depth - (len(node.paths) - 1) / 2)
             ring: dict[str, Any] = {"color": self.picture.paths[path].colour, "lw": SIZES["ring"]}
-            dashes = "--" if node.look == "pruned" else "-"
+            dashes = "--" if node.status == "pruned" else "-"
             self.outline(node.column, node.y, inset, fill=False, linestyle=dashes, **ring)
         left, right = self.sides(node.column)
-        label, faded = self.sheet.say(node.label), node.look == "pruned" and not node.paths
-        room = right - left - 2 * SIZES["padding"] - SIZES["number"] * ems(node.number)
-        size = min(SIZES["font"], room / max(0.9 * ems(label), 0.1))  # for one spelt as U+1F408
+        label, faded = self.layout.render(node.label), node.status == "pruned" and not node.paths
+        room = right - left - 2 * SIZES["padding"] - SIZES["number"] * text_width(node.number)
+        size = min(
+            SIZES["font"], room / max(0.9 * text_width(label), 0.1)
+        )  # for one spelt as U+1F408
         self.write(left + SIZES["padding"], node.y, label, size=size, color=FADED if faded else INK)
         number = {"size": SIZES["number"], "color": FADED if faded else MUTED, "ha": "right"}
         self.write(right - SIZES["padding"], node.y, node.number, **number)
 
     def outline(
-        self, column: int, y: float, inset: float, height: float = SIZES["node"], **look: Any
+        self, column: int, y: float, inset: float, height: float = SIZES["node"], **style: Any
     ) -> None:
         left, right = self.sides(column)
         corner = (left + inset, self.top + y - height / 2 + inset)
         size = (right - left - 2 * inset, height - 2 * inset)
         rounded = f"round,pad=0,rounding_size={min(5 - inset, 9)}"
-        self.axes.add_artist(FancyBboxPatch(corner, *size, boxstyle=rounded, **look))
+        self.axes.add_artist(FancyBboxPatch(corner, *size, boxstyle=rounded, **style))
 
     def write(self, x: float, y: float, text: str, **font: Any) -> None:
         # Inside the axes anyway: measuring a thousand labels again would only cost time.

@@ -7,7 +7,7 @@ from typing import Literal
 from viz_transformer.strings import Text
 from viz_transformer.views.specs.base import Picture
 
-# A frame goes round the boxes that are repeated, and an aside is no part of the network.
+# A frame goes round the boxes that are repeated, and an aside is not part of the network.
 Role = Literal["box", "aside", "frame", "name"]
 
 
@@ -28,15 +28,14 @@ class DiagramShape:
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Diagram(Picture):
     kind = "diagram"
+    derived = ("bounds",)
     shapes: Sequence[DiagramShape]
     arrows: Sequence[Sequence[tuple[float, float]]]
 
-    def wire(self) -> dict[str, object]:
-        return super().wire() | {"bounds": bounds(self.shapes)}
-
-
-def bounds(shapes: Sequence[DiagramShape]) -> tuple[float, float, float, float]:
-    """Left, top, width and height, with room for the outlines."""
-    left, top = min(s.x for s in shapes) - 3, min(s.y for s in shapes) - 3
-    right, bottom = max(s.x + s.width for s in shapes), max(s.y + s.height for s in shapes)
-    return left, top, right - left + 3, bottom - top
+    @property
+    def bounds(self) -> tuple[float, float, float, float]:
+        """Left, top, width and height, with room for the outlines."""
+        shapes = self.shapes
+        left, top = min(s.x for s in shapes) - 3, min(s.y for s in shapes) - 3
+        right, bottom = max(s.x + s.width for s in shapes), max(s.y + s.height for s in shapes)
+        return left, top, right - left + 3, bottom - top

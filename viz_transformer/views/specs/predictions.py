@@ -11,13 +11,13 @@ from viz_transformer.views.specs.base import Axis, Picture
 class TokenPrediction:
     text: str
     probability: float  # drawn as a bar
-    detail: str  # the same, in writing
+    detail: str  # the probability as text
     is_marked: bool = False
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class PredictionTable(Picture):
-    kind = "guesses"
+    kind = "predictions"
     rows: Sequence[Text]
     columns: Axis
     cells: Sequence[Sequence[TokenPrediction]]  # (row, column)

@@ -31,14 +31,14 @@ function decodeBase64(text) {
   return bytes.buffer;
 }
 
-const bitmaps = new WeakMap(); // a photo stays the same from head to head
+const bitmaps = new WeakMap(); // an image stays the same from head to head
 
 function bitmap(bytes) {
   if (!bitmaps.has(bytes)) bitmaps.set(bytes, createImageBitmap(new Blob([bytes])));
   return bitmaps.get(bytes);
 }
 
-// Gives the array a `data` property: a flat typed array, or a photo's bitmap.
+// Gives the array a `data` property: a flat typed array, or an image's bitmap.
 export async function load(array) {
   if (!array.data) {
     const bytes = array.id ? await cachedBlob(array.id) : decodeBase64(array.base64);

@@ -33,7 +33,7 @@ export function prepare(value, waiting = []) {
   return waiting;
 }
 
-// What a click in this block would do. An element is never handed on to another deed: an open
+// What a click in this block would do. An element is never reused for another action: an open
 // confirmation, or a button that is half pressed, would then act on something else.
 const actionsIn = (block) => block?.action || (block?.children ?? []).map(actionsIn).join("");
 
@@ -41,8 +41,8 @@ function identity(block) {
   const style = block.style?.split(" ")[0] ?? "";
   const isListed = block.kind === "button" && style === "item";
   const isConfirmation = block.kind === "fold" && style === "deleting";
-  const deed = block.kind === "button" || isConfirmation ? actionsIn(block) : "";
-  return `${block.kind} ${block.name ?? style} ${deed || (isListed ? block.label : "")}`;
+  const action = block.kind === "button" || isConfirmation ? actionsIn(block) : "";
+  return `${block.kind} ${block.name ?? style} ${action || (isListed ? block.label : "")}`;
 }
 
 export function mount(container, blocks, app) {
@@ -59,7 +59,8 @@ export function mount(container, blocks, app) {
   spare.forEach((element) => element.remove());
   arrange(container, placed.map(([{ painter }]) => painter.element));
   for (const [entry, block] of placed) {
-    // Containers pass the question on. Once touched, a control may hold a value that was refused.
+    // A container is always updated, and its children decide for themselves.
+    // Once touched, a control may hold a value that was refused.
     const touched = "also" in block && [app.commits, app.isBehind];
     const json = block.children ? null : JSON.stringify([block, touched]);
     if (json === null || json !== entry.json) entry.painter.update(block);

@@ -1,8 +1,8 @@
-// Curves, drawn by the plotly.js that the plotly package ships.
+// A line chart, drawn by plotly.
 
 import { el } from "./dom.js";
 import { inks } from "./labels.js";
-import { plain, plot, titledAxis } from "./plot.js";
+import { escaped, plot, titledAxis } from "./plotly.js";
 
 export function create() {
   const element = el("div");
@@ -19,7 +19,7 @@ export function create() {
       zerolinecolor: ink.hatching,
     });
     const traces = picture.curves.map((curve, index) => ({
-      name: plain(curve.name),
+      name: escaped(curve.name),
       x: curve.x.data ?? curve.x,
       y: curve.y.data ?? curve.y,
       mode: curve.markers ? "lines+markers" : "lines",

@@ -1,13 +1,8 @@
 // Boxes and arrows, where Python has placed them. A box with a change is a button.
 
-const TIP = 4;
+import { svg } from "./dom.js";
 
-function svg(tag, attributes, ...children) {
-  const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
-  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
-  element.append(...children);
-  return element;
-}
+const TIP = 4;
 
 function arrow(points) {
   const [[fromX, fromY], [x, y]] = points.slice(-2);

@@ -3,8 +3,8 @@
 import { load } from "./arrays.js";
 import { clamp, el, formatNumber, token, tooltip } from "./dom.js";
 import { inks, shortened } from "./labels.js";
-import { plain, plot, titledAxis } from "./plot.js";
-import { precise, untilNextTouch } from "./pointing.js";
+import { escaped, plot, titledAxis } from "./plotly.js";
+import { precise, untilNextTouch } from "./pointer.js";
 import { raster } from "./raster.js";
 
 const FEW = 8; // with fewer cells along an axis, plotly would put ticks between them
@@ -12,7 +12,7 @@ const AXES = 70; // about the pixels that ticks and a title take
 const LINE = 14; // pixels for one row's name
 
 // At most one cell a pixel. Plotly would colour every cell first, and then drop thin lines.
-function shrunk({ levels, scale }, part, width, height) {
+function pooled({ levels, scale }, part, width, height) {
   const levelAsRed = Array.from({ length: 256 }, (_, level) => [level, 0, 0]);
   const pixels = [width, height].map((side) => (side - AXES) * devicePixelRatio);
   const signed = scale.ramp === "diverging";
@@ -24,14 +24,14 @@ function shrunk({ levels, scale }, part, width, height) {
 function namedTicks(names, part, height) {
   const every = Math.ceil((part.rows * LINE) / Math.max(LINE, height - AXES));
   const tickvals = names.map((_, row) => row).filter((row) => row % every === 0);
-  return { tickmode: "array", tickvals, ticktext: tickvals.map((row) => plain(shortened(names[row]))) };
+  return { tickmode: "array", tickvals, ticktext: tickvals.map((row) => escaped(shortened(names[row]))) };
 }
 
 export function create(app, frame) {
   const element = el("div");
   let picture, part, size, pointed, listening;
 
-  async function explain({ points: [point], event }) {
+  async function showTooltip({ points: [point], event }) {
     const { values, origin, axis_titles: titles, row_names: names } = (pointed = picture);
     const data = await load(values).catch(() => void app.refresh());
     if (pointed !== picture || !data) return;
@@ -65,7 +65,7 @@ export function create(app, frame) {
   }
 
   function heatmap(width, height) {
-    const [z, palette] = [shrunk(picture, part, width, height), app.palette(picture.scale.ramp)];
+    const [z, palette] = [pooled(picture, part, width, height), app.palette(picture.scale.ramp)];
     const [dy, dx, top] = [part.rows / z.length, part.columns / z[0].length, palette.length - 1];
     return {
       ...{ type: "heatmap", z, dx, dy, zmin: 0, zmax: top, showscale: false, hoverinfo: "none" },
@@ -92,8 +92,8 @@ export function create(app, frame) {
     frame.note(...[cells.dx * cells.dy > 1 && hints.crowded, isPart() && hints.zoomed].filter(Boolean));
     if (listening) return;
     listening = true;
-    element.on("plotly_hover", explain);
-    element.on("plotly_click", explain); // a finger never hovers
+    element.on("plotly_hover", showTooltip);
+    element.on("plotly_click", showTooltip); // a finger never hovers
     element.on("plotly_unhover", () => ((pointed = null), tooltip(element)));
     element.on("plotly_relayout", zoomed);
     element.on("plotly_doubleclick", () => (showAll(), draw(...size)));

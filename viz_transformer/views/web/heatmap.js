@@ -1,27 +1,28 @@
 // A matrix as coloured cells, with row labels on the left and column labels on top.
 
 import { clamp, formatNumber } from "./dom.js";
-import { fitDown, isCounting, isUpright, measure, spacing, write, writeDown } from "./labels.js";
-import { MASKED, drawPixels, hatch, isDark, raster } from "./raster.js";
+import { fitDown, measure, spacing, write, writeDown } from "./labels.js";
+import { MASKED, drawPixels, hatch, raster } from "./raster.js";
 
 const TITLE = 22; // room for an axis title
 const LARGEST_CELL = 96;
 const LONGEST_CELL = 2.2; // how far from square a cell may stretch to use the room
 const SLANT = Math.PI / 3.6;
+const CHINESE_TITLE = /^[\p{Script=Han}：]+$/u;
 
-// Level where they fit. Otherwise slanted, or, beside Chinese, which stays upright, turned.
-function fitAcross(labels, widths, step, largest) {
-  const levelSize = Math.min(largest, (step - 5) / Math.max(...widths));
-  if (levelSize >= Math.min(largest, 13)) {
-    return { size: levelSize, every: 1, height: levelSize + 10, overhang: 0, angle: 0 };
+// Horizontal where the labels fit. Otherwise slanted, or vertical beside CJK, which stays upright.
+function fitAcross({ picture, upright }, widths, step, largest) {
+  const horizontalSize = Math.min(largest, (step - 5) / Math.max(...widths));
+  if (horizontalSize >= Math.min(largest, 13)) {
+    return { size: horizontalSize, every: 1, height: horizontalSize + 10, overhang: 0, angle: 0 };
   }
-  if (isCounting(labels)) {
+  if (picture.columns.is_numbered) {
     const size = Math.min(largest, 13);
     const needed = (Math.max(...widths) * size + 8) / step;
     const every = 2 ** Math.ceil(Math.log2(Math.max(1, needed)));
     return { size, every, height: size + 10, overhang: 0, angle: 0 };
   }
-  const slanted = !labels.some(isUpright) && step >= 16;
+  const slanted = !upright.includes(true) && step >= 16;
   const { size, every } = spacing(slanted ? step * Math.sin(SLANT) : step, largest, 1);
   const longest = Math.max(...widths) * size * 1.08;
   const angle = slanted ? SLANT : Math.PI / 2;
@@ -30,7 +31,8 @@ function fitAcross(labels, widths, step, largest) {
   return { size, every, angle, overhang, height: longest * Math.sin(angle) + 12 };
 }
 
-export function layOut(context, { rows, columns, ink }, width, height) {
+export function layOut(context, scene, width, height) {
+  const { picture, rows, columns, ink } = scene;
   const rowWidths = measure(context, rows, ink.font);
   const columnWidths = measure(context, columns, ink.font);
   const largest = clamp(Math.min(width / 22, height / 21), 13, 30);
@@ -47,7 +49,7 @@ export function layOut(context, { rows, columns, ink }, width, height) {
     cellHeight = Math.min(cellHeight, roomY);
     if (pass === 3) break;
     down = fitDown(rowWidths, cellHeight, largest, 0.3 * width);
-    across = fitAcross(columns, columnWidths, cellWidth, largest);
+    across = fitAcross(scene, columnWidths, cellWidth, largest);
     const grow = (before, now) => (pass === 2 ? Math.max(before, now) : now);
     left = grow(left, TITLE + down.width);
     top = grow(top, TITLE + across.height);
@@ -58,7 +60,7 @@ export function layOut(context, { rows, columns, ink }, width, height) {
     ...{ cellWidth, cellHeight, gridWidth, gridHeight, down, across, columnWidths },
     x: Math.round(left + (width - left - right - gridWidth) / 2),
     y: Math.round(top + (height - top - gridHeight) / 2),
-    thinned: (down.every > 1 && !isCounting(rows)) || (across.every > 1 && !isCounting(columns)),
+    thinned: (down.every > 1 && !picture.rows.is_numbered) || (across.every > 1 && !picture.columns.is_numbered),
   };
 }
 
@@ -81,19 +83,19 @@ function writeAcross(context, { x, y, cellWidth, across, columnWidths }, scene) 
     const middle = x + (index + 0.5) * cellWidth;
     const style = { size, bold, colour: bold ? ink.accent : ink.ink, font: ink.font };
     const fits = columnWidths[index] * size <= Math.max(size, cellWidth - 4);
-    const level = !angle || (angle !== SLANT && fits);
-    if (!level && !isUpright(label)) {
+    const horizontal = !angle || (angle !== SLANT && fits);
+    if (!horizontal && !scene.upright[index]) {
       write(context, label, middle, y - 7, { ...style, align: "left", angle: -angle });
       return;
     }
-    (level ? [label] : [...label].reverse()).forEach((line, above) => {
+    (horizontal ? [label] : [...label].reverse()).forEach((line, above) => {
       write(context, line, middle, y - 5 - (above + 0.5) * size, { ...style, align: "center" });
     });
   });
 }
 
 function drawCellDetails(context, { x, y, cellWidth, cellHeight, gridWidth, gridHeight }, scene) {
-  const { ink, rows, columns, palette, picture } = scene;
+  const { ink, rows, columns, picture } = scene;
   if (Math.min(cellWidth, cellHeight) < 12) return;
   context.fillStyle = ink.paper;
   rows.forEach((_, i) => i && context.fillRect(x, y + i * cellHeight - 0.5, gridWidth, 1));
@@ -111,9 +113,8 @@ function drawCellDetails(context, { x, y, cellWidth, cellHeight, gridWidth, grid
   for (const { row, column, value, text } of cells) {
     const level = picture.levels.data?.[scene.index(row, column)] ?? 0;
     if (level === MASKED && Number.isFinite(value)) continue;
-    const strong = level !== MASKED && (isDark(palette[level]) ? "#fff" : "#101828");
-    context.globalAlpha = !scene.signed && level < 12 ? 0.33 : 1;
-    const style = { size, colour: strong || ink.muted, font: ink.font, align: "center" };
+    context.globalAlpha = level < picture.scale.faint_level ? 0.33 : 1;
+    const style = { size, colour: level === MASKED ? ink.muted : scene.textColour(level), font: ink.font, align: "center" };
     write(context, text, x + (column + 0.5) * cellWidth, y + (row + 0.5) * cellHeight, style);
   }
   context.globalAlpha = 1;
@@ -145,9 +146,9 @@ export function drawBase(context, layout, scene) {
 
 export function writeRowTitle(context, { x, y, gridHeight, down }, { ink, picture, titleSize }) {
   const style = { size: titleSize, colour: ink.muted, font: ink.font, align: "center" };
-  const turned = { ...style, angle: -Math.PI / 2 };
+  const rotated = { ...style, angle: -Math.PI / 2 };
   const [titleX, middle] = [x - down.width - TITLE / 2, y + gridHeight / 2];
-  if (!isUpright(picture.rows.title)) return write(context, picture.rows.title, titleX, middle, turned);
+  if (!CHINESE_TITLE.test(picture.rows.title)) return write(context, picture.rows.title, titleX, middle, rotated);
   [...picture.rows.title.replace("：", "︰")].forEach((character, index, all) => {
     const offset = (index - (all.length - 1) / 2) * 1.1 * style.size;
     write(context, character, titleX, middle + offset, style);

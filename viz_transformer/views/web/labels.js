@@ -4,13 +4,7 @@ import { clamp, cssValue } from "./dom.js";
 
 const SMALLEST = 9;
 const LONGEST = 16; // characters; the tooltip has the rest
-const UPRIGHT = /^[\u2e80-\u9fff\uac00-\ud7af\uff00-\uffef\u{20000}-\u{3134f}]+$/u;
 const RIGHT_TO_LEFT = /^\P{L}*[\u0590-\u08ff]/u;
-
-export const isUpright = (label) => UPRIGHT.test(label);
-
-// 0, 1, 2, …: leaving some of these out loses nothing.
-export const isCounting = (labels) => labels.every((label, i) => label === String(+labels[0] + i));
 
 const inksByTheme = {};
 

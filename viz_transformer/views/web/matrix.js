@@ -1,4 +1,4 @@
-// Pointer, keys and zoom for a matrix. heatmap.js, lines.js and shaded.js draw its three views.
+// Pointer, keys and zoom for a matrix. heatmap.js, lines.js and sentence.js draw its three views.
 
 import { load } from "./arrays.js";
 import { addBox, boxBetween, drawBox } from "./boxes.js";
@@ -6,12 +6,11 @@ import { clamp, el, sharpContext, token, tooltip } from "./dom.js";
 import * as heatmap from "./heatmap.js";
 import { inks, shortened } from "./labels.js";
 import * as lines from "./lines.js";
-import { precise, untilNextTouch } from "./pointing.js";
-import { MASKED } from "./raster.js";
-import { shadedText } from "./shaded.js";
+import { ARROWS, precise, untilNextTouch } from "./pointer.js";
+import { MASKED, textColours } from "./raster.js";
+import { shadedText } from "./sentence.js";
 import { Viewport } from "./viewport.js";
 
-export const ARROWS = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
 const DRAG_PIXELS = 4;
 
 export function create(app, frame, views = { heatmap, lines }) {
@@ -22,6 +21,7 @@ export function create(app, frame, views = { heatmap, lines }) {
   let picture, block, viewport, size, scene, layout, drag;
   let pointed = null; // {row, column}, counted in the whole matrix
   let pointer; // where on the screen that is
+  let walksCells = false;
   let corner = null; // where the box that is being dragged began
 
   function makeScene() {
@@ -33,10 +33,12 @@ export function create(app, frame, views = { heatmap, lines }) {
       words: app.words,
       ink: inks(element),
       palette: app.palette(picture.scale.ramp),
+      textColour: textColours(app, picture.scale.ramp),
       signed: picture.scale.ramp === "diverging",
       titleSize: clamp(Math.min(size[0] / 32, size[1] / 36), 11, 17),
       rows: labels(picture.rows, part.row, part.rows),
       columns: labels(picture.columns, part.column, part.columns),
+      upright: picture.columns.upright.slice(part.column, part.column + part.columns),
       index: (row, column) => (part.row + row) * viewport.size.columns + part.column + column,
     };
   }
@@ -91,7 +93,7 @@ export function create(app, frame, views = { heatmap, lines }) {
     return [picture.rows.positions?.[row] ?? row, picture.columns.positions?.[column] ?? column];
   }
 
-  function explain({ row, column }) {
+  function describe({ row, column }) {
     const [query, key] = [picture.rows.labels[row], picture.columns.labels[column]];
     if (row === null || column === null) return [token(query ?? key), el("small", "", `#${positions({ row, column }).find((each) => each !== null)}`)];
     const index = row * viewport.size.columns + column;
@@ -107,10 +109,10 @@ export function create(app, frame, views = { heatmap, lines }) {
     [pointed, pointer] = [at, where];
     if (moved) drawMarks();
     if (moved && block.previews) app.preview(at && changeFor(at));
-    tooltip(element, where, ...(at ? explain(at) : []));
+    tooltip(element, where, ...(at ? describe(at) : []));
     if (!at || picture.values.data) return;
     await loadAll();
-    if (pointed === at) tooltip(element, where, ...explain(at));
+    if (pointed === at) tooltip(element, where, ...describe(at));
   }
 
   function changeFor(at) {
@@ -150,10 +152,14 @@ export function create(app, frame, views = { heatmap, lines }) {
     // Once zoomed in, a plain drag pans.
     const boxes = block.drags && !event.button && (viewport.scale === 1 || event.shiftKey);
     corner = boxes ? locate(event) : null;
-    if (corner) marks.setPointerCapture(event.pointerId), point(corner, event);
+    if (!corner) return;
+    marks.setPointerCapture(event.pointerId);
+    point(corner, event);
   };
   marks.onpointerup = () => {
-    if (corner && pointed) (drag.moved = true), endBox(pointed); // and the click that follows is none
+    if (!corner || !pointed) return;
+    drag.moved = true; // so that the click that follows is ignored
+    endBox(pointed);
   };
   marks.onpointermove = (event) => {
     if (corner && event.buttons) {
@@ -207,7 +213,6 @@ export function create(app, frame, views = { heatmap, lines }) {
     else return;
     event.preventDefault();
   };
-  let walksCells = false;
   marks.onfocus = () => (walksCells = marks.matches(":focus-visible"));
 
   return {

@@ -1,18 +1,16 @@
-// One query's attention on a photo, beside the plain photo if there is room. A click on a patch or
+// One query's attention on an image, beside the plain image if there is room. A click on a patch or
 // on a detected box makes that the query.
 
 import { clamp, el, sharpContext, tooltip } from "./dom.js";
 import { inks, write } from "./labels.js";
-import { ARROWS } from "./matrix.js";
-import { aspectOf, patchAt, stampOnPhoto } from "./photo.js";
-import { untilNextTouch } from "./pointing.js";
+import { aspectOf, patchAt, stampOnImage } from "./tint.js";
+import { ARROWS, untilNextTouch } from "./pointer.js";
 import { drawPixels, raster } from "./raster.js";
 
-const MARK = "#35e0ff"; // in no colour scale
 const GAP = 12;
-const LEAST_SHARE = 0.6; // two photos stand side by side if each keeps this much of its width
+const LEAST_SHARE = 0.6; // two images stand side by side if each keeps this much of its width
 
-// The photos' places, with the tinted one last.
+// The images' rectangles, with the tinted one last.
 function layOut(aspect, width, height, heading) {
   const fit = (count) => Math.min((width - (count - 1) * GAP) / count, (height - heading) * aspect);
   const count = fit(2) >= LEAST_SHARE * fit(1) ? 2 : 1;
@@ -38,7 +36,7 @@ export function create(app) {
   Object.assign(marks, { tabIndex: 0, role: "img" });
   const element = el("div", "overlay", base, marks);
   let picture, block, size, panels, fontSize;
-  let pointed = null; // {row, column, found}
+  let pointed = null; // {row, column, detection}
   let pointer; // where on the screen that is
 
   function draw(...newSize) {
@@ -51,10 +49,10 @@ export function create(app) {
     const [rows, columns] = levels.shape;
     const whole = { row: 0, column: 0, rows, columns };
     const colours = raster(levels.data, columns, whole, columns, rows, app.palette(picture.scale.ramp));
-    const sheet = new ImageData(...[width, height].map((length) => Math.ceil(length * devicePixelRatio)));
-    stampOnPhoto(sheet, backdrop, [[colours, { x: 0, y: 0, width: sheet.width, height: sheet.height }]]);
+    const tinted = new ImageData(...[width, height].map((length) => Math.ceil(length * devicePixelRatio)));
+    stampOnImage(tinted, backdrop, [[colours, { x: 0, y: 0, width: tinted.width, height: tinted.height }]]);
     if (panels.length > 1) context.drawImage(backdrop.image.data, panels[0].x, y, width, height);
-    drawPixels(context, sheet, x, y, width, height);
+    drawPixels(context, tinted, x, y, width, height);
     [picture.plain_heading, picture.heading].slice(-panels.length).forEach((heading, i) => {
       const style = { size: fontSize, colour: ink.ink, font: ink.font, align: "center" };
       write(context, heading, panels[i].x + width / 2, y - 0.85 * fontSize, style);
@@ -71,46 +69,46 @@ export function create(app) {
   }
 
   // Above its box's corner, or as far below as it takes to clear the labels already written.
-  function label(context, panel, found, colour, taken) {
+  function label(context, panel, detection, colour, taken) {
     const style = { size: 0.9 * fontSize, colour: "#101828", font: inks(element).font, align: "left" };
     context.font = `${Math.floor(style.size)}px ${style.font}`;
-    const [width, height] = [context.measureText(found.label).width + 8, 1.35 * style.size];
-    const x = panel.x + clamp(found.box[0] * panel.width - 1, 0, panel.width - width);
-    const above = panel.y + Math.max(0, found.box[1] * panel.height - height);
+    const [width, height] = [context.measureText(detection.label).width + 8, 1.35 * style.size];
+    const x = panel.x + clamp(detection.box[0] * panel.width - 1, 0, panel.width - width);
+    const above = panel.y + Math.max(0, detection.box[1] * panel.height - height);
     const isFree = (y) => taken.every((t) => x >= t.x + t.width || t.x >= x + width || Math.abs(t.y - y) >= height - 1);
     const y = [above, above + height].find(isFree);
     if (y === undefined) return; // pointing at the box names it
     taken.push({ x, y, width });
     context.fillStyle = colour;
     context.fillRect(x, y, width, height);
-    write(context, found.label, x + 4, y + height / 2 + 1, style);
+    write(context, detection.label, x + 4, y + height / 2 + 1, style);
   }
 
   function drawMarks() {
     const context = sharpContext(marks, ...size);
-    const isChosen = (found) => found.query === picture.query;
-    const isPointed = (found) => found.query === pointed?.found?.query;
-    const colour = (found) => (isChosen(found) ? MARK : "#fff");
-    const ranked = picture.found.toSorted((a, b) => isChosen(b) - isChosen(a));
+    const isChosen = (detection) => detection.query === picture.query;
+    const isPointed = (detection) => detection.query === pointed?.detection?.query;
+    const colour = (detection) => (isChosen(detection) ? picture.mark_colour : "#fff");
+    const ranked = picture.detections.toSorted((a, b) => isChosen(b) - isChosen(a));
     panels.forEach((panel, index) => {
-      for (const found of ranked.toReversed()) {
-        const bold = isChosen(found) || isPointed(found);
-        if (bold || !index) outline(context, panel, found.box, colour(found), bold ? 2.5 : 1);
+      for (const detection of ranked.toReversed()) {
+        const bold = isChosen(detection) || isPointed(detection);
+        if (bold || !index) outline(context, panel, detection.box, colour(detection), bold ? 2.5 : 1);
       }
-      if (picture.marked_patch) outline(context, panel, patchBox(...picture.marked_patch), MARK, 2.5);
+      if (picture.marked_patch) outline(context, panel, patchBox(...picture.marked_patch), picture.mark_colour, 2.5);
       if (pointed) outline(context, panel, patchBox(pointed.row, pointed.column), "#fff", 1);
     });
     const taken = [];
-    for (const found of ranked) label(context, panels[0], found, colour(found), taken);
+    for (const detection of ranked) label(context, panels[0], detection, colour(detection), taken);
   }
 
   // Where boxes overlap, the smallest is meant: the larger one can be reached elsewhere.
   function at(x, y) {
     const [rows, columns] = picture.levels.shape;
     const [row, column] = [patchAt(picture.backdrop, "y", y, rows), patchAt(picture.backdrop, "x", x, columns)];
-    const around = picture.found.filter(({ box }) => box[0] <= x && x <= box[2] && box[1] <= y && y <= box[3]);
-    const [found] = around.sort((a, b) => area(a.box) - area(b.box));
-    return row >= 0 && row < rows && column >= 0 && column < columns ? { row, column, found } : null;
+    const around = picture.detections.filter(({ box }) => box[0] <= x && x <= box[2] && box[1] <= y && y <= box[3]);
+    const [detection] = around.sort((a, b) => area(a.box) - area(b.box));
+    return row >= 0 && row < rows && column >= 0 && column < columns ? { row, column, detection } : null;
   }
 
   function locate(event) {
@@ -121,7 +119,7 @@ export function create(app) {
   }
 
   const indexOf = ({ row, column }) => row * picture.levels.shape[1] + column;
-  const queryOf = (place) => (block.picks && place ? (place.found?.query ?? picture.patch_queries[indexOf(place)]) : undefined);
+  const queryOf = (place) => (block.picks && place ? (place.detection?.query ?? picture.patch_queries[indexOf(place)]) : undefined);
 
   function point(place, where) {
     [pointed, pointer] = [place, where];
@@ -130,14 +128,14 @@ export function create(app) {
     if (!place) return tooltip(element);
     const weight = picture.removed ? app.words.removed : picture.values.data[indexOf(place)].toFixed(4);
     const name = `${app.words.patch} (${place.row}, ${place.column})`;
-    tooltip(element, where, name, el("b", "", weight), ...(place.found ? [el("small", "", place.found.label)] : []));
+    tooltip(element, where, name, el("b", "", weight), ...(place.detection ? [el("small", "", place.detection.label)] : []));
   }
 
   // A second click on the marked patch goes back to the first query.
   function pick(place) {
     const query = queryOf(place);
     if (query === undefined) return;
-    app.set({ [block.picks[0]]: query === picture.query && !place.found ? null : query, [block.picks[1]]: null });
+    app.set({ [block.picks[0]]: query === picture.query && !place.detection ? null : query, [block.picks[1]]: null });
   }
 
   marks.onpointermove = (event) => point(locate(event), event);

@@ -2,12 +2,12 @@
 
 import { button, clamp, el } from "./dom.js";
 import { inks } from "./labels.js";
-import { aspectOf, stampOnPhoto } from "./photo.js";
-import { pack, raster, stamp } from "./raster.js";
+import { aspectOf, stampOnImage } from "./tint.js";
+import { pack, raster, rgbOf, stamp } from "./raster.js";
 
 const SMALLEST = 14;
 const CAPTION = 16;
-const CHARACTER = 6.2; // about the width of one in a caption
+const CAPTION_EM = 10.2; // pixels: the font is 12, and Python's estimate of widths errs on the wide side
 
 export function create(app) {
   // One canvas lies under all the buttons: a canvas for each would take a browser far longer.
@@ -32,12 +32,12 @@ export function create(app) {
     return Object.assign(cell, { tabIndex: -1 });
   }
 
-  function describe(cell, { name, caption, badge, off, removed }) {
+  function describe(cell, { name, caption, badge, ablated, removed }) {
     const [image, small] = cell.children;
     if (cell.title !== name) cell.title = cell.ariaLabel = name;
     if (image.dataset.badge !== badge) image.dataset.badge = image.firstChild.textContent = badge;
     if (small.textContent !== caption) small.textContent = caption;
-    cell.classList.toggle("off", off);
+    cell.classList.toggle("off", ablated);
     cell.classList.toggle("removed", removed);
   }
 
@@ -56,14 +56,13 @@ export function create(app) {
   }
 
   function draw(width, height) {
-    const { per_row, levels, thumbnails } = picture;
+    const { per_row, levels, thumbnails, caption_width } = picture;
     const margin = picture.row_labels.length ? 44 : 4;
     const across = (width - margin) / per_row;
-    const longest = Math.max(...thumbnails.map((thumbnail) => thumbnail?.caption.length ?? 0));
     const rows = Math.ceil(thumbnails.length / per_row);
     const room = Math.min(across, 1.5 * ((height - margin) / rows - CAPTION));
-    const wraps = thumbnails[0].caption.includes(" ") && longest * CHARACTER > room;
-    const below = longest ? CAPTION * (wraps ? 2 : 1) : 0;
+    const wraps = thumbnails[0].caption.includes(" ") && caption_width * CAPTION_EM > room;
+    const below = caption_width ? CAPTION * (wraps ? 2 : 1) : 0;
     grid.classList.toggle("wraps", wraps);
     const down = (height - margin) / rows - below;
     const gap = Math.min(across, down) > 50 ? 7 : 3;
@@ -89,24 +88,24 @@ export function create(app) {
     const { data, shape: [, rows, columns] } = picture.levels;
     const pixels = (length) => Math.round(length * devicePixelRatio);
     const [width, height] = [pixels(cellWidth), pixels(cellHeight)];
-    const sheet = new ImageData(pixels(grid.offsetWidth) + 1, pixels(grid.offsetHeight) + 1);
+    const bitmap = new ImageData(pixels(grid.offsetWidth) + 1, pixels(grid.offsetHeight) + 1);
     const palette = app.palette(picture.scale.ramp);
     const signed = picture.scale.ramp === "diverging";
     const colour = inks(grid)[cellWidth < 50 ? "line" : "hatching"]; // or it would pass for data
-    const [hatching] = pack([colour.match(/\w\w/g).map((hex) => parseInt(hex, 16))]);
-    const onPhoto = [];
+    const [hatching] = pack([rgbOf(colour)]);
+    const onImage = [];
     cells.forEach((cell, index) => {
       if (!cell) return;
       const part = { row: index * rows, column: 0, rows, columns };
       const box = { x: pixels(cell.offsetLeft), y: pixels(cell.offsetTop), width, height };
       const image = raster(data, columns, part, width, height, palette, signed);
-      if (picture.backdrop && !picture.thumbnails[index].removed) onPhoto.push([image, box]);
-      else stamp(sheet, image, box, hatching);
+      if (picture.backdrop && !picture.thumbnails[index].removed) onImage.push([image, box]);
+      else stamp(bitmap, image, box, hatching);
     });
-    Object.assign(canvas, { width: sheet.width, height: sheet.height });
-    canvas.style.width = `${sheet.width / devicePixelRatio}px`;
-    if (onPhoto.length) stampOnPhoto(sheet, picture.backdrop, onPhoto);
-    canvas.getContext("2d").putImageData(sheet, 0, 0);
+    Object.assign(canvas, { width: bitmap.width, height: bitmap.height });
+    canvas.style.width = `${bitmap.width / devicePixelRatio}px`;
+    if (onImage.length) stampOnImage(bitmap, picture.backdrop, onImage);
+    canvas.getContext("2d").putImageData(bitmap, 0, 0);
   }
 
   grid.onpointerleave = () => app.preview(null);

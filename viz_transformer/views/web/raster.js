@@ -1,9 +1,12 @@
-// Colour levels as pixels.
+// Turns a matrix of colour levels into pixels.
 
 export const MASKED = 255;
 const MIDDLE = 127;
 
-export const isDark = ([red, green, blue]) => 0.3 * red + 0.59 * green + 0.11 * blue < 135;
+export const rgbOf = (hexColour) => hexColour.match(/\w\w/g).map((hex) => parseInt(hex, 16));
+
+// The colour of text on each level of a palette.
+export const textColours = (app, ramp) => (level) => (app.palettes.is_dark[ramp][app.theme][level] ? "#fff" : "#101828");
 
 export const pack = (palette) =>
   new Uint32Array(Uint8Array.from(palette.flatMap((rgb) => [...rgb, 255])).buffer);
@@ -13,7 +16,7 @@ const edges = (first, cells, pixels) =>
   Int32Array.from({ length: pixels + 1 }, (_, i) => first + Math.floor((i * cells) / pixels));
 
 // Paints part of a matrix at no more than one pixel a cell. Masked cells stay transparent.
-// Where cells share a pixel the strongest wins: sampling would drop a thin line without a trace.
+// Cells that share a pixel are max-pooled, since sampling could drop a thin line altogether.
 export function raster(levels, stride, part, maxWidth, maxHeight, palette, signed = false) {
   const width = Math.max(1, Math.min(part.columns, Math.floor(maxWidth)));
   const height = Math.max(1, Math.min(part.rows, Math.floor(maxHeight)));
@@ -48,13 +51,13 @@ export function drawPixels(context, image, x, y, width, height) {
 
 // Stretches a small image into a box of a larger one, hatching where it is transparent.
 // For hundreds of thumbnails, this is far quicker than as many calls of `drawImage`.
-export function stamp(sheet, image, { x, y, width, height }, hatching) {
-  const [from, to] = [new Uint32Array(image.data.buffer), new Uint32Array(sheet.data.buffer)];
+export function stamp(target, image, { x, y, width, height }, hatching) {
+  const [from, to] = [new Uint32Array(image.data.buffer), new Uint32Array(target.data.buffer)];
   const across = edges(0, image.width, width);
   const period = Math.round(5 * devicePixelRatio);
   for (let down = 0; down < height; down++) {
     const row = Math.floor((down * image.height) / height) * image.width;
-    const start = (y + down) * sheet.width + x;
+    const start = (y + down) * target.width + x;
     for (let i = 0; i < width; i++) {
       to[start + i] = from[row + across[i]] || ((i + down) % period < devicePixelRatio ? hatching : 0);
     }

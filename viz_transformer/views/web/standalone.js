@@ -27,7 +27,7 @@ function decodingReply(parameters) {
     group("input row", paragraph(content.text, "heading")),
     group("texts", ...outputs),
     paragraph(content.comparison, "notice"),
-    group("card grow-down", group("row", ...controls), tree),
+    group("card", group("row", ...controls), tree),
   ];
   return { blocks };
 }
@@ -38,7 +38,7 @@ function traceReply(parameters) {
   const { overview, figures } = by_query[parameters.query] ?? first;
   const view = wanted in captions ? wanted : views[0][0];
   const selected = Number(parameters.place ?? overview.selected);
-  const onePicture = views.length === 1; // of a photo or a sound
+  const onePicture = views.length === 1; // of an image or of audio
   const comparing = "b" in figures;
 
   function markedRow({ rows }) {
@@ -52,7 +52,7 @@ function traceReply(parameters) {
     if (head.problem) return paragraph(head.problem, "notice");
     const backdrop = name === "b" ? backdrops.b : backdrops.own;
     const picture = { ...common, ...head, backdrop, preview: head.levels, patch_queries: [] };
-    const picks = !comparing && (view === "text" || common.found) ? ["query", "key"] : null;
+    const picks = !comparing && (view === "text" || common.detections) ? ["query", "key"] : null;
     const caption = comparing ? "" : captions[view];
     if (onePicture || name === "difference") return figure(name, { ...picture, view: "heatmap" }, { caption, picks });
     const marked = markedRow(common);
@@ -96,7 +96,7 @@ setTheme(dark.matches);
 const app = new Renderer(document.getElementById("vt"), { respond, palettes: content.palettes });
 app.start();
 
-// For vt.Viewer: see ui/viewer.js.
+// For vt.Viewer: see ui/static/viewer.js.
 addEventListener("message", ({ source, data }) => source === parent && typeof data?.isDark === "boolean" && setTheme(data.isDark));
 const sendHeight = () => document.fullscreenElement || parent.postMessage({ height: app.page.offsetHeight }, "*");
 new ResizeObserver(sendHeight).observe(app.page);

@@ -1,12 +1,12 @@
-// A matrix whose columns are stretches of sound: under its spectrogram, on an axis in seconds.
+// A matrix whose columns are audio frames: under its spectrogram, on an axis in seconds.
 // matrix.js handles the pointer, the keys and the zoom.
 
 import { clamp } from "./dom.js";
-import { drawCells, writeRowTitle } from "./heatmap.js";
+import { drawCells, locate, writeRowTitle } from "./heatmap.js";
 import { fitDown, measure, write, writeDown } from "./labels.js";
 import { create as matrix } from "./matrix.js";
-import { precise } from "./pointing.js";
-import { drawPixels, raster } from "./raster.js";
+import { precise } from "./pointer.js";
+import { drawPixels, raster, rgbOf } from "./raster.js";
 
 const [TITLE, AXIS, GAP, RIGHT] = [22, 40, 5, 12];
 const TALLEST_ROW = 34;
@@ -22,14 +22,8 @@ function layOut(context, { picture, rows, columns, ink }, width, height) {
   const gridWidth = Math.max(20, width - x - RIGHT);
   const y = Math.round((height - gridHeight - AXIS + strip + GAP) / 2);
   const cellWidth = gridWidth / columns.length;
-  return { x, y, strip, down, cellWidth, cellHeight, gridWidth, gridHeight, thinned: down.every > 1 };
-}
-
-function locate({ x, y, strip, down, cellWidth, cellHeight }, scene, pointX, pointY) {
-  const [row, column] = [Math.floor((pointY - y) / cellHeight), Math.floor((pointX - x) / cellWidth)];
-  if (row >= scene.rows.length || column >= scene.columns.length) return null;
-  if (pointX < x - down.width || pointY < y - GAP - strip || (row < 0 && column < 0)) return null;
-  return { row: row < 0 ? null : row, column: column < 0 ? null : column };
+  const across = { height: GAP + strip }; // the spectrogram stands in for the column labels
+  return { x, y, strip, down, across, cellWidth, cellHeight, gridWidth, gridHeight, thinned: down.every > 1 };
 }
 
 // [pixels from the start, label] at round times, at least `apart` pixels from each other.
@@ -46,7 +40,7 @@ const shades = {};
 
 // From the page's own background, for silence, to its ink.
 function greys({ paper, ink }) {
-  const [from, to] = [paper, ink].map((colour) => colour.match(/\w\w/g).map((hex) => parseInt(hex, 16)));
+  const [from, to] = [paper, ink].map(rgbOf);
   const mix = (level) => from.map((channel, i) => channel + ((to[i] - channel) * level) / 254);
   return (shades[paper] ??= Array.from({ length: 255 }, (_, level) => mix(level)));
 }
@@ -56,8 +50,8 @@ function drawBase(context, layout, scene) {
   const { ink, picture, part } = scene;
   drawCells(context, layout, scene);
   const [bands, stride] = picture.spectrogram.shape;
-  const heard = { ...part, row: 0, rows: bands };
-  const image = raster(picture.spectrogram.data, stride, heard, gridWidth * devicePixelRatio, bands, greys(ink));
+  const shown = { ...part, row: 0, rows: bands };
+  const image = raster(picture.spectrogram.data, stride, shown, gridWidth * devicePixelRatio, bands, greys(ink));
   drawPixels(context, image, x, y - GAP - strip, gridWidth, strip);
   context.strokeStyle = ink.line;
   context.strokeRect(x - 0.5, y - 0.5, gridWidth + 1, gridHeight + 1);
@@ -93,8 +87,8 @@ function drawRow(context, { x, y, strip, cellWidth, gridWidth }, scene) {
   weights.forEach((weight, i) => context.fillRect(x + i * cellWidth, y - GAP, Math.max(1, cellWidth), (-0.9 * strip * weight) / (strongest || 1)));
   const size = scene.titleSize + 2;
   const peak = ((seconds - picture.start) / picture.step - part.column + 0.5) * cellWidth;
-  const said = `${scene.rows[row]} · ${scene.words.peak} ${precise(strongest)}, ${seconds.toFixed(2)} ${scene.words.seconds}`;
-  const label = peak < 0 ? `← ${said}` : peak > gridWidth ? `${said} →` : said;
+  const text = `${scene.rows[row]} · ${scene.words.peak} ${precise(strongest)}, ${seconds.toFixed(2)} ${scene.words.seconds}`;
+  const label = peak < 0 ? `← ${text}` : peak > gridWidth ? `${text} →` : text;
   const width = measure(context, [label], ink.font)[0] * size * 1.1 + 8;
   const beside = peak + 10 + width < gridWidth ? peak + 10 : peak - 10 - width;
   const [left, top] = [x + clamp(beside, 0, gridWidth - width), y - GAP - strip + 3];

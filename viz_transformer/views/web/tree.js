@@ -1,16 +1,9 @@
 // A search tree, as SVG that scrolls sideways. views/specs/tree.py describes its fields.
 
-import { clamp, el, token, tooltip } from "./dom.js";
-import { untilNextTouch } from "./pointing.js";
+import { clamp, el, svg, token, tooltip } from "./dom.js";
+import { untilNextTouch } from "./pointer.js";
 
 const SMALLEST_FIT = 0.85; // a tree that would have to shrink more than this scrolls instead
-
-function svg(tag, attributes, ...children) {
-  const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
-  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
-  element.append(...children);
-  return element;
-}
 
 function branches(node, { nodes, columns, paths, sizes }) {
   if (node.parent === null) return [];
@@ -22,7 +15,7 @@ function branches(node, { nodes, columns, paths, sizes }) {
     const d = `M${from},${start}C${from + sizes.bend},${start} ${to - sizes.bend},${end} ${to},${end}`;
     return svg("path", { d, ...attributes });
   };
-  if (!node.paths.length) return [curve(0, { class: node.look })];
+  if (!node.paths.length) return [curve(0, { class: node.status })];
   return node.paths.map((path, index) => {
     const shift = sizes.strand * (index - (node.paths.length - 1) / 2);
     return curve(shift, { class: "coloured", stroke: paths[path][1] });
@@ -43,7 +36,7 @@ function box(node, index, { columns, paths, sizes, selected }) {
   return svg(
     "g",
     {
-      class: `node ${node.look} ${node.paths.length ? "on-path" : ""}`,
+      class: `node ${node.status} ${node.paths.length ? "on-path" : ""}`,
       transform: `translate(${x} ${node.y})`,
       ...{ "data-index": index, "data-node": node.key, "aria-current": index === selected },
     },
@@ -69,14 +62,14 @@ function squeezeLabels(drawing, { nodes, columns, sizes }) {
   }
 }
 
-function key({ paths, looks }) {
+function legendEntries({ paths, statuses }) {
   const path = ([name, colour]) => {
     const line = el("i", "line");
     line.style.background = colour;
     return el("span", "", line, name);
   };
-  const look = ([name, text]) => el("span", "", el("i", name), text);
-  return [...paths.map(path), ...Object.entries(looks).map(look)];
+  const status = ([name, text]) => el("span", "", el("i", name), text);
+  return [...paths.map(path), ...Object.entries(statuses).map(status)];
 }
 
 export function create(app) {
@@ -90,7 +83,7 @@ export function create(app) {
   const nodeAt = (event) => picture.nodes[event.target.closest(".node")?.dataset.index];
   function explain(event) {
     const node = nodeAt(event);
-    const content = node?.tip ? [token(node.tip), el("small", "", picture.looks[node.look])] : [];
+    const content = node?.tip ? [token(node.tip), el("small", "", picture.statuses[node.status])] : [];
     tooltip(element, event, ...content);
   }
 
@@ -116,7 +109,7 @@ export function create(app) {
       ...nodes.map((node, index) => box(node, index, picture)),
     );
     squeezeLabels(drawing, picture);
-    legend.replaceChildren(...key(picture));
+    legend.replaceChildren(...legendEntries(picture));
   }
 
   // The newest column stands at the right, so that the view is filled with what led to it.

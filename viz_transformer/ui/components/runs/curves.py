@@ -9,7 +9,7 @@ from viz_transformer.training.runs import messages
 from viz_transformer.training.runs.folder import Run
 from viz_transformer.training.runs.records import History
 from viz_transformer.ui.components.blocks import Figure
-from viz_transformer.views.specs.base import Curve, Curves
+from viz_transformer.views.specs.curves import Curve, Curves
 
 Histories = Mapping[Run, History]  # the page's own run first
 

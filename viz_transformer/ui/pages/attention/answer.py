@@ -20,7 +20,7 @@ from viz_transformer.ui.components.blocks import (
 from viz_transformer.ui.pages.attention.state import UNMARK, AttentionState
 from viz_transformer.views.builders.attention import meaningful_answer
 from viz_transformer.views.builders.captions import head_names
-from viz_transformer.views.specs.colours import number
+from viz_transformer.views.text import format_number
 
 WRITING = ("translation", "transcription")
 
@@ -35,14 +35,16 @@ def outcome_chip(outcome: Outcome, page: AttentionState | None) -> Chip:
     change: Change | None = None
     is_shown = False
     if outcome.cosine is not None:
-        detail = Message("overlay.cosine", cosine=number(outcome.cosine, ".2f"), probability=detail)
+        detail = Message(
+            "overlay.cosine", cosine=format_number(outcome.cosine, ".2f"), probability=detail
+        )
         if page:
             change = {"target": outcome.text, **to_stack(page, "text")}
             caption = page.options.target or (page.intact.answer and page.intact.answer.text)
             is_shown = page.shown.name == "text" and outcome.text == caption
     elif page and outcome.query is not None:
         change = {**to_stack(page, "cross"), "query": outcome.query}
-        query = page.shown.thumbnails_key(page.selection)
+        query = page.shown.thumbnail_query(page.selection)
         is_shown = page.shown.name == "cross" and outcome.query == query
     return Chip(outcome.text, detail, outcome.probability, "marked" * is_shown, change)
 

@@ -34,9 +34,10 @@ from viz_transformer.ui.pages.attention.state import UNMARK, AttentionState, sho
 from viz_transformer.views.builders.attention import StackView
 from viz_transformer.views.builders.captions import token_label
 from viz_transformer.views.builders.difference import difference
-from viz_transformer.views.builders.numbering import Numbering
 from viz_transformer.views.builders.selection import Selection
-from viz_transformer.views.specs.base import Matrix, Picture
+from viz_transformer.views.builders.token_positions import TokenPositions
+from viz_transformer.views.specs.base import Picture
+from viz_transformer.views.specs.matrix import Matrix
 
 MOST_LISTED = 12  # of the tokens that only one side has, in a figure's note
 
@@ -194,7 +195,7 @@ def marked_alike(page: AttentionState, other: SideB) -> tuple[Selection, Selecti
     return (second, first) if is_b else (first, second)
 
 
-def followed(position: int | None, first: Numbering, second: Numbering) -> int | None:
+def followed(position: int | None, first: TokenPositions, second: TokenPositions) -> int | None:
     if position is None:
         return None
     found = counterpart(first.tokens, second.tokens, position)

@@ -17,7 +17,7 @@ from viz_transformer.ui.components.blocks import (
 )
 from viz_transformer.ui.pages.attention.compare import compare_menu, comparison
 from viz_transformer.ui.pages.attention.state import UNMARK, AttentionState
-from viz_transformer.views.builders.media.photo import PhotoStackView
+from viz_transformer.views.builders.media.image import ImageStackView
 from viz_transformer.views.export.bertviz import BertVizView, bertviz_page
 
 
@@ -40,7 +40,7 @@ def unmark_button(page: AttentionState) -> Block | None:
     if not any(page.context.parameters.get(name) for name in UNMARK):
         return None
     label = Message("attention.unmark")
-    if isinstance(shown, PhotoStackView) and selection.view != "matrix":
+    if isinstance(shown, ImageStackView) and selection.view != "matrix":
         if shown.name == "cross" and selection.key is None:
             return None  # its boxes are the way back
         label = Message("overlay.back_to", query=shown.query_name(shown.first_query))

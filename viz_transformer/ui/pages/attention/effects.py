@@ -17,7 +17,7 @@ from viz_transformer.ui.components.blocks import (
 from viz_transformer.ui.pages.attention.state import UNMARK, AttentionState, Effects
 from viz_transformer.ui.server.jobs import ThreadJob
 from viz_transformer.views.builders.captions import stack_name
-from viz_transformer.views.specs.colours import number
+from viz_transformer.views.text import format_number
 
 LEADERS_SHOWN = 4
 
@@ -44,7 +44,7 @@ def leaders(effects: Effects) -> Block:
     chips = [
         Chip(
             Message("attention.leader", stack=stack_name(stack), layer=layer, head=head),
-            number(-change, f".{decimals}f"),
+            format_number(-change, f".{decimals}f"),
             change={"stack": stack, "layer": layer, "head": head, **UNMARK},
         )
         for stack, layer, head, change in effects[:LEADERS_SHOWN]

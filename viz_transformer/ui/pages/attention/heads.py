@@ -11,7 +11,7 @@ from viz_transformer.ui.pages.attention import effects
 from viz_transformer.ui.pages.attention.compare import head_changes
 from viz_transformer.ui.pages.attention.state import UNMARK, AttentionState, can_rank, format_heads
 from viz_transformer.views.builders.captions import stack_name, token_label
-from viz_transformer.views.builders.overview import HeadGrid, Place
+from viz_transformer.views.builders.overview import HeadGrid, HeadIndex
 
 
 class HeadRanking(NamedTuple):
@@ -119,7 +119,7 @@ def overview_figure(page: AttentionState, order: HeadRanking | None) -> Block:
 
 def head_grid(page: AttentionState) -> HeadGrid:
     shown = page.shown
-    key = ("grid", shown.thumbnails_key(page.selection))
+    key = ("grid", shown.thumbnail_query(page.selection))
     return page.context.derive(shown, key, lambda: HeadGrid.of(page.trace, shown, page.selection))
 
 
@@ -155,7 +155,7 @@ def lacks_repeats(page: AttentionState) -> bool:
     return page.options.sort in analysis.NEEDS_REPEATS and not analysis.duplicates(stack).any()
 
 
-def switch(page: AttentionState, place: Place) -> Change | None:
+def switch(page: AttentionState, place: HeadIndex) -> Change | None:
     """Off if it is on, and on if it is off."""
     layer, head = place
     if layer == "mean" or head == "mean" or place in page.shown.removed:

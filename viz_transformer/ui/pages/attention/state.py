@@ -15,7 +15,7 @@ from viz_transformer.ui.context import RequestContext
 from viz_transformer.ui.server.jobs import ThreadJob
 from viz_transformer.views.builders.attention import StackView
 from viz_transformer.views.builders.selection import Selection
-from viz_transformer.views.builders.stack_view import show
+from viz_transformer.views.builders.stack_view import stack_view
 from viz_transformer.views.export.bertviz import BertVizView
 
 Effects = list[tuple[str, int, int, float]]  # (stack, layer, head, change in log-probability)
@@ -141,7 +141,7 @@ def ranking_job(
 
 def shown_stack(context: RequestContext, trace: Trace, selection: Selection) -> StackView:
     options = replace(selection, layer=None, head=None, view="heatmap", query=None, key=None)
-    return context.derive(trace, options, lambda: show(trace, options))
+    return context.derive(trace, options, lambda: stack_view(trace, options))
 
 
 def parse_heads(text: str) -> list[Head]:

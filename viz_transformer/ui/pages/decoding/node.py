@@ -13,7 +13,7 @@ from viz_transformer.ui.pages.decoding.state import NEW_TREE, DecodingState
 from viz_transformer.views.builders.attention import StackView
 from viz_transformer.views.builders.captions import stack_title
 from viz_transformer.views.builders.selection import Selection
-from viz_transformer.views.specs.base import Matrix
+from viz_transformer.views.specs.matrix import Matrix
 
 STACKS = ("cross", "decoder")
 MORE_TOKENS = 20  # when continuing from the length limit

@@ -29,9 +29,9 @@ from viz_transformer.ui.pages.efficiency.measurement import (
     send_csv,
 )
 from viz_transformer.ui.pages.efficiency.methods import source
-from viz_transformer.views.builders.efficiency import cache_curves, work_matrix
+from viz_transformer.views.builders.efficiency import cache_curves, kv_cache_matrix
 from viz_transformer.views.export.arrays import as_text
-from viz_transformer.views.specs.colours import number
+from viz_transformer.views.text import format_number
 
 STEPS_DRAWN = 10
 LONG_OUTPUT_MODEL = "shakespeare"  # shipped, and writes for as long as it is asked to
@@ -80,7 +80,7 @@ def work_panels(model: TextModel, text: str) -> Block:
 
     def panel(way: str) -> Block:
         read, new = tokens[: len(context)], tokens[len(context) :]
-        picture = work_matrix(read, new, way == "cached", short_name(model.info.name))
+        picture = kv_cache_matrix(read, new, way == "cached", short_name(model.info.name))
         return Group("card", [Figure(way, picture, Message(f"efficiency.read_{way}"), "fill")])
 
     return Group("panels work", [panel("uncached"), panel("cached")] if written else [])
@@ -131,7 +131,7 @@ def speed(steps: tuple[TimedStep, ...]) -> Message:
 
 
 def agreement(steps: tuple[TimedStep, ...]) -> Block:
-    difference = number(max(step.difference for step in steps), ".1g")
+    difference = format_number(max(step.difference for step in steps), ".1g")
     if steps[-1].token == steps[-1].uncached_token:
         return Paragraph(Message("efficiency.agree", difference=difference))
     parted = Message("efficiency.parted", step=len(steps), difference=difference)

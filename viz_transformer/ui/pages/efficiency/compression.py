@@ -60,8 +60,9 @@ from viz_transformer.ui.components.runs.data import (
 )
 from viz_transformer.ui.context import RequestContext
 from viz_transformer.views.builders.captions import stack_name
-from viz_transformer.views.specs.base import Axis, Matrix
+from viz_transformer.views.specs.base import Axis
 from viz_transformer.views.specs.colours import Scale
+from viz_transformer.views.specs.matrix import Matrix
 
 
 @dataclass(frozen=True)

@@ -31,8 +31,10 @@ from viz_transformer.ui.components.blocks import (
 from viz_transformer.ui.components.runs import curves
 from viz_transformer.ui.context import RequestContext
 from viz_transformer.ui.pages.efficiency import compression
-from viz_transformer.views.specs.base import Axis, Curve, Matrix
+from viz_transformer.views.specs.base import Axis
 from viz_transformer.views.specs.colours import Scale
+from viz_transformer.views.specs.curves import Curve
+from viz_transformer.views.specs.matrix import Matrix
 
 OUTPUTS_SHOWN = 7
 TEMPERATURES = (1.0, 2.0, 4.0)

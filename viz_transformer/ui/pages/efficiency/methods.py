@@ -24,7 +24,7 @@ from viz_transformer.ui.components.blocks import (
 from viz_transformer.ui.components.source import Formula, quote
 from viz_transformer.ui.context import RequestContext
 from viz_transformer.views.builders.efficiency import method_name, pattern_matrix
-from viz_transformer.views.specs.base import Matrix
+from viz_transformer.views.specs.matrix import Matrix
 
 MAX_LENGTH, MAX_KEYS, MAX_GLOBAL_TOKENS = 128, 32, 8
 

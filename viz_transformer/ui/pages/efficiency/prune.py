@@ -32,7 +32,7 @@ from viz_transformer.ui.components.runs import limits
 from viz_transformer.ui.context import RequestContext
 from viz_transformer.ui.pages.efficiency import compression
 from viz_transformer.ui.pages.efficiency.compression import head_matrix
-from viz_transformer.views.specs.base import Curve, Curves
+from viz_transformer.views.specs.curves import Curve, Curves
 
 SHOWS_TEXT = False
 PREVIEW_SHARE = 0.1  # of an evaluation's examples: the page must answer at once

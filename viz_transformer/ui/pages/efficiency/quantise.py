@@ -17,9 +17,10 @@ from viz_transformer.ui.components.blocks import Block, Choice, Figure, Group, P
 from viz_transformer.ui.context import RequestContext
 from viz_transformer.ui.pages.efficiency import compression
 from viz_transformer.ui.pages.efficiency.compression import head_matrix
-from viz_transformer.views.specs.base import Matrix
-from viz_transformer.views.specs.colours import Scale, number
-from viz_transformer.views.specs.grid import counted
+from viz_transformer.views.specs.base import Axis
+from viz_transformer.views.specs.colours import Scale
+from viz_transformer.views.specs.matrix import Matrix
+from viz_transformer.views.text import format_number
 
 SHOWS_TEXT = False
 ROWS, COLUMNS = 6, 5
@@ -64,8 +65,8 @@ def quantised_matrix(model: Model, rows: Tensor, height: int) -> Iterator[Block]
             subtitle=subtitle,
             model=model.info.name,
             values=values,
-            rows=counted(len(values), Message("shrinking.output")),
-            columns=counted(values.shape[1], Message("shrinking.input")),
+            rows=Axis.numbered(len(values), Message("shrinking.output")),
+            columns=Axis.numbered(values.shape[1], Message("shrinking.input")),
             scale=scale,
             decimals=decimals,
         )
@@ -79,11 +80,11 @@ def quantised_matrix(model: Model, rows: Tensor, height: int) -> Iterator[Block]
     yield Paragraph(
         Message(
             "shrinking.worked",
-            largest=number(scales[0, 0] * HALF_RANGE, ".6f"),
-            scale=number(scales[0, 0], ".7f"),
-            weight=number(floats[0, 0], ".6f"),
-            integer=number(float(integers[0, 0]), ".0f"),
-            back=number(integers[0, 0] * scales[0, 0], ".6f"),
+            largest=format_number(scales[0, 0] * HALF_RANGE, ".6f"),
+            scale=format_number(scales[0, 0], ".7f"),
+            weight=format_number(floats[0, 0], ".6f"),
+            integer=format_number(float(integers[0, 0]), ".0f"),
+            back=format_number(integers[0, 0] * scales[0, 0], ".6f"),
         )
     )
 

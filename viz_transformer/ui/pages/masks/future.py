@@ -30,8 +30,9 @@ from viz_transformer.ui.context import RequestContext
 from viz_transformer.ui.pages.masks.padding import SIDES
 from viz_transformer.ui.pages.masks.state import bar_trace, read_tokens
 from viz_transformer.views.builders.captions import token_axis, token_label
-from viz_transformer.views.specs.base import Axis, Matrix
+from viz_transformer.views.specs.base import Axis
 from viz_transformer.views.specs.colours import Scale
+from viz_transformer.views.specs.matrix import Matrix
 
 ROWS_LISTED = 12
 

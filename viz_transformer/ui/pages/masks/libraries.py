@@ -7,9 +7,9 @@ from viz_transformer.nn.masks import look_ahead_mask
 from viz_transformer.strings import Message, Text
 from viz_transformer.ui.components.blocks import Block, Figure, Group, Paragraph, Table
 from viz_transformer.ui.context import RequestContext
-from viz_transformer.views.builders.masks import BinaryScale
-from viz_transformer.views.specs.base import Matrix
-from viz_transformer.views.specs.grid import counted
+from viz_transformer.views.specs.base import Axis
+from viz_transformer.views.specs.colours import BinaryScale
+from viz_transformer.views.specs.matrix import Matrix
 
 EXAMPLE_LENGTH = 5
 
@@ -52,8 +52,8 @@ def example(true_attends: bool) -> Block:
         title=Message("masks.look_ahead_where", meaning=meaning(true_attends)),
         subtitle=", ".join(name.removeprefix("torch.nn.functional.") for name in names),
         values=mask.astype("float32"),
-        rows=counted(EXAMPLE_LENGTH, Message("positions.query_position")),
-        columns=counted(EXAMPLE_LENGTH, Message("positions.key_position")),
+        rows=Axis.numbered(EXAMPLE_LENGTH, Message("positions.query_position")),
+        columns=Axis.numbered(EXAMPLE_LENGTH, Message("positions.key_position")),
         scale=BinaryScale(Message("masks.filled_true")),
         decimals=0,
     )

@@ -16,7 +16,7 @@ from viz_transformer.ui.components.blocks import Block, Figure, Group, Paragraph
 from viz_transformer.ui.components.experiments import answer_row, change_matrix, does_not_apply
 from viz_transformer.ui.context import RequestContext
 from viz_transformer.ui.pages.masks.state import read_tokens
-from viz_transformer.views.specs.base import Curve, Curves
+from viz_transformer.views.specs.curves import Curve, Curves
 
 MOST_PADDING = 32
 AMOUNTS = (0, 4, 16, MOST_PADDING)

@@ -18,7 +18,7 @@ from viz_transformer.ui.context import RequestContext
 from viz_transformer.ui.pages.masks.patterns import DIALS, PatternShape
 from viz_transformer.ui.pages.masks.state import bar_trace, read_head
 from viz_transformer.views.builders.captions import stack_name
-from viz_transformer.views.builders.masks import mask_matrix, share_of, weights_matrix
+from viz_transformer.views.builders.masks import density_note, mask_matrix, weights_matrix
 
 MOST_STROKES = 500
 STROKE = re.compile(r"(\d{1,4})\.(\d{1,4})(?:-(\d{1,4})\.(\d{1,4}))?")
@@ -112,7 +112,7 @@ def render(context: RequestContext) -> Iterator[Block]:
     before = weights_matrix(intact, stack, layer, head, Message("masks.weights_before"))
     after = weights_matrix(result.trace, stack, layer, head, Message("masks.weights_after"))
     canvas = mask_matrix(painted, before.rows, before.columns, Message("masks.your_mask"))
-    canvas = replace(canvas, subtitle=share_of(painted))
+    canvas = replace(canvas, subtitle=density_note(painted))
     writes = model.task.is_seq2seq and stack != "encoder"
     figures = [
         Figure("painted", canvas, Message("masks.read_paint"), "fill", drags="strokes"),

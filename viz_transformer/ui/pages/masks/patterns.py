@@ -12,9 +12,9 @@ from viz_transformer.nn import masks
 from viz_transformer.strings import Message
 from viz_transformer.ui.components.blocks import Block, Button, Figure, Group, Slider, Toggle
 from viz_transformer.ui.context import RequestContext
-from viz_transformer.views.builders.masks import mask_matrix, share_of
-from viz_transformer.views.specs.base import Curve, Curves
-from viz_transformer.views.specs.grid import counted
+from viz_transformer.views.builders.masks import density_note, mask_matrix
+from viz_transformer.views.specs.base import Axis
+from viz_transformer.views.specs.curves import Curve, Curves
 
 LONGEST = 256
 LENGTHS = (4, 8, 16, 32, 64, 128, 256, 512)
@@ -72,8 +72,8 @@ def render(context: RequestContext) -> Iterator[Block]:
 
 def card(pattern: str, shape: PatternShape, options: PatternParams) -> Block:
     mask = shape.mask(pattern, options.length, options.causal)
-    rows = counted(options.length, Message("positions.query_position"))
-    columns = counted(options.length, Message("positions.key_position"))
+    rows = Axis.numbered(options.length, Message("positions.query_position"))
+    columns = Axis.numbered(options.length, Message("positions.key_position"))
     picture = mask_matrix(mask, rows, columns, Message(f"masks.pattern_{pattern}"))
     if options.causal and pattern == "prefix":
         picture = replace(picture, notes=[*picture.notes, Message("masks.prefix_looks_ahead")])
@@ -81,7 +81,7 @@ def card(pattern: str, shape: PatternShape, options: PatternParams) -> Block:
     apply = {"view": "paint", "start": pattern, "strokes": None, "stack": None}
     blocks = [
         shape.slider(pattern, options.length),
-        Figure(pattern, replace(picture, subtitle=share_of(mask)), caption, "fill"),
+        Figure(pattern, replace(picture, subtitle=density_note(mask)), caption, "fill"),
         Button(Message("masks.apply"), apply),
     ]
     return Group("card", blocks)

@@ -160,7 +160,7 @@ def waves_card(pictures: Pictures, options: SchemeParams) -> Block:
     label = Message("positions.chosen_heads" if are_heads else "positions.chosen_dimensions")
     try:
         typed = options.chosen.strip()
-        chosen = chosen_numbers(typed, pictures.choices) if typed else pictures.usual_choice()
+        chosen = chosen_numbers(typed, pictures.choices) if typed else pictures.default_curves()
     except InputError as error:  # the picture beside it is still good
         return Group("card", [TextField("chosen", label, options.chosen, error=error.message)])
     caption = caption_of(pictures, "waves")

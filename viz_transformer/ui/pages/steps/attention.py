@@ -27,8 +27,7 @@ from viz_transformer.ui.pages.steps.scene import (
 )
 from viz_transformer.ui.pages.steps.state import StepsState
 from viz_transformer.ui.pages.steps.worked import worked_cell
-from viz_transformer.views.builders.masks import BinaryScale
-from viz_transformer.views.specs.colours import Scale
+from viz_transformer.views.specs.colours import BinaryScale, Scale
 
 MANY_KEYS = 40  # with more, most weights are too small for a linear scale
 

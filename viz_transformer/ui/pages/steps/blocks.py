@@ -1,4 +1,4 @@
-"""The block that only this page has. It is painted by views/web/numbers.js."""
+"""The block that only this page has. It is painted by ui/static/numbers.js."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -5,8 +5,9 @@ from viz_transformer.strings import Message
 from viz_transformer.ui.components.blocks import Block, Button, Fold, Group, TextField
 from viz_transformer.ui.pages.steps.outputs import losses
 from viz_transformer.ui.pages.steps.state import LARGEST_SEED, StepsState, board_walk
+from viz_transformer.views.builders.worksheet import worksheet
 from viz_transformer.views.export.save import picture_bytes
-from viz_transformer.views.specs.worksheet import Worksheet, worksheet
+from viz_transformer.views.specs.worksheet import Worksheet
 
 SHEETS = ("exercise", "answers")
 

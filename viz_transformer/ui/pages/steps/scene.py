@@ -14,9 +14,10 @@ from viz_transformer.ui.components.source import Quote
 from viz_transformer.ui.pages.steps.blocks import Numbers
 from viz_transformer.ui.pages.steps.state import StepsState, board_words
 from viz_transformer.views.builders.captions import token_axis, token_label
-from viz_transformer.views.specs.base import Axis, Matrix, Provenance
-from viz_transformer.views.specs.colours import Scale, number
-from viz_transformer.views.specs.grid import counted
+from viz_transformer.views.specs.base import Axis, Provenance
+from viz_transformer.views.specs.colours import Scale
+from viz_transformer.views.specs.matrix import Matrix
+from viz_transformer.views.text import format_number
 
 OUTLIER = 3  # times the size that all but a hundredth of the cells stay within
 SAMPLE = 20_000  # cells, to find that size
@@ -57,7 +58,7 @@ def keys(page: StepsState) -> Axis:
 
 
 def numbered(count: int, title: str = "steps.axis_dimension") -> Axis:
-    return counted(count, Message(title))
+    return Axis.numbered(count, Message(title))
 
 
 def shared_scale(*arrays: Floats) -> Scale:
@@ -108,7 +109,7 @@ def figure(
     scale, notes = scale or shared_scale(values), list(options.pop("notes", ()))
     largest = np.max(np.abs(values), initial=0, where=np.isfinite(values))
     if scale.ramp == "diverging" and largest > scale.high * 1.001:
-        notes.append(Message("steps.clipped", largest=number(largest, ",.1f")))
+        notes.append(Message("steps.clipped", largest=format_number(largest, ",.1f")))
     title: Text = Message(f"steps.matrix_{name}", layer=page.layer)
     size = " × ".join(map(str, shape or values.shape))
     picture = Matrix(

@@ -9,8 +9,10 @@ from viz_transformer.trace import Floats
 from viz_transformer.ui.components.blocks import Figure
 from viz_transformer.ui.pages.steps.scene import figure
 from viz_transformer.ui.pages.steps.state import StepsState
-from viz_transformer.views.specs.base import Axis, Matrix
-from viz_transformer.views.specs.colours import Scale, number
+from viz_transformer.views.specs.base import Axis
+from viz_transformer.views.specs.colours import Scale
+from viz_transformer.views.specs.matrix import Matrix
+from viz_transformer.views.text import format_number
 
 TERMS_WRITTEN = 4  # of a longer sum, only the largest is written out
 ROOMY = 16  # so many products have room for two decimals
@@ -39,7 +41,7 @@ def worked_cell(
     assert isinstance(shown.picture, Matrix)
     picture = replace(
         shown.picture,
-        title=f"{names[0]} · {names[1]} = {number(result, style)}",
+        title=f"{names[0]} · {names[1]} = {format_number(result, style)}",
         subtitle=written_out(table, largest, style),
         decimals=decimals,
     )
@@ -49,10 +51,10 @@ def worked_cell(
 def written_out(table: Floats, largest: int | None, style: str) -> Text:
     if largest is None:
         return "= " + " + ".join(term(pair, style) for pair in table[:2].T)
-    product = f"{term(table[:2, largest], style)} = {number(table[2, largest], style)}"
+    product = f"{term(table[:2, largest], style)} = {format_number(table[2, largest], style)}"
     return Message("steps.sum_of_products", count=table.shape[1], largest=product)
 
 
 def term(pair: Floats, style: str) -> str:
-    written = (number(factor, style) for factor in pair)
+    written = (format_number(factor, style) for factor in pair)
     return " × ".join(f"({text})" if text.startswith("−") else text for text in written)

@@ -103,7 +103,7 @@ def most_changed_heads(replay: Replay) -> Iterator[Block]:
     shares = {
         (stack, layer, head): float(share)
         for stack in stacks
-        for (layer, head), share in np.ndenumerate(replay.change(stack).moved)
+        for (layer, head), share in np.ndenumerate(replay.change(stack).distances)
     }
     current = replay.selection
     for place in sorted(shares, key=lambda place: -shares[place])[:HEADS_SHOWN]:

@@ -71,7 +71,7 @@ class Replay:
             scores = head_scores(newest.stack, probe.head_score)
         elif self.run.config.settings.model not in FROM_SCRATCH:
             with suppress(InputError):  # its clearest head was there before, and has hardly moved
-                scores = self.change(newest.name).moved
+                scores = self.change(newest.name).distances
         if scores is not None and wanted.layer is None and wanted.head is None:
             layer, head = divmod(int(np.nan_to_num(scores).argmax()), scores.shape[1])
             wanted = replace(wanted, layer=layer, head=head)

@@ -1,1 +1,1 @@
-"""Attention over a photo or a sound. views/builders/stack_view.py chooses among these."""
+"""Builds the pictures of attention over an image or over audio."""

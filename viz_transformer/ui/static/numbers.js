@@ -1,6 +1,6 @@
 // A small matrix of whole numbers to edit. It is sent at each key, unless that cell is unfinished.
 
-import { el, fieldError } from "./dom.js";
+import { el, fieldError } from "../../views/web/dom.js";
 
 export function create(app) {
   const [title, grid] = [el("b"), el("div", "cells")];

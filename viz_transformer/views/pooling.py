@@ -1,4 +1,4 @@
-"""Makes a matrix smaller for a thumbnail without losing its thin, strong lines."""
+"""Max pooling, which makes a matrix smaller without losing its thin, strong lines."""
 
 from itertools import pairwise
 from typing import Any
@@ -7,20 +7,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 
-def shrink(values: NDArray[Any], side: int, signed: bool = False) -> NDArray[Any]:
+def max_pool(values: NDArray[Any], side: int, signed: bool = False) -> NDArray[Any]:
     """(…, rows, columns) → at most (…, side, side). Each cell is the strongest that it covers.
 
     An average would fade a one-cell diagonal to nothing.
     """
     if signed:
-        highest, lowest = shrink(values, side), -shrink(-values, side)
+        highest, lowest = max_pool(values, side), -max_pool(-values, side)
         return np.where(highest >= -lowest, highest, lowest)
     # Rows first, then the columns turned into rows: numpy reduces whole rows far faster.
-    shorter = shrink_rows(values, side)
-    return shrink_rows(np.ascontiguousarray(shorter.swapaxes(-1, -2)), side).swapaxes(-1, -2)
+    shorter = max_pool_rows(values, side)
+    return max_pool_rows(np.ascontiguousarray(shorter.swapaxes(-1, -2)), side).swapaxes(-1, -2)
 
 
-def shrink_rows(values: NDArray[Any], side: int) -> NDArray[Any]:
+def max_pool_rows(values: NDArray[Any], side: int) -> NDArray[Any]:
     rows = values.shape[-2]
     if rows <= side:
         return values

@@ -1,12 +1,12 @@
-// What the painters that use plotly share. It is the plotly.js that the plotly package ships.
+// Loads the plotly.js that the plotly package ships, and styles it, for curves.js and grid.js.
 
 await import("../../plotly/plotly.min.js");
 
 // Plotly reads a subset of HTML in every text.
-export const plain = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;");
+export const escaped = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;");
 
 export const titledAxis = (title, ink) => ({
-  title: { text: plain(title), standoff: 6, font: { color: ink.muted } },
+  title: { text: escaped(title), standoff: 6, font: { color: ink.muted } },
   automargin: true,
 });
 

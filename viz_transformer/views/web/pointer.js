@@ -1,6 +1,8 @@
-// What the painters share to explain the cell that is pointed at or tapped.
+// What the painters share for the cell that is pointed at, tapped, or reached with the arrow keys.
 
 import { formatNumber } from "./dom.js";
+
+export const ARROWS = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
 
 // Three decimals, or more where they would leave fewer than two digits: 0.00090, not 0.001.
 export function precise(value) {

@@ -1,6 +1,6 @@
 // A formula in the browser's own MathML, which needs no script or font from elsewhere.
 
-import { el } from "./dom.js";
+import { el } from "../../views/web/dom.js";
 
 export function create() {
   const element = el("div", "formula");

@@ -1,7 +1,7 @@
-// One row of a matrix as the sentence itself, each token shaded by its value.
+// The Sentence view: one row of a matrix as the text itself, each token shaded by its value.
 
 import { button, el, formatNumber, token } from "./dom.js";
-import { MASKED, isDark } from "./raster.js";
+import { MASKED, textColours } from "./raster.js";
 
 export function shadedText(app) {
   const [queries, keys] = [el("div", "queries"), el("div", "keys")];
@@ -18,7 +18,7 @@ export function shadedText(app) {
       const value = el("small", "", formatNumber(picture.values.data[index], 3));
       const word = el("span", "", token(label), value);
       word.style.background = `rgb(${palette[level]})`;
-      word.style.color = isDark(palette[level]) ? "#fff" : "#101828";
+      word.style.color = textColours(app, picture.scale.ramp)(level);
       return word;
     });
     keys.replaceChildren(...words);
@@ -28,7 +28,7 @@ export function shadedText(app) {
     const chosen = picture.row ?? 0;
     queryTitle.textContent = picture.rows.title;
     keyTitle.textContent = picture.columns.title;
-    [queries.dir, keys.dir] = picture.right_to_left.map((is) => (is ? "rtl" : "ltr"));
+    [queries.dir, keys.dir] = [picture.rows, picture.columns].map((axis) => (axis.right_to_left ? "rtl" : "ltr"));
     const longest = Math.max(...picture.levels.shape);
     element.dataset.length = longest > 40 ? "long" : longest > 16 ? "medium" : "short";
     const focused = [...queries.children].indexOf(document.activeElement);

@@ -1,7 +1,7 @@
-"""The paper that a picture is painted on: fonts, title, colour bar and notes.
+"""The figure around a picture's axes: fonts, title, colour bar, notes and the size presets.
 
-A painter asks for axes of the size that it needs and lets its labels spill over. The sheet is cut
-to fit afterwards, so nothing is ever clipped.
+A painter asks for axes of the size that it needs and lets its labels spill over. The figure is
+cropped to fit afterwards, so nothing is ever clipped.
 """
 
 import re
@@ -22,7 +22,7 @@ from viz_transformer.strings import Language, Text, render
 from viz_transformer.views.mpl.restyle import make_grey, scale_down
 from viz_transformer.views.specs.base import Picture, Preset
 from viz_transformer.views.specs.colours import Scale, palette
-from viz_transformer.views.specs.text_width import ems
+from viz_transformer.views.text import text_width
 
 INK, MUTED, ACCENT, LINE, HATCHING = "#182033", "#5b6579", "#d4560a", "#dde2eb", "#c3c9d4"
 FONTS = ("DejaVu Sans", "Noto Sans SC")  # both come with packages, so every machine has them
@@ -38,8 +38,8 @@ MARGIN = 0.2
 
 
 @dataclass(frozen=True)
-class Paper:
-    """What a preset asks for. Lengths are in inches, before any scaling down."""
+class PresetSizes:
+    """Lengths are in inches, before any scaling down."""
 
     width: float = 10.5  # of the picture itself, without its labels
     height: float = 10.5
@@ -49,11 +49,11 @@ class Paper:
     grey: bool = False
 
 
-PAPERS: dict[Preset, Paper] = {
-    "fit": Paper(),
-    "slide": Paper(width=10.5, height=5.2, smallest_font=8, aspect=16 / 9),
-    "column": Paper(width=4.2, height=6, smallest_font=9.5, final_width=3.4),
-    "grey": Paper(grey=True),
+PRESETS: dict[Preset, PresetSizes] = {
+    "fit": PresetSizes(),
+    "slide": PresetSizes(width=10.5, height=5.2, smallest_font=8, aspect=16 / 9),
+    "column": PresetSizes(width=4.2, height=6, smallest_font=9.5, final_width=3.4),
+    "grey": PresetSizes(grey=True),
 }
 
 
@@ -88,24 +88,26 @@ def style() -> Any:
 
 
 def wrapped(text: str, width: float) -> str:
-    """Broken at spaces and between Chinese characters into lines of `width` ems."""
+    """Broken at spaces and between Chinese characters into lines of `width` text_width."""
     lines = [""]
     for piece in re.findall(r"[!-~]{1,30} *|.[，。；：）]*", text):
-        if lines[-1] and ems(lines[-1] + piece.rstrip()) * 0.92 > width:
+        if lines[-1] and text_width(lines[-1] + piece.rstrip()) * 0.92 > width:
             lines.append("")
         lines[-1] += piece
     return "\n".join(line.rstrip() for line in lines)
 
 
-class Sheet:
-    def __init__(self, picture: Picture, language: Language, paper: Paper = PAPERS["fit"]) -> None:
-        self.picture, self.language, self.paper = picture, language, paper
+class Layout:
+    def __init__(
+        self, picture: Picture, language: Language, preset: PresetSizes = PRESETS["fit"]
+    ) -> None:
+        self.picture, self.language, self.preset = picture, language, preset
         self.notes = list(picture.notes)
         self.figure = Figure(facecolor="white")
         FigureCanvasAgg(self.figure)
 
-    def say(self, text: Text) -> str:
-        """In the sheet's language. A character without a glyph is named, never an empty box."""
+    def render(self, text: Text) -> str:
+        """In the figure's language. A character without a glyph is named, never an empty box."""
         characters = render(text, self.language)
         return "".join(c if is_drawable(c) else f"U+{ord(c):04X}" for c in characters)
 
@@ -115,7 +117,7 @@ class Sheet:
         return self.figure.add_axes((0, 0, 1, 1))
 
     def colour_bar(self, scale: Scale) -> None:
-        if not scale.ticks():
+        if not scale.ticks:
             self.notes.append(scale.label)
             return
         width, height = self.figure.get_size_inches()
@@ -123,41 +125,43 @@ class Sheet:
         place = ((self.used().x1 + 0.25) / width, 1 - tall / height, 0.16 / width, tall / height)
         colours = ListedColormap(palette(scale.ramp, "light") / 255)
         bar = self.figure.colorbar(ScalarMappable(cmap=colours), self.figure.add_axes(place))
-        fractions, labels = zip(*scale.ticks(), strict=True)
+        fractions, labels = zip(*scale.ticks, strict=True)
         bar.set_ticks(fractions, labels=labels, fontsize=10)
-        bar.set_label(self.say(scale.label))
+        bar.set_label(self.render(scale.label))
 
     def used(self) -> Bbox:
         return self.figure.get_tightbbox()
 
     def write(self, x: float, y: float, text: str, **font: Any) -> None:
-        """At a place in inches."""
+        """At a position in inches."""
         width, height = self.figure.get_size_inches()
         self.figure.text(x / width, y / height, text, **font)
 
     def finish(self) -> Bbox:
-        """Add the title above and the notes below, and give the part of the paper to keep."""
+        """Add the title above and the notes below, and give the bounding box to save."""
         used, picture = self.used(), self.picture
         top = used.y1 + 0.15
-        if subtitle := " · ".join(map(self.say, filter(None, [picture.subtitle, picture.model]))):
+        if subtitle := " · ".join(
+            map(self.render, filter(None, [picture.subtitle, picture.model]))
+        ):
             self.write(used.x0, top, subtitle, size=12, color=MUTED, va="bottom")
             top += 0.26
-        self.write(used.x0, top, self.say(picture.title), size=16, va="bottom")
-        notes = " ".join(map(self.say, self.notes))
+        self.write(used.x0, top, self.render(picture.title), size=16, va="bottom")
+        notes = " ".join(map(self.render, self.notes))
         lines = wrapped(notes, max(used.width, NARROWEST_NOTE) * POINTS / 10)
         self.write(used.x0, used.y0 - 0.15, lines, size=10, color=ACCENT, va="top")
-        if self.paper.grey:
+        if self.preset.grey:
             make_grey(self.figure)
-        return self.cut()
+        return self.crop()
 
-    def cut(self) -> Bbox:
-        wanted = self.paper.final_width
+    def crop(self) -> Bbox:
+        wanted = self.preset.final_width
         if wanted:
             # Text does not shrink exactly in proportion, so once is not quite enough.
             for _ in range(3):
                 scale_down(self.figure, min(1, 0.97 * wanted / self.used().width))
         used = self.used().padded(0.03 if wanted else MARGIN)
         width, height = max(used.width, wanted or 0), used.height
-        if aspect := self.paper.aspect:
+        if aspect := self.preset.aspect:
             width, height = max(width, height * aspect), max(height, width / aspect)
         return used.expanded(width / used.width, height / used.height)

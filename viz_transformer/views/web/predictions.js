@@ -1,4 +1,4 @@
-// A table of tokens, each above a bar for its probability.
+// A table of predicted tokens, each above a bar for its probability.
 
 import { el, token } from "./dom.js";
 
@@ -12,7 +12,7 @@ function cell({ text, probability, detail, is_marked }) {
 
 export function create() {
   const table = el("table");
-  const element = el("div", "guesses", table);
+  const element = el("div", "predictions", table);
   return {
     element,
     draw: (_, height) => element.classList.toggle("roomy", height / table.rows.length > ROOMY_ROW),

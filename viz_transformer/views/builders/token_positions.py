@@ -1,4 +1,4 @@
-"""Which token a `query` or a `key` names: the same one, whatever is hidden or merged."""
+"""Maps a picture's rows and columns to token positions, which hiding and merging leave alone."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -13,8 +13,8 @@ from viz_transformer.views.specs.base import Axis
 
 
 @dataclass(frozen=True)
-class Numbering:
-    """One axis of a picture, against the model's own tokens."""
+class TokenPositions:
+    """One axis. A `query` or a `key` in an address is a position among the model's own tokens."""
 
     name: str  # "query" or "key"
     tokens: Sequence[Token]  # all that the model has

@@ -1,4 +1,4 @@
-"""From a stack whose keys are stretches of sound to pictures on a time axis."""
+"""Builds pictures on a time axis from a stack whose keys are audio frames."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,7 +8,7 @@ import numpy as np
 from viz_transformer.strings import Message
 from viz_transformer.trace import Floats, Sound
 from viz_transformer.views.builders.captions import token_axis
-from viz_transformer.views.builders.media.base import MediaStackView, own_scale, percent
+from viz_transformer.views.builders.media.base import MediaStackView, per_head_scale, percent
 from viz_transformer.views.builders.selection import Mean, Selection
 from viz_transformer.views.specs.base import Picture
 from viz_transformer.views.specs.colours import Levels, Scale
@@ -16,8 +16,8 @@ from viz_transformer.views.specs.media import Timeline
 
 
 @dataclass(frozen=True, eq=False)
-class SoundStackView(MediaStackView):
-    """The keys are stretches of sound. The clip fills the first of them, and silence the rest."""
+class AudioStackView(MediaStackView):
+    """The keys are audio frames. The input fills the first of them, and padding the rest."""
 
     @property
     def views(self) -> dict[str, Message]:
@@ -33,21 +33,21 @@ class SoundStackView(MediaStackView):
         return self.stack.keys[1].seconds or 0.0
 
     @property
-    def clip(self) -> tuple[slice, slice]:
-        """The rows and columns that are no padding."""
-        heard = slice(self.sound.positions)
-        return slice(None) if self.name == "cross" else heard, heard
+    def unpadded(self) -> tuple[slice, slice]:
+        """The rows and columns that are not padding."""
+        frames = slice(self.sound.positions)
+        return slice(None) if self.name == "cross" else frames, frames
 
     @cached_property
     def spectrogram(self) -> Levels:
-        """One column for each of the clip's positions."""
+        """One column for each of the unpadded positions."""
         frames, positions = self.sound.spectrogram[::-1], self.sound.positions
         columns = frames[:, np.arange(positions) * frames.shape[1] // positions]
         low, high = float(columns.min()), float(columns.max())
         return Scale(low=low, high=max(high, low + 1e-6)).levels(columns)
 
-    def in_thumbnails(self, selection: Selection) -> Floats:
-        return self.stack.weights[..., *self.clip]
+    def thumbnail_weights(self, selection: Selection) -> Floats:
+        return self.stack.weights[..., *self.unpadded]
 
     @cached_property
     def clearest_head(self) -> tuple[int, int | Mean]:
@@ -55,10 +55,10 @@ class SoundStackView(MediaStackView):
         words = [i for i, token in enumerate(self.stack.queries) if not token.special]
         if self.name != "cross" or len(words) < 2:
             return len(self.stack.weights) - 1, "mean"
-        heard = self.in_thumbnails(Selection())[:, :, words]
-        onward = (np.diff(heard.argmax(axis=-1)) > 0).mean(axis=-1)
-        # Only where the last layer agrees: an early head may listen to the token just read.
-        clarity = np.sqrt(heard * heard[-1].mean(axis=0)).sum(axis=(-2, -1)) * onward
+        weights = self.thumbnail_weights(Selection())[:, :, words]
+        onward = (np.diff(weights.argmax(axis=-1)) > 0).mean(axis=-1)
+        # Only where the last layer agrees: an early head may attend to the token just read.
+        clarity = np.sqrt(weights * weights[-1].mean(axis=0)).sum(axis=(-2, -1)) * onward
         layer, head = np.unravel_index(clarity.argmax(), clarity.shape)
         return int(layer), int(head)
 
@@ -68,12 +68,12 @@ class SoundStackView(MediaStackView):
 
     def picture(self, selection: Selection) -> Picture:
         selection = self.resolve(selection)
-        padded, heard = selection.view == "matrix", self.sound.positions
-        values = self.values(selection, *(np.s_[:, :] if padded else self.clip))
+        padded, length = selection.view == "matrix", self.sound.positions
+        values = self.values(selection, *(np.s_[:, :] if padded else self.unpadded))
         rows, columns = values.shape
         notes, removed = self.head_notes(selection), self.is_removed(selection)
-        if heard < len(self.stack.keys) and not removed:
-            share = percent(max(0, 1 - values[self.clip].sum(axis=-1).mean()))
+        if length < len(self.stack.keys) and not removed:
+            share = percent(max(0, 1 - values[self.unpadded].sum(axis=-1).mean()))
             note = "overlay.padding_shown" if padded else "overlay.padding_cut"
             notes.append(Message(note, seconds=self.sound.seconds, share=share))
         row_title, column_title = self.axis_titles()
@@ -90,10 +90,10 @@ class SoundStackView(MediaStackView):
             removed=removed,
             rows=token_axis(self.stack.queries[:rows], row_title),
             columns=token_axis(self.stack.keys[:columns], column_title),
-            scale=own_scale(values, selection),
+            scale=per_head_scale(values, selection),
             row=row if row is not None and row < rows else None,
             column=selection.key if selection.key in range(columns) else None,
-            spectrogram=np.pad(self.spectrogram, ((0, 0), (0, columns - heard))),
+            spectrogram=np.pad(self.spectrogram, ((0, 0), (0, columns - length))),
             peaks=np.stack([values.argmax(1) * self.step, values.max(1)], 1).astype(np.float32),
             step=self.step,
             row_start=None if self.name == "cross" else 0.0,

@@ -1,4 +1,4 @@
-"""From a stack whose keys are patches to overlays on the photo."""
+"""Builds overlays on an image from a stack whose keys are its patches."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -9,15 +9,15 @@ from numpy.typing import NDArray
 from viz_transformer.strings import Message, Text
 from viz_transformer.trace import Floats, Photo
 from viz_transformer.views.builders.attention import meaningful_answer
-from viz_transformer.views.builders.media.base import MediaStackView, own_scale, percent
+from viz_transformer.views.builders.media.base import MediaStackView, per_head_scale, percent
 from viz_transformer.views.builders.selection import Mean, Selection
-from viz_transformer.views.specs.base import Backdrop, Picture
+from viz_transformer.views.specs.base import Picture
 from viz_transformer.views.specs.media import Detection, Overlay
 
 
 @dataclass(frozen=True, eq=False)
-class PhotoStackView(MediaStackView):
-    """The keys are a photo's patches, and perhaps [CLS] and registers."""
+class ImageStackView(MediaStackView):
+    """The keys are an image's patches, and perhaps [CLS] and registers."""
 
     ramp = "glow"
 
@@ -26,26 +26,22 @@ class PhotoStackView(MediaStackView):
         return {"heatmap": Message("overlay.view_photo"), "matrix": Message("overlay.view_matrix")}
 
     @property
-    def photo(self) -> Photo:
+    def backdrop(self) -> Photo:
         assert self.trace.photo
         return self.trace.photo
 
     @cached_property
-    def backdrop(self) -> Backdrop:
-        return Backdrop(self.photo)
-
-    @cached_property
     def patch_keys(self) -> NDArray[np.intp]:
         """(row, column) → key"""
-        keys = np.zeros((self.photo.rows, self.photo.columns), np.intp)
+        keys = np.zeros((self.backdrop.rows, self.backdrop.columns), np.intp)
         for index, token in enumerate(self.stack.keys):
             if token.patch:
                 keys[token.patch] = index
         return keys
 
     @cached_property
-    def found(self) -> list[Detection]:
-        """The most certain first."""
+    def detections(self) -> list[Detection]:
+        """The most probable first."""
         answer = meaningful_answer(self.trace)
         return [
             Detection(f"{each.text} {percent(each.probability)}", each.box, each.query)
@@ -55,33 +51,33 @@ class PhotoStackView(MediaStackView):
 
     @cached_property
     def first_query(self) -> int:
-        """[CLS], or the surest box's query, or the patch in the middle of that box."""
+        """[CLS], or the most probable box's query, or the patch in the middle of that box."""
         if self.name == "cross":
-            return self.found[0].query if self.found else 0
+            return self.detections[0].query if self.detections else 0
         if not self.stack.queries[0].patch:
             return 0
-        box = np.reshape(self.found[0].box if self.found else (0, 0, 1, 1), (2, 2))
-        (start, end), shape = np.reshape(self.photo.covered, (2, 2)), self.patch_keys.shape
-        x, y = (box.mean(axis=0) - start) / (end - start)  # the grid may overhang the photo
+        box = np.reshape(self.detections[0].box if self.detections else (0, 0, 1, 1), (2, 2))
+        (start, end), shape = np.reshape(self.backdrop.covered, (2, 2)), self.patch_keys.shape
+        x, y = (box.mean(axis=0) - start) / (end - start)  # the grid may overhang the image
         row, column = np.clip(np.multiply((y, x), shape).astype(int), 0, np.subtract(shape, 1))
         return int(self.patch_keys[row, column])
 
     def query_of(self, selection: Selection) -> int:
         return self.first_query if selection.query is None else selection.query
 
-    def thumbnails_key(self, selection: Selection) -> int | None:
+    def thumbnail_query(self, selection: Selection) -> int | None:
         return self.query_of(selection)
 
-    def in_thumbnails(self, selection: Selection) -> Floats:
+    def thumbnail_weights(self, selection: Selection) -> Floats:
         return self.stack.weights[:, :, self.query_of(selection)][..., self.patch_keys]
 
     @cached_property
     def clearest_head(self) -> tuple[int, int | Mean]:
         """Of the later heads, the one whose weight most forms regions rather than specks."""
         if self.name == "cross" or self.stack.queries[0].patch:
-            return len(self.stack.weights) - 1, "mean"  # a detector's heads share out an object
+            return len(self.stack.weights) - 1, "mean"  # each head of a detector sees only part
         first = len(self.stack.weights) * 2 // 3
-        maps = self.in_thumbnails(Selection())[first:]
+        maps = self.thumbnail_weights(Selection())[first:]
         excess = maps - maps.mean(axis=(-2, -1), keepdims=True)
         down, across = excess[..., 1:, :] * excess[..., :-1, :], excess[..., 1:] * excess[..., :-1]
         alike = down.sum(axis=(-2, -1)) + across.sum(axis=(-2, -1))
@@ -108,8 +104,8 @@ class PhotoStackView(MediaStackView):
         values, notes = row[self.patch_keys], self.head_notes(selection)
         if self.is_removed(selection):
             values = np.full_like(values, np.nan)
-        elif elsewhere := self.elsewhere(row):
-            notes.append(elsewhere)
+        elif note := self.non_patch_note(row):
+            notes.append(note)
         heading = "overlay.flows" if selection.rollout else "overlay.looks"
         return Overlay(
             title=self.title(selection),
@@ -118,11 +114,11 @@ class PhotoStackView(MediaStackView):
             notes=notes,
             backdrop=self.backdrop,
             values=values,
-            scale=own_scale(values, selection, self.ramp),
+            scale=per_head_scale(values, selection, self.ramp),
             heading=Message(heading, query=self.query_name(query)),
             query=query,
             patch_queries=() if self.name == "cross" else self.patch_keys.ravel().tolist(),
-            found=self.found if self.name == "cross" else (),
+            detections=self.detections if self.name == "cross" else (),
         )
 
     def query_name(self, query: int) -> Text:
@@ -131,11 +127,11 @@ class PhotoStackView(MediaStackView):
             return Message("overlay.patch", row=token.patch[0], column=token.patch[1])
         if self.name != "cross":
             return token.label
-        found = next((each.label for each in self.found if each.query == query), None)
+        found = next((each.label for each in self.detections if each.query == query), None)
         return Message("overlay.object", query=query, found=found or Message("overlay.no_object"))
 
-    def elsewhere(self, row: Floats) -> Message | None:
-        """The weight that has no place on the photo."""
+    def non_patch_note(self, row: Floats) -> Message | None:
+        """States the weight on [CLS] and the registers, which the image cannot show."""
         added = [index for index, key in enumerate(self.stack.keys) if not key.patch]
         if not added:
             return None
