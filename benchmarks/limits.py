@@ -37,8 +37,8 @@ from viz_transformer.training.learners.native import from_scratch
 from viz_transformer.training.runs import queue
 from viz_transformer.training.settings import Settings
 from viz_transformer.training.splitting import hold_out
-from viz_transformer.ui.request import PageRequest
-from viz_transformer.ui.router import answer
+from viz_transformer.ui.context import PageRequest
+from viz_transformer.ui.router import handle_request
 from viz_transformer.ui.server.access import Access
 from viz_transformer.ui.server.state import ServerState
 
@@ -81,7 +81,7 @@ def bare_read(path: Path) -> object:
 
 
 def page(server: ServerState, form: dict[str, str] | None = None, **parameters: str) -> None:
-    reply = answer(server, PageRequest(parameters, form or {}), is_owner=True)
+    reply = handle_request(server, PageRequest(parameters, form or {}), is_owner=True)
     assert "'style': 'error'" not in str(reply["blocks"]), parameters
 
 
@@ -90,7 +90,7 @@ def train_page(path: Path | None, again: bool) -> Work:
     show = partial(page, server, page="train")
     show()
     if path:
-        tickets = [server.arrivals.keep(path.name, path.read_bytes())]
+        tickets = [server.uploads.put(path.name, path.read_bytes())]
         show = partial(page, server, {"files": json.dumps(tickets)}, page="train", data="file")
     if again:
         show()

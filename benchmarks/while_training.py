@@ -21,8 +21,8 @@ from viz_transformer.training.runs import queue
 from viz_transformer.training.runs.dataset import Dataset
 from viz_transformer.training.runs.folder import Run
 from viz_transformer.training.settings import Settings
-from viz_transformer.ui.request import PageRequest
-from viz_transformer.ui.router import answer
+from viz_transformer.ui.context import PageRequest
+from viz_transformer.ui.router import handle_request
 from viz_transformer.ui.server.access import Access
 from viz_transformer.ui.server.state import ServerState
 
@@ -52,7 +52,7 @@ def page_times(server: ServerState, model: str, count: int) -> list[float]:
             {"model": model, "text": space.join(random.choices(pieces, k=length))}
         )
         began = time.perf_counter()
-        reply = answer(server, request, is_owner=True)
+        reply = handle_request(server, request, is_owner=True)
         times.append(1000 * (time.perf_counter() - began))
         if not reply["drawn"]:
             raise SystemExit(f"the page drew nothing for {model}")

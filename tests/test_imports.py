@@ -13,6 +13,10 @@ import pytest
             "import viz_transformer as vt; vt.load('zh-en').trace('你好。')",
             {"gradio", "transformers", "matplotlib"},
         ),
+        (
+            "import viz_transformer.ui.router as router; router.load_page('masks')",
+            {f"viz_transformer.ui.pages.{name}" for name in ("attention", "lessons", "train")},
+        ),
         ("import viz_transformer.views.export.save", {"rjieba", "matplotlib"}),
     ],
 )

@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from viz_transformer.ui.components.bar import PAGES
+from viz_transformer.ui.parameters import PAGES
 
 
 @pytest.mark.parametrize("locale", ["en-US", "zh-CN"])

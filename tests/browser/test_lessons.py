@@ -2,7 +2,7 @@ import re
 
 from playwright.sync_api import expect
 
-from viz_transformer.ui.pages.lessons.library import find_lesson
+from viz_transformer.ui.pages.lessons.files import find_lesson
 from viz_transformer.ui.pages.lessons.state import LessonPosition
 
 

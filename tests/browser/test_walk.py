@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import TimeoutError as BrowserTimeout
 
-from viz_transformer.ui.components.bar import PAGES
+from viz_transformer.ui.parameters import PAGES
 
 CHINESE = (
     "我喜欢猫。",

@@ -13,11 +13,17 @@ from viz_transformer import nn
 from viz_transformer.decoding.comparison import explain
 from viz_transformer.decoding.loop import DecodingLoop
 from viz_transformer.models.smaller import prune
-from viz_transformer.ui.components.blocks import Button, Figure, Paragraph, Progress, Table
-from viz_transformer.ui.context import RequestContext
+from viz_transformer.ui.components.blocks import (
+    Button,
+    Figure,
+    Paragraph,
+    Progress,
+    Table,
+    iter_blocks,
+)
+from viz_transformer.ui.context import PageRequest, RequestContext
 from viz_transformer.ui.pages.decoding import render, state
-from viz_transformer.ui.request import PageRequest
-from viz_transformer.ui.router import answer, every_block
+from viz_transformer.ui.router import handle_request
 from viz_transformer.ui.server.access import Access
 from viz_transformer.ui.server.state import ServerState
 from viz_transformer.views.specs.colours import MASKED
@@ -27,7 +33,7 @@ TEXT = "他昨天把钥匙忘在办公室了。"
 
 @pytest.fixture
 def server(monkeypatch):
-    monkeypatch.setattr(state, "PATIENCE", 60)
+    monkeypatch.setattr(state, "SEARCH_TIMEOUT", 60)
     return ServerState(Access(public=False))
 
 
@@ -37,7 +43,7 @@ class Shown:
         self.context = RequestContext(
             server, PageRequest({"text": TEXT} | given, {}, action, None, visitor), True
         )
-        self.blocks = list(every_block(render(self.context)))
+        self.blocks = list(iter_blocks(render(self.context)))
         self.figures = {block.name: block.picture for block in self.of(Figure)}
         self.buttons = {str(block.label): block for block in self.of(Button)}
 
@@ -131,7 +137,7 @@ def test_a_long_search_streams_stops_and_starts_again(server, monkeypatch):
         step(loop)
 
     monkeypatch.setattr(DecodingLoop, "step", held_at_the_third)
-    for name, value in {"PATIENCE": 0, "REPORT_EVERY": -1, "UNWATCHED": 600}.items():
+    for name, value in {"SEARCH_TIMEOUT": 0, "REPORT_EVERY": -1, "ABANDON_AFTER": 600}.items():
         monkeypatch.setattr(state, name, value)
     Shown(server)
     assert reached.wait(60)
@@ -141,7 +147,7 @@ def test_a_long_search_streams_stops_and_starts_again(server, monkeypatch):
 
     Shown(server, "stop")
     gate.set()
-    monkeypatch.setattr(state, "PATIENCE", 60)
+    monkeypatch.setattr(state, "SEARCH_TIMEOUT", 60)
     stopped = Shown(server)
     assert "after 3 steps" in stopped.texts("verdict")[0] and not stopped.of(Progress)
     assert "node" in stopped.figures
@@ -175,7 +181,7 @@ def test_an_encoder_only_model_offers_a_switch(server, tiny, tmp_path):
     ids=lambda value: value[:10],
 )
 def test_a_wrong_setting_is_named(server, name, value):
-    reply = answer(server, PageRequest({"page": "decoding", name: value}), True)
+    reply = handle_request(server, PageRequest({"page": "decoding", name: value}), True)
     assert reply["wrong_field"] == name
 
 

@@ -8,11 +8,10 @@ import pytest
 from tests.positions.small import paragraphs
 from viz_transformer.models.experiments import lengths
 from viz_transformer.models.experiments.lengths import METHODS, Cost
-from viz_transformer.ui.context import RequestContext
+from viz_transformer.ui.context import PageRequest, RequestContext, SaveRequest
 from viz_transformer.ui.pages.efficiency import measurement
 from viz_transformer.ui.pages.efficiency.lengths import VISITOR_LIMITS
-from viz_transformer.ui.request import PageRequest, SaveRequest
-from viz_transformer.ui.router import answer, figures, screen
+from viz_transformer.ui.router import figures, handle_request, render_page
 from viz_transformer.ui.server.access import Access
 from viz_transformer.ui.server.registry import ModelRegistry
 from viz_transformer.ui.server.state import ServerState
@@ -29,10 +28,12 @@ class Person:
         return PageRequest(self.address | change, action=action, save=save, visitor=self.name)
 
     def ask(self, *given, **change):
-        return answer(self.server, self.request(*given, **change), not self.name)
+        return handle_request(self.server, self.request(*given, **change), not self.name)
 
     def pictures(self, **change):
-        blocks = list(screen(RequestContext(self.server, self.request(**change), not self.name)))
+        blocks = list(
+            render_page(RequestContext(self.server, self.request(**change), not self.name))
+        )
         return {figure.name: figure.picture for figure in figures(blocks)}
 
     def said(self, style, **change):
@@ -50,7 +51,7 @@ class Person:
         self.wait()
 
     def file(self, *given):
-        return self.server.blobs.find(self.ask(*given)["download"]["id"])
+        return self.server.blobs.get(self.ask(*given)["download"]["id"])
 
     def rows(self):
         return list(csv.DictReader(self.file("csv").decode("utf-8-sig").splitlines()))
@@ -103,7 +104,7 @@ def test_lengths_are_measured_drawn_and_saved(monkeypatch):
 
 def test_a_visitors_measurement_is_capped_their_own_and_the_only_one(endless, monkeypatch):
     monkeypatch.setattr(measurement, "HANDOVER_SECONDS", 0.01)
-    server = ServerState.capped(Access(public=True), ModelRegistry())
+    server = ServerState.with_quotas(Access(public=True), ModelRegistry())
     first, second = Person(server, "a" * 32), Person(server, "b" * 32)
     first.ask("measure")
     assert endless.wait(60) and endless.limits == VISITOR_LIMITS

@@ -12,10 +12,9 @@ import numpy as np
 
 import viz_transformer as vt
 from viz_transformer.strings import render
-from viz_transformer.ui.components.blocks import Chips, Paragraph, Progress
-from viz_transformer.ui.context import RequestContext
-from viz_transformer.ui.request import PageRequest
-from viz_transformer.ui.router import every_block, figures, find_picture, screen
+from viz_transformer.ui.components.blocks import Chips, Paragraph, Progress, iter_blocks
+from viz_transformer.ui.context import PageRequest, RequestContext
+from viz_transformer.ui.router import figures, find_picture, render_page
 from viz_transformer.ui.server.state import ServerState
 
 MEASURES = {
@@ -47,12 +46,12 @@ class Shown:
     @cached_property
     def blocks(self):
         while True:
-            blocks = list(screen(self.context()))
-            if not any(isinstance(block, Progress) for block in every_block(blocks)):
+            blocks = list(render_page(self.context()))
+            if not any(isinstance(block, Progress) for block in iter_blocks(blocks)):
                 return blocks
 
     def all(self, kind):
-        return [block for block in every_block(self.blocks) if isinstance(block, kind)]
+        return [block for block in iter_blocks(self.blocks) if isinstance(block, kind)]
 
     @property
     def chips(self):

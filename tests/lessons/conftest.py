@@ -1,6 +1,6 @@
 import pytest
 
-from viz_transformer.ui.pages.lessons.library import own_folder
+from viz_transformer.ui.pages.lessons.files import own_folder
 from viz_transformer.ui.server.access import Access
 from viz_transformer.ui.server.state import ServerState
 

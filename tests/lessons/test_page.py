@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.ui.test_screen import ask, errors, everything, text_of
+from tests.ui.test_router import ask, errors, everything, text_of
 from viz_transformer.training.runs.folder import all_runs
 from viz_transformer.ui import context
 from viz_transformer.ui.components import download_card

@@ -6,9 +6,9 @@ import re
 import pytest
 
 from tests.lessons import claims
-from tests.ui.test_screen import ask, errors, everything
+from tests.ui.test_router import ask, errors, everything
 from viz_transformer.models import catalog
-from viz_transformer.ui.pages.lessons.library import find_lesson, shipped_files
+from viz_transformer.ui.pages.lessons.files import find_lesson, shipped_files
 from viz_transformer.ui.pages.lessons.state import LessonPosition
 
 PLACES = [

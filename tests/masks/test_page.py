@@ -5,9 +5,9 @@ import torch
 from tests.models import tiny
 from tests.positions.small import TEXT, Pages, checkpoint
 from viz_transformer.models.text import TextModel
+from viz_transformer.ui.context import SaveRequest
 from viz_transformer.ui.pages.masks import PARTS
 from viz_transformer.ui.pages.masks.batch import STACKS
-from viz_transformer.ui.request import SaveRequest
 
 
 @pytest.fixture(scope="module")
@@ -151,7 +151,7 @@ def test_a_mistake_names_its_field(pages, field, address):
 
 def test_an_additive_mask_saves(pages):
     download = pages.reply(SaveRequest("mask", "svg"), form="additive")["download"]
-    assert b"<svg" in pages.server.blobs.find(download["id"])
+    assert b"<svg" in pages.server.blobs.get(download["id"])
 
 
 def test_a_pattern_that_hides_the_future_is_tried_as_it_was_shown(pages):

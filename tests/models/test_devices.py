@@ -19,8 +19,8 @@ from viz_transformer.cli import main
 from viz_transformer.models import cache, devices, loading, memory
 from viz_transformer.models.devices import CPU, pick_device
 from viz_transformer.models.hf.files import weight_bytes
-from viz_transformer.ui.request import PageRequest
-from viz_transformer.ui.router import answer
+from viz_transformer.ui.context import PageRequest
+from viz_transformer.ui.router import handle_request
 from viz_transformer.ui.server.access import Access
 from viz_transformer.ui.server.jobs import ThreadJobs
 from viz_transformer.ui.server.state import ServerState
@@ -153,7 +153,7 @@ def test_pages_and_jobs_hold_the_mps_lock_and_compute_the_same(translator, monke
     np.testing.assert_array_equal(job.result(60).attention("cross"), expected)
     assert len(holders) == 1
     server = ServerState(Access(public=False), models=cache.ModelCache(device="cpu"))
-    assert answer(server, PageRequest(), is_owner=True)["drawn"]
+    assert handle_request(server, PageRequest(), is_owner=True)["drawn"]
     assert len(holders) == 2
 
 

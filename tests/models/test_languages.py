@@ -7,7 +7,7 @@ import transformers
 import viz_transformer as vt
 from tests.models import tiny
 from tests.refusals import refused
-from tests.ui.test_screen import ask, everything, text_of
+from tests.ui.test_router import ask, everything, text_of
 from viz_transformer.ui.server.access import Access
 from viz_transformer.ui.server.state import ServerState
 

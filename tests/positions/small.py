@@ -6,9 +6,8 @@ from viz_transformer import nn
 from viz_transformer.models.native.checkpoint import Checkpoint, TextSettings
 from viz_transformer.models.native.model import NativeModel
 from viz_transformer.models.native.vocabulary import END, Vocabulary
-from viz_transformer.ui.context import RequestContext
-from viz_transformer.ui.request import PageRequest
-from viz_transformer.ui.router import answer, figures, screen
+from viz_transformer.ui.context import PageRequest, RequestContext
+from viz_transformer.ui.router import figures, handle_request, render_page
 from viz_transformer.ui.server.access import Access
 from viz_transformer.ui.server.state import ServerState
 
@@ -44,11 +43,11 @@ class Pages:
 
     def pictures(self, **parameters):
         """name → picture. A user's mistake is raised."""
-        blocks = list(screen(RequestContext(self.server, self.request(parameters), True)))
+        blocks = list(render_page(RequestContext(self.server, self.request(parameters), True)))
         return {figure.name: figure.picture for figure in figures(blocks)}
 
     def reply(self, save=None, **parameters):
-        return answer(self.server, self.request(parameters, save), True)
+        return handle_request(self.server, self.request(parameters, save), True)
 
     def said(self, style, **parameters):
         """The paragraphs of one style, as the browser gets them."""

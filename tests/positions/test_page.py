@@ -3,9 +3,9 @@ import pytest
 
 from tests.models import tiny
 from tests.positions.small import TEXT, Pages, checkpoint
+from viz_transformer.ui.context import SaveRequest
 from viz_transformer.ui.pages.positions import PARTS
 from viz_transformer.ui.pages.positions.schemes import SCHEMES
-from viz_transformer.ui.request import SaveRequest
 
 
 @pytest.fixture(scope="module")
@@ -91,7 +91,7 @@ def test_our_other_models(pages, architecture, tmp_path):
 @pytest.mark.parametrize(("view", "figure"), [("encoding", "table"), ("shuffle", "off")])
 def test_a_heatmap_saves(pages, view, figure):
     download = pages.reply(SaveRequest(figure, "png"), view=view)["download"]
-    assert pages.server.blobs.find(download["id"]).startswith(b"\x89PNG")
+    assert pages.server.blobs.get(download["id"]).startswith(b"\x89PNG")
 
 
 def test_noise_is_not_called_a_trained_vector(pages):

@@ -13,7 +13,7 @@ from viz_transformer.models.experiments.shuffling import (
     shuffled_order,
     trace_permuted,
 )
-from viz_transformer.ui.pages.positions.shuffle import NEED_THEIR_ORDER
+from viz_transformer.ui.pages.positions.shuffle import ORDER_SENSITIVE
 
 
 def on_and_off(model, text):
@@ -90,6 +90,6 @@ def test_one_word_cannot_be_shuffled(text):
     [("zh-en", "dog is chasing", "cat is chasing"), ("en-zh", "猫在追", "狗在追")],
 )
 def test_the_default_sentence_is_mistranslated_without_positions(name, right, wrong):
-    on, off = on_and_off(vt.load(name), NEED_THEIR_ORDER[name])
+    on, off = on_and_off(vt.load(name), ORDER_SENSITIVE[name])
     assert right in on.before.answer.text
     assert wrong in off.before.answer.text

@@ -8,7 +8,7 @@ from viz_transformer.cli import build_parser, main
 from viz_transformer.models.loading import hub_id
 from viz_transformer.ui import api
 from viz_transformer.ui.components.runs import limits
-from viz_transformer.ui.server import caches, media, quotas, state
+from viz_transformer.ui.server import caches, quotas, state
 
 API, DEPLOYING = "docs/api.md", "docs/deploying.md"
 
@@ -40,14 +40,18 @@ def test_the_stated_caps_are_the_real_ones():
         "One trace": [quotas.TRACE_BYTES, quotas.MEDIA_TRACE_BYTES],
         "Kept results": [
             *(quotas.KEPT_TRACE_BYTES, quotas.KEPT_DERIVED_BYTES, state.BLOB_BYTES),
-            *(state.DATA_FILE_BYTES, caches.MOST_ENTRIES),
+            caches.MAX_ENTRIES,
         ],
         "Pages being": [quotas.PAGES_AT_ONCE, quotas.PAGES_WAITING],
         "Searches": [quotas.JOBS_AT_ONCE, quotas.JOBS_A_VISITOR],
         "API calls": [quotas.CALLS_WAITING],
         "A request": [quotas.REQUEST_BYTES],
-        "Uploads": [quotas.UPLOAD_BYTES, quotas.UNREAD_UPLOAD_BYTES],
-        "Kept images": [media.KEPT_A_VISITOR, media.KEPT_HOURS, media.KEPT_BYTES],
+        "Uploads": [quotas.UPLOAD_BYTES, quotas.UNCLAIMED_UPLOAD_BYTES],
+        "Kept uploads": [
+            *quotas.UPLOADS_A_VISITOR.values(),
+            quotas.UPLOAD_HOURS,
+            quotas.CLAIMED_UPLOAD_BYTES,
+        ],
         "A run ": [limits.MINUTES, limits.DATA_BYTES],
         "A run's batches": [limits.BATCH_SIZE],
         "A distilled student": [limits.STUDENT_LAYERS, limits.STUDENT_WIDTH],

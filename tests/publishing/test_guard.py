@@ -52,10 +52,10 @@ def test_requests_and_unread_uploads_are_capped(public, monkeypatch):
     assert browser.post("gradio_api/upload", content=iter([b"in", b"chunks"])).status_code == 413
     monkeypatch.setattr(quotas, "REQUEST_BYTES", 10_000)
     assert browser.call(form={"pasted": "x" * 10_000}).status_code == 413
-    monkeypatch.setattr(quotas, "UNREAD_UPLOAD_BYTES", 1_000_000)
-    arrivals = UploadStore()
-    tickets = [arrivals.keep("rows.csv", bytes(400_000)) for _ in range(3)]
-    assert list(arrivals.files) == tickets[1:]
+    monkeypatch.setattr(quotas, "UNCLAIMED_UPLOAD_BYTES", 1_000_000)
+    uploads = UploadStore()
+    tickets = [uploads.put("rows.csv", bytes(400_000)) for _ in range(3)]
+    assert list(uploads.unclaimed) == tickets[1:]
 
 
 @pytest.mark.parametrize(
@@ -93,7 +93,7 @@ def test_a_password_covers_pages_arrays_uploads_and_the_api(monkeypatch):
         )
         widget = pupil.widget()
         root = widget["props"]["props"]["assets"].removesuffix("/ui/static")
-        blob = f"{root}/blob/{server.blobs.keep(b'weights')}"
+        blob = f"{root}/blob/{server.blobs.put(b'weights')}"
         assert pupil.page()["drawn"] and pupil.get(blob).content == b"weights"
 
         assert stranger.post("", data={"password": "guess"}).status_code == 401

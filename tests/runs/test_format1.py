@@ -11,8 +11,8 @@ import viz_transformer as vt
 from tests.runs.small import worked_here
 from viz_transformer.paths import home_folder
 from viz_transformer.training.runs.folder import Run, find_run
-from viz_transformer.ui.request import PageRequest
-from viz_transformer.ui.router import answer
+from viz_transformer.ui.context import PageRequest
+from viz_transformer.ui.router import handle_request
 from viz_transformer.ui.server.access import Access
 from viz_transformer.ui.server.state import ServerState
 
@@ -41,7 +41,7 @@ def test_the_checkpoint_gives_what_it_gave(name):
 @pytest.mark.parametrize(("name", "state"), [("finished", "Finished: 4"), ("stopped", "step 2 of")])
 def test_the_train_page_shows_the_run(name, state):
     request = PageRequest({"page": "train", "run": name})
-    reply = json.dumps(answer(ServerState(Access(public=False)), request, True))
+    reply = json.dumps(handle_request(ServerState(Access(public=False)), request, True))
     assert state in reply and "What training changed" in reply and '"style": "error"' not in reply
 
 

@@ -22,8 +22,8 @@ from viz_transformer.training.runs.folder import all_runs, find_run
 from viz_transformer.training.runs.storage import read_snapshot
 from viz_transformer.training.shrinking import benchmark
 from viz_transformer.training.shrinking.records import compression_of, read_results
-from viz_transformer.ui.request import PageRequest
-from viz_transformer.ui.router import answer
+from viz_transformer.ui.context import PageRequest
+from viz_transformer.ui.router import handle_request
 from viz_transformer.ui.server.access import Access
 from viz_transformer.ui.server.state import ServerState
 
@@ -43,7 +43,7 @@ def page_of(name):
     wish = compression_of(find_run(name))
     place = {"page": "efficiency", "view": wish.method} if wish else {"page": "train"}
     reply = json.dumps(
-        answer(ServerState(Access(public=False)), PageRequest({**place, "run": name}), True)
+        handle_request(ServerState(Access(public=False)), PageRequest({**place, "run": name}), True)
     )
     assert '"wrong_field": null' in reply and "went wrong" not in reply
     return reply

@@ -14,9 +14,8 @@ from viz_transformer.training.examples import Pair
 from viz_transformer.training.runs import queue
 from viz_transformer.training.runs.folder import all_runs
 from viz_transformer.ui.components.runs.archives import write_archive
-from viz_transformer.ui.context import RequestContext
-from viz_transformer.ui.request import PageRequest
-from viz_transformer.ui.router import answer
+from viz_transformer.ui.context import PageRequest, RequestContext
+from viz_transformer.ui.router import handle_request
 from viz_transformer.ui.server.access import Access
 from viz_transformer.ui.server.registry import ModelRegistry
 from viz_transformer.ui.server.state import ServerState
@@ -96,7 +95,7 @@ def test_an_offered_run_can_be_fine_tuned_once_it_is_published(is_owner, monkeyp
     base = finished("lesson", 1, PAIRS)
     base.published_flag.touch()
     request = PageRequest({"page": "train", "base": "lesson"}, {}, "start", visitor="some-visitor")
-    reply = json.dumps(answer(visit_to("lesson").server, request, is_owner))
+    reply = json.dumps(handle_request(visit_to("lesson").server, request, is_owner))
     [run] = set(all_runs()) - {base}
     assert run.base_name == "lesson" and "lesson, fine-tuned" in reply
     assert bool(run.data().earlier) == is_owner  # its data stays its owner's

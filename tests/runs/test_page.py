@@ -14,8 +14,8 @@ from viz_transformer.training.runs.folder import Run, all_runs
 from viz_transformer.training.runs.records import RunStatus
 from viz_transformer.training.runs.storage import write_json
 from viz_transformer.ui.components.runs import limits
-from viz_transformer.ui.request import PageRequest
-from viz_transformer.ui.router import answer
+from viz_transformer.ui.context import PageRequest
+from viz_transformer.ui.router import handle_request
 from viz_transformer.ui.server import caches
 from viz_transformer.ui.server.access import Access
 from viz_transformer.ui.server.assets import archives_folder
@@ -40,11 +40,11 @@ def ask(monkeypatch):
 
     def ask(who, action="", form=None, **parameters):
         request = PageRequest({"page": "train", **parameters}, form or {}, action, visitor=who)
-        reply = json.dumps(answer(server, request, who == OWNER), ensure_ascii=False)
+        reply = json.dumps(handle_request(server, request, who == OWNER), ensure_ascii=False)
         assert "went wrong on the server" not in reply and "服务器出错了" not in reply
         return reply
 
-    ask.arrivals = server.arrivals
+    ask.uploads = server.uploads
     return ask
 
 
@@ -57,7 +57,7 @@ def run_of(who, name):
 
 
 def upload(ask, rows):
-    return {"files": json.dumps([ask.arrivals.keep("rows.csv", rows.encode())])}
+    return {"files": json.dumps([ask.uploads.put("rows.csv", rows.encode())])}
 
 
 def test_only_a_click_starts_a_run(ask):
@@ -133,7 +133,7 @@ def test_a_visitors_runs_are_capped(ask, monkeypatch):
 
 def test_an_upload_is_read_once_and_only_by_who_sent_it(ask):
     form = upload(ask, ROWS)
-    assert "secret 0" in ask(FIRST, form=form, data="file") and not ask.arrivals.files
+    assert "secret 0" in ask(FIRST, form=form, data="file") and not ask.uploads.unclaimed
     assert "secret" not in ask(SECOND, form=form, data="file")
     ask(FIRST, "start", form, data="file")
     data = all_runs()[0].data()
@@ -153,7 +153,7 @@ def test_no_other_path_is_read_as_an_upload(ask, who, tmp_path):
 def test_a_visitors_data_is_limited_in_size(ask):
     large = ROWS * (limits.DATA_BYTES // len(ROWS) + 1)
     form = upload(ask, large)
-    assert "limit of 2 MB" in ask(FIRST, "start", form, data="file") and not ask.arrivals.files
+    assert "limit of 2 MB" in ask(FIRST, "start", form, data="file") and not ask.uploads.unclaimed
     assert "limit of 2 MB" in ask(FIRST, "start", {"rows": large}, data="pasted")
     assert not all_runs()
 
@@ -183,7 +183,7 @@ def test_every_state_renders(ask, lang):
 
 
 def test_an_upload_outlasts_the_results_of_other_pages(ask, monkeypatch):
-    monkeypatch.setattr(caches, "MOST_ENTRIES", 3)
+    monkeypatch.setattr(caches, "MAX_ENTRIES", 3)
     form = upload(ask, ROWS)
     assert "secret 0" in ask(FIRST, form=form, data="file")
     for seed in range(3):

@@ -13,9 +13,9 @@ from viz_transformer.nn.int8 import rounds_activations
 from viz_transformer.training.runs.folder import all_runs, find_run
 from viz_transformer.training.shrinking.records import CompressionResults, compression_of
 from viz_transformer.ui.components.runs import limits
+from viz_transformer.ui.context import PageRequest
 from viz_transformer.ui.pages.efficiency.quantise import pictures
-from viz_transformer.ui.request import PageRequest
-from viz_transformer.ui.router import answer
+from viz_transformer.ui.router import handle_request
 from viz_transformer.ui.server.access import Access
 from viz_transformer.ui.server.ownership import RunOwner
 from viz_transformer.ui.server.state import ServerState
@@ -30,7 +30,7 @@ def ask(no_workers):
 
     def ask(who, action="", form=None, **parameters):
         request = PageRequest({"page": "efficiency", **parameters}, form or {}, action, visitor=who)
-        reply = json.dumps(answer(server, request, who == OWNER), ensure_ascii=False)
+        reply = json.dumps(handle_request(server, request, who == OWNER), ensure_ascii=False)
         assert "went wrong on the server" not in reply and "服务器出错了" not in reply
         return reply
 

@@ -10,10 +10,9 @@ from viz_transformer.models.native.model import NativeModel
 from viz_transformer.models.native.vocabulary import Vocabulary
 from viz_transformer.ui import router
 from viz_transformer.ui.components.blocks import Table
-from viz_transformer.ui.context import RequestContext
+from viz_transformer.ui.context import PageRequest, RequestContext
 from viz_transformer.ui.pages import steps
 from viz_transformer.ui.pages.steps.state import read_page
-from viz_transformer.ui.request import PageRequest
 from viz_transformer.ui.server.access import Access
 from viz_transformer.ui.server.state import ServerState
 from viz_transformer.views.export.serialization import JsonSerializer
@@ -78,5 +77,5 @@ class Reader:
         for name in names:
             blocks = self.blocks(name, **change)
             for language in ("en", "zh"):
-                assert JsonSerializer(language, self.server.blobs.keep).encode(blocks)
+                assert JsonSerializer(language, self.server.blobs.put).encode(blocks)
         return names

@@ -84,4 +84,4 @@ def test_the_sheets_are_separate_files(action, language, start):
     reader = Reader(example="blackboard", seed=5, lang=language)
     download = router.answer(reader.server, reader.request(action), is_owner=False)["download"]
     assert download["name"] == f"blackboard-5-{action.replace(' ', '.')}"
-    assert reader.server.blobs.find(download["id"]).startswith(start)
+    assert reader.server.blobs.get(download["id"]).startswith(start)

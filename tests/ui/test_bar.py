@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.ui.test_screen import ask, errors, everything
+from tests.ui.test_router import ask, errors, everything
 from viz_transformer.ui.server.access import Access
 from viz_transformer.ui.server.state import ServerState
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tests.ui.test_screen import ask, errors, everything
+from tests.ui.test_router import ask, errors, everything
 from viz_transformer.analysis.difference import counterpart
 from viz_transformer.ui.server.access import Access
 from viz_transformer.ui.server.state import ServerState

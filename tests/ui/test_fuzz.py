@@ -6,6 +6,7 @@ import pytest
 
 from tests.models import tiny
 from viz_transformer.errors import InputError
+from viz_transformer.ui import parameters
 from viz_transformer.ui.components import bar
 from viz_transformer.ui.components.blocks import (
     Button,
@@ -16,17 +17,17 @@ from viz_transformer.ui.components.blocks import (
     Slider,
     TextField,
     Toggle,
+    iter_blocks,
 )
-from viz_transformer.ui.context import RequestContext
+from viz_transformer.ui.context import PageRequest, RequestContext
 from viz_transformer.ui.pages.steps import SCENES
-from viz_transformer.ui.request import PageRequest
-from viz_transformer.ui.router import answer, every_block, screen
+from viz_transformer.ui.router import handle_request, render_page
 from viz_transformer.ui.server.access import Access
 from viz_transformer.ui.server.state import ServerState
 from viz_transformer.views.export.serialization import JsonSerializer
 from viz_transformer.views.specs.base import Axis
 
-PAGES = bar.PAGES[:5]
+PAGES = parameters.PAGES[:5]
 SHIPPED = ("zh-en", "intent-zh", "ner-zh", "shakespeare")
 HUB = {
     "bert": ("bert", None),
@@ -131,18 +132,18 @@ def show(server, address):
     context = RequestContext(server, PageRequest(address | short, visitor="tester"), is_owner=True)
     blocks, mistake = [], None
     try:
-        blocks.extend(screen(context))
+        blocks.extend(render_page(context))
     except InputError as error:
         mistake = error
         assert error.message.render("zh") != error.message.render("en")
     blocks.append(bar.masthead(context, None))
-    JsonSerializer(context.language, server.blobs.keep).encode(blocks)
+    JsonSerializer(context.language, server.blobs.put).encode(blocks)
     return blocks, mistake
 
 
 def clicks(blocks, chance):
     """The changes that the pointer can make, in one list for each control."""
-    for block in every_block(blocks):
+    for block in iter_blocks(blocks):
         if isinstance(block, Button) and not block.disabled and not block.action:
             if not block.change.keys() & {"model", "model_b", "present"}:
                 yield [block.change]
@@ -171,7 +172,7 @@ def clicks(blocks, chance):
 
 def changed(address, change):
     if "page" in change:  # as ui/static/session.js opens a page for the first time
-        address = {name: value for name, value in address.items() if name in bar.INPUT}
+        address = {name: value for name, value in address.items() if name in parameters.INPUT}
     merged = address | dict(change)
     return {
         n: str(int(v) if isinstance(v, bool) else v) for n, v in merged.items() if v is not None
@@ -233,15 +234,19 @@ def test_a_regression_shows_its_number_also_while_heads_are_switched(server, nam
     score = server.models.get(names["score"]).trace("the cat").answer.text
     address = {"model": names["score"], "text": "the cat", "click": "switch"}
     blocks, mistake = show(server, address)
-    assert not mistake and Paragraph(score, "large") in list(every_block(blocks))
+    assert not mistake and Paragraph(score, "large") in list(iter_blocks(blocks))
 
 
 def test_a_comparison_with_a_missing_model_can_be_left(server, monkeypatch):
     monkeypatch.setattr("viz_transformer.ui.context.needs_download", lambda name: "/" in name)
-    reply = answer(server, PageRequest({"model_b": "not/here"}), is_owner=True)
+    reply = handle_request(server, PageRequest({"model_b": "not/here"}), is_owner=True)
     assert "'model_b': None" in str(reply["blocks"][-2]) and "download" in str(reply["blocks"][-1])
 
 
 def test_a_question_without_its_passage_offers_an_example(server, names):
-    reply = answer(server, PageRequest({"model": names["answers"], "text": "Who?"}), is_owner=True)
-    assert reply["blocks"][-1]["children"][-1]["change"] == dict.fromkeys(["text", *bar.HEAD])
+    reply = handle_request(
+        server, PageRequest({"model": names["answers"], "text": "Who?"}), is_owner=True
+    )
+    assert reply["blocks"][-1]["children"][-1]["change"] == dict.fromkeys(
+        ["text", *parameters.HEAD]
+    )

@@ -9,17 +9,17 @@ from gradio.media import get_image
 import viz_transformer as vt
 from tests.models import tiny_media
 from tests.models.tiny_media import png
-from tests.ui.test_screen import errors, everything, text_of
+from tests.ui.test_router import errors, everything, text_of
 from viz_transformer.models import catalog
 from viz_transformer.models.media import sources
-from viz_transformer.ui.components import bar
-from viz_transformer.ui.context import RequestContext
-from viz_transformer.ui.request import PageRequest
-from viz_transformer.ui.router import answer, find_picture, screen
-from viz_transformer.ui.server import media
+from viz_transformer.ui.context import PageRequest, RequestContext
+from viz_transformer.ui.parameters import INPUT
+from viz_transformer.ui.router import find_picture, handle_request, render_page
+from viz_transformer.ui.server import media, quotas
 from viz_transformer.ui.server.access import Access
 from viz_transformer.ui.server.registry import ModelRegistry
 from viz_transformer.ui.server.state import ServerState
+from viz_transformer.ui.server.uploads import MIN_COUNTED_BYTES, UploadStore
 
 FAMILIES = ("vit", "dinov2_with_registers", "detr", "clip", "whisper")
 CLIP = tiny_media.wav(*tiny_media.sound())
@@ -40,23 +40,23 @@ class Person:
 
     def request(self, action="", **change):
         if change.get("page", self.address.get("page")) != self.address.get("page"):
-            self.address = {k: v for k, v in self.address.items() if k in bar.INPUT}
+            self.address = {k: v for k, v in self.address.items() if k in INPUT}
         self.address = {k: str(v) for k, v in (self.address | change).items() if v is not None}
         return PageRequest(self.address, action=action, visitor=self.name)
 
     def ask(self, action="", **change):
-        reply = answer(self.server, self.request(action, **change), False)
+        reply = handle_request(self.server, self.request(action, **change), False)
         self.request(**reply["change"])
         return reply
 
     def upload(self, content, name="mine.bin", **change):
-        reply = self.ask(f"receive {self.server.arrivals.keep(name, content)}", **change)
-        assert not self.server.arrivals.files
+        reply = self.ask(f"receive {self.server.uploads.put(name, content)}", **change)
+        assert not self.server.uploads.unclaimed
         return reply
 
     def picture(self, name="attention", **change):
         return find_picture(
-            screen(RequestContext(self.server, self.request(**change), False)), name
+            render_page(RequestContext(self.server, self.request(**change), False)), name
         )
 
 
@@ -74,7 +74,7 @@ def copyables(reply):
 
 
 def model(server, name):
-    return server.models.get(str(server.offer.folders[name]))
+    return server.models.get(str(server.registry.folders[name]))
 
 
 @pytest.mark.parametrize("family", FAMILIES)
@@ -128,17 +128,18 @@ def test_a_refused_file_changes_nothing(ada, tmp_path):
 
 
 def test_uploads_are_bounded(monkeypatch):
-    photos = [media.MediaFile.read("image", "", png(seed)) for seed in range(6)]
-    monkeypatch.setattr(media, "KEPT_BYTES", sum(each.nbytes for each in photos))
-    uploads = media.MediaUploads()
-    uploads.keep("bob", photos[0])
-    for each in photos:
-        uploads.keep("ada", each)
-    assert [bool(uploads.find("ada", each.id)) for each in photos] == [0, 0, 1, 1, 1, 1]
-    assert uploads.find("bob", photos[0].id)
-    for each in photos[:3]:
-        uploads.keep("eve", each)
-    assert uploads.by_visitor.currsize <= media.KEPT_BYTES and len(uploads.by_visitor) < 3
+    monkeypatch.setattr(quotas, "CLAIMED_UPLOAD_BYTES", 6 * MIN_COUNTED_BYTES)
+    uploads = UploadStore()
+
+    def upload(visitor, seed):
+        return uploads.claim_media(visitor, uploads.put("", png(seed)), "image", 10**6).id
+
+    bobs, adas = upload("bob", 0), [upload("ada", seed) for seed in range(6)]
+    assert [bool(uploads.get("ada", "image", each)) for each in adas] == [0, 0, 1, 1, 1, 1]
+    assert uploads.get("bob", "image", bobs) and not uploads.get("bob", "image", adas[-1])
+    for seed in range(3):
+        upload("eve", seed)
+    assert len(uploads.claimed) == 6
 
 
 def test_the_catalogs_examples_can_be_read():
@@ -149,7 +150,7 @@ def test_the_catalogs_examples_can_be_read():
 
 def test_a_missing_extra_is_named_before_any_download(monkeypatch):
     monkeypatch.setattr(sources, "find_spec", lambda name: None)
-    reply = answer(
+    reply = handle_request(
         ServerState(Access(public=False)), PageRequest({"model": "openai/whisper-tiny"}), True
     )
     assert errors(reply) == [str(sources.needs_extra("audio", "av"))]
@@ -200,9 +201,11 @@ def test_each_node_of_a_transcript_gets_its_own_row(ada):
 
 def test_the_python_lines_run(server, ada, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    owner, folders = ServerState(Access(public=False)), server.offer.folders
+    owner, folders = ServerState(Access(public=False)), server.registry.folders
     for family in ("clip", "detr"):
-        _, python = copyables(answer(owner, PageRequest({"model": str(folders[family])}), True))
+        _, python = copyables(
+            handle_request(owner, PageRequest({"model": str(folders[family])}), True)
+        )
         exec(python, {})
     (tmp_path / "mine.wav").write_bytes(CLIP)
     link = f"?page=decoding&max_new_tokens=3&model={folders['whisper']}"
@@ -228,9 +231,9 @@ def test_the_spoken_language_is_chosen_in_the_bar(ada, monkeypatch):
 
 def test_clips_do_not_push_out_the_photo(ada):
     ada.upload(png(), "mine.png", model="vit")
-    for seed in range(media.KEPT_A_VISITOR + 1):
+    for seed in range(quotas.UPLOADS_A_VISITOR["audio"] + 1):
         clip = media.MediaFile(f"audio-{seed}", "audio", "mine.wav", CLIP, CLIP)
-        ada.server.uploads.keep(ada.name, clip)
+        ada.server.uploads.keep(ada.name, "audio", clip.id, clip)
     ada.upload(CLIP, "mine.wav", model="whisper")
     assert block(ada.ask(model="vit"), "media-input")["title"] == "mine.png"
     assert block(ada.ask(model="whisper"), "media-input")["title"] == "mine.wav"

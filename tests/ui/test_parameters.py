@@ -8,12 +8,11 @@ from pathlib import Path
 
 import pytest
 
-from tests.ui.test_screen import ask, everything, server  # noqa: F401
+from tests.ui.test_router import ask, everything, server  # noqa: F401
 from viz_transformer import ui
-from viz_transformer.ui.components import bar
-from viz_transformer.ui.pages.lessons.library import find_lesson, shipped_files
+from viz_transformer.ui.pages.lessons.files import find_lesson, shipped_files
 from viz_transformer.ui.pages.steps.board import PARAMETERS as BLACKBOARD
-from viz_transformer.ui.parameters import OWN
+from viz_transformer.ui.parameters import CARRIED, OWN
 
 
 def names_in_the_source():
@@ -31,7 +30,7 @@ def names_in_the_source():
     for lesson in map(find_lesson, shipped_files()):
         for step in lesson.steps:
             yield from lesson.address_of(step)
-    yield from (*bar.INPUT, *bar.LOOK, *bar.LESSON, *BLACKBOARD)
+    yield from (*CARRIED, *BLACKBOARD)
 
 
 def test_the_list_holds_every_parameter_that_a_page_reads():

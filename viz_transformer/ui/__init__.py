@@ -1,8 +1,5 @@
-"""The app: a bar shared by all pages, and one module for each page.
+"""The Gradio app, its HTTP API, and the `Viewer` component.
 
-Answering a request:  request, screen, context, blocks, pages/
-Around every page:    bar, media_bar, sharing, downloads; experiments for those with parts
-What is kept:         server, stores, jobs, media, uploads, arrivals
-Who may do what:      access, guard, password, caps, offer, ownership
-Ways in:              launch (with assets and hosting), api, linked
+The browser sends its address, and the router renders the page that it names as a list of blocks,
+which the browser paints. Imports point from the pages to the components, then to the server.
 """

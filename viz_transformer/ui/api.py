@@ -1,4 +1,4 @@
-"""Attention and decoding as data, for gradio_client. The rights and caps are those of a page."""
+"""The HTTP API: attention and decoding as data. The rights and quotas are those of a page."""
 
 import json
 from asyncio import QueueEmpty
@@ -21,8 +21,7 @@ from viz_transformer.models.limits import check_text
 from viz_transformer.settings import read_settings
 from viz_transformer.strings import Message
 from viz_transformer.trace import Trace, check_head
-from viz_transformer.ui.context import NotDownloaded, RequestContext
-from viz_transformer.ui.request import PageRequest
+from viz_transformer.ui.context import NotDownloaded, PageRequest, RequestContext
 from viz_transformer.ui.server import quotas
 from viz_transformer.ui.server.guard import GRADIO, refuse
 from viz_transformer.ui.server.media import Kind, MediaFile
@@ -57,15 +56,15 @@ class ApiContext(RequestContext):
         for kind, file in files.items():
             if file is None:
                 continue
-            ticket = str(file.get("upload_id")) if isinstance(file, dict) else ""
+            ticket = str(file.get("ticket")) if isinstance(file, dict) else ""
             try:
-                sent = self.server.arrivals.claim(ticket, quotas.LOCAL_UPLOAD_BYTES)
+                sent = self.server.uploads.take(ticket, quotas.LOCAL_UPLOAD_BYTES)
             except InputError:
                 raise InputError("intake.bad_file", kind, name=kind) from None
             self.sent = MediaFile.read(kind, sent.name, sent.content)
 
     @property
-    def medium(self) -> MediaFile | None:
+    def media_file(self) -> MediaFile | None:
         return self.sent
 
     @property
@@ -107,7 +106,7 @@ class Endpoints:
                 "answer": trace.answer and asdict(trace.answer),
                 "notes": [str(note) for note in trace.notes],
                 "stacks": stacks_as_data(trace, chosen),
-                **medium_as_data(trace),
+                **media_as_data(trace),
             }
 
     def decode(
@@ -129,14 +128,15 @@ class Endpoints:
         source_language: str | None = None,
         target_language: str | None = None,
     ) -> dict:
-        """Greedy and beam search side by side, with every candidate that they weighed."""
+        """Greedy and beam search side by side, with every candidate that they scored."""
         given = {name: value for name, value in locals().items() if name not in ("self", "http")}
         with self.context(http, None, **given) as context:
-            settings, writer = context.read(Settings), context.model()
+            settings, generator = context.read(Settings), context.model()
             if reference := context.parameters.get("reference"):
                 check_text(reference, "reference")
             return to_dict(
-                writer.decode(context.text, **context.given(), **vars(settings)), reference
+                generator.decode(context.text, **context.media_inputs(), **vars(settings)),
+                reference,
             )
 
     @contextmanager
@@ -190,8 +190,8 @@ def stacks_as_data(trace: Trace, part: HeadFilter) -> dict[str, Any]:
     }
 
 
-def medium_as_data(trace: Trace) -> dict[str, Any]:
-    """What it takes to place the keys on the photo, or in time."""
+def media_as_data(trace: Trace) -> dict[str, Any]:
+    """What it takes to place the keys on the image, or in time."""
     if photo := trace.photo:
         height, width, _ = photo.pixels.shape
         grid = {"rows": photo.rows, "columns": photo.columns, "covered": photo.covered}
@@ -240,8 +240,8 @@ def plain_arguments(app: ASGIApp) -> ASGIApp:
 
 
 def rewrite_call(body: bytes) -> bytes:
-    """Each file becomes its upload id. A list of arguments that stops early is filled with None."""
-    call = json.loads(body, object_hook=lambda d: {"upload_id": d["path"]} if "path" in d else d)
+    """Each file becomes its ticket. A list of arguments that stops early is filled with None."""
+    call = json.loads(body, object_hook=lambda d: {"ticket": d["path"]} if "path" in d else d)
     if isinstance(call, dict) and isinstance(call.get("data"), list):
         # Gradio ignores the surplus.
         call["data"] += [None] * max(len(signature(f).parameters) for f in ENDPOINTS)

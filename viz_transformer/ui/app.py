@@ -16,8 +16,8 @@ from viz_transformer.errors import InputError
 from viz_transformer.settings import read_settings
 from viz_transformer.strings import Message
 from viz_transformer.ui.api import add_endpoints, plain_arguments
-from viz_transformer.ui.request import PageRequest
-from viz_transformer.ui.router import answer
+from viz_transformer.ui.context import PageRequest
+from viz_transformer.ui.router import handle_request
 from viz_transformer.ui.server import assets, hosting, quotas, urls
 from viz_transformer.ui.server.access import Access, is_public
 from viz_transformer.ui.server.guard import Guard, in_both_languages
@@ -34,7 +34,7 @@ def responder(server: ServerState) -> Callable[..., Awaitable[Response]]:
 
     def reply(request: PageRequest, is_owner: bool) -> Response:
         # Given a dict, FastAPI would walk through it again, while every other visitor waits.
-        return JSONResponse(answer(server, request, is_owner))
+        return JSONResponse(handle_request(server, request, is_owner))
 
     async def respond(sent: dict[str, Any], http: gr.Request) -> Response:
         try:
@@ -63,7 +63,7 @@ def build(server: ServerState, root: str) -> gr.Blocks:
             assets=f"{root}/{assets.SHELL}",
             palettes=palettes(),
             words={name: in_both_languages(Message(f"viewer.{name}")) for name in FIRST_WORDS},
-            most_bytes=quotas.request_bytes(server.access.public),
+            max_bytes=quotas.request_bytes(server.access.public),
         )
         add_endpoints(server, app)
     return app.queue(max_size=quotas.CALLS_WAITING)
@@ -89,7 +89,7 @@ def open_share_link(app: gr.Blocks) -> None:
         app.close(verbose=False)
         reason = str(error.__cause__ or error).strip().rpartition("\n")[2]
         raise InputError("hosting.no_share_link", reason=reason) from error
-    app.share_url = urlsplit(address)._replace(scheme="https").geturl()
+    app.share_url = urlsplit(address)._replace(scheme="https").geturl()  # type: ignore[assignment]
 
 
 def launch(
@@ -105,7 +105,7 @@ def launch(
     host = host or os.environ.get("GRADIO_SERVER_NAME", usual_host)
     access = Access(is_public(host, share, public or bool(hosting.root_path())))
     offer = ModelRegistry.of(models, hide_paths=access.public)
-    server = ServerState.capped(access, offer) if access.public else ServerState(access, offer)
+    server = ServerState.with_quotas(access, offer) if access.public else ServerState(access, offer)
     root = assets.root_url()
     try:
         app = build(server, root)

@@ -1,12 +1,14 @@
-"""One request for a page: who asks, for what, and the server's means of answering."""
+"""`PageRequest`, which the browser sends, and `RequestContext`, which a page is rendered from."""
 
 import logging
 import secrets
 import weakref
 from collections.abc import Callable, Collection, Hashable, Iterable
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from types import ModuleType
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
+
+from pydantic import Field
 
 from viz_transformer.errors import InputError
 from viz_transformer.models import catalog
@@ -19,19 +21,41 @@ from viz_transformer.paths import short_name
 from viz_transformer.settings import read_settings
 from viz_transformer.strings import Language, Text
 from viz_transformer.trace import Trace
-from viz_transformer.ui.components.blocks import Value
-from viz_transformer.ui.components.example_texts import folder_examples, run_examples
-from viz_transformer.ui.request import PageRequest
+from viz_transformer.ui.parameters import LANGUAGES, Value
 from viz_transformer.ui.server import quotas
+from viz_transformer.ui.server.examples import folder_examples, run_examples
 from viz_transformer.ui.server.media import Kind, MediaFile, sample
 from viz_transformer.ui.server.ownership import RunOwner
 from viz_transformer.ui.server.state import ServerState
+from viz_transformer.views.builders.attention import StackView
+from viz_transformer.views.builders.selection import Selection
+from viz_transformer.views.builders.stack_view import stack_view
+from viz_transformer.views.specs.base import Preset, Region
 
-Kept = TypeVar("Kept")
-
-LANGUAGES = ("source_language", "target_language")  # of a multilingual translator
+Result = TypeVar("Result")
 
 logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class SaveRequest:
+    figure: str
+    format: str
+    preset: Preset = "fit"
+    part: Region | None = None  # of a matrix that is zoomed in
+
+
+@dataclass(frozen=True)
+class PageRequest:
+    """What static/app.js sends."""
+
+    parameters: dict[str, str] = field(default_factory=dict)  # the address
+    form: dict[str, str] = field(default_factory=dict)  # the values of the private controls
+    action: str = ""  # a button that was pressed
+    save: SaveRequest | None = None
+    visitor: Annotated[str, Field(max_length=64)] = ""
+    owner_key: str = ""
+    browser_language: str = "en"
 
 
 class NotDownloaded(Exception):
@@ -42,26 +66,28 @@ class NotDownloaded(Exception):
 
 
 class NeedsText(InputError):
-    """The page works on text, and the model takes a photo or a sound."""
+    """The page works on text, and the model takes an image or audio."""
 
     def __init__(self, name: str, kind: str) -> None:
         super().__init__(f"intake.needs_text_{kind}", "model", model=short_name(name))
 
 
 class RequestContext:
+    """Gives a page its parameters, model and traces, and collects what it adds to the reply."""
+
     def __init__(self, server: ServerState, request: PageRequest, is_owner: bool) -> None:
         self.server, self.is_owner = server, is_owner
         self.parameters, self.form = dict(request.parameters), request.form
         self.action = request.action
-        # Those who send no name must not share one. Each gets a new one, too short to own a run.
+        # Requests with no visitor id must not share one. Each gets one too short to own a run.
         self.visitor = request.visitor or ("" if is_owner else secrets.token_urlsafe(5))
         wanted = self.parameters.get("lang", request.browser_language)
         self.language: Language = "zh" if wanted.lower().startswith("zh") else "en"
         self.model_name = self.parameters.get("model", "").strip() or server.default_model
-        self.takes_media = False  # whether the page can work with a photo or a sound
-        self.page: ModuleType | None = None  # once it is found
+        self.takes_media = False  # whether the page can work with an image or audio
+        self.page_name = ""  # once the page is found
         self.shares_head = True  # whether `layer` and `head` are those of the bar's model
-        self.change: dict[str, Value] = {}  # see `go`
+        self.change: dict[str, Value] = {}  # see `update_address`
         self.drawn: int | None = None  # the number of keys, when the page shows a trace
         self.model_used = ""  # the first that the page asked for
         self.download: dict[str, str] | None = None  # see `send_file`
@@ -69,51 +95,51 @@ class RequestContext:
         self.python_lines: list[str] = []
         self.files: dict[str, Text] = {}
 
-    def read(self, kind: type[Kept]) -> Kept:
+    def read(self, kind: type[Result]) -> Result:
         """The address as a dataclass of settings. An empty parameter counts as left out."""
         if not self.is_owner:
             quotas.check_characters(self.parameters)
         return read_settings(kind, {name: v for name, v in self.parameters.items() if v})
 
-    def go(self, **change: Value) -> None:
-        """Correct the address in the browser, without a new request."""
+    def update_address(self, **change: Value) -> None:
+        """Change the address in the browser, without a new request."""
         self.change |= change
 
-    def move(self, **change: Value) -> None:
-        """Like `go`, and the rest of this request sees the new address too."""
-        self.go(**change)
+    def redirect(self, **change: Value) -> None:
+        """Like `update_address`, and the rest of this request sees the new address too."""
+        self.update_address(**change)
         moved = self.parameters | change
         self.parameters = {name: str(value) for name, value in moved.items() if value is not None}
         if "model" in change:
             self.model_name = self.parameters.get("model") or self.server.default_model
-            for of_the_model in ("examples", "inputs", "loaded_info"):
-                vars(self).pop(of_the_model, None)
+            for cached in ("examples", "inputs", "loaded_info"):
+                vars(self).pop(cached, None)
 
     def send_file(self, name: str, content: bytes) -> None:
-        self.download = {"name": name, "id": self.server.blobs.keep(content)}
+        self.download = {"name": name, "id": self.server.blobs.put(content)}
 
     @cached_property
-    def person(self) -> RunOwner:
+    def run_owner(self) -> RunOwner:
         return RunOwner.of(self.is_owner, self.visitor)
 
     @cached_property
     def entries(self) -> tuple[catalog.CatalogEntry, ...]:
-        """The models that this server offers to this person, without their runs."""
-        return self.server.offer.entries(self.is_owner)
+        """The models that this server offers to this visitor, without their runs."""
+        return self.server.registry.entries(self.is_owner)
 
     def entry(self, name: str) -> catalog.CatalogEntry | None:
-        return self.server.offer.find(name, self.is_owner)
+        return self.server.registry.find(name, self.is_owner)
 
     def allowed_name(self, name: str) -> str:
         """The name to train from. A visitor's may never reach a folder or a run of the owner's."""
         if self.is_owner:
-            return str(self.server.offer.folders.get(name, name))
+            return str(self.server.registry.folders.get(name, name))
         if entry := self.entry(name):
-            # A run records its base model's path, and the caps know only the catalog's sizes.
-            if not (catalog.find(entry.name) or self.person.model_run(entry.name)):
+            # A run records its base model's path, and the quotas know only the catalog's sizes.
+            if not (catalog.find(entry.name) or self.run_owner.model_run(entry.name)):
                 raise InputError("public.view_only", "model", model=entry.name)
             return entry.name
-        if run := self.person.model_run(name):
+        if run := self.run_owner.model_run(name):
             return run.name
         raise InputError("errors.not_in_catalog", "model", model=name[:200])
 
@@ -137,17 +163,18 @@ class RequestContext:
 
     @property
     def spoken_language(self) -> str:
-        """That of the clip. Empty leaves it to the model."""
+        """That of the audio. Empty leaves it to the model."""
         return self.parameters.get("language", "") if self.media_kind == "audio" else ""
 
     def any_model(self, name: str) -> Model:
+        """Whatever its kind of input, provided that this visitor may use it."""
         if self.is_owner:
             return self.load(self.allowed_name(name))
         quotas.check_characters(self.parameters)
         entry = self.entry(name)
         name = entry.name if entry else self.allowed_name(name)
         try:
-            model = self.load(str(self.server.offer.folders.get(name, name)))
+            model = self.load(str(self.server.registry.folders.get(name, name)))
         except InputError as error:  # its reason may name a path
             logger.error("Cannot load %s: %s", name, error)
             raise InputError("public.cannot_load", "model", model=name) from error
@@ -168,11 +195,11 @@ class RequestContext:
     def examples(self) -> tuple[catalog.ExampleInput, ...]:
         if entry := catalog.find(self.model_name):
             return entry.examples
-        if run := self.person.model_run(self.model_name):
+        if run := self.run_owner.model_run(self.model_name):
             return run_examples(run)
         if not (info := self.loaded_info):
             return ()
-        folder = own_folder(self.server.offer.folders.get(self.model_name, self.model_name))
+        folder = own_folder(self.server.registry.folders.get(self.model_name, self.model_name))
         own = folder_examples(folder, info) if folder and info.inputs == ("text",) else ()
         return own or catalog.examples_for(self.model_name, info.task, info.inputs)
 
@@ -181,7 +208,7 @@ class RequestContext:
         """What the bar's model takes, known without a download if the catalog lists it."""
         if entry := catalog.find(self.model_name):
             return entry.inputs
-        if self.person.model_run(self.model_name):
+        if self.run_owner.model_run(self.model_name):
             return ("text",)
         return self.loaded_info.inputs if self.loaded_info else ("text",)
 
@@ -216,12 +243,12 @@ class RequestContext:
         return next(named, self.examples[0] if self.examples else None)
 
     @property
-    def medium(self) -> MediaFile | None:
-        """The photo or the clip: the visitor's upload, or else an example."""
+    def media_file(self) -> MediaFile | None:
+        """The image or audio: the visitor's upload, or else an example."""
         if not (kind := self.media_kind):
             return None
         if self.upload:
-            if found := self.server.uploads.find(self.visitor, self.upload):
+            if found := self.server.uploads.get(self.visitor, kind, self.upload):
                 return found
             raise InputError("intake.expired", "upload")
         own = self.example and self.example.sample
@@ -230,9 +257,9 @@ class RequestContext:
             raise InputError("intake.no_such_sample", "sample", name=name)
         return sample(kind, own)
 
-    def given(self) -> dict[str, Any]:
-        """The medium as a keyword argument of a model."""
-        return {medium.kind: medium.content} if (medium := self.medium) else {}
+    def media_inputs(self) -> dict[str, Any]:
+        """The image or audio as a keyword argument of a model."""
+        return {media.kind: media.content} if (media := self.media_file) else {}
 
     @property
     def text(self) -> str:
@@ -259,15 +286,20 @@ class RequestContext:
     ) -> Trace:
         """The bar's model on the bar's text, unless others are given. Repeats run no model."""
         model, text = model or self.model(), self.text if text is None else text
-        pair, off, medium = self.pair or None, frozenset(ablate), self.medium
+        pair, heads, media = self.pair or None, frozenset(ablate), self.media_file
         names = capture if isinstance(capture, bool) else frozenset(capture)
-        return self.server.traces.remember(
-            (weakref.ref(model), text, medium and medium.id, pair, target, off, names),
+        return self.server.traces.get_or_compute(
+            (weakref.ref(model), text, media and media.id, pair, target, heads, names),
             lambda: model.trace(
-                text, pair=pair, target=target, ablate=off, capture=capture, **self.given()
+                text, pair=pair, target=target, ablate=heads, capture=capture, **self.media_inputs()
             ),
         )
 
-    def derive(self, source: object, key: Hashable, compute: Callable[[], Kept]) -> Kept:
+    def stack_view(self, trace: Trace, selection: Selection) -> StackView:
+        """One view serves all the heads of a stack."""
+        options = replace(selection, layer=None, head=None, view="heatmap", query=None, key=None)
+        return self.cached(trace, options, lambda: stack_view(trace, options))
+
+    def cached(self, source: object, key: Hashable, compute: Callable[[], Result]) -> Result:
         """Compute something once for this model or trace, without keeping the source alive."""
-        return self.server.derived.remember((weakref.ref(source), key), compute)
+        return self.server.derived.get_or_compute((weakref.ref(source), key), compute)

@@ -1,9 +1,20 @@
-"""The names of the app's own parameters. An address may hold others, which are never shared.
+"""The parameters of the address (the URL's query string), which holds all of a page's state."""
 
-A private Space adds `__sign`, and JupyterHub a `token`: each lets whoever has it in. A test holds
-this list to the pages' source.
-"""
+Value = str | int | float | bool | None
 
+PAGES = ("attention", "steps", "positions", "masks", "decoding", "train", "efficiency", "lessons")
+
+APPEARANCE = ("lang", "theme", "__theme", "present")
+LESSON = ("lesson", "lesson_step", "reveal")
+HEAD = ("stack", "layer", "head")
+LANGUAGES = ("source_language", "target_language")  # of a multilingual translation model
+# A change in one of these gives the model other tokens.
+TEXT_INPUTS = ("text", "pair", "sample", "upload", "language", *LANGUAGES)
+INPUT = ("model", *TEXT_INPUTS, "target", "direction")
+CARRIED = ("page", *INPUT, *APPEARANCE, *LESSON)  # these follow the user from page to page
+
+# An address may hold other names, which are never shared. A private Space adds `__sign`, and
+# JupyterHub a `token`: each lets whoever has it in. A test holds this list to the pages' source.
 NAMES = """
 __theme activations answer_column base batch_size beams bertviz bias_head block boost by_bucket
 by_d_model causal chosen click clip column data direction E edit encoding example forced form

@@ -1,4 +1,4 @@
-"""Any picture of the app as a file, from its link, with no browser and no server."""
+"""`save_view`: saves any picture of the app from its link, with no browser and no server."""
 
 import time
 from pathlib import Path
@@ -6,10 +6,9 @@ from urllib.parse import parse_qsl, urlsplit
 
 from viz_transformer.models.loading import download
 from viz_transformer.models.media.sources import file_bytes
-from viz_transformer.ui.components.blocks import Progress
-from viz_transformer.ui.context import NotDownloaded, RequestContext
-from viz_transformer.ui.request import PageRequest
-from viz_transformer.ui.router import every_block, find_picture, screen
+from viz_transformer.ui.components.blocks import Progress, iter_blocks
+from viz_transformer.ui.context import NotDownloaded, PageRequest, RequestContext
+from viz_transformer.ui.router import find_picture, render_page
 from viz_transformer.ui.server.access import Access
 from viz_transformer.ui.server.media import Kind, MediaFile
 from viz_transformer.ui.server.state import ServerState
@@ -34,17 +33,17 @@ def save_view(
     request = PageRequest(dict(parse_qsl(urlsplit(link).query, keep_blank_values=True)))
     if file := image or audio:
         kind: Kind = "image" if image else "audio"
-        medium = MediaFile.read(kind, Path(file).name, file_bytes(file, kind))
-        server.uploads.keep(request.visitor, medium)
-        request.parameters["upload"] = medium.id
+        media = MediaFile.read(kind, Path(file).name, file_bytes(file, kind))
+        server.uploads.keep(request.visitor, kind, media.id, media)
+        request.parameters["upload"] = media.id
     while True:
         context = RequestContext(server, request, is_owner=True)
         try:
-            blocks = list(screen(context))
+            blocks = list(render_page(context))
         except NotDownloaded as missing:
             download(missing.name)
             continue
         # A long search shows its progress first. A bar without a label only keeps a page fresh.
-        if not any(isinstance(block, Progress) and block.label for block in every_block(blocks)):
+        if not any(isinstance(block, Progress) and block.label for block in iter_blocks(blocks)):
             return save_picture(find_picture(blocks, figure), Path(path), context.language, preset)
         time.sleep(0.1)

@@ -10,7 +10,10 @@ from viz_transformer.errors import InputError
 from viz_transformer.strings import Message
 
 ZERO_GPU = "zero-a10g"
-OURS = ["viz_transformer/*", "checkpoints/*"]  # here, files of an earlier upload are removed
+REPLACED_FILES = [
+    "viz_transformer/*",
+    "checkpoints/*",
+]  # here, files of an earlier upload are removed
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -78,7 +81,7 @@ def upload(folder: Path, space: str, hardware: str | None, private: bool) -> str
     if not get_token():
         raise InputError("deploy.no_token")
     hub, wanted = HfApi(), SpaceHardware(hardware or ZERO_GPU)
-    with explained(space, endpoint.host()):
+    with hub_errors_explained(space, endpoint.host()):
         is_new = not hub.repo_exists(space, repo_type="space")
         if is_new:
             hub.create_repo(
@@ -90,7 +93,7 @@ def upload(folder: Path, space: str, hardware: str | None, private: bool) -> str
             repo_id=space,
             repo_type="space",
             folder_path=folder,
-            delete_patterns=OURS,
+            delete_patterns=REPLACED_FILES,
             commit_message="Deploy viz-transformer",
         )
         if hardware and not is_new:
@@ -99,7 +102,7 @@ def upload(folder: Path, space: str, hardware: str | None, private: bool) -> str
 
 
 @contextmanager
-def explained(space: str, address: str) -> Iterator[None]:
+def hub_errors_explained(space: str, address: str) -> Iterator[None]:
     from huggingface_hub.errors import HfHubHTTPError
     from huggingface_hub.utils import httpx
 

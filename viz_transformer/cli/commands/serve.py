@@ -44,8 +44,8 @@ def run(arguments: argparse.Namespace) -> None:
         from viz_transformer.ui.app import launch
     from viz_transformer.models import devices
     from viz_transformer.training.runs.queue import active_runs
-    from viz_transformer.ui.request import PageRequest
-    from viz_transformer.ui.router import answer
+    from viz_transformer.ui.context import PageRequest
+    from viz_transformer.ui.router import handle_request
 
     if arguments.device:
         devices.pick_device(arguments.device)  # a mistake should not wait for the first page
@@ -66,7 +66,7 @@ def run(arguments: argparse.Namespace) -> None:
     elif sys.stdout.isatty() and not (server.access.public or arguments.no_browser):
         webbrowser.open(address)
     # While the browser loads Gradio's scripts, load the model and trace its example.
-    answer(server, PageRequest(), is_owner=True)
+    handle_request(server, PageRequest(), is_owner=True)
     app.block_thread()
     for unfinished, _ in active_runs():
         print(Message("runs.detached", name=unfinished.name))

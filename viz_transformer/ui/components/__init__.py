@@ -1,1 +1,1 @@
-"""The blocks that pages are made of, and the parts of the screen that several pages use."""
+"""What pages are built from: the blocks, the bar, and the cards that several pages show."""

@@ -1,9 +1,8 @@
-"""What stands above every page: the pages' tabs, the model, the text and its examples."""
+"""The masthead and the bar above every page: the tabs, the model, the input and its examples."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import partial
-from types import ModuleType
 from typing import Literal
 
 from viz_transformer.models import catalog
@@ -22,20 +21,13 @@ from viz_transformer.ui.components.blocks import (
     Paragraph,
     TextField,
 )
-from viz_transformer.ui.components.language_menus import language_menus
 from viz_transformer.ui.components.media_input import media_input
-from viz_transformer.ui.context import LANGUAGES, RequestContext
+from viz_transformer.ui.context import RequestContext
+from viz_transformer.ui.parameters import APPEARANCE, HEAD, LANGUAGES, LESSON, PAGES
 from viz_transformer.ui.server.media import Kind
 
-PAGES = ("attention", "steps", "positions", "masks", "decoding", "train", "efficiency", "lessons")
-
-LOOK = ("lang", "theme", "__theme", "present")
-LESSON = ("lesson", "lesson_step", "reveal")
-# These follow the user from page to page.
-INPUT = ("model", "text", "pair", "target", "sample", "upload", "language", "direction", *LANGUAGES)
-HEAD = ("stack", "layer", "head")
-SHELVES = ("runs", "ready", "image", "audio", "hub")  # the picker's headings
-SPOKEN = {
+SECTIONS = ("runs", "ready", "image", "audio", "hub")  # the picker's headings
+LANGUAGE_NAMES = {
     "zh": "中文",
     "en": "English",
     "ja": "日本語",
@@ -52,14 +44,14 @@ class Appearance:
     present: bool = False
 
 
-def keeping(context: RequestContext, *names: str) -> dict[str, None]:
-    """The change that removes every parameter but these, the app's look and the open lesson."""
+def reset_except(context: RequestContext, *names: str) -> dict[str, None]:
+    """The change that removes every parameter but these, the appearance and the open lesson."""
     present = (*context.parameters, *HEAD)  # the page may yet write its head into the address
-    return {name: None for name in present if name not in (*names, *LOOK, *LESSON)}
+    return {name: None for name in present if name not in (*names, *APPEARANCE, *LESSON)}
 
 
 def switch_model(context: RequestContext, name: str) -> Change:
-    """The user's own text and upload go along. An example gives way to the new model's."""
+    """The user's own text and upload are kept. An example is replaced by the new model's."""
     entry, kept = catalog.find(name), ["page", "view", "upload"]
     is_alike = context.inputs == (entry.inputs if entry else ("text",))  # a sentence is no caption
     if is_alike and context.text.strip() and all(context.text != e.text for e in context.examples):
@@ -68,9 +60,11 @@ def switch_model(context: RequestContext, name: str) -> Change:
         kept.append("language")
     if entry and any(e.sample == context.parameters.get("sample") for e in entry.examples):
         kept.append("sample")
-    change: dict[str, str | None] = {**keeping(context, *kept), "model": name}
-    if "text" in kept and suggestions.is_for_the_opposite(name, context.text):
-        change["direction"] = "kept"  # whoever picks a translator must not be switched away again
+    change: dict[str, str | None] = {**reset_except(context, *kept), "model": name}
+    if "text" in kept and suggestions.needs_opposite_direction(name, context.text):
+        change["direction"] = (
+            "kept"  # whoever picks a translation model must not be switched away again
+        )
     return change
 
 
@@ -82,7 +76,7 @@ def masthead(context: RequestContext, share_menu: Block) -> Block:
         theme: Message(f"app.theme_{theme}") for theme in ("light", "dark")
     }
     theme = context.parameters.get("theme", "")
-    look = [
+    settings = [
         share_menu,
         Button(Message("app.present"), {"present": True}, style="present"),
         Choice("theme", Message("app.theme"), theme, themes, "menu"),
@@ -92,18 +86,10 @@ def masthead(context: RequestContext, share_menu: Block) -> Block:
         "masthead row",
         [
             Paragraph("viz-transformer", "brand"),
-            Choice("page", Message("app.pages"), page, tabs, "tabs", False),  # see page_state.py
-            Group("row end", look),
+            Choice("page", Message("app.pages"), page, tabs, "tabs", False),
+            Group("row end", settings),
         ],
     )
-
-
-def bar_for(context: RequestContext, page: ModuleType) -> Iterator[Block]:
-    """As much of the bar as the page's module asks for."""
-    if getattr(page, "SHOWS_TEXT", True):
-        yield input_bar(context, getattr(page, "TIED_TO_TEXT", ()), getattr(page, "ON_RUN", {}))
-    elif getattr(page, "SHOWS_MODEL", True):
-        yield model_bar(context)
 
 
 def input_bar(
@@ -113,11 +99,11 @@ def input_bar(
 
     `on_run` is changed also if the text is the same.
     """
-    forget: Change = dict.fromkeys(["target", *tied_to_text])
+    reset: Change = dict.fromkeys(["target", *tied_to_text])
     if kind := context.media_kind:
-        return media_bar(context, kind, forget)
-    forget, switch_to = {**forget, "direction": None}, partial(switch_model, context)
-    suggestions.switch_direction(context, forget)
+        return media_bar(context, kind, reset)
+    reset, switch_to = {**reset, "direction": None}, partial(switch_model, context)
+    suggestions.switch_direction(context, reset)
     text = TextField(
         "text",
         Message("app.text"),
@@ -126,25 +112,25 @@ def input_bar(
         show_label=False,
         submit=Message("app.run"),
         style="main",
-        also={**forget, **(on_run or {}), "pair": context.pair or None},
+        also={**reset, **(on_run or {}), "pair": context.pair or None},
     )
     examples = [
         Button(
             example.label,
-            {**(forget if example.text != context.text else {}), **(on_run or {})}
+            {**(reset if example.text != context.text else {}), **(on_run or {})}
             | {"text": example.text, "pair": example.pair or None},
             style="chip selected" if example.text == context.text else "chip",
         )
         for example in context.examples
     ]
-    fields = [text, pair_field(context, forget) if shows_pair(context) else None]
+    fields = [text, pair_field(context, reset) if shows_pair(context) else None]
     chips = Group("examples row", [*examples, suggestions.larger_model(context, switch_to)])
     notice = suggestions.script_notice(context, switch_to)
     return Group(
         "bar row",
         [
             model_picker(context),
-            language_menus(context, forget),
+            language_menus(context, reset),
             Group("column grow", fields),
             chips,
             notice,
@@ -157,13 +143,13 @@ def model_bar(context: RequestContext) -> Block:
     return Group("bar row", [model_picker(context)])
 
 
-def media_bar(context: RequestContext, kind: Kind, forget: Change) -> Block:
-    intake = media_input(context, kind, forget)  # first, since a new upload changes the address
+def media_bar(context: RequestContext, kind: Kind, reset: Change) -> Block:
+    media = media_input(context, kind, reset)  # first, since a new upload changes the address
     examples = [
         Button(
             example.label,
             {
-                **forget,
+                **reset,
                 "sample": example.sample,
                 "upload": context.uploads_with(None),
                 "text": None,
@@ -181,19 +167,33 @@ def media_bar(context: RequestContext, kind: Kind, forget: Change) -> Block:
         show_label=False,
         submit=Message("intake.match"),
         style="captions",
-        also=forget,
+        also=reset,
     )
-    fields = [intake, captions if "text" in context.inputs else None]
-    fields += [language_menu(context, forget) if kind == "audio" else None]
+    fields = [media, captions if "text" in context.inputs else None]
+    fields += [audio_language_menu(context, reset) if kind == "audio" else None]
     return Group("bar row", [model_picker(context), *fields, Group("examples row", examples)])
 
 
-def language_menu(context: RequestContext, forget: Change) -> Block:
+def audio_language_menu(context: RequestContext, reset: Change) -> Block:
     """A link may name any other language that the model knows."""
     chosen = context.spoken_language
-    names: dict[str, Text] = {"": Message("intake.language_detected"), **SPOKEN}
+    names: dict[str, Text] = {"": Message("intake.language_detected"), **LANGUAGE_NAMES}
     names.setdefault(chosen, chosen[:40])
-    return Choice("language", Message("intake.language"), chosen, names, "menu", also=forget)
+    return Choice("language", Message("intake.language"), chosen, names, "menu", also=reset)
+
+
+def language_menus(context: RequestContext, reset: Change) -> Block | None:
+    """The source and target languages of a multilingual model. The catalog lists none."""
+    info = None if catalog.find(context.model_name) else context.loaded_info
+    if not info or not info.languages:
+        return None
+    menus = []
+    for name, own in zip(LANGUAGES, info.translates, strict=True):
+        chosen = context.parameters.get(name) or own
+        codes: dict[str, Text] = {code: code[:40] or "–" for code in (chosen, *info.languages)}
+        options = dict(sorted(codes.items()))
+        menus.append(Choice(name, Message(f"hub.{name}"), chosen, options, "menu", also=reset))
+    return Group("languages row", menus)
 
 
 def shows_pair(context: RequestContext) -> bool:
@@ -215,16 +215,16 @@ def model_menu(
     context: RequestContext,
     parameter: str,
     chosen: str,
-    choosing: Callable[[str], Change],
-    suits: Callable[[tuple[str, ...]], bool] = bool,
+    select: Callable[[str], Change],
+    accepts: Callable[[tuple[str, ...]], bool] = bool,
 ) -> list[Block | None]:
-    """`choosing` gives the change that picks a model, and `suits` judges what a model takes."""
+    """`select` gives the change that picks a model, and `accepts` filters by a model's inputs."""
     current = context.entry(chosen) if chosen else None
 
     def item(entry: catalog.CatalogEntry) -> Button:
         return Button(
             suggestions.with_size(context, entry, short_name(entry.name)),
-            choosing(entry.name),
+            select(entry.name),
             style="item selected" if entry == current else "item",
             detail=entry.description,
         )
@@ -232,33 +232,33 @@ def model_menu(
     def run_item(run: Run) -> Button:
         return Button(
             run.name,
-            choosing(run.name),
+            select(run.name),
             style="item selected" if run.name == chosen else "item",
             detail=messages.description(run),
         )
 
-    runs = context.person.model_runs() if suits(("text",)) else []
+    runs = context.run_owner.model_runs() if accepts(("text",)) else []
     other = TextField(
         parameter,
         Message("app.other_model"),
         "" if current else chosen,
         placeholder=Message("app.other_model_placeholder"),
-        also=choosing(""),
+        also=select(""),
     )
-    shelves: dict[str, list[Block]] = {name: [] for name in SHELVES}
-    shelves["runs"] += map(run_item, runs)
+    sections: dict[str, list[Block]] = {name: [] for name in SECTIONS}
+    sections["runs"] += map(run_item, runs)
     for entry in context.entries:
-        if suits(entry.inputs):
-            shelves[shelf_of(entry)].append(item(entry))
+        if accepts(entry.inputs):
+            sections[section_of(entry)].append(item(entry))
     groups = [
         Group(f"shelf-{name} shelf", [Paragraph(Message(f"app.shelf_{name}"), "label"), *items])
-        for name, items in shelves.items()
+        for name, items in sections.items()
         if items
     ]
     return [other if context.is_owner else None, Group("shelves", groups)]
 
 
-def shelf_of(entry: catalog.CatalogEntry) -> str:
+def section_of(entry: catalog.CatalogEntry) -> str:
     if entry.inputs[0] != "text":
         return entry.inputs[0]
     return "hub" if entry.download_bytes else "ready"

@@ -1,17 +1,17 @@
-"""What a page is made of. The browser draws each kind with the painter of that name.
+"""Blocks, the dataclasses that a page is made of. The browser paints each by its `kind`.
 
 All state is in the page's address. A control names one parameter of it; when the user changes the
 control, the parameter changes and the page is rendered again.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar, Literal
 
 from viz_transformer.strings import Text
+from viz_transformer.ui.parameters import Value
 from viz_transformer.views.specs.base import Picture
 
-Value = str | int | float | bool | None
 Change = Mapping[str, Value]  # new parameters for the address; None removes one
 
 
@@ -30,7 +30,7 @@ class Group(Block):
 
 @dataclass(frozen=True)
 class Fold(Block):
-    """Rare things, folded away. A popup floats over the page, and closes at a click outside."""
+    """A collapsible section. A popup floats over the page, and closes at a click outside."""
 
     kind = "fold"
     label: Text
@@ -136,13 +136,13 @@ class Button(Block):
 
 @dataclass(frozen=True)
 class Control(Block):
-    is_typed: ClassVar[bool] = False  # then it can hold a bad value, for the user to mend
+    is_typed: ClassVar[bool] = False  # then it can hold a bad value, for the user to correct
     name: str
     label: Text
     value: Value
     also: Change = field(default_factory=dict, kw_only=True)  # changed along with its value
     private: bool = field(default=False, kw_only=True)  # kept in context.form, out of the address
-    error: Text = field(default="", kw_only=True)  # why the value was refused; see refused.py
+    error: Text = field(default="", kw_only=True)  # why the value was refused; see field_errors.py
 
 
 @dataclass(frozen=True)
@@ -181,3 +181,10 @@ class TextField(Control):
     show_label: bool = True
     submit: Text = ""  # the label of a button beside it
     style: str = ""
+
+
+def iter_blocks(blocks: Iterable[Block | None]) -> Iterator[Block]:
+    """Depth first, with the children of each container."""
+    for block in filter(None, blocks):
+        yield block
+        yield from iter_blocks(getattr(block, "children", ()))

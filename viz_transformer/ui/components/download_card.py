@@ -1,4 +1,4 @@
-"""The card that offers to fetch a model, and then shows how far that is."""
+"""The card that offers to download a model, and then shows the progress."""
 
 from viz_transformer.errors import InputError
 from viz_transformer.models import catalog

@@ -2,7 +2,6 @@
 
 import json
 from dataclasses import dataclass
-from functools import partial
 
 from viz_transformer.data.files import DataFile
 from viz_transformer.errors import InputError
@@ -13,26 +12,18 @@ from viz_transformer.ui.context import RequestContext
 
 @dataclass(frozen=True)
 class Upload(Control):
-    """Its value in `context.form` is a JSON list of tickets; see arrivals.py."""
+    """Its value in `context.form` is a JSON list of tickets; see server/uploads.py."""
 
     kind = "upload"
     hint: Text
-    most_bytes: int
+    max_bytes: int
     too_large: Text
     failed: Text
 
 
-def uploaded(context: RequestContext, name: str, most_bytes: int) -> list[DataFile]:
-    """Moved into this visitor's share of the cache, where nobody else finds them."""
+def uploaded(context: RequestContext, name: str, max_bytes: int) -> list[DataFile]:
     try:
         tickets = [str(ticket) for ticket in json.loads(context.form.get(name, "[]"))]
     except (ValueError, TypeError):
         raise InputError("train.upload_lost", name) from None
-    server = context.server
-    return [
-        server.data_files.remember(
-            (context.visitor, most_bytes, ticket),
-            partial(server.arrivals.claim, ticket, most_bytes),
-        )
-        for ticket in tickets
-    ]
+    return [context.server.uploads.claim_data(context.visitor, t, max_bytes) for t in tickets]

@@ -1,4 +1,4 @@
-"""The part of the bar that takes in a photo or a sound: from a file, a camera or a microphone."""
+"""The part of the bar that takes an image or audio: from a file, a camera or a microphone."""
 
 from dataclasses import dataclass
 
@@ -8,7 +8,7 @@ from viz_transformer.strings import Message, Text
 from viz_transformer.ui.components.blocks import Block, Change
 from viz_transformer.ui.context import RequestContext
 from viz_transformer.ui.server import quotas
-from viz_transformer.ui.server.media import Kind, MediaFile
+from viz_transformer.ui.server.media import Kind
 from viz_transformer.views.export.serialization import Jpeg
 
 RECEIVE = "receive "  # the action that names a new upload's ticket
@@ -24,48 +24,47 @@ class MediaInput(Block):
     thumbnail: Jpeg | None
     sound: str | None  # the id of a WAV file in the server's blobs
     remark: Text
-    refusal: Text  # why the newest file was not taken
-    most_bytes: int
-    most_seconds: float
+    refusal: Text  # why the newest file was refused
+    max_bytes: int
+    max_seconds: float
     labels: dict[str, Text]
 
 
-def receive(context: RequestContext, kind: Kind, forget: Change) -> None:
+def receive(context: RequestContext, kind: Kind, reset: Change) -> None:
     """Make the file that has just arrived the input. One that is refused changes nothing."""
-    most = quotas.upload_bytes(context.server.access.public)
-    file = context.server.arrivals.claim(context.action.removeprefix(RECEIVE), most)
-    medium = MediaFile.read(kind, file.name, file.content)
-    context.server.uploads.keep(context.visitor, medium)
+    max_bytes = quotas.upload_bytes(context.server.access.public)
+    ticket = context.action.removeprefix(RECEIVE)
+    media = context.server.uploads.claim_media(context.visitor, ticket, kind, max_bytes)
     # An example's captions stay, since the user may already have been editing them.
     captions = {"text": context.text} if "text" in context.inputs else {}
-    context.move(
-        **{**forget, **captions, "upload": context.uploads_with(medium.id), "sample": None}
+    context.redirect(
+        **{**reset, **captions, "upload": context.uploads_with(media.id), "sample": None}
     )
 
 
-def media_input(context: RequestContext, kind: Kind, forget: Change) -> Block:
+def media_input(context: RequestContext, kind: Kind, reset: Change) -> Block:
     refusal: Text = ""
     if context.action.startswith(RECEIVE):
         try:
-            receive(context, kind, forget)
+            receive(context, kind, reset)
         except InputError as error:
             refusal = error.message
     try:
-        medium = context.medium
+        media = context.media_file
     except InputError:
-        medium = None  # the page will say why
-    preview, most = medium and medium.preview, quotas.upload_bytes(context.server.access.public)
+        media = None  # the page will say why
+    preview, max_bytes = media and media.preview, quotas.upload_bytes(context.server.access.public)
     labels: dict[str, Text] = {word: Message(f"intake.{word}") for word in WORDS}
     labels |= {word: Message(f"intake.{word}_{kind}") for word in WORDS_BY_KIND}
-    labels["too_large"] = Message("media.too_many_bytes", limit=most / 1e6)
+    labels["too_large"] = Message("media.too_many_bytes", limit=max_bytes / 1e6)
     return MediaInput(
         kind,
-        medium.name if medium else "",
+        media.name if media else "",
         preview if isinstance(preview, Jpeg) else None,
-        context.server.blobs.keep(preview) if isinstance(preview, bytes) else None,
-        Message("intake.not_in_link") if medium and context.upload else labels["drop"],
+        context.server.blobs.put(preview) if isinstance(preview, bytes) else None,
+        Message("intake.not_in_link") if media and context.upload else labels["drop"],
         refusal,
-        most,
+        max_bytes,
         MAX_SECONDS,
         labels,
     )

@@ -31,7 +31,8 @@ def share_menu(context: RequestContext, figures: Sequence[Figure]) -> Block:
     blocks: list[Block] = [Copyable(Message("app.link"), query(context), is_link=True)]
     if context.form or context.upload:
         blocks.append(Paragraph(Message("app.not_in_link"), "hint"))
-    upload = context.upload and context.server.uploads.find(context.visitor, context.upload)
+    uploads = context.server.uploads
+    upload = context.upload and uploads.get(context.visitor, context.media_kind, context.upload)
     own_file = {upload.kind: upload.name} if upload else {}
     lines = context.python_lines or [
         call("vt.save_view", f"?{query(context)}", figure.name, f"{figure.name}.svg", **own_file)

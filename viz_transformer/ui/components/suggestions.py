@@ -1,4 +1,4 @@
-"""The right model for the bar's text: a switch between the translators, or another to try."""
+"""Suggests a model for the bar's text: the opposite translation direction, or another to try."""
 
 from collections.abc import Callable
 
@@ -13,25 +13,25 @@ from viz_transformer.ui.context import RequestContext
 OPPOSITE = {"zh-en": "en-zh", "en-zh": "zh-en"}
 
 
-def is_for_the_opposite(model: str, text: str) -> bool:
-    """Only a text with no letter that this translator reads: a mixed one stays where it is."""
+def needs_opposite_direction(model: str, text: str) -> bool:
+    """Only a text with no letter that this model reads: a mixed one stays where it is."""
     opposite = catalog.find(OPPOSITE.get(model, ""))
     return opposite is not None and tuple(script_shares(text)) == opposite.scripts
 
 
-def switch_direction(context: RequestContext, forget: Change) -> None:
+def switch_direction(context: RequestContext, reset: Change) -> None:
     """`direction` in the address records the switch, or that the user wants none for this text."""
     is_kept = context.parameters.get("direction") == "kept"
-    if not is_kept and is_for_the_opposite(context.model_name, context.text):
-        stale = {name: None for name in forget if name in context.parameters}
-        context.move(**stale | {"model": OPPOSITE[context.model_name], "direction": "switched"})
+    if not is_kept and needs_opposite_direction(context.model_name, context.text):
+        stale = {name: None for name in reset if name in context.parameters}
+        context.redirect(**stale | {"model": OPPOSITE[context.model_name], "direction": "switched"})
 
 
 def script_notice(context: RequestContext, switch_to: Callable[[str], Change]) -> Block | None:
     before = OPPOSITE.get(context.model_name)
     if before and context.parameters.get("direction") == "switched":
-        said = Message(f"app.switched_to_{context.model_name.replace('-', '_')}")
-        return notice(said, Button(Message("app.switch_back", model=before), switch_to(before)))
+        message = Message(f"app.switched_to_{context.model_name.replace('-', '_')}")
+        return notice(message, Button(Message("app.switch_back", model=before), switch_to(before)))
     if not (wrong := bar_wrong_script(context)):
         return None
     if not (entry := context.entry(wrong.better.name)):  # a teacher may have left it out

@@ -1,1 +1,1 @@
-"""What all visitors share: access rules, quotas, caches, uploads and background jobs."""
+"""The server's side of every page: access rules, quotas, caches, uploads and background jobs."""

@@ -1,4 +1,4 @@
-"""Local mode trusts whoever is at this machine. Public mode trusts only the owner's link."""
+"""Who the owner is: in local mode whoever is at this machine, in public mode the key's holder."""
 
 import os
 import secrets
@@ -25,8 +25,8 @@ def is_public(host: str, share: bool = False, proxied: bool = False) -> bool:
     return proxied or share or on_space() or not is_loopback(host)
 
 
-def names_this_machine(host_header: str) -> bool:
-    """Another name means a tunnel, or a web page that pointed its own name at this machine."""
+def is_local_host(host_header: str) -> bool:
+    """Another name means a tunnel, or DNS rebinding: a web page's own name for this machine."""
     try:
         return is_loopback(urlsplit(f"//{host_header}").hostname or "")
     except ValueError:
@@ -41,8 +41,8 @@ def new_owner_key() -> str:
     return key
 
 
-def same_secret(given: str, kept: str) -> bool:
-    return secrets.compare_digest(*(s.encode(errors="backslashreplace") for s in (given, kept)))
+def same_secret(given: str, secret: str) -> bool:
+    return secrets.compare_digest(*(s.encode(errors="backslashreplace") for s in (given, secret)))
 
 
 @dataclass(frozen=True)
@@ -51,5 +51,5 @@ class Access:
     owner_key: str = field(default_factory=new_owner_key, repr=False)
 
     def is_owner(self, key: str, host_header: str) -> bool:
-        is_here = not self.public and names_this_machine(host_header)
+        is_here = not self.public and is_local_host(host_header)
         return is_here or same_secret(key, self.owner_key)

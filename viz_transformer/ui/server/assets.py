@@ -11,6 +11,7 @@ from starlette.staticfiles import StaticFiles
 import viz_transformer
 from viz_transformer.paths import home_folder
 from viz_transformer.ui.server.state import ServerState
+from viz_transformer.ui.server.uploads import UPLOAD_ROUTE
 
 PACKAGE = Path(viz_transformer.__file__).parent
 # Served under these same paths, so that an import means in the browser what it means on disk.
@@ -49,7 +50,7 @@ def archives_folder() -> Path:
 
 def routes(root: str, server: ServerState) -> list[BaseRoute]:
     async def blob(request: Request) -> Response:
-        content = server.blobs.find(request.path_params["id"])
+        content = server.blobs.get(request.path_params["id"])
         status = 404 if content is None else 200
         return Response(content, status, {"Cache-Control": "no-store"}, "application/octet-stream")
 
@@ -60,7 +61,7 @@ def routes(root: str, server: ServerState) -> list[BaseRoute]:
     # Some Windows registries call .js plain text, which a browser refuses as a module.
     mimetypes.add_type("text/javascript", ".js")
     return [
-        server.arrivals.route(),
+        Route(UPLOAD_ROUTE, server.uploads.receive, methods=["POST"]),
         Route(f"/{ARCHIVES}/{{path:path}}", archive),
         Route(f"/{root}/blob/{{id}}", blob),
         Mount(f"/{root}/{SHELL}", StaticFiles(directory=STATIC)),

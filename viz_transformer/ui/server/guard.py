@@ -1,4 +1,4 @@
-"""What stands before Gradio's routes: who may send requests, which ones, and how large."""
+"""Middleware before Gradio's routes: it checks each request's origin, route and size."""
 
 import re
 from urllib.parse import urlsplit
@@ -10,12 +10,12 @@ from starlette.types import Message as Event
 
 from viz_transformer.strings import Message
 from viz_transformer.ui.server import quotas
-from viz_transformer.ui.server.access import names_this_machine
+from viz_transformer.ui.server.access import is_local_host
 from viz_transformer.ui.server.uploads import UPLOAD_ROUTE
 
 GRADIO = "/gradio_api/"
 # Gradio has more, among them one that fetches any web address, and one that serves files.
-ROUTES_IN_USE = re.compile(
+ALLOWED_ROUTES = re.compile(
     r"(component_server|upload|startup-events|info|openapi\.json|app_id|cancel"
     r"|reset|queue/(join|data)|heartbeat/[\w-]+|call/[\w/]+)/?"
 )
@@ -29,7 +29,7 @@ class Guard:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_unframed(event: Event) -> None:
-            # In a frame, another page could choose the address and lure the owner's clicks.
+            # Clickjacking: another page could frame any address, and lure the owner's clicks.
             if event["type"] == "http.response.start" and not self.public:
                 headers = MutableHeaders(scope=event)
                 headers.append("Content-Security-Policy", "frame-ancestors 'self'")
@@ -42,11 +42,11 @@ class Guard:
         headers, path = Headers(scope=scope), scope["path"]
         if not self.public and is_proxied(scope, headers):
             return refuse(403, Message("public.local_only"))
-        if not is_in_use(path):
+        if not is_allowed_route(path):
             return refuse(403, Message("public.no_such_route"))
         if scope["method"] in ("GET", "HEAD"):
             return None
-        if is_from_another_page(headers):
+        if is_cross_origin(headers):
             return refuse(403, Message("public.another_page"))
         if not self.public and origin(headers) not in (None, headers.get("host")):
             return refuse(403, Message("public.local_only"))  # our page, at a proxy's address
@@ -71,7 +71,7 @@ def in_both_languages(message: Message) -> str:
 def is_proxied(scope: Scope, headers: Headers) -> bool:
     """A reverse proxy that rewrites the host would otherwise make everyone the owner."""
     return (
-        not names_this_machine(headers.get("host", ""))
+        not is_local_host(headers.get("host", ""))
         or any(name in headers for name in FORWARDED)
         or scope["http_version"] == "1.0"  # nginx by default adds no header, but speaks this
     )
@@ -81,12 +81,15 @@ def origin(headers: Headers) -> str | None:
     return urlsplit(headers["origin"]).netloc if "origin" in headers else None
 
 
-def is_in_use(path: str) -> bool:
-    return not path.startswith(GRADIO) or bool(ROUTES_IN_USE.fullmatch(path.removeprefix(GRADIO)))
+def is_allowed_route(path: str) -> bool:
+    return not path.startswith(GRADIO) or bool(ALLOWED_ROUTES.fullmatch(path.removeprefix(GRADIO)))
 
 
-def is_from_another_page(headers: Headers) -> bool:
-    """Browsers send Sec-Fetch-Site only to HTTPS and localhost. Programs send neither header."""
+def is_cross_origin(headers: Headers) -> bool:
+    """Stops cross-site request forgery (CSRF).
+
+    Browsers send Sec-Fetch-Site only to HTTPS and localhost. Programs send neither header.
+    """
     if site := headers.get("sec-fetch-site"):
         return site not in ("same-origin", "none")
     return origin(headers) not in (None, headers.get("host"), headers.get("x-forwarded-host"))

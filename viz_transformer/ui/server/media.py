@@ -1,8 +1,7 @@
-"""The photo or the clip in the bar: an example, or what a visitor has uploaded."""
+"""The bar's image or audio: an example, or a visitor's upload."""
 
 import hashlib
 import io
-import threading
 import wave
 from dataclasses import dataclass, field
 from functools import cache
@@ -11,7 +10,6 @@ from pathlib import Path
 from typing import Literal, Self
 
 import numpy as np
-from cachetools import TTLCache
 
 from viz_transformer.models.media import read_clip, read_photo
 from viz_transformer.models.media.audio import SAMPLE_RATE
@@ -20,9 +18,6 @@ from viz_transformer.views.export.serialization import Jpeg
 Kind = Literal["image", "audio"]
 
 THUMBNAIL_SIDE = 240
-KEPT_BYTES = 400_000_000  # of all visitors' uploads together
-KEPT_A_VISITOR = 4  # so that Back finds the last few, and nobody crowds the others out
-KEPT_HOURS = 12
 
 
 @dataclass(frozen=True)
@@ -38,7 +33,7 @@ class MediaFile:
     @classmethod
     def read(cls, kind: Kind, name: str, content: bytes) -> Self:
         """Refuses a file that no model could read."""
-        preview = thumbnail(content) if kind == "image" else playable(content)
+        preview = thumbnail(content) if kind == "image" else as_wav(content)
         return cls(
             f"{kind}-{hashlib.sha256(content).hexdigest()[:24]}", kind, name, content, preview
         )
@@ -55,8 +50,8 @@ def thumbnail(content: bytes) -> Jpeg:
     return Jpeg.of(np.asarray(photo))
 
 
-def playable(content: bytes) -> bytes:
-    """What the model hears, in a format that every browser plays."""
+def as_wav(content: bytes) -> bytes:
+    """The audio as the model gets it, in a format that every browser plays."""
     samples, file = read_clip(content).samples, io.BytesIO()
     with wave.open(file, "wb") as writer:
         writer.setparams((1, 2, SAMPLE_RATE, len(samples), "NONE", ""))
@@ -77,26 +72,3 @@ def sample_finder(kind: Kind, name: str) -> tuple[str, str, dict[str, bool]]:
     if name == "grace_hopper.jpg":
         return "matplotlib.cbook", "get_sample_data", {"asfileobj": False}
     return "gradio.media", f"get_{kind}", {}
-
-
-class MediaUploads:
-    """Each visitor's newest uploads, in memory only. Those of the longest absent go first."""
-
-    def __init__(self) -> None:
-        self.lock = threading.Lock()
-        self.by_visitor: TTLCache[str, tuple[MediaFile, ...], float] = TTLCache(
-            KEPT_BYTES, KEPT_HOURS * 3600, getsizeof=lambda own: sum(each.nbytes for each in own)
-        )
-
-    def keep(self, visitor: str, medium: MediaFile) -> None:
-        with self.lock:
-            others = [each for each in self.by_visitor.get(visitor, ()) if each != medium]
-            if len(others) >= KEPT_A_VISITOR:  # the newest of the other kind is still in use
-                in_use = [each for each in others if each.kind != medium.kind][-1:]
-                others.remove(next(each for each in others if each not in in_use))
-            self.by_visitor[visitor] = (*others, medium)
-
-    def find(self, visitor: str, medium_id: str) -> MediaFile | None:
-        with self.lock:
-            own = self.by_visitor.get(visitor, ())
-        return next((each for each in own if each.id == medium_id), None)

@@ -1,4 +1,4 @@
-"""Whose run is whose. The app finds a run by name only through here."""
+"""Access control for training runs. The app finds a run by name only through here."""
 
 import hashlib
 from contextlib import suppress
@@ -15,14 +15,14 @@ class RunOwner:
 
     @classmethod
     def of(cls, is_owner: bool, visitor: str) -> Self:
-        """A digest, since whoever knows a visitor's name can act as them."""
+        """A digest, since whoever knows a visitor's id can act as them."""
         return cls("" if is_owner else hashlib.sha256(visitor.encode(errors="replace")).hexdigest())
 
     def owns(self, run: Run) -> bool:
         try:
             return run.config.visitor == self.mark
         except InputError:
-            return not self.mark  # only the owner hears that a folder is damaged
+            return not self.mark  # only the owner is told that a folder is damaged
 
     def may_see(self, run: Run) -> bool:
         return self.owns(run) or run.published_flag.exists()

@@ -1,4 +1,4 @@
-"""One password for the whole server: pages, arrays, uploads and the API.
+"""Middleware for one password on the whole server: pages, arrays, uploads and the API.
 
 Gradio's own login asks for a user name too, and leaves our routes open.
 """
@@ -23,26 +23,26 @@ STARTUP = f"{GRADIO}startup-events"  # Gradio calls it on itself; later it does 
 
 class Password:
     def __init__(self, app: ASGIApp, password: str) -> None:
-        self.app, self.password, self.trying = app, password, anyio.Lock()
+        self.app, self.password, self.lock = app, password, anyio.Lock()
         # Cookies ignore ports, so two servers on one machine need two names.
-        self.cookie, self.ticket = f"viz-{secrets.token_hex(4)}", secrets.token_urlsafe(32)
+        self.cookie, self.token = f"viz-{secrets.token_hex(4)}", secrets.token_urlsafe(32)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         is_open = scope["type"] != "http" or scope["path"] == STARTUP
-        door = None if is_open else await self.door(Request(scope, receive))
-        await (door or self.app)(scope, receive, send)
+        reply = None if is_open else await self.check(Request(scope, receive))
+        await (reply or self.app)(scope, receive, send)
 
-    async def door(self, request: Request) -> Response | None:
+    async def check(self, request: Request) -> Response | None:
         path = request.scope["path"]
         if request.method == "POST" and path in ("/", "/login"):  # our form, and gradio_client
             return await self.log_in(request)
-        if same_secret(request.cookies.get(self.cookie, ""), self.ticket):
+        if same_secret(request.cookies.get(self.cookie, ""), self.token):
             return None
         return form(request) if path == "/" else refuse(401, Message("public.needs_password"))
 
     async def log_in(self, request: Request) -> Response:
         given = (await request.form(max_files=0)).get("password", "")
-        async with self.trying:
+        async with self.lock:
             if not same_secret(str(given), self.password):
                 await anyio.sleep(PAUSE)
                 return form(request, is_wrong=True)
@@ -50,9 +50,9 @@ class Password:
         reply = RedirectResponse(f"./?{request.url.query}", 303) if from_form else Response()
         # A Space's page shows the app in a frame, where only such a cookie is sent.
         is_secure = request.headers.get("x-forwarded-proto", request.url.scheme) == "https"
-        reach = "SameSite=None; Secure; Partitioned" if is_secure else "SameSite=Lax"
+        same_site = "SameSite=None; Secure; Partitioned" if is_secure else "SameSite=Lax"
         # With no Path, the cookie goes to this app's URL prefix, and to no other app on the host.
-        reply.headers["Set-Cookie"] = f"{self.cookie}={self.ticket}; HttpOnly; {reach}"
+        reply.headers["Set-Cookie"] = f"{self.cookie}={self.token}; HttpOnly; {same_site}"
         return reply
 
 

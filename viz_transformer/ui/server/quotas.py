@@ -26,7 +26,9 @@ KEPT_TRACE_BYTES = 600_000_000
 KEPT_DERIVED_BYTES = 1_000_000_000
 REQUEST_BYTES = 5_000_000  # pasted data of the largest size, escaped as JSON
 UPLOAD_BYTES, LOCAL_UPLOAD_BYTES = 12_000_000, 50_000_000  # a phone's photo takes up to about 10 MB
-UNREAD_UPLOAD_BYTES = 500_000_000
+UNCLAIMED_UPLOAD_BYTES, CLAIMED_UPLOAD_BYTES, UPLOAD_HOURS = 500_000_000, 700_000_000, 12
+# Enough for the Back button to find the last few, and nobody crowds the others out.
+UPLOADS_A_VISITOR = {"image": 4, "audio": 4, "data": 20}
 PAGES_AT_ONCE, PAGES_WAITING = 4, 100
 CALLS_WAITING = 64  # the API answers one at a time
 JOBS_AT_ONCE, JOBS_A_VISITOR = 3, 2

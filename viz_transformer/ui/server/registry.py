@@ -54,7 +54,7 @@ class ModelRegistry:
         return next((entry for entry in entries if entry.name == name or entry == listed), None)
 
 
-def unused_name(wish: str, taken: Collection[str]) -> str:
+def unused_name(wanted: str, taken: Collection[str]) -> str:
     """A folder called gpt2 must not pass for the catalog's model of that name."""
-    names = (wish if number == 1 else f"{wish}-{number}" for number in count(1))
+    names = (wanted if number == 1 else f"{wanted}-{number}" for number in count(1))
     return next(name for name in names if name not in taken and not catalog.find(name))

@@ -1,4 +1,4 @@
-"""What all visitors share."""
+"""`ServerState`: the models, caches, uploads and jobs that all visitors share."""
 
 from dataclasses import dataclass, field
 from typing import Self
@@ -10,28 +10,24 @@ from viz_transformer.ui.server import hosting, quotas
 from viz_transformer.ui.server.access import Access
 from viz_transformer.ui.server.caches import BlobStore, ResultCache
 from viz_transformer.ui.server.jobs import ThreadJobs
-from viz_transformer.ui.server.media import MediaUploads
 from viz_transformer.ui.server.registry import ModelRegistry
 from viz_transformer.ui.server.uploads import UploadStore
 
-BLOB_BYTES = DATA_FILE_BYTES = 300_000_000
+BLOB_BYTES = 300_000_000
 
 
 @dataclass(frozen=True)
 class ServerState:
-    """What all visitors share. A result is found only by its whole input."""
+    """A cached result is found only by its whole input, so no visitor sees another's."""
 
     access: Access
-    offer: ModelRegistry = field(default_factory=ModelRegistry)
+    registry: ModelRegistry = field(default_factory=ModelRegistry)
     models: ModelCache = field(default_factory=ModelCache)
     traces: ResultCache = field(default_factory=lambda: ResultCache(MAX_TRACE_BYTES))
     derived: ResultCache = field(default_factory=lambda: ResultCache(MAX_TRACE_BYTES + BLOB_BYTES))
     blobs: BlobStore = field(default_factory=lambda: BlobStore(BLOB_BYTES))
     jobs: ThreadJobs = field(default_factory=ThreadJobs)
-    arrivals: UploadStore = field(default_factory=UploadStore)
-    uploads: MediaUploads = field(default_factory=MediaUploads)
-    # Apart from what can be computed again, so that no amount of browsing pushes one out.
-    data_files: ResultCache = field(default_factory=lambda: ResultCache(DATA_FILE_BYTES))
+    uploads: UploadStore = field(default_factory=UploadStore)
     seen_on_disk: set[str] = field(default_factory=set)
 
     def is_downloaded(self, name: str) -> bool:
@@ -41,15 +37,15 @@ class ServerState:
         return name in self.seen_on_disk
 
     @classmethod
-    def capped(cls, access: Access, offer: ModelRegistry) -> Self:
-        """One that many people can share."""
+    def with_quotas(cls, access: Access, registry: ModelRegistry) -> Self:
+        """For public mode."""
         models = ModelCache(quotas.model_bytes(), hosting.device())
         traces, derived = (
             ResultCache(quotas.KEPT_TRACE_BYTES),
             ResultCache(quotas.KEPT_DERIVED_BYTES),
         )
-        return cls(access, offer, models, traces, derived, jobs=quotas.FairThreadJobs())
+        return cls(access, registry, models, traces, derived, jobs=quotas.FairThreadJobs())
 
     @property
     def default_model(self) -> str:
-        return self.offer.default
+        return self.registry.default

@@ -47,7 +47,7 @@ export function photograph(host, { labels }) {
   });
 }
 
-export function record(host, { labels, most_seconds }) {
+export function record(host, { labels, max_seconds }) {
   return using({ audio: true }, async (stream) => {
     const recorder = new MediaRecorder(stream);
     const recorded = new Promise((resolve) => (recorder.ondataavailable = ({ data }) => resolve(data)));
@@ -55,8 +55,8 @@ export function record(host, { labels, most_seconds }) {
     const began = performance.now();
     const tick = () => {
       const seconds = (performance.now() - began) / 1000;
-      clock.textContent = `${seconds.toFixed(1)} / ${most_seconds} s`;
-      if (seconds >= most_seconds - MARGIN_SECONDS) stop.click();
+      clock.textContent = `${seconds.toFixed(1)} / ${max_seconds} s`;
+      if (seconds >= max_seconds - MARGIN_SECONDS) stop.click();
     };
     const timer = setInterval(tick, 100);
     tick();

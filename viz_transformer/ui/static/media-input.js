@@ -24,7 +24,7 @@ export function create(app) {
 
   async function send(file) {
     if (!file) return;
-    if (file.size > block.most_bytes) return say(block.labels.too_large);
+    if (file.size > block.max_bytes) return say(block.labels.too_large);
     say(block.refusal); // if this file is refused too, the reply will be no different
     element.ariaBusy = true;
     try {

@@ -15,7 +15,7 @@ export function create(app) {
   }
 
   async function send(files) {
-    refusal = files.some((file) => file.size > block.most_bytes) && block.too_large;
+    refusal = files.some((file) => file.size > block.max_bytes) && block.too_large;
     if (files.length && !refusal) {
       element.ariaBusy = true;
       try {

@@ -26,7 +26,7 @@ def with_actions(
             limits.delete_expired()
             archives.delete_old_archives()
         if context.action in starts and (name := starts[context.action](context)):
-            context.move(**{**LEAVE_RUN, "run": name, "name": None})
+            context.redirect(**{**LEAVE_RUN, "run": name, "name": None})
         yield from handle_action(context)
     except InputError as error:  # on its own: the next poll of a live page would wipe it away
         yield Group("card", [Paragraph(error.message, "error"), Button(Message("train.back"))])
@@ -38,24 +38,24 @@ def handle_action(context: RequestContext) -> Iterator[Block]:
     verb, _, name = context.action.partition(" ")
     match verb:
         case "stop":
-            queue.stop(context.person.find(name, to_end=True), context.is_owner)
+            queue.stop(context.run_owner.find(name, to_end=True), context.is_owner)
         case "resume":
-            run = context.person.find(name, to_end=True)
+            run = context.run_owner.find(name, to_end=True)
             queue.resume(run, lambda: limits.check_admission(context, new=0))
         case "delete":
-            for run in [context.person.find(each, to_end=True) for each in name.split(" ")]:
+            for run in [context.run_owner.find(each, to_end=True) for each in name.split(" ")]:
                 queue.delete(run)
                 archives.delete_archive(run)
-            context.move(**LEAVE_RUN)
+            context.redirect(**LEAVE_RUN)
         case "save-model":
-            if (saved := context.person.model_run(name)) is None:
+            if (saved := context.run_owner.model_run(name)) is None:
                 raise InputError("runs.no_such_run", name=name[:60])
             yield archives.download_block(saved, context.language)
         case "publish" if context.is_owner:
             with queue.locked():
-                context.person.find(name).published_flag.touch()
+                context.run_owner.find(name).published_flag.touch()
         case "unpublish" if context.is_owner:
-            run = context.person.find(name)
+            run = context.run_owner.find(name)
             run.published_flag.unlink(missing_ok=True)
             archives.delete_archive(run)
 

@@ -34,7 +34,7 @@ LEAVE_RUN: Change = dict.fromkeys(
 
 def runs_card(context: RequestContext, method: CompressionMethod | None = None) -> Block | None:
     """All runs, or those that compress a model by this `method`."""
-    me = context.person
+    me = context.run_owner
     runs = {r: status for r, status in readable_runs().items() if me.may_see(r) or me.may_end(r)}
     if method:
         runs = {
@@ -53,7 +53,7 @@ def runs_card(context: RequestContext, method: CompressionMethod | None = None) 
 def run_row(context: RequestContext, run: Run, status: RunStatus) -> list[Text | Block]:
     is_broken = status.state in ("failed", "interrupted")
     state = Paragraph(messages.state(run, status), "remark" if is_broken else "")
-    if not context.person.may_see(run):
+    if not context.run_owner.may_see(run):
         buttons = Group("row", [*run_buttons(context, run, status)])
         return [display_name(context, run), state, buttons]
     try:
@@ -67,7 +67,7 @@ def run_row(context: RequestContext, run: Run, status: RunStatus) -> list[Text |
 
 def display_name(context: RequestContext, run: Run) -> Text:
     """The name that a visitor gave a run is private, so the owner tells them apart by tags."""
-    if context.person.may_see(run):
+    if context.run_owner.may_see(run):
         return run.name
     number = hashlib.sha256(run.name.encode()).hexdigest()[:TAG_LENGTH]
     return Message("train.a_visitors", visitor=run.config.visitor[:TAG_LENGTH], run=number)
@@ -78,25 +78,25 @@ def address_of(context: RequestContext, run: Run) -> Change:
     if (kind := compression_of(run)) is None:
         return {**LEAVE_RUN, "run": run.name}
     place = {"page": "efficiency", "view": kind.method, "run": run.name}
-    return {**bar.keeping(context), **place, "model": loadable_original(context, run)}
+    return {**bar.reset_except(context), **place, "model": loadable_original(context, run)}
 
 
 def loadable_original(context: RequestContext, run: Run) -> str | None:
     """The model that a run compressed, if it is unchanged and this person may load it."""
     name = run.base_name if compression_of(run) else ""
-    may_load = context.is_owner or context.entry(name) or context.person.model_run(name)
+    may_load = context.is_owner or context.entry(name) or context.run_owner.model_run(name)
     return name if name and may_load and not base_model.has_changed(run) else None
 
 
 def run_buttons(
     context: RequestContext, run: Run, status: RunStatus, group: Sequence[Run] = ()
 ) -> Iterator[Block]:
-    if not context.person.may_end(run):
+    if not context.run_owner.may_end(run):
         return
     if status.active:
         is_stopping = run.stop_flag.exists() or status.state == "saving"
         yield Button(Message("train.stop"), action=f"stop {run.name}", disabled=is_stopping)
-    if context.person.owns(run) and queue.can_resume(run, status):
+    if context.run_owner.owns(run) and queue.can_resume(run, status):
         label = Message("train.resume" if run.kind.trains else "shrinking.resume")
         yield Button(label, action=f"resume {run.name}", style="primary")
     yield delete_menu(context, *group or [run])
@@ -136,14 +136,14 @@ def state_line(context: RequestContext, run: Run, status: RunStatus, history: Hi
 
 def error_line(context: RequestContext, run: Run, status: RunStatus) -> Block | None:
     """Only for the run's owner, since the message may name a path."""
-    error = messages.error(run, status) if context.person.owns(run) else None
+    error = messages.error(run, status) if context.run_owner.owns(run) else None
     style = "notice" if status.state == "stopped" else "error"
     return Paragraph(error, style) if error else None
 
 
 def model_buttons(context: RequestContext, run: Run) -> Iterator[Block]:
     if run.model.is_dir():
-        change = {**bar.keeping(context), "model": run.name}
+        change = {**bar.reset_except(context), "model": run.name}
         yield Button(Message("train.open_model"), change, style="primary")
         yield Button(Message("train.download"), action=f"save-model {run.name}")
     if context.is_owner and context.server.access.public:

@@ -68,7 +68,7 @@ def chosen_data(context: RequestContext, task: str = "") -> DataChoice:
     if name == "pasted":
         options = replace(options, encoding="utf-8")
     digests = tuple((s.name, s.digest) for s in data_files)
-    return context.server.derived.remember(
+    return context.server.derived.get_or_compute(
         (name, digests, options), lambda: read(name, data_files, options)
     )
 

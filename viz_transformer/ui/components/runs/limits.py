@@ -49,7 +49,7 @@ def apply_to(
     shape = config.settings.network
     if shape.get("layers", 0) > STUDENT_LAYERS or shape.get("d_model", 0) > STUDENT_WIDTH:
         raise InputError("shrinking.student_limit", layers=STUDENT_LAYERS, width=STUDENT_WIDTH)
-    return replace(config, visitor=context.person.mark, max_seconds=60 * MINUTES / runs)
+    return replace(config, visitor=context.run_owner.mark, max_seconds=60 * MINUTES / runs)
 
 
 def check_admission(context: RequestContext, new: int = 1) -> None:
@@ -57,7 +57,7 @@ def check_admission(context: RequestContext, new: int = 1) -> None:
     if context.is_owner:
         return
     runs = visitors_runs()
-    own = [status for run, status in runs.items() if context.person.owns(run)]
+    own = [status for run, status in runs.items() if context.run_owner.owns(run)]
     if any(status.active for status in own):
         raise InputError("train.one_at_a_time")
     if new and len(own) + new > RUNS_KEPT:

@@ -3,24 +3,20 @@
 from collections.abc import Iterator
 
 from viz_transformer.ui.components.blocks import Block, Group
+from viz_transformer.ui.components.page import Page
 from viz_transformer.ui.context import NotDownloaded, RequestContext
 from viz_transformer.ui.pages.attention.answer import answer_card
-from viz_transformer.ui.pages.attention.compare import on_shared_head, stop_comparing
+from viz_transformer.ui.pages.attention.compare import stop_comparing, with_shared_head
 from viz_transformer.ui.pages.attention.detail import bertviz_card, detail_card
-from viz_transformer.ui.pages.attention.heads import best_first, head_order, heads_card
-from viz_transformer.ui.pages.attention.share import offer_to_share
-from viz_transformer.ui.pages.attention.state import pin_head, read_page
-
-TIED_TO_TEXT = ("query", "key", "bertviz")
-TIED_TO_TARGET = ("query", "key")
-TIED_TO_MODEL = ("off", "sort", "click", "rollout", "hide", "text_b", "model_b", "marked")
-TAKES_MEDIA = True
+from viz_transformer.ui.pages.attention.heads import head_ranking, heads_card, with_top_head
+from viz_transformer.ui.pages.attention.share import add_share_items
+from viz_transformer.ui.pages.attention.state import pin_head, read_state
 
 
 def render(context: RequestContext) -> Iterator[Block]:
-    page = read_page(context)
-    order = head_order(page)
-    page = on_shared_head(best_first(page, order))
+    page = read_state(context)
+    order = head_ranking(page)
+    page = with_shared_head(with_top_head(page, order))
     pin_head(page)
     yield answer_card(page)
     style = "viewer comparing" if page.options.comparing else "viewer"
@@ -30,6 +26,15 @@ def render(context: RequestContext) -> Iterator[Block]:
         yield Group("row", [stop_comparing()])
         raise
     context.drawn = len(page.shown.stack.keys)
-    offer_to_share(page)
+    add_share_items(page)
     if page.options.bertviz:
         yield bertviz_card(page, page.options.bertviz)
+
+
+PAGE = Page(
+    render,
+    tied_to_text=("query", "key", "bertviz"),
+    tied_to_target=("query", "key"),
+    tied_to_model=("off", "sort", "click", "rollout", "hide", "text_b", "model_b", "marked"),
+    takes_media=True,
+)

@@ -15,6 +15,7 @@ from viz_transformer.errors import InputError
 from viz_transformer.paths import short_name
 from viz_transformer.strings import Message
 from viz_transformer.trace import Floats, Trace
+from viz_transformer.ui.components.answer import answer_blocks
 from viz_transformer.ui.components.bar import model_menu
 from viz_transformer.ui.components.blocks import (
     Block,
@@ -29,8 +30,7 @@ from viz_transformer.ui.components.blocks import (
     TextField,
 )
 from viz_transformer.ui.context import NotDownloaded
-from viz_transformer.ui.pages.attention.answer import answer_blocks
-from viz_transformer.ui.pages.attention.state import UNMARK, AttentionState, shown_stack
+from viz_transformer.ui.pages.attention.state import CLEAR_MARKS, AttentionState
 from viz_transformer.views.builders.attention import StackView
 from viz_transformer.views.builders.captions import token_label
 from viz_transformer.views.builders.difference import difference
@@ -39,7 +39,7 @@ from viz_transformer.views.builders.token_positions import TokenPositions
 from viz_transformer.views.specs.base import Picture
 from viz_transformer.views.specs.matrix import Matrix
 
-MOST_LISTED = 12  # of the tokens that only one side has, in a figure's note
+MAX_LISTED = 12  # of the tokens that only one side has, in a figure's note
 
 
 @dataclass(frozen=True)
@@ -62,21 +62,24 @@ def side_b(page: AttentionState, intact: bool = False) -> SideB:
     )
     # So that an encoder's head can stand beside a decoder's.
     stack = page.shown.name if page.shown.name in trace.stacks else None
-    return SideB(trace, shown_stack(context, trace, replace(page.selection, stack=stack)))
+    return SideB(trace, context.stack_view(trace, replace(page.selection, stack=stack)))
 
 
 def head_changes(page: AttentionState) -> Floats | None:
-    """(layer, head): the share of each head's attention that moved, or −∞ if B lacks the head."""
+    """(layer, head): total variation distance, the share of attention that moved from A to B.
+
+    It is −∞ where B lacks the head.
+    """
     if not (page.options.comparing and page.is_text):
         return None
     try:
         a, b = page.shown_intact, side_b(page, intact=True).shown
-        return page.context.derive(b, ("moved", weakref.ref(a)), lambda: shares_moved(a, b))
+        return page.context.cached(b, ("moved", weakref.ref(a)), lambda: head_distances(a, b))
     except (InputError, NotDownloaded):
         return None  # the comparison will say why
 
 
-def shares_moved(a: StackView, b: StackView) -> Floats:
+def head_distances(a: StackView, b: StackView) -> Floats:
     old, new = a.stack, b.stack
     rows, columns = (
         matching_positions(old.queries, new.queries),
@@ -93,9 +96,9 @@ def shares_moved(a: StackView, b: StackView) -> Floats:
     return moved
 
 
-def on_shared_head(page: AttentionState) -> AttentionState:
+def with_shared_head(page: AttentionState) -> AttentionState:
     """Where the app chooses the head, it takes the nearest that B has too."""
-    changes = None if page.names_head else head_changes(page)
+    changes = None if page.head_is_chosen else head_changes(page)
     if changes is None or not np.isfinite(changes).any():
         return page
     last = np.argwhere(np.isfinite(changes)).max(axis=0).tolist()
@@ -109,22 +112,22 @@ def on_shared_head(page: AttentionState) -> AttentionState:
 def compare_menu(page: AttentionState) -> Block:
     context, options = page.context, page.options
     # A comparison opens on the head that changed most, and then keeps its head.
-    afresh = {} if options.comparing else dict.fromkeys(["layer", "head", "sort"])
-    also = {**afresh, **UNMARK, "marked": None}
+    reset = {} if options.comparing else dict.fromkeys(["layer", "head", "sort"])
+    also = {**reset, **CLEAR_MARKS, "marked": None}
     is_typed = context.inputs[0] == "text"
     same = Message("attention.same_as_a")
 
-    def choosing(name: str) -> Change:
+    def select(name: str) -> Change:
         return {**also, "layer": None, "head": None, "model_b": name or None}
 
     models = model_menu(
         context,
         "model_b",
         options.model_b or "",
-        choosing,
+        select,
         lambda inputs: inputs in (context.inputs, context.inputs[:1]),
     )
-    as_a = Button(same, choosing(""), style="item" if options.model_b else "item selected")
+    as_a = Button(same, select(""), style="item" if options.model_b else "item selected")
     blocks = [
         Paragraph(Message(f"{'attention' if is_typed else 'overlay'}.about_compare"), "hint"),
         TextField("text_b", Message("attention.text_b"), options.text_b, same, also=also)
@@ -139,27 +142,27 @@ def compare_menu(page: AttentionState) -> Block:
 
 
 def stop_comparing() -> Block:
-    forget = dict.fromkeys(["text_b", "model_b", "marked", *UNMARK])
-    return Button(Message("attention.stop_comparing"), forget)
+    reset = dict.fromkeys(["text_b", "model_b", "marked", *CLEAR_MARKS])
+    return Button(Message("attention.stop_comparing"), reset)
 
 
 def comparison(page: AttentionState) -> Block:
     try:
         other = side_b(page)
         both_text = page.is_text and is_text(other.trace, other.shown.name)
-        selections = marked_alike(page, other) if both_text else unmarked(page)
+        selections = aligned_marks(page, other) if both_text else unmarked(page)
         a, b = page.shown.picture(selections[0]), other.shown.picture(selections[1])
     except InputError as error:
         problem = Paragraph(Message("attention.side_b", title=error.message), "error")
         return Group("problem column", [problem, stop_comparing()])
     answer = Group("row", [Paragraph("B", "heading"), *answer_blocks(other.trace)])
-    # Two models cut a photo in different ways, so their patches cannot be subtracted.
+    # Two models cut an image in different ways, so their patches cannot be subtracted.
     if not (both_text and isinstance(a, Matrix) and isinstance(b, Matrix)):
         sides = [
             Figure(name, titled(name, each), style="fill") for name, each in (("a", a), ("b", b))
         ]
         return Group("column grow-down", [answer, Group("compared", sides)])
-    own = own_tokens(page.shown, other.shown), own_tokens(other.shown, page.shown)
+    own = unmatched_positions(page.shown, other.shown), unmatched_positions(other.shown, page.shown)
     figures = [
         side_figure("a", a, selections[0], page.shown, own[0]),
         side_figure("b", b, selections[1], other.shown, own[1]),
@@ -175,11 +178,11 @@ def comparison(page: AttentionState) -> Block:
 
 def unmarked(page: AttentionState) -> tuple[Selection, Selection]:
     a = replace(page.selection, query=None, key=None)
-    # Until the user picks a head, two models of photos each show their own clearest one.
-    return a, a if page.names_head or page.is_text else replace(a, layer=None, head=None)
+    # Until the user picks a head, two image models each show their own clearest one.
+    return a, a if page.head_is_chosen or page.is_text else replace(a, layer=None, head=None)
 
 
-def marked_alike(page: AttentionState, other: SideB) -> tuple[Selection, Selection]:
+def aligned_marks(page: AttentionState, other: SideB) -> tuple[Selection, Selection]:
     """The address counts the tokens of the side that was clicked, and the other side follows."""
     asked, is_b = page.asked, page.options.marked == "b"
     clicked, following = (other.shown, page.shown) if is_b else (page.shown, other.shown)
@@ -189,20 +192,22 @@ def marked_alike(page: AttentionState, other: SideB) -> tuple[Selection, Selecti
         first = replace(first, query=matrix.rows.position(matrix.row))
     second = replace(
         first,
-        query=followed(first.query, clicked.rows, following.rows),
-        key=followed(first.key, clicked.columns, following.columns),
+        query=aligned_position(first.query, clicked.rows, following.rows),
+        key=aligned_position(first.key, clicked.columns, following.columns),
     )
     return (second, first) if is_b else (first, second)
 
 
-def followed(position: int | None, first: TokenPositions, second: TokenPositions) -> int | None:
+def aligned_position(
+    position: int | None, first: TokenPositions, second: TokenPositions
+) -> int | None:
     if position is None:
         return None
     found = counterpart(first.tokens, second.tokens, position)
     return found if any(found in positions for positions in second.shown) else None
 
 
-def own_tokens(shown: StackView, other: StackView) -> list[int]:
+def unmatched_positions(shown: StackView, other: StackView) -> list[int]:
     """The columns that the other side lacks."""
     shared, _ = matching_positions(shown.stack.keys, other.stack.keys)
     return sorted(set(range(len(shown.stack.keys))).difference(shared))
@@ -232,7 +237,7 @@ def side_figure(
 ) -> Block:
     if own:
         labels = [token_label(shown.stack.keys[index]) for index in own]
-        tokens = " ".join(labels[:MOST_LISTED]) + " …" * (len(own) > MOST_LISTED)
+        tokens = " ".join(labels[:MAX_LISTED]) + " …" * (len(own) > MAX_LISTED)
         note = Message("attention.only_in", side=side.upper(), tokens=tokens)
         matrix = replace(matrix, notes=[note, *matrix.notes])
     return clickable(Figure(side, titled(side, matrix), style="fill"), side, selection)

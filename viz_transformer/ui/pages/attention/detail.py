@@ -16,7 +16,7 @@ from viz_transformer.ui.components.blocks import (
     Toggle,
 )
 from viz_transformer.ui.pages.attention.compare import compare_menu, comparison
-from viz_transformer.ui.pages.attention.state import UNMARK, AttentionState
+from viz_transformer.ui.pages.attention.state import CLEAR_MARKS, AttentionState
 from viz_transformer.views.builders.media.image import ImageStackView
 from viz_transformer.views.export.bertviz import BertVizView, bertviz_page
 
@@ -37,14 +37,14 @@ def detail_card(page: AttentionState) -> Block:
 
 def unmark_button(page: AttentionState) -> Block | None:
     shown, selection = page.shown, page.selection
-    if not any(page.context.parameters.get(name) for name in UNMARK):
+    if not any(page.context.parameters.get(name) for name in CLEAR_MARKS):
         return None
     label = Message("attention.unmark")
     if isinstance(shown, ImageStackView) and selection.view != "matrix":
         if shown.name == "cross" and selection.key is None:
             return None  # its boxes are the way back
         label = Message("overlay.back_to", query=shown.query_name(shown.first_query))
-    return Button(label, UNMARK, style="quiet")
+    return Button(label, CLEAR_MARKS, style="quiet")
 
 
 def head_figure(page: AttentionState) -> Block:
@@ -58,15 +58,17 @@ def options_menu(page: AttentionState) -> Block:
     restart = {"layer": None, "head": None}  # rollout has layers, and no heads
     blocks: list[Block] = [Toggle("boost", Message("attention.boost"), bool(chosen.boost))]
     if page.is_text:
-        blocks.append(Toggle("words", Message("attention.words"), chosen.words, also=UNMARK))
-        blocks.append(Choice("hide", Message("attention.hide"), chosen.hide, hides, also=UNMARK))
+        blocks.append(Toggle("words", Message("attention.words"), chosen.words, also=CLEAR_MARKS))
+        blocks.append(
+            Choice("hide", Message("attention.hide"), chosen.hide, hides, also=CLEAR_MARKS)
+        )
     extra: list[Block] = []
     if page.is_text and chosen.hide != "none":
         extra.append(Toggle("renormalise", Message("attention.renormalise"), chosen.renormalise))
     if chosen.stack != "cross":
         extra.append(Toggle("rollout", Message("attention.rollout"), chosen.rollout, also=restart))
     if page.model.info.takes_pair and not shows_pair(page.context):
-        extra.append(pair_field(page.context, UNMARK))
+        extra.append(pair_field(page.context, CLEAR_MARKS))
     return Fold(
         Message("attention.options"), [*blocks, *extra], popup=True, style="options-menu end"
     )
@@ -93,11 +95,11 @@ def bertviz_card(page: AttentionState, view: BertVizView) -> Block:
         return bertviz_page(page.trace, view, unreachable).encode()
 
     if context.action == "bertviz":
-        context.server.derived.remember(consent, draw)
+        context.server.derived.get_or_compute(consent, draw)
     html = context.server.derived.get(consent)
     close = Button(Message("attention.close"), {"bertviz": None}, style="end")
     body = (
-        Frame(title, context.server.blobs.keep(html))
+        Frame(title, context.server.blobs.put(html))
         if html
         else Button(Message("attention.bertviz"), action="bertviz", style="primary")
     )

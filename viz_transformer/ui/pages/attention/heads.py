@@ -1,17 +1,40 @@
-"""The overview, with the means to find a head and to switch it off."""
+"""The overview of all heads, with the controls that sort, rank and ablate them."""
 
 from dataclasses import replace
 from typing import NamedTuple
 
+import numpy as np
+
 from viz_transformer.analysis import heads as analysis
+from viz_transformer.labels import decimals_to_rank
 from viz_transformer.strings import Message
 from viz_transformer.trace import Floats, Head
-from viz_transformer.ui.components.blocks import Block, Button, Change, Choice, Figure, Group
-from viz_transformer.ui.pages.attention import effects
+from viz_transformer.ui.components.blocks import (
+    Block,
+    Button,
+    Change,
+    Chip,
+    Chips,
+    Choice,
+    Figure,
+    Group,
+    Paragraph,
+    Progress,
+)
 from viz_transformer.ui.pages.attention.compare import head_changes
-from viz_transformer.ui.pages.attention.state import UNMARK, AttentionState, can_rank, format_heads
+from viz_transformer.ui.pages.attention.state import (
+    CLEAR_MARKS,
+    AttentionState,
+    Effects,
+    can_rank,
+    format_heads,
+)
+from viz_transformer.ui.server.jobs import ThreadJob
 from viz_transformer.views.builders.captions import stack_name, token_label
 from viz_transformer.views.builders.overview import HeadGrid, HeadIndex
+from viz_transformer.views.text import format_number
+
+TOP_HEADS_SHOWN = 4
 
 
 class HeadRanking(NamedTuple):
@@ -20,14 +43,14 @@ class HeadRanking(NamedTuple):
     caption: Message
 
 
-def resort(page: AttentionState) -> Change:
-    return {**page.unmark, "layer": None, "head": None}
+def reset_head(page: AttentionState) -> Change:
+    return {**page.clear_marks, "layer": None, "head": None}
 
 
-def best_first(page: AttentionState, order: HeadRanking | None) -> AttentionState:
+def with_top_head(page: AttentionState, order: HeadRanking | None) -> AttentionState:
     """Until the user chooses a head, a sorted overview shows its first one large."""
     linking = page.selection.query is not None and page.selection.key is not None
-    if order is None or linking or page.names_head:
+    if order is None or linking or page.head_is_chosen:
         return page
     scores = order.scores.copy()
     for place in page.shown.removed:
@@ -41,11 +64,11 @@ def heads_card(page: AttentionState, order: HeadRanking | None) -> Block:
     top = Group("row", [stack_choice(page), sort_menu(page)])
     blocks = [top, overview_figure(page, order)]
     if ranked and page.options.sort == "effect" and len(page.trace.stacks) > 1:
-        blocks.append(effects.leaders(ranked))
+        blocks.append(top_heads(ranked))
     if job and not ranked and not job.stopped:
-        blocks.append(effects.ranking_progress(job))
+        blocks.append(ranking_progress(job))
     elif not (page.selection.rollout or page.model.info.weights_only):
-        blocks.append(switch_tools(page))
+        blocks.append(ablation_controls(page))
     return Group("card", blocks)
 
 
@@ -53,14 +76,14 @@ def stack_choice(page: AttentionState) -> Block | None:
     if len(page.trace.stacks) == 1:
         return None
     names = {stack: stack_name(stack) for stack in page.trace.stacks}
-    forget = {**UNMARK, "rollout": None}
+    reset = {**CLEAR_MARKS, "rollout": None}
     everywhere = ("entropy",) if page.context.media_kind else analysis.CROSS_SCORES
     if page.options.sort not in (*everywhere, "effect", "change", "layer"):
-        forget["sort"] = None
+        reset["sort"] = None
     if page.context.media_kind or len(set(page.trace.shapes.values())) > 1:
-        forget |= {"layer": None, "head": None}
+        reset |= {"layer": None, "head": None}
     return Choice(
-        "stack", Message("attention.stack"), page.shown.name, names, show_label=False, also=forget
+        "stack", Message("attention.stack"), page.shown.name, names, show_label=False, also=reset
     )
 
 
@@ -72,16 +95,16 @@ def sort_menu(page: AttentionState) -> Block | None:
     names += ["change"] * (head_changes(page) is not None)
     options = {name: Message(f"attention.sort_{name}") for name in names}
     chosen = sort_of(page) if sort_of(page) in options else "layer"
-    return Choice("sort", Message("attention.sort"), chosen, options, "menu", also=resort(page))
+    return Choice("sort", Message("attention.sort"), chosen, options, "menu", also=reset_head(page))
 
 
 def sort_of(page: AttentionState) -> str:
     return page.options.sort or ("change" if page.options.comparing else "layer")
 
 
-def switch_tools(page: AttentionState) -> Block:
+def ablation_controls(page: AttentionState) -> Block:
     clicks = {mode: Message(f"attention.click_{mode}") for mode in ("select", "switch")}
-    rank = Button(Message("attention.rank"), {"sort": "effect", **resort(page)})
+    rank = Button(Message("attention.rank"), {"sort": "effect", **reset_head(page)})
     return Group(
         "row",
         [
@@ -96,7 +119,7 @@ def overview_figure(page: AttentionState, order: HeadRanking | None) -> Block:
     if order:
         picture, places = grid.by_score(selection, order.scores)
         notes = list(picture.notes)
-        if page.switching or page.trace.ablated:  # before the first click, as it takes a line
+        if page.is_ablating or page.trace.ablated:  # before the first click, as it takes a line
             notes.append(Message("attention.scored_intact"))
         picture, caption = replace(picture, title=order.title, notes=notes), order.caption
     else:
@@ -105,14 +128,14 @@ def overview_figure(page: AttentionState, order: HeadRanking | None) -> Block:
         if lacks_repeats(page):
             picture = replace(picture, notes=[Message("attention.no_repeats")])
     choices = [place and {"layer": place[0], "head": place[1]} for place in places]
-    switching = page.switching
+    is_ablating = page.is_ablating
     return Figure(
         "overview",
         picture,
-        Message("attention.switch_caption") if switching else caption,
+        Message("attention.switch_caption") if is_ablating else caption,
         style="fill",
         choices=choices,
-        clicks=[place and switch(page, place) for place in places] if switching else (),
+        clicks=[place and toggle_ablation(page, place) for place in places] if is_ablating else (),
         previews=True,
     )
 
@@ -120,29 +143,29 @@ def overview_figure(page: AttentionState, order: HeadRanking | None) -> Block:
 def head_grid(page: AttentionState) -> HeadGrid:
     shown = page.shown
     key = ("grid", shown.thumbnail_query(page.selection))
-    return page.context.derive(shown, key, lambda: HeadGrid.of(page.trace, shown, page.selection))
+    return page.context.cached(shown, key, lambda: HeadGrid.of(page.trace, shown, page.selection))
 
 
-def head_order(page: AttentionState) -> HeadRanking | None:
+def head_ranking(page: AttentionState) -> HeadRanking | None:
     """What the heads are sorted by: two marked tokens, or else the score in the menu."""
     if page.selection.rollout:
         return None
     (query, key), sort = page.shown.marked(page.selection), sort_of(page)
-    # Where a switch may rewrite the rows, it clears the marks, and their order would not last.
-    if query is not None and key is not None and (page.has_fixed_tokens or not page.switching):
+    # Ablation may change generated rows. It then clears the marks, so their order would not last.
+    if query is not None and key is not None and (page.has_fixed_tokens or not page.is_ablating):
         stack = (page.shown_intact if page.has_fixed_tokens else page.shown).stack
         tokens = {"query": token_label(stack.queries[query]), "key": token_label(stack.keys[key])}
         title = Message("attention.linking", **tokens)
         return HeadRanking(stack.weights[:, :, query, key], title, Message("attention.about_link"))
     if sort == "effect" and page.effects:
-        scores = effects.harm(page, page.effects)
+        scores = ablation_scores(page, page.effects)
     elif sort == "change" and (changes := head_changes(page)) is not None:
         scores = changes
     elif sort in ("layer", "effect", "change") or lacks_repeats(page):
         return None
     else:
         name = page.shown.name
-        scores = page.context.derive(
+        scores = page.context.cached(
             page.intact, (name, sort), lambda: analysis.checked_scores(page.intact, name, sort)
         )
     area = "attention" if page.is_text or sort == "effect" else "overlay"
@@ -155,11 +178,41 @@ def lacks_repeats(page: AttentionState) -> bool:
     return page.options.sort in analysis.NEEDS_REPEATS and not analysis.duplicates(stack).any()
 
 
-def switch(page: AttentionState, place: HeadIndex) -> Change | None:
-    """Off if it is on, and on if it is off."""
+def toggle_ablation(page: AttentionState, place: HeadIndex) -> Change | None:
+    """Ablates the head, or restores it if it is ablated."""
     layer, head = place
     if layer == "mean" or head == "mean" or place in page.shown.removed:
         return None
     off = set(page.trace.ablated) ^ {Head(page.shown.name, layer, head)}
-    unmark = {} if page.has_fixed_tokens else page.unmark
+    unmark = {} if page.has_fixed_tokens else page.clear_marks
     return {"layer": layer, "head": head, "off": format_heads(off), **unmark}
+
+
+def ablation_scores(page: AttentionState, effects: Effects) -> Floats:
+    """(layer, head) for the stack on screen: how far the answer's log-probability falls."""
+    falls = np.zeros(page.intact.shapes[page.shown.name], np.float32)
+    for stack, layer, head, change in effects:
+        if stack == page.shown.name:
+            falls[layer, head] = -change
+    return falls
+
+
+def ranking_progress(job: ThreadJob[Effects]) -> Block:
+    done, total = job.progress or (0, 0)
+    label = Message("attention.ranking", done=done, total=total or "…")
+    stop = Button(Message("attention.stop"), {"sort": None}, action="stop ranking")
+    return Group("row", [Progress(label, done / total if total else None), stop])
+
+
+def top_heads(effects: Effects) -> Block:
+    """The overview shows one stack, and these few show which of the stacks matters most."""
+    decimals = decimals_to_rank(change for *_, change in effects[:TOP_HEADS_SHOWN])
+    chips = [
+        Chip(
+            Message("attention.leader", stack=stack_name(stack), layer=layer, head=head),
+            format_number(-change, f".{decimals}f"),
+            change={"stack": stack, "layer": layer, "head": head, **CLEAR_MARKS},
+        )
+        for stack, layer, head, change in effects[:TOP_HEADS_SHOWN]
+    ]
+    return Group("row", [Paragraph(Message("attention.leaders"), "label"), Chips(chips)])

@@ -24,7 +24,7 @@ class Code(str):
     __repr__ = str.__str__
 
 
-def offer_to_share(page: AttentionState) -> None:
+def add_share_items(page: AttentionState) -> None:
     context = page.context
     other = other_trace(page)
     context.files["save html"] = Message("attention.save_html")
@@ -36,10 +36,10 @@ def offer_to_share(page: AttentionState) -> None:
         context.send_file(name, content)
     label = Message("attention.save_npz")
     if other:
-        offer_npz(context, "save npz", Message("attention.side_a", title=label), page.trace, "a")
-        offer_npz(context, "save npz of b", Message("attention.side_b", title=label), other, "b")
+        add_npz_item(context, "save npz", Message("attention.side_a", title=label), page.trace, "a")
+        add_npz_item(context, "save npz of b", Message("attention.side_b", title=label), other, "b")
     else:
-        offer_npz(context, "save npz", label, page.trace, "attention")
+        add_npz_item(context, "save npz", label, page.trace, "attention")
     if not page.options.comparing:
         context.python_lines = python_lines(page)
 
@@ -51,7 +51,7 @@ def other_trace(page: AttentionState) -> Trace | None:
         return None  # the page says why, and shows no B either
 
 
-def offer_npz(
+def add_npz_item(
     context: RequestContext, action: str, label: Message, trace: Trace, name: str
 ) -> None:
     if trace.nbytes <= MAX_NPZ_BYTES:
@@ -71,13 +71,13 @@ def python_lines(page: AttentionState) -> list[str]:
     if page.context.language != "en":
         chosen["lang"] = page.context.language
     imports = []
-    if medium := page.context.medium:
-        file = medium.name
+    if media := page.context.media_file:
+        file = media.name
         if not page.context.upload:
-            module, function, options = sample_finder(medium.kind, file)
+            module, function, options = sample_finder(media.kind, file)
             imports = [f"from {module} import {function}", ""]
             file = Code(call(function, file, **options))
-        inputs = {medium.kind: file, **inputs}
+        inputs = {media.kind: file, **inputs}
     texts = [trace.text] if "text" in page.context.inputs else []
     model = call("vt.load", page.context.model_name)
     if language := page.context.spoken_language:

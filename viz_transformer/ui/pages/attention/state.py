@@ -1,4 +1,4 @@
-"""What the address asks of the Attention page, and the trace that answers it."""
+"""The Attention page's parameters, and the traces that they lead to."""
 
 import re
 import weakref
@@ -15,22 +15,19 @@ from viz_transformer.ui.context import RequestContext
 from viz_transformer.ui.server.jobs import ThreadJob
 from viz_transformer.views.builders.attention import StackView
 from viz_transformer.views.builders.selection import Selection
-from viz_transformer.views.builders.stack_view import stack_view
 from viz_transformer.views.export.bertviz import BertVizView
 
 Effects = list[tuple[str, int, int, float]]  # (stack, layer, head, change in log-probability)
 
-RANKING_PATIENCE = 0.2  # seconds that a request waits before it shows how far the ranking is
-UNMARK = {"query": None, "key": None}  # for changes that renumber the rows and columns
+RANKING_TIMEOUT = 0.2  # seconds that a request waits for the ranking before it shows the progress
+CLEAR_MARKS = {"query": None, "key": None}  # for changes that renumber the rows and columns
 
 
 @dataclass(frozen=True)
 class AttentionParams:
     target: str | None = None
-    sort: str | None = (
-        None  # a head score, "effect", "change", or "layer" for the model's own order
-    )
-    off: str = ""  # the heads that are switched off: cross.2.1,encoder.0.3
+    sort: str | None = None  # a head score, "effect", "change", or "layer" for no sorting
+    off: str = ""  # the ablated heads: cross.2.1,encoder.0.3
     click: Literal["select", "switch"] = "select"  # what a click on a thumbnail does
     text_b: str | None = None  # the other side of a comparison
     model_b: str | None = None
@@ -47,25 +44,25 @@ class AttentionState:
     context: RequestContext
     options: AttentionParams
     model: Model
-    intact: Trace  # with every head on
+    intact: Trace  # with no head ablated
     trace: Trace
     shown: StackView
-    selection: Selection  # with its open choices made
+    selection: Selection  # with the app's choices filled in
     ranking: ThreadJob[Effects] | None
     effects: Effects | None  # once the ranking is done
 
     @property
-    def unmark(self) -> dict[str, None]:
-        """On a photo the query is what the picture shows, and no mere mark."""
-        return {"key": None} if self.shown.backdrop else UNMARK
+    def clear_marks(self) -> dict[str, None]:
+        """On an image the query chooses what the picture shows, so it stays."""
+        return {"key": None} if self.shown.backdrop else CLEAR_MARKS
 
     @property
     def shown_intact(self) -> StackView:
-        """Heads are sorted on this, so that switching one off moves none under the pointer."""
-        return shown_stack(self.context, self.intact, self.asked)
+        """Heads are sorted on this, so that ablating one moves none under the pointer."""
+        return self.context.stack_view(self.intact, self.asked)
 
     @property
-    def switching(self) -> bool:
+    def is_ablating(self) -> bool:
         return self.options.click == "switch" and not self.selection.rollout
 
     @property
@@ -74,13 +71,13 @@ class AttentionState:
 
     @property
     def has_fixed_tokens(self) -> bool:
-        """Whether the stack keeps its rows and columns whichever heads are off."""
-        is_written = self.shown.name != "encoder" and "cross" in self.trace.stacks
-        return not is_written or bool(self.options.target or self.shown.backdrop)
+        """Whether the stack keeps its rows and columns whichever heads are ablated."""
+        is_generated = self.shown.name != "encoder" and "cross" in self.trace.stacks
+        return not is_generated or bool(self.options.target or self.shown.backdrop)
 
     @property
-    def names_head(self) -> bool:
-        """Whether the address does, or else leaves the choice to the app."""
+    def head_is_chosen(self) -> bool:
+        """Whether the address names a head. If not, the app chooses one."""
         return any(self.context.parameters.get(name) for name in ("layer", "head"))
 
     @property
@@ -89,21 +86,18 @@ class AttentionState:
         return is_text(self.trace, self.shown.name)
 
 
-def read_page(context: RequestContext) -> AttentionState:
-    options, selection, model = (
-        context.read(AttentionParams),
-        context.read(Selection),
-        context.model(),
-    )
+def read_state(context: RequestContext) -> AttentionState:
+    options, selection = context.read(AttentionParams), context.read(Selection)
+    model = context.model()
     off = [head for head in parse_heads(options.off) if head not in model.info.removed]
     intact = context.trace(model, target=options.target)
     trace = context.trace(model, target=options.target, ablate=off)
-    shown = shown_stack(context, trace, selection)
+    shown = context.stack_view(trace, selection)
     if options.comparing and is_text(trace, shown.name):
         selection = replace(selection, query=None, key=None)  # compare.py places them
     selection = shown.resolve(selection.within(trace.shapes, shown.name))
     ranking = ranking_job(context, model, intact, options)
-    effects = ranking.result(RANKING_PATIENCE) if ranking else None
+    effects = ranking.result(RANKING_TIMEOUT) if ranking else None
     effects = effects and [effect for effect in effects if effect[:3] not in trace.removed]
     return AttentionState(
         context, options, model, intact, trace, shown, selection, ranking, effects
@@ -112,11 +106,11 @@ def read_page(context: RequestContext) -> AttentionState:
 
 def pin_head(page: AttentionState) -> None:
     """Write the head that the app chose into the address, so that it stays until the user picks."""
-    is_open = not page.names_head
+    is_open = not page.head_is_chosen
     waits = page.ranking and page.effects is None  # for the head that matters most
-    # Two models of photos each show their own clearest head, which one address cannot name.
+    # Two image models each show their own clearest head, which one address cannot name.
     if is_open and not waits and not (page.options.comparing and page.context.media_kind):
-        page.context.go(layer=page.selection.layer, head=page.selection.head)
+        page.context.update_address(layer=page.selection.layer, head=page.selection.head)
 
 
 def can_rank(model: Model, trace: Trace) -> bool:
@@ -127,7 +121,7 @@ def ranking_job(
     context: RequestContext, model: Model, trace: Trace, options: AttentionParams
 ) -> ThreadJob[Effects] | None:
     """This visitor's ranking for this input, which runs for as long as the address asks for it."""
-    given = (trace.text, trace.pair, options.target, context.medium and context.medium.id)
+    given = (trace.text, trace.pair, options.target, context.media_file and context.media_file.id)
     jobs, key = context.server.jobs, (context.visitor, "effects", weakref.ref(model), given)
     if context.action == "stop ranking":
         jobs.forget(key)
@@ -137,11 +131,6 @@ def ranking_job(
         return job
     jobs.forget(key)
     return jobs.start(key, lambda job: head_effects(model, trace, lambda *done: job.report(done)))
-
-
-def shown_stack(context: RequestContext, trace: Trace, selection: Selection) -> StackView:
-    options = replace(selection, layer=None, head=None, view="heatmap", query=None, key=None)
-    return context.derive(trace, options, lambda: stack_view(trace, options))
 
 
 def parse_heads(text: str) -> list[Head]:

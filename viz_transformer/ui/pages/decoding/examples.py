@@ -1,4 +1,4 @@
-"""Sentences on which the shipped translator shows each outcome, at the default settings.
+"""Sentences on which the shipped zh-en model shows each outcome, at the default settings.
 
 A retrained checkpoint needs new ones: tests/decoding/test_examples.py checks every claim.
 """
@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from viz_transformer.strings import Message
 
-TRANSLATOR = "zh-en"
+TRANSLATION_MODEL = "zh-en"
 
 
 class DecodingExample(NamedTuple):

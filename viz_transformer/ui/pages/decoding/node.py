@@ -8,8 +8,7 @@ from viz_transformer.errors import InputError
 from viz_transformer.strings import Message, Text
 from viz_transformer.trace import Trace
 from viz_transformer.ui.components.blocks import Block, Button, Choice, Figure, Group, Paragraph
-from viz_transformer.ui.pages.attention.state import shown_stack
-from viz_transformer.ui.pages.decoding.state import NEW_TREE, DecodingState
+from viz_transformer.ui.pages.decoding.state import RESET_TREE, DecodingState
 from viz_transformer.views.builders.attention import StackView
 from viz_transformer.views.builders.captions import stack_title
 from viz_transformer.views.builders.selection import Selection
@@ -32,7 +31,7 @@ def node_card(page: DecodingState) -> Block:
 
 
 def continue_button(page: DecodingState, ids: Ids) -> Block:
-    change = {**NEW_TREE, "forced": ".".join(map(str, ids)), "prefix": None}
+    change = {**RESET_TREE, "forced": ".".join(map(str, ids)), "prefix": None}
     limit = page.result.settings.max_new_tokens
     if limit and len(ids) >= limit:
         change["max_new_tokens"] = min(limit + MORE_TOKENS, MAX_NEW_TOKENS)
@@ -40,25 +39,25 @@ def continue_button(page: DecodingState, ids: Ids) -> Block:
     return Button(Message("decoding.continue"), change, style="primary end", disabled=at_end)
 
 
-def writing(page: DecodingState, ids: Ids, stack: str) -> StackView:
+def node_view(page: DecodingState, ids: Ids, stack: str) -> StackView:
     """A trace whose last row predicts the last of `ids`."""
-    if medium := page.context.medium:
-        return listening(page, medium.id, ids, stack)
-    # A translator's trace predicts its whole target. A language model's reads it, and goes on.
-    target = ids if page.model.info.task == "translation" else ids[:-1]
+    if audio := page.context.media_file:
+        return audio_node_view(page, audio.id, ids, stack)
+    # An encoder-decoder's trace predicts its whole target. A language model's predicts one more.
+    target = ids if page.model.task.is_seq2seq else ids[:-1]
     trace = page.context.trace(page.model, page.result.text, target=target)
-    return shown_stack(page.context, trace, Selection(stack))
+    return page.context.stack_view(trace, Selection(stack))
 
 
-def listening(page: DecodingState, clip: str, ids: Ids, stack: str) -> StackView:
+def audio_node_view(page: DecodingState, audio_id: str, ids: Ids, stack: str) -> StackView:
     """Without the encoder's weights, which are a hundred times the rest and are not shown here."""
 
     def run() -> Trace:
-        trace = page.model.trace(target=ids, **page.context.given())
+        trace = page.model.trace(target=ids, **page.context.media_inputs())
         return replace(trace, by_stack={name: trace.stack(name) for name in STACKS})
 
-    trace = page.context.derive(page.model, (clip, ids), run)
-    return shown_stack(page.context, trace, Selection(stack))
+    trace = page.context.cached(page.model, (audio_id, ids), run)
+    return page.context.stack_view(trace, Selection(stack))
 
 
 def whole_output(page: DecodingState, ids: Ids) -> Ids:
@@ -75,16 +74,18 @@ def attention_blocks(page: DecodingState, ids: Ids) -> list[Block]:
     stack = asked.stack or stacks[0]
     selection = Selection(stack, asked.layer, asked.head).within(page.model.info.stacks, stack)
     if stack == "decoder" and (asked.layer, asked.head) == (None, None):
-        selection = replace(selection, layer="mean")  # its clearest head only looks one token back
-    # An open choice of head is made on the winner, so that it stays put from node to node.
-    selection = writing(page, tuple(page.result.beams[0].ids), stack).resolve(selection)
+        selection = replace(
+            selection, layer="mean"
+        )  # its clearest head only attends to the previous token
+    # The app chooses its head on the best beam, so that it stays put from node to node.
+    selection = node_view(page, tuple(page.result.beams[0].ids), stack).resolve(selection)
     if (asked.layer, asked.head) == (None, None):  # and in the address, from search to search
-        page.context.go(stack=stack, layer=selection.layer, head=selection.head)
-    written = whole_output(page, ids) if page.context.medium and stack == "cross" else ids
-    shown = writing(page, written, stack)
+        page.context.update_address(stack=stack, layer=selection.layer, head=selection.head)
+    generated = whole_output(page, ids) if page.context.media_file and stack == "cross" else ids
+    shown = node_view(page, generated, stack)
     if stack == "cross":
         # Counted from the end, since a prompt's rows may come first.
-        row = len(shown.stack.queries) - 1 - (len(written) - len(ids))
+        row = len(shown.stack.queries) - 1 - (len(generated) - len(ids))
         picture = shown.picture(replace(selection, query=row))
     else:
         picture = last_row(shown.matrix(replace(selection, view="text", boost=True)))
@@ -103,9 +104,9 @@ def head_menus(page: DecodingState, selection: Selection, stacks: list[str]) -> 
     stack = selection.stack or stacks[0]
     place = {"stack": stack, "layer": selection.layer, "head": selection.head}
     titles = {name: stack_title(name) for name in stacks}
-    label, afresh = Message("decoding.stack"), {"layer": None, "head": None}
+    label, reset = Message("decoding.stack"), {"layer": None, "head": None}
     menus: list[Block | None] = [
-        Choice("stack", label, stack, titles, show_label=False, also=afresh) if stacks[1:] else None
+        Choice("stack", label, stack, titles, show_label=False, also=reset) if stacks[1:] else None
     ]
     for name, count in zip(("layer", "head"), page.model.info.stacks[stack], strict=True):
         options: dict[str, Text] = {str(index): str(index) for index in range(count)}

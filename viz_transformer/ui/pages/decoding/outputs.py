@@ -1,4 +1,4 @@
-"""What each search wrote, with its numbers, and the sentence that compares them."""
+"""Each search's output with its scores, and the sentence that compares them."""
 
 from viz_transformer.decoding import comparison
 from viz_transformer.decoding.comparison import format_probability, format_signed
@@ -17,7 +17,7 @@ from viz_transformer.ui.components.blocks import (
 )
 from viz_transformer.ui.pages.decoding.state import DecodingState
 
-ODDS_SHOWN = 4
+TOKENS_SHOWN = 4
 
 
 def outputs_card(page: DecodingState) -> Block:
@@ -40,7 +40,7 @@ def output_column(page: DecodingState, method: Method) -> Block:
     other = result.beams[0] if method == "greedy" else result.greedy
     ids, differs = tuple(output.ids), comparison.differing_tokens(output, other)
     chips = [
-        Chip(label, format_probability(p), p, "marked" if marked else "", page.choosing(ids[:step]))
+        Chip(label, format_probability(p), p, "marked" if marked else "", page.select(ids[:step]))
         for step, (label, p, marked) in enumerate(
             zip(output.labels, output.probabilities, differs, strict=True), 1
         )
@@ -55,9 +55,9 @@ def output_column(page: DecodingState, method: Method) -> Block:
         [
             Group("row", title),
             Chips(chips),
-            Group("measures row", [Paragraph(text, "hint") for text in measures(page, method)]),
+            Group("measures row", [Paragraph(text, "hint") for text in metrics(page, method)]),
             Paragraph(Message("decoding.cut"), "cut") if cut else None,
-            odds_table(page) if method == "sample" and not page.running else None,
+            sampling_table(page) if method == "sample" and not page.running else None,
         ],
     )
 
@@ -67,7 +67,7 @@ def score_decimals(result: Decoding) -> int:
     return decimals_to_rank(scores, least=3, most=5)
 
 
-def measures(page: DecodingState, method: Method) -> list[Message]:
+def metrics(page: DecodingState, method: Method) -> list[Message]:
     output, reference = page.result.outputs[method], page.options.reference
     decimals = score_decimals(page.result)
     texts = [
@@ -81,15 +81,17 @@ def measures(page: DecodingState, method: Method) -> list[Message]:
     return texts
 
 
-def odds_table(page: DecodingState) -> Block | None:
-    """The distribution that the sampler drew from at the present step, stage by stage."""
+def sampling_table(page: DecodingState) -> Block | None:
+    """The distribution sampled at this step, before and after temperature, top-k and top-p."""
     result = page.result
     if not (result.sample and result.draws):
         return None
     step = min(page.step, len(result.draws))
     draw, before = result.draws[step - 1], result.sample.ids[: step - 1]
     shown = [
-        o for rank, o in enumerate(draw.probabilities) if rank < ODDS_SHOWN or o.token == draw.token
+        o
+        for rank, o in enumerate(draw.probabilities)
+        if rank < TOKENS_SHOWN or o.token == draw.token
     ]
     labels = [result.tree.labels[(*before, odds.token)] for odds in shown]
     tempered = result.settings.temperature not in (None, 1)
@@ -114,14 +116,13 @@ def share_cell(share: float, drawn: bool = False) -> Block:
 
 
 def beams_card(page: DecodingState) -> Block:
-    """Where the length penalty has its say: among the finished texts."""
+    """The finished hypotheses, which the length penalty ranks."""
     result = page.result
-
     decimals = score_decimals(result)
 
     def row(beam: Hypothesis) -> list[Text | Block]:
         text = beam.text if beam.ended else f"{beam.text} …"
-        change = page.choosing(tuple(beam.ids))
+        change = page.select(tuple(beam.ids))
         numbers = [
             format_signed(beam.log_prob, decimals),
             str(len(beam.ids)),

@@ -1,4 +1,4 @@
-"""What the address asks of the Decoding page, and the search that answers it."""
+"""The Decoding page's parameters, and the search that they lead to."""
 
 import re
 import time
@@ -24,12 +24,16 @@ from viz_transformer.views.builders.decoding import (
     node_key,
 )
 
-PLACE = ("step", "node", "play")  # where the user is in one tree, which means nothing in another
-NEW_TREE: Change = dict.fromkeys(PLACE)
+TREE_POSITION = (
+    "step",
+    "node",
+    "play",
+)  # where the user is in one tree, which means nothing in another
+RESET_TREE: Change = dict.fromkeys(TREE_POSITION)
 
-PATIENCE = 0.4  # seconds that a request waits for the search before it shows how far that is
+SEARCH_TIMEOUT = 0.4  # seconds that a request waits for the search before it shows the progress
 REPORT_EVERY = 0.2
-UNWATCHED = 5.0  # after so long without a request, the user has gone on to another search
+ABANDON_AFTER = 5.0  # after so long without a request, the user has gone on to another search
 
 
 @dataclass(frozen=True)
@@ -60,18 +64,15 @@ class DecodingState:
     def node(self) -> Candidate:
         return find_node(self.tree.node, self.steps) or self.steps[1][0]
 
-    def choosing(self, ids: Ids) -> Change:
+    def select(self, ids: Ids) -> Change:
         """The change that selects this node, and draws the tree far enough to show it."""
         reach = max(self.tree.step, len(ids)) if self.tree.step else None
         return {"node": node_key(ids, self.steps), "step": reach, "play": None}
 
 
-def read_page(context: RequestContext, model: Model) -> DecodingState:
-    options, tree, settings = (
-        context.read(DecodingParams),
-        context.read(TreeOptions),
-        context.read(Settings),
-    )
+def read_state(context: RequestContext, model: Model) -> DecodingState:
+    options, tree = context.read(DecodingParams), context.read(TreeOptions)
+    settings = context.read(Settings)
     if options.reference.strip():
         check_text(options.reference, "reference")
     if forced := forced_ids(context, model):
@@ -80,7 +81,7 @@ def read_page(context: RequestContext, model: Model) -> DecodingState:
     page = DecodingState(context, model, options, tree, result, running)
     if running or not result.tree.depth:
         return replace(page, tree=replace(tree, step=None, node=""))
-    return with_node(played_on(page) if options.play else page)
+    return with_node(advance(page) if options.play else page)
 
 
 def forced_ids(context: RequestContext, model: Model) -> Ids:
@@ -96,60 +97,66 @@ def forced_ids(context: RequestContext, model: Model) -> Ids:
 def search(context: RequestContext, model: Model, settings: Settings) -> tuple[Decoding, bool]:
     """The result, or what there is of it so far; and whether the search is running."""
     server, text = context.server, context.text
-    key = ("decoding", weakref.ref(model), text, context.medium and context.medium.id, settings)
+    key = (
+        "decoding",
+        weakref.ref(model),
+        text,
+        context.media_file and context.media_file.id,
+        settings,
+    )
     own_key = (key, context.visitor)  # results are shared, but only its starter may stop a search
     if finished := server.derived.get(key):
         return finished, False
     # Checks the input, and computes nothing yet.
-    contest = model.begin_decoding(text, settings, **context.given())
+    session = model.begin_decoding(text, settings, **context.media_inputs())
 
     def work(job: ThreadJob[Decoding]) -> Decoding:
         reported = time.monotonic()
-        while not contest.loop.done:
-            contest.loop.step()
-            if time.monotonic() - job.watched > UNWATCHED:
+        while not session.loop.done:
+            session.loop.step()
+            if time.monotonic() - job.watched > ABANDON_AFTER:
                 server.jobs.forget(own_key)
             if job.stopped or time.monotonic() - reported > REPORT_EVERY:
-                job.report(contest.result())
+                job.report(session.result())
                 reported = time.monotonic()
-        return contest.result()
+        return session.result()
 
     job = server.jobs.find(own_key)
-    before_first_step = contest.result()
+    before_first_step = session.result()
     if job is None or context.action == "restart":
         job = server.jobs.start(own_key, work)
     if context.action == "stop":
         job.stop()
-    job.result(PATIENCE)
+    job.result(SEARCH_TIMEOUT)
     running = job.running  # read first: a search that ends just now must not look stopped
     if result := job.result():
-        server.derived.remember(key, lambda: result)
+        server.derived.get_or_compute(key, lambda: result)
         server.jobs.forget(own_key)
         return result, False
     return job.progress or before_first_step, running
 
 
-def played_on(page: DecodingState) -> DecodingState:
+def advance(page: DecodingState) -> DecodingState:
     """While playing, each request goes one step further, and the page asks for the next."""
     depth = page.result.tree.depth
     step = 1 if page.tree.step is None else min(page.tree.step + 1, depth)
     options = replace(page.options, play=step < depth)
-    page.context.go(step=step, node=None)
+    page.context.update_address(step=step, node=None)
     if not options.play:  # never set it: the user may have paused while this request was under way
-        page.context.go(play=None)
+        page.context.update_address(play=None)
     return replace(page, options=options, tree=replace(page.tree, step=step, node=""))
 
 
 def with_node(page: DecodingState) -> DecodingState:
-    """Unless the user chose a node: the winner's, at the present step or where the two part."""
+    """By default, the best beam's node at this step, or where it leaves greedy search."""
     result, tree = page.result, page.tree
     last = min(tree.step or result.tree.depth, result.tree.depth)
     chosen = find_node(tree.node, page.steps)
     if chosen and len(chosen.ids) <= last:
         return page
-    winner = result.beams[0]
+    best = result.beams[0]
     step = last if tree.step else min(result.tree.forced + 1, last)
-    if not tree.step and result.done and winner.ids != result.greedy.ids:
-        step = divergence_step(result.greedy, winner)
-    key = node_key(tuple(winner.ids[:step]), page.steps) if step <= len(winner.ids) else ""
+    if not tree.step and result.done and best.ids != result.greedy.ids:
+        step = divergence_step(result.greedy, best)
+    key = node_key(tuple(best.ids[:step]), page.steps) if step <= len(best.ids) else ""
     return replace(page, tree=replace(tree, node=key or f"{step}.0"))

@@ -26,14 +26,14 @@ from viz_transformer.views.builders.decoding import (
     total_decimals,
 )
 
-SECONDS_A_STEP = 0.9
-CHARACTERS_RECALLED = 24  # of a candidate's past, in the table
+SECONDS_PER_STEP = 0.9
+PREFIX_CHARACTERS = 24  # of the text before a candidate, in the table
 
 
 def tree_card(page: DecodingState) -> Block:
     tree = page.tree
     numbers = {name: Message(f"decoding.show_{name}") for name in ("probability", "total")}
-    looks = [
+    settings = [
         Toggle("pruned", Message("decoding.show_pruned"), tree.pruned),
         Choice("numbers", Message("decoding.numbers"), tree.numbers, numbers, show_label=False),
     ]
@@ -44,7 +44,7 @@ def tree_card(page: DecodingState) -> Block:
         picks=("node", ""),
         clicks=[{"play": None}],
     )
-    toolbar = Group("row", [*([] if page.running else player(page)), Group("end row", looks)])
+    toolbar = Group("row", [*([] if page.running else player(page)), Group("end row", settings)])
     return Group("tree-card card", [toolbar, figure])
 
 
@@ -70,7 +70,7 @@ def player(page: DecodingState) -> list[Block | None]:
         Button(forward, {**stay, "step": step % depth + 1}, shortcut="ArrowRight"),
         Slider("step", Message("decoding.step"), step, 1, depth, also=stay),
         Button(Message("decoding.whole"), {**stay, "step": None}, disabled=not page.tree.step),
-        Progress("", every=SECONDS_A_STEP) if playing else None,
+        Progress("", every=SECONDS_PER_STEP) if playing else None,
     ]
 
 
@@ -102,11 +102,11 @@ def step_rule(page: DecodingState, method: str) -> Message:
 def row(page: DecodingState, candidate: Candidate, decimals: int) -> list[Text | Block]:
     ids, tree = candidate.ids, page.result.tree
     past = page.model.generator.output_text(ids[:-1]).replace("\n", "↵")
-    change = page.choosing(ids)
+    change = page.select(ids)
     style = "chosen" if ids == page.node.ids else "faded" if candidate.fate == "pruned" else ""
     token = Chip(tree.labels[ids], style=style, change=change if change["node"] else None)
-    if len(past) > CHARACTERS_RECALLED:
-        past = f"…{past[-CHARACTERS_RECALLED:]}"
+    if len(past) > PREFIX_CHARACTERS:
+        past = f"…{past[-PREFIX_CHARACTERS:]}"
     fate = Message(f"decoding.fate_{candidate.fate}")
     if candidate.fate == "finished":
         score = score_arithmetic(candidate, page.result.settings.length_penalty or 0, decimals)

@@ -17,7 +17,8 @@ from viz_transformer.nn import KeyValueCache
 from viz_transformer.paths import short_name
 from viz_transformer.strings import Message
 from viz_transformer.ui.components.blocks import Block, Figure, Group, Paragraph, Slider
-from viz_transformer.ui.components.experiments import does_not_apply, switch_button
+from viz_transformer.ui.components.experiments import not_applicable_card, switch_button
+from viz_transformer.ui.components.page import Page
 from viz_transformer.ui.components.sharing import call
 from viz_transformer.ui.context import RequestContext
 from viz_transformer.ui.pages.efficiency.measurement import (
@@ -46,9 +47,9 @@ def render(context: RequestContext) -> Iterator[Block]:
     model, text, tokens = context.text_model(), context.text, context.read(CacheParams).tokens
     if not caching.generates_text(model):
         name = short_name(model.info.name)
-        yield does_not_apply(context, Message("efficiency.needs_writer", model=name))
+        yield not_applicable_card(context, Message("efficiency.needs_writer", model=name))
         return
-    work = context.derive(model, ("cache work", text), lambda: work_panels(model, text))
+    work = context.cached(model, ("cache work", text), lambda: work_panels(model, text))
     seconds = DEFAULT_LIMITS.total_seconds if context.is_owner else VISITOR_SECONDS
     measurement = follow(
         context,
@@ -150,3 +151,6 @@ def early_end_notice(context: RequestContext, measurement: Measurement, asked: i
     offered = context.model_name != LONG_OUTPUT_MODEL and catalog.find(LONG_OUTPUT_MODEL)
     button = switch_button(context, LONG_OUTPUT_MODEL) if offered else None
     return Group("row", [Paragraph(Message("efficiency.ended_early")), button])
+
+
+PAGE = Page(render)

@@ -33,7 +33,7 @@ from viz_transformer.ui.components.blocks import (
     Table,
     TextField,
 )
-from viz_transformer.ui.components.experiments import does_not_apply
+from viz_transformer.ui.components.experiments import not_applicable_card
 from viz_transformer.ui.components.runs import limits
 from viz_transformer.ui.components.runs.actions import (
     Start,
@@ -82,11 +82,11 @@ def render_tab(context: RequestContext, tab: CompressionTab, **starts: Start) ->
 
 def run_or_form(context: RequestContext, tab: CompressionTab) -> Iterator[Block]:
     if name := context.parameters.get("run"):
-        run = context.person.find(name)
+        run = context.run_owner.find(name)
         if (kind := compression_of(run)) and kind.method == tab.method:
             yield from run_page(context, run, tab)
             return
-        context.move(**LEAVE_RUN)  # it came along from another tab
+        context.redirect(**LEAVE_RUN)  # it came along from another tab
     yield from new_run_page(context, tab)
 
 
@@ -95,7 +95,7 @@ def new_run_page(context: RequestContext, tab: CompressionTab) -> Iterator[Block
     try:
         plans.check_model(tab.method, model)
     except InputError as error:
-        notice = does_not_apply(context, error.message)
+        notice = not_applicable_card(context, error.message)
         yield Group("column", [notice, runs_card(context, tab.method)])
         return
     chosen = chosen_dataset(context, model, tab.method)
@@ -105,8 +105,8 @@ def new_run_page(context: RequestContext, tab: CompressionTab) -> Iterator[Block
 
 
 def default_dataset(context: RequestContext, model: Model) -> Dataset:
-    own = context.person.own_model_run(context.model_name)
-    return context.derive(model, ("dataset", own), lambda: sets.usual_material(model, own))
+    own = context.run_owner.own_model_run(context.model_name)
+    return context.cached(model, ("dataset", own), lambda: sets.usual_material(model, own))
 
 
 def chosen_dataset(context: RequestContext, model: Model, method: CompressionMethod) -> DataChoice:
@@ -170,7 +170,7 @@ def data_menu(context: RequestContext, model: Model, chosen: DataChoice) -> Bloc
 
     default = default_dataset(context, model).name
     options: dict[str, Text] = {"": default}
-    for name in context.derive(model, "fitting tasks", fitting):
+    for name in context.cached(model, "fitting tasks", fitting):
         if DATASETS[name].title != default or name == chosen.name:
             options[name] = DATASETS[name].title
     options |= {"file": Message("train.file"), "pasted": Message("train.pasted")}
@@ -206,7 +206,7 @@ def run_page(context: RequestContext, run: Run, tab: CompressionTab) -> Iterator
 
 def summary_card(context: RequestContext, run: Run) -> Block:
     """Two students get a row each, and are stopped, resumed and deleted together."""
-    runs = {each: each.status() for each in reversed(run.group) if context.person.may_see(each)}
+    runs = {each: each.status() for each in reversed(run.group) if context.run_owner.may_see(each)}
     most_urgent = max(runs, key=lambda each: (runs[each].active, runs[each].resumable))
     rows: list[Block | None] = []
     for each, status in runs.items():
@@ -229,7 +229,7 @@ def compare_button(context: RequestContext, run: Run) -> Block | None:
     if not original or not run.model.is_dir():
         return None
     label = Message("shrinking.compare", model=short_name(original))
-    return Button(label, {**bar.keeping(context), "model": run.name, "model_b": original})
+    return Button(label, {**bar.reset_except(context), "model": run.name, "model_b": original})
 
 
 def table_card(run: Run, results: CompressionResults) -> Block:

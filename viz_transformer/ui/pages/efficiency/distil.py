@@ -28,6 +28,7 @@ from viz_transformer.ui.components.blocks import (
     Slider,
     TextField,
 )
+from viz_transformer.ui.components.page import Page
 from viz_transformer.ui.components.runs import curves
 from viz_transformer.ui.context import RequestContext
 from viz_transformer.ui.pages.efficiency import compression
@@ -82,7 +83,7 @@ def preview(context: RequestContext, teacher: Model) -> Iterator[Block]:
     model = text_model(teacher)
     temperature = plans.temperature_for(model, context.read(plans.CompressionOptions))
     trace = context.trace(model)
-    logits, about = context.derive(trace, "hardest", lambda: least_confident(model, trace))
+    logits, about = context.cached(trace, "hardest", lambda: least_confident(model, trace))
     best = logits.topk(min(OUTPUTS_SHOWN, len(logits))).indices
     temperatures = sorted({*TEMPERATURES, temperature})
     rows = [np.eye(len(best))[0], *((logits / t).softmax(-1)[best].numpy() for t in temperatures)]
@@ -108,7 +109,7 @@ def preview(context: RequestContext, teacher: Model) -> Iterator[Block]:
 
 
 def pictures(context: RequestContext, run: Run, results: CompressionResults) -> Iterator[Block]:
-    students = [each for each in reversed(run.group) if context.person.may_see(each)]
+    students = [each for each in reversed(run.group) if context.run_owner.may_see(each)]
     histories = {each: history for each in students if (history := each.history()).evals}
     if not histories:
         return
@@ -134,5 +135,13 @@ def pictures(context: RequestContext, run: Run, results: CompressionResults) -> 
         ),
     ]
     overlay = ",".join(each.name for each in students[1:]) or None
-    change = {**bar.keeping(context), "page": "train", "run": students[0].name, "overlay": overlay}
+    change = {
+        **bar.reset_except(context),
+        "page": "train",
+        "run": students[0].name,
+        "overlay": overlay,
+    }
     yield Group("card", [*figures, Group("row", [Button(Message("shrinking.watch"), change)])])
+
+
+PAGE = Page(render)

@@ -9,6 +9,7 @@ from viz_transformer.models.experiments import lengths
 from viz_transformer.models.experiments.lengths import D_HEAD, HEADS, METHODS, Cost, Limits, Method
 from viz_transformer.strings import Message, Text
 from viz_transformer.ui.components.blocks import Block, Choice, Figure, Group, Paragraph, Table
+from viz_transformer.ui.components.page import Page
 from viz_transformer.ui.components.sharing import call
 from viz_transformer.ui.context import RequestContext
 from viz_transformer.ui.pages.efficiency import methods
@@ -21,8 +22,6 @@ from viz_transformer.ui.pages.efficiency.measurement import (
 )
 from viz_transformer.ui.server import hosting
 from viz_transformer.views.builders.efficiency import cost_curves, method_name
-
-SHOWS_TEXT = SHOWS_MODEL = False
 
 VISITOR_LIMITS = Limits(call_seconds=0.5, total_seconds=VISITOR_SECONDS, bytes=600_000_000)
 
@@ -140,3 +139,6 @@ def skipped(cost: Cost, limits: Limits) -> Message:
         call=limits.call_seconds,
         total=limits.total_seconds,
     )
+
+
+PAGE = Page(render, bar=None)

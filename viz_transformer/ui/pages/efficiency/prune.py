@@ -28,13 +28,13 @@ from viz_transformer.ui.components.blocks import (
     Paragraph,
     Slider,
 )
+from viz_transformer.ui.components.page import Page
 from viz_transformer.ui.components.runs import limits
 from viz_transformer.ui.context import RequestContext
 from viz_transformer.ui.pages.efficiency import compression
 from viz_transformer.ui.pages.efficiency.compression import head_matrix
 from viz_transformer.views.specs.curves import Curve, Curves
 
-SHOWS_TEXT = False
 PREVIEW_SHARE = 0.1  # of an evaluation's examples: the page must answer at once
 
 
@@ -49,9 +49,9 @@ def render(context: RequestContext) -> Iterator[Block]:
 
 
 def save_stage(context: RequestContext) -> str:
-    run = context.person.find(context.parameters.get("run", ""))
+    run = context.run_owner.find(context.parameters.get("run", ""))
     heads = context.read(PruneParams).point or 0
-    if not context.person.owns(run):  # the new run would hold a copy of its data
+    if not context.run_owner.owns(run):  # the new run would hold a copy of its data
         raise InputError("runs.no_such_run", "run", name=run.name)
     plan = plans.plan_for_stage(run, heads)
     plan = replace(plan, config=limits.apply_to(context, plan.config, False))
@@ -74,7 +74,7 @@ def preview(context: RequestContext, model: Model) -> Iterator[Block]:
         yield Paragraph(Message("shrinking.needs_answers", model=model.info.name), "notice")
         return
     examples = tuple(with_model_labels(model, subsample(dataset.data.train, PREVIEW_SHARE)))
-    scores = context.derive(model, examples, lambda: importance.head_importance(model, examples))
+    scores = context.cached(model, examples, lambda: importance.head_importance(model, examples))
     yield importance_figure(
         context, model.info.name, scores, sets.size_of(examples), model.info.removed
     )
@@ -152,6 +152,9 @@ def stage_chooser(
         share=stage.parameters / results.stages[0].parameters,
     )
     is_new = count and (kind := compression_of(run)) and count != kind.heads
-    can_save = is_new and context.person.owns(run) and not has_changed(run)
+    can_save = is_new and context.run_owner.owns(run) and not has_changed(run)
     button = Button(Message("shrinking.keep"), action="keep", style="primary")
     yield Group("row", [Paragraph(about), button if can_save else None])
+
+
+PAGE = Page(render, bar="model")

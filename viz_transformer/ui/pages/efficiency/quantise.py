@@ -14,6 +14,7 @@ from viz_transformer.training.runs.folder import Run
 from viz_transformer.training.shrinking import plans, report
 from viz_transformer.training.shrinking.records import CompressionResults
 from viz_transformer.ui.components.blocks import Block, Choice, Figure, Group, Paragraph
+from viz_transformer.ui.components.page import Page
 from viz_transformer.ui.context import RequestContext
 from viz_transformer.ui.pages.efficiency import compression
 from viz_transformer.ui.pages.efficiency.compression import head_matrix
@@ -22,7 +23,6 @@ from viz_transformer.views.specs.colours import Scale
 from viz_transformer.views.specs.matrix import Matrix
 from viz_transformer.views.text import format_number
 
-SHOWS_TEXT = False
 ROWS, COLUMNS = 6, 5
 
 
@@ -104,3 +104,6 @@ def pictures(context: RequestContext, run: Run, results: CompressionResults) -> 
         notes=[Message("shrinking.were_removed")] if pruned else [],
     )
     yield Group("card", [Figure("moved", matrix, Message("shrinking.moved_caption"))])
+
+
+PAGE = Page(render, bar="model")

@@ -8,27 +8,33 @@ from viz_transformer.models import catalog
 from viz_transformer.models.loading import needs_download
 from viz_transformer.strings import Message
 from viz_transformer.ui.components.blocks import Block, Button, Copyable, Fold, Group, Paragraph
+from viz_transformer.ui.components.page import Page
 from viz_transformer.ui.context import RequestContext
-from viz_transformer.ui.pages.lessons.library import own_files, own_folder, shipped_files
-from viz_transformer.ui.pages.lessons.reading import Lesson, in_language, read_lesson
-from viz_transformer.ui.pages.lessons.state import LessonPosition, read_place
-
-SHOWS_TEXT = SHOWS_MODEL = False  # each step brings its own
+from viz_transformer.ui.pages.lessons.files import (
+    Lesson,
+    in_language,
+    own_files,
+    own_folder,
+    read_lesson,
+    shipped_files,
+)
+from viz_transformer.ui.pages.lessons.state import LessonPosition, read_position
+from viz_transformer.ui.pages.lessons.strip import lesson_strip
 
 
 def render(context: RequestContext) -> Iterator[Block]:
     if own := list(own_tiles(context)):
-        yield shelf(Message("lessons.own"), own)
+        yield section(Message("lessons.own"), own)
     shipped = [
         tile(context, LessonPosition(name, read_lesson(path)), f"{number}. ")
         for number, (name, path) in enumerate(shipped_files().items(), 1)
     ]
-    yield shelf(Message("lessons.shipped"), shipped, Message("lessons.about"))
+    yield section(Message("lessons.shipped"), shipped, Message("lessons.about"))
     if context.is_owner:
-        yield how_to_write(context)
+        yield authoring_help(context)
 
 
-def shelf(title: Message, tiles: list[Block], hint: Message | None = None) -> Block:
+def section(title: Message, tiles: list[Block], hint: Message | None = None) -> Block:
     heading = [Paragraph(title, "large"), Paragraph(hint, "hint") if hint else None]
     return Group("shelf column", [Group("row", heading), Group("lesson-tiles", tiles)])
 
@@ -38,24 +44,24 @@ def own_tiles(context: RequestContext) -> Iterator[Block]:
         try:
             yield tile(context, LessonPosition(name, read_lesson(path)))
         except InputError as error:
-            if context.is_owner:  # nobody else can mend it
+            if context.is_owner:  # nobody else can correct it
                 yield Paragraph(error.message, "error")
 
 
-def tile(context: RequestContext, place: LessonPosition, prefix: str = "") -> Block:
-    lesson, style = place.lesson, "lesson-tile"
+def tile(context: RequestContext, position: LessonPosition, prefix: str = "") -> Block:
+    lesson, style = position.lesson, "lesson-tile"
     count = len(lesson.steps)
     facts = Message("lessons.one_step" if count == 1 else "lessons.steps", count=count)
-    if context.parameters.get("lesson") == place.name:
+    if context.parameters.get("lesson") == position.name:
         with suppress(InputError):
-            place, style = read_place(context), "lesson-tile current"
-            facts = Message("lessons.resume", step=place.number, count=count)
+            position, style = read_position(context), "lesson-tile current"
+            facts = Message("lessons.resume", step=position.number, count=count)
     if size := bytes_to_download(lesson):
         facts = Message("lessons.with_download", facts=facts, megabytes=size / 1e6)
     title = prefix + in_language(lesson.title, context.language)
     summary = in_language(lesson.summary, context.language) if lesson.summary else ""
     return Group(
-        style, [Button(title, place.change(context), detail=summary), Paragraph(facts, "hint")]
+        style, [Button(title, position.change(context), detail=summary), Paragraph(facts, "hint")]
     )
 
 
@@ -65,7 +71,7 @@ def bytes_to_download(lesson: Lesson) -> int:
     return sum(entry.download_bytes for entry in entries if needs_download(entry.name))
 
 
-def how_to_write(context: RequestContext) -> Block:
+def authoring_help(context: RequestContext) -> Block:
     """Folded, since a screenshot should not show a path."""
     blocks = [
         Paragraph(Message("lessons.how_to_write")),
@@ -75,3 +81,10 @@ def how_to_write(context: RequestContext) -> Block:
         ),
     ]
     return Fold(Message("lessons.write"), blocks, style="write-lesson")
+
+
+PAGE = Page(
+    render,
+    bar=None,  # each step brings its own
+    banner=lesson_strip,
+)

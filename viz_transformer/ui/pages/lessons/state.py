@@ -1,4 +1,4 @@
-"""Where in which lesson the address is, and the changes that lead to another step."""
+"""The lesson and step that the address names, and the changes that lead to another step."""
 
 from dataclasses import dataclass
 from typing import Annotated
@@ -6,12 +6,11 @@ from typing import Annotated
 from pydantic import Field
 
 from viz_transformer.errors import InputError
-from viz_transformer.ui.components.bar import LESSON, LOOK, keeping
+from viz_transformer.ui.components.bar import reset_except
 from viz_transformer.ui.components.blocks import Change
 from viz_transformer.ui.context import RequestContext
-from viz_transformer.ui.pages.lessons.library import find_lesson
-from viz_transformer.ui.pages.lessons.reading import Lesson, LessonStep
-from viz_transformer.ui.parameters import OWN
+from viz_transformer.ui.pages.lessons.files import Lesson, LessonStep, find_lesson
+from viz_transformer.ui.parameters import APPEARANCE, LESSON, OWN
 
 CLOSE: Change = dict.fromkeys(LESSON)
 
@@ -37,23 +36,25 @@ class LessonPosition:
     def address(self) -> dict[str, str]:
         """A pasted link may carry its author's language and theme. The learner keeps their own."""
         wanted = self.lesson.address_of(self.step)
-        return {name: value for name, value in wanted.items() if name in OWN - {*LOOK, *LESSON}}
+        return {
+            name: value for name, value in wanted.items() if name in OWN - {*APPEARANCE, *LESSON}
+        }
 
     def change(self, context: RequestContext) -> Change:
         """Whatever the learner has tried is forgotten, so that the words fit the picture."""
         here: Change = {"lesson": self.name, "lesson_step": self.number}
-        return {**keeping(context), **CLOSE, **here, **self.address}
+        return {**reset_except(context), **CLOSE, **here, **self.address}
 
     def is_shown(self, context: RequestContext) -> bool:
         return page_parameters(context) == self.address
 
 
 def page_parameters(context: RequestContext) -> dict[str, str]:
-    names = OWN.intersection(keeping(context))
+    names = OWN.intersection(reset_except(context))
     return {name: value for name, value in context.parameters.items() if name in names}
 
 
-def read_place(context: RequestContext) -> LessonPosition:
+def read_position(context: RequestContext) -> LessonPosition:
     options = context.read(LessonParams)
     lesson = find_lesson(options.lesson)
     if options.lesson_step > len(lesson.steps):
@@ -61,9 +62,9 @@ def read_place(context: RequestContext) -> LessonPosition:
     return LessonPosition(options.lesson, lesson, options.lesson_step)
 
 
-def fill_in(context: RequestContext, place: LessonPosition) -> None:
+def complete_address(context: RequestContext, position: LessonPosition) -> None:
     """A short link, such as ?lesson=masks&lesson_step=2, gets the rest of its address."""
     if not page_parameters(context):
-        context.go(**place.address)
-        context.parameters |= place.address
-        context.model_name = place.address.get("model") or context.model_name
+        context.update_address(**position.address)
+        context.parameters |= position.address
+        context.model_name = position.address.get("model") or context.model_name

@@ -32,7 +32,7 @@ from viz_transformer.ui.pages.masks.state import bar_trace, read_head, read_toke
 from viz_transformer.views.builders.captions import token_label
 from viz_transformer.views.builders.masks import Form, mask_matrix, scores_matrix, weights_matrix
 
-MOST_SENTENCES = 8
+MAX_SENTENCES = 8
 STACKS = {"padding": "encoder", "look_ahead": "decoder", "combined": "decoder", "cross": "cross"}
 
 
@@ -46,7 +46,7 @@ class BatchParams:
 
 @dataclass(frozen=True)
 class Sentence:
-    """One row of the batch, before padding. Only a translator's has a target."""
+    """One row of the batch, before padding. Only a translation model's has a target."""
 
     source: tuple[Token, ...]
     target: tuple[Token, ...] = ()
@@ -70,8 +70,8 @@ def render(context: RequestContext) -> Iterator[Block]:
     others = other_texts(context, model, options)
     yield Group("dials row", [*mask_choices(kind, kinds, options), *menus, others_menu(others)])
 
-    if len(others) >= MOST_SENTENCES:
-        raise InputError("masks.too_many", "others", limit=MOST_SENTENCES)
+    if len(others) >= MAX_SENTENCES:
+        raise InputError("masks.too_many", "others", limit=MAX_SENTENCES)
     sentences = [first, *(other_sentence(context, model, text) for text in others)]
     rows = [one.target if stack == "decoder" and one.target else one.source for one in sentences]
     shown = options.sentence
@@ -84,7 +84,7 @@ def render(context: RequestContext) -> Iterator[Block]:
     lengths = max(len(one.source) for one in sentences), max(len(one.target) for one in sentences)
     alone = sentences[shown]
     key = ("in batch", alone, lengths, kind == "look_ahead")
-    trace = context.derive(model, key, lambda: in_batch(model, alone, lengths, kind))
+    trace = context.cached(model, key, lambda: in_batch(model, alone, lengths, kind))
     trace = replace(trace, notes=alone.notes)
     weights = weights_matrix(trace, stack, layer, head, Message("masks.weights"))
     title, mask = Message(f"masks.title_{kind}"), trace.stack(stack).mask[layer]
@@ -107,13 +107,13 @@ def render(context: RequestContext) -> Iterator[Block]:
 
 
 def in_batch(model: TextModel, alone: Sentence, lengths: Sequence[int], kind: str) -> Trace:
-    """One row of the padded batch. Rows never meet, so the others need not be run."""
+    """One row of the padded batch. Rows are independent, so the others need not be run."""
     source, target = alone.source, alone.target
     real = {"encoder": len(source), "cross": len(source)}
     if kind != "look_ahead":
         real["decoder"] = len(target or source)
-    read, written = padded(model, source, lengths[0]), padded(model, target, lengths[1])
-    trace = one_pass(model, read, written, [mask_future, mask_padding(real)], ["scaled", "bias"])
+    padded_pair = padded(model, source, lengths[0]), padded(model, target, lengths[1])
+    trace = one_pass(model, *padded_pair, [mask_future, mask_padding(real)], ["scaled", "bias"])
     stacks = dict(trace.by_stack)
     if target:
         predicted = padded(model, alone.predicted, lengths[1])
@@ -136,7 +136,7 @@ def other_texts(context: RequestContext, model: TextModel, options: BatchParams)
 
 
 def read_sentence(context: RequestContext, model: TextModel, other: str | None = None) -> Sentence:
-    """The bar's, or another. Only a translator must run first, to know what its decoder reads."""
+    """The bar's, or another. An encoder-decoder must run first, to get its decoder's input."""
     if "cross" in model.info.stacks:
         return Sentence.of(context.trace(model, other) if other else bar_trace(context, model))
     tokens = read_tokens(context, model, other)
@@ -173,7 +173,7 @@ def others_menu(others: Sequence[str]) -> Block:
         submit=Message("app.run"),
         also={"sentence": None},
     )
-    hint = Paragraph(Message("masks.about_others", limit=MOST_SENTENCES - 1), "hint")
+    hint = Paragraph(Message("masks.about_others", limit=MAX_SENTENCES - 1), "hint")
     return Fold(label, [hint, box], popup=True, style="others-menu end")
 
 

@@ -1,4 +1,4 @@
-"""The experiment: without the padding mask, the output depends on the amount of padding."""
+"""An experiment: without the padding mask, the output depends on the amount of padding."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -13,29 +13,29 @@ from viz_transformer.models.experiments.rerun import answered, output_of
 from viz_transformer.strings import Message
 from viz_transformer.trace import Trace
 from viz_transformer.ui.components.blocks import Block, Figure, Group, Paragraph, Slider
-from viz_transformer.ui.components.experiments import answer_row, change_matrix, does_not_apply
+from viz_transformer.ui.components.experiments import answer_row, change_matrix, not_applicable_card
 from viz_transformer.ui.context import RequestContext
 from viz_transformer.ui.pages.masks.state import read_tokens
 from viz_transformer.views.specs.curves import Curve, Curves
 
-MOST_PADDING = 32
-AMOUNTS = (0, 4, 16, MOST_PADDING)
-SIDES = {True: Message("masks.with_mask"), False: Message("masks.without_mask")}
+MAX_PADDING = 32
+AMOUNTS = (0, 4, 16, MAX_PADDING)
+CONDITIONS = {True: Message("masks.with_mask"), False: Message("masks.without_mask")}
 
 
 @dataclass(frozen=True)
 class PaddingParams:
-    pads: Annotated[int, Field(ge=0, le=MOST_PADDING)] = 16
+    pads: Annotated[int, Field(ge=0, le=MAX_PADDING)] = 16
 
 
 def render(context: RequestContext) -> Iterator[Block]:
     options, model = context.read(PaddingParams), context.text_model()
     name = model.info.name
     if "encoder" not in model.info.stacks:
-        yield does_not_apply(context, Message("masks.padding_hidden", model=name))
+        yield not_applicable_card(context, Message("masks.padding_hidden", model=name))
         return
     tokens = tuple(read_tokens(context, model))
-    room = min(MOST_PADDING, model.info.max_length - len(tokens))
+    room = min(MAX_PADDING, model.info.max_length - len(tokens))
     if not room:
         raise InputError("masks.no_room", "text", model=name)
     pads = min(options.pads, room)
@@ -45,11 +45,11 @@ def render(context: RequestContext) -> Iterator[Block]:
 
     def run(masked: bool, amount: int) -> Trace:
         compute = partial(answered, model, tokens, [padding_hook(len(tokens), masked)], amount)
-        return context.derive(model, ("padded", tokens, masked, amount), compute)
+        return context.cached(model, ("padded", tokens, masked, amount), compute)
 
     plain = run(True, 0)
-    results = {masked: run(masked, pads) for masked in SIDES}
-    changes = {m: output_of(results[m])[: len(tokens)] - output_of(plain) for m in SIDES}
+    results = {masked: run(masked, pads) for masked in CONDITIONS}
+    changes = {m: output_of(results[m])[: len(tokens)] - output_of(plain) for m in CONDITIONS}
 
     def drift(masked: bool, amount: int) -> float:
         """The largest change for a real token. A run that is already made is not made again."""
@@ -60,7 +60,7 @@ def render(context: RequestContext) -> Iterator[Block]:
         return float(abs(output - output_of(plain)).max())
 
     cards, curves = [], []
-    for masked, side in SIDES.items():
+    for masked, side in CONDITIONS.items():
         title = Message("masks.padded_by", side=side, pads=pads)
         caption = Message("masks.read_pads_hidden" if masked else "masks.read_pads_seen")
         if not pads:
@@ -69,7 +69,7 @@ def render(context: RequestContext) -> Iterator[Block]:
         figure = Figure("masked" if masked else "unmasked", picture, caption, "fill")
         cards.append(Group("card", [figure, answer_row("", results[masked])]))
         sizes = [
-            context.derive(plain, ("drift", masked, amount), partial(drift, masked, amount))
+            context.cached(plain, ("drift", masked, amount), partial(drift, masked, amount))
             for amount in amounts
         ]
         curves.append(Curve(side, amounts, sizes, markers=True))

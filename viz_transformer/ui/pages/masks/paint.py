@@ -15,12 +15,12 @@ from viz_transformer.trace import Trace
 from viz_transformer.ui.components.blocks import Block, Button, Choice, Figure, Group, Toggle
 from viz_transformer.ui.components.experiments import answer_row
 from viz_transformer.ui.context import RequestContext
-from viz_transformer.ui.pages.masks.patterns import DIALS, PatternShape
+from viz_transformer.ui.pages.masks.patterns import PATTERNS, PatternShape
 from viz_transformer.ui.pages.masks.state import bar_trace, read_head
 from viz_transformer.views.builders.captions import stack_name
 from viz_transformer.views.builders.masks import density_note, mask_matrix, weights_matrix
 
-MOST_STROKES = 500
+MAX_STROKES = 500
 STROKE = re.compile(r"(\d{1,4})\.(\d{1,4})(?:-(\d{1,4})\.(\d{1,4}))?")
 
 
@@ -28,14 +28,14 @@ STROKE = re.compile(r"(\d{1,4})\.(\d{1,4})(?:-(\d{1,4})\.(\d{1,4}))?")
 class PaintParams:
     stack: str | None = None
     start: Literal["own", "open", "prefix", "window", "global", "block"] = "own"
-    causal: bool = False  # a pattern also hides the future, as it always does in a decoder
+    causal: bool = False  # a pattern also masks later tokens, as it always does in a decoder
     strokes: str = ""  # 2.0-2.5_3.3 is a box from row 2, column 0 to row 2, column 5, then a cell
 
 
 @dataclass(frozen=True, eq=False)
 class PaintResult:
     trace: Trace  # with the tokens of the unpainted run, so that it lines up with the mask
-    free: Trace  # with whatever the model now answers
+    free: Trace  # with whatever the model now generates
 
     @property
     def nbytes(self) -> int:
@@ -45,8 +45,8 @@ class PaintResult:
 def with_strokes(start: Mask, strokes: str) -> Mask:
     """Each box takes the opposite of the cell where it began, so one gesture draws and erases."""
     mask, listed = start.copy(), strokes.split("_") if strokes else []
-    if len(listed) > MOST_STROKES:
-        raise InputError("masks.too_many_strokes", "strokes", limit=MOST_STROKES)
+    if len(listed) > MAX_STROKES:
+        raise InputError("masks.too_many_strokes", "strokes", limit=MAX_STROKES)
     for stroke in listed:
         found = STROKE.fullmatch(stroke)
         corners = np.array([int(n) for n in found.groups() if n]).reshape(-1, 2) if found else None
@@ -85,13 +85,13 @@ def render(context: RequestContext) -> Iterator[Block]:
     stack = options.stack or intact.stacks[0]
     layer, head, menus = read_head(context, model, stack)
     own: Mask = intact.stack(stack).mask.max(axis=0)  # what any layer allows
-    start = "own" if stack == "cross" and options.start in DIALS else options.start
+    start = "own" if stack == "cross" and options.start in PATTERNS else options.start
     yield Group(
         "dials row",
-        [*choices(intact, stack, start, shape, options.causal), *menus, *undoing(options)],
+        [*choices(intact, stack, start, shape, options.causal), *menus, *undo_buttons(options)],
     )
 
-    if start in DIALS:
+    if start in PATTERNS:
         blank = shape.mask(start, len(own), options.causal or stack == "decoder")
     else:
         blank = own if start == "own" else np.ones_like(own)
@@ -99,7 +99,7 @@ def render(context: RequestContext) -> Iterator[Block]:
     key = ("painted", stack, np.packbits(painted).tobytes())
     result = usual = PaintResult(intact, intact)
     if (painted != own).any():
-        result = context.derive(
+        result = context.cached(
             intact, key, lambda: run_painted(model, intact, stack, own, painted)
         )
     answers = [
@@ -113,11 +113,14 @@ def render(context: RequestContext) -> Iterator[Block]:
     after = weights_matrix(result.trace, stack, layer, head, Message("masks.weights_after"))
     canvas = mask_matrix(painted, before.rows, before.columns, Message("masks.your_mask"))
     canvas = replace(canvas, subtitle=density_note(painted))
-    writes = model.task.is_seq2seq and stack != "encoder"
+    is_forced = model.task.is_seq2seq and stack != "encoder"
     figures = [
         Figure("painted", canvas, Message("masks.read_paint"), "fill", drags="strokes"),
         Figure(
-            "after", after, Message("masks.read_forced" if writes else "masks.read_after"), "fill"
+            "after",
+            after,
+            Message("masks.read_forced" if is_forced else "masks.read_after"),
+            "fill",
         ),
         Figure("before", before, Message("masks.read_before"), "fill"),
     ]
@@ -129,24 +132,24 @@ def choices(
 ) -> list[Block | None]:
     stacks = {name: stack_name(name) for name in trace.stacks}
     starts = {name: Message(f"masks.start_{name}") for name in ("own", "open")}
-    if stack != "cross":  # the patterns are about a text looking at itself
-        starts |= {name: Message(f"masks.pattern_{name}") for name in DIALS}
-    afresh, length = {"strokes": None}, len(trace.stack(stack).keys)
+    if stack != "cross":  # the patterns are for self-attention
+        starts |= {name: Message(f"masks.pattern_{name}") for name in PATTERNS}
+    reset, length = {"strokes": None}, len(trace.stack(stack).keys)
     label = Message("attention.stack")
     return [
-        Choice("stack", label, stack, stacks, "segments", False, also=afresh)
+        Choice("stack", label, stack, stacks, "segments", False, also=reset)
         if len(stacks) > 1
         else None,
-        Choice("start", Message("masks.start"), start, starts, "menu", also=afresh),
+        Choice("start", Message("masks.start"), start, starts, "menu", also=reset),
         shape.slider("window", length) if start == "global" else None,
-        shape.slider(start, length) if start in DIALS else None,
-        Toggle("causal", Message("masks.causal"), causal, also=afresh)
-        if start in DIALS and start != "prefix" and stack != "decoder"
+        shape.slider(start, length) if start in PATTERNS else None,
+        Toggle("causal", Message("masks.causal"), causal, also=reset)
+        if start in PATTERNS and start != "prefix" and stack != "decoder"
         else None,
     ]
 
 
-def undoing(options: PaintParams) -> list[Block]:
+def undo_buttons(options: PaintParams) -> list[Block]:
     earlier, untouched = options.strokes.rpartition("_")[0] or None, not options.strokes
     return [
         Button(Message("masks.undo"), {"strokes": earlier}, style="end", disabled=untouched),

@@ -1,4 +1,4 @@
-"""Masks that give up some pairs on purpose, and the share of pairs that each keeps."""
+"""Sparse attention patterns, and the share of (query, key) pairs that each keeps."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -16,11 +16,11 @@ from viz_transformer.views.builders.masks import density_note, mask_matrix
 from viz_transformer.views.specs.base import Axis
 from viz_transformer.views.specs.curves import Curve, Curves
 
-LONGEST = 256
+MAX_LENGTH = 256
 LENGTHS = (4, 8, 16, 32, 64, 128, 256, 512)
 
 # pattern → the option that shapes it, and that option's lowest value
-DIALS = {
+PATTERNS = {
     "prefix": ("prefix", 0),
     "window": ("reach", 0),
     "global": ("leaders", 0),
@@ -30,13 +30,13 @@ DIALS = {
 
 @dataclass(frozen=True)
 class PatternShape:
-    prefix: Annotated[int, Field(ge=0, le=LONGEST)] = 4
-    reach: Annotated[int, Field(ge=0, le=LONGEST)] = 2
-    leaders: Annotated[int, Field(ge=0, le=LONGEST)] = 1  # the global tokens
-    block: Annotated[int, Field(ge=1, le=LONGEST)] = 4
+    prefix: Annotated[int, Field(ge=0, le=MAX_LENGTH)] = 4
+    reach: Annotated[int, Field(ge=0, le=MAX_LENGTH)] = 2
+    leaders: Annotated[int, Field(ge=0, le=MAX_LENGTH)] = 1  # the global tokens
+    block: Annotated[int, Field(ge=1, le=MAX_LENGTH)] = 4
 
     def mask(self, pattern: str, length: int, causal: bool) -> Mask:
-        if pattern == "prefix":  # its whole point is to look ahead within the prefix
+        if pattern == "prefix":  # a prefix LM is bidirectional within its prefix
             return masks.prefix_mask(length, self.prefix).numpy()
         if pattern == "block":
             mask = masks.block_mask(length, self.block)
@@ -47,27 +47,27 @@ class PatternShape:
         return (mask & masks.look_ahead_mask(length, length) if causal else mask).numpy()
 
     def slider(self, pattern: str, length: int) -> Block:
-        name, lowest = DIALS[pattern]
+        name, lowest = PATTERNS[pattern]
         value = getattr(self, name)
         return Slider(name, Message(f"masks.dial_{name}"), value, lowest, max(length, value))
 
 
 @dataclass(frozen=True)
 class PatternParams:
-    length: Annotated[int, Field(ge=1, le=LONGEST)] = 12
+    length: Annotated[int, Field(ge=1, le=MAX_LENGTH)] = 12
     causal: bool = False
 
 
 def render(context: RequestContext) -> Iterator[Block]:
     options, shape = context.read(PatternParams), context.read(PatternShape)
     dials = [
-        Slider("length", Message("positions.length"), options.length, 1, LONGEST),
+        Slider("length", Message("positions.length"), options.length, 1, MAX_LENGTH),
         Toggle("causal", Message("masks.causal"), options.causal),
     ]
     yield Group("dials row", dials)
-    yield Group("panels four screenful", [card(name, shape, options) for name in DIALS])
+    yield Group("panels four screenful", [card(name, shape, options) for name in PATTERNS])
     caption = Message("masks.read_growth")
-    yield Group("card", [Figure("shares", growth(shape, options.causal), caption, "small")])
+    yield Group("card", [Figure("shares", density_curves(shape, options.causal), caption, "small")])
 
 
 def card(pattern: str, shape: PatternShape, options: PatternParams) -> Block:
@@ -88,14 +88,14 @@ def card(pattern: str, shape: PatternShape, options: PatternParams) -> Block:
 
 
 @lru_cache(maxsize=8)  # it does not depend on the length, whose slider is dragged most
-def growth(shape: PatternShape, causal: bool) -> Curves:
+def density_curves(shape: PatternShape, causal: bool) -> Curves:
     def curve(pattern: str) -> Curve:
         shares = [100 * float(shape.mask(pattern, n, causal).mean()) for n in LENGTHS]
         return Curve(Message(f"masks.pattern_{pattern}"), LENGTHS, shares, markers=True)
 
     return Curves(
         title=Message("masks.growth"),
-        curves=[curve(pattern) for pattern in DIALS],
+        curves=[curve(pattern) for pattern in PATTERNS],
         x_title=Message("positions.length"),
         y_title=Message("masks.percent"),
         log_x=True,

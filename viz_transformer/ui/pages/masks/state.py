@@ -13,7 +13,7 @@ from viz_transformer.ui.components.blocks import Block, Choice
 from viz_transformer.ui.context import RequestContext
 from viz_transformer.views.builders.selection import Selection
 
-MOST_TOKENS = 256
+MAX_TOKENS = 256
 
 
 @dataclass(frozen=True)
@@ -45,8 +45,8 @@ def numbered(numbers: Iterable[int]) -> dict[str, str]:
 
 
 def check_count(tokens: int) -> None:
-    if tokens > MOST_TOKENS:
-        raise InputError("masks.too_long", "text", tokens=tokens, limit=MOST_TOKENS)
+    if tokens > MAX_TOKENS:
+        raise InputError("masks.too_long", "text", tokens=tokens, limit=MAX_TOKENS)
 
 
 def read_tokens(context: RequestContext, model: TextModel, text: str | None = None) -> list[Token]:

@@ -1,4 +1,4 @@
-"""The Positions page: how a Transformer is told the order of its tokens, and why it must be."""
+"""The Positions page: positional encodings, and why a Transformer needs one."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,11 +8,9 @@ from viz_transformer.strings import Message
 from viz_transformer.ui.components import bar
 from viz_transformer.ui.components.blocks import Block
 from viz_transformer.ui.components.experiments import part_tabs
+from viz_transformer.ui.components.page import Page
 from viz_transformer.ui.context import RequestContext
 from viz_transformer.ui.pages.positions import schemes, shuffle
-
-SHOWS_TEXT = SHOWS_MODEL = False  # the bar stands under the tabs, in the parts that it changes
-TIED_TO_MODEL = ("chosen",)
 
 PARTS = {
     "encoding": schemes.encoding,
@@ -37,3 +35,10 @@ def render(context: RequestContext) -> Iterator[Block]:
     elif view == "model":
         yield bar.model_bar(context)
     yield from PARTS[view](context)
+
+
+PAGE = Page(
+    render,
+    bar=None,  # the bar stands under the tabs, in the parts that it changes
+    tied_to_model=("chosen",),
+)

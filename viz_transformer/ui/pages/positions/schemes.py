@@ -1,4 +1,4 @@
-"""The parts that draw positions themselves: by formula, side by side, and in the loaded model."""
+"""The parts that draw positional encodings: by formula, side by side, and in the loaded model."""
 
 import re
 from collections.abc import Iterator
@@ -30,16 +30,16 @@ from viz_transformer.ui.components.blocks import (
     Slider,
     TextField,
 )
-from viz_transformer.ui.components.experiments import does_not_apply, switch_button
+from viz_transformer.ui.components.experiments import not_applicable_card, switch_button
 from viz_transformer.ui.context import NotDownloaded, RequestContext
 from viz_transformer.views.builders.positions import BiasPictures, Pictures, pictures_of
 from viz_transformer.views.specs.colours import SERIES
 
 SCHEMES = ("sinusoidal", "learned", "rotary", "alibi")
 BASES = (10, 100, 1_000, 10_000, 100_000, 1_000_000)
-WIDEST, MOST_HEADS = 512, 32
-USUAL_LENGTH, USUAL_MODEL_LENGTH = 50, 128
-UNCHOOSE = {"chosen": None}  # for changes that may take the chosen curves away
+MAX_WIDTH, MAX_HEADS = 512, 32
+DEFAULT_LENGTH, DEFAULT_MODEL_LENGTH = 50, 128
+RESET_CURVES = {"chosen": None}  # for changes that may take the chosen curves away
 TRAINED_EXAMPLE = "openai-community/gpt2"
 
 
@@ -47,9 +47,9 @@ TRAINED_EXAMPLE = "openai-community/gpt2"
 class SchemeParams:
     scheme: Literal["sinusoidal", "learned", "rotary", "alibi"] = "sinusoidal"
     length: Annotated[int, Field(ge=1, le=MAX_POSITIONS)] | None = None
-    width: Annotated[int, Field(ge=1, le=WIDEST)] = 64
+    width: Annotated[int, Field(ge=1, le=MAX_WIDTH)] = 64
     base: Annotated[float, Field(ge=1, le=1e9, allow_inf_nan=False)] = BASE
-    heads: Annotated[int, Field(ge=1, le=MOST_HEADS)] = 8
+    heads: Annotated[int, Field(ge=1, le=MAX_HEADS)] = 8
     bias_head: Annotated[int, Field(ge=0)] = 0  # not `head`, which other pages take for the model's
     mistake: Mistake | None = None  # for sinusoidal positions
     chosen: str = ""  # the dimensions or heads that are drawn as curves
@@ -60,7 +60,7 @@ class SchemeParams:
 
 
 def model_scheme(context: RequestContext, model: TextModel) -> Scheme | None:
-    return context.derive(model, "positions", lambda: [scheme_of(model)])[0]
+    return context.cached(model, "positions", lambda: [scheme_of(model)])[0]
 
 
 def trained_table(context: RequestContext) -> tuple[Scheme, str] | None:
@@ -75,7 +75,7 @@ def trained_table(context: RequestContext) -> tuple[Scheme, str] | None:
 
 def chosen_scheme(context: RequestContext, options: SchemeParams, name: str) -> tuple[Scheme, Text]:
     """With the settings that made it, in words."""
-    length, width, heads = options.length or USUAL_LENGTH, options.width, options.heads
+    length, width, heads = options.length or DEFAULT_LENGTH, options.width, options.heads
     if name == "alibi":
         return positions.alibi_scheme(length, heads), Message("positions.with_heads", heads=heads)
     if name == "learned":
@@ -100,19 +100,21 @@ def chosen_pictures(context: RequestContext, options: SchemeParams) -> Pictures:
 
 def controls(context: RequestContext, options: SchemeParams, names: tuple[str, ...]) -> list[Block]:
     """Only those that change one of the schemes named."""
-    length = options.length or USUAL_LENGTH
+    length = options.length or DEFAULT_LENGTH
     blocks: list[Block] = [Slider("length", Message("positions.length"), length, 1, MAX_POSITIONS)]
     has_base = "sinusoidal" in names or "rotary" in names
     if has_base or ("learned" in names and not trained_table(context)):
         label, step = Message("positions.width"), 2 if "rotary" in names else 1
-        blocks.append(Slider("width", label, options.width, step, WIDEST, step, also=UNCHOOSE))
+        blocks.append(
+            Slider("width", label, options.width, step, MAX_WIDTH, step, also=RESET_CURVES)
+        )
     if has_base:
         bases: dict[str, Text] = {f"{b:.12g}": f"{b:,.12g}" for b in sorted({*BASES, options.base})}
         label = Message("positions.base")
         blocks.append(Choice("base", label, f"{options.base:.12g}", bases, "menu"))
     if names == ("alibi",):
         label = Message("positions.heads")
-        blocks.append(Slider("heads", label, options.heads, 1, MOST_HEADS, also=UNCHOOSE))
+        blocks.append(Slider("heads", label, options.heads, 1, MAX_HEADS, also=RESET_CURVES))
     return blocks
 
 
@@ -123,7 +125,7 @@ def head_slider(options: SchemeParams, heads: int) -> Block:
 def scheme_bar(context: RequestContext, options: SchemeParams, *extra: Block | None) -> Block:
     names = {name: Message(f"positions.scheme_{name}") for name in SCHEMES}
     label = Message("positions.scheme")
-    choice = Choice("scheme", label, options.scheme, names, show_label=False, also=UNCHOOSE)
+    choice = Choice("scheme", label, options.scheme, names, show_label=False, also=RESET_CURVES)
     mistakes = mistake_menu(options) if options.scheme == "sinusoidal" else None
     dials = controls(context, options, (options.scheme,))
     return Group("dials row", [choice, *dials, mistakes, *extra])
@@ -216,9 +218,9 @@ def loaded_model(context: RequestContext) -> Iterator[Block]:
     options, model = context.read(SchemeParams), context.text_model()
     whole, name = model_scheme(context, model), model.info.name
     if whole is None:
-        yield does_not_apply(context, Message("positions.no_scheme", model=name))
+        yield not_applicable_card(context, Message("positions.no_scheme", model=name))
         return
-    scheme = whole.first(options.length or USUAL_MODEL_LENGTH)
+    scheme = whole.first(options.length or DEFAULT_MODEL_LENGTH)
     stack, (_, heads) = next(iter(model.info.stacks.items()))
     title = Message(f"positions.scheme_{scheme.kind}")
     where = Message(f"positions.in_{stack}", scheme=title, model=name)

@@ -1,4 +1,4 @@
-"""The experiment: shuffle the words, with positions on and off."""
+"""An experiment: shuffle the words, with and without the positional encoding."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -28,16 +28,16 @@ from viz_transformer.ui.components.blocks import (
 from viz_transformer.ui.components.experiments import (
     answer_row,
     change_matrix,
-    closed_model,
-    does_not_apply,
+    not_applicable_card,
     switch_button,
+    weights_only_card,
 )
 from viz_transformer.ui.context import RequestContext
 from viz_transformer.ui.pages.positions.schemes import model_scheme
 from viz_transformer.views.builders.captions import token_label
 
-# A translator can guess the order of most sentences from their words. Of these, it cannot.
-NEED_THEIR_ORDER = {"zh-en": "狗在追猫。", "en-zh": "The cat is chasing the dog."}
+# A model can guess the order of most sentences from their words. Of these, it cannot.
+ORDER_SENSITIVE = {"zh-en": "狗在追猫。", "en-zh": "The cat is chasing the dog."}
 
 
 @dataclass(frozen=True)
@@ -46,17 +46,17 @@ class ShuffleParams:
 
 
 def own_examples(context: RequestContext) -> list[ExampleInput]:
-    text = NEED_THEIR_ORDER.get(context.model_name)
+    text = ORDER_SENSITIVE.get(context.model_name)
     return [example("catalog.who_chases", text)] if text else []
 
 
 def render(context: RequestContext) -> Iterator[Block]:
     seed, model = context.read(ShuffleParams).seed, context.text_model()
     if model.info.weights_only:
-        yield closed_model(context, model)
+        yield weights_only_card(context, model)
         return
     if model.info.family != "viz-transformer" and not model_scheme(context, model):
-        yield does_not_apply(context, Message("positions.no_scheme", model=model.info.name))
+        yield not_applicable_card(context, Message("positions.no_scheme", model=model.info.name))
         return
     tokens = model.tokenize(context.text, context.pair or None)
     order = shuffled_order(tokens, word_starts(tokens), seed)
@@ -72,14 +72,14 @@ def render(context: RequestContext) -> Iterator[Block]:
         )
         yield Group("row", [leak, switch_button(context)])
     on, off = (shuffle(context, model, tokens, order, positions) for positions in (True, False))
-    reach = max(on.change, off.change, key=lambda change: abs(change).max())
+    largest = max(on.change, off.change, key=lambda change: abs(change).max())
     cards = []
     for name, result in (("on", on), ("off", off)):
         title = Message(f"positions.positions_{name}")
-        caption = reading(model, result, name)
+        caption = caption_of(model, result, name)
         blocks = [
             Figure(
-                name, change_matrix(result.change, tokens, title, model, reach), caption, "fill"
+                name, change_matrix(result.change, tokens, title, model, largest), caption, "fill"
             ),
             answer_row(Message("positions.in_order"), result.before),
             answer_row(Message("positions.shuffled"), result.after),
@@ -97,12 +97,12 @@ def shuffle(
 ) -> ShuffleResult:
     def run(order: Sequence[int]) -> Trace:
         key = ("in order", tuple(tokens), tuple(order), positions)
-        return context.derive(model, key, lambda: trace_permuted(model, tokens, order, positions))
+        return context.cached(model, key, lambda: trace_permuted(model, tokens, order, positions))
 
     return ShuffleResult.of(run(range(len(tokens))), run(order), order)
 
 
-def reading(model: TextModel, result: ShuffleResult, positions: str) -> Message:
+def caption_of(model: TextModel, result: ShuffleResult, positions: str) -> Message:
     if "encoder" not in model.info.stacks:
         return Message("positions.read_plain")
     if positions == "on":

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from viz_transformer.strings import Message
 from viz_transformer.ui.components.blocks import Block, Button, Choice, Group, Paragraph, TextField
+from viz_transformer.ui.components.page import Page
 from viz_transformer.ui.components.source import Formula
 from viz_transformer.ui.context import RequestContext
 from viz_transformer.ui.pages.steps import attention, experiments, layers, outputs
@@ -11,11 +12,6 @@ from viz_transformer.ui.pages.steps.board import board_controls, send_sheet
 from viz_transformer.ui.pages.steps.diagram import diagram
 from viz_transformer.ui.pages.steps.scene import Scene
 from viz_transformer.ui.pages.steps.state import MARKS, StepsState, read_page
-
-TIED_TO_TEXT = (*MARKS, "label")
-TIED_TO_TARGET = MARKS
-TIED_TO_MODEL = ("unscaled", "by_d_model")
-ON_RUN = {"example": "text"}  # and not the blackboard
 
 SCENES: dict[str, Callable[[StepsState], Scene]] = {
     "tokens": layers.tokens,
@@ -163,3 +159,12 @@ def source(page: StepsState, scene: Scene) -> Block:
     return Group(
         "source", [None if is_ours else Paragraph(Message("steps.not_ours"), "hint"), *quotes]
     )
+
+
+PAGE = Page(
+    render,
+    tied_to_text=(*MARKS, "label"),
+    tied_to_target=MARKS,
+    tied_to_model=("unscaled", "by_d_model"),
+    on_run={"example": "text"},  # and not the blackboard
+)

@@ -2,6 +2,7 @@
 
 from viz_transformer.models.experiments.logit_lens import OutputLogits
 from viz_transformer.strings import Message, Text
+from viz_transformer.ui.components.answer import percent
 from viz_transformer.ui.components.blocks import (
     Block,
     Button,
@@ -12,7 +13,6 @@ from viz_transformer.ui.components.blocks import (
     Paragraph,
     Table,
 )
-from viz_transformer.ui.pages.attention.answer import percent
 from viz_transformer.ui.pages.steps.outputs import chip, row_labels
 from viz_transformer.ui.pages.steps.scene import Row, Scene
 from viz_transformer.ui.pages.steps.state import StepsState

@@ -13,6 +13,7 @@ from viz_transformer.nn.models import Embedding, Network, SequenceClassifier, To
 from viz_transformer.strings import Message
 from viz_transformer.tasks import Task
 from viz_transformer.trace import Floats, Outcome
+from viz_transformer.ui.components.answer import answer_blocks, percent
 from viz_transformer.ui.components.blocks import (
     Block,
     Chip,
@@ -24,7 +25,6 @@ from viz_transformer.ui.components.blocks import (
     Slider,
 )
 from viz_transformer.ui.components.source import quote
-from viz_transformer.ui.pages.attention.answer import answer_blocks, percent
 from viz_transformer.ui.pages.steps.scene import (
     Row,
     Scene,

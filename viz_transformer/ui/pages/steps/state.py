@@ -88,7 +88,7 @@ class StepsState:
     def head_steps(self, factor: float | None = None) -> HeadIntermediates:
         """As the model ran, or else with the scores multiplied by `factor`."""
         at = (self.step.stack, self.layer, self.head, factor or self.walk.factor or self.own_scale)
-        return self.context.derive(self.walk, at, lambda: self.walk.head(*at))
+        return self.context.cached(self.walk, at, lambda: self.walk.head(*at))
 
     def marked(self, name: str, count: int, default: int) -> int:
         index = getattr(self.options, name)
@@ -138,12 +138,12 @@ def text_walk(context: RequestContext, options: StepsParams) -> ForwardPass:
     inputs = (context.text, context.pair or None, options.target, factor)
     if options.unscaled and model.info.weights_only:
         raise InputError("hub.cannot_change", "unscaled", model=model.info.name)
-    return context.derive(model, ("walk", *inputs), lambda: take_walk(model, *inputs))
+    return context.cached(model, ("walk", *inputs), lambda: take_walk(model, *inputs))
 
 
 def read_numbers(context: RequestContext, seed: int) -> blackboard.Numbers:
     """The seed's numbers, and over them those that the user has edited."""
-    drawn = context.server.derived.remember(
+    drawn = context.server.derived.get_or_compute(
         ("numbers", seed), lambda: blackboard.draw_numbers(seed)
     )
     edited = {name: context.parameters[name] for name in drawn if context.parameters.get(name)}
@@ -165,4 +165,4 @@ def board_walk(
         return take_walk(model, model.text, factor=factor)
 
     key = ("blackboard", context.language, factor, *(grid.tobytes() for grid in numbers.values()))
-    return context.server.derived.remember(key, walk)
+    return context.server.derived.get_or_compute(key, walk)

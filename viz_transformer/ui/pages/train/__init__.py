@@ -4,13 +4,12 @@ from collections.abc import Iterator
 
 from viz_transformer.errors import InputError as InputError
 from viz_transformer.ui.components.blocks import Block
+from viz_transformer.ui.components.page import Page
 from viz_transformer.ui.components.runs import actions as actions
 from viz_transformer.ui.components.runs.actions import with_actions
 from viz_transformer.ui.context import RequestContext
 from viz_transformer.ui.pages.train import form
 from viz_transformer.ui.pages.train.monitor import run_page
-
-SHOWS_TEXT = SHOWS_MODEL = False  # a run brings its own texts, and the form chooses its model
 
 
 def render(context: RequestContext) -> Iterator[Block]:
@@ -22,3 +21,9 @@ def run_or_form(context: RequestContext) -> Iterator[Block]:
         yield from run_page(context, name)
     else:
         yield from form.new_run_page(context)
+
+
+PAGE = Page(
+    render,
+    bar=None,  # a run brings its own texts, and the form chooses its model
+)

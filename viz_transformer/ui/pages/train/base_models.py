@@ -34,7 +34,7 @@ def is_int8(run: Run) -> bool:
 
 def menu_options(context: RequestContext, task: str) -> dict[str, Text]:
     options: dict[str, Text] = {name: Message(f"train.preset_{name}") for name in presets(context)}
-    runs = context.person.model_runs()
+    runs = context.run_owner.model_runs()
     names = [
         entry.name for entry in context.entries if can_fine_tune(entry) and fits(entry.task, task)
     ]

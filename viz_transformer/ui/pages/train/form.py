@@ -30,6 +30,7 @@ from viz_transformer.ui.components.runs.cards import runs_card
 from viz_transformer.ui.components.runs.data import DataChoice, chosen_data, data_blocks
 from viz_transformer.ui.context import RequestContext
 from viz_transformer.ui.pages.train import base_models
+from viz_transformer.ui.parameters import INPUT
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,7 @@ def start(context: RequestContext) -> str | None:
     if not chosen.dataset or start_error(context, chosen, partial(prepare_run, context)):
         return None  # the form says why
     dataset, config = prepare_run(context, chosen.dataset)
-    data = with_base_examples(dataset.data, context.person.own_model_run(config.settings.model))
+    data = with_base_examples(dataset.data, context.run_owner.own_model_run(config.settings.model))
     name = run_name(context, chosen.run_name)
     return queue.submit(name, config, data, lambda: limits.check_admission(context)).name
 
@@ -138,7 +139,7 @@ def data_tiles(context: RequestContext, chosen: DataChoice) -> Block:
         "file": (Message("train.file"), Message("train.file_summary")),
         "pasted": (Message("train.pasted"), Message("train.pasted_summary")),
     }
-    fresh = bar.keeping(context, "page", *bar.INPUT)
+    fresh = bar.reset_except(context, "page", *INPUT)
     tiles = [
         Button(title, {**fresh, "data": name}, style=f"tile {selected}", detail=summary)
         for name, (title, summary) in texts.items()

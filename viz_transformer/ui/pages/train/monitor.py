@@ -27,7 +27,7 @@ MAX_OVERLAID = 7  # with the run itself, as many as there are colours
 
 
 def run_page(context: RequestContext, name: str) -> Iterator[Block]:
-    run = context.person.find(name)
+    run = context.run_owner.find(name)
     try:
         _, status, history = run.config, run.status(), run.history()
     except InputError as error:
@@ -88,7 +88,7 @@ def summary_card(context: RequestContext, run: Run, status: RunStatus, history: 
 
 def comparable(context: RequestContext, run: Run) -> list[Run]:
     others = (other for other in readable_runs() if other != run and other.kind.trains)
-    return list(filter(context.person.may_see, others))
+    return list(filter(context.run_owner.may_see, others))
 
 
 def overlaid(context: RequestContext, run: Run) -> list[Run]:

@@ -56,7 +56,7 @@ class Replay:
         options, last = context.read(ReplayParams), len(history.snapshots) - 1
         index = last if options.moment is None else min(options.moment, last)
         if options.play:  # each poll asks for the next frame
-            context.go(
+            context.update_address(
                 **({"moment": index + 1} if index < last else {"moment": None, "play": None})
             )
         wanted = Selection(options.stack or run.config.probe.stack, options.layer, options.head)
@@ -80,7 +80,7 @@ class Replay:
     def change(self, stack: str | None) -> StackChange:
         """From the first snapshot to the newest."""
         before, after = self.shown(0, stack), self.shown(-1, stack)
-        return self.context.derive(after, "change", lambda: StackChange.of(before, after))
+        return self.context.cached(after, "change", lambda: StackChange.of(before, after))
 
     @property
     def snapshot(self) -> Snapshot:
@@ -89,18 +89,18 @@ class Replay:
     def trace(self, index: int) -> Trace:
         path = self.run.snapshot(self.history.snapshots[index].step)
         key = (path, self.run.created)
-        return self.context.server.derived.remember(key, lambda: read_snapshot(path))
+        return self.context.server.derived.get_or_compute(key, lambda: read_snapshot(path))
 
     def shown(self, index: int, stack: str | None) -> StackView:
         trace = self.trace(index)
-        return self.context.derive(trace, stack, lambda: StackView.of(trace, Selection(stack)))
+        return self.context.cached(trace, stack, lambda: StackView.of(trace, Selection(stack)))
 
 
 def replay_card(replay: Replay) -> Block:
     selection, step = replay.selection, replay.snapshot.step
     shown = replay.shown(replay.index, selection.stack)
     trace = replay.trace(replay.index)
-    grid = replay.context.derive(shown, "grid", lambda: HeadGrid.of(trace, shown, Selection()))
+    grid = replay.context.cached(shown, "grid", lambda: HeadGrid.of(trace, shown, Selection()))
     overview, places = grid.by_layer(selection)
     overview = replace(overview, subtitle=Message("train.step", step=step))
     choices = [place and {"layer": place[0], "head": place[1]} for place in places]

@@ -1,4 +1,4 @@
-"""The experiment: without the look-ahead mask, a later word changes earlier predictions."""
+"""An experiment: without the causal mask, a later word changes earlier predictions."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -25,9 +25,9 @@ from viz_transformer.ui.components.blocks import (
     Table,
     TextField,
 )
-from viz_transformer.ui.components.experiments import does_not_apply, largest_change
+from viz_transformer.ui.components.experiments import largest_change, not_applicable_card
 from viz_transformer.ui.context import RequestContext
-from viz_transformer.ui.pages.masks.padding import SIDES
+from viz_transformer.ui.pages.masks.padding import CONDITIONS
 from viz_transformer.ui.pages.masks.state import bar_trace, read_tokens
 from viz_transformer.views.builders.captions import token_axis, token_label
 from viz_transformer.views.specs.base import Axis
@@ -46,7 +46,7 @@ class CausalMaskParams:
 def render(context: RequestContext) -> Iterator[Block]:
     options, model = context.read(CausalMaskParams), context.text_model()
     if not model.task.generates:
-        yield does_not_apply(context, Message("masks.no_decoder", model=model.info.name))
+        yield not_applicable_card(context, Message("masks.no_decoder", model=model.info.name))
         return
     if "cross" in model.info.stacks:
         source, tokens = source_and_target(bar_trace(context, model))
@@ -65,12 +65,12 @@ def render(context: RequestContext) -> Iterator[Block]:
     new = typed_token(model, options.word, tokens[at]) or other_token(model, tokens, at)
     edited = (*tokens[:at], new, *tokens[at + 1 :])
     results = {
-        masked: context.derive(
+        masked: context.cached(
             model,
             ("edit", source, tokens, edited, masked),
             partial(compare_edit, model, source, tokens, edited, masked),
         )
-        for masked in SIDES
+        for masked in CONDITIONS
     }
     picture = changes_matrix(context, results, edited, at, tokens[at])
     figure = Figure("changes", picture, Message("masks.read_future"), "fill")
@@ -119,7 +119,7 @@ def changes_matrix(
         title=Message("masks.edited", old=token_label(old), new=token_label(edited[at])),
         subtitle=context.text_model().info.name,
         values=values,
-        rows=Axis([side.render(context.language) for side in SIDES.values()]),
+        rows=Axis([side.render(context.language) for side in CONDITIONS.values()]),
         columns=token_axis(edited, Message("masks.prediction_after")),
         scale=Scale(label, high=float(values.max()) or 1.0, square_root=True),
         column=at,
@@ -131,7 +131,7 @@ def verdicts(results: dict[bool, EditedPredictions], at: int) -> list[Block]:
         Paragraph(
             Message("masks.verdict", side=side, size=largest_change(results[masked].change[:at]))
         )
-        for masked, side in SIDES.items()
+        for masked, side in CONDITIONS.items()
     ]
 
 
@@ -139,13 +139,15 @@ def earlier_table(
     model: TextModel, results: dict[bool, EditedPredictions], tokens: Sequence[Token], at: int
 ) -> Block:
     def cell(result: EditedPredictions, position: int) -> Message:
-        favourite = model.processor.tokens_of_ids([result.top_tokens[position]])[0].label
+        top = model.processor.tokens_of_ids([result.top_tokens[position]])[0].label
         before, after = result.before[position], result.after[position]
-        return Message("masks.chance", token=favourite, before=before, after=after)
+        return Message("masks.chance", token=top, before=before, after=after)
 
     rows: list[list[Text]] = [
         [token_label(tokens[position]), *(cell(result, position) for result in results.values())]
         for position in range(max(0, at - ROWS_LISTED), at)
     ]
     hint = Paragraph(Message("masks.about_earlier"), "hint")
-    return Group("column", [Table([Message("masks.after_token"), *SIDES.values()], rows), hint])
+    return Group(
+        "column", [Table([Message("masks.after_token"), *CONDITIONS.values()], rows), hint]
+    )

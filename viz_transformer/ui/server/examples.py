@@ -1,4 +1,4 @@
-"""Texts for a model that the catalog does not list, in the language that it has learnt."""
+"""Example texts for a model that the catalog does not list, in the language it was trained on."""
 
 from pathlib import Path
 

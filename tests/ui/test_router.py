@@ -12,9 +12,9 @@ from tests.models import tiny
 from viz_transformer.paths import checkpoints_folder
 from viz_transformer.ui import context
 from viz_transformer.ui.components import download_card
-from viz_transformer.ui.components.bar import PAGES
-from viz_transformer.ui.request import SaveRequest
-from viz_transformer.ui.router import answer
+from viz_transformer.ui.context import SaveRequest
+from viz_transformer.ui.parameters import PAGES
+from viz_transformer.ui.router import handle_request
 from viz_transformer.ui.server.access import Access, is_public
 from viz_transformer.ui.server.caches import ResultCache
 
@@ -25,7 +25,7 @@ def server():
 
 
 def ask(server, action="", is_owner=True, **parameters):
-    return answer(
+    return handle_request(
         server, context.PageRequest(parameters, action=action, visitor="tester"), is_owner
     )
 
@@ -156,7 +156,7 @@ def test_a_download_is_cancelled_by_its_starter_or_the_owner_alone(monkeypatch):
 
     def ask_as(visitor, action=""):
         asked = context.PageRequest({"model": name}, action=f"{action} {name}", visitor=visitor)
-        return text_of(answer(server, asked, is_owner=visitor == "owner"))
+        return text_of(handle_request(server, asked, is_owner=visitor == "owner"))
 
     name = "openai-community/gpt2"
     monkeypatch.setattr(download_card, "download", download)
@@ -188,7 +188,7 @@ def test_a_download_is_cancelled_by_its_starter_or_the_owner_alone(monkeypatch):
 )
 def test_a_saved_file_is_named_after_what_it_shows(server, address, figure, name):
     asked = context.PageRequest(dict(parse_qsl(address)), save=SaveRequest(figure, "svg"))
-    assert answer(server, asked, True)["download"]["name"] == f"{name}.svg"
+    assert handle_request(server, asked, True)["download"]["name"] == f"{name}.svg"
 
 
 @pytest.mark.parametrize(
@@ -220,5 +220,5 @@ def test_who_is_the_owner():
 def test_memory_is_bounded_but_keeps_the_newest():
     memory = ResultCache(max_bytes=10)
     for key, size in (("a", 6), ("b", 6), ("huge", 50)):
-        memory.remember(key, bytes(size).strip)
+        memory.get_or_compute(key, bytes(size).strip)
     assert [key for key in ("a", "b", "huge") if memory.get(key)] == ["huge"]

@@ -1,4 +1,4 @@
-"""Reads a lesson's TOML file. docs/teaching.md describes the format."""
+"""Finds and reads the lessons' TOML files. docs/teaching.md describes the format."""
 
 import tomllib
 from functools import lru_cache
@@ -17,10 +17,11 @@ from pydantic import (
 )
 
 from viz_transformer.errors import InputError
+from viz_transformer.paths import home_folder
 from viz_transformer.strings import Language, Message, Text
 
 FORMAT_VERSION = 1
-MOST_BYTES = 200_000
+MAX_BYTES = 200_000
 
 
 def from_one_language(value: object) -> object:
@@ -37,12 +38,14 @@ def from_link_or_table(value: object) -> object:
     return value
 
 
-Sentence = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
-Words = Annotated[dict[Language, Sentence], Field(min_length=1), BeforeValidator(from_one_language)]
+NonEmptyText = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+Translations = Annotated[
+    dict[Language, NonEmptyText], Field(min_length=1), BeforeValidator(from_one_language)
+]
 Address = Annotated[dict[str, str], BeforeValidator(from_link_or_table)]
 
 
-def in_language(words: Words, language: Language) -> str:
+def in_language(words: Translations, language: Language) -> str:
     """A lesson that has only one language shows that one to everybody."""
     return words.get(language) or next(iter(words.values()))
 
@@ -53,9 +56,9 @@ class TomlTable(BaseModel):
 
 class LessonStep(TomlTable):
     address: Address = {}
-    text: Words
-    question: Words | None = None
-    answer: Words | None = None
+    text: Translations
+    question: Translations | None = None
+    answer: Translations | None = None
     claims: list[dict[str, Any]] = []  # what the words say of a model, for tests/lessons to check
 
     @model_validator(mode="after")
@@ -67,8 +70,8 @@ class LessonStep(TomlTable):
 
 class Lesson(TomlTable):
     format_version: int
-    title: Words
-    summary: Words | None = None
+    title: Translations
+    summary: Translations | None = None
     address: Address = {}  # what all steps share
     steps: Annotated[list[LessonStep], Field(min_length=1)]
 
@@ -79,15 +82,15 @@ class Lesson(TomlTable):
 def read_lesson(path: Path) -> Lesson:
     try:
         with path.open("rb") as file:
-            return parse_lesson(path.name, file.read(MOST_BYTES + 1))
+            return parse_lesson(path.name, file.read(MAX_BYTES + 1))
     except OSError:
         raise InputError("lessons.unreadable", file=path.name) from None
 
 
 @lru_cache(maxsize=64)  # by content, so that an edit shows at the next click
 def parse_lesson(file: str, content: bytes) -> Lesson:
-    if len(content) > MOST_BYTES:
-        raise InputError("lessons.too_large", file=file, kilobytes=MOST_BYTES // 1000)
+    if len(content) > MAX_BYTES:
+        raise InputError("lessons.too_large", file=file, kilobytes=MAX_BYTES // 1000)
     try:
         table = tomllib.loads(content.decode("utf-8-sig"))
     except UnicodeDecodeError:
@@ -99,10 +102,10 @@ def parse_lesson(file: str, content: bytes) -> Lesson:
     try:
         return Lesson.model_validate(table)
     except ValidationError as invalid:
-        raise complaint(file, invalid) from None
+        raise as_input_error(file, invalid) from None
 
 
-def complaint(file: str, invalid: ValidationError) -> InputError:
+def as_input_error(file: str, invalid: ValidationError) -> InputError:
     # A misspelt name is both unknown and missing, and the first says more.
     error = min(invalid.errors(), key=lambda error: error["type"] != "extra_forbidden")
     kind, path = error["type"], error["loc"]
@@ -118,3 +121,29 @@ def complaint(file: str, invalid: ValidationError) -> InputError:
         return InputError("lessons.unknown_name", place=place, name=name[:40])
     expected = name if name in ("address", "steps", "claims") else "words"
     return InputError(f"lessons.bad_{expected}", place=place, name=name)
+
+
+def own_folder() -> Path:
+    return home_folder() / "lessons"
+
+
+def files_in(folder: Path) -> list[Path]:
+    """Without the hidden copies that macOS and editors leave beside a file."""
+    return sorted(folder.glob("[!.]*.[tT][oO][mM][lL]"))
+
+
+def shipped_files() -> dict[str, Path]:
+    """The number in 03-scaling.toml gives the order. Links say "scaling", so it may change."""
+    return {p.stem.partition("-")[2]: p for p in files_in(Path(__file__).with_name("shipped"))}
+
+
+def own_files() -> dict[str, Path]:
+    """With a prefix, so that a copy of a shipped lesson stands beside it."""
+    return {f"own.{path.stem}": path for path in files_in(own_folder())}
+
+
+def find_lesson(name: str) -> Lesson:
+    path = shipped_files().get(name) or own_files().get(name)
+    if path is None:
+        raise InputError("lessons.no_such_lesson", "lesson", name=name[:60])
+    return read_lesson(path)

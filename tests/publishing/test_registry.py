@@ -11,10 +11,9 @@ from tests.publishing.running import Browser
 from viz_transformer import InputError
 from viz_transformer.models import catalog
 from viz_transformer.ui import app
-from viz_transformer.ui.components.bar import PAGES
-from viz_transformer.ui.context import RequestContext
-from viz_transformer.ui.request import PageRequest
-from viz_transformer.ui.router import answer
+from viz_transformer.ui.context import PageRequest, RequestContext
+from viz_transformer.ui.parameters import PAGES
+from viz_transformer.ui.router import handle_request
 from viz_transformer.ui.server import quotas
 from viz_transformer.ui.server.access import OWNER_KEY, Access
 from viz_transformer.ui.server.registry import ModelRegistry
@@ -22,13 +21,13 @@ from viz_transformer.ui.server.state import ServerState
 
 
 def ask(server, is_owner=False, **parameters):
-    reply = answer(server, PageRequest(parameters, visitor="a-visitor-name"), is_owner)
+    reply = handle_request(server, PageRequest(parameters, visitor="a-visitor-name"), is_owner)
     return json.dumps(reply, ensure_ascii=False)
 
 
 def test_a_choice_replaces_the_downloads_and_keeps_the_shipped_models(public):
     server = public[1]
-    names = [entry.name for entry in server.offer.entries(is_owner=False)]
+    names = [entry.name for entry in server.registry.entries(is_owner=False)]
     assert names[:2] == ["my-model", "google-t5/t5-small"]
     assert sorted(names[2:]) == catalog.shipped_names()
     assert "gpt2" not in ask(server) and "gpt2" in ask(server, is_owner=True)
@@ -55,7 +54,7 @@ def test_a_visitor_can_neither_confirm_the_path_nor_train_from_it(public, teache
 
 def test_a_broken_folder_tells_only_the_console_where_it_is(tmp_path, caplog):
     tiny.save(folder := tmp_path / "private-place" / "mine", "bert")
-    server = ServerState.capped(
+    server = ServerState.with_quotas(
         Access(public=True), ModelRegistry.of([str(folder)], hide_paths=True)
     )
     (folder / "model.safetensors").unlink()
@@ -117,7 +116,7 @@ def test_visitors_take_turns_and_the_owner_does_not_wait(public, monkeypatch):
             may_end.wait(60)
         return {"asking": quotas.asking.get()}
 
-    monkeypatch.setattr(app, "answer", slow_page)
+    monkeypatch.setattr(app, "handle_request", slow_page)
     replies = []
     crowd = [
         threading.Thread(target=lambda: replies.append(Browser(address).page()))

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import pytest
 
-from tests.ui.test_screen import ask, errors, everything
+from tests.ui.test_router import ask, errors, everything
 from viz_transformer.errors import InputError
 from viz_transformer.settings import read_settings
-from viz_transformer.ui.request import PageRequest, SaveRequest
-from viz_transformer.ui.router import answer
+from viz_transformer.ui.context import PageRequest, SaveRequest
+from viz_transformer.ui.router import handle_request
 from viz_transformer.ui.server.access import Access
 from viz_transformer.ui.server.state import ServerState
 
@@ -55,7 +55,7 @@ def test_a_target_that_is_too_long_can_be_shortened(server):
 def test_a_blackboard_with_a_bad_cell_saves_nothing(server):
     address = BOARD | {"step": "decoder.qkv", "W_Q": "12" + ",1" * 15, "seed": "x"}
     for wish in ({"action": "answers pdf"}, {"save": SaveRequest("q", "csv")}):
-        reply = answer(server, PageRequest(address, **wish), is_owner=True)
+        reply = handle_request(server, PageRequest(address, **wish), is_owner=True)
         assert reply["refused"] and reply["download"] is None
         assert control(reply, "W_Q")["value"] == address["W_Q"] and len(errors(reply)) == 2
 

@@ -7,8 +7,7 @@ import pytest
 
 from viz_transformer.errors import InputError
 from viz_transformer.strings import Message
-from viz_transformer.ui.pages.lessons.library import own_files
-from viz_transformer.ui.pages.lessons.reading import MOST_BYTES, in_language, parse_lesson
+from viz_transformer.ui.pages.lessons.files import MAX_BYTES, in_language, own_files, parse_lesson
 
 HEAD = 'format_version = 1\ntitle = "猫"\n'
 STEP = '[[steps]]\ntext = "看这里"\n'
@@ -63,7 +62,7 @@ def test_a_step_overrules_the_lessons_address():
         (HEAD + STEP + 'address = "the masks page"', "link from the Share menu"),
         (HEAD + STEP + "address = {off = [1, 2]}", "link from the Share menu"),
         (HEAD + STEP + "claims = 1", "list of tables"),
-        (HEAD + STEP + "#" * MOST_BYTES, "larger than"),
+        (HEAD + STEP + "#" * MAX_BYTES, "larger than"),
         (HEAD + "steps = " + "[" * 5000, "not valid TOML"),
     ],
     ids=lambda value: str(value)[-20:],
