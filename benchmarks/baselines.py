@@ -1,4 +1,4 @@
-"""Our Transformer, an LSTM and fine-tuned bert-base-chinese in the same loop, on three tasks.
+"""Our Transformer, an LSTM, BiLSTM-CRF and fine-tuned bert-base-chinese in the same loop.
 
     python benchmarks/baselines.py FOLDER [--seconds 15 | --full] [--tasks …] [--models …]
 
@@ -10,7 +10,10 @@ its shipped recipe and the others train to their end, which wants a GPU. Scores 
 import argparse
 import time
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
+
+from crf import lstm_crf_learner
 
 from viz_transformer.paths import checkpoints_folder
 from viz_transformer.training.examples import Splits
@@ -19,7 +22,7 @@ from viz_transformer.training.recipes import Recipe
 from viz_transformer.training.settings import Settings
 
 BERT = "google-bert/bert-base-chinese"
-MODELS = {"transformer": "small", "lstm": "lstm", "bert": BERT}
+MODELS = {"transformer": "small", "lstm": "lstm", "lstm-crf": "lstm", "bert": BERT}
 # What the LSTM changes in each recipe. Its width gives it about as many parameters.
 LSTM_CHANGES = {
     "intent-zh": {
@@ -45,13 +48,15 @@ LSTM_CHANGES = {
         "consistency": 0.0,
     },
 }
+# BERT sees both ways, so it cannot generate, and a CRF is for tags.
+IMPOSSIBLE = {("shakespeare", "bert"), ("shakespeare", "lstm-crf"), ("intent-zh", "lstm-crf")}
 TIMED_STEPS = 3
 
 
 def settings_for(model: str, task: str, recipe: Recipe, full: bool) -> Settings:
     if not full or model == "bert":
         return Settings(model=MODELS[model])
-    if model == "lstm":
+    if MODELS[model] == "lstm":
         return replace(recipe.settings, model="lstm", reconstruction=0.0, **LSTM_CHANGES[task])
     return recipe.settings
 
@@ -71,7 +76,9 @@ def measure(task: str, model: str, arguments: argparse.Namespace) -> str:
     data = recipe.read(arguments.folder)
     if recipe.data.test:
         data = Splits(data.train, recipe.examples(recipe.data.test, arguments.folder))
-    trainer = Trainer(data, settings_for(model, task, recipe, arguments.full))
+    settings = settings_for(model, task, recipe, arguments.full)
+    build = partial(lstm_crf_learner, data, settings) if model == "lstm-crf" else None
+    trainer = Trainer(data, settings, build=build)
     began = time.perf_counter()
     if arguments.full:
         samples = trainer.advance(trainer.plan.steps).samples
@@ -98,7 +105,7 @@ def main() -> None:
     print("| --- | --- | ---: | ---: | ---: | ---: |")
     for task in arguments.tasks:
         for model in arguments.models:
-            if (task, model) != ("shakespeare", "bert"):  # BERT sees both ways, so it cannot write
+            if (task, model) not in IMPOSSIBLE:
                 print(measure(task, model, arguments), flush=True)
 
 

@@ -58,6 +58,7 @@ class Task:
     has_sparse_labels: ClassVar[bool] = False  # few positions have one, so only they get logits
     is_scored_by_predict: ClassVar[bool] = False  # its metrics need `model.predict`
     can_rehearse: ClassVar[bool] = False  # see training/rehearsal.py
+    can_paraphrase: ClassVar[bool] = False  # an example keeps its answer if its text is reworded
     prefers_lora: ClassVar[bool] = False
 
     labels: Sequence[str] = ()

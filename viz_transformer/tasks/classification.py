@@ -36,7 +36,7 @@ class Classification(Task):
     has_labels = True
     example_type: ClassVar[type] = Labelled
     main_metric = "accuracy"
-    can_rehearse = True
+    can_rehearse = can_paraphrase = True
 
     problem_type: str | None = None  # as in transformers' config
 

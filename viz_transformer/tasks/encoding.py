@@ -76,6 +76,8 @@ class TextProcessor(ABC):
     """A tokenizer as the rest of the package sees it, be it ours or one of transformers'."""
 
     pad_id: int
+    unknown: int | None  # the id of <unk>, which a tokenizer of bytes lacks
+    special: set[int]  # the ids of padding, [CLS] and the like
     prompt_notes: tuple[Message, ...] = ()  # what a picture must say about `prompt`
 
     def __deepcopy__(self, memo: object) -> Self:

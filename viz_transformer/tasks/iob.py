@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 # Besides IOB2's two: a single-token entity (S, U), and the middle (M) and last token (E, L) of one.
 BEGINNING, CONTINUING = ("B-", "S-", "U-"), ("I-", "M-", "E-", "L-")
@@ -37,12 +37,15 @@ def transition_scores(labels: tuple[str, ...]) -> NDArray[np.float64]:
     return np.where(allowed, 0.0, -np.inf)
 
 
-def viterbi(log_probs: NDArray[np.float32], labels: Sequence[str]) -> list[int]:
+def viterbi(
+    log_probs: NDArray[np.float32], labels: Sequence[str], learned: ArrayLike = 0.0
+) -> list[int]:
     """(token, label) → a label's number for each token, such that the tags make whole entities.
 
     Each token's own favourite could give 北/B-LOC 京/I-LOC 大/I-ORG 学/I-ORG: two half entities.
+    A CRF adds transition scores that it has `learned`.
     """
-    transitions = transition_scores(tuple(labels))
+    transitions = transition_scores(tuple(labels)) + np.asarray(learned)
     totals = transitions[-1] + log_probs[0]  # of the best path that ends in each tag
     came_from = []
     for token in log_probs[1:]:

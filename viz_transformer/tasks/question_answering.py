@@ -61,7 +61,7 @@ class QuestionAnswering(Task):
     example_type = Question
     main_metric = "answer_f1"
     label_smoothing = 0.0  # it would reward pointing at padding
-    is_scored_by_predict = prefers_rotary = True
+    is_scored_by_predict = prefers_rotary = can_paraphrase = True
 
     allows_no_answer: bool = False  # it was trained on unanswerable questions too
 

@@ -56,7 +56,7 @@ class Translation(Seq2Seq):
     architecture = "encoder_decoder"
     example_type = Pair
     main_metric = "bleu"
-    is_scored_by_predict = can_rehearse = True
+    is_scored_by_predict = can_rehearse = can_paraphrase = True
 
     def default_output_length(self, input_length: int) -> int:
         return 2 * input_length + 10

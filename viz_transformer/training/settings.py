@@ -27,6 +27,7 @@ LIMITS = {
     "reconstruction": (0, 100),
     "unpunctuated": (0, 1),
     "entity_swaps": (0, 100),
+    "back_translations": (0, 20),
     "rehearsal": (0, 100),
 }
 COUNTS = (
@@ -37,6 +38,7 @@ COUNTS = (
     "lora_rank",
     "vocabulary_size",
     "entity_swaps",
+    "back_translations",
 )
 
 
@@ -68,10 +70,11 @@ class Settings:
     # Ways to get more from little data.
     consistency: float = 0.0  # the weight of R-Drop; doubles a step's work
     averaging: float = 0.0  # keep an exponential moving average of the weights, with this decay
-    unknown_rate: float = 0.0  # the share of input tokens read as <unk>
+    unknown_rate: float = 0.0  # token dropout: the share of input tokens read as <unk>
     reconstruction: float = 0.0  # the weight of an auxiliary masked-LM loss
     unpunctuated: float = 0.0  # the share of texts that lose their closing punctuation
     entity_swaps: int = 0  # copies of each sentence with other names in it
+    back_translations: int = 0  # paraphrases of each text, by way of the other language
     rehearsal: float | None = None  # the weight of staying as it was on other sentences
 
     def __post_init__(self) -> None:

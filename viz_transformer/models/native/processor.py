@@ -9,7 +9,7 @@ import numpy as np
 from viz_transformer.models.limits import check_text
 from viz_transformer.models.native.checkpoint import TextSettings
 from viz_transformer.models.native.normalization import NORMALIZERS
-from viz_transformer.models.native.vocabulary import CLS, END, MASK, PAD, Vocabulary
+from viz_transformer.models.native.vocabulary import CLS, END, MASK, PAD, START, UNKNOWN, Vocabulary
 from viz_transformer.tasks.encoding import Encoding, PairToken, TextProcessor
 from viz_transformer.trace import Token
 
@@ -18,10 +18,11 @@ TYPED_MASK = re.compile(f"( ?{re.escape(MASK)})")  # like any token, it takes th
 
 
 class NativeProcessor(TextProcessor):
-    pad_id = PAD
+    pad_id, unknown = PAD, UNKNOWN
 
     def __init__(self, vocabulary: Vocabulary, settings: TextSettings, architecture: str) -> None:
         self.vocabulary, self.settings = vocabulary, settings
+        self.special = {PAD, START, END, CLS}
         self.before = [CLS] if architecture in STARTS_WITH_CLS else []
         self.after = [END] if architecture == "encoder_decoder" else []
         self.mask_id = vocabulary.mask_id if architecture == "masked_lm" else None

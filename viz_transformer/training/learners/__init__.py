@@ -20,7 +20,7 @@ from viz_transformer.training.learners.base import Learner, wrong_task
 from viz_transformer.training.learners.lstm import LSTM_TASKS, lstm_learner
 from viz_transformer.training.settings import Settings
 
-NATIVE_SETTINGS = ("network", "look_ahead_mask", "vocabulary_size", "unknown_rate")
+NATIVE_SETTINGS = ("network", "look_ahead_mask", "vocabulary_size")
 
 
 def make_learner(data: Splits, settings: Settings, source: str | Path = "") -> Learner:

@@ -38,7 +38,15 @@ class Learner(ABC):
         """Write a folder that `vt.load` opens."""
 
     def with_unknowns(self, batch: Batch, rate: float) -> Batch:
-        return batch
+        """Token dropout: the model learns not to lean on one word, and what <unk> means."""
+        if not rate:
+            return batch
+        if (unknown := self.processor.unknown) is None:
+            raise InputError("training.no_unknown_token", "unknown_rate")
+        ids = batch.inputs
+        drawn = torch.rand(ids.shape, device=ids.device) < rate
+        is_special = torch.isin(ids, ids.new_tensor(list(self.processor.special)))
+        return batch._replace(inputs=ids.masked_fill(drawn & ~is_special, unknown))
 
     def masked_lm_loss(self, batch: Batch) -> Tensor:
         raise InputError("training.own_encoders_only", "reconstruction")

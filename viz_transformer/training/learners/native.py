@@ -16,7 +16,7 @@ from viz_transformer.models.base import Model
 from viz_transformer.models.native.checkpoint import Checkpoint, TextSettings
 from viz_transformer.models.native.model import NativeModel, components, task_of
 from viz_transformer.models.native.normalization import NORMALIZERS
-from viz_transformer.models.native.vocabulary import SPECIAL_TOKENS, UNKNOWN, Vocabulary
+from viz_transformer.models.native.vocabulary import UNKNOWN, Vocabulary
 from viz_transformer.strings import Message
 from viz_transformer.tasks import TASKS, Task
 from viz_transformer.tasks.classification import MULTI_LABEL, SINGLE_LABEL
@@ -38,14 +38,6 @@ class NativeLearner(Learner):
     ) -> None:
         super().__init__(*components(checkpoint, TASKS[task]), start, untrained_head)
         self.checkpoint = checkpoint
-
-    def with_unknowns(self, batch: Batch, rate: float) -> Batch:
-        """Every training character is in the vocabulary, so only this teaches what <unk> means."""
-        if not rate:
-            return batch
-        drawn = torch.rand(batch.inputs.shape, device=batch.inputs.device) < rate
-        ordinary = batch.inputs >= len(SPECIAL_TOKENS)
-        return batch._replace(inputs=batch.inputs.masked_fill(drawn & ordinary, UNKNOWN))
 
     def masked_lm_loss(self, batch: Batch) -> Tensor:
         """An auxiliary loss, which gives a training signal at many tokens besides the label."""
