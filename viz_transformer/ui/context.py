@@ -19,9 +19,9 @@ from viz_transformer.models.media import missing_extra
 from viz_transformer.models.text import TextModel, text_model
 from viz_transformer.paths import short_name
 from viz_transformer.settings import read_settings
-from viz_transformer.strings import Language, Text
+from viz_transformer.strings import Text
 from viz_transformer.trace import Trace
-from viz_transformer.ui.parameters import LANGUAGES, Value
+from viz_transformer.ui.parameters import LANGUAGES, Value, interface_language
 from viz_transformer.ui.server import quotas
 from viz_transformer.ui.server.examples import folder_examples, run_examples
 from viz_transformer.ui.server.media import Kind, MediaFile, sample
@@ -81,8 +81,7 @@ class RequestContext:
         self.action = request.action
         # Requests with no visitor id must not share one. Each gets one too short to own a run.
         self.visitor = request.visitor or ("" if is_owner else secrets.token_urlsafe(5))
-        wanted = self.parameters.get("lang", request.browser_language)
-        self.language: Language = "zh" if wanted.lower().startswith("zh") else "en"
+        self.language = interface_language(self.parameters.get("lang", request.browser_language))
         self.model_name = self.parameters.get("model", "").strip() or server.default_model
         self.takes_media = False  # whether the page can work with an image or audio
         self.page_name = ""  # once the page is found
@@ -112,8 +111,8 @@ class RequestContext:
         self.parameters = {name: str(value) for name, value in moved.items() if value is not None}
         if "model" in change:
             self.model_name = self.parameters.get("model") or self.server.default_model
-            for cached in ("examples", "inputs", "loaded_info"):
-                vars(self).pop(cached, None)
+            for name in ("examples", "inputs", "loaded_info"):
+                vars(self).pop(name, None)
 
     def send_file(self, name: str, content: bytes) -> None:
         self.download = {"name": name, "id": self.server.blobs.put(content)}

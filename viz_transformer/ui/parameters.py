@@ -1,5 +1,7 @@
 """The parameters of the address (the URL's query string), which holds all of a page's state."""
 
+from viz_transformer.strings import Language
+
 Value = str | int | float | bool | None
 
 PAGES = ("attention", "steps", "positions", "masks", "decoding", "train", "efficiency", "lessons")
@@ -28,3 +30,8 @@ temperature text text_b text_column theme tokens top_k top_p unscaled upload vie
 W_O W_Q W_V warmup_steps weight width word words
 """
 OWN = frozenset(NAMES.split())
+
+
+def interface_language(tag: str) -> Language:
+    """For the `lang` parameter, or a browser's language tag such as zh-CN."""
+    return "zh" if tag.lower().startswith("zh") else "en"

@@ -23,9 +23,8 @@ def percent(probability: float) -> str:
 def outcome_chip(outcome: Outcome) -> Chip:
     detail: Text = f"{outcome.tag} {percent(outcome.probability)}"
     if outcome.cosine is not None:
-        detail = Message(
-            "overlay.cosine", cosine=format_number(outcome.cosine, ".2f"), probability=detail
-        )
+        cosine = format_number(outcome.cosine, ".2f")
+        detail = Message("overlay.cosine", cosine=cosine, probability=detail)
     return Chip(outcome.text, detail, outcome.probability)
 
 

@@ -62,9 +62,7 @@ def switch_model(context: RequestContext, name: str) -> Change:
         kept.append("sample")
     change: dict[str, str | None] = {**reset_except(context, *kept), "model": name}
     if "text" in kept and suggestions.needs_opposite_direction(name, context.text):
-        change["direction"] = (
-            "kept"  # whoever picks a translation model must not be switched away again
-        )
+        change["direction"] = "kept"  # the user's own choice must not be switched away again
     return change
 
 
@@ -145,15 +143,11 @@ def model_bar(context: RequestContext) -> Block:
 
 def media_bar(context: RequestContext, kind: Kind, reset: Change) -> Block:
     media = media_input(context, kind, reset)  # first, since a new upload changes the address
+    own_input_removed = {"upload": context.uploads_with(None), "text": None}
     examples = [
         Button(
             example.label,
-            {
-                **reset,
-                "sample": example.sample,
-                "upload": context.uploads_with(None),
-                "text": None,
-            },
+            {**reset, **own_input_removed, "sample": example.sample},
             style="chip selected" if example == context.example and not context.upload else "chip",
         )
         for example in context.examples

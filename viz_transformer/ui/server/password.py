@@ -13,7 +13,8 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from viz_transformer.strings import Language, Message
+from viz_transformer.strings import Message
+from viz_transformer.ui.parameters import interface_language
 from viz_transformer.ui.server.access import same_secret
 from viz_transformer.ui.server.guard import GRADIO, refuse
 
@@ -58,7 +59,7 @@ class Password:
 
 def form(request: Request, is_wrong: bool = False) -> Response:
     wanted = request.query_params.get("lang") or request.headers.get("accept-language", "")
-    language: Language = "zh" if wanted.lower().startswith("zh") else "en"
+    language = interface_language(wanted)
     words = {
         "label": Message("public.password"),
         "enter": Message("public.enter"),

@@ -30,7 +30,7 @@ def linked(page: AttentionState, outcome: Outcome, chip: Chip) -> Chip:
         change = {"target": outcome.text, **to_stack(page, "text")}
         is_shown = page.shown.name == "text" and outcome.text == caption
     elif outcome.query is not None:
-        query = page.shown.thumbnails_key(page.selection)
+        query = page.shown.thumbnail_query(page.selection)
         change = {**to_stack(page, "cross"), "query": outcome.query}
         is_shown = page.shown.name == "cross" and outcome.query == query
     else:

@@ -65,6 +65,4 @@ def read_position(context: RequestContext) -> LessonPosition:
 def complete_address(context: RequestContext, position: LessonPosition) -> None:
     """A short link, such as ?lesson=masks&lesson_step=2, gets the rest of its address."""
     if not page_parameters(context):
-        context.update_address(**position.address)
-        context.parameters |= position.address
-        context.model_name = position.address.get("model") or context.model_name
+        context.redirect(**position.address)
