@@ -71,7 +71,7 @@ def weights_while_writing(model, text, ids, stack):
         return tensor
 
     stepper = model.backend.stepper([model.prompt_ids(text)])
-    with torch.inference_mode(), nn.observing(watch):
+    with torch.inference_mode(), nn.using_hooks(watch):
         stepper.start()
         for token in ids[:-1]:
             stepper.advance([0], [token])

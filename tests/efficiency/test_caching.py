@@ -52,7 +52,7 @@ def test_the_pictures_show_what_the_decoder_really_computes(architecture):
             (computed if point.stack == "decoder" else encoded).append(tensor.size(1))
         return tensor
 
-    with nn.observing(count):
+    with nn.using_hooks(count):
         written = model.processor.tokens_of_ids(
             [step.token for step in decode_both_ways(model, ids, rules)]
         )

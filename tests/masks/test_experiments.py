@@ -16,7 +16,12 @@ from viz_transformer.models.experiments.masking import (
     padded_output,
     padding_hook,
 )
-from viz_transformer.models.experiments.rerun import answered, output_of, padded, source_and_target
+from viz_transformer.models.experiments.rerun import (
+    final_hidden_states,
+    padded,
+    source_and_target,
+    trace_with_answer,
+)
 from viz_transformer.nn.masks import window_mask
 from viz_transformer.ui.pages.masks.batch import Sentence, in_batch
 
@@ -68,7 +73,7 @@ def test_padding_matters_only_without_its_mask(family, tmp_path):
     none, few, many = drifts(masked=False)
     assert none == 0 and min(few, many) > 1e-2 and few != many
     usual = model.trace(text).answer
-    answer = answered(model, tokens, [padding_hook(len(tokens), True)], 9).answer
+    answer = trace_with_answer(model, tokens, [padding_hook(len(tokens), True)], 9).answer
     if usual:  # a translator may write for longer after a longer input
         assert answer.choices[: len(usual.choices)] == usual.choices
         assert family in ("encoder_decoder", "t5") or answer.text == usual.text
@@ -77,10 +82,10 @@ def test_padding_matters_only_without_its_mask(family, tmp_path):
 def test_no_padding_mask_is_what_transformers_does_without_attention_mask():
     model = vt.load(*tiny.build("bert"))
     tokens = model.tokenize(tiny.TEXT)
-    ours = answered(model, tokens, [padding_hook(len(tokens), False)], 5)
+    ours = trace_with_answer(model, tokens, [padding_hook(len(tokens), False)], 5)
     with torch.no_grad():
         theirs = tiny.build("bert")[0].bert(tiny.ids_of(padded(model, tokens, len(tokens) + 5)))
-    np.testing.assert_allclose(output_of(ours), theirs.last_hidden_state[0], atol=1e-4)
+    np.testing.assert_allclose(final_hidden_states(ours), theirs.last_hidden_state[0], atol=1e-4)
 
 
 @pytest.mark.parametrize("family", ["encoder_decoder", "language_model", "gpt2", "qwen2", "t5"])
@@ -137,5 +142,5 @@ def test_the_quick_twin_of_a_large_model_gives_its_numbers_and_leaves_it_alone(m
     exact = padded_output(model, tokens, 3, masked=False)
     monkeypatch.setattr(rerun, "LARGE_MODEL", 0)
     monkeypatch.setattr(fast_linear, "MIN_WEIGHTS", 0)
-    assert rerun.quick(model).network is not network and model.network is network
+    assert rerun.with_fast_layers(model).network is not network and model.network is network
     np.testing.assert_allclose(padded_output(model, tokens, 3, masked=False), exact, atol=1e-5)

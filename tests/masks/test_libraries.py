@@ -7,9 +7,9 @@ import torch
 from torch.nn.functional import scaled_dot_product_attention
 
 from tests.models import tiny
-from viz_transformer.nn import Config, observing
+from viz_transformer.nn import Config, using_hooks
 from viz_transformer.nn.attention import MultiHeadAttention, attention
-from viz_transformer.nn.masks import look_ahead_mask
+from viz_transformer.nn.masks import causal_mask
 from viz_transformer.ui.pages.masks.libraries import CONVENTIONS
 
 FLAGS = torch.tensor([[True, True, False]])  # one for each key
@@ -79,13 +79,13 @@ def test_multi_head_attention_matches_keras(keras, kind, head_width):
     memory = 3 * torch.randn(2, 7, 12) if kind == "cross" else None
     keys = x if memory is None else memory
     if kind == "look_ahead":
-        mask, masking = look_ahead_mask(5, 5), {"use_causal_mask": True}
+        mask, masking = causal_mask(5, 5), {"use_causal_mask": True}
     else:
         real = torch.arange(keys.size(1)) < torch.tensor([[3], [5]])
         mask, masking = real[:, None, None], {"attention_mask": real[:, None].expand(-1, 5, -1)}
     output, weights = keras_twin(keras, ours, x)(x, keys, return_attention_scores=True, **masking)
     seen = {}
-    with observing(lambda point, tensor: seen.setdefault(point.name, tensor)):
+    with using_hooks(lambda point, tensor: seen.setdefault(point.name, tensor)):
         torch.testing.assert_close(ours(x, mask, memory), output)
     torch.testing.assert_close(seen["weights"], weights)
     torch.testing.assert_close(ours(x, mask, memory), output)  # the fused kernel

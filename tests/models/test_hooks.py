@@ -50,7 +50,7 @@ def traced(model, **options):
 
 
 def logits_of(model, inputs, hook):
-    with nn.observing(nn.FilteredHook(NAMES - {"head_results"}, hook)):
+    with nn.using_hooks(nn.FilteredHook(NAMES - {"head_results"}, hook)):
         return with_sublayer_hooks(model.network)(**inputs, use_cache=False).logits
 
 
@@ -95,7 +95,7 @@ def test_half_precision_passes_the_check(family):
 def test_an_ordinary_trace_or_ablation_runs_the_plain_network():
     model = vt.wrap(*tiny.build("gpt2"))
     recorder = Recorder(model.info.stacks, [("decoder", 0, 0)], {"q", "output"})
-    with nn.observing(recorder.record, recorder.switch_off):
+    with nn.using_hooks(recorder.record, recorder.ablate):
         assert with_sublayer_hooks(model.network) is model.network
     model.trace(TEXT, capture=True)
     assert not model.network.transformer.h[0].mlp._forward_pre_hooks
@@ -178,6 +178,6 @@ def test_hooks_reach_generation_and_adapter_layers():
         layer.mlp.down_proj.weight.data.zero_()
     inputs = tokenizer(TEXT, return_tensors="pt")
     expected = cut.generate(**inputs, max_new_tokens=5)[0, inputs.input_ids.size(1) :].tolist()
-    with nn.observing(nn.FilteredHook({"feed_forward_output"}, lambda _, x: x * 0)):
+    with nn.using_hooks(nn.FilteredHook({"feed_forward_output"}, lambda _, x: x * 0)):
         assert list(model.decode(TEXT, beams=1, max_new_tokens=5).greedy.ids) == expected
     assert list(model.decode(TEXT, beams=1, max_new_tokens=5).greedy.ids) != expected

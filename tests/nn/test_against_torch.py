@@ -72,7 +72,7 @@ def test_equals_torch_transformer(pre_norm, activation, observed):
         src_key_padding_mask=source == 0,
         memory_key_padding_mask=source == 0,
     )
-    with nn.observing(lambda point, tensor: tensor) if observed else nullcontext():
+    with nn.using_hooks(lambda point, tensor: tensor) if observed else nullcontext():
         torch.testing.assert_close(ours(source, target), hidden @ table.T, atol=1e-5, rtol=0)
 
 

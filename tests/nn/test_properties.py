@@ -28,7 +28,9 @@ def build(request):
 
 @pytest.fixture(params=["fused", "written out"])
 def either_attention(request):
-    with nullcontext() if request.param == "fused" else nn.observing(lambda point, tensor: tensor):
+    with (
+        nullcontext() if request.param == "fused" else nn.using_hooks(lambda point, tensor: tensor)
+    ):
         yield
 
 
@@ -71,7 +73,7 @@ def test_cached_equals_uncached(build, either_attention):
 
 def test_observing_changes_nothing(build):
     model, source, target = build("encoder_decoder"), padded(ids(5)), ids(4)
-    with nn.observing(lambda point, tensor: tensor):
+    with nn.using_hooks(lambda point, tensor: tensor):
         observed = model(source, target)
     assert_close(observed, model(source, target))
 
@@ -89,7 +91,7 @@ def test_a_fully_masked_row_gives_zeros_and_no_nan(function):
 
 def test_an_observer_sees_only_its_own_thread():
     model, seen = nn.build(replace(SMALL, architecture="tagger")), []
-    with nn.observing(lambda point, tensor: seen.append(point) or tensor):
+    with nn.using_hooks(lambda point, tensor: seen.append(point) or tensor):
         other = threading.Thread(target=model, args=(ids(3),))
         other.start()
         other.join()

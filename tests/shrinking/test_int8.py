@@ -51,8 +51,8 @@ def test_a_table_gives_its_rounded_rows_and_zeros_stay_zeros():
 def test_the_folder_opens_as_the_model_that_was_rounded(activations, tmp_path):
     model = random_model()
     small = quantise(model, tmp_path / "int8", activations)
-    int8.round_weights(model.network, model.network.embedding, activations)
-    assert int8.rounds_activations(small.network) == activations
+    int8.quantise_weights(model.network, model.network.embedding, activations)
+    assert int8.quantises_activations(small.network) == activations
     ids = torch.tensor([[5, 6, 7]])
     assert torch.equal(small.network(ids, ids), model.network(ids, ids))
 
@@ -109,7 +109,7 @@ def test_a_pruned_translator_in_int8_still_translates(translator, tmp_path):
 def test_hugging_face_families_open_from_their_folder(family, activations, tmp_path):
     model = vt.load(saved(tmp_path / "float", family), device="cpu")
     small = quantise(model, tmp_path / "int8", activations)
-    assert int8.rounds_activations(small.network) == activations
+    assert int8.quantises_activations(small.network) == activations
     assert (small.info.task, small.info.stacks) == (model.info.task, model.info.stacks)
     assert small.info.nbytes < model.info.nbytes
     assert small.network.get_output_embeddings().weight.dtype == torch.float32

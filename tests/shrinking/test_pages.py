@@ -9,7 +9,7 @@ import viz_transformer as vt
 from tests.runs.small import finished, worked_here
 from tests.shrinking.small import EXAMPLES
 from viz_transformer.models.smaller import prune, quantise
-from viz_transformer.nn.int8 import rounds_activations
+from viz_transformer.nn.int8 import quantises_activations
 from viz_transformer.training.runs.folder import all_runs, find_run
 from viz_transformer.training.shrinking.records import CompressionResults, compression_of
 from viz_transformer.ui.components.runs import limits
@@ -75,7 +75,7 @@ def test_the_choice_of_rounding_reaches_the_model_and_its_table(ask):
     parity(OWNER)
     ask(OWNER, "start", view="quantise", model="parity", activations="1")
     run = worked_here(find_run("parity-int8"))
-    assert rounds_activations(vt.load(run.model).network)
+    assert quantises_activations(vt.load(run.model).network)
     assert "multiplies integers" in ask(OWNER, view="quantise", run=run.name)
 
 

@@ -40,7 +40,7 @@ def test_a_pruned_model_is_the_original_with_those_heads_off(architecture, posit
     # The fused kernel, which runs when nobody watches, agrees too.
     rows = [model.tokenize("12345")], gone.stack("cross").queries if target else ()
     fused = pruned.logits(*rows).detach()
-    with nn.observing(lambda point, tensor: tensor):
+    with nn.using_hooks(lambda point, tensor: tensor):
         torch.testing.assert_close(fused, pruned.logits(*rows).detach(), atol=1e-5, rtol=0)
     each = 4 * 32 * 8 + 3 * 8  # four slices of matrices, and three of biases
     assert model.info.nbytes - pruned.info.nbytes == 4 * each * len(heads)
@@ -91,7 +91,7 @@ def test_importance_is_the_slope_of_each_examples_loss(architecture):
             gates[place[2]] = gate
             return tensor * gates if point == (*place[:2], "heads") else tensor
 
-        with nn.observing(scale), torch.no_grad():
+        with nn.using_hooks(scale), torch.no_grad():
             log_probs = batch_logits(model, collate(model, [row]))[0].log_softmax(-1)
         return -float(log_probs[range(len(row.labels)), row.labels].sum())
 

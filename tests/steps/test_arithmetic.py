@@ -120,7 +120,7 @@ def follow_stack(reader, network, side, memory=None):
 
 
 def ids_of(reader, side):
-    return torch.tensor([[token.id for token in reader.page().walk.trace.stack(side).queries]])
+    return torch.tensor([[token.id for token in reader.page().trace.stack(side).queries]])
 
 
 @pytest.mark.parametrize("name", MODELS)
@@ -139,7 +139,7 @@ def test_each_step_gives_the_next_and_the_last_is_the_models_output(name):
     logits = linear(network.head[1], hidden) if hasattr(network, "head") else hidden @ table.T
     with torch.no_grad():  # unobserved, so through torch's fused kernel
         same(logits, np.atleast_2d(network(*(ids_of(reader, side) for side in sides))[0]))
-    columns = reader.page().walk.output.columns
+    columns = reader.page().forward_pass.output.columns
     same(reader.numbers("logits").logits, logits[:, columns])
     same(reader.numbers("probabilities").probabilities, softmax(logits)[:, columns])
     reader.sends_every_step()
@@ -206,10 +206,10 @@ def test_the_lens_is_the_final_norm_and_the_table_after_each_layer():
     reader, table = Reader(model), model.network.embedding.weight.detach().numpy()
     states = [reader.numbers("positions").input]
     states += [reader.numbers("add_again", layer=layer).sum for layer in range(2)]
-    for guesses, state in zip(reader.page().walk.lens.guesses, states, strict=True):
+    for predictions, state in zip(reader.page().forward_pass.lens.predictions, states, strict=True):
         expected = softmax(normalised(model.network.decoder.norm, state) @ table.T)
-        same([guess.probability for guess in guesses], expected.max(-1))
+        same([guess.probability for guess in predictions], expected.max(-1))
         labels = [
             token.label for token in model.processor.tokens_of_ids(expected.argmax(-1).tolist())
         ]
-        assert [guess.text for guess in guesses] == labels
+        assert [guess.text for guess in predictions] == labels

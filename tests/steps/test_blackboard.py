@@ -5,7 +5,7 @@ from tests.steps.reader import Reader
 from tests.steps.test_arithmetic import same, softmax
 from viz_transformer.models.experiments.blackboard import draw_numbers
 from viz_transformer.ui import router
-from viz_transformer.ui.pages.steps.board import sheet_of
+from viz_transformer.ui.pages.steps.blackboard import sheet_of
 
 
 def by_hand(n):
@@ -82,6 +82,8 @@ def test_all_zeros_give_even_probabilities():
 )
 def test_the_sheets_are_separate_files(action, language, start):
     reader = Reader(example="blackboard", seed=5, lang=language)
-    download = router.answer(reader.server, reader.request(action), is_owner=False)["download"]
+    download = router.handle_request(reader.server, reader.request(action), is_owner=False)[
+        "download"
+    ]
     assert download["name"] == f"blackboard-5-{action.replace(' ', '.')}"
     assert reader.server.blobs.get(download["id"]).startswith(start)

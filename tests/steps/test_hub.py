@@ -21,7 +21,7 @@ def opened(family, head=None, **changes):
 
 @torch.no_grad()
 def expected_output(reader, network):
-    trace = reader.page().walk.trace
+    trace = reader.page().trace
     inputs = {"input_ids": tiny.ids_of(trace.stack(trace.stacks[0]).keys)}
     if "cross" in trace.stacks:
         inputs["decoder_input_ids"] = tiny.ids_of(trace.stack("decoder").keys)
@@ -31,12 +31,12 @@ def expected_output(reader, network):
 @pytest.mark.parametrize("family", ["bert", "albert", "gpt2", "llama", "qwen2", "t5", "bart"])
 def test_attention_hidden_states_and_output_match_transformers(family):
     reader, network = opened(family)
-    expected, walk = expected_output(reader, network), reader.page().walk
-    for stack in walk.trace.stacks:
-        follow_head(reader, stack, 1 / walk.scales[stack, 1], layer=1, head=1)
+    expected, forward_pass = expected_output(reader, network), reader.page().forward_pass
+    for stack in forward_pass.trace.stacks:
+        follow_head(reader, stack, 1 / forward_pass.scales[stack, 1], layer=1, head=1)
         weights = expected.get(f"{stack}_attentions") or expected.attentions
         same(reader.numbers(f"{stack}.softmax", layer=1, head=1).weights, weights[1][0, 1])
-    side = "decoder" if "decoder" in walk.trace.stacks else "encoder"
+    side = "decoder" if "decoder" in forward_pass.trace.stacks else "encoder"
     states = expected.get("decoder_hidden_states") or expected.hidden_states
     if family == "albert":  # it has no layout, so one step stands for the rest of the layer
         same(reader.numbers(f"{side}.layer").layer_input, states[0][0])
@@ -45,10 +45,15 @@ def test_attention_hidden_states_and_output_match_transformers(family):
         same(reader.numbers(f"{side}.add").stream, states[0][0])
         same(reader.numbers(f"{side}.output").layer_output, states[1][0])
     same(reader.numbers(f"{side}.output").output, states[-1][0])
-    rows = slice(walk.output.rows.start, walk.output.rows.stop)
+    rows = slice(forward_pass.output.rows.start, forward_pass.output.rows.stop)
     probabilities = expected.logits[0, rows].softmax(-1)
-    same(reader.numbers("probabilities").probabilities, probabilities[:, walk.output.columns])
-    same([guess.probability for guess in walk.lens.guesses[-1]], probabilities.max(-1).values)
+    same(
+        reader.numbers("probabilities").probabilities, probabilities[:, forward_pass.output.columns]
+    )
+    same(
+        [guess.probability for guess in forward_pass.lens.predictions[-1]],
+        probabilities.max(-1).values,
+    )
     reader.sends_every_step()
     reader.sends_every_step(unscaled=1)
 
@@ -57,9 +62,11 @@ def test_the_lens_of_gpt2_is_its_final_norm_and_head_after_each_layer():
     reader, network = opened("gpt2")
     states = expected_output(reader, network).hidden_states[:-1]
     with torch.no_grad():
-        for guesses, state in zip(reader.page().walk.lens.guesses, states, strict=False):
+        for predictions, state in zip(
+            reader.page().forward_pass.lens.predictions, states, strict=False
+        ):
             expected = network.lm_head(network.transformer.ln_f(state[0])).softmax(-1)
-            same([guess.probability for guess in guesses], expected.max(-1).values)
+            same([guess.probability for guess in predictions], expected.max(-1).values)
 
 
 @pytest.mark.parametrize(

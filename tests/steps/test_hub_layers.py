@@ -46,7 +46,7 @@ class Layer:
         self.weights = {name: tensor.numpy() for name, tensor in network.state_dict().items()}
         self.reader, self.side = Reader(wrap(network, tokenizer), text=TEXT), side
         self.prefix, self.transposed = prefix, family == "gpt2"
-        self.ids = [token.id for token in self.reader.page().walk.trace.stack(side).queries]
+        self.ids = [token.id for token in self.reader.page().trace.stack(side).queries]
         self.input = self.reader.numbers(f"{side}.output", layer=0).layer_output
         self.output = self.show("output").layer_output
 
@@ -54,8 +54,8 @@ class Layer:
         return self.reader.numbers(f"{stack or self.side}.{step}", layer=1)
 
     def says(self, step):
-        scene = steps.SCENES[step](self.reader.page(step=f"{self.side}.{step}"))
-        return f"{scene.about} {scene.formula} {scene.values}"
+        view = steps.STEP_VIEWS[step](self.reader.page(step=f"{self.side}.{step}"))
+        return f"{view.about} {view.formula} {view.values}"
 
     def boxes(self):
         shapes = find_picture(self.reader.blocks("tokens"), "architecture").shapes
@@ -158,7 +158,7 @@ def test_llama(family):
     assert "SwiGLU" in layer.says("gate") and "b_" not in layer.says("gate")
     notes = [
         str(block.text)
-        for block in steps.SCENES["qkv"](layer.reader.page(step="qkv", head=3)).below
+        for block in steps.STEP_VIEWS["qkv"](layer.reader.page(step="qkv", head=3)).below
     ]
     assert "heads 2 to 3 share" in notes[-1] and ("QK-norm" in notes[0]) == (family == "qwen3")
 

@@ -119,10 +119,16 @@ def test_a_mean_chosen_on_the_attention_page_opens_the_first_head():
 def test_every_quote_finds_its_lines_and_every_formula_converts(pre_norm):
     reader = Reader(tiny("encoder_decoder", pre_norm=pre_norm))
     for step in reader.page().steps:
-        scene = steps.SCENES[step.name](reader.page(step=step))
-        assert all(len(each.code.splitlines()) <= 4 for each in scene.quotes), step
-        assert scene.quotes or step.name in ("lens", "forcing")
-        assert "\\" not in "".join(Formula(scene.formula).wire()["parts"]), step
+        view = steps.STEP_VIEWS[step.name](reader.page(step=step))
+        assert all(len(each.code.splitlines()) <= 4 for each in view.quotes), step
+        assert view.quotes or step.name in ("lens", "forcing")
+        assert "\\" not in "".join(Formula(view.formula).wire()["parts"]), step
+
+
+@pytest.mark.parametrize("architecture", ["classifier", "tagger"])
+def test_a_task_head_is_quoted_without_the_encoder(architecture):
+    [head] = steps.STEP_VIEWS["logits"](Reader(tiny(architecture)).page(step="logits")).quotes
+    assert "self.head(" in head.code and "self.encoder(" not in head.code
 
 
 def test_a_quote_is_found_by_its_text_and_survives_an_edit():

@@ -20,7 +20,7 @@ from viz_transformer.ui.components.blocks import (
     iter_blocks,
 )
 from viz_transformer.ui.context import PageRequest, RequestContext
-from viz_transformer.ui.pages.steps import SCENES
+from viz_transformer.ui.pages.steps import STEP_VIEWS
 from viz_transformer.ui.router import handle_request, render_page
 from viz_transformer.ui.server.access import Access
 from viz_transformer.ui.server.state import ServerState
@@ -187,7 +187,7 @@ def test_an_odd_address_gives_a_page_or_a_message(server, names, model):
         if page in VIEWS:
             address["view"] = chance.choice(VIEWS[page])
         elif page == "steps":
-            address["step"] = chance.choice(list(SCENES))
+            address["step"] = chance.choice(list(STEP_VIEWS))
         for name in chance.sample([*NAMES[page].split(), "layer", "head", "pair", "target"], 2):
             usual = VALUES.get(name, ("0", "1", "2"))
             address[name] = chance.choice(usual if chance.random() < 0.7 else ODD)

@@ -11,7 +11,7 @@ import pytest
 from tests.ui.test_router import ask, everything, server  # noqa: F401
 from viz_transformer import ui
 from viz_transformer.ui.pages.lessons.files import find_lesson, shipped_files
-from viz_transformer.ui.pages.steps.board import PARAMETERS as BLACKBOARD
+from viz_transformer.ui.pages.steps.blackboard import PARAMETERS as BLACKBOARD
 from viz_transformer.ui.parameters import CARRIED, OWN
 
 

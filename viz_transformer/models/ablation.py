@@ -10,7 +10,7 @@ from viz_transformer.errors import InputError
 from viz_transformer.models.base import Model
 from viz_transformer.models.recorder import Recorder
 from viz_transformer.models.run_with_hooks import Hooks, run_with_hooks
-from viz_transformer.nn import FilteredHook, HookName, observing
+from viz_transformer.nn import FilteredHook, HookName, using_hooks
 from viz_transformer.tasks.base import UNUSED
 from viz_transformer.trace import Trace
 
@@ -42,7 +42,7 @@ def head_effects(
     model.check_takes_hooks()
     scores = scorer(model, trace)
     # Hooked like the runs below: the fused kernel rounds differently, which is no head's effect.
-    with observing(FilteredHook({"heads"}, lambda point, tensor: tensor)):
+    with using_hooks(FilteredHook({"heads"}, lambda point, tensor: tensor)):
         before = scores((), 1).item()
     total = sum(layers * heads for layers, heads in model.info.stacks.values())
     longest = max(len(stack.keys) for stack in trace.by_stack.values())

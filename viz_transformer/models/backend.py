@@ -11,7 +11,7 @@ from torch import Tensor
 from viz_transformer.decoding.rules import GenerationRules, Ids
 from viz_transformer.decoding.stepper import Stepper
 from viz_transformer.models.recorder import Recorder
-from viz_transformer.nn import observing
+from viz_transformer.nn import using_hooks
 from viz_transformer.tasks import Task
 from viz_transformer.trace import Token
 
@@ -87,5 +87,5 @@ class Backend(ABC):
 
     @contextmanager
     def recording(self, recorder: Recorder) -> Iterator[None]:
-        with observing(recorder.record):
+        with using_hooks(recorder.record):
             yield

@@ -20,8 +20,8 @@ from viz_transformer.models.generation import Generator
 from viz_transformer.models.info import Intermediates, ModelInfo
 from viz_transformer.models.recorder import Recorder
 from viz_transformer.models.run_with_hooks import Hooks, Replay, run_with_hooks
-from viz_transformer.nn import Hook, observing
-from viz_transformer.nn.hooks import is_observed
+from viz_transformer.nn import Hook, using_hooks
+from viz_transformer.nn.hooks import has_hooks
 from viz_transformer.strings import Message
 from viz_transformer.tasks import Task
 from viz_transformer.trace import Answer, Photo, Sound, Stack, Token, Trace
@@ -118,11 +118,11 @@ class Model(ABC):
         if target and not self.task.takes_target:
             raise InputError("errors.no_target", "target", model=self.info.name)
         recorder = Recorder(self.info.stacks, ablate, capture)
-        recorder.alone = not observers and not is_observed()
-        hooks = [*observers, recorder.switch_off] if recorder.ablated else observers
+        recorder.is_only_hook = not observers and not has_hooks()
+        hooks = [*observers, recorder.ablate] if recorder.ablated else observers
         if hooks:
             self.check_takes_hooks()
-        with torch.inference_mode(), observing(*hooks):
+        with torch.inference_mode(), using_hooks(*hooks):
             outputs = self.forward(inputs, recorder)
         return Trace(
             self.info.name,

@@ -38,8 +38,8 @@ class Recorder:
         self.capture = {capture} if isinstance(capture, str) else set(capture or ())
         check_names(self.capture, "capture")
         self.record = FilteredHook({"weights", "mask", *self.capture}, self.keep)
-        self.switch_off = FilteredHook({"heads"}, self.zero_heads)
-        self.alone = False  # True if no other hook could keep a tensor that it is shown
+        self.ablate = FilteredHook({"heads"}, self.zero_heads)
+        self.is_only_hook = False  # True if no other hook could keep a tensor that it is shown
         try:
             self.ablated = tuple(sorted({Head(*head) for head in ablate}))
         except TypeError:
@@ -58,7 +58,7 @@ class Recorder:
     def captures(self, name: str) -> bool:
         return name in self.capture
 
-    def room(self, stack: str, shape: Sequence[int]) -> Tensor:
+    def weights_of(self, stack: str, shape: Sequence[int]) -> Tensor:
         """The stack's (layer, head, query, key) array, given one layer's shape.
 
         It is filled layer by layer: stacking a list at the end would double the peak memory.
@@ -72,7 +72,7 @@ class Recorder:
     def keep(self, point: HookName, tensor: Tensor) -> Tensor:
         stack, layer, name = point
         if name == "weights":
-            self.room(stack, tensor.shape[1:])[layer].copy_(tensor[0])
+            self.weights_of(stack, tensor.shape[1:])[layer].copy_(tensor[0])
         elif name == "mask":
             self.keep_mask(stack, tensor.reshape(tensor.shape[-2:]).cpu().numpy())
         else:

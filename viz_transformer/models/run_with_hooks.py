@@ -9,7 +9,7 @@ from torch import Tensor
 
 from viz_transformer.errors import InputError
 from viz_transformer.models.recorder import check_names
-from viz_transformer.nn import FilteredHook, HookName, observing
+from viz_transformer.nn import FilteredHook, HookName, using_hooks
 
 # A name stands for that point in every stack and layer, and (stack, layer, name) for one of them.
 Where = str | tuple[str, int | None, str]
@@ -39,7 +39,7 @@ def run_with_hooks(replay: Replay, stacks: Collection[str], hooks: Hooks, copies
         return tensor
 
     filtered = FilteredHook({name_of(where) for where, _ in hooks}, run_hooks)
-    with observing(*([filtered] if hooks else [])):
+    with using_hooks(*([filtered] if hooks else [])):
         logits = replay(copies, changed)
     if unreached:
         raise InputError("hub.point_not_reached", "hooks", point=repr(unreached[0]))

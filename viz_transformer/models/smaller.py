@@ -42,7 +42,7 @@ def quantise(model: Model, folder: str | Path, activations: bool = False) -> Mod
     check_quantisable(model)
     if isinstance(model, NativeModel):
         network = shallow_copy(model.network)
-        int8.round_weights(network, network.embedding, activations)
+        int8.quantise_weights(network, network.embedding, activations)
         replace(model.checkpoint, network=network).save(empty_folder(folder))
     else:
         from viz_transformer.models.hf.int8 import save_quantised
@@ -59,7 +59,7 @@ def check_text_model(model: Model) -> TextModel:
 
 def check_quantisable(model: Model) -> None:
     check_text_model(model)
-    if int8.is_rounded(model.network):
+    if int8.is_quantised(model.network):
         raise InputError("shrinking.already_int8", "model", model=model.info.name)
 
 

@@ -8,7 +8,7 @@ one vocabulary: batch, head, query, key, length, d_model, d_head (the paper's d_
 from viz_transformer.nn import masks
 from viz_transformer.nn.cache import KeyValueCache
 from viz_transformer.nn.config import PRESETS, Config
-from viz_transformer.nn.hooks import FilteredHook, Hook, HookName, HookPoint, observing
+from viz_transformer.nn.hooks import FilteredHook, Hook, HookName, HookPoint, using_hooks
 from viz_transformer.nn.models import (
     EncoderDecoder,
     LanguageModel,
@@ -33,5 +33,5 @@ __all__ = [
     "TokenClassifier",
     "build",
     "masks",
-    "observing",
+    "using_hooks",
 ]

@@ -8,7 +8,7 @@ from torch.nn import functional
 
 from viz_transformer.nn.cache import KeyValueCache
 from viz_transformer.nn.config import Config
-from viz_transformer.nn.hooks import HookPoint, is_observed, is_requested
+from viz_transformer.nn.hooks import HookPoint, has_hooks, is_requested
 from viz_transformer.nn.positions import alibi_bias, rotate
 
 
@@ -98,7 +98,7 @@ class MultiHeadAttention(nn.Module):
 
         q, k, v = self.hook("q", q), self.hook("k", k), self.hook("v", v)
         dropout = self.config.attention_dropout if self.training else 0.0
-        if is_observed():
+        if has_hooks():
             heads = attention(q, k, v, mask, bias, dropout, self.hook)
         else:
             heads = fused_attention(q, k, v, mask, bias, dropout)

@@ -4,7 +4,7 @@
         print(point, tensor.shape)
         return tensor
 
-    with observing(show_shapes):
+    with using_hooks(show_shapes):
         network(source, target)
 
 Hooks live in a context variable and not on the model, so two users who share one model in
@@ -55,7 +55,7 @@ _hooks: ContextVar[tuple[Hook, ...]] = ContextVar("hooks", default=())
 
 
 @contextmanager
-def observing(*hooks: Hook) -> Iterator[None]:
+def using_hooks(*hooks: Hook) -> Iterator[None]:
     """Pass each activation through `hooks` in order, after those of any outer block."""
     previous = _hooks.set(_hooks.get() + hooks)
     try:
@@ -64,7 +64,7 @@ def observing(*hooks: Hook) -> Iterator[None]:
         _hooks.reset(previous)
 
 
-def is_observed(names: Collection[str] = NAMES) -> bool:
+def has_hooks(names: Collection[str] = NAMES) -> bool:
     """Whether any hook would run at a point with one of these names."""
     for hook in _hooks.get():
         if not isinstance(hook, FilteredHook) or any(name in names for name in hook.names):
@@ -107,7 +107,7 @@ class PrunedHookPoint(HookPoint):
     heads: int = 0
 
     def __call__(self, name: str, tensor: Tensor) -> Tensor:
-        if not is_observed() or name not in BY_HEAD:
+        if not has_hooks() or name not in BY_HEAD:
             return super().__call__(name, tensor)
         whole = tensor.new_zeros(len(tensor), self.heads, *tensor.shape[2:])
         whole[:, self.kept] = tensor

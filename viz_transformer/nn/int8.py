@@ -54,7 +54,7 @@ class Int8Embedding(Int8Linear):
         return super().forward(x)
 
 
-def round_weights(
+def quantise_weights(
     network: nn.Module, table: nn.Embedding, activations: bool, spared: nn.Module | None = None
 ) -> None:
     """Replace every linear layer and the token `table`. Biases, norms and positions stay float."""
@@ -93,9 +93,9 @@ def weight_of(module: nn.Module) -> Tensor:
     return weight if isinstance(module, nn.Linear | nn.Embedding) else weight.T
 
 
-def is_rounded(network: nn.Module) -> bool:
+def is_quantised(network: nn.Module) -> bool:
     return any(isinstance(module, Int8Linear) for module in network.modules())
 
 
-def rounds_activations(network: nn.Module) -> bool:
+def quantises_activations(network: nn.Module) -> bool:
     return any(isinstance(m, Int8Linear) and m.activations for m in network.modules())

@@ -9,7 +9,7 @@ def padding_mask(ids: Tensor, pad_id: int) -> Tensor:
     return (ids != pad_id)[:, None, None, :]
 
 
-def look_ahead_mask(queries: int, keys: int, device: torch.device | None = None) -> Tensor:
+def causal_mask(queries: int, keys: int, device: torch.device | None = None) -> Tensor:
     """(query, key): the causal (look-ahead) mask. A token attends to itself and earlier tokens.
 
     The queries are the last of the keys. With 3 tokens cached and 2 new, the rows are
@@ -20,7 +20,7 @@ def look_ahead_mask(queries: int, keys: int, device: torch.device | None = None)
 
 def prefix_mask(length: int, prefix: int) -> Tensor:
     """(query, key): the causal mask, except that every token attends to the whole prefix."""
-    return look_ahead_mask(length, length) | (torch.arange(length) < prefix)
+    return causal_mask(length, length) | (torch.arange(length) < prefix)
 
 
 def window_mask(length: int, reach: int) -> Tensor:

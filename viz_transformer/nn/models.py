@@ -8,7 +8,7 @@ from viz_transformer.nn.cache import KeyValueCache
 from viz_transformer.nn.config import Config
 from viz_transformer.nn.dropout import Dropout
 from viz_transformer.nn.hooks import HookPoint
-from viz_transformer.nn.masks import look_ahead_mask, padding_mask
+from viz_transformer.nn.masks import causal_mask, padding_mask
 from viz_transformer.nn.stacks import Decoder, Encoder
 
 
@@ -45,7 +45,7 @@ class Network(nn.Module):
         length = ids.size(1)
         if not self.config.look_ahead and cache is None:
             return padding_mask(ids, self.config.pad_id)
-        return look_ahead_mask(length, length + (cache.length if cache else 0), ids.device)
+        return causal_mask(length, length + (cache.length if cache else 0), ids.device)
 
 
 class EncoderDecoder(Network):

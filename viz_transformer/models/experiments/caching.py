@@ -146,7 +146,7 @@ class NoCacheStepper:
                 return stepper.last_logits(encoder_outputs=stepper.encoded, decoder_input_ids=ids)
             case _:
                 stepper.mask = torch.ones_like(ids)
-                return stepper.read(ids)
+                return stepper.forward(ids)
 
 
 def cache_bytes(cache: Any) -> int:

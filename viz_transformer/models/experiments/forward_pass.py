@@ -1,4 +1,4 @@
-"""One text's way through a model, with every intermediate that the Step by step page shows."""
+"""One recorded forward pass, with every activation that the Step by step page shows."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -18,14 +18,15 @@ from viz_transformer.models.experiments.logit_lens import (
 )
 from viz_transformer.models.text import TextModel
 from viz_transformer.nn.attention import attention
+from viz_transformer.tasks import Task
 from viz_transformer.trace import Floats, Token, Trace
 
-FREE_TOKENS = 12  # how much of its text a language model writes again by itself
+FREE_TOKENS = 12  # how many of its text's last tokens a language model generates again
 
 
 @dataclass(frozen=True, eq=False)
 class HeadIntermediates:
-    """What one head makes of its queries and keys. Each is (query, key)."""
+    """One head's steps from its queries and keys to its weights. Each is (query, key)."""
 
     scores: Floats
     scaled: Floats
@@ -39,7 +40,7 @@ class HeadIntermediates:
 
 @dataclass(frozen=True)
 class FreeRunning:
-    """What the model writes when it reads its own choices, from the decoder's row `start` on."""
+    """What the model generates from its own predictions, from the decoder's row `start` on."""
 
     start: int
     tokens: Sequence[Token]
@@ -48,6 +49,7 @@ class FreeRunning:
 @dataclass(frozen=True, eq=False)
 class ForwardPass:
     trace: Trace
+    task: Task
     config: nn.Config | None  # None for a Hugging Face model
     architectures: Mapping[str, StackArchitecture]  # empty if only attention has hook points
     scales: Mapping[tuple[str, int | None], float]  # each layer's own factor for its scores
@@ -61,7 +63,7 @@ class ForwardPass:
         return self.trace.nbytes + (self.output.log_probs.nbytes if self.output else 0)
 
     def head(self, stack: str, layer: int, head: int, scale: float) -> HeadIntermediates:
-        """Passes one head's recorded Q, K and V through `nn.attention` again, and watches.
+        """Passes one head's recorded Q, K and V through `nn.attention` again, with a hook.
 
         Keeping the scores of all heads would take three more arrays as large as the weights.
         """
@@ -74,12 +76,12 @@ class ForwardPass:
         recorded = (self.trace.internals.get((stack, layer, n)) for n in ("q", "k", "v", "bias"))
         q, k, v, bias = (None if all_ is None else torch.tensor(all_[head]) for all_ in recorded)
         assert q is not None and k is not None and v is not None
-        with nn.observing(watch):
+        with nn.using_hooks(watch):
             attention(q, k, v, torch.tensor(self.trace.stack(stack).mask[layer]), bias)
         return HeadIntermediates(seen["scores"], seen["scaled"], seen["masked"], seen["weights"])
 
 
-def take_walk(
+def record_forward_pass(
     model: TextModel,
     text: str,
     pair: str | None = None,
@@ -107,10 +109,10 @@ def take_walk(
     if output:
         del internals[last_stack(trace), None, "logits"]  # as large as all else together
     config = model.network.config if isinstance(model.network, nn.Network) else None
-    with nn.observing(*hooks):
+    with nn.using_hooks(*hooks):
         free = free_run(model, trace) if model.task.generates else None
     trace, architectures = replace(trace, internals=internals), stack_architectures(model.network)
-    return ForwardPass(trace, config, architectures, scales, factor, output, lens, free)
+    return ForwardPass(trace, model.task, config, architectures, scales, factor, output, lens, free)
 
 
 def free_run(model: TextModel, trace: Trace) -> FreeRunning | None:
@@ -126,5 +128,5 @@ def free_run(model: TextModel, trace: Trace) -> FreeRunning | None:
             return None
         read, start = tokens[:-limit], len(tokens) - limit - 1
     ids = tuple(token.id for token in read)
-    [written] = model.generator.generate([ids], Settings(beams=1, max_new_tokens=limit))
-    return FreeRunning(start, model.processor.tokens_of_ids(written))
+    [generated] = model.generator.generate([ids], Settings(beams=1, max_new_tokens=limit))
+    return FreeRunning(start, model.processor.tokens_of_ids(generated))

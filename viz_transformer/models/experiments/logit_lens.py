@@ -1,4 +1,4 @@
-"""What a model predicts at each position: after its last layer, and after every earlier one."""
+"""The output logits at each position, and the logit lens: the prediction after each layer."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from viz_transformer import nn
-from viz_transformer.models.experiments.rerun import quick
+from viz_transformer.models.experiments.rerun import with_fast_layers
 from viz_transformer.models.text import TextModel
 from viz_transformer.tasks.base import OUTCOMES_SHOWN, UNUSED
 from viz_transformer.trace import Floats, Outcome, Trace
@@ -31,7 +31,7 @@ class OutputLogits:
     column_labels: Sequence[str]
     logits: Floats  # (row, column)
     best: Sequence[Sequence[Outcome]]  # for each of `rows`, the most probable first
-    right: dict[int, tuple[int, str]]  # position → the option that a loss counts as right
+    targets: dict[int, tuple[int, str]]  # position → the option that is the loss's target
 
     @property
     def probabilities(self) -> Floats:
@@ -41,7 +41,7 @@ class OutputLogits:
 @dataclass(frozen=True)
 class LogitLens:
     rows: range
-    guesses: Sequence[Sequence[Outcome]]  # (depth, row); depth 0 is before the first layer
+    predictions: Sequence[Sequence[Outcome]]  # (depth, row); depth 0 is before the first layer
 
 
 def last_stack(trace: Trace) -> str:
@@ -69,8 +69,8 @@ def read_output(model: TextModel, trace: Trace) -> OutputLogits | None:
     log_probs = model.task.log_probabilities(logits)
     if not torch.allclose(log_probs[0], logits[0].log_softmax(-1), atol=1e-4):
         return None  # each label has a sigmoid of its own
-    right = right_options(model, trace)
-    focus = len(logits) - 1 if model.task.continues_text else min(right, default=0)
+    targets = target_options(model, trace)
+    focus = len(logits) - 1 if model.task.continues_text else min(targets, default=0)
     rows = window(focus, MOST_ROWS, len(logits))
     shown = log_probs[rows.start : rows.stop]
     top = shown.topk(min(FEWEST_COLUMNS, shown.size(1)))
@@ -85,11 +85,11 @@ def read_output(model: TextModel, trace: Trace) -> OutputLogits | None:
     ]
     part = logits[rows.start : rows.stop, columns].numpy()
     return OutputLogits(
-        log_probs, focus, rows, columns, option_labels(model, columns), part, best, right
+        log_probs, focus, rows, columns, option_labels(model, columns), part, best, targets
     )
 
 
-def right_options(model: TextModel, trace: Trace) -> dict[int, tuple[int, str]]:
+def target_options(model: TextModel, trace: Trace) -> dict[int, tuple[int, str]]:
     """The loss's targets: the next tokens if the model generates, and else its own prediction."""
     stack = trace.stack(last_stack(trace))
     if model.task.generates:
@@ -117,21 +117,23 @@ def logit_lens(model: TextModel, trace: Trace, output: OutputLogits) -> LogitLen
     rows = window(output.focus, min(MOST_ROWS, max(FEWEST_LENS_ROWS, affordable)), length)
     states = np.concatenate([trace.internals[point][rows.start : rows.stop] for point in points])
     try:
-        log_probs = read_out(model, trace, torch.from_numpy(states)).log_softmax(-1)
+        log_probs = unembed(model, trace, torch.from_numpy(states)).log_softmax(-1)
     except RuntimeError:
         return None  # this family cannot read a lone token, or its head needs the text's shape
     final = output.log_probs[rows.start : rows.stop]
     if not torch.allclose(log_probs[-len(rows) :].exp(), final.exp(), atol=SAME_PROBABILITY):
         return None  # in this family, the answer depends on more than the last layer's output
     best = log_probs.max(-1)
-    guesses = list(
+    predictions = list(
         map(Outcome, option_labels(model, best.indices.tolist()), best.values.exp().tolist())
     )
-    return LogitLens(rows, [guesses[i : i + len(rows)] for i in range(0, len(guesses), len(rows))])
+    return LogitLens(
+        rows, [predictions[i : i + len(rows)] for i in range(0, len(predictions), len(rows))]
+    )
 
 
 @torch.inference_mode()
-def read_out(model: TextModel, trace: Trace, states: Tensor) -> Tensor:
+def unembed(model: TextModel, trace: Trace, states: Tensor) -> Tensor:
     """(state, d_model) → (state, option), through whatever follows the model's last layer.
 
     That differs in every family. So the model reads one token, and the output of its last layer is
@@ -146,7 +148,7 @@ def read_out(model: TextModel, trace: Trace, states: Tensor) -> Tensor:
             found.append(tensor)
         return states[:, None].to(tensor) if point == last else tensor
 
-    written = trace.stack("decoder").keys[:1] if "cross" in trace.stacks else ()
-    with nn.observing(nn.FilteredHook({"output", "logits"}, swap)):
-        quick(model).logits([trace.stack(trace.stacks[0]).keys[:1]], written)
+    decoder_tokens = trace.stack("decoder").keys[:1] if "cross" in trace.stacks else ()
+    with nn.using_hooks(nn.FilteredHook({"output", "logits"}, swap)):
+        with_fast_layers(model).logits([trace.stack(trace.stacks[0]).keys[:1]], decoder_tokens)
     return found[0].reshape(len(states), -1).float().cpu()

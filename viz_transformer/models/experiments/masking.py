@@ -8,10 +8,10 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from viz_transformer.models.experiments.rerun import one_pass, output_of, padded
+from viz_transformer.models.experiments.rerun import final_hidden_states, padded, trace_tokens
 from viz_transformer.models.text import TextModel
 from viz_transformer.nn import Hook, HookName
-from viz_transformer.nn.masks import look_ahead_mask
+from viz_transformer.nn.masks import causal_mask
 from viz_transformer.trace import Floats, Token
 
 Mask = NDArray[np.bool_]
@@ -44,7 +44,7 @@ def mask_future(point: HookName, mask: Tensor) -> Tensor:
     """Changes nothing, except in a model that was trained without its causal mask."""
     if (point.stack, point.name) != ("decoder", "mask"):
         return mask
-    return mask & look_ahead_mask(mask.size(-1), mask.size(-1), mask.device)
+    return mask & causal_mask(mask.size(-1), mask.size(-1), mask.device)
 
 
 class Repainting:
@@ -82,8 +82,8 @@ def padded_output(model: TextModel, tokens: Sequence[Token], amount: int, masked
     written = row if "cross" in model.info.stacks else []
     if model.task.is_seq2seq:
         written = row[:1]  # the encoder never sees it, so the least will do
-    trace = one_pass(model, row, written, [padding_hook(len(tokens), masked)], ["output"])
-    return output_of(trace)[: len(tokens)]
+    trace = trace_tokens(model, row, written, [padding_hook(len(tokens), masked)], ["output"])
+    return final_hidden_states(trace)[: len(tokens)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,8 +107,8 @@ def compare_edit(
 
     def logits(decoded: Sequence[Token]) -> Tensor:
         tokens, written = (source, decoded) if source else (decoded, ())
-        observer = mask_future if masked else unmask_future
-        trace = one_pass(model, tokens, written, [observer], ["logits"])
+        hook = mask_future if masked else unmask_future
+        trace = trace_tokens(model, tokens, written, [hook], ["logits"])
         return torch.tensor(trace.internals["decoder", None, "logits"])
 
     before, after = logits(original), logits(edited)

@@ -148,7 +148,7 @@ def without_positions(model: TextModel) -> Iterator[None]:
             conjugate(rotate(conjugate(tensor))) if point.stack == stack and is_rotated else tensor
         )
 
-    with nn.observing(undo):
+    with nn.using_hooks(undo):
         yield
 
 

@@ -1,6 +1,7 @@
 """Runs a model on tokens that no text would give: shuffled, padded or edited ones."""
 
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import replace
 
 import torch
@@ -9,15 +10,15 @@ from viz_transformer.models.base import recorded_stacks
 from viz_transformer.models.fast_linear import with_fast_linear
 from viz_transformer.models.recorder import Recorder
 from viz_transformer.models.text import TextModel
-from viz_transformer.nn import Hook, observing
+from viz_transformer.nn import FilteredHook, Hook, using_hooks
 from viz_transformer.tasks.tagging import Tagging
-from viz_transformer.trace import Floats, Head, Token, Trace
+from viz_transformer.trace import Floats, Head, Stack, Token, Trace
 
-LARGE_MODEL = 50_000_000  # bytes; for a smaller one, making a twin costs more than it saves
+LARGE_MODEL = 50_000_000  # bytes; for a smaller one, making a shallow copy costs more than it saves
 
 
-def quick(model: TextModel) -> TextModel:
-    """The same model with faster products, which round differently.
+def with_fast_layers(model: TextModel) -> TextModel:
+    """The same model with faster linear layers, which round differently.
 
     A trace goes without them, to equal transformers' bit for bit. An experiment takes several
     runs, and compares them only with each other.
@@ -34,46 +35,43 @@ def padded(model: TextModel, tokens: Sequence[Token], length: int) -> list[Token
     return [*tokens, *[pad] * (length - len(tokens))]
 
 
-def one_pass(
+def trace_tokens(
     model: TextModel,
     tokens: Sequence[Token],
-    written: Sequence[Token] = (),
-    observers: Sequence[Hook] = (),
+    decoder_tokens: Sequence[Token] = (),
+    mask_hooks: Sequence[Hook] = (),
     capture: Collection[str] = (),
 ) -> Trace:
-    """One forward pass, with no answer. `written` is what a translator's decoder reads."""
+    """One forward pass, with no answer."""
     recorder = Recorder(model.info.stacks, capture=capture)
-    with torch.inference_mode(), observing(*observers):
-        quick(model).recorded_logits(recorder, tokens, written)
-    stacks = recorded_stacks(recorder, tokens, written)
-    return Trace(
-        model.info.name, "", stacks, internals=recorder.internals, removed=model.info.removed
-    )
+    with torch.inference_mode(), changing_masks(mask_hooks):
+        with_fast_layers(model).recorded_logits(recorder, tokens, decoder_tokens)
+    return trace_of(model, recorder, recorded_stacks(recorder, tokens, decoder_tokens))
 
 
-def answered(
-    model: TextModel, tokens: Sequence[Token], observers: Sequence[Hook] = (), padding: int = 0
+def trace_with_answer(
+    model: TextModel, tokens: Sequence[Token], mask_hooks: Sequence[Hook] = (), padding: int = 0
 ) -> Trace:
     """A whole run, with its answer and every layer's output."""
     tags = isinstance(model.task, Tagging)
     recorder = Recorder(model.info.stacks, capture=("output", "logits") if tags else "output")
-    with torch.inference_mode(), observing(*observers):
-        run = quick(model).forward_tokens(
-            padded(model, tokens, len(tokens) + padding), None, recorder
-        )
-    trace = Trace(
-        model.info.name,
-        "",
-        run.stacks,
-        run.answer,
-        notes=model.info.notes,
-        internals=recorder.internals,
-        removed=model.info.removed,
-    )
+    row = padded(model, tokens, len(tokens) + padding)
+    with torch.inference_mode(), changing_masks(mask_hooks):
+        outputs = with_fast_layers(model).forward_tokens(row, None, recorder)
+    trace, answer = trace_of(model, recorder, outputs.stacks), outputs.answer
     if tags:  # the tags of padding are no part of an answer
         logits = torch.tensor(trace.internals[trace.stacks[0], None, "logits"])
-        trace = replace(trace, answer=model.task.answer(tokens, logits, model.processor))
-    return trace
+        answer = model.task.answer(tokens, logits, model.processor)
+    return replace(trace, answer=answer, notes=model.info.notes)
+
+
+def changing_masks(hooks: Sequence[Hook]) -> AbstractContextManager[None]:
+    return using_hooks(*(FilteredHook({"mask"}, hook) for hook in hooks))
+
+
+def trace_of(model: TextModel, recorder: Recorder, stacks: Mapping[str, Stack]) -> Trace:
+    info = model.info
+    return Trace(info.name, "", stacks, internals=recorder.internals, removed=info.removed)
 
 
 def kept_heads(
@@ -83,12 +81,12 @@ def kept_heads(
     return [head for head in range(shapes[stack][1]) if (stack, layer, head) not in removed]
 
 
-def output_of(trace: Trace) -> Floats:
-    """(token, d_model): what comes out of the first stack."""
+def final_hidden_states(trace: Trace) -> Floats:
+    """(token, d_model): the final hidden states of the first stack."""
     return trace.internals[trace.stacks[0], None, "output"]
 
 
 def source_and_target(trace: Trace) -> tuple[tuple[Token, ...], tuple[Token, ...]]:
-    """What `one_pass` needs to repeat a trace."""
-    written = trace.stack("cross").queries if "cross" in trace.stacks else ()
-    return trace.stack(trace.stacks[0]).keys, written
+    """What `trace_tokens` needs to repeat a trace."""
+    decoder_tokens = trace.stack("cross").queries if "cross" in trace.stacks else ()
+    return trace.stack(trace.stacks[0]).keys, decoder_tokens

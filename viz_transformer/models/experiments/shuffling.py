@@ -11,7 +11,7 @@ import numpy as np
 
 from viz_transformer.errors import InputError
 from viz_transformer.models.experiments.model_positions import without_positions
-from viz_transformer.models.experiments.rerun import answered, output_of
+from viz_transformer.models.experiments.rerun import final_hidden_states, trace_with_answer
 from viz_transformer.models.text import TextModel
 from viz_transformer.trace import Floats, Token, Trace
 
@@ -25,7 +25,7 @@ class ShuffleResult:
 
     @classmethod
     def of(cls, before: Trace, after: Trace, order: Sequence[int]) -> Self:
-        change = output_of(after)[np.argsort(order)] - output_of(before)
+        change = final_hidden_states(after)[np.argsort(order)] - final_hidden_states(before)
         masked = not before.stack(before.stacks[0]).mask.all()
         return cls(before, after, change, masked)
 
@@ -53,4 +53,4 @@ def trace_permuted(
     model: TextModel, tokens: Sequence[Token], order: Iterable[int], positions: bool
 ) -> Trace:
     with nullcontext() if positions else without_positions(model):
-        return answered(model, [tokens[index] for index in order])
+        return trace_with_answer(model, [tokens[index] for index in order])

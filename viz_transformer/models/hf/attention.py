@@ -16,7 +16,7 @@ from transformers.integrations.sdpa_attention import sdpa_attention_forward
 from transformers.masking_utils import eager_mask
 
 from viz_transformer.models.recorder import Recorder
-from viz_transformer.nn.hooks import HookPoint, is_observed
+from viz_transformer.nn.hooks import HookPoint, has_hooks
 
 IMPLEMENTATION = "viz_transformer"
 MASKED = -1e4  # transformers hides a key by adding this to its score, or something far lower
@@ -28,8 +28,8 @@ sole_recorder: ContextVar[Recorder | None] = ContextVar("sole_recorder", default
 
 
 @contextmanager
-def writing_into(recorder: Recorder) -> Iterator[None]:
-    previous = sole_recorder.set(recorder if recorder.alone else None)
+def recording_in_place(recorder: Recorder) -> Iterator[None]:
+    previous = sole_recorder.set(recorder if recorder.is_only_hook else None)
     try:
         yield
     finally:
@@ -54,7 +54,7 @@ def attend(
 ) -> tuple[Tensor, None]:  # (batch, query, head, d_head)
     if any(options.get(term) is not None for term in FOREIGN_TERMS):
         raise NotImplementedError("this family changes the attention formula")
-    if not is_observed():
+    if not has_hooks():
         return sdpa_attention_forward(
             module, q, k, v, attention_mask, 0.0, scaling, False, position_bias=position_bias
         )
@@ -78,7 +78,7 @@ def attention_weights(
 
     At 512 tokens, a new (head, query, key) array for each step costs more than the arithmetic.
     """
-    out = room_in_trace(q, k, hook)
+    out = trace_buffer(q, k, hook)
     scores = hook("scores", torch.matmul(q, k.transpose(-2, -1), out=out))
     scores = hook("scaled", torch.mul(scores, hook("scale", torch.tensor(scale)), out=out))
     if bias is not None:
@@ -92,8 +92,8 @@ def attention_weights(
     return hook("weights", weights)
 
 
-def room_in_trace(q: Tensor, k: Tensor, hook: HookPoint) -> Tensor | None:
+def trace_buffer(q: Tensor, k: Tensor, hook: HookPoint) -> Tensor | None:
     recorder = sole_recorder.get()
     if recorder is None or not q.is_cpu:
         return None
-    return recorder.room(hook.stack, (q.size(1), q.size(2), k.size(2)))[hook.layer][None]
+    return recorder.weights_of(hook.stack, (q.size(1), q.size(2), k.size(2)))[hook.layer][None]

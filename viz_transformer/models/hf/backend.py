@@ -12,7 +12,7 @@ from viz_transformer.decoding.rules import GenerationRules, Ids
 from viz_transformer.decoding.stepper import Stepper
 from viz_transformer.models.backend import Backend, Positions
 from viz_transformer.models.fast_linear import with_fast_linear
-from viz_transformer.models.hf.attention import writing_into
+from viz_transformer.models.hf.attention import recording_in_place
 from viz_transformer.models.hf.configs import text_configs
 from viz_transformer.models.hf.eager import eager_weights, hook_eager_weights
 from viz_transformer.models.hf.generation_config import checkpoint_rules, first_token
@@ -20,7 +20,7 @@ from viz_transformer.models.hf.probe import CLOSE, ProbeResult, probe
 from viz_transformer.models.hf.stepper import HfCausalStepper, HfSeq2SeqStepper, rope_switch
 from viz_transformer.models.hf.sublayer_hooks import with_sublayer_hooks
 from viz_transformer.models.recorder import Recorder
-from viz_transformer.nn.hooks import HookPoint, is_observed
+from viz_transformer.nn.hooks import HookPoint, has_hooks
 from viz_transformer.tasks import Task
 from viz_transformer.trace import Token
 
@@ -97,7 +97,7 @@ class HfBackend(Backend):
     def call_network(self, **arguments: Any) -> Any:
         if self.has_decoder:
             arguments["use_cache"] = False
-        if not (self.weights_only_stacks and is_observed()):
+        if not (self.weights_only_stacks and has_hooks()):
             return with_sublayer_hooks(self.network)(**arguments)
         output = self.network(**arguments, output_attentions=True)
         hook_eager_weights(eager_weights(output, self.network.config), self.weights_only_stacks)
@@ -105,7 +105,7 @@ class HfBackend(Backend):
 
     @contextmanager
     def recording(self, recorder: Recorder) -> Iterator[None]:
-        with writing_into(recorder), super().recording(recorder):
+        with recording_in_place(recorder), super().recording(recorder):
             yield
 
     def shift_right(self, labels: Tensor) -> Tensor:

@@ -8,7 +8,7 @@ from torch import Tensor
 from transformers import PreTrainedConfig
 
 from viz_transformer.nn.hooks import HookPoint
-from viz_transformer.nn.masks import look_ahead_mask
+from viz_transformer.nn.masks import causal_mask
 
 FIELDS = {
     "encoder": "encoder_attentions",
@@ -58,6 +58,6 @@ def hook_eager_weights(found: Mapping[str, Sequence[Tensor]], stacks: Sequence[s
         for layer, weights in enumerate(layers):
             queries, keys = weights.shape[2:]
             causal = stack == "decoder"
-            mask = look_ahead_mask(queries, keys) if causal else torch.ones(1, keys).bool()
+            mask = causal_mask(queries, keys) if causal else torch.ones(1, keys).bool()
             HookPoint(stack, layer)("mask", mask)
             HookPoint(stack, layer)("weights", weights)

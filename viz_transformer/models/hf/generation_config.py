@@ -29,7 +29,7 @@ LONGEST_VALUE = 40  # characters; a list of banned tokens may hold hundreds
 
 
 def first_token(config: Any) -> int:
-    """What a translator's decoder reads first."""
+    """The decoder's start token in an encoder-decoder."""
     start = config.decoder_start_token_id
     return config.bos_token_id if start is None else start
 
@@ -39,14 +39,14 @@ def checkpoint_rules(
 ) -> GenerationRules:
     ends = [config.eos_token_id] if isinstance(config.eos_token_id, int) else config.eos_token_id
     makers = processor_makers(config, source, len(context), limit, ends or [], device)
-    own = settings_in_force(config, [*SEARCH_SETTINGS, *makers])
+    own = active_settings(config, [*SEARCH_SETTINGS, *makers])
     if "min_new_tokens" in own:
         own.pop("min_length", None)  # in generate(), too, the newer setting replaces the older
     processors: Any = hf.LogitsProcessorList(makers[n](own[n]) for n in makers if n in own)
     notes = []
     if own:
-        notes.append(Message("decoding.own_settings", settings=spelled(own)))
-    if ignored := settings_in_force(config, list(NOT_APPLIED)):
+        notes.append(Message("decoding.own_settings", settings=format_settings(own)))
+    if ignored := active_settings(config, list(NOT_APPLIED)):
         notes.append(Message("decoding.ignored_settings", settings=", ".join(ignored)))
     return GenerationRules(
         context,
@@ -63,12 +63,12 @@ def checkpoint_rules(
 
 
 def processor_makers(
-    config: Any, source: Ids, read: int, limit: int, ends: list[int], device: torch.device
+    config: Any, source: Ids, prompt_length: int, limit: int, ends: list[int], device: torch.device
 ) -> dict[str, Callable[[Any], Any]]:
     """setting → its logits processor, in the order in which generate() applies them."""
     source_ids: Any = torch.tensor([source], device=device)
     end = torch.tensor(ends, dtype=torch.long, device=device)
-    first_free = read + (read == 1 and config.forced_bos_token_id is not None)
+    first_free = prompt_length + (prompt_length == 1 and config.forced_bos_token_id is not None)
     return {
         "sequence_bias": hf.SequenceBiasLogitsProcessor,
         "encoder_repetition_penalty": lambda penalty: source_penalty(penalty, source_ids),
@@ -78,13 +78,13 @@ def processor_makers(
         ),
         "bad_words_ids": lambda words: hf.NoBadWordsLogitsProcessor(words, end),
         "min_length": lambda length: hf.MinLengthLogitsProcessor(length, end),
-        "min_new_tokens": lambda length: hf.MinLengthLogitsProcessor(read + length, end),
+        "min_new_tokens": lambda length: hf.MinLengthLogitsProcessor(prompt_length + length, end),
         "forced_bos_token_id": hf.ForcedBOSTokenLogitsProcessor,
         "forced_eos_token_id": lambda token: hf.ForcedEOSTokenLogitsProcessor(
-            read + limit, token, device=str(device)
+            prompt_length + limit, token, device=str(device)
         ),
         "exponential_decay_length_penalty": lambda decay: hf.ExponentialDecayLengthPenalty(
-            decay, end, read
+            decay, end, prompt_length
         ),
         "suppress_tokens": lambda ids: hf.SuppressTokensLogitsProcessor(ids, str(device)),
         "begin_suppress_tokens": lambda ids: hf.SuppressTokensAtBeginLogitsProcessor(
@@ -104,12 +104,12 @@ def source_penalty(penalty: float, source_ids: torch.Tensor) -> Callable[..., to
     return process
 
 
-def settings_in_force(config: Any, names: list[str]) -> dict[str, Any]:
+def active_settings(config: Any, names: list[str]) -> dict[str, Any]:
     values = {name: getattr(config, name, None) for name in names}
     return {name: v for name, v in values.items() if v not in (None, [], NEUTRAL.get(name))}
 
 
-def spelled(settings: dict[str, Any]) -> str:
+def format_settings(settings: dict[str, Any]) -> str:
     values = {name: str(value) for name, value in settings.items()}
     return ", ".join(
         f"{name}={value if len(value) <= LONGEST_VALUE else value[:LONGEST_VALUE] + '…'}"

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from torch import Tensor, nn
 from transformers import PreTrainedModel
 
-from viz_transformer.nn.hooks import HookPoint, is_observed
+from viz_transformer.nn.hooks import HookPoint, has_hooks
 
 
 class StackPaths(NamedTuple):
@@ -68,12 +68,12 @@ def hook_hidden_states(layer: nn.Module, points: Sequence[HookPoint]) -> list[Mo
     before, after = ModuleHookPoints(points), ModuleHookPoints(points)
 
     def hook_input(_: nn.Module, arguments: tuple[Any, ...]) -> tuple[Any, ...] | None:
-        if not arguments or not is_observed() or before.next().layer != 0:
+        if not arguments or not has_hooks() or before.next().layer != 0:
             return None
         return HookPoint(points[0].stack)("input", arguments[0]), *arguments[1:]
 
     def hook_output(_: nn.Module, arguments: Any, output: Any) -> Any:
-        if not is_observed():
+        if not has_hooks():
             return None
         if isinstance(output, Tensor):
             return after.next()("output", output)
@@ -87,7 +87,7 @@ def hook_hidden_states(layer: nn.Module, points: Sequence[HookPoint]) -> list[Mo
 
 def hook_stack_output(stack: nn.Module, hook: HookPoint) -> None:
     def hook_output(_: nn.Module, arguments: Any, output: Any) -> None:
-        if is_observed() and hasattr(output, "last_hidden_state"):
+        if has_hooks() and hasattr(output, "last_hidden_state"):
             output.last_hidden_state = hook("output", output.last_hidden_state)
 
     stack.register_forward_hook(hook_output)

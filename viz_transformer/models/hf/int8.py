@@ -18,7 +18,7 @@ from viz_transformer.models.base import Model
 from viz_transformer.models.fast_linear import shallow_copy
 from viz_transformer.models.hf import loading, pretrained
 from viz_transformer.models.native import checkpoint
-from viz_transformer.nn.int8 import round_weights
+from viz_transformer.nn.int8 import quantise_weights
 
 INNER = "transformers"
 
@@ -35,7 +35,7 @@ def empty_network(kind: str, config: Any) -> Any:
 
 def quantise_layers(network: Any, activations: bool) -> None:
     """The layer that scores the vocabulary stays float: it meets the largest inputs of all."""
-    round_weights(
+    quantise_weights(
         network, network.get_input_embeddings(), activations, network.get_output_embeddings()
     )
 

@@ -22,7 +22,7 @@ from viz_transformer.models.hf.sublayer_hooks import (
     sublayers,
     with_sublayer_hooks,
 )
-from viz_transformer.nn.hooks import observing
+from viz_transformer.nn.hooks import using_hooks
 
 Activations = Mapping[Any, Tensor]
 
@@ -43,7 +43,7 @@ def install_layouts(
         if not stacks:
             return plain
         network.hooked_stacks = tuple(stacks)
-        with observing(lambda point, tensor: seen.setdefault(point, tensor)):
+        with using_hooks(lambda point, tensor: seen.setdefault(point, tensor)):
             run(with_sublayer_hooks(network))
         for stack in stacks:
             last = (stack.name, len(stack.layer_paths) - 1, "heads")

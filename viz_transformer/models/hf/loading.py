@@ -16,7 +16,7 @@ from viz_transformer.models.hf import files, pretrained
 from viz_transformer.models.hf.configs import check_runs_on_text, class_name, is_multimodal
 from viz_transformer.models.hf.families import FAMILIES
 from viz_transformer.models.hf.model import HfTextModel
-from viz_transformer.models.hf.probe import looks_ahead
+from viz_transformer.models.hf.probe import is_bidirectional
 from viz_transformer.models.hf.untrained import has_new_head, is_untrained
 from viz_transformer.strings import Message
 from viz_transformer.tasks import TASKS, Task
@@ -86,7 +86,7 @@ def build_model(name: str, network: Any, processor: Any, notes: list[Message]) -
         task = NO_TASK
         notes.append(Message("hub.untrained_head"))
     with pretrained.explained(name, "hub.unsupported"):
-        if task.continues_text and looks_ahead(network):  # such as EmbeddingGemma
+        if task.continues_text and is_bidirectional(network):  # such as EmbeddingGemma
             task, network = NO_TASK, network.base_model
             notes.append(Message("hub.looks_ahead"))
         model_class = family.model_class if family else HfTextModel

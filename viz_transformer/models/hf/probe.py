@@ -20,7 +20,7 @@ from viz_transformer.models.hf.eager import eager_weights
 from viz_transformer.models.hf.hooks import install_hooks
 from viz_transformer.models.hf.layout_check import install_layouts
 from viz_transformer.models.info import Intermediates
-from viz_transformer.nn.hooks import HookName, HookPoint, observing
+from viz_transformer.nn.hooks import HookName, HookPoint, using_hooks
 from viz_transformer.strings import Message
 
 SOURCE, TARGET = 7, 4  # different lengths, so that its shape tells which stack a call belongs to
@@ -117,8 +117,8 @@ def is_causal(layers: Sequence[Tensor]) -> bool:
 
 
 @torch.inference_mode()
-def looks_ahead(network: PreTrainedModel) -> bool:
-    """Whether a network that passes for a language model lets a token see later ones."""
+def is_bidirectional(network: PreTrainedModel) -> bool:
+    """Whether a network that passes for a language model lets a token attend to later ones."""
     use_attention(network, "eager")
     ids = torch.arange(SOURCE, device=network.device)[None]
     output = network(input_ids=ids, attention_mask=torch.ones_like(ids), output_attentions=True)
@@ -142,7 +142,7 @@ def find_hook_points(
     for module, finder in finders.items():
         module.hook_points = finder  # type: ignore[assignment]
     try:
-        with observing(lambda point, tensor: seen.setdefault(point, tensor)):
+        with using_hooks(lambda point, tensor: seen.setdefault(point, tensor)):
             network(**inputs)
     except (NotImplementedError, KeyError, TypeError, ValueError, RuntimeError):
         seen.clear()  # it ran with eager attention, so it is ours that this family cannot take

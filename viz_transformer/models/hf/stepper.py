@@ -1,4 +1,4 @@
-"""A Hugging Face model, one token at a time."""
+"""The steppers that decode with a transformers network and its KV cache, one token at a time."""
 
 import inspect
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ from viz_transformer.models.hf.sublayer_hooks import with_sublayer_hooks
 
 
 def rope_switch(config: Any) -> int | None:
-    """LongRoPE (Phi-3) turns every position by other angles once a text is longer than this."""
+    """LongRoPE (Phi-3) rotates with other frequencies once a text is longer than this."""
     rope = getattr(text_configs(config)[0], "rope_parameters", None) or {}
     return rope["original_max_position_embeddings"] if rope.get("rope_type") == "longrope" else None
 
@@ -51,20 +51,20 @@ class HfSeq2SeqStepper(HfStepper):
     def start(self) -> Tensor:
         encoder = self.network.get_encoder()
         self.encoded = encoder(input_ids=self.ids, attention_mask=self.mask, return_dict=True)
-        return self.read([self.first_token] * len(self.texts))
+        return self.forward([self.first_token] * len(self.texts))
 
     def advance(self, parents: Sequence[int], tokens: Sequence[int]) -> Tensor:
         rows, texts = self.tensor(parents), [self.texts[parent] for parent in parents]
         if list(parents) != list(range(len(self.texts))):
             self.cache.self_attention_cache.reorder_cache(rows)
-        # Rows of one text have the same cross-attention keys: trading places moves none of them.
+        # Rows of one text have the same cross-attention keys: reordering them changes nothing.
         if texts != self.texts:
             self.cache.cross_attention_cache.reorder_cache(rows)
             self.encoded.last_hidden_state = self.encoded.last_hidden_state[rows]
             self.mask, self.texts = self.mask[rows], texts
-        return self.read(tokens)
+        return self.forward(tokens)
 
-    def read(self, tokens: Sequence[int]) -> Tensor:
+    def forward(self, tokens: Sequence[int]) -> Tensor:
         ids = self.tensor(tokens)[:, None]
         return self.last_logits(encoder_outputs=self.encoded, decoder_input_ids=ids)
 
@@ -75,7 +75,7 @@ class HfCausalStepper(HfStepper):
         self.switch = rope_switch(network.config)
 
     def start(self) -> Tensor:
-        return self.read(self.ids)
+        return self.forward(self.ids)
 
     def advance(self, parents: Sequence[int], tokens: Sequence[int]) -> Tensor:
         rows, ids = self.tensor([parents, tokens])
@@ -85,12 +85,12 @@ class HfCausalStepper(HfStepper):
         is_stale = self.ids.size(1) - 1 == self.switch  # the cached keys have the old rotation
         if is_stale or not isinstance(self.cache, Cache):  # GPT-1 and Reformer keep no KV cache
             self.cache = None
-            return self.read(self.ids)
+            return self.forward(self.ids)
         if reordered:
             self.cache.reorder_cache(rows)
-        return self.read(ids[:, None])
+        return self.forward(ids[:, None])
 
-    def read(self, ids: Tensor) -> Tensor:
+    def forward(self, ids: Tensor) -> Tensor:
         # The mask 0 0 1 1 1 gives positions 0 0 0 1 2: padding must not shift a prompt.
         positions = (self.mask.cumsum(-1) - 1).clamp(min=0)[:, -ids.size(1) :]
         optional = {"position_ids": positions, "logits_to_keep": 1}

@@ -16,7 +16,7 @@ from torch import Tensor, nn
 from viz_transformer.models.architecture import StackArchitecture
 from viz_transformer.models.hf.layouts import Layout, Sublayer
 from viz_transformer.nn.attention import project_each_head
-from viz_transformer.nn.hooks import HookPoint, is_observed, is_requested
+from viz_transformer.nn.hooks import HookPoint, has_hooks, is_requested
 
 NAMES = frozenset(
     {
@@ -48,7 +48,7 @@ def hooked_stacks(network: nn.Module) -> tuple[HookedStack, ...]:
 
 def with_sublayer_hooks(network: Any) -> Any:
     """The network to run under the hooks that are now active."""
-    if not hooked_stacks(network) or not is_observed(NAMES):
+    if not hooked_stacks(network) or not has_hooks(NAMES):
         return network
     copied = NetworkCopy(network)
     for stack in hooked_stacks(network):

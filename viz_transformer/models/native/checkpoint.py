@@ -17,7 +17,7 @@ from viz_transformer import nn
 from viz_transformer.errors import InputError
 from viz_transformer.models.native.normalization import NORMALIZERS, Normalization
 from viz_transformer.models.native.vocabulary import Vocabulary
-from viz_transformer.nn.int8 import is_rounded, round_weights, rounds_activations
+from viz_transformer.nn.int8 import is_quantised, quantise_weights, quantises_activations
 from viz_transformer.strings import Message
 
 FORMAT = "viz-transformer"
@@ -54,8 +54,8 @@ class Checkpoint:
             "text": asdict(self.text),
         }
         config, version = self.network.config, 1
-        if is_rounded(self.network):
-            described["int8"] = {"activations": rounds_activations(self.network)}
+        if is_quantised(self.network):
+            described["int8"] = {"activations": quantises_activations(self.network)}
         if config.removed or "int8" in described:
             version = 2
         if config.token_types or self.text.head or config.architecture == "masked_lm":
@@ -117,7 +117,7 @@ def read_checkpoint(folder: Path, with_weights: bool = True) -> Checkpoint:
         network = nn.build(nn.Config(**config["network"]))
         text, checksum = TextSettings(**config["text"]), config["weights_sha256"]
         if "int8" in config:
-            round_weights(network, network.embedding, config["int8"]["activations"])
+            quantise_weights(network, network.embedding, config["int8"]["activations"])
     if with_weights:
         with reading_weights(folder, checksum) as weights:
             network.load_state_dict(weights)

@@ -8,7 +8,7 @@ from viz_transformer.models.native.checkpoint import INT8_NOTE, Checkpoint
 from viz_transformer.models.native.processor import NativeProcessor
 from viz_transformer.models.notes import script_of
 from viz_transformer.models.text import TextModel
-from viz_transformer.nn.int8 import is_rounded
+from viz_transformer.nn.int8 import is_quantised
 from viz_transformer.tasks import TASKS, Task
 from viz_transformer.trace import Head
 
@@ -35,7 +35,7 @@ class NativeModel(TextModel):
             dict.fromkeys(stacks, (config.layers, config.heads)),
             config.max_length,
             backend.nbytes,
-            notes=(INT8_NOTE,) if is_rounded(checkpoint.network) else (),
+            notes=(INT8_NOTE,) if is_quantised(checkpoint.network) else (),
             takes_pair=bool(config.token_types),
             mask_token=getattr(backend.task, "mask_token", ""),
             removed=tuple(Head(*head) for head in config.removed),

@@ -9,7 +9,7 @@ from torch.nn import functional
 
 from viz_transformer.models.base import Model
 from viz_transformer.models.info import ModelInfo
-from viz_transformer.nn import FilteredHook, HookName, observing
+from viz_transformer.nn import FilteredHook, HookName, using_hooks
 from viz_transformer.tasks.encoding import IGNORED
 from viz_transformer.trace import Head
 from viz_transformer.training.batches import batch_logits, by_length, collate, encode
@@ -37,7 +37,7 @@ def head_importance(model: Model, examples: Sequence[Example]) -> dict[Head, flo
     size = max(1, BATCH_TOKENS // max(row.size for row in rows))
     for indices in by_length(rows, range(len(rows)), size):
         batch = collate(model, [rows[index] for index in indices])
-        with torch.enable_grad(), observing(FilteredHook({"heads"}, gate)):
+        with torch.enable_grad(), using_hooks(FilteredHook({"heads"}, gate)):
             labels = batch.labels.where(batch.labels >= 0, IGNORED).flatten()
             logits = batch_logits(model, batch).flatten(0, 1)
             loss = functional.cross_entropy(logits, labels, reduction="sum")

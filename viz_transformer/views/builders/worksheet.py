@@ -13,17 +13,17 @@ from viz_transformer.views.specs.worksheet import Section, Worksheet, WorksheetG
 
 
 def worksheet(
-    walk: ForwardPass, numbers: Numbers, loss: Floats, seed: Message, solved: bool
+    forward_pass: ForwardPass, numbers: Numbers, loss: Floats, seed: Message, solved: bool
 ) -> Worksheet:
-    assert walk.output
-    labels = {"E": walk.output.column_labels, "P": ["0", "1", "2"]}
+    assert forward_pass.output
+    labels = {"E": forward_pass.output.column_labels, "P": ["0", "1", "2"]}
     given = [WorksheetGrid(name, grid, labels.get(name, ())) for name, grid in numbers.items()]
-    tasks = list(solution(walk, loss))
+    tasks = list(solution(forward_pass, loss))
     if not solved:
         tasks = [replace(task, grids=list(map(emptied, task.grids))) for task in tasks]
     return Worksheet(
         title=Message("blackboard.answers" if solved else "blackboard.exercise"),
-        subtitle=Message("blackboard.subtitle", text=walk.trace.text, seed=seed),
+        subtitle=Message("blackboard.subtitle", text=forward_pass.trace.text, seed=seed),
         notes=[Message("blackboard.rounding")],
         sections=[Section(Message("blackboard.given"), given), *tasks],
     )
@@ -33,8 +33,9 @@ def emptied(grid: WorksheetGrid) -> WorksheetGrid:
     return replace(grid, values=np.full(grid.values.shape, np.nan))
 
 
-def solution(walk: ForwardPass, loss: Floats) -> Iterator[Section]:
-    seen, output, tokens = walk.trace.internals, walk.output, walk.trace.queries("decoder")
+def solution(forward_pass: ForwardPass, loss: Floats) -> Iterator[Section]:
+    trace, output = forward_pass.trace, forward_pass.output
+    seen, tokens = trace.internals, trace.queries("decoder")
     assert output
 
     def grid(name: str, point: str) -> WorksheetGrid:
@@ -44,7 +45,7 @@ def solution(walk: ForwardPass, loss: Floats) -> Iterator[Section]:
     projections = [grid(f"{name} = X W_{name}", name.lower()) for name in "QKV"]
     yield Section(Message("blackboard.task_project"), [grid("X = 2E + P", "input"), *projections])
     for head in range(HEADS):
-        steps = walk.head("decoder", 0, head, walk.scales["decoder", 0])
+        steps = forward_pass.head("decoder", 0, head, forward_pass.scales["decoder", 0])
         grids = [
             WorksheetGrid("S = Q Kᵀ", steps.scores, tokens, tokens),
             WorksheetGrid("S″ = S / √2 + M", steps.masked, tokens, tokens),
@@ -60,7 +61,7 @@ def solution(walk: ForwardPass, loss: Floats) -> Iterator[Section]:
         grid("F = U W_2", "feed_forward_output"),
     ]
     yield Section(Message("blackboard.task_layer"), grids)
-    following = [f"→{label}" for _, label in output.right.values()]
+    following = [f"→{label}" for _, label in output.targets.values()]
     grids = [
         grid("H = Norm(Y + F)", "output"),
         WorksheetGrid("L = H Eᵀ", output.logits, tokens, output.column_labels),

@@ -40,12 +40,12 @@ class MediaModel(Model):
         found = self.attention_modules(network)
         attention.register()
         use_attention(network, attention.IMPLEMENTATION)
-        taps: dict[nn.Module, list[HookPoint]] = {
+        points: dict[nn.Module, list[HookPoint]] = {
             module: [HookPoint(stack, layer)]
             for stack, (modules, _) in found.items()
             for layer, module in enumerate(modules)
         }
-        install_hooks(network, taps)
+        install_hooks(network, points)
         info = ModelInfo(
             name,
             task.name,

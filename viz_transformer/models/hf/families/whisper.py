@@ -183,7 +183,7 @@ class WhisperModel(MediaModel):
         """The encoder's one pass, which traces of other transcripts of the clip can share."""
         digest = sha256(clip.samples.data).digest()
         may_differ = recorder.ablated or recorder.capture or self.shares_weights
-        is_plain = recorder.alone and not may_differ
+        is_plain = recorder.is_only_hook and not may_differ
         if may_reuse and is_plain and (known := self.encoder_outputs.get(digest)):
             return known
         with self.backend.recording(recorder):

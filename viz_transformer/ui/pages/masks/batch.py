@@ -9,7 +9,7 @@ from pydantic import Field
 
 from viz_transformer.errors import InputError
 from viz_transformer.models.experiments.masking import mask_future, mask_padding
-from viz_transformer.models.experiments.rerun import one_pass, padded, source_and_target
+from viz_transformer.models.experiments.rerun import padded, source_and_target, trace_tokens
 from viz_transformer.models.notes import input_notes
 from viz_transformer.models.text import TextModel
 from viz_transformer.strings import Message
@@ -113,7 +113,7 @@ def in_batch(model: TextModel, alone: Sentence, lengths: Sequence[int], kind: st
     if kind != "look_ahead":
         real["decoder"] = len(target or source)
     padded_pair = padded(model, source, lengths[0]), padded(model, target, lengths[1])
-    trace = one_pass(model, *padded_pair, [mask_future, mask_padding(real)], ["scaled", "bias"])
+    trace = trace_tokens(model, *padded_pair, [mask_future, mask_padding(real)], ["scaled", "bias"])
     stacks = dict(trace.by_stack)
     if target:
         predicted = padded(model, alone.predicted, lengths[1])

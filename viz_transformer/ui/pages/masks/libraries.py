@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from viz_transformer.nn.masks import look_ahead_mask
+from viz_transformer.nn.masks import causal_mask
 from viz_transformer.strings import Message, Text
 from viz_transformer.ui.components.blocks import Block, Figure, Group, Paragraph, Table
 from viz_transformer.ui.context import RequestContext
@@ -46,7 +46,7 @@ def render(context: RequestContext) -> Iterator[Block]:
 
 
 def example(true_attends: bool) -> Block:
-    mask = look_ahead_mask(EXAMPLE_LENGTH, EXAMPLE_LENGTH).numpy() == true_attends
+    mask = causal_mask(EXAMPLE_LENGTH, EXAMPLE_LENGTH).numpy() == true_attends
     names = dict.fromkeys(c.library for c in CONVENTIONS if c.true_attends == true_attends)
     picture = Matrix(
         title=Message("masks.look_ahead_where", meaning=meaning(true_attends)),

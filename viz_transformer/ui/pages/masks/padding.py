@@ -9,7 +9,7 @@ from pydantic import Field
 
 from viz_transformer.errors import InputError
 from viz_transformer.models.experiments.masking import padded_output, padding_hook
-from viz_transformer.models.experiments.rerun import answered, output_of
+from viz_transformer.models.experiments.rerun import final_hidden_states, trace_with_answer
 from viz_transformer.strings import Message
 from viz_transformer.trace import Trace
 from viz_transformer.ui.components.blocks import Block, Figure, Group, Paragraph, Slider
@@ -44,20 +44,25 @@ def render(context: RequestContext) -> Iterator[Block]:
     yield Group("dials row", [slider, Paragraph(Message("masks.about_padding"), "hint grow")])
 
     def run(masked: bool, amount: int) -> Trace:
-        compute = partial(answered, model, tokens, [padding_hook(len(tokens), masked)], amount)
+        compute = partial(
+            trace_with_answer, model, tokens, [padding_hook(len(tokens), masked)], amount
+        )
         return context.cached(model, ("padded", tokens, masked, amount), compute)
 
     plain = run(True, 0)
     results = {masked: run(masked, pads) for masked in CONDITIONS}
-    changes = {m: output_of(results[m])[: len(tokens)] - output_of(plain) for m in CONDITIONS}
+    changes = {
+        m: final_hidden_states(results[m])[: len(tokens)] - final_hidden_states(plain)
+        for m in CONDITIONS
+    }
 
     def drift(masked: bool, amount: int) -> float:
         """The largest change for a real token. A run that is already made is not made again."""
         if amount in (0, pads):
-            output = output_of(results[masked] if amount else plain)[: len(tokens)]
+            output = final_hidden_states(results[masked] if amount else plain)[: len(tokens)]
         else:
             output = padded_output(model, tokens, amount, masked)
-        return float(abs(output - output_of(plain)).max())
+        return float(abs(output - final_hidden_states(plain)).max())
 
     cards, curves = [], []
     for masked, side in CONDITIONS.items():

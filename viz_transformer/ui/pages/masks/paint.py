@@ -10,6 +10,7 @@ import numpy as np
 from viz_transformer.errors import InputError
 from viz_transformer.models.experiments.masking import Mask, Repainting
 from viz_transformer.models.text import TextModel
+from viz_transformer.nn import FilteredHook
 from viz_transformer.strings import Message
 from viz_transformer.trace import Trace
 from viz_transformer.ui.components.blocks import Block, Button, Choice, Figure, Group, Toggle
@@ -64,7 +65,7 @@ def run_painted(
     model: TextModel, intact: Trace, stack: str, own: Mask, painted: Mask
 ) -> PaintResult:
     def run(target: tuple[int, ...] | None) -> Trace:
-        observers = [Repainting(stack, own, painted)]
+        observers = [FilteredHook({"scores", "mask"}, Repainting(stack, own, painted))]
         return model.trace(intact.text, pair=intact.pair, target=target, observers=observers)
 
     free = run(None)

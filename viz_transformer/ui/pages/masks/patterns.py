@@ -44,7 +44,7 @@ class PatternShape:
             mask = masks.window_mask(length, self.reach)
         else:
             mask = masks.window_and_global_mask(length, self.reach, self.leaders)
-        return (mask & masks.look_ahead_mask(length, length) if causal else mask).numpy()
+        return (mask & masks.causal_mask(length, length) if causal else mask).numpy()
 
     def slider(self, pattern: str, length: int) -> Block:
         name, lowest = PATTERNS[pattern]

@@ -8,12 +8,12 @@ from viz_transformer.ui.components.page import Page
 from viz_transformer.ui.components.source import Formula
 from viz_transformer.ui.context import RequestContext
 from viz_transformer.ui.pages.steps import attention, experiments, layers, outputs
-from viz_transformer.ui.pages.steps.board import board_controls, send_sheet
+from viz_transformer.ui.pages.steps.blackboard import blackboard_controls, send_sheet
 from viz_transformer.ui.pages.steps.diagram import diagram
-from viz_transformer.ui.pages.steps.scene import Scene
 from viz_transformer.ui.pages.steps.state import MARKS, StepsState, read_page
+from viz_transformer.ui.pages.steps.view import StepView
 
-SCENES: dict[str, Callable[[StepsState], Scene]] = {
+STEP_VIEWS: dict[str, Callable[[StepsState], StepView]] = {
     "tokens": layers.tokens,
     "embeddings": layers.embeddings,
     "positions": layers.positions,
@@ -47,9 +47,9 @@ MOST_SEGMENTS = 4  # more layers or heads than this are chosen from a menu
 
 def render(context: RequestContext) -> Iterator[Block]:
     context.shares_head = context.parameters.get("example") != "blackboard"
-    page = read_page(context, SCENES)
-    yield Group("walk", [map_card(page), step_card(page, SCENES[page.step.name](page))])
-    context.drawn = len(page.walk.trace.stack(page.step.stack).keys)
+    page = read_page(context, STEP_VIEWS)
+    yield Group("walk", [map_card(page), step_card(page, STEP_VIEWS[page.step.name](page))])
+    context.drawn = len(page.trace.stack(page.step.stack).keys)
     if page.numbers:
         send_sheet(page)
 
@@ -62,28 +62,28 @@ def map_card(page: StepsState) -> Block:
         "example", label, page.options.example, examples, show_label=False, also=restart
     )
     sizes = None
-    if page.walk.architectures:
-        pruned = len(page.walk.trace.removed)
+    if page.forward_pass.architectures:
+        pruned = len(page.trace.removed)
         key = "shrinking.sizes_pruned" if pruned else "steps.sizes"
         sizes = Paragraph(Message(key, **vars(page.architecture), count=pruned), "hint")
-    controls = board_controls(page) if page.numbers else None
+    controls = blackboard_controls(page) if page.numbers else None
     return Group("map card", [choice, controls, diagram(page), sizes])
 
 
-def step_card(page: StepsState, scene: Scene) -> Block:
-    about = Paragraph(Message(f"steps.about_{scene.about}", **scene.values))
-    row = [Paragraph(part, "sign") if isinstance(part, str) else part for part in scene.row]
-    notes = [Paragraph(note, "note") for note in page.walk.trace.notes]
+def step_card(page: StepsState, view: StepView) -> Block:
+    about = Paragraph(Message(f"steps.about_{view.about}", **view.values))
+    row = [Paragraph(part, "sign") if isinstance(part, str) else part for part in view.row]
+    notes = [Paragraph(note, "note") for note in page.trace.notes]
     return Group(
         "scene card",
         [
             heading(page),
             toolbar(page),
-            Group("explanation", [Formula(scene.formula), about]),
+            Group("explanation", [Formula(view.formula), about]),
             Group("equation small" if page.numbers else "equation", row),
-            *scene.below,
+            *view.below,
             *notes,
-            source(page, scene) if scene.quotes else None,
+            source(page, view) if view.quotes else None,
         ],
     )
 
@@ -108,23 +108,19 @@ def heading(page: StepsState) -> Block:
 
 def selectors(page: StepsState) -> Iterator[Block]:
     """Only those that change this step's picture."""
-    layer_count, head_count = page.walk.trace.shapes[page.step.stack]
+    layer_count, head_count = page.trace.shapes[page.step.stack]
     in_attention = page.box.name.endswith("_attention")
     if layer_count > 1 and (page.box.in_layer or page.step.name == "output"):
         yield index_choice("layer", Message("picture.layer_axis"), page.layer, range(layer_count))
     if head_count > 1 and in_attention:
         yield index_choice("head", Message("picture.head_axis"), page.head, page.heads)
-    translates = page.walk.trace.answer and page.walk.trace.answer.task == "translation"
-    if (
-        translates
-        and page.step.side == "decoder"
-        and page.step.name in ("tokens", "loss", "forcing")
-    ):
+    shows_target = page.step.side == "decoder" and page.step.name in ("tokens", "loss", "forcing")
+    if page.task.is_seq2seq and shows_target:
         hint, unmark = Message("attention.target"), dict.fromkeys(MARKS)
         yield TextField(
             "target", hint, page.options.target, hint, show_label=False, style="target", also=unmark
         )
-    if page.step.name not in ("scale", "softmax") or (page.walk.factor and page.own_scale == 1):
+    if page.step.name not in ("scale", "softmax") or (page.factor and page.own_scale == 1):
         yield from (switch for switch in attention.scaling_toggles(page) if switch.value)
 
 
@@ -150,12 +146,13 @@ def toolbar(page: StepsState) -> Block | None:
     )
 
 
-def source(page: StepsState, scene: Scene) -> Block:
+def source(page: StepsState, view: StepView) -> Block:
     quotes = [
         Group("quote", [Paragraph(quote.code, "code"), Paragraph(quote.place, "hint")])
-        for quote in scene.quotes
+        for quote in view.quotes
     ]
-    is_ours = page.walk.config or not any(quote.place.startswith("nn/") for quote in scene.quotes)
+    quotes_nn = any(quote.place.startswith("nn/") for quote in view.quotes)
+    is_ours = page.forward_pass.config or not quotes_nn
     return Group(
         "source", [None if is_ours else Paragraph(Message("steps.not_ours"), "hint"), *quotes]
     )

@@ -7,14 +7,15 @@ from typing import Any
 import numpy as np
 
 from viz_transformer.nn.attention import MultiHeadAttention, attention
-from viz_transformer.nn.masks import look_ahead_mask, padding_mask
+from viz_transformer.nn.masks import causal_mask, padding_mask
 from viz_transformer.strings import Message
 from viz_transformer.trace import Floats
 from viz_transformer.ui.components.blocks import Block, Figure, Group, Paragraph, Toggle
 from viz_transformer.ui.components.source import quote
-from viz_transformer.ui.pages.steps.scene import (
+from viz_transformer.ui.pages.steps.state import StepsState
+from viz_transformer.ui.pages.steps.view import (
     Row,
-    Scene,
+    StepView,
     editor,
     figure,
     keys,
@@ -25,8 +26,7 @@ from viz_transformer.ui.pages.steps.scene import (
     shared_scale,
     through,
 )
-from viz_transformer.ui.pages.steps.state import StepsState
-from viz_transformer.ui.pages.steps.worked import worked_cell
+from viz_transformer.ui.pages.steps.worked_example import worked_cell
 from viz_transformer.views.specs.colours import BinaryScale, Scale
 
 MANY_KEYS = 40  # with more, most weights are too small for a linear scale
@@ -46,11 +46,11 @@ def square(page: StepsState, name: str, values: Floats, **options: Any) -> Figur
 
 
 def weights(page: StepsState) -> Floats:
-    return page.walk.trace.attention(page.step.stack)[page.layer, page.head]
+    return page.trace.attention(page.step.stack)[page.layer, page.head]
 
 
 def mask_of(page: StepsState) -> Any:
-    return page.walk.trace.stack(page.step.stack).mask[page.layer]
+    return page.trace.stack(page.step.stack).mask[page.layer]
 
 
 def weights_figure(
@@ -67,14 +67,14 @@ def marked_query(page: StepsState) -> int:
     return page.marked("query", count, count - 1 if page.numbers else count // 2)
 
 
-def qkv(page: StepsState) -> Scene:
-    architecture = page.walk.architectures.get(page.step.side)
+def qkv(page: StepsState) -> StepView:
+    architecture = page.forward_pass.architectures.get(page.step.side)
     q, k, v = (vectors(page, name) for name in "qkv")
     row: Row = [q, k, v]
     about, source = "qkv", "X"
     if page.step.stack == "cross":
         about, source = "qkv_cross", "H"
-        if (memory := page.walk.trace.internals.get(("encoder", None, "output"))) is not None:
+        if (memory := page.trace.internals.get(("encoder", None, "output"))) is not None:
             row = [q, "", figure(page, "memory", memory, keys(page)), "→", k, v]
     elif architecture:
         about = "qkv_rotary" if architecture.positions == "rotary" else "qkv"
@@ -91,7 +91,7 @@ def qkv(page: StepsState) -> Scene:
         hint = Message("blackboard.columns", head=page.head, first=first, last=first + width - 1)
         grids = [editor(page, name) for name in ("W_Q", "W_K", "W_V")]
         below.append(Group("editors", [Paragraph(hint, "hint"), *grids]))
-    return Scene(
+    return StepView(
         about,
         rf"Q = X W_Q \quad K = {source} W_K \quad V = {source} W_V",
         row,
@@ -101,7 +101,7 @@ def qkv(page: StepsState) -> Scene:
     )
 
 
-def scores(page: StepsState) -> Scene:
+def scores(page: StepsState) -> StepView:
     q, k, values = page.of_head("q"), page.of_head("k"), page.head_steps().scores
     query = marked_query(page)
     key = page.marked("key", len(k), int(weights(page)[query].argmax()))
@@ -115,7 +115,7 @@ def scores(page: StepsState) -> Scene:
     ]
     worked = worked_cell(page, (q[query], k[key]), names, numbered(q.shape[1]), values[query, key])
     formula = r"S = Q K^{\mathsf{T}} \quad S_{ij} = q_i \cdot k_j"
-    return Scene("scores", formula, row, [quote(attention, '"scores"')], [worked])
+    return StepView("scores", formula, row, [quote(attention, '"scores"')], [worked])
 
 
 def scaling_toggles(page: StepsState) -> list[Toggle]:
@@ -124,14 +124,14 @@ def scaling_toggles(page: StepsState) -> list[Toggle]:
     remove = Toggle("unscaled", Message("steps.unscale"), unscaled, also={"by_d_model": None})
     label = Message("steps.by_d_model")
     mistake = Toggle("by_d_model", label, by_d_model and not unscaled, also={"unscaled": None})
-    return [remove, mistake] if page.walk.config else [remove]
+    return [remove, mistake] if page.forward_pass.config else [remove]
 
 
 def scaling_switch(page: StepsState) -> Block | None:
     """With what it does to this head, for the very same queries and keys."""
     if page.own_scale == 1:
         return None
-    factors = (page.own_scale, page.walk.factor or 1)
+    factors = (page.own_scale, page.factor or 1)
     usual, other = (page.head_steps(factor).weights.max(-1).mean() for factor in factors)
     key = "steps.sharpness" if factors[1] == 1 else "steps.sharpness_by_d_model"
     return Group(
@@ -140,7 +140,7 @@ def scaling_switch(page: StepsState) -> Block | None:
 
 
 def both_softmaxes(page: StepsState) -> Row:
-    if not page.walk.factor or page.own_scale == 1:
+    if not page.factor or page.own_scale == 1:
         return [weights_figure(page)]
     usual = page.head_steps(page.own_scale).weights
     return [
@@ -150,7 +150,7 @@ def both_softmaxes(page: StepsState) -> Row:
     ]
 
 
-def scale(page: StepsState) -> Scene:
+def scale(page: StepsState) -> StepView:
     steps, width = page.head_steps(), page.of_head("q").shape[1]
     colours = shared_scale(steps.scores)
     about, formula = "scale", rf"S′ = \frac{{S}}{{\sqrt{{d_k}}}} = \frac{{S}}{{\sqrt{{{width}}}}}"
@@ -161,14 +161,14 @@ def scale(page: StepsState) -> Scene:
         about, formula = "scale_other", rf"S′ = \frac{{S}}{{{1 / page.own_scale:.3g}}}"
     scaled = square(page, "scaled", steps.scaled, scale=colours)
     row: Row = [square(page, "scores", steps.scores, scale=colours), sign, scaled]
-    if page.walk.factor and page.own_scale != 1:
+    if page.factor and page.own_scale != 1:
         about, formula = "scale_off", "S′ = S"
         row = [square(page, "scaled", steps.scaled), "→", *both_softmaxes(page)]
         if not page.options.unscaled:
             about, formula = "scale_by_d_model", r"S′ = \frac{S}{\sqrt{d_{\text{model}}}}"
     values = {"width": width, "before": steps.scores.std(), "after": steps.scaled.std()}
     quotes = [] if about in ("scale_none", "scale_other") else [quote(attention, '"scale')]
-    return Scene(about, formula, row, quotes, [scaling_switch(page)], values)
+    return StepView(about, formula, row, quotes, [scaling_switch(page)], values)
 
 
 def before_mask(page: StepsState) -> tuple[str, Floats]:
@@ -178,16 +178,16 @@ def before_mask(page: StepsState) -> tuple[str, Floats]:
     return "scaled", scaled
 
 
-def bias(page: StepsState) -> Scene:
+def bias(page: StepsState) -> StepView:
     parts = {"scaled": page.head_steps().scaled, "bias": page.of_head("bias")}
     parts["biased"] = before_mask(page)[1]
     colours = shared_scale(*parts.values())
     scaled, added, total = (square(page, *part, scale=colours) for part in parts.items())
     row: Row = [scaled, "+", added, "=", total]
-    return Scene("bias", r"S′ \leftarrow S′ + B", row, [quote(attention, '"bias"')])
+    return StepView("bias", r"S′ \leftarrow S′ + B", row, [quote(attention, '"bias"')])
 
 
-def mask(page: StepsState) -> Scene:
+def mask(page: StepsState) -> StepView:
     allowed, (name, before) = mask_of(page), before_mask(page)
     colours, plain = shared_scale(before), BinaryScale("", -1, 1, "diverging")
     row: Row = [
@@ -199,21 +199,21 @@ def mask(page: StepsState) -> Scene:
     ]
     looks_back = page.step.stack == "decoder" and not np.triu(allowed, 1).any()
     about = "mask_look_ahead" if looks_back else "mask_open" if allowed.all() else "mask_other"
-    maker = quote(look_ahead_mask if looks_back else padding_mask)
+    maker = quote(causal_mask if looks_back else padding_mask)
     formula = r"S″ = S′ + M \quad M_{ij} \in \{0, {-\infty}\}"
-    return Scene(about, formula, row, [maker, quote(attention, '"masked"')])
+    return StepView(about, formula, row, [maker, quote(attention, '"masked"')])
 
 
-def softmax(page: StepsState) -> Scene:
+def softmax(page: StepsState) -> StepView:
     quotes = [quote(attention, '"weights"')]
-    if not page.walk.scales:
-        return Scene("weights_only", r"A = \text{softmax}(S)", [weights_figure(page)], quotes)
+    if not page.forward_pass.scales:
+        return StepView("weights_only", r"A = \text{softmax}(S)", [weights_figure(page)], quotes)
     row: Row = [square(page, "masked", page.head_steps().masked), "→", *both_softmaxes(page)]
     formula = r"A_{ij} = \frac{\exp \, S″_{ij}}{\sum_m \exp \, S″_{im}}"
-    return Scene("softmax", formula, row, quotes, [scaling_switch(page)])
+    return StepView("softmax", formula, row, quotes, [scaling_switch(page)])
 
 
-def values(page: StepsState) -> Scene:
+def values(page: StepsState) -> StepView:
     v, result, query = page.of_head("v"), page.of_head("heads"), marked_query(page)
     column = page.marked("column", v.shape[1], int(np.abs(result[query]).argmax()))
     row: Row = [
@@ -228,12 +228,12 @@ def values(page: StepsState) -> Scene:
         worked_cell(page, factors, ["A", "V"], keys(page), result[query, column], upright=True)
     )
     formula = r"Z = A V \quad z_i = \sum_j A_{ij} \, v_j"
-    return Scene("values", formula, row, [quote(attention, '"heads"')])
+    return StepView("values", formula, row, [quote(attention, '"heads"')])
 
 
-def join(page: StepsState) -> Scene:
+def join(page: StepsState) -> StepView:
     count, width = len(page.heads), page.of_layer("heads").shape[2]
-    own = bool(page.walk.architectures)
+    own = bool(page.forward_pass.architectures)
     joined = page.of_layer("joined") if own else np.hstack(list(page.of_layer("heads")))
     row: Row = [vectors(page, "heads"), "⊂", figure(page, "joined", joined)]
     if own:
@@ -242,7 +242,7 @@ def join(page: StepsState) -> Scene:
     between = r", \dots, " if count > 2 else ", "
     listed = between.join(dict.fromkeys(f"Z_{{{page.heads[i]}}}" for i in (0, -1)))
     first = page.heads.index(page.head) * width
-    return Scene(
+    return StepView(
         "join" if own else "join_only",
         rf"\text{{MultiHead}}(X) = [{listed}] \, W_O",
         row,

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from viz_transformer.strings import Message
 from viz_transformer.ui.components.blocks import Figure
-from viz_transformer.ui.pages.steps.route import POSITION_BOXES, Box
+from viz_transformer.ui.pages.steps.boxes import POSITION_BOXES, Box
 from viz_transformer.ui.pages.steps.state import StepsState
 from viz_transformer.views.specs.diagram import Diagram, DiagramShape, Role
 
@@ -45,7 +45,7 @@ def diagram(page: StepsState) -> Figure:
     y = min(columns[-1][-1].y + len(asides) * (HEIGHT + GAP), columns[0][-1].y - GAP)
     for count, box in enumerate(asides, 1):
         shapes.append(button(page, box, 0, y - count * (HEIGHT + GAP), width))
-    title, model = Message("steps.diagram"), page.walk.trace.model
+    title, model = Message("steps.diagram"), page.trace.model
     picture = Diagram(title=title, model=model, shapes=shapes, arrows=arrows)
     return Figure("architecture", picture, style="fill")
 
@@ -75,7 +75,7 @@ def surroundings(
     far_lane = LANE * any(box.branch for box in boxes)
     x = first.x - 6 - (LANE if outwards < 0 else far_lane)
     width, height = first.width + 12 + LANE + far_lane, first.y + HEIGHT + 13 - top
-    frame = DiagramShape(f"× {page.walk.trace.shapes[side][0]}", "frame", x, top, width, height)
+    frame = DiagramShape(f"× {page.trace.shapes[side][0]}", "frame", x, top, width, height)
     name = DiagramShape(Message(f"steps.side_{side}"), "name", first.x, -GAP + 2, first.width, 18)
     return [frame, name]
 

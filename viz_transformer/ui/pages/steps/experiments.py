@@ -1,4 +1,4 @@
-"""Two looks beside the network's path: the logit lens, and teacher forcing."""
+"""Two steps that are no part of the network: the logit lens, and teacher forcing."""
 
 from viz_transformer.models.experiments.logit_lens import OutputLogits
 from viz_transformer.strings import Message, Text
@@ -14,29 +14,31 @@ from viz_transformer.ui.components.blocks import (
     Table,
 )
 from viz_transformer.ui.pages.steps.outputs import chip, row_labels
-from viz_transformer.ui.pages.steps.scene import Row, Scene
 from viz_transformer.ui.pages.steps.state import StepsState
+from viz_transformer.ui.pages.steps.view import Row, StepView
 from viz_transformer.views.specs.base import Axis
 from viz_transformer.views.specs.predictions import PredictionTable, TokenPrediction
 
 
-def lens(page: StepsState) -> Scene:
-    found, output = page.walk.lens, page.walk.output
+def lens(page: StepsState) -> StepView:
+    found, output = page.forward_pass.lens, page.forward_pass.output
     assert found and output
-    layers = [Message("steps.after_layer", layer=layer) for layer in range(len(found.guesses) - 1)]
+    layers = [
+        Message("steps.after_layer", layer=layer) for layer in range(len(found.predictions) - 1)
+    ]
     cells = [
         [
             TokenPrediction(
                 own.text, own.probability, percent(own.probability), own.text == last.text
             )
-            for own, last in zip(guesses, found.guesses[-1], strict=True)
+            for own, last in zip(predictions, found.predictions[-1], strict=True)
         ]
-        for guesses in found.guesses
+        for predictions in found.predictions
     ]
     note = Message("steps.some_rows", first=found.rows[0], last=found.rows[-1])
     table = PredictionTable(
         title=Message("steps.box_lens"),
-        model=page.walk.trace.model,
+        model=page.trace.model,
         notes=[note] if len(found.rows) < len(output.log_probs) else [],
         rows=[Message("steps.at_input"), *layers],
         columns=Axis(row_labels(page, found.rows), Message("steps.axis_read")),
@@ -44,20 +46,21 @@ def lens(page: StepsState) -> Scene:
         marking=Message("steps.lens_marking"),
     )
     formula = r"p^{(\ell)} = \text{softmax}(\text{Head}(X^{(\ell)}))"
-    return Scene("lens", formula, [Figure("lens", table)])
+    return StepView("lens", formula, [Figure("lens", table)])
 
 
-def forcing(page: StepsState) -> Scene:
-    free, output, answer = page.walk.free, page.walk.output, page.walk.trace.answer
-    assert free and output and answer
-    positions = [at for at in output.right if at >= free.start and at in output.rows]
+def forcing(page: StepsState) -> StepView:
+    free, output = page.forward_pass.free, page.forward_pass.output
+    assert free and output
+    positions = [at for at in output.targets if at >= free.start and at in output.rows]
     forced: list[list[Text | Block]] = []
     for position, read in zip(positions, row_labels(page, positions), strict=True):
-        guess, (right, label) = output.best[position - output.rows.start][0], output.right[position]
-        is_right = int(output.log_probs[position].argmax()) == right
-        forced.append([read, Chips([chip(guess, "" if is_right else "marked")]), label])
-    written = [token.label for token in free.tokens]
-    own = zip([*row_labels(page, [free.start]), *written], written, strict=False)
+        top = output.best[position - output.rows.start][0]
+        target, label = output.targets[position]
+        is_right = int(output.log_probs[position].argmax()) == target
+        forced.append([read, Chips([chip(top, "" if is_right else "marked")]), label])
+    generated = [token.label for token in free.tokens]
+    own = zip([*row_labels(page, [free.start]), *generated], generated, strict=False)
     reads, predicts = Message("steps.reads"), Message("steps.predicts")
     tables = {
         "steps.forced": Table([reads, predicts, Message("steps.should_be")], forced),
@@ -65,19 +68,19 @@ def forcing(page: StepsState) -> Scene:
     }
     row: Row = [Group("listing", [Paragraph(Message(k), "heading"), t]) for k, t in tables.items()]
     notes: list[Block] = []
-    if answer.task == "translation" and not page.options.target and not page.walk.factor:
+    if page.task.is_seq2seq and not page.options.target and not page.factor:
         other = another_target(page, output)
         trial = Button(Message("steps.try_target", text=other), {"target": other}, style="item")
         notes.append(Group("notice", [Paragraph(Message("steps.own_target")), trial]))
-    if len(positions) < len(output.right):
+    if len(positions) < len(output.targets):
         notes.append(Paragraph(Message("steps.some_rows", first=positions[0], last=positions[-1])))
     formula = r"p(y_t \mid y_0, \dots, y_{t-1}) \quad p(y_t \mid \hat y_0, \dots, \hat y_{t-1})"
-    return Scene("forcing", formula, row, below=notes)
+    return StepView("forcing", formula, row, below=notes)
 
 
 def another_target(page: StepsState, output: OutputLogits) -> str:
     """The model's own output, with its runner-up in the place where that came closest."""
-    ids = [option for option, _ in output.right.values()]
+    ids = [option for option, _ in output.targets.values()]
     best = output.log_probs.topk(2)
     closest = int(best.values[: max(1, len(ids) - 1), 1].argmax())
     ids[closest] = next(i for i in best.indices[closest].tolist() if i != ids[closest])

@@ -12,6 +12,7 @@ from viz_transformer.nn.losses import cross_entropy, smoothed
 from viz_transformer.nn.models import Embedding, Network, SequenceClassifier, TokenClassifier
 from viz_transformer.strings import Message
 from viz_transformer.tasks import Task
+from viz_transformer.tasks.classification import Classification
 from viz_transformer.trace import Floats, Outcome
 from viz_transformer.ui.components.answer import answer_blocks, percent
 from viz_transformer.ui.components.blocks import (
@@ -25,26 +26,26 @@ from viz_transformer.ui.components.blocks import (
     Slider,
 )
 from viz_transformer.ui.components.source import quote
-from viz_transformer.ui.pages.steps.scene import (
+from viz_transformer.ui.pages.steps.state import StepsState
+from viz_transformer.ui.pages.steps.view import (
     Row,
-    Scene,
+    StepView,
     editor,
     figure,
     numbered,
     pointable,
     queries,
 )
-from viz_transformer.ui.pages.steps.state import StepsState
 from viz_transformer.views.specs.base import Axis
 from viz_transformer.views.specs.colours import Scale
 
 
-def task_of(page: StepsState) -> str:
-    return page.walk.trace.answer.task if page.walk.trace.answer else "fill_mask"
+def labels_whole_text(page: StepsState) -> bool:
+    return isinstance(page.task, Classification)
 
 
 def row_labels(page: StepsState, positions: Sequence[int]) -> list[str]:
-    if task_of(page) == "classification":
+    if labels_whole_text(page):
         return [Message("steps.whole_text").render(page.context.language)]
     labels = queries(page).labels
     return [labels[position] for position in positions]
@@ -71,10 +72,10 @@ def logits_figure(page: StepsState, output: OutputLogits) -> Figure:
     return output_figure(page, output, "logits", output.logits, scale=scale)
 
 
-def logits(page: StepsState) -> Scene:
-    seen, output, config = page.walk.trace.internals, page.walk.output, page.walk.config
+def logits(page: StepsState) -> StepView:
+    output, config = page.forward_pass.output, page.forward_pass.config
     row: Row = []
-    if (page.step.side, None, "output") in seen:
+    if (page.step.side, None, "output") in page.trace.internals:
         row += [figure(page, "output", page.of_stack("output")), "→"]
     if not output:
         values = np.atleast_2d(page.of_stack("logits"))
@@ -82,35 +83,35 @@ def logits(page: StepsState) -> Scene:
         row.append(
             figure(page, "logits", values, rows, numbered(values.shape[1], "steps.axis_out"))
         )
-        answer = Group("row", answer_blocks(page.walk.trace))
-        return Scene("logits_other", r"L = \text{Head}(H)", row, below=[answer])
+        answer = Group("row", answer_blocks(page.trace))
+        return StepView("logits_other", r"L = \text{Head}(H)", row, below=[answer])
     row.append(logits_figure(page, output))
     about, formula, quotes = "logits_other", r"L = \text{Head}(H)", []
     if config and config.architecture == "classifier":
         about, formula = "logits_class", r"L = \tanh(h_0 W_P + b_P) \, W + b"
-        quotes = [quote(SequenceClassifier.forward, "Tap(")]
+        quotes = [quote(SequenceClassifier.forward, "HookPoint(")]
         pooled = page.of_stack("pooled")[None]
         row[2:2] = [figure(page, "pooled", pooled, Axis(queries(page).labels[:1])), "→"]
     elif config and config.architecture == "tagger":
         about, formula, quotes = (
             "logits_tags",
             "L = H W + b",
-            [quote(TokenClassifier.forward, "Tap(")],
+            [quote(TokenClassifier.forward, "HookPoint(")],
         )
     elif config:
         about, formula = "logits", r"L = H E^{\mathsf{T}}"
         quotes = [quote(Network.unembed), quote(Embedding.scores)]
     if page.numbers:
         row[1:2] = ["·", editor(page, "E"), "="]
-    return Scene(about, formula, row, quotes, values={"options": output.log_probs.size(1)})
+    return StepView(about, formula, row, quotes, values={"options": output.log_probs.size(1)})
 
 
 def chip(outcome: Outcome, style: str = "") -> Chip:
     return Chip(outcome.text, percent(outcome.probability), outcome.probability, style)
 
 
-def probabilities(page: StepsState) -> Scene:
-    output = page.walk.output
+def probabilities(page: StepsState) -> StepView:
+    output = page.forward_pass.output
     assert output
     row = page.marked("query", len(output.rows), output.focus - output.rows.start)
     shown = output_figure(
@@ -118,9 +119,8 @@ def probabilities(page: StepsState) -> Scene:
     )
     label = Message("steps.likeliest", token=row_labels(page, output.rows)[row])
     best = Group("row", [Paragraph(label, "label"), Chips(list(map(chip, output.best[row])))])
-    writes = task_of(page) in ("translation", "language_model")
-    return Scene(
-        "probabilities" if writes else "probabilities_labels",
+    return StepView(
+        "probabilities" if page.task.generates else "probabilities_labels",
         r"p_{ij} = \frac{\exp \, L_{ij}}{\sum_m \exp \, L_{im}}",
         [logits_figure(page, output), "→", pointable(shown, "column")],
         [quote(Task.log_probabilities)],
@@ -138,25 +138,25 @@ def token_losses(log_probs: Tensor, labels: Tensor, smoothing: float) -> Floats:
     return torch.vmap(both)(log_probs[: len(labels)], labels).numpy()
 
 
-def losses(output: OutputLogits, right: dict[int, tuple[int, str]], smoothing: float) -> Floats:
-    labels = [right.get(position, (-1, ""))[0] for position in range(max(right) + 1)]
-    return token_losses(output.log_probs, torch.tensor(labels), smoothing)[list(right)]
+def losses(output: OutputLogits, targets: dict[int, tuple[int, str]], smoothing: float) -> Floats:
+    labels = [targets.get(position, (-1, ""))[0] for position in range(max(targets) + 1)]
+    return token_losses(output.log_probs, torch.tensor(labels), smoothing)[list(targets)]
 
 
-def loss(page: StepsState) -> Scene:
-    output, options, task = page.walk.output, page.options, task_of(page)
+def loss(page: StepsState) -> StepView:
+    output, options = page.forward_pass.output, page.options
     assert output
-    right = output.right
+    targets = output.targets
     controls: list[Block] = [
         Slider("smoothing", Message("steps.smoothing"), options.smoothing, 0, 0.5, 0.05)
     ]
-    if task == "classification":
-        index = page.marked("label", len(output.columns), output.columns.index(right[0][0]))
-        right = {0: (output.columns[index], output.column_labels[index])}
+    if labels_whole_text(page):
+        index = page.marked("label", len(output.columns), output.columns.index(targets[0][0]))
+        targets = {0: (output.columns[index], output.column_labels[index])}
         classes = {str(i): name for i, name in enumerate(output.column_labels)}
         controls.append(Choice("label", Message("steps.right_class"), index, classes, "menu"))
-    table = losses(output, right, options.smoothing)
-    answers = Axis([label for _, label in right.values()], Message("steps.axis_right"))
+    table = losses(output, targets, options.smoothing)
+    answers = Axis([label for _, label in targets.values()], Message("steps.axis_right"))
     kinds = Axis(["−log p", f"ε = {options.smoothing:g}"])
     highest = 4 * (float(table.max()) // 4 + 1)
     colours = Scale(Message("steps.square_root"), high=highest, square_root=True)
@@ -166,8 +166,8 @@ def loss(page: StepsState) -> Scene:
     ]
     plain, smooth = table.mean(0)
     controls.append(Paragraph(Message("steps.mean_loss", plain=plain, smooth=smooth)))
-    return Scene(
-        "loss" if task in ("translation", "language_model") else "loss_labels",
+    return StepView(
+        "loss" if page.task.generates else "loss_labels",
         r"\ell = -\log \, p_y \quad \ell_\varepsilon = (1 - \varepsilon) \, \ell"
         r" - \frac{\varepsilon}{C} \sum_c \log \, p_c",
         [Group("strips", both)],

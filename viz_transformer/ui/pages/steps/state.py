@@ -1,4 +1,4 @@
-"""What the address asks of the Step by step page, and the walk that answers it."""
+"""The Step by step page's parameters, and the recorded forward pass that they select from."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -13,14 +13,15 @@ from viz_transformer.models.experiments import blackboard
 from viz_transformer.models.experiments.forward_pass import (
     ForwardPass,
     HeadIntermediates,
-    take_walk,
+    record_forward_pass,
 )
 from viz_transformer.models.experiments.rerun import kept_heads
 from viz_transformer.strings import Message
-from viz_transformer.trace import Floats
+from viz_transformer.tasks import Task
+from viz_transformer.trace import Floats, Trace
 from viz_transformer.ui.components.blocks import Change
 from viz_transformer.ui.context import RequestContext
-from viz_transformer.ui.pages.steps.route import Box, Step, route
+from viz_transformer.ui.pages.steps.boxes import Box, Step, diagram_boxes
 from viz_transformer.views.builders.selection import Index, Mean, Selection
 
 MARKS = ("query", "key", "column")
@@ -48,13 +49,25 @@ class StepsParams:
 class StepsState:
     context: RequestContext
     options: StepsParams
-    walk: ForwardPass
+    forward_pass: ForwardPass
     numbers: blackboard.Numbers  # empty unless this is the blackboard
     boxes: Sequence[Box]
     step: Step
     layer: int
     head: int
     heads: Sequence[int]  # of this layer
+
+    @property
+    def trace(self) -> Trace:
+        return self.forward_pass.trace
+
+    @property
+    def task(self) -> Task:
+        return self.forward_pass.task
+
+    @property
+    def factor(self) -> float | None:
+        return self.forward_pass.factor
 
     @property
     def steps(self) -> list[Step]:
@@ -66,29 +79,29 @@ class StepsState:
 
     @property
     def architecture(self) -> StackArchitecture:
-        return self.walk.architectures[self.step.side]
+        return self.forward_pass.architectures[self.step.side]
 
     @property
     def own_scale(self) -> float:
-        return self.walk.scales[self.step.stack, self.layer]
+        return self.forward_pass.scales[self.step.stack, self.layer]
 
     def go_to(self, step: Step) -> Change:
         """The marked cell stays marked from one step of attention to the next."""
         return {"step": str(step)} | dict.fromkeys(["column"] if step in self.box.steps else MARKS)
 
     def of_stack(self, name: str) -> Floats:
-        return self.walk.trace.internals[self.step.side, None, name]
+        return self.trace.internals[self.step.side, None, name]
 
     def of_layer(self, name: str) -> Floats:
-        return self.walk.trace.internals[self.step.stack, self.layer, name]
+        return self.trace.internals[self.step.stack, self.layer, name]
 
     def of_head(self, name: str) -> Floats:
         return self.of_layer(name)[self.head]
 
     def head_steps(self, factor: float | None = None) -> HeadIntermediates:
         """As the model ran, or else with the scores multiplied by `factor`."""
-        at = (self.step.stack, self.layer, self.head, factor or self.walk.factor or self.own_scale)
-        return self.context.cached(self.walk, at, lambda: self.walk.head(*at))
+        at = (self.step.stack, self.layer, self.head, factor or self.factor or self.own_scale)
+        return self.context.cached(self.forward_pass, at, lambda: self.forward_pass.head(*at))
 
     def marked(self, name: str, count: int, default: int) -> int:
         index = getattr(self.options, name)
@@ -102,16 +115,16 @@ def read_page(context: RequestContext, known: Collection[str] = ()) -> StepsStat
     options = context.read(StepsParams)
     numbers = read_numbers(context, options.seed) if options.example == "blackboard" else {}
     if numbers:
-        walk = board_walk(context, numbers, factor_of(options, blackboard.CONFIG))
+        forward_pass = blackboard_pass(context, numbers, factor_of(options, blackboard.CONFIG))
     else:
-        walk = text_walk(context, options)
-    boxes = route(walk)
+        forward_pass = text_pass(context, options)
+    boxes = diagram_boxes(forward_pass)
     step = find_step([step for box in boxes for step in box.steps], options.step, known)
     place = Selection(layer=options.layer, head=options.head)
-    layer, head = place.one_head(walk.trace.shapes, step.stack)
-    heads = kept_heads(walk.trace.shapes, walk.trace.removed, step.stack, layer)
+    layer, head = place.one_head(forward_pass.trace.shapes, step.stack)
+    heads = kept_heads(forward_pass.trace.shapes, forward_pass.trace.removed, step.stack, layer)
     head = head if head in heads else heads[0]
-    return StepsState(context, options, walk, numbers, boxes, step, layer, head, heads)
+    return StepsState(context, options, forward_pass, numbers, boxes, step, layer, head, heads)
 
 
 def find_step(steps: Sequence[Step], wanted: str, known: Collection[str]) -> Step:
@@ -132,13 +145,15 @@ def factor_of(options: StepsParams, config: object) -> float | None:
     return config.d_model**-0.5
 
 
-def text_walk(context: RequestContext, options: StepsParams) -> ForwardPass:
+def text_pass(context: RequestContext, options: StepsParams) -> ForwardPass:
     model = context.text_model()
     factor = factor_of(options, model.network.config)
     inputs = (context.text, context.pair or None, options.target, factor)
     if options.unscaled and model.info.weights_only:
         raise InputError("hub.cannot_change", "unscaled", model=model.info.name)
-    return context.cached(model, ("walk", *inputs), lambda: take_walk(model, *inputs))
+    return context.cached(
+        model, ("forward pass", *inputs), lambda: record_forward_pass(model, *inputs)
+    )
 
 
 def read_numbers(context: RequestContext, seed: int) -> blackboard.Numbers:
@@ -152,17 +167,17 @@ def read_numbers(context: RequestContext, seed: int) -> blackboard.Numbers:
     }
 
 
-def board_words(context: RequestContext) -> list[str]:
+def blackboard_words(context: RequestContext) -> list[str]:
     return Message("blackboard.words").render(context.language).split()
 
 
-def board_walk(
+def blackboard_pass(
     context: RequestContext, numbers: blackboard.Numbers, factor: float | None = None
 ) -> ForwardPass:
-    def walk() -> ForwardPass:
+    def forward_pass() -> ForwardPass:
         name = Message("blackboard.name").render(context.language)
-        model = blackboard.Blackboard(name, numbers, board_words(context))
-        return take_walk(model, model.text, factor=factor)
+        model = blackboard.Blackboard(name, numbers, blackboard_words(context))
+        return record_forward_pass(model, model.text, factor=factor)
 
     key = ("blackboard", context.language, factor, *(grid.tobytes() for grid in numbers.values()))
-    return context.server.derived.get_or_compute(key, walk)
+    return context.server.derived.get_or_compute(key, forward_pass)

@@ -4,7 +4,7 @@ from viz_transformer.models.experiments.blackboard import PARAMETERS
 from viz_transformer.strings import Message
 from viz_transformer.ui.components.blocks import Block, Button, Fold, Group, TextField
 from viz_transformer.ui.pages.steps.outputs import losses
-from viz_transformer.ui.pages.steps.state import LARGEST_SEED, StepsState, board_walk
+from viz_transformer.ui.pages.steps.state import LARGEST_SEED, StepsState, blackboard_pass
 from viz_transformer.views.builders.worksheet import worksheet
 from viz_transformer.views.export.save import picture_bytes
 from viz_transformer.views.specs.worksheet import Worksheet
@@ -12,7 +12,7 @@ from viz_transformer.views.specs.worksheet import Worksheet
 SHEETS = ("exercise", "answers")
 
 
-def board_controls(page: StepsState) -> Block:
+def blackboard_controls(page: StepsState) -> Block:
     seed, unedit = page.options.seed, dict.fromkeys(PARAMETERS)
     saves = [
         Button(
@@ -38,11 +38,11 @@ def is_edited(page: StepsState) -> bool:
 
 def sheet_of(page: StepsState, solved: bool) -> Worksheet:
     """Always with the division by √d_k, which the sheet asks for."""
-    walk = board_walk(page.context, page.numbers)
-    assert walk.output
+    forward_pass = blackboard_pass(page.context, page.numbers)
+    assert forward_pass.output
     key = "blackboard.seed_edited" if is_edited(page) else "blackboard.seed_is"
-    loss = losses(walk.output, walk.output.right, 0)[:, :1]
-    return worksheet(walk, page.numbers, loss, Message(key, seed=page.options.seed), solved)
+    loss = losses(forward_pass.output, forward_pass.output.targets, 0)[:, :1]
+    return worksheet(forward_pass, page.numbers, loss, Message(key, seed=page.options.seed), solved)
 
 
 def send_sheet(page: StepsState) -> None:

@@ -7,8 +7,8 @@ import numpy as np
 from viz_transformer.strings import Message, Text
 from viz_transformer.trace import Floats
 from viz_transformer.ui.components.blocks import Figure
-from viz_transformer.ui.pages.steps.scene import figure
 from viz_transformer.ui.pages.steps.state import StepsState
+from viz_transformer.ui.pages.steps.view import figure
 from viz_transformer.views.specs.base import Axis
 from viz_transformer.views.specs.colours import Scale
 from viz_transformer.views.specs.matrix import Matrix

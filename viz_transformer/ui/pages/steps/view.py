@@ -1,4 +1,4 @@
-"""What one step shows, and the kinds of matrix that the steps are made of."""
+"""What one step shows (`StepView`), and the kinds of matrix that the steps are made of."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -12,7 +12,7 @@ from viz_transformer.trace import Floats
 from viz_transformer.ui.components.blocks import Block, Figure
 from viz_transformer.ui.components.source import Quote
 from viz_transformer.ui.pages.steps.blocks import Numbers
-from viz_transformer.ui.pages.steps.state import StepsState, board_words
+from viz_transformer.ui.pages.steps.state import StepsState, blackboard_words
 from viz_transformer.views.builders.captions import token_axis, token_label
 from viz_transformer.views.specs.base import Axis, Provenance
 from viz_transformer.views.specs.colours import Scale
@@ -27,7 +27,7 @@ Row = list[Block | str | None]  # matrices, and the signs between them
 
 
 @dataclass(frozen=True)
-class Scene:
+class StepView:
     about: str  # steps.about_<this> says what happens, in two sentences
     formula: str  # LaTeX
     row: Row
@@ -37,14 +37,14 @@ class Scene:
 
 
 def queries(page: StepsState) -> Axis:
-    stack = page.walk.trace.stack(page.step.stack)
+    stack = page.trace.stack(page.step.stack)
     title = "steps.axis_read" if stack.predicted else "steps.axis_token"
     return token_axis(stack.queries, Message(title))
 
 
 def score_rows(page: StepsState) -> Axis:
     """A row of cross-attention looks for the token that it predicts, so it names that one too."""
-    stack = page.walk.trace.stack(page.step.stack)
+    stack = page.trace.stack(page.step.stack)
     if page.step.stack != "cross" or not stack.predicted:
         return token_axis(stack.queries, Message("steps.axis_query"))
     pairs = zip(stack.queries, stack.predicted, strict=True)
@@ -54,7 +54,7 @@ def score_rows(page: StepsState) -> Axis:
 
 def keys(page: StepsState) -> Axis:
     title = "steps.axis_source" if page.step.stack == "cross" else "steps.axis_token"
-    return token_axis(page.walk.trace.stack(page.step.stack).keys, Message(title))
+    return token_axis(page.trace.stack(page.step.stack).keys, Message(title))
 
 
 def numbered(count: int, title: str = "steps.axis_dimension") -> Axis:
@@ -80,7 +80,7 @@ def place(page: StepsState, of_head: bool, as_run: bool = True) -> Message:
     if page.box.in_layer:
         key = "steps.in_head" if of_head else "steps.in_layer"
         where = Message(key, stack=where, layer=page.layer, head=page.head)
-    if not page.walk.factor or not as_run:
+    if not page.factor or not as_run:
         return where
     return Message(
         "steps.in_unscaled" if page.options.unscaled else "steps.in_by_d_model", place=where
@@ -90,7 +90,7 @@ def place(page: StepsState, of_head: bool, as_run: bool = True) -> Message:
 def source(page: StepsState, of_head: bool) -> Provenance:
     layer = page.layer if page.box.in_layer else None
     head = page.head if page.box.in_layer and of_head else None
-    return Provenance(page.walk.trace.model, page.step.stack, layer, head)
+    return Provenance(page.trace.model, page.step.stack, layer, head)
 
 
 def figure(
@@ -115,7 +115,7 @@ def figure(
     picture = Matrix(
         title=title,
         subtitle=Message("steps.subtitle", shape=size, place=place(page, of_head, as_run)),
-        model=page.walk.trace.model,
+        model=page.trace.model,
         source=source(page, of_head),
         notes=notes,
         values=values,
@@ -145,7 +145,7 @@ def editor(page: StepsState, name: str) -> Numbers | None:
     if not page.numbers:
         return None
     grid = page.numbers[name]
-    rows = board_words(page.context) if name == "E" else [str(row) for row in range(len(grid))]
+    rows = blackboard_words(page.context) if name == "E" else [str(row) for row in range(len(grid))]
     value = blackboard.format_grid(grid)
     return Numbers(name, name, value, rows, grid.shape[1], blackboard.LARGEST)
 

@@ -39,17 +39,20 @@ def box(name: str, stack: str, step: str = "", **options: int) -> Box:
     return Box(name, (Step(stack, step or name),), **options)  # type: ignore[arg-type]
 
 
-def route(walk: ForwardPass) -> list[Box]:
-    sides = [stack for stack in ("encoder", "decoder") if stack in walk.trace.stacks]
-    return [*(each for side in sides for each in stack_boxes(walk, side)), *output_boxes(walk)]
+def diagram_boxes(forward_pass: ForwardPass) -> list[Box]:
+    sides = [stack for stack in ("encoder", "decoder") if stack in forward_pass.trace.stacks]
+    return [
+        *(each for side in sides for each in stack_boxes(forward_pass, side)),
+        *output_boxes(forward_pass),
+    ]
 
 
-def stack_boxes(walk: ForwardPass, side: str) -> Iterator[Box]:
-    attention = [attention_box(walk, side)]
-    if side == "decoder" and "cross" in walk.trace.stacks:
-        attention.append(attention_box(walk, "cross"))
+def stack_boxes(forward_pass: ForwardPass, side: str) -> Iterator[Box]:
+    attention = [attention_box(forward_pass, side)]
+    if side == "decoder" and "cross" in forward_pass.trace.stacks:
+        attention.append(attention_box(forward_pass, "cross"))
     yield box("tokens", side)
-    if architecture := walk.architectures.get(side):
+    if architecture := forward_pass.architectures.get(side):
         yield box("embeddings", side)
         yield box(POSITION_BOXES.get(architecture.positions, "positions"), side, "positions")
         if architecture.embedding_norm:
@@ -57,7 +60,7 @@ def stack_boxes(walk: ForwardPass, side: str) -> Iterator[Box]:
         yield from layer_boxes(architecture, side, attention)
         yield box("final_norm" if architecture.pre_norm else "output", side, "output")
         return
-    seen = walk.trace.internals
+    seen = forward_pass.trace.internals
     if (side, None, "input") in seen:
         yield box("input", side)
     yield from attention
@@ -80,10 +83,10 @@ def layer_boxes(architecture: StackArchitecture, side: str, attention: list[Box]
     yield from with_residual(architecture, feed_forward, "_again")
 
 
-def attention_box(walk: ForwardPass, stack: str) -> Box:
+def attention_box(forward_pass: ForwardPass, stack: str) -> Box:
     names = ["softmax"]
-    if (stack, 0, "q") in walk.trace.internals:
-        bias = walk.trace.internals.get((stack, 0, "bias"))
+    if (stack, 0, "q") in forward_pass.trace.internals:
+        bias = forward_pass.trace.internals.get((stack, 0, "bias"))
         biased = ["bias"] if bias is not None and bias.any() else []
         names = ["qkv", "scores", "scale", *biased, "mask", "softmax", "values", "join"]
     return Box(f"{stack}_attention", tuple(Step(stack, name) for name in names), in_layer=True)
@@ -97,15 +100,15 @@ def with_residual(architecture: StackArchitecture, sublayer: Box, suffix: str = 
     return [norm, sublayer, box("add", stack, f"add{suffix}", in_layer=True, skips=2)]
 
 
-def output_boxes(walk: ForwardPass) -> Iterator[Box]:
-    stack = last_stack(walk.trace)
-    if walk.output or (stack, None, "logits") in walk.trace.internals:
+def output_boxes(forward_pass: ForwardPass) -> Iterator[Box]:
+    stack = last_stack(forward_pass.trace)
+    if forward_pass.output or (stack, None, "logits") in forward_pass.trace.internals:
         yield box("logits", stack)
-    if walk.output:
+    if forward_pass.output:
         yield box("probabilities", stack)
-    if walk.output and walk.output.right:
+    if forward_pass.output and forward_pass.output.targets:
         yield box("loss", stack)
-    if walk.lens:
+    if forward_pass.lens:
         yield box("lens", stack, aside=True)
-    if walk.free and walk.output:
+    if forward_pass.free and forward_pass.output:
         yield box("forcing", stack, aside=True)
