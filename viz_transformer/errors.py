@@ -1,4 +1,4 @@
-"""`InputError`, the one exception that stands for a user's mistake."""
+"""`InputError`, the one exception that stands for a user's mistake, and `is_out_of_memory`."""
 
 from viz_transformer.strings import Message
 
@@ -13,3 +13,9 @@ class InputError(ValueError):
 
     def __str__(self) -> str:
         return self.message.render()
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    """Libraries written in C++ and Rust name the cause only in their error's text."""
+    text = str(error).lower()
+    return isinstance(error, MemoryError) or "out of memory" in text or "allocate memory" in text

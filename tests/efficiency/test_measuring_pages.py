@@ -115,7 +115,8 @@ def test_a_visitors_measurement_is_capped_their_own_and_the_only_one(endless, mo
     first.ask("stop")
     first.wait()
     assert "Stopped before the end." in first.said("hint") and "time" in first.pictures()
-    assert not measurement.bench.locked()
+    assert measurement.slot.acquire(blocking=False)
+    measurement.slot.release()
 
 
 def test_measuring_on_the_other_tab_takes_over(endless):

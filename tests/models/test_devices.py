@@ -150,7 +150,7 @@ def test_pages_and_jobs_hold_the_mps_lock_and_compute_the_same(translator, monke
     monkeypatch.setattr(torch.mps, "is_available", lambda: True)
     monkeypatch.setattr(devices, "mps_lock", Lock())
     job = ThreadJobs().start("key", lambda job: translator.trace("你好。"))
-    np.testing.assert_array_equal(job.result(60).attention("cross"), expected)
+    np.testing.assert_array_equal(job.poll(60).result().attention("cross"), expected)
     assert len(holders) == 1
     server = ServerState(Access(public=False), models=cache.ModelCache(device="cpu"))
     assert handle_request(server, PageRequest(), is_owner=True)["drawn"]

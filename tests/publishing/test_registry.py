@@ -16,6 +16,7 @@ from viz_transformer.ui.parameters import PAGES
 from viz_transformer.ui.router import handle_request
 from viz_transformer.ui.server import quotas
 from viz_transformer.ui.server.access import OWNER_KEY, Access
+from viz_transformer.ui.server.jobs import ThreadJobs
 from viz_transformer.ui.server.registry import ModelRegistry
 from viz_transformer.ui.server.state import ServerState
 
@@ -114,7 +115,8 @@ def test_visitors_take_turns_and_the_owner_does_not_wait(public, monkeypatch):
         if not is_owner:
             entered.release()
             may_end.wait(60)
-        return {"asking": quotas.asking.get()}
+        job = RequestContext(server, request, is_owner).start_job(object(), lambda job: None)
+        return {"quota_of": job.visitor}
 
     monkeypatch.setattr(app, "handle_request", slow_page)
     replies = []
@@ -125,16 +127,16 @@ def test_visitors_take_turns_and_the_owner_does_not_wait(public, monkeypatch):
     for visitor in crowd:
         visitor.start()
     assert all(entered.acquire(timeout=60) for _ in range(quotas.PAGES_AT_ONCE))
-    assert Browser(address).call(owner_key=server.access.owner_key).json() == {"asking": None}
+    assert Browser(address).call(owner_key=server.access.owner_key).json() == {"quota_of": None}
     assert not entered.acquire(timeout=0.5)
     may_end.set()
     for visitor in crowd:
         visitor.join()
-    assert replies == [{"asking": "a-visitor-name"}] * len(crowd)
+    assert replies == [{"quota_of": "a-visitor-name"}] * len(crowd)
 
 
 def test_jobs_take_turns_and_a_visitors_newest_replaces_their_oldest():
-    jobs, entered, may_end = quotas.FairThreadJobs(), threading.Semaphore(0), threading.Event()
+    jobs, entered, may_end = ThreadJobs(), threading.Semaphore(0), threading.Event()
 
     def work(job):
         entered.release()
@@ -143,17 +145,27 @@ def test_jobs_take_turns_and_a_visitors_newest_replaces_their_oldest():
         return "done"
 
     def start(visitor, number):
-        token = quotas.asking.set(visitor)
-        job = jobs.start((visitor, number), work)
-        quotas.asking.reset(token)
-        return job
+        return jobs.start((visitor, number), work, visitor)
 
     others = [start(f"other {number}", 0) for number in range(quotas.JOBS_AT_ONCE)]
     assert all(entered.acquire(timeout=60) for _ in others)
     own = [start("eager", number) for number in range(quotas.JOBS_A_VISITOR + 1)]
-    assert own[0].result(60) is None and not own[0].running
+    assert own[0].poll(60).result() is None and not own[0].running
     assert not entered.acquire(timeout=0.3)
     owners = start(None, 0)
     assert entered.acquire(timeout=60)
     may_end.set()
-    assert {job.result(60) for job in [*others, *own[1:], owners]} == {"done"}
+    assert {job.poll(60).result() for job in [*others, *own[1:], owners]} == {"done"}
+
+
+def test_a_job_that_nobody_polls_is_abandoned_and_starts_anew_when_asked_for_again():
+    jobs = ThreadJobs()
+
+    def endless(job):
+        while True:
+            job.check()
+
+    first = jobs.start("key", endless, max_idle=0)
+    assert first.poll(60).stopped and not first.running
+    second = jobs.start("key", lambda job: "done")
+    assert second.poll(60).result() == "done" and jobs.start("key", endless) is second

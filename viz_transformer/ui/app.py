@@ -44,7 +44,6 @@ def responder(server: ServerState) -> Callable[..., Awaitable[Response]]:
         is_owner = server.access.is_owner(request.owner_key, http.headers.get("host", ""))
         if not is_owner and turns.statistics().tasks_waiting >= quotas.PAGES_WAITING:
             raise HTTPException(503, str(Message("errors.busy")))  # the page tries again
-        quotas.asking.set(None if is_owner else request.visitor)
         # The owner's page is the one on the projector, so it never waits for the class.
         limiter = None if is_owner else turns
         return await anyio.to_thread.run_sync(reply, request, is_owner, limiter=limiter)

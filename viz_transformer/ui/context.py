@@ -24,6 +24,7 @@ from viz_transformer.trace import Trace
 from viz_transformer.ui.parameters import LANGUAGES, Value, interface_language
 from viz_transformer.ui.server import quotas
 from viz_transformer.ui.server.examples import folder_examples, run_examples
+from viz_transformer.ui.server.jobs import ThreadJob
 from viz_transformer.ui.server.media import Kind, MediaFile, sample
 from viz_transformer.ui.server.ownership import RunOwner
 from viz_transformer.ui.server.state import ServerState
@@ -113,6 +114,12 @@ class RequestContext:
             self.model_name = self.parameters.get("model") or self.server.default_model
             for name in ("examples", "inputs", "loaded_info"):
                 vars(self).pop(name, None)
+
+    def start_job(
+        self, key: Hashable, work: Callable[[ThreadJob[Any]], Any], **options: Any
+    ) -> ThreadJob[Any]:
+        """`ThreadJobs.start`, with the quotas if a visitor asks."""
+        return self.server.jobs.start(key, work, None if self.is_owner else self.visitor, **options)
 
     def send_file(self, name: str, content: bytes) -> None:
         self.download = {"name": name, "id": self.server.blobs.put(content)}

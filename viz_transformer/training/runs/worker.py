@@ -12,7 +12,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from viz_transformer.errors import InputError
+from viz_transformer.errors import InputError, is_out_of_memory
 from viz_transformer.strings import Message
 from viz_transformer.training.runs import queue
 from viz_transformer.training.runs.folder import Run, find_run, runs_folder
@@ -81,13 +81,12 @@ def lower_priority() -> None:
 
 
 def error_message(error: Exception) -> Message:
-    """Libraries written in C++ and Rust name the cause only in their error's text."""
-    text = str(error).lower()
     if isinstance(error, InputError):
         return error.message
-    if isinstance(error, MemoryError) or "out of memory" in text or "allocate memory" in text:
+    if is_out_of_memory(error):
         return Message("runs.out_of_memory")
-    if getattr(error, "errno", 0) in (errno.ENOSPC, errno.EDQUOT) or "no space left" in text:
+    says_full = "no space left" in str(error).lower()  # safetensors gives no errno
+    if says_full or getattr(error, "errno", 0) in (errno.ENOSPC, errno.EDQUOT):
         return Message("runs.disk_full")
     if isinstance(error, OSError) and error.strerror:
         return Message("runs.cannot_write", reason=error.strerror)

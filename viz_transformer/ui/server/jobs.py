@@ -1,33 +1,61 @@
-"""Work that takes longer than a request. It runs in a thread while the page polls for progress."""
+"""Background jobs: work that outlasts a request runs in a thread, and the page polls its status.
 
+Downloads, searches, rankings and measurements are such jobs. A training run must outlive the
+server, so it is a process instead, with a queue of its own in training/runs/.
+"""
+
+import math
 import threading
 import time
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
 from concurrent.futures import Future, wait
+from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from cachetools import LRUCache
 
 from viz_transformer.errors import InputError
 from viz_transformer.models.devices import mps_serialised
+from viz_transformer.ui.server.quotas import JOBS_A_VISITOR, JOBS_AT_ONCE
 
 Result = TypeVar("Result")
 
-MOST_RUNNING = 32
+MAX_RUNNING = 32
 FINISHED_KEPT = 64
-ABANDONED_AFTER = 90.0  # seconds without a poll; browsers slow a hidden tab's to one a minute
+MAX_IDLE = 90.0  # seconds without a poll; browsers slow a hidden tab's polls to one a minute
 
 
 class JobCancelled(Exception):
-    """Raised inside the work by `ThreadJob.report`, once the job is no longer wanted."""
+    """Raised inside the work, once the job is no longer wanted."""
+
+
+@dataclass(frozen=True)
+class JobStatus(Generic[Result]):
+    """A job at one instant, so that a page never draws it as both running and finished."""
+
+    running: bool
+    stopped: bool
+    progress: Any  # whatever the work last reported
+    error: BaseException | None
+    value: Result | None
+
+    def result(self) -> Result | None:
+        """None while it runs, and if it was stopped. Raises what the work raised."""
+        if self.error:
+            raise self.error
+        return self.value
 
 
 class ThreadJob(Generic[Result]):
-    def __init__(self, work: Callable[["ThreadJob[Result]"], Result], needs_watching: bool) -> None:
-        self.progress: Any = None  # whatever the work last reported
-        self.stopped = False
-        self.starter = ""  # the visitor who may stop it, where several watch one job
-        self.needs_watching, self.watched = needs_watching, time.monotonic()
+    def __init__(
+        self, work: Callable[["ThreadJob[Result]"], Result], visitor: str | None, max_idle: float
+    ) -> None:
+        self.visitor, self.max_idle = visitor, max_idle
+        self.starter = ""  # who may stop it, where several people watch one job
+        self.progress: Any = None
+        self.stopped = self.abandoned = False
+        self.started = self.polled = time.monotonic()
         self.future: Future[Result | None] = Future()
         # Not a pool's thread: those would keep the process alive after Ctrl-C.
         threading.Thread(target=self.run, args=(work,), daemon=True).start()
@@ -41,12 +69,28 @@ class ThreadJob(Generic[Result]):
         except Exception as error:
             self.future.set_exception(error)
 
-    def report(self, progress: Any) -> None:
-        self.progress = progress
-        if self.needs_watching and time.monotonic() - self.watched > ABANDONED_AFTER:
-            self.stop()
+    def check(self) -> None:
+        """Cooperative cancellation: the work calls this often, and it raises if nobody waits."""
+        if not self.stopped and time.monotonic() - self.polled > self.max_idle:
+            self.stopped = self.abandoned = True
         if self.stopped:
             raise JobCancelled
+
+    def report(self, progress: Any) -> None:
+        self.progress = progress
+        self.check()
+
+    @contextmanager
+    def turn(self, slots: threading.Semaphore, timeout: float = math.inf) -> Iterator[bool]:
+        """Hold one of the `slots`. False if none came free in time."""
+        deadline = time.monotonic() + timeout
+        while not (has_turn := slots.acquire(timeout=0.2)) and time.monotonic() < deadline:
+            self.check()
+        try:
+            yield has_turn
+        finally:
+            if has_turn:
+                slots.release()
 
     def stop(self) -> None:
         self.stopped = True
@@ -55,17 +99,22 @@ class ThreadJob(Generic[Result]):
     def running(self) -> bool:
         return not self.future.done()
 
-    def result(self, patience: float = 0.0) -> Result | None:
-        """None while it runs, and if it was stopped. Raises what the work raised."""
-        self.watched = time.monotonic()
-        finished, _ = wait([self.future], patience)
-        return self.future.result() if finished else None
+    def poll(self, timeout: float = 0.0) -> JobStatus[Result]:
+        """Waits up to `timeout` seconds for the end, so that quick work shows no progress bar."""
+        self.polled = time.monotonic()
+        done = bool(wait([self.future], timeout).done)
+        error = self.future.exception() if done else None
+        value = self.future.result() if done and not error else None
+        return JobStatus(not done, self.stopped, self.progress, error, value)
 
 
 class ThreadJobs:
+    """All of a server's jobs, by key."""
+
     def __init__(self) -> None:
-        self.lock = threading.Lock()
-        self.jobs: LRUCache[Hashable, ThreadJob[Any]] = LRUCache(MOST_RUNNING + FINISHED_KEPT)
+        self.lock = threading.RLock()
+        self.slots = threading.Semaphore(JOBS_AT_ONCE)
+        self.jobs: LRUCache[Hashable, ThreadJob[Any]] = LRUCache(MAX_RUNNING + FINISHED_KEPT)
 
     def find(self, key: Hashable) -> ThreadJob[Any] | None:
         with self.lock:
@@ -75,16 +124,38 @@ class ThreadJobs:
         self,
         key: Hashable,
         work: Callable[[ThreadJob[Result]], Result],
-        needs_watching: bool = True,
+        visitor: str | None = None,
+        restart: bool = False,
+        max_idle: float = MAX_IDLE,
     ) -> ThreadJob[Result]:
-        """Start `work`, unless a job with this key is running."""
+        """The job with this key. It starts if there is none, or nobody polled it for `max_idle`.
+
+        `restart` starts one that has ended, too. With a `visitor`, it is subject to quotas: such
+        jobs take turns, and a visitor's newest replaces their oldest.
+        """
+
+        def in_turn(job: ThreadJob[Result]) -> Result:
+            with job.turn(self.slots):
+                return work(job)
+
         with self.lock:
             job = self.jobs.get(key)
-            if job is None or not job.running:
-                if sum(other.running for other in self.jobs.values()) >= MOST_RUNNING:
-                    raise InputError("errors.busy")
-                job = self.jobs[key] = ThreadJob(work, needs_watching)
+            if job and not job.abandoned and (job.running or not restart):
+                return job
+            if sum(other.running for other in self.jobs.values()) >= MAX_RUNNING:
+                raise InputError("errors.busy")
+            job = self.jobs[key] = ThreadJob(
+                work if visitor is None else in_turn, visitor, max_idle
+            )
+            if visitor is not None:
+                self.limit(visitor)
             return job
+
+    def limit(self, visitor: str) -> None:
+        own = {key: job for key, job in self.jobs.items() if job.visitor == visitor}
+        active = [key for key, job in own.items() if job.running and not job.stopped]
+        for key in sorted(active, key=lambda key: own[key].started)[:-JOBS_A_VISITOR]:
+            self.forget(key)
 
     def forget(self, key: Hashable) -> None:
         with self.lock:

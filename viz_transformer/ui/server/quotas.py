@@ -1,21 +1,14 @@
 """What a public server spends on models. Together these keep it within 16 GB of memory.
 
-The caps on training are in pages/train/limits.py, and docs/deploying.md states them all.
+The caps on training are in components/runs/limits.py, and docs/deploying.md states them all.
 """
 
 import os
-import threading
-from collections.abc import Callable, Hashable, Mapping
-from contextvars import ContextVar
-from functools import partial
-from typing import TypeVar
+from collections.abc import Mapping
 
 from viz_transformer.errors import InputError
 from viz_transformer.models import memory
 from viz_transformer.models.text import TextModel
-from viz_transformer.ui.server.jobs import ThreadJob, ThreadJobs
-
-Result = TypeVar("Result")
 
 TEXTS = "text pair target text_b others prefix reference probe probe_target"
 CHARACTERS = 2_000
@@ -32,8 +25,6 @@ UPLOADS_A_VISITOR = {"image": 4, "audio": 4, "data": 20}
 PAGES_AT_ONCE, PAGES_WAITING = 4, 100
 CALLS_WAITING = 64  # the API answers one at a time
 JOBS_AT_ONCE, JOBS_A_VISITOR = 3, 2
-
-asking: ContextVar[str | None] = ContextVar("asking", default=None)  # None for the owner
 
 
 def model_bytes() -> int:
@@ -61,46 +52,3 @@ def check_tokens(model: TextModel, text: str) -> None:
     may_exceed = min(model.info.max_length, len(text.encode(errors="replace"))) > TOKENS
     if may_exceed and (length := len(model.tokenize(text))) > TOKENS:
         raise InputError("public.too_many_tokens", "text", length=length, limit=TOKENS)
-
-
-class FairThreadJobs(ThreadJobs):
-    """Visitors' jobs take turns, and a visitor's newest replaces their oldest."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.turns = threading.Semaphore(JOBS_AT_ONCE)
-        self.admitting = threading.Lock()
-        self.started: list[
-            tuple[str, Hashable, ThreadJob]
-        ] = []  # (visitor, key, job), oldest first
-
-    def start(
-        self,
-        key: Hashable,
-        work: Callable[[ThreadJob[Result]], Result],
-        needs_watching: bool = True,
-    ) -> ThreadJob[Result]:
-        visitor = asking.get()
-        if visitor is None or not needs_watching:  # a download is everyone's, and runs no model
-            return super().start(key, work, needs_watching)
-        with self.admitting:
-            job = super().start(key, partial(self.in_turn, work))
-            self.started = [
-                (who, old_key, old)
-                for who, old_key, old in self.started
-                if old.running and not old.stopped and old is not job
-            ] + [(visitor, key, job)]
-            own = [old_key for who, old_key, _ in self.started if who == visitor]
-            for old_key in own[:-JOBS_A_VISITOR]:
-                self.forget(old_key)
-        return job
-
-    def in_turn(
-        self, work: Callable[[ThreadJob[Result]], Result], job: ThreadJob[Result]
-    ) -> Result:
-        while not self.turns.acquire(timeout=0.2):
-            job.report(None)  # ends the wait if the job is no longer wanted
-        try:
-            return work(job)
-        finally:
-            self.turns.release()

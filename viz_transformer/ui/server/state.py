@@ -44,7 +44,7 @@ class ServerState:
             ResultCache(quotas.KEPT_TRACE_BYTES),
             ResultCache(quotas.KEPT_DERIVED_BYTES),
         )
-        return cls(access, registry, models, traces, derived, jobs=quotas.FairThreadJobs())
+        return cls(access, registry, models, traces, derived)
 
     @property
     def default_model(self) -> str:

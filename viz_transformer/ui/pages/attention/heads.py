@@ -29,7 +29,7 @@ from viz_transformer.ui.pages.attention.state import (
     can_rank,
     format_heads,
 )
-from viz_transformer.ui.server.jobs import ThreadJob
+from viz_transformer.ui.server.jobs import JobStatus
 from viz_transformer.views.builders.captions import stack_name, token_label
 from viz_transformer.views.builders.overview import HeadGrid, HeadIndex
 from viz_transformer.views.text import format_number
@@ -197,7 +197,7 @@ def ablation_scores(page: AttentionState, effects: Effects) -> Floats:
     return falls
 
 
-def ranking_progress(job: ThreadJob[Effects]) -> Block:
+def ranking_progress(job: JobStatus[Effects]) -> Block:
     done, total = job.progress or (0, 0)
     label = Message("attention.ranking", done=done, total=total or "…")
     stop = Button(Message("attention.stop"), {"sort": None}, action="stop ranking")

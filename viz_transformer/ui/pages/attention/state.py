@@ -12,7 +12,7 @@ from viz_transformer.models.ablation import head_effects
 from viz_transformer.models.base import Model
 from viz_transformer.trace import Head, Trace
 from viz_transformer.ui.context import RequestContext
-from viz_transformer.ui.server.jobs import ThreadJob
+from viz_transformer.ui.server.jobs import JobStatus
 from viz_transformer.views.builders.attention import StackView
 from viz_transformer.views.builders.selection import Selection
 from viz_transformer.views.export.bertviz import BertVizView
@@ -48,7 +48,7 @@ class AttentionState:
     trace: Trace
     shown: StackView
     selection: Selection  # with the app's choices filled in
-    ranking: ThreadJob[Effects] | None
+    ranking: JobStatus[Effects] | None
     effects: Effects | None  # once the ranking is done
 
     @property
@@ -96,8 +96,8 @@ def read_state(context: RequestContext) -> AttentionState:
     if options.comparing and is_text(trace, shown.name):
         selection = replace(selection, query=None, key=None)  # compare.py places them
     selection = shown.resolve(selection.within(trace.shapes, shown.name))
-    ranking = ranking_job(context, model, intact, options)
-    effects = ranking.result(RANKING_TIMEOUT) if ranking else None
+    ranking = ranking_status(context, model, intact, options)
+    effects = ranking.result() if ranking else None
     effects = effects and [effect for effect in effects if effect[:3] not in trace.removed]
     return AttentionState(
         context, options, model, intact, trace, shown, selection, ranking, effects
@@ -117,20 +117,20 @@ def can_rank(model: Model, trace: Trace) -> bool:
     return bool(trace.answer and trace.answer.choices) and not model.info.weights_only
 
 
-def ranking_job(
+def ranking_status(
     context: RequestContext, model: Model, trace: Trace, options: AttentionParams
-) -> ThreadJob[Effects] | None:
+) -> JobStatus[Effects] | None:
     """This visitor's ranking for this input, which runs for as long as the address asks for it."""
     given = (trace.text, trace.pair, options.target, context.media_file and context.media_file.id)
-    jobs, key = context.server.jobs, (context.visitor, "effects", weakref.ref(model), given)
+    key = (context.visitor, "effects", weakref.ref(model), given)
     if context.action == "stop ranking":
-        jobs.forget(key)
+        context.server.jobs.forget(key)
     if options.sort != "effect" or not can_rank(model, trace):
         return None
-    if (job := jobs.find(key)) and not job.stopped:
-        return job
-    jobs.forget(key)
-    return jobs.start(key, lambda job: head_effects(model, trace, lambda *done: job.report(done)))
+    job = context.start_job(
+        key, lambda job: head_effects(model, trace, lambda *done: job.report(done))
+    )
+    return job.poll(RANKING_TIMEOUT)
 
 
 def parse_heads(text: str) -> list[Head]:

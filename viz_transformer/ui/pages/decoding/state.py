@@ -114,26 +114,21 @@ def search(context: RequestContext, model: Model, settings: Settings) -> tuple[D
         reported = time.monotonic()
         while not session.loop.done:
             session.loop.step()
-            if time.monotonic() - job.watched > ABANDON_AFTER:
-                server.jobs.forget(own_key)
             if job.stopped or time.monotonic() - reported > REPORT_EVERY:
                 job.report(session.result())
                 reported = time.monotonic()
         return session.result()
 
-    job = server.jobs.find(own_key)
-    before_first_step = session.result()
-    if job is None or context.action == "restart":
-        job = server.jobs.start(own_key, work)
+    before_first_step, restart = session.result(), context.action == "restart"
+    job = context.start_job(own_key, work, restart=restart, max_idle=ABANDON_AFTER)
     if context.action == "stop":
         job.stop()
-    job.result(SEARCH_TIMEOUT)
-    running = job.running  # read first: a search that ends just now must not look stopped
-    if result := job.result():
+    status = job.poll(SEARCH_TIMEOUT)
+    if result := status.result():
         server.derived.get_or_compute(key, lambda: result)
         server.jobs.forget(own_key)
         return result, False
-    return job.progress or before_first_step, running
+    return status.progress or before_first_step, status.running
 
 
 def advance(page: DecodingState) -> DecodingState:

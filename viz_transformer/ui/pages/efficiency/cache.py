@@ -141,7 +141,7 @@ def agreement(steps: tuple[TimedStep, ...]) -> Block:
 
 def early_end_notice(context: RequestContext, measurement: Measurement, asked: int) -> Block | None:
     """Why there is less than was asked for."""
-    if measurement.stopped or measurement.problem:
+    if measurement.stopped or measurement.error:
         return None  # the controls say so
     if measurement.result.rounds < caching.ROUNDS:
         return Paragraph(Message("efficiency.out_of_time"), "notice")

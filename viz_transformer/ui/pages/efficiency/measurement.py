@@ -1,4 +1,4 @@
-"""A measurement in the background: started by a click, and one at a time on the whole server."""
+"""A measurement as a background job: started by a click, and one at a time on the server."""
 
 import csv
 import io
@@ -10,7 +10,7 @@ from typing import Any
 
 import torch
 
-from viz_transformer.errors import InputError
+from viz_transformer.errors import InputError, is_out_of_memory
 from viz_transformer.strings import Message
 from viz_transformer.ui.components.blocks import Block, Button, Paragraph, Progress
 from viz_transformer.ui.context import RequestContext
@@ -23,7 +23,7 @@ NOISE = 1.1  # times that differ by less are called alike
 TABS = ("lengths", "cache")
 
 logger = logging.getLogger(__name__)
-bench = threading.Lock()  # two at once would time each other
+slot = threading.Semaphore()  # two at once would time each other
 
 # Yields its result so far. It calls its argument often, which raises once it is no longer wanted.
 Work = Callable[[Callable[[], None]], Iterator[Any]]
@@ -37,7 +37,7 @@ class Measurement:
     result: Any = None
     running: bool = False
     stopped: bool = False
-    problem: Message | None = None
+    error: Message | None = None
 
     def controls(self, share: float | None) -> list[Block | None]:
         if self.running:
@@ -49,14 +49,14 @@ class Measurement:
             Button(label, action="measure", style="primary"),
             Button(Message("efficiency.save_csv"), action="csv") if self.result else None,
             Paragraph(Message("efficiency.stopped"), "hint") if self.stopped else None,
-            Paragraph(self.problem, "notice") if self.problem else None,
+            Paragraph(self.error, "notice") if self.error else None,
         ]
 
 
 def follow(
     context: RequestContext, tab: str, settings: Any, work: Work, subject: object = None
 ) -> Measurement:
-    """Obey the Measure and Stop buttons, and say how far the work is.
+    """Handle the Measure and Stop buttons, and return the measurement so far.
 
     A result stays on screen when the `settings` change, but not when the `subject` does.
     """
@@ -64,20 +64,18 @@ def follow(
 
     def run(job: ThreadJob[None]) -> None:
         job.report((subject, settings, None))
-        if not bench.acquire(timeout=HANDOVER_SECONDS):
-            raise InputError("efficiency.busy")
-        try:
-            for result in work(lambda: job.report(job.progress)):
+        with job.turn(slot, HANDOVER_SECONDS) as has_turn:
+            if not has_turn:
+                raise InputError("efficiency.busy")
+            for result in work(job.check):
                 job.report((subject, settings, result))
-        finally:
-            bench.release()
 
     if context.action == "measure":
         for other in (jobs.find(("efficiency", name, context.visitor)) for name in TABS):
             if other and other.running:
                 other.stop()
         jobs.forget(key)
-        jobs.start(key, run)
+        context.start_job(key, run)
     if (job := jobs.find(key)) is None:
         return Measurement()
     same_subject = not job.progress or job.progress[0] == subject
@@ -85,23 +83,20 @@ def follow(
         job.stop()
     if not same_subject:
         return Measurement()
-    running = job.running  # read first: the last result must not arrive unseen
-    _, measured_with, result = job.progress or (subject, settings, None)
-    return Measurement(measured_with, result, running, job.stopped, problem_of(job))
+    status = job.poll()
+    _, measured_with, result = status.progress or (subject, settings, None)
+    error = error_message(status.error) if status.error else None
+    return Measurement(measured_with, result, status.running, status.stopped, error)
 
 
-def problem_of(job: ThreadJob[None]) -> Message | None:
-    """Said beside the Measure button, so that the results so far stay on screen."""
-    try:
-        job.result()
-    except InputError as error:
+def error_message(error: BaseException) -> Message:
+    """Shown beside the Measure button, so that the results so far stay on screen."""
+    if isinstance(error, InputError):
         return error.message
-    except (MemoryError, torch.OutOfMemoryError):  # another program took what had been free
+    if is_out_of_memory(error):  # another program took what had been free
         return Message("efficiency.out_of_memory")
-    except Exception as error:
-        logger.exception("A measurement failed")
-        return Message("errors.unexpected", kind=type(error).__name__)
-    return None
+    logger.error("A measurement failed", exc_info=error)
+    return Message("errors.unexpected", kind=type(error).__name__)
 
 
 def device_name(device: torch.device) -> Message | str:
