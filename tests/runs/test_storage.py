@@ -9,6 +9,7 @@ from string import Formatter
 import pytest
 
 from viz_transformer.strings import Message, area_strings
+from viz_transformer.trace import Token
 from viz_transformer.training.runs import storage
 from viz_transformer.training.runs.storage import SCHEMAS, Schema, as_json, from_json
 
@@ -51,6 +52,11 @@ def test_a_renamed_class_field_and_key_read_what_was_stored(monkeypatch):
     record = from_json(json.dumps({"is": "Old", "words": ["a", "b"], "note": note}))
     assert record == Renamed(("a", "b"), Message("runs.new", count=2))
     assert list(json.loads(as_json(record)).items())[:2] == [("is", "Old"), ("words", ["a", "b"])]
+
+
+def test_a_tuple_that_may_be_missing_is_read_back():
+    tokens = [Token(1, "a"), Token(2, "b", patch=(0, 1))]
+    assert from_json(as_json(tokens)) == tokens
 
 
 def test_a_record_without_a_schema_is_refused_and_not_stored_as_text():

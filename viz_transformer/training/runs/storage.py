@@ -50,7 +50,8 @@ class Schema:
         """A field that an older version did not write gets its default."""
         values = {self.attributes[name]: value for name, value in stored.items()}
         for name in self.tuples:  # JSON has only lists
-            values[name] = tuple(values[name])
+            if values.get(name) is not None:
+                values[name] = tuple(values[name])
         return self.cls(**values)
 
 
