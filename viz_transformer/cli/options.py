@@ -22,12 +22,16 @@ def add_data_options(parser: ArgumentParser, required: bool = True) -> None:
         nargs="+",
         metavar="FILE",
         required=required,
-        help="CSV, TSV, xlsx, JSON Lines, CoNLL or plain text; or two parallel text files",
+        help="CSV, TSV, xlsx, JSON, Parquet, CoNLL, fastText or text; or two parallel text files",
     )
     group.add_argument("--encoding", default="utf-8", help="such as gbk; default: utf-8")
     group.add_argument("--task", choices=TRAINABLE, help="default: what the file looks like")
     group.add_argument("--text-column", metavar="COLUMN", help="a name, or a number from 1")
     group.add_argument("--answer-column", metavar="COLUMN", help="of labels, tags or targets")
+    group.add_argument("--pair-column", metavar="COLUMN", help="of a second text, or none")
+    group.add_argument(
+        "--label-names", metavar="NAMES", help="for numbered labels or tags: O,B-PER,I-PER"
+    )
     group.add_argument(
         "--header", action=BooleanOptionalAction, help="whether the first row has names"
     )
@@ -42,7 +46,11 @@ def read_data(arguments: Namespace, files: list[Path] | None = None) -> "ParsedF
     parsed = read_examples(files or arguments.data, ReadOptions(**options))
     if parsed.text_column is not None and parsed.answer_column is not None:
         text, answer = parsed.columns[parsed.text_column], parsed.columns[parsed.answer_column]
-        print(Message("runs.columns", text=text, answer=answer), file=sys.stderr)
+        chosen = Message("runs.columns", text=text, answer=answer)
+        if parsed.pair_column is not None:
+            pair = parsed.columns[parsed.pair_column]
+            chosen = Message("files.columns_with_pair", text=text, pair=pair, answer=answer)
+        print(chosen, file=sys.stderr)
     for note in parsed.notes:
         print(note, file=sys.stderr)
     return parsed

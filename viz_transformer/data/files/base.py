@@ -2,18 +2,19 @@
 
 import hashlib
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PurePath
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from viz_transformer.errors import InputError
 from viz_transformer.strings import Message
 from viz_transformer.tasks import TRAINABLE
-from viz_transformer.training.examples import Example
+from viz_transformer.training.examples import Example, MaskedPassage, Passage
 
-MAX_BYTES = 50_000_000
+MAX_BYTES = 50_000_000  # also once a compressed file is unpacked
+MAX_PASSAGE_BYTES = 4 * MAX_BYTES  # of passages, each counted once for each of its questions
 MAX_ROWS = 1_000_000
 MAX_COLUMNS = 200
 MAX_LABELS = 1000
@@ -25,7 +26,10 @@ NOT_IN_TEXT = re.compile("[\0\ud800-\udfff]")
 
 # (the line where it begins, its cells). Line 0 holds column names that come from elsewhere, such as
 # JSON keys. The garbage collector skips plain tuples of text, which halves a large file's time.
-Row = tuple[int, Sequence[str]]
+Row = tuple[int, Sequence[Any]]
+
+PASSAGE_TYPES = {kind.task: kind for kind in (Passage, MaskedPassage)}  # any text will do for these
+NO_COLUMN = "none"
 
 
 @dataclass(frozen=True)
@@ -36,8 +40,13 @@ class ReadOptions:
     task: Literal[TRAINABLE] | None = None  # type: ignore[valid-type]
     text_column: str | None = None  # its name, or its number from 1
     answer_column: str | None = None  # the label, the tag or the target text
+    pair_column: str | None = None  # a second text, or NO_COLUMN to leave it out
+    label_names: str | None = None  # for labels or tags that are numbers from 0: "O,B-PER,I-PER"
     header: bool | None = None
     sheet: str | None = None
+
+    def passage(self, text: str) -> Passage:
+        return PASSAGE_TYPES.get(self.task or "", Passage)(text)
 
 
 @dataclass(frozen=True)
@@ -51,6 +60,7 @@ class ParsedFile:
     answer_column: int | None = None
     header: bool | None = None  # None: this kind of file never has one
     sheets: Sequence[str] = ()  # of a workbook, with the one that was read first
+    pair_column: int | None = None
 
     @property
     def task(self) -> str:
@@ -59,7 +69,8 @@ class ParsedFile:
     @property
     def nbytes(self) -> int:
         """Roughly, for a cache."""
-        return sum(400 + 4 * len(example.text) for example in self.examples)
+        sample = self.examples[:: 1 + len(self.examples) // 1000]
+        return sum(400 + 4 * len(repr(each)) for each in sample) * len(self.examples) // len(sample)
 
 
 @dataclass(frozen=True)
@@ -128,3 +139,33 @@ def skipped_notes(lines_by_reason: Mapping[str, Sequence[int]]) -> tuple[Message
         for key, lines in lines_by_reason.items()
         if lines
     )
+
+
+def as_text(cell: Any) -> str:
+    """A cell is text or, from JSON and Parquet, any JSON value with its numbers as text."""
+    if isinstance(cell, str):
+        return cell.strip().replace(NO_BREAK_SPACE, " ")
+    if isinstance(cell, list):
+        return " ".join(map(as_text, cell))
+    return str(cell).lower() if isinstance(cell, bool) else ""
+
+
+def as_list(cell: Any) -> list[Any]:
+    return cell if isinstance(cell, list) else [] if cell in ("", None) else [cell]
+
+
+def first_of(record: Mapping[str, Any], keys: Sequence[str]) -> Any:
+    """The value under the first of the `keys` that the record has, or None."""
+    for key in keys:
+        if key in record:
+            return record[key]
+    return None
+
+
+def texts_in(value: Any) -> Iterator[str]:
+    """Every string in a JSON value, its keys included."""
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, list | tuple | dict):
+        for inner in value.items() if isinstance(value, dict) else value:
+            yield from texts_in(inner)

@@ -1,6 +1,7 @@
 """The table of file formats, and `read_examples`, which picks a file's reader from it."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+import re
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
@@ -9,19 +10,33 @@ from typing import NamedTuple
 from viz_transformer.data.files.base import (
     MAX_LABELS,
     NO_BREAK_SPACE,
+    PASSAGE_TYPES,
     DataFile,
     ParsedFile,
     ReadOptions,
     Row,
 )
-from viz_transformer.data.files.conll import looks_tagged, read_conll
+from viz_transformer.data.files.conll import (
+    looks_segmented,
+    looks_tagged,
+    read_conll,
+    read_segmented,
+)
 from viz_transformer.data.files.delimited import best_separator, delimited_rows
-from viz_transformer.data.files.json_lines import record_count, record_rows
-from viz_transformer.data.files.table import read_table
+from viz_transformer.data.files.json_lines import json_table, record_count, with_lists
+from viz_transformer.data.files.layouts import read_table
+from viz_transformer.data.files.parquet import parquet_table
+from viz_transformer.data.files.table import DataTable, from_rows
+from viz_transformer.data.files.typed_text import (
+    fasttext_table,
+    find_typed_format,
+    looks_like_fasttext,
+    read_typed,
+)
 from viz_transformer.data.files.workbook import read_workbook
 from viz_transformer.errors import InputError
 from viz_transformer.strings import Message
-from viz_transformer.training.examples import Labelled, Passage
+from viz_transformer.training.examples import Labelled, LabelledPair, MultiLabelled
 from viz_transformer.training.splitting import fingerprint
 
 Reader = Callable[[DataFile, str, ReadOptions], ParsedFile]  # (file, its decoded text, options)
@@ -34,23 +49,38 @@ class FileFormat(NamedTuple):
     is_text: bool = True
 
 
-def as_table(rows: Callable[[DataFile, str], Iterable[Row]]) -> Reader:
-    return lambda file, text, options: read_table(file, rows(file, text), options)
+def as_table(table: Callable[[DataFile, str, ReadOptions], DataTable]) -> Reader:
+    return lambda file, text, options: read_table(table(file, text, options))
+
+
+def delimited_table(file: DataFile, text: str, options: ReadOptions) -> DataTable:
+    return with_lists(from_rows(file, delimited_rows(file, text), options))
 
 
 def read_plain_text(file: DataFile, text: str, options: ReadOptions) -> ParsedFile:
-    return ParsedFile([Passage(text.rstrip().replace(NO_BREAK_SPACE, " "))] if text.strip() else [])
+    whole = text.rstrip().replace(NO_BREAK_SPACE, " ")
+    return ParsedFile([options.passage(whole)] if whole else [])
+
+
+def line_count(text: str) -> int:
+    return text.count("\n")
 
 
 FORMATS = {
-    "delimited": FileFormat(".csv", as_table(delimited_rows), lambda text: text.count("\n")),
-    "json": FileFormat(".jsonl .ndjson .json", as_table(record_rows), record_count),
-    "conll": FileFormat(".conll .iob2 .iob .bio .bmes", read_conll, lambda t: t.count("\n\n")),
+    "delimited": FileFormat("", as_table(delimited_table), line_count),
+    "json": FileFormat(".jsonl .ndjson .json", as_table(json_table), record_count),
+    "parquet": FileFormat(".parquet", as_table(parquet_table), is_text=False),
     "workbook": FileFormat(".xlsx .xlsm", read_workbook, is_text=False),
+    "conll": FileFormat(".conll .iob2 .iob .bio .bmes", read_conll, lambda t: t.count("\n\n")),
+    "segmented": FileFormat("", read_segmented, line_count),
+    "fasttext": FileFormat("", as_table(fasttext_table), line_count),
+    "typed": FileFormat("", read_typed, line_count),
     "text": FileFormat("", read_plain_text),
 }
 BY_SUFFIX = {suffix: each for each in FORMATS.values() for suffix in each.suffixes.split()}
-UNSUPPORTED = (".xls", ".ods", ".numbers", ".doc", ".docx", ".pdf", ".parquet", ".zip", ".gz")
+DELIMITED = (".csv", ".tsv")
+UNSUPPORTED = (".xls", ".ods", ".numbers", ".doc", ".docx", ".pdf", ".arrow", ".zip", ".gz")
+JSON_START = re.compile(r'\s*+(\[\s*+){0,2}\{\s*+"')
 DEFAULT_OPTIONS = ReadOptions()
 
 
@@ -62,9 +92,20 @@ def read_examples(
     if len(files) not in (1, 2):
         raise InputError("files.how_many", "data", count=len(files))
     parsed = read_file(files[0], options) if len(files) == 1 else read_parallel(files, options)
+    if not parsed.examples and parsed.notes:
+        raise files[0].error("files.all_left_out", reason=parsed.notes[-1])
     if not parsed.examples:
         raise files[0].error("files.no_examples")
-    labels = {example.label for example in parsed.examples if isinstance(example, Labelled)}
+    if options.task in PASSAGE_TYPES and parsed.task == "tagging":
+        passages = [options.passage(example.text) for example in parsed.examples]
+        parsed = replace(parsed, examples=passages, answer_column=None)
+    if options.task not in (None, parsed.task):
+        task = Message(f"training.{parsed.task}")
+        raise files[0].error("files.other_task", "task", task=task)
+    labels = {
+        example.label for example in parsed.examples if isinstance(example, Labelled | LabelledPair)
+    }
+    labels.update(*(e.labels for e in parsed.examples if isinstance(e, MultiLabelled)))
     if len(labels) > MAX_LABELS:
         raise InputError("files.too_many_labels", "task", count=len(labels), limit=MAX_LABELS)
     return replace(parsed, notes=(*parsed.notes, *lookalike_note(labels)))
@@ -85,38 +126,46 @@ def read_file(file: DataFile, options: ReadOptions) -> ParsedFile:
     text = file.text(options.encoding) if known is None or known.is_text else ""
     file_format = known or FORMATS[guess_format(file, text, options)]
     file.check_rows(file_format.count_rows(text))
-    return file_format.read(file, text, options)
+    try:
+        return file_format.read(file, text, options)
+    except RecursionError:
+        raise file.error("files.too_deep") from None
 
 
 def guess_format(file: DataFile, text: str, options: ReadOptions) -> str:
-    """For pasted text, and for names like .txt that say nothing."""
-    if text.lstrip().startswith(('{"', '[{"')):
+    """For pasted text, and for names like .txt that say little."""
+    task, is_named = options.task, file.suffix in DELIMITED
+    if file.suffix != ".csv" and JSON_START.match(text):
         return "json"
-    if options.task in (None, "tagging") and looks_tagged(text):
+    if file.suffix != ".csv" and task in (None, "tagging") and looks_tagged(text):
         return "conll"
-    if file.suffix == ".tsv":
-        return "delimited"
-    if options.task == "language_model":
-        return "text"
-    if options.task == "tagging":
-        return "conll"
+    if task in PASSAGE_TYPES:
+        return "delimited" if is_named else "text"
+    if looks_like_fasttext(text):
+        return "fasttext"
     separator, even_share = best_separator(text, ",")
     # Prose has commas too, but not the same number in nearly every line.
-    is_table = "\n" in text.strip() and even_share >= (0.5 if separator == "\t" else 0.9)
-    return "delimited" if is_table or options.task else "text"
+    is_even = even_share >= (0.5 if separator == "\t" or is_named else 0.9)
+    if task == "tagging" and not is_named:
+        return "segmented" if looks_segmented(text) else "conll"
+    if is_even and (is_named or "\n" in text.strip()):
+        return "delimited"
+    if find_typed_format(text):
+        return "typed"
+    return "delimited" if is_named or task else "text"
 
 
 def read_parallel(files: Sequence[DataFile], options: ReadOptions) -> ParsedFile:
+    if any(file.suffix in (*BY_SUFFIX, *DELIMITED) for file in files):
+        raise InputError("files.not_parallel", "data")
     texts = [file.text(options.encoding).rstrip() for file in files]
     for file, whole in zip(files, texts, strict=True):
         file.check_rows(whole.count("\n") + 1)
     first, second = (whole.split("\n") for whole in texts)
     names = [file.name for file in files]
-    if any(file.suffix in (*BY_SUFFIX, ".tsv") for file in files):
-        raise InputError("files.not_parallel", "data")
     if len(first) != len(second):
         counts = {"first_lines": len(first), "second_lines": len(second)}
         raise InputError("files.lines_differ", "data", first=names[0], second=names[1], **counts)
     rows: list[Row] = [(0, names), *enumerate(zip(first, second, strict=True), 1)]
     text = options.text_column or ("2" if options.answer_column in ("1", names[0]) else "1")
-    return read_table(files[0], rows, replace(options, text_column=text))
+    return read_table(from_rows(files[0], rows, replace(options, text_column=text)))

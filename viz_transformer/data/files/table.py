@@ -1,59 +1,146 @@
-"""Turns rows of cells, from any tabular format, into training examples."""
+"""`DataTable`, the rows that a format gives, and how a table's title and header are found."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import repeat
+from operator import itemgetter
+from typing import Any, NamedTuple
 
-from viz_transformer.data.files import columns as inference
 from viz_transformer.data.files.base import (
     MAX_COLUMNS,
-    NO_BREAK_SPACE,
+    NO_COLUMN,
     DataFile,
-    ParsedFile,
     ReadOptions,
     Row,
-    skipped_notes,
 )
-from viz_transformer.data.files.conll import TAG
-from viz_transformer.data.files.json_lines import ITEM_SEPARATOR
-from viz_transformer.training.examples import Example, Labelled, Pair, Passage, Tagged
+from viz_transformer.data.files.columns import (
+    ChosenColumns,
+    GivenColumns,
+    TableColumn,
+    choose_pair,
+    choose_text,
+    column_index,
+    is_integer,
+)
+from viz_transformer.data.files.names import LONGEST_NAME, is_known_name
+from viz_transformer.tasks.encoding import is_unspaced
+from viz_transformer.training.examples import Example
 
 MAX_TITLE_ROWS = 10
 SAMPLE_ROWS = 2000
+PAIR_TASKS = (None, "classification", "multi_label", "pair_classification", "regression")
 
 
-def read_table(file: DataFile, given: Iterable[Row], options: ReadOptions) -> ParsedFile:
+@dataclass
+class DataTable:
+    file: DataFile
+    options: ReadOptions
+    names: Sequence[str]
+    rows: Sequence[Row]  # each with a cell for every name
+    header: bool | None = None  # None: the names came from elsewhere, such as JSON keys
+    class_names: Mapping[str, Sequence[str]] = field(default_factory=dict)  # by column
+    noted: dict[str, list[int]] = field(default_factory=lambda: defaultdict(list))
+
+    def note(self, key: str, line: int) -> None:
+        """Counts a row that is left out or changed, under the key of the message that says so."""
+        self.noted[key].append(line)
+
+    def cells(self, *columns: TableColumn | None) -> Iterator[tuple[Any, ...]]:
+        """(line, a cell of each column) for every row. A missing column has empty cells."""
+
+        def column_cells(column: TableColumn | None) -> Iterable[Any]:
+            rows = map(itemgetter(1), self.rows)
+            return map(itemgetter(column.index), rows) if column else repeat("")
+
+        return zip(map(itemgetter(0), self.rows), *map(column_cells, columns), strict=False)
+
+    def label_names(self, column: TableColumn) -> dict[str, str]:
+        """For labels that are numbers: the user's names, or those that the file states."""
+        given = re.split("[,，]", self.options.label_names) if self.options.label_names else ()
+        listed = given or self.class_names.get(column.name, ())
+        return {str(number): name.strip() for number, name in enumerate(listed)}
+
+    def label(self, label_names: Mapping[str, str], label: str, line: int) -> str:
+        if label_names and is_integer(label) and not label_names.get(label):
+            raise self.file.error("files.unnamed_label", "label_names", line=line, label=label)
+        return label_names.get(label, label)
+
+    @cached_property
+    def columns(self) -> list[TableColumn]:
+        sample = sample_columns(self.rows, len(self.names))
+        return [TableColumn(i, name, sample[i]) for i, name in enumerate(self.names)]
+
+    @cached_property
+    def given(self) -> GivenColumns:
+        def column(option: str) -> TableColumn | None:
+            wanted = getattr(self.options, option)
+            is_dropped = option == "pair_column" and wanted == NO_COLUMN
+            index = None if is_dropped else column_index(self.names, wanted, option)
+            return None if index is None else self.columns[index]
+
+        given = GivenColumns(column("text_column"), column("answer_column"), column("pair_column"))
+        if len(set(filter(None, given))) < sum(map(bool, given)):
+            raise self.file.error("files.same_column", "answer_column")
+        return given
+
+    @cached_property
+    def free(self) -> list[TableColumn]:
+        """The columns that a layout may choose for the roles that the user left open."""
+        return [column for column in self.columns if column not in self.given]
+
+    @cached_property
+    def plain_choice(self) -> ChosenColumns | None:
+        """The choice of the layouts whose cells are not nested, and whose names can be anything."""
+        task = self.options.task
+        plain = [c for c in self.free if not c.is_nested and (c.values or is_known_name(c.name))]
+        useful = [column for column in plain if not column.is_identifier]
+        is_asked = task == "pair_classification"
+        if task in PAIR_TASKS and (pairs := choose_pair(useful, self.given, is_asked)):
+            is_dropped = self.options.pair_column == NO_COLUMN or task == "classification"
+            return pairs._replace(pair=None) if is_dropped else pairs
+        # A task that needs an answer may have numbers for texts, and 1, 2, 3 look like row numbers.
+        needs_two = task == "translation" or all(column.numbers for column in plain)
+        return choose_text(plain if needs_two and len(useful) < 2 else useful, self.given)
+
+
+class TableLayout(NamedTuple):
+    """One way in which a table holds examples."""
+
+    tasks: Collection[str]  # those that it can give
+    find: Callable[[DataTable], ChosenColumns | None]  # None: the table is not laid out so
+    read: Callable[[DataTable, ChosenColumns], Iterable[Example]]
+    fields: Collection[str] = ()  # those that it reads in the objects that its columns list
+
+
+def from_rows(file: DataFile, given: Iterable[Row], options: ReadOptions) -> DataTable:
+    """For cells of plain text, which may begin with a title and a header."""
     rows = list(trimmed(file, given))
     if not rows:
-        return ParsedFile([])
-    is_keyed = rows[0][0] == 0  # the names came from JSON keys or file names, not from a line
+        raise file.error("files.no_examples")
+    is_keyed = rows[0][0] == 0  # the names came from file names, say, and not from a line
     start = 0 if is_keyed else table_start(rows)
     titles, rows = rows[:start], rows[start:]
     width = table_width(file, rows)
-    for index, (line, cells) in enumerate(rows):
-        if len(cells) < width:
-            rows[index] = line, (*cells, *[""] * (width - len(cells)))
+    rows = padded(rows, width)
     (_, first), header = rows[0], is_keyed or options.header
     if header is None:
-        header = inference.is_header(first, sample_columns(rows[1:], width))
+        header = is_header(first, sample_columns(rows[1:], width))
     names = [(header and cell) or str(number) for number, cell in enumerate(first, 1)]
     body = [row for row in rows if row[1] != first] if header else rows
-    if not body:
-        return ParsedFile([])
-    task, text, answer = infer_columns_and_task(file, names, sample_columns(body, width), options)
-    parsed = [row_to_example(file, row, task, text, answer) for row in body]
-    reasons = {
-        "files.title_rows": [line for line, _ in titles],
-        "files.repeated_headers": [line for line, cells in rows[1:] if header and cells == first],
-        "files.incomplete_rows": [line for (line, _), e in zip(body, parsed, strict=True) if not e],
-    }
-    examples, notes = list(filter(None, parsed)), skipped_notes(reasons)
-    return ParsedFile(examples, notes, names, text, answer, None if is_keyed else header)
+    table = DataTable(file, options, names, body, None if is_keyed else header)
+    table.noted["files.title_rows"] = [line for line, _ in titles]
+    if header:
+        table.noted["files.repeated_headers"] = [line for line, cells in rows[1:] if cells == first]
+    return table
 
 
 def trimmed(file: DataFile, rows: Iterable[Row]) -> Iterator[Row]:
     """Without the space around cells, the empty cells at the end, and the empty rows."""
     for line, given in rows:
-        cells = [cell.strip().replace(NO_BREAK_SPACE, " ") for cell in given]
+        cells = [cell.strip() for cell in given]
         while cells and not cells[-1]:
             cells.pop()
         if len(cells) > MAX_COLUMNS:
@@ -62,11 +149,18 @@ def trimmed(file: DataFile, rows: Iterable[Row]) -> Iterator[Row]:
             yield line, tuple(cells)
 
 
+def padded(rows: list[Row], width: int) -> list[Row]:
+    for index, (line, cells) in enumerate(rows):
+        if len(cells) < width:
+            rows[index] = line, (*cells, *[""] * (width - len(cells)))
+    return rows
+
+
 def table_start(rows: Sequence[Row]) -> int:
     """The number of title rows: those above familiar column names, or with one cell only."""
     top = [list(filter(None, cells)) for _, cells in rows[:MAX_TITLE_ROWS]]
     for index, cells in enumerate(top):
-        if sum(map(inference.is_known_name, cells)) >= 2:
+        if sum(map(is_known_name, cells)) >= 2:
             return index
     if 2 * sum(len(cells) > 1 for _, cells in rows) < len(rows):
         return 0
@@ -77,64 +171,41 @@ def table_width(file: DataFile, rows: Sequence[Row]) -> int:
     """A row with a cell too many has a separator in its text, and would get a wrong label."""
     usual, _ = Counter(len(cells) for _, cells in rows).most_common(1)[0]
     _, first = rows[0]
-    width = len(first) if all(map(inference.is_known_name, first)) else max(usual, len(first))
+    width = len(first) if all(map(is_known_name, first)) else max(usual, len(first))
     for line, cells in rows:
         if len(cells) > width:
             raise file.error("files.too_many_cells", line=line, cells=len(cells), width=width)
     return width
 
 
-def sample_columns(rows: Sequence[Row], width: int) -> list[list[str]]:
+def sample_columns(rows: Sequence[Row], width: int) -> list[list[Any]]:
     """From all over the table, since files are often sorted by label."""
-    spread = [*rows[:1], *rows[1 :: 1 + len(rows) // SAMPLE_ROWS]]
+    # An odd step, since labels often alternate.
+    spread = [*rows[:1], *rows[1 :: 1 + len(rows) // SAMPLE_ROWS | 1]]
     return [[cells[index] for _, cells in spread] for index in range(width)]
 
 
-def infer_columns_and_task(
-    file: DataFile, names: Sequence[str], columns: Sequence[Sequence[str]], options: ReadOptions
-) -> tuple[str, int, int | None]:
-    """(task, text column, answer column)"""
-    text, answer = inference.choose_columns(
-        names,
-        columns,
-        inference.column_index(names, options.text_column, "text_column"),
-        inference.column_index(names, options.answer_column, "answer_column"),
-    )
-    if options.task == "language_model" or (answer is None and options.task is None):
-        return "language_model", text, None
-    if answer is None:
-        raise file.error("files.one_column", "task")
-    if answer == text:
-        raise file.error("files.same_column", "answer_column")
-    tags = [cell.split() for cell in columns[answer]]
-    are_tags = max(map(len, tags)) > 1 and all(TAG.fullmatch(tag) for row in tags for tag in row)
-    if are_tags or any(ITEM_SEPARATOR in cell for cell in columns[text]):
-        return options.task or "tagging", text, answer
-    return options.task or inference.choose_task(names[answer], columns[answer]), text, answer
+def is_header(first: Sequence[str], columns: Sequence[Sequence[str]]) -> bool:
+    """Whether the `first` row stands out from the `columns` below it."""
+    if any(cell and cell in column for cell, column in zip(first, columns, strict=True)):
+        return all(map(is_known_name, filter(None, first)))  # joined files repeat their header
+    if any(map(is_known_name, first)):
+        return True
+    is_sentence = any(len(cell) > LONGEST_NAME or cell.endswith((*".!?。！？",)) for cell in first)
+    return not is_sentence and any(map(stands_out, first, columns))
 
 
-def row_to_example(
-    file: DataFile, row: Row, task: str, text_column: int, answer_column: int | None
-) -> Example | None:
-    """None if a cell that it needs is empty."""
-    line, cells = row
-    text = cells[text_column].replace(ITEM_SEPARATOR, " ")
-    if answer_column is None:
-        return Passage(text) if text else None
-    answer = cells[answer_column]
-    if not text or not answer:
-        return None
-    if task == "tagging":
-        return tagged_example(file, line, cells[text_column], answer.split())
-    if ITEM_SEPARATOR in answer:
-        raise file.error("files.several_answers", "answer_column", line=line)
-    return Pair(text, answer) if task == "translation" else Labelled(text, answer)
+def stands_out(cell: str, column: Sequence[str]) -> bool:
+    """A word above numbers, a Latin word above Chinese, or a label unlike the few below it."""
+    values = list(filter(None, column))
+    if not cell or len(values) < 3:
+        return False
+    if all(map(is_number, values)):
+        return not is_number(cell)
+    if cell.isascii() and all(map(is_unspaced, values[:50])):
+        return True
+    return 3 * len(set(values)) <= len(values)
 
 
-def tagged_example(file: DataFile, line: int, text: str, tags: list[str]) -> Tagged:
-    words = text.split(ITEM_SEPARATOR if ITEM_SEPARATOR in text else None)
-    if len(words) == 1 and len(text) == len(tags):  # Chinese, with a tag for each character
-        words = list(text)
-    if len(words) != len(tags) or not all(map(TAG.fullmatch, tags)):
-        raise file.error("files.tags_differ", "task", line=line, words=len(words))
-    return Tagged(tuple(words), tuple(tags))
+def is_number(cell: str) -> bool:
+    return bool(re.fullmatch(r"[-+]?[\d.,]+", cell))

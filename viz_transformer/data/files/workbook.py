@@ -9,6 +9,7 @@ from itertools import islice
 from typing import Any
 
 from viz_transformer.data.files.base import (
+    MAX_BYTES,
     MAX_COLUMNS,
     MAX_ROWS,
     DataFile,
@@ -16,18 +17,20 @@ from viz_transformer.data.files.base import (
     ReadOptions,
     Row,
 )
-from viz_transformer.data.files.table import read_table
+from viz_transformer.data.files.json_lines import with_lists
+from viz_transformer.data.files.layouts import read_table
+from viz_transformer.data.files.table import from_rows
 from viz_transformer.errors import InputError
 from viz_transformer.strings import Message
 
-UNPACKED_BYTES = 50_000_000  # a small file can unpack to any size
+UNPACKED_BYTES = MAX_BYTES  # a small file can unpack to any size
 SAMPLE_ROWS = 200
 
 
 def read_workbook(file: DataFile, text: str, options: ReadOptions) -> ParsedFile:
     rows, sheets = workbook_rows(file, options.sheet)
     file.check_rows(len(rows))
-    parsed = read_table(file, rows, options)
+    parsed = read_table(with_lists(from_rows(file, rows, options)))
     notes = [Message("files.one_sheet", name=sheets[0], count=len(sheets))] * (len(sheets) > 1)
     return replace(parsed, sheets=sheets, notes=(*notes, *parsed.notes))
 
@@ -57,7 +60,7 @@ def workbook_rows(file: DataFile, wanted: str | None) -> tuple[list[Row], list[s
 def sheet_rows(sheet: Any, most: int) -> list[Row]:
     sheet.reset_dimensions()  # some programs state a wrong size, which would cut the table
     numbered = enumerate(islice(sheet.iter_rows(), most), 1)
-    rows = ((line, tuple(map(cell_text, cells[:MAX_COLUMNS]))) for line, cells in numbered)
+    rows = ((line, tuple(map(cell_text, cells[: MAX_COLUMNS + 1]))) for line, cells in numbered)
     return [(line, cells) for line, cells in rows if any(cells)]
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields, replace
 
 from viz_transformer.data.builtin import DATASETS
 from viz_transformer.data.files import DataFile, ParsedFile, ReadOptions, read_examples
-from viz_transformer.data.files.base import check_size
+from viz_transformer.data.files.base import NO_COLUMN, check_size
 from viz_transformer.errors import InputError
 from viz_transformer.strings import Message, Text
 from viz_transformer.tasks import TRAINABLE
@@ -26,6 +26,9 @@ from viz_transformer.ui.components.file_upload import Upload, uploaded
 from viz_transformer.ui.components.runs import limits
 from viz_transformer.ui.context import RequestContext
 
+TASKS_WITH_SECOND_TEXT = str.split(
+    "classification pair_classification regression question_answering chat"
+)
 ENCODINGS = {"utf-8": "UTF-8", "gbk": "GBK", "big5": "Big5", "utf-16": "UTF-16", "cp1252": "CP1252"}
 RESET_OPTIONS = dict.fromkeys(field.name for field in fields(ReadOptions))
 ROWS_SHOWN = 5
@@ -150,11 +153,49 @@ def read_option_controls(context: RequestContext, chosen: DataChoice) -> Iterato
             task: Message(f"train.task_{task}") for task in TRAINABLE
         }
         task = parsed.task if parsed else parameters.get("task", "")
-        yield Choice("task", Message("train.task"), task, tasks, "menu")
+        yield Choice("task", Message("train.task"), task, tasks, "menu", also={"pair_column": None})
     if parsed:
         yield from table_controls(parsed)
+    names = parameters.get("label_names", "")
+    if names or (parsed and any(note.key == "files.numbered_tags" for note in parsed.notes)):
+        yield TextField("label_names", Message("files.label_names"), names, "O,B-PER,I-PER")
     if RESET_OPTIONS.keys() & parameters.keys():
         yield Button(Message("train.forget_choices"), RESET_OPTIONS, style="quiet")
+
+
+def column_controls(parsed: ParsedFile) -> Iterator[Block]:
+    indices = (parsed.text_column, parsed.pair_column, parsed.answer_column)
+    text, pair, answer = (None if index is None else str(index + 1) for index in indices)
+
+    def columns(*taken: str | None) -> dict[str, Text]:
+        return {
+            str(number): Message("train.column", number=number)
+            if name == str(number)
+            else name[:30]
+            for number, name in enumerate(parsed.columns, 1)
+            if str(number) not in taken
+        }
+
+    # The others are left open, so that choosing the answer's column as the text swaps the two.
+    reopened = dict.fromkeys(["pair_column", "answer_column"])
+    yield Choice(
+        "text_column", Message("train.text_column"), text, columns(), "menu", also=reopened
+    )
+    if answer is None:
+        return
+    if parsed.task in TASKS_WITH_SECOND_TEXT and (others := columns(text, answer)):
+        kept: dict[str, str | None] = {"text_column": text, "answer_column": answer}
+        if parsed.task.endswith(
+            "classification"
+        ):  # which of the two it is follows from this choice
+            kept["task"] = None
+        if parsed.task != "question_answering":
+            others = {NO_COLUMN: Message("files.no_column"), **others}
+        label = Message("files.pair_column")
+        yield Choice("pair_column", label, pair or NO_COLUMN, others, "menu", also=kept)
+    kept = {"text_column": text} | ({"pair_column": pair} if pair else {})
+    label = Message("train.answer_column")
+    yield Choice("answer_column", label, answer, columns(text, pair), "menu", also=kept)
 
 
 def table_controls(parsed: ParsedFile) -> Iterator[Block]:
@@ -162,18 +203,8 @@ def table_controls(parsed: ParsedFile) -> Iterator[Block]:
         sheets = {name: name for name in sorted(parsed.sheets)}
         others = {name: None for name in RESET_OPTIONS if name != "sheet"}
         yield Choice("sheet", Message("train.sheet"), parsed.sheets[0], sheets, "menu", also=others)
-    columns: dict[str, Text] = {
-        str(number): Message("train.column", number=number) if name == str(number) else name[:30]
-        for number, name in enumerate(parsed.columns, 1)
-    }
-    if parsed.text_column is not None and len(columns) > 1:
-        label, text = Message("train.text_column"), str(parsed.text_column + 1)
-        # Left open again, so that choosing the answer's column as the text swaps the two.
-        yield Choice("text_column", label, text, columns, "menu", also={"answer_column": None})
-        if parsed.answer_column is not None:
-            label, answer = Message("train.answer_column"), str(parsed.answer_column + 1)
-            rest = {number: name for number, name in columns.items() if number != text}
-            yield Choice("answer_column", label, answer, rest, "menu", also={"text_column": text})
+    if parsed.text_column is not None and len(parsed.columns) > 1:
+        yield from column_controls(parsed)
     if parsed.header is not None:
         yield Toggle("header", Message("train.header"), parsed.header)
 
