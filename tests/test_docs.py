@@ -98,6 +98,13 @@ def test_the_imports_of_the_released_manual_still_work(module, names):
     assert all(callable(getattr(found, name)) for name in names.split())
 
 
+def test_every_path_on_the_architecture_page_exists():
+    page = (ROOT / "docs" / "architecture.md").read_text(encoding="utf-8")
+    paths = set(re.findall(r"`(\w[\w/]*(?:/|\.py|\.js))`", page)) - {"viz_transformer/"}
+    assert len(paths) > 40
+    assert [path for path in paths if not (ROOT / "viz_transformer" / path).exists()] == []
+
+
 def run_commands(page):
     """A run is ordered in full, but gets no worker."""
     lines = "".join(examples(page, "sh")).splitlines()

@@ -102,10 +102,8 @@ def results(context: RequestContext, model: TextModel, measurement: Measurement)
     ]
     yield Group("findings card", findings)
     context.python_lines = [  # `save_view` cannot redraw these curves: a link measures nothing
-        "from viz_transformer.models.experiments.caching import compare",
-        "",
         f"model = {call('vt.load', context.model_name)}",
-        f"*_, comparison = compare(model, {context.text!r}, tokens={asked})",
+        f"*_, comparison = vt.experiments.caching.compare(model, {context.text!r}, tokens={asked})",
         "print(*comparison.steps, sep='\\n')",
     ]
     if context.action == "csv":

@@ -86,9 +86,7 @@ def results(
     table = Table([Message(f"efficiency.{name}") for name in header], rows, numeric=(1, 2, 3))
     yield Group("findings card", [table, Paragraph(Message("efficiency.method_note"), "hint")])
     context.python_lines = [  # `save_view` cannot redraw these curves: a link measures nothing
-        "from viz_transformer.models.experiments.lengths import measure",
-        "",
-        f"for cost in {call('measure', options.lengths, span=span)}:",
+        f"for cost in {call('vt.experiments.lengths.measure', options.lengths, span=span)}:",
         "    print(cost)",
     ]
     if context.action == "csv":
