@@ -9,6 +9,7 @@ import torch
 import viz_transformer as vt
 from tests.models import tiny
 from tests.refusals import refused
+from viz_transformer.models.smaller import quantise
 from viz_transformer.nn.hooks import NAMES
 
 TEXT = "the cat sat on the mat"
@@ -78,6 +79,18 @@ def test_a_model_that_gives_only_weights_runs_without_hooks_alone():
     model = vt.wrap(*tiny.build("bloom"))
     assert model.run_with_hooks(TEXT).shape[:2] == (1, 1)
     assert refused(model.run_with_hooks, TEXT, [("q", print)]).message.key == "hub.cannot_change"
+
+
+@pytest.mark.parametrize("activations", [False, True])
+def test_the_gradient_of_a_quantised_model_is_near_the_originals(activations, tmp_path):
+    def gradient(model):
+        kept = []
+        logits = model.run_with_hooks(TEXT, [("input", lambda _, x: kept.append(x))])
+        return torch.autograd.grad(logits[0, 0, 0], kept)[0].flatten()
+
+    model = vt.wrap(*tiny.build("gpt2"))
+    quantised = quantise(model, tmp_path / "int8", activations)
+    assert torch.cosine_similarity(gradient(model), gradient(quantised), 0) > 0.99
 
 
 def test_copies_are_refused_where_there_are_no_batches():

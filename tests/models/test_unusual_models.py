@@ -103,6 +103,11 @@ def test_what_needs_more_than_text_is_refused_by_its_config(family):
     assert refused(check_family, "it", {"model_type": family}).message.key == "hub.not_text"
 
 
+@pytest.mark.parametrize("family", ["funnel", "layoutlmv3", "seamless_m4t", "mllama", "qwen3_vl_text"])
+def test_what_can_run_on_text_is_not_refused(family):
+    assert check_family("it", {"model_type": family}) is None
+
+
 def test_halves_with_two_vocabularies_are_refused_by_their_config():
     described = HALVES | {"model_type": "encoder-decoder", "decoder": {"model_type": "gpt2"}}
     assert refused(check_family, "it", described).message.key == "hub.two_vocabularies"

@@ -41,7 +41,12 @@ class Int8Linear(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         """x Wᵀ + b ≈ (x × the integersᵀ) × the scales + b"""
         matrix = self.as_matrix(self.weight, self.row_scales, dtype=x.dtype)
-        return functional.linear(x, matrix, self.bias)
+        output = functional.linear(x, matrix, self.bias)
+        if self.activations and x.requires_grad:
+            # The straight-through estimator: the gradient passes as if x had not been rounded.
+            smooth = functional.linear(x, self.weight * self.row_scales.to(x.dtype))
+            output = output.detach() + (smooth - smooth.detach())
+        return output
 
 
 class Int8Embedding(Int8Linear):

@@ -18,6 +18,7 @@ from viz_transformer.tasks import TASKS, Task
 
 TEXT_PARTS = ("text_config", "encoder", "decoder")
 TEXT_HEADS = [task.auto_mapping for task in TASKS.values() if task.auto_mapping]
+MEDIA_ARGUMENTS = ("pixel_values", "visual_embeds", "input_features", "input_values", "protein_")
 # Its prompt is attended to in both directions, and it was never trained without an image.
 NEEDS_IMAGE = ("paligemma",)
 
@@ -35,7 +36,21 @@ def text_configs(config: PreTrainedConfig) -> list[PreTrainedConfig]:
 
 def is_multimodal(family: str) -> bool:
     """Whether it generates text from images or audio, as LLaVA does."""
-    return class_name(family, "MULTIMODAL_LM") is not None
+    listed = class_name(family, "MULTIMODAL_LM") is not None
+    return listed and not reads_only_text(body_class(family))
+
+
+def body_class(family: str) -> Any:
+    return auto.MODEL_MAPPING.get(transformers.CONFIG_MAPPING[family], None)
+
+
+def reads_only_text(body: Any) -> bool:
+    """A multimodal family's text model, saved alone, inherits its modalities but takes no media."""
+    if not isinstance(body, type):
+        return body is not None  # Funnel has two bodies
+    arguments = inspect.signature(body.forward).parameters  # type: ignore[attr-defined]
+    takes_media = any(name.startswith(MEDIA_ARGUMENTS) for name in arguments)
+    return "text" in getattr(body, "input_modalities", "text") and not takes_media
 
 
 def check_runs_on_text(name: str, described: Mapping[str, Any]) -> None:
@@ -50,14 +65,12 @@ def check_runs_on_text(name: str, described: Mapping[str, Any]) -> None:
 
 
 def is_text_model(family: str) -> bool:
-    body = auto.MODEL_MAPPING.get(transformers.CONFIG_MAPPING[family], None)
+    body = body_class(family)
     if getattr(body, "main_input_name", "input_ids") != "input_ids":
         return False
     if class_name(family, "TEXT_TO_WAVEFORM"):
-        return False
-    reads_only_text = getattr(body, "input_modalities", "text") in ("text", ("text",), ["text"])
-    has_text_head = any(class_name(family, table) for table in TEXT_HEADS)
-    return has_text_head or (body is not None and reads_only_text)
+        return class_name(family, "SEQ_TO_SEQ_CAUSAL_LM") is not None  # SeamlessM4T also translates
+    return any(class_name(family, table) for table in TEXT_HEADS) or reads_only_text(body)
 
 
 def has_language_model(described: Mapping[str, Any]) -> bool:
