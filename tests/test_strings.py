@@ -123,7 +123,8 @@ def module_globals(module):
 def package_usage():
     usage = Usage()
     for module, path in MODULES.items():
-        usage.read_python(path.read_text("utf-8"), partial(module_globals, module))
+        if module != "models.hf.layouts":  # its "attention.dense" is a torch module, and no key
+            usage.read_python(path.read_text("utf-8"), partial(module_globals, module))
     for path in PACKAGE.rglob("*.js"):
         usage.read_javascript(path.read_text("utf-8"))
     return usage

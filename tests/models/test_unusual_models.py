@@ -103,7 +103,9 @@ def test_what_needs_more_than_text_is_refused_by_its_config(family):
     assert refused(check_family, "it", {"model_type": family}).message.key == "hub.not_text"
 
 
-@pytest.mark.parametrize("family", ["funnel", "layoutlmv3", "seamless_m4t", "mllama", "qwen3_vl_text"])
+@pytest.mark.parametrize(
+    "family", ["funnel", "layoutlmv3", "seamless_m4t", "mllama", "qwen3_vl_text"]
+)
 def test_what_can_run_on_text_is_not_refused(family):
     assert check_family("it", {"model_type": family}) is None
 
