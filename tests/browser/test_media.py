@@ -73,7 +73,7 @@ def test_a_click_on_a_box_shows_its_query(tab, tmp_path):
     for place, name in (((0.2, 0.7), "3 (spoon"), ((0.6, 0.7), "0 (table"), ((0.9, 0.1), "2 (cup")):
         page.mouse.click(*on_photo(page, *place))
         tab.settle()
-        assert f"Where query {name}" in picture.get_attribute("aria-label")
+        assert f"Attention from query {name}" in picture.get_attribute("aria-label")
 
 
 def test_a_weight_stands_under_its_moment_of_the_spectrogram(tab, tmp_path):
