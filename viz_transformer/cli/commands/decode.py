@@ -1,4 +1,4 @@
-"""Compare greedy and beam search on a text, or on a clip of speech."""
+"""Compare greedy and beam search on a text, or on speech."""
 
 import json
 from argparse import ArgumentParser, Namespace

@@ -1,4 +1,4 @@
-"""Save a head's picture, or its numbers, for a text, a file of texts, a photo or a clip."""
+"""Save a head's picture, or its numbers, for a text, a file of texts, an image or audio."""
 
 import argparse
 import sys
@@ -13,7 +13,7 @@ from viz_transformer.strings import Message
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("text", nargs="?", help="for CLIP: captions, one a line")
-    parser.add_argument("--image", type=Path, help="a photo, for ViT, DINOv2, DETR or CLIP")
+    parser.add_argument("--image", type=Path, help="an image, for ViT, DINOv2, DETR or CLIP")
     parser.add_argument("--audio", type=Path, help="up to 30 seconds of speech, for Whisper")
     add_language_options(parser)
     parser.add_argument(
