@@ -149,6 +149,7 @@ def test_stars_are_classes_unless_regression_is_asked_for():
         ("en|de|score", "{a}|{b}|0.{n}5", Pair(*PAIRS[0][:2])),
         ("question|answer|note", "{a}|{b}|see page {n}", Pair(*PAIRS[0][:2])),
         ("text|author|label", "{a}|{b}|{y}", Labelled(PAIRS[0][0], "1")),
+        ("id|url|title|text", "{n}|https://a.example/{n}|Page {n}|{a}", Passage(PAIRS[0][0])),
         ("id|text", "doc{n}|{a}", Passage(PAIRS[0][0])),
     ],
 )
@@ -165,6 +166,7 @@ def test_a_further_column_is_named_and_does_not_change_the_task(header, row, fir
         ("query|positive|negative", "{a}|{b}|not {b}"),
         ("prompt|chosen|rejected", "{a}|{b}|not {b}"),
         ("question|A|B|C|answer", "{a}|x{n}|y{n}|z{n}|{y}"),
+        ("premise|choice1|choice2|label", "{a}|{b}|not {b}|{y}"),
         ("context|question|answer", "{a}|{b}|in other words {n}"),
         ("", "{a}|{b}|not {b}|{y}"),
     ],
@@ -179,6 +181,8 @@ def test_a_table_for_another_task_is_refused_by_name(header, row):
 def test_nested_fields_that_fit_no_task_are_refused():
     relations = {"text": "Ann met Bo", "spo_list": [{"subject": "Ann", "object": "Bo"}]}
     assert "text, spo_list" in str(refused(records, relations))
+    quiz = {"question": "Why?", "choices": {"text": ["a", "b"], "label": ["A", "B"]}, "answer": "A"}
+    assert refused(records, quiz).message.key == "files.fits_no_task"
     turns = [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Hello"}]
     assert "chosen, rejected" in str(refused(records, {"chosen": turns, "rejected": turns}))
     assert "needs one text and its label" in str(
@@ -337,6 +341,8 @@ def test_offsets_are_checked_and_repaired():
         "answer_not_found": {"count": 1, "line": 2},
         "unanswerable": {"count": 1, "line": 3},
     }
+    withheld = squad({"question": "a", "answers": []})
+    assert refused(records, withheld).message.key == "files.no_answers"
     assert records(document, task="fill_mask").examples == [MaskedPassage(PASSAGE)]
 
 
@@ -387,6 +393,16 @@ def test_numbered_tags():
     assert "label 3 has no name" in str(refused(records, row, label_names="O,B-PER,I-PER"))
 
 
+def test_tags_in_one_cell():
+    wanted = [Tagged(tuple("北京好"), ("B-LOC", "I-LOC", "O"))]
+    for words, between in [("北京好", " "), ("北 京 好", " "), ("北\x02京\x02好", "\x02")]:
+        assert read(f"text\tlabel\n{words}\t{between.join(wanted[0].tags)}").examples == wanted
+
+
+def test_numbers_that_count_up_can_be_the_texts():
+    assert read("1,one\n2,two\n3,three", "a.csv").examples[2] == Pair("3", "three")
+
+
 def test_a_word_in_each_row_is_not_classification():
     error = refused(read, "word,tag\nRome,B-LOC\nis,O\nold,O", "a.csv")
     assert error.message.key == "files.no_sentence_ends"
@@ -399,6 +415,7 @@ def test_json_as_other_programs_wrap_it():
         == wanted
     )
     assert records({"text": {"0": "a", "1": "b"}, "label": {"0": "x", "1": "y"}}).examples == wanted
+    assert records({"text": ["so good", "so bad"], "label": [1, 0]}).examples[1].label == "0"
     indonesian = records({"id": "7", "translation": {"en": "cat", "id": "kucing"}})
     assert indonesian.examples == [Pair("cat", "kucing")]
 
@@ -411,3 +428,14 @@ def test_limits_hold_for_nested_files(monkeypatch):
     assert refused(records, squad(*[question] * 8)).message.key == "files.too_many_rows"
     monkeypatch.setattr(json_lines, "MAX_PASSAGE_BYTES", 100)
     assert refused(records, squad(*[question] * 4)).message.key == "files.long_passages"
+
+
+def test_one_slip_is_reported_and_does_not_change_the_task():
+    scores = [(a, b, y) for (a, b, _), y in zip(PAIRS, ["4.5", "0.5", "#DIV/0!", "2"], strict=True)]
+    assert "#DIV/0!" in str(
+        refused(read, table("sentence1|sentence2|label", "{a}|{b}|{y}", scores))
+    )
+    flags = read("text,x,y,z\na,1,0,1\nb,0,1,0\nc,n/a,0,1\nd,0,0,1", "a.csv")
+    assert (flags.task, notes(flags)) == ("multi_label", {"bad_flags": {"count": 1, "line": 4}})
+    mixed = [("这一句是很长很长的中文句子，只有这一句是中文", *PAIRS[0][1:]), *PAIRS[1:]]
+    assert read(table("", "{a}|{b}|{y}", mixed)).task == "pair_classification"

@@ -176,3 +176,10 @@ def test_a_file_is_never_read_as_another_task_than_the_one_asked_for():
     conll = ("a.conll", FORMS["two columns"])
     assert refused(read, conll, task="classification").message.key == "files.other_task"
     assert read(conll, task="fill_mask").examples[1] == MaskedPassage("#fun Lu Xun")
+
+
+def test_a_chinese_word_inside_the_english_does_not_move_the_cut():
+    pairs = [*PHRASES, ("他说了你好。", "He said 你好 to me in 20 ㎡ of space.")]
+    for between in " \n":
+        text = "\n".join(map(between.join, pairs))
+        assert read(("a.txt", text)).examples == [Pair(*pair) for pair in pairs]

@@ -38,9 +38,10 @@ class TableColumn:
 
     @cached_property
     def numbers(self) -> list[str]:
-        """The values, if all that are not missing are numbers."""
+        """The values that are numbers, if the column is one of numbers."""
         present = [value for value in self.values if value.casefold() not in MISSING]
-        return present if all(map(NUMBER.fullmatch, present)) else []
+        numbers = list(filter(NUMBER.fullmatch, present))
+        return numbers if is_nearly_all(len(numbers), len(present)) else []
 
     @cached_property
     def has_lists(self) -> bool:
@@ -60,7 +61,8 @@ class TableColumn:
 
     @cached_property
     def is_unspaced(self) -> bool:
-        return bool(self.values) and is_unspaced("".join(text[:200] for text in self.values[:50]))
+        first = self.values[:50]
+        return 2 * sum(is_unspaced(text[:200]) for text in first) > len(first)
 
     @cached_property
     def has_letters(self) -> bool:
@@ -113,6 +115,17 @@ class GivenColumns(NamedTuple):
 
 def is_integer(text: str) -> bool:
     return bool(re.fullmatch("-?[0-9]{1,18}", text))
+
+
+def as_offset(cell: Any) -> int | None:
+    """pandas writes 18 as 18.0 in a column that has an empty cell."""
+    text = as_text(cell).removesuffix(".0")
+    return int(text) if is_integer(text) and int(text) >= 0 else None
+
+
+def is_nearly_all(count: int, total: int) -> bool:
+    """One slip in a column must be reported as such, and must not change the file's task."""
+    return count == total or (count > 2 and total - count <= max(1, total // 50))
 
 
 def has_repeats(values: Sequence[str]) -> bool:
@@ -178,7 +191,7 @@ def choose_pair(
     answer = given.answer or named_like(names.LABELS + names.SCORES, free)
     texts = [column for column in free if column is not answer and column.has_letters]
     texts = sorted([*filter(None, [given.text, given.pair]), *texts], key=lambda c: c.index)
-    found = named_pair(texts, answer)
+    found = by_name = named_pair(texts, answer)
     if not found and (is_asked or not (given.text and given.answer)):
         found = unnamed_pair(texts, is_asked)
     if not is_asked and (len(found) != 2 or given.text not in (None, *found)):
@@ -191,7 +204,7 @@ def choose_pair(
     if not (text and pair and answer):
         return None
     is_translation = is_parallel(text, pair) and not answer.is_named(["label", "标签"])
-    return ChosenColumns(text, answer, pair) if is_asked or not is_translation else None
+    return ChosenColumns(text, answer, pair) if is_asked or by_name or not is_translation else None
 
 
 def named_pair(texts: Sequence[TableColumn], label: TableColumn | None) -> list[TableColumn]:

@@ -17,6 +17,9 @@ from viz_transformer.data.files.base import (
     DataFile,
     ReadOptions,
     Row,
+    as_list,
+    as_text,
+    first_of,
     texts_in,
 )
 from viz_transformer.data.files.layouts.chats import is_message
@@ -106,9 +109,6 @@ def records_in(value: Any, outer: Record) -> Iterator[tuple[Any, int]]:
         (key for key in ROW_LISTS & value.keys() if lists_rows(key, value[key])), None
     ):
         yield from records_in(value[key], outer | {k: v for k, v in value.items() if k != key})
-    elif value and all(isinstance(cells, dict) and "0" in cells for cells in value.values()):
-        for index in next(iter(value.values())):  # pandas writes {column: {row number: cell}}
-            yield {name: cells.get(index) for name, cells in value.items()}, 0
     else:
         yield outer | value, sum(len(cell) for cell in outer.values() if isinstance(cell, str))
 
@@ -121,13 +121,29 @@ def json_values(file: DataFile, text: str) -> Iterator[tuple[int, Any]]:
     """Each value with its line."""
     line, counted, end = 1, 0, 0
     while found := NOT_SPACE.search(text, end):
-        start = found.start()
+        start, is_first = found.start(), end == 0
         line, counted = line + text.count("\n", counted, start), start
         try:
             value, end = DECODER.raw_decode(text, start)
         except (json.JSONDecodeError, RecursionError) as error:
             raise file.error("files.bad_json", line=getattr(error, "lineno", line)) from None
-        yield line, value
+        is_whole_file = is_first and not NOT_SPACE.search(text, end)
+        yield line, as_rows(file, value) if is_whole_file and isinstance(value, dict) else value
+
+
+def as_rows(file: DataFile, whole: Record) -> Record | list[Record]:
+    """A file may hold its columns: {"text": [a, b]} or, from pandas, {"text": {"0": a, "1": b}}."""
+    columns = list(whole.values())
+    if len(columns) > MAX_COLUMNS:
+        raise file.error("files.too_many_columns", limit=MAX_COLUMNS)
+    file.check_rows(max((len(c) for c in columns if isinstance(c, list | dict)), default=0))
+    if columns and all(isinstance(cells, dict) and "0" in cells for cells in columns):
+        return [{name: cells.get(row) for name, cells in whole.items()} for row in columns[0]]
+    if all(isinstance(cells, list) and len(cells) == len(columns[0]) for cells in columns):
+        texts = [as_text(cell) for cell in as_list(first_of(whole, ("text", "sentence")))]
+        if sum(map(len, texts)) > 4 * len(texts):  # else they are one sentence's words
+            return [dict(zip(whole, row, strict=True)) for row in zip(*columns, strict=True)]
+    return whole
 
 
 def with_lists(table: DataTable) -> DataTable:

@@ -31,11 +31,13 @@ PASSAGES = str.split("context passage paragraph 文章 段落 上下文")
 FIRST_TEXTS = [*QUESTIONS, *str.split("premise claim 前提")]
 SECOND_TEXTS = [*PASSAGES, *str.split("hypothesis sentence evidence document reply 假设")]
 
+CHOICES = str.split("choices choice options option endings ending 选项")
+
 # Columns whose cells are lists or objects, and must be kept whole.
 NESTED = frozenset(
     str.split(
         "messages conversations conversation history answers label labels entities spans "
-        "tokens words tags ner_tags"
+        "tokens words tags ner_tags choices options"
     )
 )
 KNOWN = frozenset(TEXTS + LABELS + TARGETS + LANGUAGES + NUMBERING) | frozenset(

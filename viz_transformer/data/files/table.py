@@ -25,7 +25,7 @@ from viz_transformer.data.files.columns import (
     column_index,
     is_integer,
 )
-from viz_transformer.data.files.names import LONGEST_NAME, is_known_name
+from viz_transformer.data.files.names import LONGEST_NAME, METADATA, is_known_name
 from viz_transformer.tasks.encoding import is_unspaced
 from viz_transformer.training.examples import Example
 
@@ -97,13 +97,18 @@ class DataTable:
         task = self.options.task
         plain = [c for c in self.free if not c.is_nested and (c.values or is_known_name(c.name))]
         useful = [column for column in plain if not column.is_identifier]
+        if task is None and any(
+            c.is_named(["url"]) for c in plain
+        ):  # a page's title is not its target
+            useful = [c for c in useful if c.has_repeats or not c.is_named(METADATA)]
         is_asked = task == "pair_classification"
         if task in PAIR_TASKS and (pairs := choose_pair(useful, self.given, is_asked)):
             is_dropped = self.options.pair_column == NO_COLUMN or task == "classification"
             return pairs._replace(pair=None) if is_dropped else pairs
-        # A task that needs an answer may have numbers for texts, and 1, 2, 3 look like row numbers.
-        needs_two = task == "translation" or all(column.numbers for column in plain)
-        return choose_text(plain if needs_two and len(useful) < 2 else useful, self.given)
+        # Beside a short text, 1, 2, 3 are more likely data than row numbers: 3, three.
+        is_short = self.header is False and not any(column.is_sentences for column in plain)
+        needs_all = len(useful) < 2 and (is_short or task == "translation")
+        return choose_text(plain if needs_all else useful, self.given)
 
 
 class TableLayout(NamedTuple):
@@ -181,7 +186,7 @@ def table_width(file: DataFile, rows: Sequence[Row]) -> int:
 def sample_columns(rows: Sequence[Row], width: int) -> list[list[Any]]:
     """From all over the table, since files are often sorted by label."""
     # An odd step, since labels often alternate.
-    spread = [*rows[:1], *rows[1 :: 1 + len(rows) // SAMPLE_ROWS | 1]]
+    spread = [*rows[:1], *rows[1 :: (1 + len(rows) // SAMPLE_ROWS) | 1]]
     return [[cells[index] for _, cells in spread] for index in range(width)]
 
 

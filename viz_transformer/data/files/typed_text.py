@@ -13,15 +13,19 @@ from viz_transformer.data.files.columns import has_repeats
 from viz_transformer.data.files.layouts import read_table
 from viz_transformer.data.files.table import DataTable, from_rows
 from viz_transformer.strings import Message
-from viz_transformer.tasks.encoding import UNSPACED
+from viz_transformer.tasks.encoding import is_unspaced
 
 SAMPLE_CHARACTERS = 50_000
 LONGEST_LINE = 2000  # a longer one is a paragraph
 FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S+)")
-CHINESE = UNSPACED.pattern[1:-1]
+CHINESE = "\u3000-\u30ff\u3400-\u9fff\uff00-\uffef\U00020000-\U0003ffff"  # Japanese too
 BETWEEN = " \t\u3000,，;；:：|=-—→>"  # what people type between the two
 LEADING_SIGN = re.compile(rf"^(?:(?!-\w)[{re.escape(BETWEEN)}])+")  # but not the minus of -1
-CHINESE_FIRST = re.compile(rf"(.*[{CHINESE}](?:(?<=\w)\w++)?[.!?…”’)]*+)([^{CHINESE}]+)")
+# The Chinese ends at its full stop or, without one, at its last word, as in 房间302.
+CHINESE_FIRST = re.compile(
+    rf"(.*[。！？][”」]?(?=\s++[^{CHINESE}][^。！？]*+$)"
+    rf"|.*[{CHINESE}](?:(?<=\w)[A-Za-z0-9]++)?[.!?…”’)]*+(?=[^{CHINESE}]++$))(.+)"
+)
 CHINESE_LAST = re.compile(rf"(?=.*[{CHINESE}])([^{CHINESE}]+(?:[\s,:=|>]|(?=[，：；\u3000])))(.+)")
 LABEL_AFTER_COMMA = re.compile(r"(.+)[,，;；|\t]\s*+([-+]?\w[\w -]{0,23})")
 LABEL_AFTER_SPACE = re.compile(r"(.+)\s([-+]?\w[\w-]{0,23})")
@@ -56,7 +60,7 @@ def cut_at_sign(lines: Lines) -> Iterator[Row]:
 
 def alternate_lines(lines: Lines) -> Iterator[Row]:
     """By script and not by count, so that a missing line does not shift all the pairs after it."""
-    is_chinese = [bool(UNSPACED.search(line)) for _, line in lines]
+    is_chinese = [is_unspaced(line) or line.endswith(("。", "！", "？")) for _, line in lines]
     # The first line may be a title, so the order is taken from the last.
     order, index = [not is_chinese[-1], is_chinese[-1]], 0
     while index < len(lines):

@@ -11,8 +11,10 @@ from viz_transformer.data.files.columns import (
     MISSING,
     NUMBER,
     ChosenColumns,
+    TableColumn,
     has_fractions,
     has_repeats,
+    is_nearly_all,
     named,
 )
 from viz_transformer.data.files.layouts.texts import answered, single_answers
@@ -121,13 +123,14 @@ def read_listed_labels(
     return labelled(table, label_sets())
 
 
+def has_flags(column: TableColumn) -> bool:
+    values = [value.lower() for value in column.values if value != "-1"]  # -1 is a hidden label
+    return bool(values) and is_nearly_all(sum(v in FLAG_VALUES for v in values), len(values))
+
+
 def find_flags(table: DataTable) -> ChosenColumns | None:
     """A named column of 0 and 1 for each label, as in Jigsaw's toxic comments."""
-    flags = [
-        column
-        for column in table.free
-        if column.values and FLAG_VALUES.keys() >= {value.lower() for value in column.values}
-    ]
+    flags = list(filter(has_flags, table.free))
     chosen = table.plain_choice
     if not chosen or chosen.pair or table.given.answer or named(names.LABELS, table.free):
         return None
@@ -143,7 +146,7 @@ def read_flags(table: DataTable, chosen: ChosenColumns) -> Iterator[Labelled | M
         for line, text, *cells in table.cells(chosen.text, *chosen.others):
             flags = [FLAG_VALUES.get(as_text(cell).lower() or "0") for cell in cells]
             if None in flags:
-                table.note("files.undecided_labels", line)
+                table.note("files.bad_flags", line)
             else:
                 yield line, as_text(text), compress(classes, flags)
 

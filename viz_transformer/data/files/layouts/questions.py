@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from viz_transformer.data.files import names
-from viz_transformer.data.files.base import NO_BREAK_SPACE, as_list, as_text
+from viz_transformer.data.files.base import as_list, as_text
 from viz_transformer.data.files.columns import (
     ChosenColumns,
     TableColumn,
-    is_integer,
+    as_offset,
     named,
     named_like,
 )
@@ -48,6 +48,8 @@ def are_spans(answers: TableColumn, passages: TableColumn) -> bool:
 
 
 def read_questions(table: DataTable, chosen: ChosenColumns) -> Iterator[Question]:
+    if not any(answers_of(cell, "") for _, cell in table.cells(chosen.answer)):
+        raise table.file.error("files.no_answers")
     rows = table.cells(chosen.text, chosen.pair, chosen.answer, *chosen.others)
     for line, question, context, cell, starts, title, is_impossible in rows:
         text, passage, article = as_text(question), as_text(context), as_text(title)
@@ -80,10 +82,9 @@ def answers_of(cell: Any, starts: Any) -> list[tuple[str, int | None]]:
         if isinstance(item, dict):
             answers += answers_of(item.get("text"), item.get("answer_start"))
         elif text := as_text(item):
-            offset = as_text(offsets[number]) if number < len(offsets) else ""
-            is_stated = is_integer(offset) and int(offset) >= 0
-            indent = str(item).replace(NO_BREAK_SPACE, " ").find(text[0])
-            answers.append((text, int(offset) + max(indent, 0) if is_stated else None))
+            offset = as_offset(offsets[number]) if number < len(offsets) else None
+            indent = len(item) - len(item.lstrip()) if isinstance(item, str) else 0
+            answers.append((text, None if offset is None else offset + indent))
     return answers
 
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from viz_transformer.data.files import names
 from viz_transformer.data.files.base import NO_BREAK_SPACE, as_list, as_text, first_of
-from viz_transformer.data.files.columns import ChosenColumns, TableColumn, is_integer, named_like
+from viz_transformer.data.files.columns import ChosenColumns, TableColumn, as_offset, named_like
 from viz_transformer.data.files.table import DataTable, TableLayout
 from viz_transformer.tasks.encoding import is_unspaced
 from viz_transformer.training.examples import Tagged
@@ -47,9 +47,10 @@ def spans_of(cell: Any) -> Iterator[MarkedSpan | None]:
 
 
 def marked_span(start: Any, end: Any, kind: Any, mention: Any = "") -> MarkedSpan | None:
-    if is_integer(as_text(start)) and is_integer(as_text(end)) and as_text(kind):
-        return MarkedSpan(int(as_text(start)), int(as_text(end)), as_text(kind), as_text(mention))
-    return None
+    first, last = as_offset(start), as_offset(end)
+    if first is None or last is None or not as_text(kind):
+        return None
+    return MarkedSpan(first, last, as_text(kind), as_text(mention))
 
 
 def has_spans(column: TableColumn) -> bool:
@@ -85,7 +86,7 @@ def checked(span: MarkedSpan, text: str) -> MarkedSpan | None:
     """With an exclusive end. The entity's text shows an inclusive one, such as CLUENER's."""
     for end in (span.end, span.end + 1) if span.mention else (span.end,):
         found = text[span.start : end].strip()
-        if 0 <= span.start < end <= len(text) and found and span.mention in ("", found):
+        if span.start < end <= len(text) and found and span.mention in ("", found):
             return span._replace(end=end)
     return None
 

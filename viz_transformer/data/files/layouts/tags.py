@@ -12,7 +12,9 @@ from viz_transformer.training.examples import Tagged
 
 
 def split(cell: Any) -> list[str]:
-    return list(map(as_text, cell)) if isinstance(cell, list) else as_text(cell).split()
+    if isinstance(cell, list):
+        return list(map(as_text, cell))
+    return as_text(cell).replace("\x02", " ").split()  # PaddleNLP's corpora put that between words
 
 
 def words_of(cell: Any, count: int) -> list[str]:
@@ -23,9 +25,9 @@ def words_of(cell: Any, count: int) -> list[str]:
 
 def are_tags(column: TableColumn, words: TableColumn) -> bool:
     """Either they are spelled as tags are, or there is one for each word."""
-    if column.is_nested or not any(" " in value for value in column.values):
-        return False
     rows = [split(cell) for cell in column.cells[:200]]
+    if column.is_nested or max(map(len, rows)) < 2:
+        return False
     tags = {tag for row in rows for tag in row}
     if all(map(TYPED_TAG.fullmatch, tags)):
         return True

@@ -7,16 +7,14 @@ from viz_transformer.data.files import names
 from viz_transformer.data.files.base import PASSAGE_TYPES, as_text
 from viz_transformer.data.files.columns import (
     ChosenColumns,
+    TableColumn,
     is_parallel,
     named,
-    named_like,
     named_pair,
 )
 from viz_transformer.data.files.layouts.chats import MESSAGE_FIELDS, has_messages, turns_of
 from viz_transformer.data.files.table import DataTable, TableLayout
 from viz_transformer.training.examples import Pair, Passage
-
-CHOICES = ("choices", "options", "endings", "choice", "option", "选项")
 
 
 def answered(table: DataTable) -> ChosenColumns | None:
@@ -24,26 +22,29 @@ def answered(table: DataTable) -> ChosenColumns | None:
     chosen = table.plain_choice
     if not chosen or not chosen.answer:
         return None
-    is_settled = table.options.task or table.given.text or table.given.answer
-    return chosen if is_settled or not is_partial(table, chosen) else None
+    if table.options.task or table.options.pair_column or any(table.given):
+        return chosen
+    is_partial = not chosen.pair and leaves_out_text(table, chosen.text, chosen.answer)
+    return None if is_partial or is_multiple_choice(table) else chosen
 
 
-def is_partial(table: DataTable, chosen: ChosenColumns) -> bool:
-    """Whether the table is for another task, such as multiple choice, or lacks its labels."""
-    text, answer, pair, _ = chosen
-    assert answer
-    rest = [column for column in table.columns if column not in chosen]
-    if named_like(CHOICES, rest) or {"A", "B", "C"} <= set(table.names):
-        return True
-    if pair or table.options.pair_column or (is_parallel(text, answer) and not answer.has_repeats):
+def is_multiple_choice(table: DataTable) -> bool:
+    choices = [c for c in table.columns if set(names.pair_stem(c.name)) & set(names.CHOICES)]
+    is_listed = any(column.has_lists or column.is_nested for column in choices)
+    return is_listed or len(choices) > 1 or {"A", "B", "C"} <= set(table.names)
+
+
+def leaves_out_text(table: DataTable, text: TableColumn, answer: TableColumn) -> bool:
+    """Whether these two are only a part of each example, as in sentence pairs without labels."""
+    if is_parallel(text, answer) and not answer.has_repeats:
         return False
-    is_answer_named = answer.is_named(names.LABELS + names.TARGETS + names.LANGUAGES)
-    if any(column.is_nested for column in rest) and not is_answer_named:
+    if named_pair([column for column in table.columns if column.has_letters], None):
         return True
-    if named_pair([c for c in table.columns if c.has_letters], None):
-        return not is_parallel(text, answer) or answer.has_repeats
-    is_named = is_answer_named or (answer.has_repeats and text.is_named(names.TEXTS))
-    return not is_named and any(column.is_sentences for column in rest)
+    if answer.is_named(names.LABELS + names.TARGETS + names.LANGUAGES):
+        return False
+    rest = [column for column in table.columns if column not in (text, answer)]
+    is_labelled = answer.has_repeats and text.is_named(names.TEXTS)
+    return any(c.is_nested or (c.is_sentences and not is_labelled) for c in rest)
 
 
 def single_answers(table: DataTable, chosen: ChosenColumns) -> Iterator[tuple[int, str, str, str]]:
