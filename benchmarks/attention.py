@@ -28,7 +28,7 @@ from playwright.sync_api import Browser, Page, sync_playwright
 from playwright.sync_api import TimeoutError as TooSlow
 from transformers import AutoModel, AutoTokenizer
 
-from viz_transformer.ui.app import launch
+from viz_transformer.ui.app import start_server
 
 MODEL = "google-bert/bert-base-uncased"
 WORDS = "the a cat dog river house sees likes under near old small red quickly and but".split()  # noqa: SIM905
@@ -190,7 +190,7 @@ def main() -> None:
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         bench = Bench(browser, options.scripts)
-        app, server = launch(MODEL)
+        app, server = start_server(MODEL)
         server.models.get(MODEL)  # downloads it if need be
         page = bench.new_page()
         page.goto(app.local_url)

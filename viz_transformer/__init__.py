@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from viz_transformer.training.shrinking.importance import head_importance, least_important
     from viz_transformer.training.shrinking.sets import usual_material
     from viz_transformer.training.splitting import hold_out
+    from viz_transformer.ui.launcher import launch
     from viz_transformer.ui.save_view import save_view
     from viz_transformer.ui.viewer import Viewer
 
@@ -61,6 +62,7 @@ _MODULES = {
     "least_important": "training.shrinking.importance",
     "usual_material": "training.shrinking.sets",
     "hold_out": "training.splitting",
+    "launch": "ui.launcher",
     "save_view": "ui.save_view",
     "Viewer": "ui.viewer",
 }

@@ -10,7 +10,7 @@ from playwright.sync_api import Error, expect, sync_playwright
 from tests.conftest import unavailable
 from viz_transformer.training.runs import queue
 from viz_transformer.training.runs.folder import all_runs
-from viz_transformer.ui.app import launch
+from viz_transformer.ui.app import start_server
 
 BROWSERS = ("chromium", "chromium-browser", "google-chrome", "microsoft-edge")
 PATIENCE_MS = 60_000
@@ -80,7 +80,7 @@ def browser():
 
 @pytest.fixture(scope="package")
 def local_app(browser):
-    app, server = launch(host="127.0.0.1")
+    app, server = start_server(host="127.0.0.1")
     yield app.local_url, server
     app.close(verbose=False)
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from viz_transformer.ui.app import launch
+from viz_transformer.ui.app import start_server
 from viz_transformer.views.builders.captions import token_label
 from viz_transformer.views.specs.colours import palette
 
@@ -235,7 +235,7 @@ def test_chinese_dark_and_on_a_phone(new_tab):
 
 
 def test_the_owner_link_gives_local_rights_on_a_public_server(new_tab):
-    app, server = launch(host="127.0.0.1", public=True)
+    app, server = start_server(host="127.0.0.1", public=True)
     try:
         visitor, owner = new_tab(app.local_url), new_tab(app.local_url)
         expect(visitor.open(model="no/such/folder").locator(".problem")).to_contain_text(

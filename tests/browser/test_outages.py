@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 from tests.browser.test_media import TITLE, choose
 from tests.models import tiny, tiny_media
 from viz_transformer.training.runs.folder import all_runs
-from viz_transformer.ui.app import launch
+from viz_transformer.ui.app import start_server
 from viz_transformer.ui.server import quotas
 
 LARGE, BANNER = '[data-figure="attention"]', ".banner"
@@ -26,7 +26,7 @@ class Restartable:
 
     def start(self):
         Context.id = 0  # as in a new process, so that the widget keeps its number
-        self.app, self.server = launch(host="127.0.0.1", **self.options)
+        self.app, self.server = start_server(host="127.0.0.1", **self.options)
 
     def stop(self):
         self.app.close(verbose=False)

@@ -4,12 +4,12 @@ from contextlib import contextmanager
 import pytest
 
 from viz_transformer.paths import checkpoints_folder
-from viz_transformer.ui.app import launch
+from viz_transformer.ui.app import start_server
 
 
 @contextmanager
 def serving(*models, **options):
-    app, server = launch(*models, host="127.0.0.1", **options)
+    app, server = start_server(*models, host="127.0.0.1", **options)
     try:
         yield app.local_url, server
     finally:

@@ -79,7 +79,7 @@ def test_folders_get_names_of_their_own(teachers_folder, tmp_path):
 def test_a_wrong_model_stops_the_start(tmp_path):
     for name, cause in (("zh-enn", "zh-en"), (str(tmp_path), "not a complete model")):
         with pytest.raises(InputError, match=cause):
-            app.launch(name)
+            app.start_server(name)
 
 
 def test_a_weak_owner_key_is_refused(monkeypatch):

@@ -18,7 +18,7 @@ from viz_transformer.cli import main
 from viz_transformer.cli.commands import serve
 from viz_transformer.errors import InputError
 from viz_transformer.models.catalog import shipped_names
-from viz_transformer.ui.app import launch
+from viz_transformer.ui.app import start_server
 from viz_transformer.ui.server import hosting
 from viz_transformer.ui.server.access import OWNER_KEY, Access
 
@@ -85,13 +85,13 @@ def test_a_share_link_is_requested_through_the_users_proxy(monkeypatch, tmp_path
         proxy.paths = []
         threading.Thread(target=proxy.serve_forever, daemon=True).start()
         monkeypatch.setenv("http_proxy", f"http://127.0.0.1:{proxy.server_port}")
-        app, server = launch(host="127.0.0.1", share=True)
+        app, server = start_server(host="127.0.0.1", share=True)
         app.close(verbose=False)
         proxy.shutdown()
     assert proxy.paths == [broker]
     assert app.share_url == "https://link.invalid" and server.access.public
     with pytest.raises(InputError, match="Cannot create a share link"):
-        launch(host="127.0.0.1", share=True)
+        start_server(host="127.0.0.1", share=True)
 
 
 @pytest.mark.parametrize(

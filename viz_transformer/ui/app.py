@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Awaitable, Callable
+from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -13,6 +14,7 @@ from starlette.middleware import Middleware
 from starlette.responses import JSONResponse, Response
 
 from viz_transformer.errors import InputError
+from viz_transformer.models.base import Model
 from viz_transformer.settings import read_settings
 from viz_transformer.strings import Message
 from viz_transformer.ui.api import add_endpoints, plain_arguments
@@ -72,7 +74,7 @@ def middleware(server: ServerState, password: str | None) -> list[Middleware]:
     """Outermost first."""
     return [
         Middleware(urls.strip_prefix, hosting.url_prefix()),
-        Middleware(Guard, server.access.public),
+        Middleware(Guard, server.access),
         *([Middleware(Password, password)] if password else []),
         Middleware(urls.hide_query),
         Middleware(urls.relative_root),
@@ -91,8 +93,8 @@ def open_share_link(app: gr.Blocks) -> None:
     app.share_url = urlsplit(address)._replace(scheme="https").geturl()  # type: ignore[assignment]
 
 
-def launch(
-    *models: str,
+def start_server(
+    *models: str | Path | Model,
     host: str | None = None,
     port: int | None = None,
     public: bool = False,
@@ -100,6 +102,8 @@ def launch(
     password: str | None = None,
 ) -> tuple[gr.Blocks, ServerState]:
     """Start serving in a background thread. The page opens with the first of `models`."""
+    if password == "":  # as from a variable that was never set
+        raise InputError("public.empty_password")
     usual_host = "0.0.0.0" if hosting.on_space() else "127.0.0.1"
     host = host or os.environ.get("GRADIO_SERVER_NAME", usual_host)
     access = Access(is_public(host, share, public or bool(hosting.root_path())))
@@ -112,6 +116,7 @@ def launch(
             app.launch(
                 server_name=host,
                 server_port=port,
+                inline=False,  # `vt.launch` shows its own frame, which needs the owner's key
                 share=False,  # left out, Gradio may open a link of its own accord
                 root_path="",  # `urls` handles the prefix
                 quiet=True,

@@ -138,6 +138,8 @@ class RequestContext:
 
     def allowed_name(self, name: str) -> str:
         """The name to train from. A visitor's may never reach a folder or a run of the owner's."""
+        if name in self.server.registry.in_memory:
+            raise InputError("notebook.not_saved", "model", model=name)
         if self.is_owner:
             return str(self.server.registry.folders.get(name, name))
         if entry := self.entry(name):
@@ -175,7 +177,7 @@ class RequestContext:
     def any_model(self, name: str) -> Model:
         """Whatever its kind of input, provided that this visitor may use it."""
         if self.is_owner:
-            return self.load(self.allowed_name(name))
+            return self.load(str(self.server.registry.folders.get(name, name)))
         quotas.check_characters(self.parameters)
         entry = self.entry(name)
         name = entry.name if entry else self.allowed_name(name)
@@ -189,9 +191,10 @@ class RequestContext:
         return model
 
     def load(self, source: str) -> Model:
-        if needs_download(source):
+        in_memory = self.server.registry.in_memory.get(source)
+        if not in_memory and needs_download(source):
             raise NotDownloaded(source)
-        model = self.server.models.get(source)
+        model = in_memory or self.server.models.get(source)
         if self.server.access.public:
             reads_text = model.info.inputs == ("text",)
             model.max_trace_bytes = quotas.TRACE_BYTES if reads_text else quotas.MEDIA_TRACE_BYTES
@@ -199,7 +202,9 @@ class RequestContext:
 
     @cached_property
     def examples(self) -> tuple[catalog.ExampleInput, ...]:
-        if entry := catalog.find(self.model_name):
+        if (
+            entry := catalog.find(self.model_name) or self.entry(self.model_name)
+        ) and entry.examples:
             return entry.examples
         if run := self.run_owner.model_run(self.model_name):
             return run_examples(run)

@@ -74,7 +74,7 @@ def showing_input_errors(function: Any, language: Language) -> Any:
     This is for `model.trace` and `model.decode` used as they are, so generators and coroutines,
     which are their author's own code, are left alone.
     """
-    is_plain = inspect.isroutine(function) and not (
+    is_plain = (inspect.isroutine(function) or isinstance(function, functools.partial)) and not (
         inspect.isgeneratorfunction(function)
         or inspect.iscoroutinefunction(function)
         or inspect.isasyncgenfunction(function)

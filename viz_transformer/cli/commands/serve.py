@@ -35,13 +35,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     password = os.environ.get(PASSWORD) if arguments.password is None else arguments.password
-    if password == "":  # as from a shell variable that was never set
-        raise InputError("public.empty_password")
     if arguments.models_in:
         use_fetched_folder(arguments.models_in)
     with hosting.importing_gradio(), never_collected():
         hosting.register_zero_gpu()
-        from viz_transformer.ui.app import launch
+        from viz_transformer.ui.app import start_server
     from viz_transformer.models import devices
     from viz_transformer.training.runs.queue import active_runs
     from viz_transformer.ui.context import PageRequest
@@ -50,7 +48,7 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.device:
         devices.pick_device(arguments.device)  # a mistake should not wait for the first page
         os.environ[devices.SETTING] = arguments.device  # for training workers too
-    app, server = launch(
+    app, server = start_server(
         *arguments.model,
         host=arguments.host,
         port=arguments.port,

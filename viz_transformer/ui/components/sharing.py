@@ -38,6 +38,11 @@ def share_menu(context: RequestContext, figures: Sequence[Figure]) -> Block:
         call("vt.save_view", f"?{query(context)}", figure.name, f"{figure.name}.svg", **own_file)
         for figure in figures
     ]
+    if context.model_name in context.server.registry.in_memory:
+        # No name loads it, so the lines use the `model` that the notebook already has.
+        loading = call("vt.load", context.model_name)
+        lines = [line.replace(loading, "model") for line in context.python_lines]
+        lines = [line for line in lines if line != "model = model"]
     if lines:
         program = "\n".join(["import viz_transformer as vt", "", *lines])
         blocks.append(Copyable(Message("app.python"), program))

@@ -3,14 +3,14 @@
 import re
 from urllib.parse import urlsplit
 
-from starlette.datastructures import Headers, MutableHeaders
+from starlette.datastructures import Headers, MutableHeaders, QueryParams
 from starlette.responses import PlainTextResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 from starlette.types import Message as Event
 
 from viz_transformer.strings import Message
 from viz_transformer.ui.server import quotas
-from viz_transformer.ui.server.access import is_local_host
+from viz_transformer.ui.server.access import Access, is_local_host, same_secret
 from viz_transformer.ui.server.uploads import UPLOAD_ROUTE
 
 GRADIO = "/gradio_api/"
@@ -24,19 +24,26 @@ FORWARDED = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip")
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, public: bool) -> None:
-        self.app, self.public = app, public
+    def __init__(self, app: ASGIApp, access: Access) -> None:
+        self.app, self.public, self.owner_key = app, access.public, access.owner_key
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_unframed(event: Event) -> None:
-            # Clickjacking: another page could frame any address, and lure the owner's clicks.
-            if event["type"] == "http.response.start" and not self.public:
+            if event["type"] == "http.response.start" and not self.may_be_framed(scope):
                 headers = MutableHeaders(scope=event)
                 headers.append("Content-Security-Policy", "frame-ancestors 'self'")
             await send(event)
 
         refusal = self.refusal(scope) if scope["type"] == "http" else None
         await (refusal or self.app)(scope, receive, send_unframed)
+
+    def may_be_framed(self, scope: Scope) -> bool:
+        """Stops clickjacking: another page could frame any address, and lure the owner's clicks.
+
+        A notebook may frame the local app, since it knows the owner's key.
+        """
+        key = QueryParams(scope["query_string"]).get("owner", "")
+        return self.public or same_secret(key, self.owner_key)
 
     def refusal(self, scope: Scope) -> Response | None:
         headers, path = Headers(scope=scope), scope["path"]
