@@ -56,6 +56,7 @@ def test_two_users_of_an_interface_see_their_own_traces(serve, new_tab, translat
         weights = [f"{weight:.3f}" for weight in trace.attention("cross")[1, 2, 0]]
         expect(frame.locator(".shaded .keys small")).to_have_text(weights)
 
+    expect(pages["light"].get_by_label("text", exact=True)).to_be_visible()
     submit(pages["light"], "猫" * 500)
     expect(pages["light"].locator(".toast-body")).to_contain_text("at most 128")
 
@@ -92,6 +93,16 @@ def test_a_trace_that_is_too_large_says_what_fits(serve, new_tab):
     page.goto(address)
     submit(page, "a")
     expect(page.get_by_role("alert").filter(has_text="25 MB")).to_contain_text("词元")
+
+
+def test_cached_examples_work_as_on_a_space(serve, new_tab, translator, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    options = {"examples": ["我喜欢猫。"], "cache_examples": True}
+    program = 'gr.Interface(model.trace, "text", vt.Viewer(), **options).launch()'
+    page = new_tab(address := serve(program, model=translator, options=options)).page
+    page.goto(address)
+    page.get_by_role("button", name="我喜欢猫。").click()
+    expect(page.frame_locator("iframe").locator("#vt")).to_have_attribute("data-drawn", "6")
 
 
 def test_another_kind_of_value_is_named():

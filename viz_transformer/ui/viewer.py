@@ -1,6 +1,7 @@
 """`vt.Viewer`: a Gradio output component that shows a `Trace` or a `Decoding`."""
 
 import functools
+import hashlib
 import html
 import inspect
 from collections.abc import Callable
@@ -29,7 +30,7 @@ class Viewer(gr.HTML):
         gr.Interface(model.trace, "text", vt.Viewer()).launch()
 
     `lang` is "en" or "zh". Other options are those of `gr.HTML`.
-    Each result travels as a standalone page, so the server keeps nothing for any user.
+    Each result travels as a standalone page, so a demo needs no routes and keeps no state.
     """
 
     def __init__(
@@ -56,6 +57,17 @@ class Viewer(gr.HTML):
                 Message("notebook.not_a_result", kind=type(value).__name__), self.lang
             )
         return notebook_html(value, self.lang)
+
+    def flag(self, payload: Any, flag_dir: str | Path = "") -> str:
+        """Gradio keeps flagged results and cached examples in a CSV file, too small for a page."""
+        content = super().flag(payload).encode(errors="replace")
+        path = Path(flag_dir) / f"{hashlib.sha256(content).hexdigest()[:20]}.html"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content)
+        return str(path)
+
+    def read_from_flag(self, payload: str) -> str:
+        return payload and Path(payload).read_text(encoding="utf-8")
 
     def get_config(self) -> dict[str, Any]:  # type: ignore[override]
         """Gradio calls this once the app is built, so all its event listeners are known."""

@@ -6,6 +6,6 @@ const sendTheme = () => frame()?.contentWindow.postMessage({ isDark: document.bo
 new MutationObserver(sendTheme).observe(document.body, { attributeFilter: ["class"] });
 addEventListener("message", ({ source, data }) => {
   if (source !== frame()?.contentWindow) return;
-  frame().style.height = `${data.height}px`;
+  if (data.height) frame().style.height = `${data.height}px`; // in a hidden tab it is 0
   sendTheme();
 });
