@@ -19,6 +19,7 @@ from viz_transformer.ui.router import handle_request
 from viz_transformer.ui.server.access import Access
 from viz_transformer.ui.server.ownership import RunOwner
 from viz_transformer.ui.server.state import ServerState
+from viz_transformer.views.export.serialization import payload
 
 FIRST, SECOND, OWNER = "first-visitor", "second-visitor", "the-owner"
 METHODS = ("prune", "quantise", "distil")
@@ -121,7 +122,7 @@ def test_a_head_that_did_not_move_is_not_taken_for_a_pruned_one(translator, tmp_
     (card,) = pictures(SimpleNamespace(language="en"), run, results)
     picture = card.children[0].picture
     assert picture.mask.tolist() == [[True, False, True]]
-    assert picture.removed and not picture.wire()["blank"]  # so the colour bar stays
+    assert picture.removed and not payload(picture)["blank"]  # so the colour bar stays
 
 
 @pytest.mark.parametrize("kind", ["pruned", "int8"])

@@ -122,7 +122,7 @@ def test_every_quote_finds_its_lines_and_every_formula_converts(pre_norm):
         view = steps.STEP_VIEWS[step.name](reader.page(step=step))
         assert all(len(each.code.splitlines()) <= 4 for each in view.quotes), step
         assert view.quotes or step.name in ("lens", "forcing")
-        assert "\\" not in "".join(Formula(view.formula).wire()["parts"]), step
+        assert "\\" not in "".join(Formula(view.formula).attributes()["parts"]), step
 
 
 @pytest.mark.parametrize("architecture", ["classifier", "tagger"])

@@ -152,7 +152,7 @@ class Choice(Control):
     style: Literal["segments", "tabs", "menu"] = "segments"
     show_label: bool = True
 
-    def wire(self) -> dict[str, object]:
+    def attributes(self) -> dict[str, object]:
         # As pairs: JavaScript would reorder the keys that look like numbers.
         return vars(self) | {"options": list(self.options.items())}
 

@@ -22,7 +22,7 @@ class Formula(Block):
     kind = "formula"
     latex: str
 
-    def wire(self) -> dict[str, object]:
+    def attributes(self) -> dict[str, object]:
         return {"parts": [mathml(part, display="block") for part in self.latex.split(r"\quad")]}
 
 

@@ -94,8 +94,11 @@ def painter_strings() -> dict[str, Message]:
 
 
 def payload(value: Any) -> dict[str, object]:
-    """What the browser gets of a dataclass, with the `kind` that names its painter."""
-    sent = value.wire() if hasattr(value, "wire") else attributes(value)
+    """What the browser gets of a dataclass, with the `kind` that names its painter.
+
+    A block of the app may choose what is sent, with an `attributes` method of its own.
+    """
+    sent = value.attributes() if hasattr(value, "attributes") else attributes(value)
     return sent | {"kind": value.kind} if hasattr(value, "kind") else sent
 
 
