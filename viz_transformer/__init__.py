@@ -22,7 +22,13 @@ if TYPE_CHECKING:
     from viz_transformer.models.loading import load, wrap
     from viz_transformer.models.smaller import prune, quantise
     from viz_transformer.tasks.causal_lm import Passage
+    from viz_transformer.tasks.chat import Conversation
     from viz_transformer.tasks.classification import Labelled
+    from viz_transformer.tasks.masked_lm import MaskedPassage
+    from viz_transformer.tasks.multi_label import MultiLabelled
+    from viz_transformer.tasks.question_answering import Question
+    from viz_transformer.tasks.regression import Scored
+    from viz_transformer.tasks.sentence_pair import LabelledPair
     from viz_transformer.tasks.seq2seq import Pair
     from viz_transformer.tasks.tagging import Tagged
     from viz_transformer.trace import Trace
@@ -51,7 +57,13 @@ _MODULES = {
     "prune": "models.smaller",
     "quantise": "models.smaller",
     "Passage": "tasks.causal_lm",
+    "Conversation": "tasks.chat",
     "Labelled": "tasks.classification",
+    "MaskedPassage": "tasks.masked_lm",
+    "MultiLabelled": "tasks.multi_label",
+    "Question": "tasks.question_answering",
+    "Scored": "tasks.regression",
+    "LabelledPair": "tasks.sentence_pair",
     "Pair": "tasks.seq2seq",
     "Tagged": "tasks.tagging",
     "Trace": "trace",

@@ -39,3 +39,9 @@ TASKS: dict[str, Task] = {
     )
 }
 TRAINABLE = tuple(name for name, task in TASKS.items() if task.example_type)
+
+
+def own_task(trained_for: Task) -> Task:
+    """The task of the examples that a model's head was trained on, going by its settings."""
+    special = (task for task in (Regression(), MultiLabel()) if task.fits(trained_for))
+    return next(special, TASKS[trained_for.name])

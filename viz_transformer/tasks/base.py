@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
+from viz_transformer.strings import Message, Text
 from viz_transformer.tasks.encoding import UNKNOWN_LABEL, EncodedExample, Row, TextProcessor
 from viz_transformer.trace import Answer, Token
 
@@ -60,6 +61,14 @@ class Task:
     can_rehearse: ClassVar[bool] = False  # see training/rehearsal.py
     can_paraphrase: ClassVar[bool] = False  # an example keeps its answer if its text is reworded
     prefers_lora: ClassVar[bool] = False
+    needs_chat_template: ClassVar[bool] = False
+    can_distil: ClassVar[bool] = True  # each label has a softmax that a student can imitate
+    has_exact_outputs: ClassVar[bool] = True  # a good model gives the very reference
+
+    # Keys in strings/
+    input_names: ClassVar[tuple[str, str]] = ("train.text", "train.pair")
+    loss_note: ClassVar[str] = ""  # what the loss counts, where the examples don't show it
+    empty_output: ClassVar[str] = ""  # what an empty prediction means, if it is one
 
     labels: Sequence[str] = ()
 
@@ -99,6 +108,10 @@ class Task:
         """What `model.predict` returns for an answer."""
         return answer.text
 
+    def readable(self, output: str) -> Text:
+        """A prediction or a reference for display, where a blank would look like a fault."""
+        return output or (Message(self.empty_output) if self.empty_output else "–")
+
     def default_output_length(self, input_length: int) -> int:
         """How many tokens to generate at most, if the user names no limit."""
         raise NotImplementedError
@@ -136,6 +149,14 @@ class Task:
     def text_and_reference(self, example: Any) -> tuple[str, str]:
         """An input, and the text of the right answer to it."""
         raise NotImplementedError
+
+    def pair_excerpt(self, example: Any, length: int) -> str:
+        """At most `length` characters of the second text: those that the answer depends on."""
+        return getattr(example, "pair", "")[:length]
+
+    def describe(self, examples: Sequence[Any]) -> Message | None:
+        """What the references are like, for a task without classes to count."""
+        return None
 
     def unlabelled(self, example: Any) -> Any:
         """An example of this task with the text of a `Pair`, for a loss that needs no label."""

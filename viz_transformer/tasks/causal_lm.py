@@ -35,6 +35,7 @@ class CausalLM(Task):
     generates = continues_text = scores_vocabulary = takes_target = True
     example_type: ClassVar[type] = Passage
     main_metric = "perplexity"
+    has_exact_outputs = False
     label_smoothing = 0.0  # it would raise the perplexity
 
     def decision_positions(self, tokens: Sequence[Token]) -> list[int]:

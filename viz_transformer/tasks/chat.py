@@ -35,13 +35,16 @@ class Chat(CausalLM):
     name = Conversation.task
     architecture = None  # our tokenizer has no chat template
     example_type = Conversation
-    has_sparse_labels = prefers_lora = True
+    has_sparse_labels = prefers_lora = needs_chat_template = True
+    can_distil = False
+    input_names = ("train.last_message", "")
+    loss_note = "train.loss_of_chat"
 
     def model_input(self, example: Conversation) -> Messages:
         return example.messages[:-1]
 
     def text_and_reference(self, example: Any) -> tuple[str, str]:
-        return example.text, example.contents[-1]
+        return example.contents[-2], example.contents[-1]
 
     def encode(
         self, examples: Sequence[Any], processor: TextProcessor, limit: int, overlapping: bool

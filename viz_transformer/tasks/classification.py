@@ -37,6 +37,7 @@ class Classification(Task):
     example_type: ClassVar[type] = Labelled
     main_metric = "accuracy"
     can_rehearse = can_paraphrase = True
+    empty_output = "train.no_labels"
 
     problem_type: str | None = None  # as in transformers' config
 

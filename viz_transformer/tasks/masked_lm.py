@@ -41,6 +41,8 @@ class MaskedLM(Task):
     is_batched = False  # each text has its masks at positions of its own
     example_type = MaskedPassage
     main_metric = "masked_accuracy"
+    can_distil = has_exact_outputs = False
+    loss_note = "train.loss_of_masks"
     label_smoothing = 0.0  # it would raise the perplexity
 
     mask_token: str = "[MASK]"

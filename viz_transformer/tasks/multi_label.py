@@ -29,7 +29,7 @@ class MultiLabel(Classification):
     example_type = MultiLabelled
     main_metric = "micro_f1"
     label_smoothing = 0.0
-    can_rehearse = False
+    can_rehearse = can_distil = False
 
     def labels_of(self, examples: Sequence[Any]) -> list[str]:
         return sorted({label for example in examples for label in example.labels})

@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 
 from viz_transformer.errors import InputError
+from viz_transformer.strings import Message
 from viz_transformer.tasks.base import OUTCOMES_SHOWN, Evaluation, Task, f1
 from viz_transformer.tasks.encoding import (
     UNSPACED,
@@ -62,6 +63,9 @@ class QuestionAnswering(Task):
     main_metric = "answer_f1"
     label_smoothing = 0.0  # it would reward pointing at padding
     is_scored_by_predict = prefers_rotary = can_paraphrase = True
+    can_distil = False
+    input_names = ("train.question", "train.passage")
+    empty_output = "train.no_answer"
 
     allows_no_answer: bool = False  # it was trained on unanswerable questions too
 
@@ -105,6 +109,23 @@ class QuestionAnswering(Task):
 
     def text_and_reference(self, example: Question) -> tuple[str, str]:
         return example.text, example.answers[0] if example.answers else ""
+
+    def pair_excerpt(self, example: Question, length: int) -> str:
+        """Centred on the answer, and without a broken word at either end."""
+        passage, answer = example.passage, self.text_and_reference(example)[1]
+        first = example.start if example.start >= 0 else max(0, passage.find(answer))
+        start = max(0, min(first - max(0, length - len(answer)) // 2, len(passage) - length))
+        stop = start + length
+        if start:
+            start = max(start, passage.find(" ", start, first) + 1)
+        if stop < len(passage) and (space := passage.rfind(" ", first + len(answer), stop)) > 0:
+            stop = space
+        return passage[start:stop]
+
+    def describe(self, examples: Sequence[Question]) -> Message:
+        passages = len({example.passage for example in examples})
+        unanswerable = sum(not example.answers for example in examples)
+        return Message("runs.questions", passages=passages, unanswerable=unanswerable)
 
     def encode(
         self, examples: Sequence[Question], processor: TextProcessor, limit: int, overlapping: bool

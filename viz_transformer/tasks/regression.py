@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
+from viz_transformer.strings import Message
 from viz_transformer.tasks.base import Evaluation, Task
 from viz_transformer.tasks.classification import Classification
 
@@ -29,7 +30,7 @@ class Regression(Classification):
     example_type = Scored
     main_metric = "pearson"
     label_smoothing = 0.0
-    can_rehearse = False
+    can_rehearse = can_distil = has_exact_outputs = False
 
     def labels_of(self, examples: Sequence[Any]) -> list[str]:
         return []
@@ -45,6 +46,11 @@ class Regression(Classification):
 
     def text_and_reference(self, example: Any) -> tuple[str, str]:
         return example.text, f"{example.score:.4g}"
+
+    def describe(self, examples: Sequence[Scored]) -> Message:
+        scores = np.array([example.score for example in examples])
+        low, high, mean = (float(each) for each in (scores.min(), scores.max(), scores.mean()))
+        return Message("runs.scores", low=low, high=high, mean=mean)
 
     def row_labels(self, example: Scored) -> NDArray[Any]:
         return np.array([example.score], np.float32)

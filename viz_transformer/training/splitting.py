@@ -51,5 +51,10 @@ def without_overlap(data: Splits) -> Splits:
 
 
 def unseen(examples: Sequence[Example], trained: Sequence[Example]) -> list[Example]:
-    texts = {fingerprint(example.text) for example in trained}
-    return [example for example in examples if fingerprint(example.text) not in texts]
+    """The same question on another passage is another example."""
+
+    def key(example: Example) -> str:
+        return fingerprint(example.text + getattr(example, "pair", ""))
+
+    known = set(map(key, trained))
+    return [example for example in examples if key(example) not in known]

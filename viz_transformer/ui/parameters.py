@@ -18,16 +18,17 @@ CARRIED = ("page", *INPUT, *APPEARANCE, *LESSON)  # these follow the user from p
 # An address may hold other names, which are never shared. A private Space adds `__sign`, and
 # JupyterHub a `token`: each lets whoever has it in. A test holds this list to the pages' source.
 NAMES = """
-__theme activations answer_column base batch_size beams bertviz bias_head block boost by_bucket
-by_d_model causal chosen click clip column data direction E edit encoding example forced form
-head header heads hide key keys label label_smoothing labelled lang language layer layers
-leaders learning_rate length length_penalty lesson lesson_step longest lora marked mask matrix
-max_new_tokens method mistake model model_b moment n name no_repeat_ngram node numbers off
-others overlay P pads page pair play point prefix present probe probe_target pruned query reach
-reference rehearsal remove renormalise reveal rollout run sample scheme seed sentence sheet
-smoothing sort source_language span stack start step steps strokes target target_language task
-temperature text text_b text_column theme tokens top_k top_p unscaled upload view W_1 W_2 W_K
-W_O W_Q W_V warmup_steps weight width word words
+__theme activations answer_column back_translations base batch_size beams bertviz bias_head
+block boost by_bucket by_d_model causal chosen click clip column data direction E edit encoding
+example examples forced form head header heads hide key keys label label_smoothing labelled lang
+language layer layers leaders learning_rate length length_penalty lesson lesson_step longest
+lora marked mask matrix max_new_tokens method mistake model model_b moment n name
+no_repeat_ngram node numbers off others overlay P pads page pair play point prefix present probe
+probe_pair probe_target pruned query reach reference rehearsal remove renormalise reveal rollout
+run sample scheme seed sentence sheet smoothing sort source_language span stack start step steps
+strokes target target_language task temperature text text_b text_column theme tokens top_k top_p
+twin unknown_rate unscaled upload view W_1 W_2 W_K W_O W_Q W_V warmup_steps weight width word
+words
 """
 OWN = frozenset(NAMES.split())
 

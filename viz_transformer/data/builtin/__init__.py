@@ -1,4 +1,4 @@
-"""The built-in datasets, which start with one click and need no download.
+"""The built-in datasets, which start with one click. Only the chat needs a download, its model.
 
 The three .tsv files here were written, translated and labelled by a language model, most of the
 reviews by filling in templates. They are for watching a model learn, not for measuring one.
@@ -9,12 +9,15 @@ from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
-from viz_transformer.data.builtin import synthetic
+from viz_transformer.data.builtin import stories, synthetic
 from viz_transformer.data.files import read_examples
-from viz_transformer.strings import Message
+from viz_transformer.strings import Message, Text
+from viz_transformer.tasks.encoding import is_unspaced
 from viz_transformer.training.examples import Example, Pair, Passage, Splits
 from viz_transformer.training.settings import Settings
 from viz_transformer.training.splitting import hold_out
+
+CHAT_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,7 @@ class BuiltinDataset:
     stack: str | None = None  # the stack that the replay opens on
     head_score: str | None = None  # picks the head that the replay opens on
     is_model_written: bool = False
+    held_out: float = 0.2  # the share of the examples
 
     @property
     def title(self) -> Message:
@@ -101,12 +105,32 @@ DATASETS = {
         BuiltinDataset(
             "phrases", from_file("phrases.tsv"), Settings("zh-en"), is_model_written=True
         ),
+        BuiltinDataset(
+            "entailment", stories.entailments, replace(SYNTHETIC, steps=1200, batch_size=32)
+        ),
+        BuiltinDataset(
+            "who-lives-where", stories.questions, replace(SYNTHETIC, steps=1500, batch_size=32)
+        ),
+        BuiltinDataset(
+            "masked", stories.unlabelled_reviews, replace(SYNTHETIC, steps=1200, batch_size=32)
+        ),
+        BuiltinDataset(
+            "few-labels", stories.labelled_reviews, Settings("tiny", steps=150), held_out=0.95
+        ),
+        BuiltinDataset("pirate", stories.pirate_chats, Settings(CHAT_MODEL), is_model_written=True),
     )
 }
+
+
+def labels_for(pretrained_on: Text, text: str) -> BuiltinDataset:
+    """Labelled examples to fine-tune a masked language model on. `text` shows its language."""
+    if pretrained_on == DATASETS["masked"].title:
+        return DATASETS["few-labels"]
+    return DATASETS["sentiment-zh" if is_unspaced(text) else "sentiment"]
 
 
 @cache
 def load_splits(name: str) -> Splits:
     dataset = DATASETS[name]
-    data = hold_out(dataset.examples(), share=0.2)
+    data = hold_out(dataset.examples(), dataset.held_out)
     return Splits([example for example in data.train if example != dataset.probe], data.dev)

@@ -3,14 +3,17 @@
 The Train page and the command line both start from here.
 """
 
-from collections import Counter
+import random
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
+from itertools import chain, zip_longest
+from pathlib import Path
 from statistics import median
-from typing import Self
+from typing import Self, cast
 
-from viz_transformer.data.builtin import BuiltinDataset, load_splits
+from viz_transformer.data.builtin import CHAT_MODEL, BuiltinDataset, load_splits
 from viz_transformer.data.files import ParsedFile
 from viz_transformer.errors import InputError
 from viz_transformer.models.catalog import Script, shipped_names
@@ -18,11 +21,23 @@ from viz_transformer.models.loading import is_ours, local_folder
 from viz_transformer.models.notes import script_shares
 from viz_transformer.strings import Message, Text
 from viz_transformer.tasks import TASKS, Task
-from viz_transformer.tasks.encoding import is_unspaced
+from viz_transformer.tasks.encoding import TextProcessor, is_unspaced
 from viz_transformer.tasks.iob import entity_spans
+from viz_transformer.trace import Token
 from viz_transformer.training.batches import encode
 from viz_transformer.training.evaluation import evenly_spaced
-from viz_transformer.training.examples import Example, Labelled, Pair, Splits, Tagged, labels_of
+from viz_transformer.training.examples import (
+    Conversation,
+    Example,
+    Labelled,
+    LabelledPair,
+    MultiLabelled,
+    Pair,
+    Passage,
+    Splits,
+    Tagged,
+    labels_of,
+)
 from viz_transformer.training.learners import check_model, make_learner
 from viz_transformer.training.runs.folder import Run
 from viz_transformer.training.runs.records import FROM_SCRATCH, RunConfig
@@ -48,6 +63,15 @@ SUGGESTED_BASES: dict[tuple[str, Script | None, Script | None], str] = {
     ("tagging", "chinese", None): "ner-zh",
     ("tagging", "latin", None): "dslim/bert-base-NER",
     ("language_model", "latin", None): "shakespeare",
+    ("multi_label", "chinese", None): "intent-zh",
+    ("multi_label", "latin", None): "en-zh",
+    # No shipped model has read a pair of texts.
+    ("pair_classification", "chinese", None): "google-bert/bert-base-chinese",
+    ("pair_classification", "latin", None): "google-bert/bert-base-uncased",
+    ("regression", "chinese", None): "google-bert/bert-base-chinese",
+    ("regression", "latin", None): "google-bert/bert-base-uncased",
+    ("question_answering", "chinese", None): "google-bert/bert-base-chinese",
+    ("question_answering", "latin", None): "distilbert/distilbert-base-cased-distilled-squad",
 }
 
 
@@ -92,10 +116,47 @@ class Dataset:
         is_preset = settings.model in FROM_SCRATCH
         if may_be_long and (is_preset or (folder and is_ours(settings.model, folder))):
             encode(make_learner(self.data, settings), self.data.train)
-        is_few = 0 < len(self.unsplit) < FEW_EXAMPLES and not self.task.continues_text
+        if folder and self.task.needs_chat_template:
+            self.loss_tokens(settings.model)
+        is_few = 0 < len(self.unsplit) < FEW_EXAMPLES and self.can_be_memorised
         if keeps_task and is_few:
             return replace(self, data=Splits(self.unsplit, self.unsplit))
         return self
+
+    def limited(self, count: int | None) -> Self:
+        """With at most `count` training examples, taken from each class in turn."""
+        if count is not None and count < 1:
+            expected = Message("errors.expected_at_least", ge=1)
+            raise InputError(
+                "errors.bad_setting", "examples", name="examples", value=count, expected=expected
+            )
+        train = self.data.train
+        if count and count < len(train):
+            classes = defaultdict(list)
+            for example in random.Random(0).sample(train, len(train)):
+                classes[tuple(labels_of([example]))].append(example)
+            train = [*filter(None, chain.from_iterable(zip_longest(*classes.values())))][:count]
+        return replace(self, data=Splits(train, self.data.dev), unsplit=())
+
+    def loss_tokens(self, model: str) -> list[tuple[Token, bool]]:
+        """The first chat in that model's template, and whether the loss counts each token.
+
+        Empty if the model is not downloaded yet.
+        """
+        if (folder := local_folder(model)) is None:
+            return []
+        processor, chat = chat_processor(model, folder), cast(Conversation, self.data.train[0])
+        ids, is_counted = processor.encode_chat(chat.messages)
+        return list(zip(processor.tokens_of_ids(ids.tolist()), is_counted.tolist(), strict=True))
+
+    @property
+    def is_running_text(self) -> bool:
+        return isinstance(self.data.train[0], Passage)
+
+    @property
+    def can_be_memorised(self) -> bool:
+        """Whether the user may want each example learnt, and not a style or a language."""
+        return not (self.is_running_text or self.task.continues_text)
 
     @property
     def task(self) -> Task:
@@ -118,14 +179,14 @@ class Dataset:
 
     @cached_property
     def characters(self) -> int:
-        return sum(len(example.text) for example in self.data.train)
+        return sum(map(len, self.data.texts()))
 
     @cached_property
     def size_summary(self) -> Message:
         train, dev, task = self.data.train, self.data.dev, Message(f"training.{self.data.task}")
         if not self.holds_out:
             return Message("runs.size_all", task=task, train=len(train))
-        if not self.task.continues_text:
+        if not self.is_running_text:
             return Message("runs.size", task=task, train=len(train), dev=len(dev))
         held_out = sum(len(example.text) for example in dev)
         return Message("runs.size_of_text", task=task, train=self.characters, dev=held_out)
@@ -133,24 +194,41 @@ class Dataset:
     @cached_property
     def label_summary(self) -> Message | None:
         examples = self.unsplit or (*self.data.train, *self.data.dev)
-        counts = Counter(e.label for e in examples if isinstance(e, Labelled))
+        counts = Counter(e.label for e in examples if isinstance(e, Labelled | LabelledPair))
+        counts.update(label for e in examples if isinstance(e, MultiLabelled) for label in e.labels)
         tags = (e.tags for e in examples if isinstance(e, Tagged))
         counts.update(kind for row in tags for _, _, kind in entity_spans(row))
         named = [f"{label[:40]} ({n:,})" for label, n in counts.most_common(MAX_LABELS_NAMED)]
         listed = ", ".join(named + ["…"] * (len(counts) > MAX_LABELS_NAMED))
-        return Message("runs.labels", count=len(counts), labels=listed) if counts else None
+        if not counts:
+            return self.task.describe(examples)
+        return Message("runs.labels", count=len(counts), labels=listed)
 
-    def run_config(self, settings: Settings, probe_text: str = "", target: str = "") -> RunConfig:
+    def run_config(
+        self, settings: Settings, probe_text: str = "", target: str = "", pair: str = ""
+    ) -> RunConfig:
         builtin, data = self.builtin, self.data
         if builtin and builtin.probe and not probe_text.strip():
             probe_text, target = builtin.probe.text, getattr(builtin.probe, "target", "")
-        probe = make_probe(data, probe_text, target)
+        probe = make_probe(data, probe_text, target, pair)
         metric = "exact_match" if has_short_targets(data) else None
         config = RunConfig(settings, data.task, probe, self.name, list(self.notes), metric=metric)
         if builtin is None:
             return replace(config, holds_out=self.holds_out)
         probe = replace(probe, stack=builtin.stack, head_score=builtin.head_score)
         return replace(config, probe=probe, lesson=builtin.lesson)
+
+
+@lru_cache(2)  # the form asks at every click
+def chat_processor(model: str, folder: Path) -> TextProcessor:
+    from viz_transformer.models.hf import pretrained
+    from viz_transformer.models.hf.chat import ChatTokenizer
+
+    with pretrained.explained(model, "hub.damaged"):
+        tokenizer = pretrained.read_tokenizer(model, folder)
+    if not tokenizer.chat_template:
+        raise InputError("training.no_chat_template", "model")
+    return ChatTokenizer(tokenizer)
 
 
 def has_short_targets(data: Splits) -> bool:
@@ -172,6 +250,8 @@ def with_base_examples(data: Splits, base: Run | None) -> Splits:
 
 def suggested_base(data: Splits) -> str | None:
     """A pretrained model for the task and script. None if there is none, as for digits."""
+    if TASKS[data.task].needs_chat_template:
+        return CHAT_MODEL
     examples = data.train[:: max(1, len(data.train) // SCRIPT_EXAMPLES)]
     texts, targets = [e.text for e in examples], [e.target for e in examples if isinstance(e, Pair)]
     model = SUGGESTED_BASES.get((data.task, main_script(texts), main_script(targets)))

@@ -1,8 +1,10 @@
 """Built-in evaluation sets, for a model whose own data is not at hand, and which suits which."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from viz_transformer.data.builtin import DATASETS, templates
 from viz_transformer.models import catalog
@@ -77,7 +79,7 @@ def with_model_labels(model: Model, examples: Sequence[Example]) -> list[Example
 
 def can_score(model: Model, data: Splits) -> bool:
     """Whether the examples' labels or targets fit this model. If not, their texts still serve."""
-    if data.task != model.info.task:
+    if not TASKS[data.task].fits(model.task) or (data.has_pairs and not model.info.takes_pair):
         return False
     labels = set(labels_of(with_model_labels(model, data.dev))) - {"O"}
     return not labels or not labels.isdisjoint(model.task.labels)
@@ -85,14 +87,14 @@ def can_score(model: Model, data: Splits) -> bool:
 
 def subsample(examples: Sequence[Example], share: float = 1.0) -> list[Example]:
     """Evenly spaced examples, few enough to be scored dozens of times."""
-    if not (task := TASKS[examples[0].task]).continues_text:
-        limit = MAX_GENERATED if task.generates else MAX_EXAMPLES
+    if not isinstance(examples[0], Passage):
+        limit = MAX_GENERATED if TASKS[examples[0].task].generates else MAX_EXAMPLES
         return evenly_spaced(examples, round(limit * share))
     chunks = chunked(examples, CHUNK_CHARACTERS)
     characters = sum(len(chunk.text) for chunk in chunks)
     return evenly_spaced(chunks, max(1, round(share * MAX_CHARACTERS * len(chunks) / characters)))
 
 
-def chunked(examples: Sequence[Example], size: int) -> list[Example]:
-    texts = (example.text for example in examples)
-    return [Passage(text[i : i + size]) for text in texts for i in range(0, len(text), size)]
+def chunked(passages: Sequence[Any], size: int) -> list[Example]:
+    starts = ((passage, i) for passage in passages for i in range(0, len(passage.text), size))
+    return [replace(passage, text=passage.text[i : i + size]) for passage, i in starts]

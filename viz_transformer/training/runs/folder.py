@@ -106,7 +106,8 @@ class Run:
         with suppress(InputError):  # another may be deleted, and its name taken again
             names = self.kind.group(self.name)
             runs = [self if name == self.name else find_run(name) for name in names]
-            same_config = all(replace(run.config, kind=self.kind) == self.config for run in runs)
+            own: dict[str, Any] = {"kind": self.kind, "settings": self.config.settings}
+            same_config = all(replace(run.config, **own) == self.config for run in runs)
             if same_config and all(run.kind.group(run.name) == names for run in runs):
                 return runs
         return [self]

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from viz_transformer.strings import Message, Text
+from viz_transformer.tasks import TASKS, Task
 from viz_transformer.training.runs import base_model, queue
 from viz_transformer.training.runs.folder import Run
 from viz_transformer.training.runs.records import (
@@ -101,7 +102,7 @@ def metric_name(metric: str) -> Message:
 def format_metric(metric: str, value: float) -> str:
     if metric in ("loss", "perplexity"):
         return f"{value:.3f}" if value < 1000 else f"{value:.3g}"
-    return f"{value:.1f}" + "%" * (metric not in ("bleu", "chrf"))
+    return f"{value:.1f}" + "%" * (metric not in ("bleu", "chrf", "pearson", "spearman"))
 
 
 def main_score(run: Run, metrics: Mapping[str, float]) -> Message:
@@ -167,29 +168,32 @@ def retention_reports(run: Run) -> Iterator[RetentionReport]:
     retention = run.retention()
     if run.history().after is None:
         return
+    task = TASKS[run.config.task]
     if retention.new and retention.new.after:
-        yield learned(retention.new, retention.new.after)
-    yield from (forgotten(each, each.after) for each in retention.old if each.after)
+        yield learned(retention.new, retention.new.after, task)
+    yield from (forgotten(each, each.after, task) for each in retention.old if each.after)
 
 
-def learned(new: RetentionSet, after: RetentionScore) -> RetentionReport:
+def learned(new: RetentionSet, after: RetentionScore, task: Task) -> RetentionReport:
     """The examples that are still wrong come first, then those that gained most."""
     scores, first = after.output_scores, new.before.output_scores
     order = sorted(range(len(scores)), key=lambda i: (scores[i] == 100, first[i] - scores[i]))
     wrong = [index for index in order if scores[index] < 100]
     right = order[len(wrong) :]
     shown = wrong[: max(CHANGES_SHOWN // 2, CHANGES_SHOWN - len(right))] + right
-    key = "runs.learnt_text" if new.metric == "perplexity" else "runs.learnt_counts"
+    key = "runs.learnt_counts" if task.has_exact_outputs else "runs.learnt_score"
+    key = "runs.learnt_text" if new.metric == "perplexity" else key
     counts = Message(key, after=len(right), before=first.count(100), count=len(scores))
     return RetentionReport("runs.learnt", counts, new, after, shown)
 
 
-def forgotten(old: RetentionSet, after: RetentionScore) -> RetentionReport:
+def forgotten(old: RetentionSet, after: RetentionScore, task: Task) -> RetentionReport:
     """The examples that lost most come first."""
     gains = [b - a for a, b in zip(old.before.output_scores, after.output_scores, strict=True)]
     worse = sorted((i for i, gain in enumerate(gains) if gain < 0), key=gains.__getitem__)
     keys = {"perplexity": "runs.forgotten_text", "agreement": "runs.forgotten_unanswered"}
-    key, better = keys.get(old.metric, "runs.forgotten_counts"), sum(gain > 0 for gain in gains)
+    usual = "runs.forgotten_counts" if task.has_exact_outputs else "runs.forgotten_score"
+    key, better = keys.get(old.metric, usual), sum(gain > 0 for gain in gains)
     counts = Message(key, source=old.name, count=len(gains), worse=len(worse), better=better)
-    shown = list(range(len(gains))) if old.metric == "perplexity" else worse
+    shown = worse if task.has_exact_outputs else list(range(len(gains)))
     return RetentionReport("runs.forgotten", counts, old, after, shown)

@@ -23,11 +23,11 @@ def card_files(run: Run, language: Language) -> dict[str, str]:
 
 def model_card(run: Run, language: Language) -> str:
     """It names no path, and of the data it holds only the probe."""
-    status = run.status()
+    status, probe = run.status(), run.config.probe
     metadata = ModelCardData(
         base_model=run.base_name.partition("@")[0] if base_model.is_hub_id(run.base_name) else None,
         tags=["viz-transformer"],
-        widget=[{"text": run.config.probe.text}],
+        widget=[{"text": probe.text} | ({"context": probe.pair} if probe.pair else {})],
     ).to_yaml()
     facts: list[Text | None] = [messages.origin(run), messages.state(run, status)]
     facts.append(messages.hyperparameters(run, status))
@@ -41,10 +41,11 @@ def model_card(run: Run, language: Language) -> str:
     return f"---\n{metadata}\n---\n\n# {run.name}\n\n{listed}\n\n```python\n{usage}\n```\n"
 
 
-def example_texts(folder: Path) -> list[str]:
-    """The widget examples in the card of any model's folder."""
+def example_texts(folder: Path) -> list[tuple[str, str | None]]:
+    """The (text, pair) of each widget example in the card of any model's folder."""
     try:
         widgets = (metadata_load(folder / "README.md") or {})["widget"]
-        return [widget["text"] for widget in widgets if isinstance(widget["text"], str)]
+        found = ((widget["text"], widget.get("context", "")) for widget in widgets)
+        return [(a, b or None) for a, b in found if isinstance(a, str) and isinstance(b, str)]
     except Exception:  # anyone may have written the file, and YAML has errors of its own
         return []

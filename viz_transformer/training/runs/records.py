@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
 from viz_transformer.strings import Message, Text
+from viz_transformer.tasks import TASKS
+from viz_transformer.tasks.encoding import Messages
 from viz_transformer.training.examples import Example
 from viz_transformer.training.settings import Settings
 
@@ -50,10 +52,14 @@ class RunKind:
 
     def origin(self, config: "RunConfig", model: str) -> Message:
         """How the run's model was made from `model`, its base or preset."""
-        if config.settings.model in FROM_SCRATCH:
+        settings = config.settings
+        if settings.model in FROM_SCRATCH:
             key = "train.origin_scratch"
+        elif settings.random_weights:
+            key = "train.origin_twin"
         else:
-            key = "train.origin_lora" if config.settings.lora else "train.origin_tuned"
+            uses_lora = TASKS[config.task].prefers_lora if settings.lora is None else settings.lora
+            key = "train.origin_lora" if uses_lora else "train.origin_tuned"
         return Message(key, model=model, source=config.data_name)
 
     def latest_metrics(self, run: "Run") -> dict[str, float]:
@@ -65,6 +71,16 @@ TRAINING = RunKind()
 
 
 @dataclass(frozen=True)
+class TwinRuns(RunKind):
+    """A fine-tune and its untrained twin, the same network from random weights; see twins.py."""
+
+    names: tuple[str, str]
+
+    def group(self, name: str) -> list[str]:
+        return list(self.names)
+
+
+@dataclass(frozen=True)
 class ProbeInput:
     """The probe: one fixed text whose attention is recorded as training goes on."""
 
@@ -72,6 +88,7 @@ class ProbeInput:
     target: str | None = None  # a fixed translation keeps the rows the same from step to step
     stack: str | None = None  # the one to show first
     head_score: str | None = None  # the score that finds the head to show first
+    pair: str | None = None  # the second text, or a question's passage
 
 
 @dataclass(frozen=True)
@@ -149,10 +166,16 @@ class EvalLog:
 
 @dataclass(frozen=True)
 class Sample:
-    """An example of any task as two strings, for a table."""
+    """An example of any task as strings, for a table."""
 
     text: str
     reference: str
+    pair: str = ""
+    messages: Messages = field(default_factory=list, hash=False)  # of a chat; `text` is the last
+
+    @property
+    def model_input(self) -> Any:
+        return self.messages or ((self.text, self.pair) if self.pair else self.text)
 
 
 @dataclass(frozen=True)

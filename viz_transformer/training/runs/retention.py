@@ -10,6 +10,7 @@ from viz_transformer.data.builtin.everyday import everyday_pairs
 from viz_transformer.models.base import Model
 from viz_transformer.models.native.model import NativeModel
 from viz_transformer.strings import Message, Text
+from viz_transformer.tasks import TASKS
 from viz_transformer.tasks.seq2seq import sentence_chrf, translation_metrics
 from viz_transformer.training.evaluation import Evaluator, evenly_spaced
 from viz_transformer.training.examples import Example, Passage, Splits
@@ -22,7 +23,7 @@ from viz_transformer.training.splitting import unseen
 
 MAX_EXAMPLES = 200
 MAX_HF_EXAMPLES = 50  # a Hugging Face model is slower
-CONTINUATIONS = 3
+ILLUSTRATIONS = 3
 
 
 def evaluate_before(trainer: Trainer, base_name: str, data: Splits) -> Retention:
@@ -32,7 +33,10 @@ def evaluate_before(trainer: Trainer, base_name: str, data: Splits) -> Retention
         for title, known in old_examples(model, data)
         if (examples := unseen(known, data.train))
     ]
-    new = data.train if model.task.continues_text else trainer.rows.examples  # those that fit
+    new = data.train
+    if not isinstance(new[0], Passage):  # those that fit, once each, and no augmented copies
+        fitting = set(trainer.rows.examples)
+        new = [example for example in new if example in fitting] or trainer.rows.examples
     return Retention(make_set(learner, model, Message("runs.your_examples"), new), old)
 
 
@@ -51,7 +55,9 @@ def old_examples(model: Model, data: Splits) -> Iterator[tuple[Text, Sequence[Ex
             yield Message("runs.everyday"), everyday.dev
     elif not data.earlier:
         dataset = eval_sets.set_for(model)
-        yield Message("runs.built_in_set", source=dataset.name), dataset.data.dev
+        # Lone sentences say nothing about a model of pairs, masks or conversations.
+        if dataset.data.task == data.task or TASKS[data.task].can_rehearse:
+            yield Message("runs.built_in_set", source=dataset.name), dataset.data.dev
 
 
 def make_set(learner: Learner, model: Model, name: Text, pool: Sequence[Example]) -> RetentionSet:
@@ -64,9 +70,9 @@ def make_set(learner: Learner, model: Model, name: Text, pool: Sequence[Example]
         before = RetentionScore(100, outputs, [100] * len(outputs))
         return RetentionSet(name, [], shown, "agreement", before)
     shown = [*map(samples.as_sample, examples)]
-    if isinstance(examples[0], Passage):  # perplexity is the score, and these only illustrate it
-        shown = evenly_spaced(list(samples.validation_samples(data)), CONTINUATIONS)
-    metric = "exact_match" if has_short_targets(data) else model.task.main_metric
+    if not learner.task.has_exact_outputs:  # these only illustrate the score
+        shown = evenly_spaced(list(samples.validation_samples(data)), ILLUSTRATIONS)
+    metric = "exact_match" if has_short_targets(data) else learner.task.main_metric
     before = evaluate(learner, model, examples, shown, metric)
     return RetentionSet(name, examples, shown, metric, before)
 

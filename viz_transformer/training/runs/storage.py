@@ -81,7 +81,7 @@ SCHEMAS = {
         """settings task probe source=data_name notes lesson metric visitor
         most_seconds=max_seconds device holds_out kind""",
     ),
-    "Probe": Schema(records.ProbeInput, "text target stack sought=head_score"),
+    "Probe": Schema(records.ProbeInput, "text target stack sought=head_score pair"),
     "BaseModel": Schema(records.BaseModelInfo, "checksum has_weights"),
     "Status": Schema(
         records.RunStatus,
@@ -95,12 +95,13 @@ SCHEMAS = {
     "Point": Schema(records.TrainLog, "step loss learning_rate gradient_norm"),
     "Score": Schema(records.EvalLog, "step loss metrics"),
     "Moment": Schema(records.Snapshot, "step outputs"),
-    "Sample": Schema(records.Sample, "text wanted=reference"),
+    "Sample": Schema(records.Sample, "text wanted=reference pair messages"),
     "Retention": Schema(records.Retention, "new old"),
     "RetentionSet": Schema(records.RetentionSet, "name examples samples metric before after"),
     "RetentionScore": Schema(records.RetentionScore, "score outputs output_scores"),
     # The kinds of run, and their own records. No other module of this package names a kind.
     "Training": Schema(records.RunKind, ""),
+    "Twins": Schema(records.TwinRuns, "names"),
     "Shrinking": Schema(
         compression.CompressionConfig,
         """method original heads measured=earlier_results temperature weight=teacher_weight

@@ -24,6 +24,7 @@ from viz_transformer.training.settings import Settings
 
 LOGS = 120
 SNAPSHOTS = 24
+CHAT_SNAPSHOTS = 5  # a chat model takes as long to answer the samples as to train for several steps
 QUICK_EVAL_EXAMPLES = 200
 CHUNK_SECONDS = 0.3  # of training between two looks at the stop flag
 REPORT_SECONDS = 0.5
@@ -82,7 +83,8 @@ class TrainingJob(Job):
         status.steps, status.hyperparameters = trainer.plan.steps, trainer.plan._asdict()
         status.device, status.untrained_head = trainer.device.type, trainer.learner.untrained_head
         status.add_notes(*trainer.notes)
-        self.snapshot_steps = spaced_steps(status.steps, SNAPSHOTS, power=1.5, growth=2)
+        snapshots = CHAT_SNAPSHOTS if trainer.learner.task.needs_chat_template else SNAPSHOTS
+        self.snapshot_steps = spaced_steps(status.steps, snapshots, power=1.5, growth=2)
         self.log_steps = sorted(self.snapshot_steps | spaced_steps(status.steps, LOGS, 1, 1.25))
         self.has_attention = run.config.settings.model != "lstm"
         self.evaluating, self.saving = Throttle(0.25), Throttle(0.05, CHECKPOINT_SECONDS)
@@ -164,7 +166,7 @@ class TrainingJob(Job):
     def record_probe(self) -> None:
         model, probe = self.trainer.learner.model(self.run.name), self.run.config.probe
         try:
-            trace = model.trace(probe.text, target=probe.target)
+            trace = samples.trace_probe(model, probe, self.trainer.learner.task)
         except InputError as error:  # no reason to give up the training
             self.status.add_notes(Message("runs.no_probe", reason=error.message))
             return

@@ -46,7 +46,13 @@ def answer_blocks(
             Paragraph(label, "label"),
             Paragraph(answer.text, "large" if trace.sound is None else "large transcript"),
         ]
-    chips = [link(outcome, outcome_chip(outcome)) for outcome in answer.outcomes]
+    task = TASKS[answer.task]
+    named = (replace(outcome_chip(each), text=task.readable(each.text)) for each in answer.outcomes)
+    chips = list(map(link, answer.outcomes, named))
+    if answer.task == "classification" and answer.text != answer.outcomes[0].text:
+        # A multi-label classifier gives every label above 50%, which may be none.
+        given = Paragraph(task.readable(answer.text), "large")
+        return [Paragraph(label, "label"), given, Chips(chips)]
     if answer.task == "matching":
         chips.sort(key=lambda chip: -(chip.share or 0))
     if trace.photo and answer.task == "classification":  # ImageNet lists synonyms after a name

@@ -16,7 +16,9 @@ def run_examples(run: Run) -> tuple[ExampleInput, ...]:
     if entry and not run.kind.trains:
         return entry.examples
     keeps_task = entry and entry.task == run.config.task and not run.status().untrained_head
-    probe = ExampleInput(Message("train.probe_example"), run.config.probe.text)
+    probe = ExampleInput(
+        Message("train.probe_example"), run.config.probe.text, run.config.probe.pair
+    )
     return (probe, *(entry.examples if entry and keeps_task else ()))
 
 
@@ -24,7 +26,7 @@ def folder_examples(folder: Path, info: ModelInfo) -> tuple[ExampleInput, ...]:
     """Its run's. Else its card's, and if it reads Chinese, those of a listed model that does."""
     if run := run_of_model(folder):
         return run_examples(run)
-    own = [ExampleInput(Message("train.card_example"), text) for text in example_texts(folder)[:1]]
+    own = [ExampleInput(Message("train.card_example"), *each) for each in example_texts(folder)[:1]]
     alike = catalog.model_for("chinese", info.task)
     is_alike = info.scripts == ("chinese",) and alike.task == info.task
     return (*own, *(alike.examples if is_alike else ()))

@@ -26,7 +26,9 @@ def with_actions(
             limits.delete_expired()
             archives.delete_old_archives()
         if context.action in starts and (name := starts[context.action](context)):
-            context.redirect(**{**LEAVE_RUN, "run": name, "name": None})
+            context.redirect(
+                **{**LEAVE_RUN, "run": name, "name": None, "twin": None, "examples": None}
+            )
         yield from handle_action(context)
     except InputError as error:  # on its own: the next poll of a live page would wipe it away
         yield Group("card", [Paragraph(error.message, "error"), Button(Message("train.back"))])

@@ -13,8 +13,15 @@ from viz_transformer.views.specs.curves import Curve, Curves
 
 Histories = Mapping[Run, History]  # the page's own run first
 
-SECOND_METRICS = {"bleu": "chrf", "accuracy": "macro_f1"}
+SECOND_METRICS = {
+    "bleu": "chrf",
+    "accuracy": "macro_f1",
+    "micro_f1": "macro_f1",
+    "answer_f1": "exact_match",
+    "pearson": "spearman",
+}
 PERCENTAGES = (-4, 104)  # with room for a marker at either end
+CORRELATIONS = (-104, 104)
 
 
 def figure(name: str, title: Text, curves: list[Curve], caption: Text = "", **axis: Any) -> Figure:
@@ -75,7 +82,8 @@ def metric_figure(histories: Histories) -> Figure:
             curves.append(Curve(name, steps, values, markers=True, colour=colour))
     if main == "perplexity":  # a new model's is the size of its vocabulary
         return figure("metric", title, curves, log_y=curves[0].y[0] > 200)
-    return figure("metric", title, curves, y_range=PERCENTAGES)
+    is_signed = any(value < 0 for curve in curves for value in curve.y)  # a correlation may be
+    return figure("metric", title, curves, y_range=CORRELATIONS if is_signed else PERCENTAGES)
 
 
 def optimizer_figures(histories: Histories) -> list[Figure]:

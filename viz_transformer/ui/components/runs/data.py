@@ -9,21 +9,19 @@ from viz_transformer.data.files.base import NO_COLUMN, check_size
 from viz_transformer.errors import InputError
 from viz_transformer.strings import Message, Text
 from viz_transformer.tasks import TRAINABLE
-from viz_transformer.training.examples import Passage
 from viz_transformer.training.runs.dataset import Dataset
-from viz_transformer.training.runs.samples import as_sample
 from viz_transformer.ui.components.blocks import (
     Block,
     Button,
     Choice,
     Group,
     Paragraph,
-    Table,
     TextField,
     Toggle,
 )
 from viz_transformer.ui.components.file_upload import Upload, uploaded
 from viz_transformer.ui.components.runs import limits
+from viz_transformer.ui.components.runs.preview import examples_table
 from viz_transformer.ui.context import RequestContext
 
 TASKS_WITH_SECOND_TEXT = str.split(
@@ -31,8 +29,6 @@ TASKS_WITH_SECOND_TEXT = str.split(
 )
 ENCODINGS = {"utf-8": "UTF-8", "gbk": "GBK", "big5": "Big5", "utf-16": "UTF-16", "cp1252": "CP1252"}
 RESET_OPTIONS = dict.fromkeys(field.name for field in fields(ReadOptions))
-ROWS_SHOWN = 5
-CELL_CHARACTERS = 140
 
 
 @dataclass(frozen=True)
@@ -113,7 +109,10 @@ def data_blocks(
     if dataset := chosen.dataset:
         blocks += [
             Paragraph(size or dataset.size_summary, "label"),
-            examples_table(chosen, dataset),
+            # A file's first rows, so that a header read as an example shows at once.
+            examples_table(
+                dataset.task, chosen.parsed.examples if chosen.parsed else dataset.data.train
+            ),
         ]
         blocks.append(Paragraph(dataset.label_summary, "hint") if dataset.label_summary else None)
         blocks += [Paragraph(note, "remark") for note in dataset.notes]
@@ -207,20 +206,3 @@ def table_controls(parsed: ParsedFile) -> Iterator[Block]:
         yield from column_controls(parsed)
     if parsed.header is not None:
         yield Toggle("header", Message("train.header"), parsed.header)
-
-
-def examples_table(chosen: DataChoice, dataset: Dataset) -> Block:
-    """A file's first rows, so that a header read as an example shows at once."""
-    examples = (chosen.parsed.examples if chosen.parsed else dataset.data.train)[:ROWS_SHOWN]
-    if isinstance(examples[0], Passage):
-        room = CELL_CHARACTERS * ROWS_SHOWN // len(examples)
-        return Table([Message("train.text")], [[truncated(e.text, room)] for e in examples])
-    rows = [
-        [truncated(sample.text), truncated(sample.reference)] for sample in map(as_sample, examples)
-    ]
-    return Table([Message("train.text"), Message("train.wanted")], rows)
-
-
-def truncated(text: str, most: int = CELL_CHARACTERS) -> str:
-    line = text[:most].replace("\n", " ↵ ")
-    return line + "…" * (len(text) > most)

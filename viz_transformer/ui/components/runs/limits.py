@@ -11,6 +11,7 @@ from viz_transformer.strings import Message
 from viz_transformer.training.runs import queue
 from viz_transformer.training.runs.folder import Run, readable_runs
 from viz_transformer.training.runs.records import RunConfig, RunStatus
+from viz_transformer.training.settings import Settings
 from viz_transformer.ui.components.runs.archives import delete_archive
 from viz_transformer.ui.context import RequestContext
 
@@ -19,6 +20,7 @@ MINUTES = 10
 DATA_BYTES = 2_000_000
 BATCH_SIZE = 64
 STUDENT_LAYERS, STUDENT_WIDTH = 3, 128  # as in the larger of the presets
+BACK_TRANSLATIONS = 2000  # in all: they are made before training, and Stop must wait for them
 RUNS_KEPT = 3
 HOURS_KEPT = 24
 MAX_QUEUED = 40
@@ -50,6 +52,11 @@ def apply_to(
     if shape.get("layers", 0) > STUDENT_LAYERS or shape.get("d_model", 0) > STUDENT_WIDTH:
         raise InputError("shrinking.student_limit", layers=STUDENT_LAYERS, width=STUDENT_WIDTH)
     return replace(config, visitor=context.run_owner.mark, max_seconds=60 * MINUTES / runs)
+
+
+def check_augmentation(context: RequestContext, settings: Settings, examples: int) -> None:
+    if not context.is_owner and settings.back_translations * examples > BACK_TRANSLATIONS:
+        raise InputError("train.paraphrase_limit", "back_translations", limit=BACK_TRANSLATIONS)
 
 
 def check_admission(context: RequestContext, new: int = 1) -> None:

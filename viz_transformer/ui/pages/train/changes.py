@@ -7,11 +7,13 @@ import numpy as np
 
 from viz_transformer.errors import InputError
 from viz_transformer.strings import Message, Text
+from viz_transformer.tasks import TASKS, Task
+from viz_transformer.training.examples import Passage
 from viz_transformer.training.runs import messages
 from viz_transformer.training.runs.folder import Run
 from viz_transformer.training.runs.records import History, RunStatus
 from viz_transformer.ui.components.blocks import Block, Button, Figure, Group, Paragraph, Table
-from viz_transformer.ui.components.runs.data import truncated
+from viz_transformer.ui.components.runs.preview import input_cells, input_header, truncated
 from viz_transformer.ui.pages.train.replay import Replay, output_cell
 from viz_transformer.views.builders.captions import head_title, stack_name, stack_title
 
@@ -23,7 +25,8 @@ def scores_card(run: Run, status: RunStatus, history: History) -> Block | None:
     if not rows:
         return None
     header: list[Text] = ["", Message("train.before"), Message("train.after")]
-    key = "train.scored_on_text" if run.config.task == "language_model" else "train.scored_on"
+    is_running_text = issubclass(TASKS[run.config.task].example_type or object, Passage)
+    key = "train.scored_on_text" if is_running_text else "train.scored_on"
     key = key if run.config.holds_out else "train.scored_on_training"
     return Group(
         "scores card",
@@ -36,7 +39,10 @@ def scores_card(run: Run, status: RunStatus, history: History) -> Block | None:
 
 
 def retention_card(run: Run) -> Block | None:
-    columns = [retention_column(report) for report in messages.retention_reports(run)]
+    columns = [
+        retention_column(TASKS[run.config.task], report)
+        for report in messages.retention_reports(run)
+    ]
     if not columns:
         return None
     if not columns[1:]:
@@ -45,15 +51,16 @@ def retention_card(run: Run) -> Block | None:
     return Group("retention card", [Group("columns", columns), caption])
 
 
-def retention_column(report: messages.RetentionReport) -> Block:
-    names = ["text", *["wanted"] * report.has_references, "before", "after"]
-    header = [Message(f"train.{name}") for name in names]
+def retention_column(task: Task, report: messages.RetentionReport) -> Block:
+    names = [*["wanted"] * report.has_references, "before", "after"]
+    inputs = input_header(task, report.changes[0].sample) if report.changes else []
+    header = [*inputs, *(Message(f"train.{name}") for name in names)]
     rows: list[list[Text | Block]] = [
         [
-            truncated(sample.text),
-            *[truncated(sample.reference) or "–"] * report.has_references,
-            truncated(before) or "–",
-            output_cell(after, sample.reference, is_right),
+            *input_cells(sample),
+            *[task.readable(truncated(sample.reference))] * report.has_references,
+            task.readable(truncated(before)),
+            output_cell(task, after, sample.reference, is_right),
         ]
         for sample, before, after, is_right in report.changes
     ]

@@ -7,11 +7,12 @@ from functools import partial
 
 from viz_transformer.data.builtin import DATASETS
 from viz_transformer.errors import InputError
-from viz_transformer.strings import Message
-from viz_transformer.training.runs import queue
+from viz_transformer.paths import short_name
+from viz_transformer.strings import Message, Text
+from viz_transformer.training.runs import queue, twins
 from viz_transformer.training.runs.dataset import Dataset, with_base_examples
 from viz_transformer.training.runs.folder import unique_name
-from viz_transformer.training.runs.records import RunConfig
+from viz_transformer.training.runs.records import FROM_SCRATCH, RunConfig
 from viz_transformer.training.settings import Settings
 from viz_transformer.ui.components import bar
 from viz_transformer.ui.components.blocks import (
@@ -28,6 +29,7 @@ from viz_transformer.ui.components.runs import limits
 from viz_transformer.ui.components.runs.actions import run_name, start_error, start_row
 from viz_transformer.ui.components.runs.cards import runs_card
 from viz_transformer.ui.components.runs.data import DataChoice, chosen_data, data_blocks
+from viz_transformer.ui.components.runs.preview import loss_chips
 from viz_transformer.ui.context import RequestContext
 from viz_transformer.ui.pages.train import base_models
 from viz_transformer.ui.parameters import INPUT
@@ -45,6 +47,13 @@ class HyperparameterParams:
     clip: float | None = None
     seed: int | None = None
     rehearsal: float | None = None
+    unknown_rate: float | None = None
+    back_translations: int | None = None
+
+
+@dataclass(frozen=True)
+class RunParams:
+    examples: int | None = None  # to train on, if not all
 
 
 def new_run_page(context: RequestContext) -> Iterator[Block]:
@@ -67,29 +76,48 @@ def prepare_run(context: RequestContext, dataset: Dataset) -> tuple[Dataset, Run
     is_hf = base_models.is_from_hub(context, base)
     fields = vars(context.read(HyperparameterParams))
     tuned = {name: value for name, value in fields.items() if value is not None}
-    lora = is_hf and parameters.get("lora") == "1"
+    lora = is_hf and uses_lora(context, dataset)
     settings = replace(default_settings(dataset, base), lora=lora, **tuned)
+    count, runs = context.read(RunParams).examples, run_count(context, dataset)
+    if runs > 1 or count is not None:
+        dataset = dataset.limited(count)
     dataset = dataset.for_model(settings)
-    config = dataset.run_config(
-        settings, parameters.get("probe", ""), parameters.get("probe_target", "")
-    )
-    return dataset, limits.apply_to(context, config, is_hf)
+    limits.check_augmentation(context, settings, len(dataset.data.train))
+    probe = (parameters.get(name, "") for name in ("probe", "probe_target", "probe_pair"))
+    return dataset, limits.apply_to(context, dataset.run_config(settings, *probe), is_hf, runs)
+
+
+def uses_lora(context: RequestContext, dataset: Dataset) -> bool:
+    lora = context.parameters.get("lora")
+    return lora == "1" if lora else dataset.task.prefers_lora
+
+
+def run_count(context: RequestContext, dataset: Dataset) -> int:
+    """2 with an untrained twin. A preset has none, since it is untrained itself."""
+    is_trained = base_models.chosen(context, dataset) not in FROM_SCRATCH
+    return 2 if is_trained and context.parameters.get("twin") == "1" else 1
+
+
+def form_error(context: RequestContext, chosen: DataChoice, dataset: Dataset) -> Block | None:
+    return start_error(context, chosen, partial(prepare_run, context), run_count(context, dataset))
 
 
 def start(context: RequestContext) -> str | None:
     chosen = chosen_data(context)
-    if not chosen.dataset or start_error(context, chosen, partial(prepare_run, context)):
+    if not chosen.dataset or form_error(context, chosen, chosen.dataset):
         return None  # the form says why
     dataset, config = prepare_run(context, chosen.dataset)
     data = with_base_examples(dataset.data, context.run_owner.own_model_run(config.settings.model))
     name = run_name(context, chosen.run_name)
-    return queue.submit(name, config, data, lambda: limits.check_admission(context)).name
+    runs = run_count(context, dataset)
+    submit = twins.submit if runs > 1 else queue.submit
+    return submit(name, config, data, lambda: limits.check_admission(context, runs)).name
 
 
 def start_card(context: RequestContext, chosen: DataChoice) -> Block:
     blocks: list[Block | None] = [Paragraph(Message("train.data_first"), "hint")]
     if dataset := chosen.dataset:
-        error = start_error(context, chosen, partial(prepare_run, context))
+        error = form_error(context, chosen, dataset)
         default = unique_name(chosen.run_name) if context.is_owner else chosen.run_name
         name = TextField("name", Message("train.name"), context.parameters.get("name"), default)
         fields = Group("fields", [*base_choice(context, dataset), name])
@@ -101,19 +129,21 @@ def start_card(context: RequestContext, chosen: DataChoice) -> Block:
 def base_choice(context: RequestContext, dataset: Dataset) -> Iterator[Block]:
     base, options = (
         base_models.chosen(context, dataset),
-        base_models.menu_options(context, dataset.data.task),
+        base_models.menu_options(context, dataset.task),
     )
     yield Choice("base", Message("train.base"), base, options, "menu")
     if context.is_owner:
         hint = Message("app.other_model_placeholder")
         yield TextField("base", Message("train.other_base"), "", hint)
+    if base not in FROM_SCRATCH:
+        yield Toggle("twin", Message("train.twin"), run_count(context, dataset) > 1)
     try:
         base = base_models.allowed(context, base)
         if not base_models.is_from_hub(context, base):
             return
     except InputError:
         return  # `start_error` says why
-    yield Toggle("lora", Message("train.lora"), context.parameters.get("lora") == "1")
+    yield Toggle("lora", Message("train.lora"), uses_lora(context, dataset))
     if notice := base_models.download_notice(base):
         yield Paragraph(notice, "remark")
 
@@ -121,14 +151,20 @@ def base_choice(context: RequestContext, dataset: Dataset) -> Iterator[Block]:
 def settings_fold(context: RequestContext, dataset: Dataset) -> Block:
     parameters = context.parameters
     defaults = default_settings(dataset, base_models.chosen(context, dataset))
+    hint: Text
     fields = []
     for name in vars(HyperparameterParams()):
         default = getattr(defaults, name)
         hint = Message("train.automatic") if default is None else f"{default:g}"
         fields.append(TextField(name, Message(f"train.{name}"), parameters.get(name), hint))
+    label, hint = Message("train.examples"), Message("train.all")
+    fields.append(TextField("examples", label, parameters.get("examples"), hint))
     probe = dataset.run_config(defaults).probe
     texts = [TextField("probe", Message("train.probe"), parameters.get("probe"), probe.text)]
-    if dataset.data.task == "translation" and parameters.get("probe"):
+    if probe.pair:
+        label = Message(dataset.task.input_names[1])
+        texts.append(TextField("probe_pair", label, parameters.get("probe_pair"), probe.pair))
+    if probe.target and parameters.get("probe"):
         label, hint = Message("train.probe_target"), Message("train.probe_target_placeholder")
         texts.append(TextField("probe_target", label, parameters.get("probe_target"), hint))
     return Fold(Message("train.settings"), [Group("numbers", fields), Group("fields", texts)])
@@ -153,4 +189,20 @@ def preview_card(context: RequestContext, chosen: DataChoice) -> Block:
     if chosen.name in DATASETS:
         task = DATASETS[chosen.name]
         blocks += [Paragraph(task.title, "heading"), Paragraph(task.lesson, "notice")]
-    return Group("preview card", [*blocks, *data_blocks(context, chosen)])
+    blocks += data_blocks(context, chosen)
+    if chosen.dataset and chosen.dataset.task.loss_note:
+        blocks += loss_blocks(context, chosen.dataset)
+    return Group("preview card", blocks)
+
+
+def loss_blocks(context: RequestContext, dataset: Dataset) -> Iterator[Block]:
+    """What the loss counts. A chat is shown in the chosen model's own template."""
+    yield Paragraph(Message(dataset.task.loss_note), "hint")
+    if dataset.task.needs_chat_template:
+        with suppress(InputError):  # the start card says why
+            base = base_models.allowed(context, base_models.chosen(context, dataset))
+            tokens = None if base in FROM_SCRATCH else dataset.loss_tokens(base)
+            key = "train.shaded" if tokens else "train.shaded_later"
+            if tokens is not None:
+                yield Paragraph(Message(key, model=short_name(base)), "label")
+                yield loss_chips(tokens)

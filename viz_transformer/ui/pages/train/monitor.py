@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from viz_transformer.errors import InputError
 from viz_transformer.strings import Message
-from viz_transformer.training.runs import messages
+from viz_transformer.training.runs import messages, twins
 from viz_transformer.training.runs.folder import Run, readable_runs
 from viz_transformer.training.runs.records import History, RunStatus
 from viz_transformer.training.shrinking.records import compression_of
@@ -20,7 +20,7 @@ from viz_transformer.ui.components.runs.cards import (
     state_line,
 )
 from viz_transformer.ui.context import RequestContext
-from viz_transformer.ui.pages.train import changes
+from viz_transformer.ui.pages.train import changes, pretraining
 from viz_transformer.ui.pages.train.replay import Replay, replay_card, samples_card
 
 MAX_OVERLAID = 7  # with the run itself, as many as there are colours
@@ -37,6 +37,8 @@ def run_page(context: RequestContext, name: str) -> Iterator[Block]:
     yield summary_card(context, run, status, history)
     if compression_of(run):
         yield Group("row", [Button(Message("shrinking.see_findings"), address_of(context, run))])
+    if card := pretraining.twins_card(context, run) or pretraining.offer_card(context, run, status):
+        yield card
     if history.evals:
         yield from progress_blocks(context, run, status, history)
     elif status.active and run.kind.trains:
@@ -79,7 +81,7 @@ def summary_card(context: RequestContext, run: Run, status: RunStatus, history: 
         "summary card",
         [
             Group("row", [*title, Group("row end", tools)]),
-            state_line(context, run, status, history),
+            None if twins.twins_of(run) else state_line(context, run, status, history),
             error_line(context, run, status),
             Paragraph(run.config.lesson, "hint") if run.config.lesson else None,
         ],
@@ -92,10 +94,11 @@ def comparable(context: RequestContext, run: Run) -> list[Run]:
 
 
 def overlaid(context: RequestContext, run: Run) -> list[Run]:
-    """A run that was deleted, or is someone else's, is simply not drawn."""
+    """A run that was deleted, or is someone else's, is simply not drawn. A twin always is."""
     names = context.parameters.get("overlay", "").split(",")[-MAX_OVERLAID:]
+    names = [*(twin.name for twin in twins.twins_of(run)), *names]
     others = {other.name: other for other in comparable(context, run)} if any(names) else {}
-    return [others[name] for name in dict.fromkeys(names) if name in others]
+    return [others[name] for name in dict.fromkeys(names) if name in others][:MAX_OVERLAID]
 
 
 def overlay_menu(context: RequestContext, run: Run) -> Block | None:

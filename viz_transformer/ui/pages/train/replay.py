@@ -10,6 +10,7 @@ from pydantic import Field
 from viz_transformer.analysis.heads import head_scores
 from viz_transformer.errors import InputError
 from viz_transformer.strings import Message, Text
+from viz_transformer.tasks import TASKS, Task
 from viz_transformer.trace import Trace
 from viz_transformer.training.runs.folder import FROM_SCRATCH, Run
 from viz_transformer.training.runs.records import History, Snapshot
@@ -24,7 +25,7 @@ from viz_transformer.ui.components.blocks import (
     Slider,
     Table,
 )
-from viz_transformer.ui.components.runs.data import truncated
+from viz_transformer.ui.components.runs.preview import input_cells, input_header, truncated
 from viz_transformer.ui.context import RequestContext
 from viz_transformer.views.builders.attention import StackView
 from viz_transformer.views.builders.captions import stack_name, stack_title
@@ -137,14 +138,14 @@ def stack_choice(replay: Replay) -> Block | None:
 
 def samples_card(replay: Replay) -> Block:
     first, now = replay.history.snapshots[0], replay.snapshot
-    shown = [first, now] if now.step else [first]
-    header: list[Text] = [Message("train.text"), Message("train.wanted")]
+    shown, task = [first, now] if now.step else [first], TASKS[replay.run.config.task]
+    header: list[Text] = [*input_header(task, replay.history.samples[0]), Message("train.wanted")]
     header += [Message("train.step", step=each.step) for each in shown]
     rows: list[list[Text | Block]] = [
         [
-            truncated(sample.text),
-            truncated(sample.reference),
-            *(output_cell(each.outputs[index], sample.reference) for each in shown),
+            *input_cells(sample),
+            task.readable(truncated(sample.reference)),
+            *(output_cell(task, each.outputs[index], sample.reference) for each in shown),
         ]
         for index, sample in enumerate(replay.history.samples)
     ]
@@ -153,7 +154,7 @@ def samples_card(replay: Replay) -> Block:
     return Group("samples card", [heading, Table(header, rows)])
 
 
-def output_cell(output: str, reference: str, is_right: bool = False) -> Block:
+def output_cell(task: Task, output: str, reference: str, is_right: bool = False) -> Block:
     if is_right or output.split() == reference.split():
-        return Paragraph(f"✓ {truncated(output)}", "right")
-    return Paragraph(truncated(output, max(30, 2 * len(reference[:70]))) or "–")
+        return Paragraph(Message("train.right", output=task.readable(truncated(output))), "right")
+    return Paragraph(task.readable(truncated(output, max(30, 2 * len(reference[:70])))))
