@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from viz_transformer.cli.options import add_data_options, read_data
+from viz_transformer.cli.options import add_data_options, read_data_for
 from viz_transformer.errors import InputError
 
 if TYPE_CHECKING:
@@ -55,9 +55,9 @@ def chosen_dataset(method: "CompressionMethod", model: "Model", arguments: Names
     if arguments.set:
         return eval_sets.load_set(arguments.set)
     if arguments.data:
-        arguments.task = arguments.task or sets.file_task(model)
+        parsed = read_data_for(sets.scored_task(model), arguments)
         name = " + ".join(file.name for file in arguments.data)
-        return sets.split_for(method, Dataset.from_files(read_data(arguments), name))
+        return sets.split_for(method, Dataset.from_files(parsed, name))
     run = None
     with suppress(InputError):
         run = find_run(arguments.model)

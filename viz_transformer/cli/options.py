@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from viz_transformer.strings import Message
-from viz_transformer.tasks import TRAINABLE
+from viz_transformer.tasks import TRAINABLE, Task, file_task
 
 if TYPE_CHECKING:
     from viz_transformer.data.files import ParsedFile
@@ -38,12 +38,23 @@ def add_data_options(parser: ArgumentParser, required: bool = True) -> None:
     group.add_argument("--sheet", help="of a workbook; default: the fullest")
 
 
-def read_data(arguments: Namespace, files: list[Path] | None = None) -> "ParsedFile":
-    """Reads `--data`, or other files in the same way, and says what was chosen and left out."""
+def parse_data(arguments: Namespace, files: list[Path]) -> "ParsedFile":
     from viz_transformer.data.files import ReadOptions, read_examples
 
     options = {field.name: getattr(arguments, field.name) for field in fields(ReadOptions)}
-    parsed = read_examples(files or arguments.data, ReadOptions(**options))
+    return read_examples(files, ReadOptions(**options))
+
+
+def read_data_for(task: Task, arguments: Namespace) -> "ParsedFile":
+    """Reads `--data` as examples that a model with this task can be scored on."""
+    if not arguments.task and task.example_type:
+        arguments.task = file_task(task, lambda: parse_data(arguments, arguments.data).task)
+    return read_data(arguments)
+
+
+def read_data(arguments: Namespace, files: list[Path] | None = None) -> "ParsedFile":
+    """Reads `--data`, or other files in the same way, and says what was chosen and left out."""
+    parsed = parse_data(arguments, files or arguments.data)
     if parsed.text_column is not None and parsed.answer_column is not None:
         text, answer = parsed.columns[parsed.text_column], parsed.columns[parsed.answer_column]
         chosen = Message("runs.columns", text=text, answer=answer)

@@ -4,6 +4,10 @@ A task is the same for our networks and for Hugging Face's. To add one, subclass
 list it below. Importing this package loads no torch, so that the command line starts quickly.
 """
 
+from collections.abc import Callable
+from contextlib import suppress
+
+from viz_transformer.errors import InputError
 from viz_transformer.tasks.base import FeatureExtraction, Task
 from viz_transformer.tasks.causal_lm import CausalLM
 from viz_transformer.tasks.chat import Chat
@@ -45,3 +49,16 @@ def own_task(trained_for: Task) -> Task:
     """The task of the examples that a model's head was trained on, going by its settings."""
     special = (task for task in (Regression(), MultiLabel()) if task.fits(trained_for))
     return next(special, TASKS[trained_for.name])
+
+
+def file_task(trained_for: Task, detect: Callable[[], str]) -> str:
+    """How to read a file for a model. `detect` gives the task that the file looks like.
+
+    That counts where the head serves it too, as a classifier's does pairs. Otherwise the model's
+    own task does, since a file of short translations, say, looks like one of labels.
+    """
+    own = own_task(trained_for)
+    with suppress(InputError):
+        if own.name == own.model_task and TASKS[found := detect()].fits(trained_for):
+            return found
+    return own.name

@@ -78,6 +78,7 @@ class TextProcessor(ABC):
     pad_id: int
     unknown: int | None  # the id of <unk>, which a tokenizer of bytes lacks
     special: set[int]  # the ids of padding, [CLS] and the like
+    has_chat_template = False
     prompt_notes: tuple[Message, ...] = ()  # what a picture must say about `prompt`
 
     def __deepcopy__(self, memo: object) -> Self:

@@ -27,6 +27,8 @@ def beam_sweep(model: Any, data: EncodedDataset, widths: Sequence[int]) -> Itera
     """A translator generates every target. A language model continues some of the text."""
     if model.task.is_seq2seq:
         pairs, settings = cast(list[Pair], data.examples), {}
+    elif model.task.needs_chat_template:
+        pairs, settings = answers(model, data.examples), {"max_new_tokens": CONTINUED_TOKENS}
     else:
         pairs, settings = continuations(model, data.rows), {"max_new_tokens": CONTINUED_TOKENS}
     texts, wanted = [pair.text for pair in pairs], [pair.target for pair in pairs]
@@ -38,6 +40,15 @@ def beam_sweep(model: Any, data: EncodedDataset, widths: Sequence[int]) -> Itera
         found = translation_metrics(outputs, wanted)
         # So few tokens rarely hold whole right words in a row, which is what BLEU counts.
         yield BeamSweepPoint(beams, seconds, {"chrf": found["chrf"]} if settings else found)
+
+
+def answers(model: Any, chats: Sequence[Any]) -> list[Pair]:
+    """Each conversation up to its last answer, in the template, and how that answer begins."""
+    pairs = []
+    for chat in evenly_spaced(chats, PROMPTS):
+        ids = model.processor.prefix_ids(chat.contents[-1])[:CONTINUED_TOKENS]
+        pairs.append(Pair(model.prompt(chat.messages[:-1]), model.generator.output_text(ids)))
+    return pairs
 
 
 def continuations(model: Model, rows: Sequence[Row]) -> list[Pair]:

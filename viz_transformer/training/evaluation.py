@@ -65,6 +65,12 @@ class Evaluator:
         self.model = (
             model if isinstance(model, Learner) else model_for_task(model, examples[0].task)
         )
+        if (
+            isinstance(model, Model)
+            and getattr(examples[0], "pair", "")
+            and not model.info.takes_pair
+        ):
+            raise InputError("training.no_pairs", "data", model=model.info.name)
         self.task, self.data = self.model.backend.task, encode(self.model, examples)
         self.rows = corrupted(self.model, self.data.rows, 0)  # the same masks at every call
         self.notes = self.data.notes

@@ -11,7 +11,7 @@ import viz_transformer as vt
 from viz_transformer.cli.options import (
     add_data_options,
     add_language_options,
-    read_data,
+    read_data_for,
     with_languages,
 )
 from viz_transformer.errors import InputError
@@ -47,20 +47,19 @@ def run(arguments: Namespace) -> None:
 
     check_options(arguments)
     model = with_languages(vt.load(arguments.model, device=arguments.device), arguments)
-    name, task = model.info.name, model.info.task
+    name = model.info.name
     if not model.task.generates and (arguments.beams or arguments.output):
         raise InputError("training.no_beams", model=name)
-    if model.task.example_type:  # a file of short targets, say, looks like one of labels
-        arguments.task = arguments.task or task
-    parsed = read_data(arguments)
-    model = model_for_task(model, parsed.task)
+    parsed = read_data_for(model.task, arguments)
+    model, task = model_for_task(model, parsed.task), parsed.task
     examples, notes = relabelled(parsed.examples, model.task.labels)
     examples = evenly_spaced(examples, arguments.rows)
     evaluator, count = Evaluator(model, examples), len(examples)
     heading = Message("training.scored", model=name, task=Message(f"training.{task}"), count=count)
     notes += [*evaluator.notes, *(model.info.notes if model.info.languages else ())]
     if model.task.continues_text:
-        notes.append(Message("training.continued", prompts=PROMPTS, tokens=CONTINUED_TOKENS))
+        key = "training.answered" if model.task.needs_chat_template else "training.continued"
+        notes.append(Message(key, prompts=PROMPTS, tokens=CONTINUED_TOKENS))
     scores = {"loss": evaluator.loss()} if model.task.is_seq2seq else evaluator.score().with_loss()
     beams = sorted(set(arguments.beams or WIDTHS))
     widths = list(beam_sweep(model, evaluator.data, beams)) if model.task.generates else []

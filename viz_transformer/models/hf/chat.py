@@ -19,6 +19,7 @@ MARK = "\0"  # no template has one of its own
 
 
 class ChatTokenizer(HfTokenizer):
+    has_chat_template = True
     prompt_notes = (Message("decoding.chat_template"),)
 
     def prompt(self, text: str) -> str:

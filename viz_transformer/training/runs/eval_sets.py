@@ -77,9 +77,16 @@ def with_model_labels(model: Model, examples: Sequence[Example]) -> list[Example
     return [TASKS[example.task].relabel(example, names) for example in examples]
 
 
+def reads_task(model: Model, data: Splits) -> bool:
+    task = TASKS[data.task]
+    if not task.fits(model.task) or (data.has_pairs and not model.info.takes_pair):
+        return False
+    return not task.needs_chat_template or model.processor.has_chat_template
+
+
 def can_score(model: Model, data: Splits) -> bool:
     """Whether the examples' labels or targets fit this model. If not, their texts still serve."""
-    if not TASKS[data.task].fits(model.task) or (data.has_pairs and not model.info.takes_pair):
+    if not reads_task(model, data):
         return False
     labels = set(labels_of(with_model_labels(model, data.dev))) - {"O"}
     return not labels or not labels.isdisjoint(model.task.labels)

@@ -20,7 +20,7 @@ from viz_transformer.models.text import TextModel, text_model
 from viz_transformer.tasks import Task
 from viz_transformer.tasks.encoding import is_unspaced
 from viz_transformer.training.evaluation import Evaluator, evenly_spaced
-from viz_transformer.training.examples import Example, Passage, Splits
+from viz_transformer.training.examples import Example, Pair, Passage, Splits
 from viz_transformer.training.runs.base_files import weight_files
 from viz_transformer.training.runs.eval_sets import can_score, chunked, subsample
 from viz_transformer.training.runs.records import RunStatus
@@ -111,9 +111,9 @@ def as_prompt(task: Task, example: Example) -> Prompt:
         return Prompt(gap.join(words[: half + 1]))
     if task.name == "fill_mask":
         return Prompt(gap.join([*words[:half], "[MASK]", *words[half + 1 :]]))
-    if task.name == "question_answering":
-        return Prompt(example.text, getattr(example, "target", None))
-    return Prompt(example.text)
+    if task.name == "question_answering" and isinstance(example, Pair):  # see eval_sets.py
+        return Prompt(example.text, example.target)
+    return Prompt(example.text, getattr(example, "pair", "") or None)
 
 
 def predictions(model: TextModel, prompts: Sequence[Prompt]) -> list[str]:

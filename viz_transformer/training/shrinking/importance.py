@@ -5,14 +5,19 @@ from collections.abc import Iterable, Sequence
 
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 from viz_transformer.models.base import Model
 from viz_transformer.models.info import ModelInfo
 from viz_transformer.nn import FilteredHook, HookName, using_hooks
-from viz_transformer.tasks.encoding import IGNORED
 from viz_transformer.trace import Head
-from viz_transformer.training.batches import batch_logits, by_length, collate, encode
+from viz_transformer.training.batches import (
+    batch_logits,
+    by_length,
+    collate,
+    corrupted,
+    encode,
+    label_count,
+)
 from viz_transformer.training.evaluation import model_for_task
 from viz_transformer.training.examples import Example
 
@@ -26,7 +31,7 @@ def head_importance(model: Model, examples: Sequence[Example]) -> dict[Head, flo
     pass gives it for all heads, where ablating them would take a forward pass for each.
     """
     model = model_for_task(model, examples[0].task)
-    rows = encode(model, examples).rows
+    rows = corrupted(model, encode(model, examples).rows, 0)
     gates: dict[tuple[str, int | None], Tensor] = {}  # each (batch, head, 1, 1)
 
     def gate(point: HookName, tensor: Tensor) -> Tensor:
@@ -38,9 +43,8 @@ def head_importance(model: Model, examples: Sequence[Example]) -> dict[Head, flo
     for indices in by_length(rows, range(len(rows)), size):
         batch = collate(model, [rows[index] for index in indices])
         with torch.enable_grad(), using_hooks(FilteredHook({"heads"}, gate)):
-            labels = batch.labels.where(batch.labels >= 0, IGNORED).flatten()
-            logits = batch_logits(model, batch).flatten(0, 1)
-            loss = functional.cross_entropy(logits, labels, reduction="sum")
+            mean_loss = model.task.loss(batch_logits(model, batch), batch.labels, 0)[1]
+            loss = mean_loss * label_count([rows[index] for index in indices])
         gradients = dict(zip(gates, torch.autograd.grad(loss, list(gates.values())), strict=True))
         for head in scores:
             scores[head] += float(gradients[head[:2]][:, head.head].abs().sum()) / len(rows)

@@ -14,10 +14,16 @@ from viz_transformer.models import smaller
 from viz_transformer.models.base import Model
 from viz_transformer.models.native.model import NativeModel
 from viz_transformer.strings import Message
+from viz_transformer.tasks import Task, own_task
 from viz_transformer.training.examples import Splits, labels_of
 from viz_transformer.training.runs import base_model, queue
 from viz_transformer.training.runs.dataset import Dataset
-from viz_transformer.training.runs.eval_sets import FROM_TEMPLATES, can_score, with_model_labels
+from viz_transformer.training.runs.eval_sets import (
+    FROM_TEMPLATES,
+    can_score,
+    reads_task,
+    with_model_labels,
+)
 from viz_transformer.training.runs.folder import MAX_NAME_LENGTH, Run, unique_name
 from viz_transformer.training.runs.records import RunConfig
 from viz_transformer.training.settings import Settings
@@ -65,8 +71,14 @@ def check_model(method: CompressionMethod, model: Model) -> None:
         smaller.check_quantisable(model)
     else:
         smaller.check_text_model(model)
+        check_distillable(own_task(model.task))
         if not isinstance(model, NativeModel) and model.info.task != "classification":
             raise InputError("shrinking.no_teacher", "model", model=model.info.name)
+
+
+def check_distillable(task: Task) -> None:
+    if not task.can_distil:
+        raise InputError("shrinking.cannot_distil", "model", task=Message(f"training.{task.name}"))
 
 
 def make_plan(
@@ -89,6 +101,7 @@ def make_plan(
         kind = replace(kind, heads=heads_to_remove(model, options.remove))
     else:
         check_labels(model, data, needs_all=True)
+        check_distillable(dataset.task)
         kind = replace(
             kind,
             temperature=temperature_for(model, options),
@@ -103,7 +116,7 @@ def make_plan(
 
 
 def check_labels(model: Model, data: Splits, needs_all: bool) -> None:
-    if data.task != model.info.task:
+    if not reads_task(model, data):
         raise InputError("shrinking.needs_answers", "data", model=model.info.name)
     known = model.task.labels
     unknown = [label for label in labels_of([*data.train, *data.dev]) if label not in known]

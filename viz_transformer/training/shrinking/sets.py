@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from viz_transformer.models.base import Model
 from viz_transformer.strings import Message
+from viz_transformer.tasks import CausalLM, Task
 from viz_transformer.training.examples import Example, Passage, Splits
 from viz_transformer.training.runs import eval_sets
 from viz_transformer.training.runs.dataset import Dataset
@@ -25,11 +26,9 @@ def usual_material(model: Model, run: Run | None = None) -> Dataset:
     return Dataset(data, run.config.data_name, tuple(run.config.notes))
 
 
-def file_task(model: Model) -> str:
-    """How to read a file for this model: a question and its passage are a pair of texts."""
-    if model.task.example_type:
-        return model.info.task
-    return "translation" if model.info.task == "question_answering" else "language_model"
+def scored_task(model: Model) -> Task:
+    """For reading a file. A model without a task head is given running text."""
+    return model.task if model.task.example_type else CausalLM()
 
 
 def split_for(method: CompressionMethod, dataset: Dataset) -> Dataset:

@@ -8,7 +8,7 @@ from viz_transformer.data.files import DataFile, ParsedFile, ReadOptions, read_e
 from viz_transformer.data.files.base import NO_COLUMN, check_size
 from viz_transformer.errors import InputError
 from viz_transformer.strings import Message, Text
-from viz_transformer.tasks import TRAINABLE
+from viz_transformer.tasks import TRAINABLE, Task, file_task, own_task
 from viz_transformer.training.runs.dataset import Dataset
 from viz_transformer.ui.components.blocks import (
     Block,
@@ -51,8 +51,8 @@ class DataChoice:
         return self.parsed.nbytes if self.parsed else 0
 
 
-def chosen_data(context: RequestContext, task: str = "") -> DataChoice:
-    """`task` says how to read a file, unless the user has."""
+def chosen_data(context: RequestContext, trained_for: Task | None = None) -> DataChoice:
+    """A file is read for a model with the task `trained_for`, unless the user has named a task."""
     name = context.parameters.get("data") or next(iter(DATASETS))
     if name in DATASETS:
         return DataChoice(name, name, dataset=Dataset.from_builtin(DATASETS[name]))
@@ -62,13 +62,12 @@ def chosen_data(context: RequestContext, task: str = "") -> DataChoice:
         options, data_files = context.read(ReadOptions), own_files(context, name)
     except InputError as error:
         return DataChoice(name, error=error.message)
-    if task and not options.task:
-        options = replace(options, task=task)
     if name == "pasted":
         options = replace(options, encoding="utf-8")
     digests = tuple((s.name, s.digest) for s in data_files)
     return context.server.derived.get_or_compute(
-        (name, digests, options), lambda: read(name, data_files, options)
+        (name, digests, options, trained_for and own_task(trained_for).name),
+        lambda: read(name, data_files, options, trained_for),
     )
 
 
@@ -81,9 +80,14 @@ def own_files(context: RequestContext, name: str) -> list[DataFile]:
     return [DataFile(shown_name, content)] if content.strip() else []
 
 
-def read(name: str, data_files: list[DataFile], options: ReadOptions) -> DataChoice:
+def read(
+    name: str, data_files: list[DataFile], options: ReadOptions, trained_for: Task | None
+) -> DataChoice:
     files = tuple(source.name for source in data_files)
     chosen = DataChoice(name, files[0].split(".")[0] if name == "file" and files else name, files)
+    if data_files and trained_for and not options.task:
+        task = file_task(trained_for, lambda: read_examples(data_files, options).task)
+        options = replace(options, task=task)
     try:
         if data_files:
             chosen = replace(chosen, parsed=(parsed := read_examples(data_files, options)))

@@ -113,7 +113,7 @@ def chosen_dataset(context: RequestContext, model: Model, method: CompressionMet
     name = plans.default_name(method, model)
     if not context.parameters.get("data"):
         return DataChoice("", name, dataset=default_dataset(context, model))
-    chosen = replace(chosen_data(context, sets.file_task(model)), run_name=name)
+    chosen = replace(chosen_data(context, sets.scored_task(model)), run_name=name)
     if chosen.parsed and chosen.dataset:
         return replace(chosen, dataset=sets.split_for(method, chosen.dataset))
     return chosen
