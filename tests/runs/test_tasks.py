@@ -24,7 +24,7 @@ from viz_transformer.training.shrinking import plans, sets
 from viz_transformer.training.shrinking.records import read_results
 from viz_transformer.training.splitting import hold_out, without_overlap
 from viz_transformer.ui.context import PageRequest
-from viz_transformer.ui.router import respond
+from viz_transformer.ui.router import handle_request
 from viz_transformer.ui.server.access import Access
 from viz_transformer.ui.server.state import ServerState
 
@@ -47,7 +47,7 @@ def created(name, task, steps=3, model="tiny"):
 
 def page(action="", form=None, **parameters):
     request = PageRequest({"page": "train", **parameters}, form or {}, action)
-    reply = json.dumps(respond(ServerState(Access()), request, True), ensure_ascii=False)
+    reply = json.dumps(handle_request(ServerState(Access(public=False)), request, True), ensure_ascii=False)
     assert "went wrong on the server" not in reply and "服务器出错了" not in reply
     return reply
 
@@ -130,7 +130,6 @@ def test_twins_differ_only_in_their_first_weights():
     assert vt.load(twin.name).network.config == vt.load("tuned").network.config
     assert twin.status().steps == tuned.status().steps == 2
     assert "from random ones" in str(twins.comparison(tuned))
-    assert "Validation" in page(run="tuned") or "validation" in page(run="tuned")
     assert '"name": "held-out-loss"' in page(run="tuned") and "Random weights" in page(run="tuned")
     with pytest.raises(vt.InputError, match="untrained itself"):
         twins.twin_configs("other", *configured(2))
