@@ -19,7 +19,9 @@ def test_neither_held_out_texts_nor_the_probe_are_trained_on(name):
     config = Dataset.from_builtin(task).run_config(task.settings)
     probe = config.probe
     assert (config.metric == "exact_match") == (name in ("dates", "reverse", "sort", "no-mask"))
-    assert not {probe.text, *(e.text for e in data.dev)} & {e.text for e in data.train}
+    trained_on = {(e.text, getattr(e, "pair", None)) for e in data.train}
+    held_out = {(e.text, getattr(e, "pair", None)) for e in data.dev}
+    assert not {(probe.text, probe.pair), *held_out} & trained_on
     for message in (task.title, task.summary, task.lesson):
         assert message.render("en") != message.render("zh")
 
@@ -71,7 +73,10 @@ def test_repeating_grows_an_induction_head():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["sort", "sentiment", "sentiment-zh", "phrases"])
+@pytest.mark.parametrize(
+    "name",
+    ["sort", "sentiment", "sentiment-zh", "phrases", "entailment", "who-lives-where", "masked"],
+)
 def test_the_other_tasks_learn(name):
     run = trained(name)
     history = run.history()

@@ -47,7 +47,9 @@ def created(name, task, steps=3, model="tiny"):
 
 def page(action="", form=None, **parameters):
     request = PageRequest({"page": "train", **parameters}, form or {}, action)
-    reply = json.dumps(handle_request(ServerState(Access(public=False)), request, True), ensure_ascii=False)
+    reply = json.dumps(
+        handle_request(ServerState(Access(public=False)), request, True), ensure_ascii=False
+    )
     assert "went wrong on the server" not in reply and "服务器出错了" not in reply
     return reply
 

@@ -86,6 +86,7 @@ class Trainer:
             self.student.task.label_smoothing,
             keeps_task=not self.student.untrained_head,
             can_rehearse=can_rehearse(self.student, settings),
+            is_chat=self.student.task.needs_chat_template,
         )
         self.rehearsal = None
         if self.plan.rehearsal:

@@ -110,6 +110,8 @@ DEFAULTS: dict[WeightsOrigin, DefaultHyperparameters] = {
     "hub": DefaultHyperparameters(2e-4, 512, 32, 3, 60, 5_000),
     "lora": DefaultHyperparameters(1e-3, 768, 32, 3, 100, 5_000),
 }
+# A chat model takes up a new voice within a few steps, and each of them is costly.
+CHAT_DEFAULTS = DEFAULTS["lora"]._replace(batch_size=8, least_steps=24)
 # A trained model that keeps its task has memorised a few examples after so many epochs, and from
 # then on it only forgets.
 MOST_EPOCHS = 80
@@ -138,9 +140,10 @@ def choose_hyperparameters(
     smoothing: float,
     keeps_task: bool = False,
     can_rehearse: bool = False,
+    is_chat: bool = False,
 ) -> Hyperparameters:
     """`lengths` are those of the training rows, and `width` is the model's d_model."""
-    usual = DEFAULTS[start]
+    usual = CHAT_DEFAULTS if is_chat and start == "lora" else DEFAULTS[start]
     fitting = max(4, TOKENS_IN_A_BATCH * len(lengths) // sum(lengths))
     batch_size = settings.batch_size or min(usual.batch_size, fitting)
     epoch, least = math.ceil(len(lengths) / batch_size), usual.least_steps

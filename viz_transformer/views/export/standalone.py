@@ -20,7 +20,8 @@ from viz_transformer.analysis.heads import is_text
 from viz_transformer.decoding.comparison import explain
 from viz_transformer.decoding.result import Decoding
 from viz_transformer.errors import InputError
-from viz_transformer.strings import Language, Message
+from viz_transformer.strings import Language, Message, Text
+from viz_transformer.tasks import TASKS
 from viz_transformer.trace import Trace
 from viz_transformer.views.builders.attention import StackView, default_stack, meaningful_answer
 from viz_transformer.views.builders.captions import stack_name
@@ -172,10 +173,11 @@ def side_b(other: Trace, selection: Selection) -> StackView:
     return stack_view(other, replace(selection, stack=stack))
 
 
-def heading(trace: Trace, side: str = "") -> dict[str, str]:
+def heading(trace: Trace, side: str = "") -> dict[str, Text]:
     answer = meaningful_answer(trace)
     text = " ".join(filter(None, [trace.text, trace.pair]))
-    return {"side": side, "text": text, "answer": answer.text if answer else ""}
+    shown = TASKS[answer.task].readable(answer.text) if answer else ""
+    return {"side": side, "text": text, "answer": shown}
 
 
 def trace_page(

@@ -80,12 +80,18 @@ def positions(page: StepsState) -> StepView:
     about, name, total = f"positions_{scheme}", "input", page.of_stack("input")
     if "positions" not in terms:
         elsewhere = {"rotary": [quote(rotate)], "alibi": [quote(alibi_bias)]}
-        return StepView(about, "x_i = e_i", [figure(page, name, total)], elsewhere.get(scheme, []))
+        quotes = elsewhere.get(scheme, [])
+        if "token_types" not in terms:
+            return StepView(about, "x_i = e_i", [figure(page, name, total)], quotes)
+        quotes.insert(0, quote(AddPositions.forward, "self.token_types is not None"))
+        row = sum_row(page, terms, "sum", embedding_sum(page))
+        return StepView("token_types", "x_i = e_i + T[s_i]", row, quotes)
     if page.architecture.embedding_norm:
         name, total = "sum", embedding_sum(page)
     formula, quotes = "x_i = e_i + P[i]", [quote(AddPositions.forward, '"positions"')]
     if "token_types" in terms:
-        about, formula = "positions_token_types", f"{formula} + T[s_i]"
+        about = "positions_token_types" if scheme == "learned" else "sinusoidal_token_types"
+        formula += " + T[s_i]"
     elif scheme == "sinusoidal" and page.forward_pass.config:
         formula += r"\quad P[i]_{2j} = \sin \frac{i}{10000^{2j / d_{\text{model}}}}"
         quotes.insert(0, quote(sinusoidal))

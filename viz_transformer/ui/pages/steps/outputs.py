@@ -9,7 +9,13 @@ from torch import Tensor
 
 from viz_transformer.models.experiments.logit_lens import OutputLogits
 from viz_transformer.nn.losses import cross_entropy, smoothed
-from viz_transformer.nn.models import Embedding, Network, SequenceClassifier, TokenClassifier
+from viz_transformer.nn.models import (
+    Embedding,
+    MaskedLanguageModel,
+    Network,
+    SequenceClassifier,
+    TokenClassifier,
+)
 from viz_transformer.strings import Message
 from viz_transformer.tasks import Task
 from viz_transformer.tasks.classification import Classification
@@ -98,6 +104,9 @@ def logits(page: StepsState) -> StepView:
             "L = H W + b",
             [quote(TokenClassifier.forward, "HookPoint(")],
         )
+    elif config and config.architecture == "masked_lm":
+        about, formula = "logits_masked", r"L = \text{Norm}(\text{GELU}(H W + b)) \, E^{\mathsf{T}}"
+        quotes = [quote(MaskedLanguageModel.forward, "HookPoint("), quote(Embedding.scores)]
     elif config:
         about, formula = "logits", r"L = H E^{\mathsf{T}}"
         quotes = [quote(Network.unembed), quote(Embedding.scores)]
