@@ -10,14 +10,16 @@ def random_int16(shape: torch.Size) -> Tensor:
     return draws.view(torch.int16)[: shape.numel()].view(shape)
 
 
-class Dropout(nn.Dropout):
-    """In training, zeroes a share p of the entries and scales the rest by 1 / (1 − p).
+def cheap_dropout(x: Tensor, p: float) -> Tensor:
+    """On a CPU, torch draws a number for each entry, on one core: up to a fifth of a step."""
+    kept = random_int16(x.shape) >= int(p * 2**16) - 2**15
+    return x * kept.to(x.dtype).div_(1 - p)
 
-    On a CPU, torch draws a random number for each entry, on one core: up to a fifth of a step.
-    """
+
+class Dropout(nn.Dropout):
+    """In training, zeroes a share p of the entries and scales the rest by 1 / (1 − p)."""
 
     def forward(self, x: Tensor) -> Tensor:
         if not (self.training and x.is_cpu and 0 < self.p < 1):
             return super().forward(x)
-        kept = random_int16(x.shape) >= int(self.p * 2**16) - 2**15
-        return x * kept.to(x.dtype).div_(1 - self.p)
+        return cheap_dropout(x, self.p)

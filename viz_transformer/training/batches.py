@@ -18,6 +18,7 @@ from viz_transformer.tasks.encoding import IGNORED, Row, TextProcessor
 from viz_transformer.training.examples import LONGEST_CHUNK, Example, in_chunks
 
 BATCHES_IN_A_POOL = 200
+PASS_COST = 128  # tokens that a CPU reads in the time that one more pass through a model costs
 
 
 class Components(Protocol):
@@ -94,10 +95,18 @@ def by_length(rows: Sequence[Row], indices: Sequence[int], size: int) -> list[li
 
 
 def micro_batches(rows: Sequence[Row], most_tokens: int) -> list[Sequence[Row]]:
-    """A batch in equal parts of about `most_tokens` at most, each padded to its own longest row."""
+    """A batch in parts of about `most_tokens` at most, each padded to its own longest row.
+
+    First it is split wherever that saves enough padding, so that one long row pads no others.
+    """
+    ordered = sorted(rows, key=lambda row: len(row.inputs))
+    longest = len(ordered[-1].inputs)
+    saved = [count * (longest - len(row.inputs)) for count, row in enumerate(ordered, 1)]
+    if max(saved) > 2 * PASS_COST:
+        cut = saved.index(max(saved)) + 1
+        return micro_batches(ordered[:cut], most_tokens) + micro_batches(ordered[cut:], most_tokens)
     tokens = len(rows) * max(row.size for row in rows)
     size = math.ceil(len(rows) / math.ceil(tokens / most_tokens))
-    ordered = sorted(rows, key=lambda row: len(row.inputs))
     return [ordered[start : start + size] for start in range(0, len(rows), size)]
 
 
@@ -164,9 +173,22 @@ def batch_logits(model: Components, batch: Batch) -> Tensor:
     backend, positions = model.backend, batch.positions
     decoder_ids = backend.shift_right(batch.labels) if backend.task.is_seq2seq else None
     logits = backend.forward(batch.inputs, batch.mask, decoder_ids, batch.type_ids, positions)
-    if positions is not None and logits.shape[:2] != batch.labels.shape:
-        logits = logits[positions][:, None]
-    return backend.task.training_logits(logits)
+    return backend.task.training_logits(at_labels(logits, batch))
+
+
+def at_labels(logits: Tensor, batch: Batch) -> Tensor:
+    """For a network that scored every position, though it was asked for some."""
+    if batch.positions is None or logits.shape[:2] == batch.labels.shape:
+        return logits
+    return logits[batch.positions][:, None]
+
+
+def shared_prefix_length(batch: Batch) -> int:
+    """How many tokens all rows begin with, before the first label."""
+    if batch.positions is None:
+        return 0
+    is_shared = ((batch.inputs == batch.inputs[0]) & ~batch.positions).all(0)
+    return int(is_shared.cumprod(0).sum())
 
 
 def corrupted(model: Components, rows: Sequence[Row], *seed: int) -> list[Row]:

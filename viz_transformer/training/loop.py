@@ -18,7 +18,6 @@ from viz_transformer.strings import Message
 from viz_transformer.tasks.encoding import Row
 from viz_transformer.training.batches import (
     BatchSampler,
-    batch_logits,
     collate,
     corrupted,
     encode,
@@ -143,9 +142,7 @@ class Trainer:
         settings, batch = self.settings, collate(self.student, rows)
         inputs = batch.twice() if settings.consistency else batch
         with mixed_precision(self.device, self.student.backend.d_model):
-            logits = batch_logits(
-                self.student, self.student.with_unknowns(inputs, settings.unknown_rate)
-            )
+            logits = self.student.logits(self.student.with_unknowns(inputs, settings.unknown_rate))
             auxiliary = self.student.masked_lm_loss(batch) if settings.reconstruction else 0
         loss, smoothed = self.student.task.loss(logits, inputs.labels, self.plan.label_smoothing)
         objective = self.objective(smoothed, logits, inputs.labels, rows)

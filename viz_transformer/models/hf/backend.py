@@ -70,6 +70,7 @@ class HfBackend(Backend):
         decoder_ids: Tensor | None = None,
         type_ids: Tensor | None = None,
         positions: Positions = None,
+        cache: Any = None,  # the keys and values of tokens before `ids`, which `mask` covers too
     ) -> Tensor:
         given = {"input_ids": ids, "attention_mask": mask.long(), "token_type_ids": type_ids}
         inputs = {name: tensor for name, tensor in given.items() if tensor is not None}
@@ -80,6 +81,8 @@ class HfBackend(Backend):
             inputs = {name: rows.gather(1, order) for name, rows in inputs.items()}
         if decoder_ids is not None:
             inputs["decoder_input_ids"] = decoder_ids
+        if cache is not None:
+            inputs["past_key_values"] = cache
         previous = _positions.set(positions)
         try:
             output = self.call_network(**inputs)
@@ -96,7 +99,7 @@ class HfBackend(Backend):
 
     def call_network(self, **arguments: Any) -> Any:
         if self.has_decoder:
-            arguments["use_cache"] = False
+            arguments["use_cache"] = "past_key_values" in arguments
         if not (self.weights_only_stacks and has_hooks()):
             return with_sublayer_hooks(self.network)(**arguments)
         output = self.network(**arguments, output_attentions=True)

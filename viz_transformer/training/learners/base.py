@@ -14,7 +14,7 @@ from viz_transformer.models.backend import Backend
 from viz_transformer.models.base import Model
 from viz_transformer.strings import Message
 from viz_transformer.tasks.encoding import TextProcessor
-from viz_transformer.training.batches import Batch
+from viz_transformer.training.batches import Batch, batch_logits
 from viz_transformer.training.settings import WeightsOrigin
 
 
@@ -36,6 +36,10 @@ class Learner(ABC):
     @abstractmethod
     def save(self, folder: Path, dtype: torch.dtype = torch.float32) -> None:
         """Write a folder that `vt.load` opens."""
+
+    def logits(self, batch: Batch) -> Tensor:
+        """The forward pass of a training step."""
+        return batch_logits(self, batch)
 
     def with_unknowns(self, batch: Batch, rate: float) -> Batch:
         """Token dropout: the model learns not to lean on one word, and what <unk> means."""

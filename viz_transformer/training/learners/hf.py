@@ -2,20 +2,32 @@
 
 import copy
 from collections.abc import Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
 import torch
 import transformers
+from torch import Tensor
 
 from viz_transformer.models.base import Model
 from viz_transformer.models.hf import pretrained
+from viz_transformer.models.hf.backend import HfBackend
 from viz_transformer.models.hf.configs import class_name, with_config
 from viz_transformer.models.hf.loading import wrap
 from viz_transformer.models.hf.model import components
+from viz_transformer.models.hf.stepper import rope_switch
 from viz_transformer.strings import Message
 from viz_transformer.tasks import TASKS, Task
 from viz_transformer.tasks.seq2seq import Pair
+from viz_transformer.training.batches import (
+    PASS_COST,
+    Batch,
+    at_labels,
+    batch_logits,
+    shared_prefix_length,
+)
+from viz_transformer.training.cpu_kernels import CpuKernels
 from viz_transformer.training.examples import Splits
 from viz_transformer.training.learners.base import Learner, wrong_task
 from viz_transformer.training.settings import Settings
@@ -24,10 +36,40 @@ NEW_HEAD_LR_SCALE = 20.0
 
 
 class HfLearner(Learner):
+    backend: HfBackend
+
     def __init__(self, task: Task, network: Any, tokenizer: Any, untrained_head: bool) -> None:
         super().__init__(*components(network, tokenizer, task), "hub", untrained_head)
         self.tokenizer = tokenizer
         self.with_adapters: Any = None
+        self.cpu_kernels = CpuKernels()
+
+    def logits(self, batch: Batch) -> Tensor:
+        """Prefix sharing: the tokens that all chats begin with, such as a system prompt, run once.
+
+        In a causal model they have the same keys and values in every row. These keep their
+        gradients, so that the step is the same as without sharing.
+        """
+        with self.cpu_kernels if batch.inputs.is_cpu else nullcontext():
+            length = shared_prefix_length(batch) if self.task.continues_text else 0
+            worthwhile = batch.inputs.is_cpu and length * (len(batch.inputs) - 1) > PASS_COST
+            cache = self.prefix_cache(batch.inputs[:1, :length]) if worthwhile else None
+            if cache is None or batch.positions is None:
+                return batch_logits(self, batch)
+            cache.batch_repeat_interleave(len(batch.inputs))
+            ids, positions = batch.inputs[:, length:], batch.positions[:, length:]
+            logits = self.backend.forward(ids, batch.mask, positions=positions, cache=cache)
+            return at_labels(logits, batch._replace(positions=positions))
+
+    def prefix_cache(self, ids: Tensor) -> Any:
+        """None for a model with any state but keys and values, or where length changes those."""
+        if rope_switch(self.network.config):
+            return None
+        cache = self.network.base_model(input_ids=ids, use_cache=True).get("past_key_values")
+        is_plain = type(cache) is transformers.DynamicCache and all(
+            type(layer) is transformers.DynamicLayer for layer in cache.layers
+        )
+        return cache if is_plain else None
 
     def lr_scale(self, name: str) -> float:
         """A rate gentle enough for the trained body would leave a new head learning for epochs."""
@@ -39,25 +81,9 @@ class HfLearner(Learner):
         )
 
     def use_lora(self, rank: int, also_trained: Sequence[torch.nn.Module]) -> None:
-        """LoRA (Hu et al., 2021) freezes each matrix W, and learns a low-rank update B A to it."""
-        import peft
+        from viz_transformer.training.learners.lora import add_adapters  # peft is slow to import
 
-        outside = {module for whole in also_trained for module in whole.modules()}
-        outside.add(self.network.get_output_embeddings())
-        matrices = {
-            name: type(module).__name__
-            for name, module in self.network.named_modules()
-            if type(module).__name__ in ("Linear", "Conv1D") and module not in outside
-        }
-        config = peft.LoraConfig(
-            r=rank,
-            lora_alpha=2 * rank,
-            target_modules=list(matrices),
-            fan_in_fan_out="Conv1D" in matrices.values(),  # GPT-2 stores its matrices transposed
-        )
-        self.start, self.with_adapters = "lora", peft.get_peft_model(self.network, config)
-        for module in also_trained:
-            module.requires_grad_()
+        self.start, self.with_adapters = "lora", add_adapters(self.network, rank, also_trained)
         self.network.eval()
 
     def merged_network(self) -> Any:
