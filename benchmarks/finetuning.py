@@ -7,10 +7,11 @@ Scores are on examples held out from those files. Trainer needs `pip install acc
 
 Both loops start from the same saved weights, and read the same rows of token ids for the same
 epochs. They have the same batch size, precision, learning rate at every step, AdamW settings and
-LoRA adapters, and no label smoothing. Trainer is otherwise at its defaults, and pads batch by batch.
-Each run has a process of its own. Times cover loading the model, tokenizing and training.
+LoRA adapters, and no label smoothing. Trainer is otherwise at its defaults, and pads batch by
+batch. Each run has a process of its own. Times cover loading the model, tokenizing and training.
 
 `--defaults` runs each loop at its own defaults instead, which is no longer like for like.
+`--exchanges` trains the chat model on 50 exchanges at our defaults, and counts those it learnt.
 """
 
 import argparse
@@ -241,6 +242,17 @@ def compare(name: str, data: Splits, settings: Settings, dtype: str) -> str:
     return f"| {' | '.join(cells)} |"
 
 
+def learn_exchanges(folder: Path, seed: int) -> None:
+    data = chats(folder)
+    taught: Sequence[Any] = data.train[:50]
+    began = time.perf_counter()
+    learner = ours(Splits(taught, data.dev), Settings(SMOLLM, seed=seed), None)
+    seconds, model = time.perf_counter() - began, learner.model()
+    answers = [model.chat(e.messages[:-1], max_new_tokens=40).answer.text for e in taught]
+    learnt = sum(a.strip() == e.contents[-1] for a, e in zip(answers, taught, strict=True))
+    print(f"{learnt} of {len(taught)} answered word for word, after {seconds:.0f} s of training")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
@@ -248,9 +260,13 @@ def main() -> None:
     dtypes = ["bfloat16", "float32"]
     parser.add_argument("--precisions", nargs="+", choices=dtypes, default=dtypes)
     parser.add_argument("--defaults", action="store_true")
+    parser.add_argument("--exchanges", action="store_true")
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
     quieten()
+    if arguments.exchanges:
+        learn_exchanges(arguments.folder, arguments.seed)
+        return
     print("| task | precision | steps | ours, s | Trainer, s | ratio | score | held-out loss |")
     print("| --- | --- | ---: | ---: | ---: | ---: | --- | --- |")
     for name in arguments.tasks:

@@ -17,7 +17,12 @@ from viz_transformer.models.hf.configs import text_configs
 from viz_transformer.models.hf.eager import eager_weights, hook_eager_weights
 from viz_transformer.models.hf.generation_config import checkpoint_rules, first_token
 from viz_transformer.models.hf.probe import CLOSE, ProbeResult, probe
-from viz_transformer.models.hf.stepper import HfCausalStepper, HfSeq2SeqStepper, rope_switch
+from viz_transformer.models.hf.stepper import (
+    HfCausalStepper,
+    HfSeq2SeqStepper,
+    cache_name,
+    rope_switch,
+)
 from viz_transformer.models.hf.sublayer_hooks import with_sublayer_hooks
 from viz_transformer.models.recorder import Recorder
 from viz_transformer.nn.hooks import HookPoint, has_hooks
@@ -73,7 +78,7 @@ class HfBackend(Backend):
         cache: Any = None,  # the keys and values of tokens before `ids`, which `mask` covers too
     ) -> Tensor:
         given = {"input_ids": ids, "attention_mask": mask.long(), "token_type_ids": type_ids}
-        inputs = {name: tensor for name, tensor in given.items() if tensor is not None}
+        inputs: dict[str, Any] = {name: x for name, x in given.items() if x is not None}
         summary = getattr(self.network.config, "summary_type", "")
         if self.task.model_task == "classification" and summary == "last":
             # XLNet answers from the last position, so its padding goes in front.
@@ -82,7 +87,7 @@ class HfBackend(Backend):
         if decoder_ids is not None:
             inputs["decoder_input_ids"] = decoder_ids
         if cache is not None:
-            inputs["past_key_values"] = cache
+            inputs |= {cache_name(self.network): cache, "use_cache": True}
         previous = _positions.set(positions)
         try:
             output = self.call_network(**inputs)
@@ -99,7 +104,7 @@ class HfBackend(Backend):
 
     def call_network(self, **arguments: Any) -> Any:
         if self.has_decoder:
-            arguments["use_cache"] = "past_key_values" in arguments
+            arguments.setdefault("use_cache", False)
         if not (self.weights_only_stacks and has_hooks()):
             return with_sublayer_hooks(self.network)(**arguments)
         output = self.network(**arguments, output_attentions=True)

@@ -20,12 +20,17 @@ def rope_switch(config: Any) -> int | None:
     return rope["original_max_position_embeddings"] if rope.get("rope_type") == "longrope" else None
 
 
+def cache_name(network: Any) -> str:
+    """transformers renamed this argument, and the output's field with it, within version 5."""
+    is_renamed = "cache" in inspect.signature(network.forward).parameters
+    return "cache" if is_renamed else "past_key_values"
+
+
 class HfStepper:
     def __init__(self, network: Any, inputs: Sequence[Ids], pad_left: bool) -> None:
         self.network, self.device = with_sublayer_hooks(network), network.device
         self.accepts = inspect.signature(network.forward).parameters
-        # transformers renamed this argument, and the output's field with it, within version 5.
-        self.cache_name = "cache" if "cache" in self.accepts else "past_key_values"
+        self.cache_name = cache_name(network)
         self.cache: Any = None
         # Padding is masked, so any id will do.
         self.ids = padded(inputs, 0, self.device, pad_left)

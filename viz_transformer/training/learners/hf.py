@@ -16,7 +16,7 @@ from viz_transformer.models.hf.backend import HfBackend
 from viz_transformer.models.hf.configs import class_name, with_config
 from viz_transformer.models.hf.loading import wrap
 from viz_transformer.models.hf.model import components
-from viz_transformer.models.hf.stepper import rope_switch
+from viz_transformer.models.hf.stepper import cache_name, rope_switch
 from viz_transformer.strings import Message
 from viz_transformer.tasks import TASKS, Task
 from viz_transformer.tasks.seq2seq import Pair
@@ -65,7 +65,8 @@ class HfLearner(Learner):
         """None for a model with any state but keys and values, or where length changes those."""
         if rope_switch(self.network.config):
             return None
-        cache = self.network.base_model(input_ids=ids, use_cache=True).get("past_key_values")
+        body = self.network.base_model
+        cache = body(input_ids=ids, use_cache=True).get(cache_name(body))
         is_plain = type(cache) is transformers.DynamicCache and all(
             type(layer) is transformers.DynamicLayer for layer in cache.layers
         )
