@@ -4,7 +4,10 @@ from viz_transformer.strings import Language
 
 Value = str | int | float | bool | None
 
-PAGES = ("attention", "steps", "positions", "masks", "decoding", "train", "efficiency", "lessons")
+PAGES = (
+    *("attention", "steps", "positions", "masks", "decoding"),
+    *("explain", "train", "efficiency", "lessons"),
+)
 
 APPEARANCE = ("lang", "theme", "__theme", "present")
 LESSON = ("lesson", "lesson_step", "reveal")

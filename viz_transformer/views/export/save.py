@@ -21,7 +21,7 @@ from viz_transformer.views.specs.media import Overlay
 
 PICTURE_FORMATS = ("png", "svg", "pdf")
 TRACE_FORMATS = (*PICTURE_FORMATS, "html", "csv", "npz")
-DECODING_FORMATS = (*PICTURE_FORMATS, "html", "csv")
+RESULT_FORMATS = (*PICTURE_FORMATS, "html", "csv")
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ def save_trace(trace: Trace, path: Path, **given: Any) -> Path:
 def save_decoding(result: Decoding, path: Path, **given: Any) -> Path:
     check_names(given, TreeOptions, FileOptions)
     tree, options = read_settings(TreeOptions, given), read_settings(FileOptions, given)
-    check_format(file_format := format_of(path), DECODING_FORMATS)
+    check_format(file_format := format_of(path), RESULT_FORMATS)
     if file_format == "csv":
         return write(path, decoding_csv(result))
     if file_format == "html":

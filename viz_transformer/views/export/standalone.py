@@ -270,8 +270,12 @@ def notebook_html(result: Trace | Decoding, language: Language = "en") -> str:
             height = round(search_tree(result).height) + AROUND_TREE
     except InputError as too_large:
         return f'<p role="alert">{html.escape(too_large.message.render(language))}</p>'
+    return in_frame(document, result.model, height)
+
+
+def in_frame(document: str, title: str, height: int) -> str:
     style = f"display: block; width: 100%; height: {height}px; border: 0"
     return (
-        f'<iframe title="{html.escape(result.model)}" sandbox="allow-scripts" allow="fullscreen *"'
+        f'<iframe title="{html.escape(title)}" sandbox="allow-scripts" allow="fullscreen *"'
         f' style="{style}" srcdoc="{html.escape(document)}"></iframe>'
     )

@@ -82,9 +82,15 @@ function traceReply(parameters) {
   return { blocks, drawn: keys };
 }
 
+function picturesReply() {
+  const style = content.pictures.length > 1 ? "" : "fill";
+  return { blocks: content.pictures.map(([name, picture]) => group("card", figure(name, picture, { style }))) };
+}
+
 function respond({ parameters }) {
   const { words, language } = content;
-  return { words, language, ...(content.trees ? decodingReply : traceReply)(parameters) };
+  const reply = content.pictures ? picturesReply : content.trees ? decodingReply : traceReply;
+  return { words, language, ...reply(parameters) };
 }
 
 // In a frame, this query follows the `color-scheme` of the notebook around it.

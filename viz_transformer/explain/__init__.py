@@ -1,0 +1,1 @@
+"""Why a model answered as it did: which input tokens, which heads and which layers."""
