@@ -1,5 +1,6 @@
 """Saves a result of `explain` in the format that the file's suffix names."""
 
+import base64
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,10 +16,15 @@ from viz_transformer.views.export.save import (
     FileOptions,
     check_format,
     format_of,
+    picture_bytes,
     save_picture,
     write,
 )
 from viz_transformer.views.export.standalone import FRAME_HEIGHT, in_frame, page
+from viz_transformer.views.specs.base import Picture
+
+# The app draws these with plotly, which would add 6 MB to every file and notebook cell.
+SHOWN_AS_IMAGE = ("curves", "grid")
 
 
 @dataclass(frozen=True)
@@ -49,8 +55,18 @@ def result_csv(result: Result) -> bytes:
 
 def result_page(result: Result, language: Language = "en") -> str:
     pictures = result_pictures(result)
-    painters = [picture.kind for picture in pictures.values()]
-    return page(result.model, {"pictures": list(pictures.items())}, painters, language)
+    shown = [
+        (name, as_image(picture, language) if picture.kind in SHOWN_AS_IMAGE else picture)
+        for name, picture in pictures.items()
+    ]
+    painters = {picture.kind for picture in pictures.values()}.difference(SHOWN_AS_IMAGE)
+    return page(result.model, {"pictures": shown}, ["image", *sorted(painters)], language)
+
+
+def as_image(picture: Picture, language: Language) -> dict[str, object]:
+    """A block for web/image.js, with the picture as it is saved to SVG."""
+    content = base64.b64encode(picture_bytes(picture, "svg", language)).decode()
+    return {"kind": "image", "title": picture.title, "url": f"data:image/svg+xml;base64,{content}"}
 
 
 def result_html(result: Result, language: Language = "en") -> str:

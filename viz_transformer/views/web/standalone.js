@@ -84,7 +84,8 @@ function traceReply(parameters) {
 
 function picturesReply() {
   const style = content.pictures.length > 1 ? "" : "fill";
-  return { blocks: content.pictures.map(([name, picture]) => group("card", figure(name, picture, { style }))) };
+  const shown = ([name, picture]) => (picture.kind === "image" ? picture : figure(name, picture, { style }));
+  return { blocks: content.pictures.map((each) => group("card", shown(each))) };
 }
 
 function respond({ parameters }) {
