@@ -149,7 +149,7 @@ def test_jobs_take_turns_and_a_visitors_newest_replaces_their_oldest():
 
     others = [start(f"other {number}", 0) for number in range(quotas.JOBS_AT_ONCE)]
     assert all(entered.acquire(timeout=60) for _ in others)
-    own = [start("eager", number) for number in range(quotas.JOBS_A_VISITOR + 1)]
+    own = [start("eager", number) for number in range(quotas.JOBS_PER_VISITOR + 1)]
     assert own[0].poll(60).result() is None and not own[0].running
     assert not entered.acquire(timeout=0.3)
     owners = start(None, 0)

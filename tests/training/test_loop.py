@@ -161,7 +161,7 @@ def test_the_learning_rate_warms_up_and_falls(schedule, rates):
 @pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize("smoothing", [0.0, 0.1])
 def test_the_smoothed_loss_and_its_gradient_equal_torchs(monkeypatch, device, smoothing):
-    monkeypatch.setattr(losses, "LOGITS_IN_A_CHUNK", 35)  # 12 positions, as 5 + 5 + 2
+    monkeypatch.setattr(losses, "LOGITS_PER_CHUNK", 35)  # 12 positions, as 5 + 5 + 2
     logits = torch.randn(4, 3, 7, device=device, requires_grad=True)
     labels = torch.randint(7, (4, 3), device=device)
     labels[::2, 2] = IGNORED

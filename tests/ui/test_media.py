@@ -231,7 +231,7 @@ def test_the_spoken_language_is_chosen_in_the_bar(ada, monkeypatch):
 
 def test_clips_do_not_push_out_the_photo(ada):
     ada.upload(png(), "mine.png", model="vit")
-    for seed in range(quotas.UPLOADS_A_VISITOR["audio"] + 1):
+    for seed in range(quotas.UPLOADS_PER_VISITOR["audio"] + 1):
         clip = media.MediaFile(f"audio-{seed}", "audio", "mine.wav", CLIP, CLIP)
         ada.server.uploads.keep(ada.name, "audio", clip.id, clip)
     ada.upload(CLIP, "mine.wav", model="whisper")

@@ -57,8 +57,8 @@ def load(
     pick_device(device)  # a mistake should not wait for a download
     folder = local_folder(name) or download(name)
     chosen = pick_device(device, weight_bytes(folder))
-    shown = shown_name(name, folder)
-    if not is_ours(shown, folder):
+    shown = display_name(name, folder)
+    if not is_native_format(shown, folder):
         from viz_transformer.models.hf.loading import load_folder
 
         return load_folder(shown, folder, chosen)
@@ -97,7 +97,7 @@ def download(name: str | Path, progress: Callable[[int, int], None] | None = Non
 
 def local_folder(name: str | Path) -> Path | None:
     """Where the model's files are, or None if only the Hub has them."""
-    if folder := own_folder(name):
+    if folder := non_hub_folder(name):
         return folder
     repository = hub_id(name)
     from viz_transformer.models.hf.download import cached_folder
@@ -105,7 +105,7 @@ def local_folder(name: str | Path) -> Path | None:
     return cached_folder(repository)
 
 
-def own_folder(name: str | Path) -> Path | None:
+def non_hub_folder(name: str | Path) -> Path | None:
     """A shipped model, else a finished run, else a path. A `Path` is only ever a path."""
     places = [Path(name)]
     if isinstance(name, str):
@@ -144,15 +144,15 @@ def hub_id(name: str | Path) -> str:
     raise InputError("errors.unknown_model", "model", model=typed[:200], models=", ".join(likely))
 
 
-def shown_name(name: str | Path, folder: Path) -> str:
+def display_name(name: str | Path, folder: Path) -> str:
     """A path stays private: pictures show only its last part."""
-    if own_folder(name) is None:
+    if non_hub_folder(name) is None:
         return short_name(hub_id(name))
     in_run = folder.name == "model" and folder.parent.parent.name == "runs"
     return folder.parent.name if in_run else folder.absolute().name
 
 
-def is_ours(name: str, folder: Path) -> bool:
+def is_native_format(name: str, folder: Path) -> bool:
     if not (folder / "config.json").is_file() and not (folder / "model.safetensors").is_file():
         raise InputError("hub.not_a_model", "model", model=name)
     with reading_file(folder / "config.json") as content:

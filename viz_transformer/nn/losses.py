@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-LOGITS_IN_A_CHUNK = 1_000_000
+LOGITS_PER_CHUNK = 1_000_000
 
 
 def mean_over_labels(values: Tensor, labels: Tensor) -> Tensor:
@@ -42,7 +42,7 @@ class FusedCrossEntropy(torch.autograd.Function):
         classes, counted = logits.size(-1), labels >= 0
         gradient = logits.new_empty(logits.shape)
         shares = counted / counted.sum().clamp(min=1)  # of the mean, for each position
-        size = math.ceil(LOGITS_IN_A_CHUNK / classes) if logits.is_cpu else labels.numel()
+        size = math.ceil(LOGITS_PER_CHUNK / classes) if logits.is_cpu else labels.numel()
         tables = logits, labels.clamp(min=0)[..., None], shares[..., None], gradient
         plain, uniform = shares.new_zeros(()), shares.new_zeros(())
         for scores, right, share, out in zip(

@@ -15,9 +15,9 @@ if TYPE_CHECKING:
     from torch import Tensor
 
 CONTINUATION_LENGTH = 40  # tokens; a language model seldom ends by itself
-LONGEST_WINDOW = 256  # tokens in a training row
+MAX_WINDOW = 256  # tokens in a training row
 PROMPT_CHARACTERS = 32
-LARGEST_LOSS = 700  # e to any more overflows
+MAX_LOSS = 700  # e to any more overflows
 
 
 @dataclass(frozen=True)
@@ -65,14 +65,14 @@ class CausalLM(Task):
         self, examples: Sequence[Any], processor: TextProcessor, limit: int, overlapping: bool
     ) -> Iterator[EncodedExample]:
         for text, ids, *_ in processor.encode_batch([passage.text for passage in examples]):
-            yield EncodedExample(text, list(windows(ids, min(limit, LONGEST_WINDOW), overlapping)))
+            yield EncodedExample(text, list(windows(ids, min(limit, MAX_WINDOW), overlapping)))
 
     def metrics(self, evaluation: Evaluation) -> dict[str, float]:
         return {"perplexity": perplexity(evaluation.loss)}
 
 
 def perplexity(loss: float) -> float:
-    return math.exp(min(loss, LARGEST_LOSS))
+    return math.exp(min(loss, MAX_LOSS))
 
 
 def windows(ids: IdArray, length: int, overlapping: bool) -> Iterator[Row]:

@@ -9,7 +9,7 @@ import numpy as np
 from viz_transformer.tasks.causal_lm import CausalLM
 from viz_transformer.tasks.encoding import IGNORED, EncodedExample, Messages, Row, TextProcessor
 
-LONGEST_ROW = 1024  # tokens; a step on longer ones would not fit a laptop's memory
+MAX_ROW_LENGTH = 1024  # tokens; a step on longer ones would not fit a laptop's memory
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class Chat(CausalLM):
         self, examples: Sequence[Any], processor: TextProcessor, limit: int, overlapping: bool
     ) -> Iterator[EncodedExample]:
         """The model reads the whole conversation, and the loss counts only what it should say."""
-        limit = min(limit, LONGEST_ROW)
+        limit = min(limit, MAX_ROW_LENGTH)
         for example in examples:
             ids, is_assistant = processor.encode_chat(example.messages)
             labels = np.where(is_assistant, ids, IGNORED)[1 : limit + 1]

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from torch import Tensor
 
 MASKED_SHARE = 0.15  # of the tokens, as in BERT (Devlin et al., 2019)
-LONGEST_WINDOW = 128  # tokens in a training row
+MAX_WINDOW = 128  # tokens in a training row
 SAMPLE_CHARACTERS = 60
 
 
@@ -88,7 +88,7 @@ class MaskedLM(Task):
         """Each token of the text is its own label, until `corrupt` keeps some of them."""
         for encoding in processor.encode_batch([passage.text for passage in examples]):
             labels = np.where(encoding.is_special, IGNORED, encoding.ids)
-            windows = encoding.windows(min(limit, LONGEST_WINDOW), overlap=0)
+            windows = encoding.windows(min(limit, MAX_WINDOW), overlap=0)
             yield EncodedExample(encoding.text, [encoding.row(w, labels[w]) for w in windows])
 
     def corrupt(self, row: Row, rng: np.random.Generator) -> Row:

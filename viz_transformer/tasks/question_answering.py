@@ -32,8 +32,8 @@ from viz_transformer.trace import Answer, Outcome, Token
 if TYPE_CHECKING:
     from torch import Tensor
 
-LONGEST_SPAN = 30  # tokens
-LONGEST_WINDOW, OVERLAP = 384, 128  # tokens, as in BERT's recipe for SQuAD
+MAX_SPAN = 30  # tokens
+MAX_WINDOW, OVERLAP = 384, 128  # tokens, as in BERT's recipe for SQuAD
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ class QuestionAnswering(Task):
     def windows(self, tokens: list[Token], limit: int) -> list[list[Token]]:
         passage = [position for position, token in enumerate(tokens) if in_passage(token)]
         text = range(passage[0], passage[-1] + 1)
-        windows = sliding_windows(len(tokens), text, min(limit, LONGEST_WINDOW), OVERLAP)
+        windows = sliding_windows(len(tokens), text, min(limit, MAX_WINDOW), OVERLAP)
         return [[tokens[position] for position in window] for window in windows] or [tokens]
 
     def decision_logits(self, logits: Tensor, rows: Sequence[Sequence[Token]]) -> Tensor:
@@ -137,7 +137,7 @@ class QuestionAnswering(Task):
             rows = []
             if len(encoding.text_positions()) == 2:
                 span = answer_positions(example, encoding, processor)
-                for window in encoding.windows(min(limit, LONGEST_WINDOW), OVERLAP):
+                for window in encoding.windows(min(limit, MAX_WINDOW), OVERLAP):
                     is_inside = all(position in window for position in span)
                     labels = list(map(window.index, span)) if is_inside else [0, 0]
                     rows.append(encoding.row(window, np.array(labels)))
@@ -154,7 +154,7 @@ class QuestionAnswering(Task):
 def span_logits(logits: Tensor) -> Tensor:
     """(start, end): the sum of the two logits, or −∞ for a span that cannot be an answer."""
     starts, ends = logits
-    allowed = starts.new_ones(len(starts), len(ends)).triu().tril(LONGEST_SPAN - 1).bool()
+    allowed = starts.new_ones(len(starts), len(ends)).triu().tril(MAX_SPAN - 1).bool()
     allowed[0, 1:] = False
     return (starts[:, None] + ends).where(allowed, -math.inf)
 

@@ -15,9 +15,9 @@ from viz_transformer.errors import InputError
 from viz_transformer.models.backend import Backend
 from viz_transformer.strings import Message
 from viz_transformer.tasks.encoding import IGNORED, Row, TextProcessor
-from viz_transformer.training.examples import LONGEST_CHUNK, Example, in_chunks
+from viz_transformer.training.examples import MAX_CHUNK, Example, in_chunks
 
-BATCHES_IN_A_POOL = 200
+BATCHES_PER_POOL = 200
 PASS_COST = 128  # tokens that a CPU reads in the time that one more pass through a model costs
 
 
@@ -60,7 +60,7 @@ def encode(
     examples = list(in_chunks(examples))
     # Many texts a call for speed, but not all of a large file's at once.
     characters = max(1, sum(len(example.text) for example in examples))
-    size = max(1, 4 * LONGEST_CHUNK * len(examples) // characters)
+    size = max(1, 4 * MAX_CHUNK * len(examples) // characters)
     groups = (examples[start : start + size] for start in range(0, len(examples), size))
     every = (each for g in groups for each in task.encode(g, model.processor, limit, overlapping))
     rows: list[Row] = []
@@ -135,7 +135,7 @@ class BatchSampler:
         """Sorting within pools, not all at once, gives a row new neighbours every epoch."""
         order = list(range(len(self.rows)))
         rng.shuffle(order)
-        pool = self.size * BATCHES_IN_A_POOL
+        pool = self.size * BATCHES_PER_POOL
         batches = [
             batch
             for start in range(0, len(order), pool)

@@ -28,7 +28,7 @@ from viz_transformer.training.examples import Example, labels_of
 from viz_transformer.training.label_matching import LABELS_NAMED
 from viz_transformer.training.learners.base import Learner, wrong_task
 
-TOKENS_IN_A_BATCH = 2048
+TOKENS_PER_BATCH = 2048
 
 Item = TypeVar("Item")
 
@@ -97,7 +97,7 @@ class Evaluator:
     @torch.no_grad()
     def forward(self, rows: Sequence[Row]) -> tuple[float, list[IdArray]]:
         """The mean loss, and what the task decides for each row."""
-        size = max(1, TOKENS_IN_A_BATCH // max(row.size for row in rows))
+        size = max(1, TOKENS_PER_BATCH // max(row.size for row in rows))
         total = 0.0
         decided: dict[int, list[Any]] = {}
         for indices in by_length(rows, range(len(rows)), size):

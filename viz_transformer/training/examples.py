@@ -17,7 +17,7 @@ from viz_transformer.tasks.sentence_pair import LabelledPair
 from viz_transformer.tasks.seq2seq import Pair
 from viz_transformer.tasks.tagging import Tagged
 
-LONGEST_CHUNK = 250_000  # characters
+MAX_CHUNK = 250_000  # characters
 
 Example = (
     Pair
@@ -76,8 +76,8 @@ def check_labels(labels: list[str]) -> list[str]:
 def in_chunks(examples: Sequence[Example]) -> Iterator[Example]:
     """A tokenizer takes some hundred bytes for each character that it is given at once."""
     for example in examples:
-        if isinstance(example, Passage) and len(example.text) > LONGEST_CHUNK:
-            starts = range(0, len(example.text), LONGEST_CHUNK)
-            yield from (replace(example, text=example.text[i : i + LONGEST_CHUNK]) for i in starts)
+        if isinstance(example, Passage) and len(example.text) > MAX_CHUNK:
+            starts = range(0, len(example.text), MAX_CHUNK)
+            yield from (replace(example, text=example.text[i : i + MAX_CHUNK]) for i in starts)
         else:
             yield example

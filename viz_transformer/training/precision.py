@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import torch
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
-LEAST_CPU_WIDTH = 128  # in narrower layers, converting costs what multiplying saves
+MIN_CPU_WIDTH = 128  # in narrower layers, converting costs what multiplying saves
 KERNELS = {
     # Not cuDNN's: it plans anew for every shape, and batches come in hundreds of shapes.
     "cuda": [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH],
@@ -20,7 +20,7 @@ def bfloat16_helps(device: torch.device, width: int) -> bool:
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
     has_instructions = device.type == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16")
-    return bool(has_instructions) and width >= LEAST_CPU_WIDTH
+    return bool(has_instructions) and width >= MIN_CPU_WIDTH
 
 
 @contextmanager

@@ -114,11 +114,11 @@ DEFAULTS: dict[WeightsOrigin, DefaultHyperparameters] = {
 CHAT_DEFAULTS = DEFAULTS["lora"]._replace(batch_size=8, least_steps=24)
 # A trained model that keeps its task has memorised a few examples after so many epochs, and from
 # then on it only forgets.
-MOST_EPOCHS = 80
+MAX_EPOCHS = 80
 FEW_EXAMPLES = 100  # of fewer, the user wants each one learnt, and a tenth would measure nothing
 GENTLE_RATE = 4e-4  # enough to learn a few examples, and less is forgotten
-REHEARSAL, MOST_ROWS_TO_REHEARSE = 3.0, 1000
-TOKENS_IN_A_BATCH = 2048  # long rows get smaller batches, so that a step fits a laptop's memory
+REHEARSAL, MAX_ROWS_TO_REHEARSE = 3.0, 1000
+TOKENS_PER_BATCH = 2048  # long rows get smaller batches, so that a step fits a laptop's memory
 
 
 class Hyperparameters(NamedTuple):
@@ -144,15 +144,15 @@ def choose_hyperparameters(
 ) -> Hyperparameters:
     """`lengths` are those of the training rows, and `width` is the model's d_model."""
     usual = CHAT_DEFAULTS if is_chat and start == "lora" else DEFAULTS[start]
-    fitting = max(4, TOKENS_IN_A_BATCH * len(lengths) // sum(lengths))
+    fitting = max(4, TOKENS_PER_BATCH * len(lengths) // sum(lengths))
     batch_size = settings.batch_size or min(usual.batch_size, fitting)
     epoch, least = math.ceil(len(lengths) / batch_size), usual.least_steps
     if start == "shipped" and keeps_task:
-        least = min(least, MOST_EPOCHS * epoch)
+        least = min(least, MAX_EPOCHS * epoch)
     steps = settings.steps or max(least, min(usual.most_steps, usual.epochs * epoch))
     # Wider layers sum more updates into each output, so they need smaller ones.
     rate = usual.learning_rate * min(1, usual.at_width / width) ** 1.5
-    rehearsal = REHEARSAL if can_rehearse and len(lengths) < MOST_ROWS_TO_REHEARSE else 0.0
+    rehearsal = REHEARSAL if can_rehearse and len(lengths) < MAX_ROWS_TO_REHEARSE else 0.0
     if rehearsal and settings.rehearsal != 0 and len(lengths) < FEW_EXAMPLES:
         rate = min(rate, GENTLE_RATE)
     chosen = {name: getattr(settings, name) for name in Hyperparameters._fields}

@@ -10,8 +10,8 @@ from viz_transformer.errors import InputError
 from viz_transformer.tasks import TASKS
 from viz_transformer.training.examples import Example, Passage, Splits
 
-MOST_HELD_OUT = 1000  # more would slow every evaluation and barely sharpen it
-LEAST_PASSAGES = 10
+MAX_HELD_OUT = 1000  # more would slow every evaluation and barely sharpen it
+MIN_PASSAGES = 10
 
 
 def fingerprint(text: str) -> str:
@@ -22,13 +22,13 @@ def fingerprint(text: str) -> str:
 
 def hold_out(examples: Sequence[Example], share: float = 0.1, seed: int = 0) -> Splits:
     """All copies of a sentence land on one side, and so do all questions on one article."""
-    if 0 < len(examples) < LEAST_PASSAGES and isinstance(examples[0], Passage):
+    if 0 < len(examples) < MIN_PASSAGES and isinstance(examples[0], Passage):
         return hold_out_endings(examples, share)
     keys = [fingerprint(TASKS[example.task].split_key(example)) for example in examples]
     distinct = list(dict.fromkeys(keys))
     if len(distinct) < 2:
         raise InputError("training.too_few_examples", "data", count=len(distinct))
-    count = max(1, min(MOST_HELD_OUT, round(share * len(distinct))))
+    count = max(1, min(MAX_HELD_OUT, round(share * len(distinct))))
     held = set(random.Random(seed).sample(distinct, count))
     return Splits(
         [example for example, key in zip(examples, keys, strict=True) if key not in held],

@@ -14,7 +14,7 @@ from viz_transformer.errors import InputError
 from viz_transformer.models import catalog
 from viz_transformer.models.base import Model
 from viz_transformer.models.info import ModelInfo
-from viz_transformer.models.loading import needs_download, own_folder
+from viz_transformer.models.loading import needs_download, non_hub_folder
 from viz_transformer.models.media import missing_extra
 from viz_transformer.models.text import TextModel, text_model
 from viz_transformer.paths import short_name
@@ -210,7 +210,7 @@ class RequestContext:
             return run_examples(run)
         if not (info := self.loaded_info):
             return ()
-        folder = own_folder(self.server.registry.folders.get(self.model_name, self.model_name))
+        folder = non_hub_folder(self.server.registry.folders.get(self.model_name, self.model_name))
         own = folder_examples(folder, info) if folder and info.inputs == ("text",) else ()
         return own or catalog.examples_for(self.model_name, info.task, info.inputs)
 

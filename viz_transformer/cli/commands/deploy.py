@@ -61,11 +61,11 @@ def hardware_name(typed: str | None) -> str | None:
 
 
 def model_name(typed: str) -> str:
-    from viz_transformer.models.loading import hub_id, own_folder, shipped_names
+    from viz_transformer.models.loading import hub_id, non_hub_folder, shipped_names
 
     if typed in shipped_names():
         return typed
-    if own_folder(typed):
+    if non_hub_folder(typed):
         raise InputError("deploy.local_model", model=typed)
     return hub_id(typed)
 

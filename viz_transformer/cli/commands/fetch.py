@@ -18,7 +18,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     from viz_transformer.models import catalog
-    from viz_transformer.models.loading import hub_id, own_folder
+    from viz_transformer.models.loading import hub_id, non_hub_folder
 
     names = [*arguments.models, *arguments.model]
     names += [entry.name for entry in catalog.HUB_MODELS if arguments.all]
@@ -26,8 +26,8 @@ def run(arguments: Namespace) -> None:
         size = sum(entry.download_bytes for entry in catalog.HUB_MODELS)
         raise InputError("deploy.which_models", gigabytes=size / 1e9)
     # All names are checked first, so that a typing mistake does not wait for a download.
-    repositories = dict.fromkeys(hub_id(name) for name in names if not own_folder(name))
-    for name in filter(own_folder, names):
+    repositories = dict.fromkeys(hub_id(name) for name in names if not non_hub_folder(name))
+    for name in filter(non_hub_folder, names):
         print(Message("deploy.not_from_hub", model=name))
     for repository in repositories:
         snapshot = fetch(repository)

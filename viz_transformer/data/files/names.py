@@ -43,13 +43,13 @@ NESTED = frozenset(
 KNOWN = frozenset(TEXTS + LABELS + TARGETS + LANGUAGES + NUMBERING) | frozenset(
     str.split("premise hypothesis context instruction messages conversations answers")
 )
-LONGEST_NAME = 24
+MAX_NAME_LENGTH = 24
 PAIR_MARK = re.compile(r"[12一二]|(?<![a-z])[ab](?![a-z])")
 
 
 def name_parts(name: str) -> list[str]:
     """Both Review Text and review_text give review and text."""
-    return re.findall(r"[^\W_]+", name.casefold()) if len(name) <= LONGEST_NAME else []
+    return re.findall(r"[^\W_]+", name.casefold()) if len(name) <= MAX_NAME_LENGTH else []
 
 
 def pair_stem(name: str) -> list[str]:

@@ -25,7 +25,7 @@ from viz_transformer.data.files.columns import (
     column_index,
     is_integer,
 )
-from viz_transformer.data.files.names import LONGEST_NAME, METADATA, is_known_name
+from viz_transformer.data.files.names import MAX_NAME_LENGTH, METADATA, is_known_name
 from viz_transformer.tasks.encoding import is_unspaced
 from viz_transformer.training.examples import Example
 
@@ -196,7 +196,9 @@ def is_header(first: Sequence[str], columns: Sequence[Sequence[str]]) -> bool:
         return all(map(is_known_name, filter(None, first)))  # joined files repeat their header
     if any(map(is_known_name, first)):
         return True
-    is_sentence = any(len(cell) > LONGEST_NAME or cell.endswith((*".!?。！？",)) for cell in first)
+    is_sentence = any(
+        len(cell) > MAX_NAME_LENGTH or cell.endswith((*".!?。！？",)) for cell in first
+    )
     return not is_sentence and any(map(stands_out, first, columns))
 
 

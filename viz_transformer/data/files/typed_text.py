@@ -16,7 +16,7 @@ from viz_transformer.strings import Message
 from viz_transformer.tasks.encoding import is_unspaced
 
 SAMPLE_CHARACTERS = 50_000
-LONGEST_LINE = 2000  # a longer one is a paragraph
+MAX_LINE_LENGTH = 2000  # a longer one is a paragraph
 FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S+)")
 CHINESE = "\u3000-\u30ff\u3400-\u9fff\uff00-\uffef\U00020000-\U0003ffff"  # Japanese too
 BETWEEN = " \t\u3000,，;；:：|=-—→>"  # what people type between the two
@@ -45,7 +45,7 @@ class TypedFormat(NamedTuple):
 
 def cut_by(pattern: re.Pattern[str], lines: Lines) -> Iterator[Row]:
     for number, line in lines:
-        match = pattern.fullmatch(line) if len(line) < LONGEST_LINE else None
+        match = pattern.fullmatch(line) if len(line) < MAX_LINE_LENGTH else None
         if match:
             yield number, (match[1].rstrip(BETWEEN), LEADING_SIGN.sub("", match[2]))
         else:

@@ -21,8 +21,8 @@ Grid = NDArray[np.int64]
 Numbers = Mapping[str, Grid]
 
 TOKENS, WIDTH, HEADS = 3, 4, 2
-LARGEST = 9  # of the numbers that the user may type
-LARGEST_SCORE, LARGEST_SPREAD, KEY_TRIES = 6, 4, 10
+MAX_VALUE = 9  # of the numbers that the user may type
+MAX_SCORE, MAX_SPREAD, KEY_TRIES = 6, 4, 10
 CONFIG = nn.Config(
     "language_model",
     vocab_size=TOKENS + 1,
@@ -73,10 +73,10 @@ def draw_grid(generator: random.Random, rows: int) -> Grid:
 def makes_a_good_softmax(q: Grid, k: Grid) -> bool:
     """Equal scores would give even weights, and very different ones only 0.00 and 1.00."""
     scores = np.einsum("qhd,khd->hqk", q.reshape(TOKENS, HEADS, -1), k.reshape(TOKENS, HEADS, -1))
-    if np.abs(scores).max() > LARGEST_SCORE or not scores.any(axis=2).all():
+    if np.abs(scores).max() > MAX_SCORE or not scores.any(axis=2).all():
         return False
     spread = max(np.ptp(scores[:, row, : row + 1], axis=1).max() for row in range(TOKENS))
-    return spread <= LARGEST_SPREAD and all(len(set(last)) == TOKENS for last in scores[:, -1])
+    return spread <= MAX_SPREAD and all(len(set(last)) == TOKENS for last in scores[:, -1])
 
 
 def format_grid(grid: Grid) -> str:
@@ -85,9 +85,9 @@ def format_grid(grid: Grid) -> str:
 
 def parse_grid(name: str, text: str, like: Grid) -> Grid:
     cells = [cell.strip() for cell in text.split(",")]
-    allowed = set(map(str, range(-LARGEST, LARGEST + 1)))
+    allowed = set(map(str, range(-MAX_VALUE, MAX_VALUE + 1)))
     if len(cells) != like.size or not allowed.issuperset(cells):
-        raise InputError("blackboard.bad_numbers", name, name=name, count=like.size, most=LARGEST)
+        raise InputError("blackboard.bad_numbers", name, name=name, count=like.size, most=MAX_VALUE)
     return np.array(list(map(int, cells))).reshape(like.shape)
 
 

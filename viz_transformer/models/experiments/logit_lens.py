@@ -13,10 +13,10 @@ from viz_transformer.models.text import TextModel
 from viz_transformer.tasks.base import OUTCOMES_SHOWN, UNUSED
 from viz_transformer.trace import Floats, Outcome, Trace
 
-MOST_ROWS = 32
-FEWEST_COLUMNS = 10
+MAX_ROWS = 32
+MIN_COLUMNS = 10
 LENS_PRODUCTS = 3e9  # multiplications: GPT-2 gets 5 positions, and a small model all of them
-FEWEST_LENS_ROWS = 4
+MIN_LENS_ROWS = 4
 SAME_PROBABILITY = 0.05  # wide enough for half precision
 
 
@@ -71,13 +71,13 @@ def read_output(model: TextModel, trace: Trace) -> OutputLogits | None:
         return None  # each label has a sigmoid of its own
     targets = target_options(model, trace)
     focus = len(logits) - 1 if model.task.continues_text else min(targets, default=0)
-    rows = window(focus, MOST_ROWS, len(logits))
+    rows = window(focus, MAX_ROWS, len(logits))
     shown = log_probs[rows.start : rows.stop]
-    top = shown.topk(min(FEWEST_COLUMNS, shown.size(1)))
+    top = shown.topk(min(MIN_COLUMNS, shown.size(1)))
     columns = list(dict.fromkeys(top.indices[:, 0].tolist()))
     runners_up = [i for i in top.indices[focus - rows.start].tolist() if i not in columns]
-    columns += runners_up[: max(OUTCOMES_SHOWN - 1, FEWEST_COLUMNS - len(columns))]
-    if shown.size(1) <= FEWEST_COLUMNS:
+    columns += runners_up[: max(OUTCOMES_SHOWN - 1, MIN_COLUMNS - len(columns))]
+    if shown.size(1) <= MIN_COLUMNS:
         columns = list(range(shown.size(1)))
     best = [
         list(map(Outcome, option_labels(model, ids[:OUTCOMES_SHOWN]), probabilities))
@@ -114,7 +114,7 @@ def logit_lens(model: TextModel, trace: Trace, output: OutputLogits) -> LogitLen
         return None
     length, options = output.log_probs.shape
     affordable = int(LENS_PRODUCTS / (len(points) * options * trace.internals[points[0]].shape[1]))
-    rows = window(output.focus, min(MOST_ROWS, max(FEWEST_LENS_ROWS, affordable)), length)
+    rows = window(output.focus, min(MAX_ROWS, max(MIN_LENS_ROWS, affordable)), length)
     states = np.concatenate([trace.internals[point][rows.start : rows.stop] for point in points])
     try:
         log_probs = unembed(model, trace, torch.from_numpy(states)).log_softmax(-1)

@@ -25,7 +25,7 @@ NEUTRAL = {
 SEARCH_SETTINGS = ("length_penalty", "no_repeat_ngram_size", "early_stopping")
 SCALING = {"repetition_penalty", "encoder_repetition_penalty", "exponential_decay_length_penalty"}
 NOT_APPLIED = ("guidance_scale", "watermarking_config", "stop_strings", "force_words_ids")
-LONGEST_VALUE = 40  # characters; a list of banned tokens may hold hundreds
+MAX_VALUE_LENGTH = 40  # characters; a list of banned tokens may hold hundreds
 
 
 def first_token(config: Any) -> int:
@@ -112,6 +112,6 @@ def active_settings(config: Any, names: list[str]) -> dict[str, Any]:
 def format_settings(settings: dict[str, Any]) -> str:
     values = {name: str(value) for name, value in settings.items()}
     return ", ".join(
-        f"{name}={value if len(value) <= LONGEST_VALUE else value[:LONGEST_VALUE] + '…'}"
+        f"{name}={value if len(value) <= MAX_VALUE_LENGTH else value[:MAX_VALUE_LENGTH] + '…'}"
         for name, value in values.items()
     )

@@ -5,7 +5,7 @@ from pathlib import Path
 from viz_transformer.data.builtin.everyday import everyday_pairs
 from viz_transformer.errors import InputError
 from viz_transformer.models import catalog
-from viz_transformer.models.loading import download, is_ours
+from viz_transformer.models.loading import download, is_native_format
 from viz_transformer.models.native.checkpoint import (
     TextSettings,
     read_checkpoint,
@@ -34,7 +34,7 @@ def make_learner(data: Splits, settings: Settings, source: str | Path = "") -> L
     check_model(settings, folder, data.task, data.labels())
     if folder is None:
         return (lstm_learner if settings.model == "lstm" else native.from_scratch)(data, settings)
-    if is_ours(settings.model, folder):
+    if is_native_format(settings.model, folder):
         return native.from_checkpoint(read_checkpoint(folder), data, settings)
     from viz_transformer.training.learners.hf import from_pretrained
 
@@ -47,7 +47,7 @@ def check_model(settings: Settings, folder: Path | None, task: str, labels: list
     `folder` is None for a model from scratch, and for one that is not downloaded yet.
     """
     name = settings.model
-    is_native = name in (*PRESETS, "lstm") or (folder and is_ours(name, folder))
+    is_native = name in (*PRESETS, "lstm") or (folder and is_native_format(name, folder))
     check = check_native_model if is_native else check_hf_model
     keeps_head = check(settings, folder, task, check_labels(labels))
     if settings.rehearsal and not (keeps_head and is_native and has_rehearsal_data(folder, task)):

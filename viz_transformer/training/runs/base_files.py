@@ -16,10 +16,10 @@ MAX_COPIED_BYTES = 100_000_000  # a larger file gets a hard link, where the disk
 def local_folder(name: str) -> Path | None:
     """None for a model that is gone, and for a Hub id, which the Hub keeps."""
     from viz_transformer.models.loading import (
-        own_folder,  # a run that only waits needs no torch
+        non_hub_folder,  # a run that only waits needs no torch
     )
 
-    return own_folder(name)
+    return non_hub_folder(name)
 
 
 def copy_into(run_folder: Path, source: Path | None, has_weights: bool = True) -> None:
@@ -27,9 +27,9 @@ def copy_into(run_folder: Path, source: Path | None, has_weights: bool = True) -
     shutil.rmtree(run_folder / "base", ignore_errors=True)
     info = BaseModelInfo()
     if source:
-        from viz_transformer.models.loading import shown_name
+        from viz_transformer.models.loading import display_name
 
-        copy = run_folder / "base" / shown_name(source, source)  # tables name it after its folder
+        copy = run_folder / "base" / display_name(source, source)  # tables name it after its folder
         copy.mkdir(parents=True)
         for file in filter(Path.is_file, source.iterdir()):
             link_or_copy(file, copy / file.name)

@@ -17,7 +17,7 @@ from viz_transformer.data.builtin import CHAT_MODEL, BuiltinDataset, load_splits
 from viz_transformer.data.files import ParsedFile
 from viz_transformer.errors import InputError
 from viz_transformer.models.catalog import Script, shipped_names
-from viz_transformer.models.loading import is_ours, local_folder
+from viz_transformer.models.loading import is_native_format, local_folder
 from viz_transformer.models.notes import script_shares
 from viz_transformer.strings import Message, Text
 from viz_transformer.tasks import TASKS, Task
@@ -114,7 +114,7 @@ class Dataset:
         # Raise if every pair is too long. A Hugging Face model is too slow to load for this.
         may_be_long = self.shortest_pair > LONG_TEXT and self.characters < MAX_CHECKED_CHARACTERS
         is_preset = settings.model in FROM_SCRATCH
-        if may_be_long and (is_preset or (folder and is_ours(settings.model, folder))):
+        if may_be_long and (is_preset or (folder and is_native_format(settings.model, folder))):
             encode(make_learner(self.data, settings), self.data.train)
         if folder and self.task.needs_chat_template:
             self.loss_tokens(settings.model)

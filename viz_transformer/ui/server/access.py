@@ -10,7 +10,7 @@ from viz_transformer.errors import InputError
 from viz_transformer.ui.server.hosting import on_space
 
 OWNER_KEY = "VIZ_TRANSFORMER_OWNER_KEY"
-SHORTEST_KEY = 16
+MIN_KEY_LENGTH = 16
 
 
 def is_loopback(host: str) -> bool:
@@ -35,9 +35,9 @@ def is_local_host(host_header: str) -> bool:
 
 def new_owner_key() -> str:
     """A random one lasts until the server stops. A Space's owner has to set theirs as a secret."""
-    key = os.environ.get(OWNER_KEY) or secrets.token_urlsafe(SHORTEST_KEY)
-    if len(key) < SHORTEST_KEY:
-        raise InputError("public.weak_key", setting=OWNER_KEY, length=SHORTEST_KEY)
+    key = os.environ.get(OWNER_KEY) or secrets.token_urlsafe(MIN_KEY_LENGTH)
+    if len(key) < MIN_KEY_LENGTH:
+        raise InputError("public.weak_key", setting=OWNER_KEY, length=MIN_KEY_LENGTH)
     return key
 
 

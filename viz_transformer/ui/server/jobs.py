@@ -17,7 +17,7 @@ from cachetools import LRUCache
 
 from viz_transformer.errors import InputError
 from viz_transformer.models.devices import mps_serialised
-from viz_transformer.ui.server.quotas import JOBS_A_VISITOR, JOBS_AT_ONCE
+from viz_transformer.ui.server.quotas import JOBS_AT_ONCE, JOBS_PER_VISITOR
 
 Result = TypeVar("Result")
 
@@ -154,7 +154,7 @@ class ThreadJobs:
     def limit(self, visitor: str) -> None:
         own = {key: job for key, job in self.jobs.items() if job.visitor == visitor}
         active = [key for key, job in own.items() if job.running and not job.stopped]
-        for key in sorted(active, key=lambda key: own[key].started)[:-JOBS_A_VISITOR]:
+        for key in sorted(active, key=lambda key: own[key].started)[:-JOBS_PER_VISITOR]:
             self.forget(key)
 
     def forget(self, key: Hashable) -> None:

@@ -21,10 +21,10 @@ REQUEST_BYTES = 5_000_000  # pasted data of the largest size, escaped as JSON
 UPLOAD_BYTES, LOCAL_UPLOAD_BYTES = 12_000_000, 50_000_000  # a phone's photo takes up to about 10 MB
 UNCLAIMED_UPLOAD_BYTES, CLAIMED_UPLOAD_BYTES, UPLOAD_HOURS = 500_000_000, 700_000_000, 12
 # Enough for the Back button to find the last few, and nobody crowds the others out.
-UPLOADS_A_VISITOR = {"image": 4, "audio": 4, "data": 20}
+UPLOADS_PER_VISITOR = {"image": 4, "audio": 4, "data": 20}
 PAGES_AT_ONCE, PAGES_WAITING = 4, 100
 CALLS_WAITING = 64  # the API answers one at a time
-JOBS_AT_ONCE, JOBS_A_VISITOR = 3, 2
+JOBS_AT_ONCE, JOBS_PER_VISITOR = 3, 2
 
 
 def model_bytes() -> int:

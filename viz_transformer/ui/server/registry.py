@@ -10,7 +10,7 @@ from typing import Self
 from viz_transformer.errors import InputError
 from viz_transformer.models import catalog
 from viz_transformer.models.base import Model
-from viz_transformer.models.loading import hub_id, is_ours, own_folder, shown_name
+from viz_transformer.models.loading import display_name, hub_id, is_native_format, non_hub_folder
 from viz_transformer.paths import short_name
 from viz_transformer.strings import Message
 
@@ -35,12 +35,12 @@ class ModelRegistry:
                 # A shallow copy shares the weights, but not the caps that a public server sets.
                 chosen[entry.name], in_memory[entry.name] = entry, copy.copy(given)
                 continue
-            name, folder = given, own_folder(given)
+            name, folder = given, non_hub_folder(given)
             if folder is None:
                 name = hub_id(given)
             elif given not in catalog.shipped_names():
-                shown = shown_name(given, folder.resolve())
-                is_ours(shown, folder)  # raises if the folder holds no model
+                shown = display_name(given, folder.resolve())
+                is_native_format(shown, folder)  # raises if the folder holds no model
                 if hide_paths:
                     name = unused_name(shown, chosen)
                     folders[name] = folder.resolve()

@@ -83,5 +83,5 @@ class UploadStore:
         with self.lock:
             self.claimed[visitor, kind, file_id] = file
             own = [key for key in self.claimed if key[:2] == (visitor, kind)]  # oldest first
-            for key in own[: -quotas.UPLOADS_A_VISITOR[kind]]:
+            for key in own[: -quotas.UPLOADS_PER_VISITOR[kind]]:
                 self.claimed.pop(key, None)

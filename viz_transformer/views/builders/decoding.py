@@ -23,9 +23,9 @@ from viz_transformer.views.text import text_width
 Numbers = Literal["probability", "total"]
 
 COLOURS: dict[Method, str] = {"beam": SERIES[0], "greedy": SERIES[1], "sample": SERIES[2]}
-MOST_STEPS = 100  # in one picture
-LONGEST_LABEL = 18
-LONGEST_INPUT = 120  # characters
+MAX_STEPS = 100  # in one picture
+MAX_LABEL_LENGTH = 18
+MAX_INPUT_LENGTH = 120  # characters
 ROW = 27  # pixels, like the next three
 GAP = 34  # between columns, where the branches run
 HEADER = 20  # above the first row, for the steps' numbers
@@ -131,7 +131,7 @@ def search_tree(result: Decoding, options: TreeOptions = TreeOptions()) -> Searc
 
 def sentences(result: Decoding) -> list[Text]:
     """A long input, such as one in a chat template, is left out."""
-    is_short = 0 < len(result.text) <= LONGEST_INPUT
+    is_short = 0 < len(result.text) <= MAX_INPUT_LENGTH
     return [Message("decoding.saved_input", text=one_line(result.text)) if is_short else ""] + [
         Message(
             "decoding.saved_output",
@@ -144,9 +144,9 @@ def sentences(result: Decoding) -> list[Text]:
 
 def window(focus: int, depth: int) -> range:
     """The steps to draw. It moves in large strides, so that stepping seldom shifts the picture."""
-    stride = MOST_STEPS // 2
-    first = 0 if depth <= MOST_STEPS else max(0, (focus - stride // 2) // stride * stride)
-    return range(first, min(first + MOST_STEPS, depth) + 1)
+    stride = MAX_STEPS // 2
+    first = 0 if depth <= MAX_STEPS else max(0, (focus - stride // 2) // stride * stride)
+    return range(first, min(first + MAX_STEPS, depth) + 1)
 
 
 def paths_of(result: Decoding) -> dict[Method, Ids]:
@@ -222,8 +222,8 @@ def node_texts(
         return "▸", "", ""
     label, p = result.tree.labels[candidate.ids], format_probability(candidate.probability)
     tip = f"{label}   p {p}   {arithmetic(candidate, max(3, decimals))}"
-    if len(label) > LONGEST_LABEL:
-        label = label[: LONGEST_LABEL - 1] + "…"
+    if len(label) > MAX_LABEL_LENGTH:
+        label = label[: MAX_LABEL_LENGTH - 1] + "…"
     total = format_signed(candidate.log_prob, decimals)
     return label, p if numbers == "probability" else total, tip
 

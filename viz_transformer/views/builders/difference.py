@@ -19,8 +19,8 @@ from viz_transformer.views.specs.colours import MASKED, Scale
 from viz_transformer.views.specs.matrix import Matrix
 from viz_transformer.views.specs.overview import Overview, Thumbnail
 
-SMALLEST_RANGE = 0.1  # of the colour scale, so that a change of 0.001 does not look dramatic
-MOST_CAPTIONS = 36  # more heads leave no room for a number under each
+MIN_RANGE = 0.1  # of the colour scale, so that a change of 0.001 does not look dramatic
+MAX_CAPTIONS = 36  # more heads leave no room for a number under each
 
 
 def shared_tokens(a: Stack, b: Stack) -> list[tuple[list[int], list[int]]]:
@@ -55,7 +55,7 @@ def difference(first: StackView, second: StackView, a: Matrix, b: Matrix) -> Mat
         rows=a.rows.take(rows_a),
         columns=a.columns.take(columns_a),
         scale=Scale.around_zero(
-            [np.abs(values).max(), SMALLEST_RANGE], Message("picture.weight_change")
+            [np.abs(values).max(), MIN_RANGE], Message("picture.weight_change")
         ),
     )
 
@@ -105,7 +105,7 @@ class StackChange:
     def thumbnail(self, layer: int, head: int) -> Thumbnail:
         name, captioned = (
             head_title(Selection(None, layer, head)),
-            self.distances.size <= MOST_CAPTIONS,
+            self.distances.size <= MAX_CAPTIONS,
         )
         if (layer, head) in self.before.removed | self.after.removed:
             return Thumbnail(Message("picture.removed", title=name), "–" * captioned, removed=True)

@@ -20,7 +20,7 @@ from viz_transformer.views.specs.matrix import Matrix
 from viz_transformer.views.text import format_number
 
 PROMPT_SHOWN = 8  # of a long prompt, the last tokens
-MOST_TICKS = 6
+MAX_TICKS = 6
 
 
 def method_name(method: Method) -> Message:
@@ -77,7 +77,7 @@ def cost_curves(costs: Sequence[Cost], setting: Text) -> dict[str, Curves]:
             y_title=Message(f"efficiency.{quantity}_axis"),
             log_x=True,
             log_y=True,
-            x_ticks=lengths[:: 1 + (len(lengths) > MOST_TICKS)],
+            x_ticks=lengths[:: 1 + (len(lengths) > MAX_TICKS)],
         )
 
     return {

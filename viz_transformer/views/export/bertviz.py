@@ -15,7 +15,7 @@ from viz_transformer.views.export.standalone import static
 BertVizView = Literal["head", "model"]
 
 # BertViz writes each weight as text and draws it as an SVG element, so it stalls beyond these.
-MOST_WEIGHTS: dict[BertVizView, int] = {"head": 600_000, "model": 150_000}
+MAX_WEIGHTS: dict[BertVizView, int] = {"head": 600_000, "model": 150_000}
 SCRIPT_MARKUP = re.compile("<(?=/?script|!--)", re.IGNORECASE)
 
 
@@ -51,9 +51,9 @@ def bertviz_arguments(trace: Trace) -> dict[str, Any]:
 def bertviz_page(trace: Trace, view: BertVizView, unreachable: str) -> str:
     """A whole HTML page. It fetches BertViz's scripts, and shows `unreachable` if it cannot."""
     weights = sum(trace.attention(stack).size for stack in trace.stacks)
-    if weights > MOST_WEIGHTS[view]:
+    if weights > MAX_WEIGHTS[view]:
         tokens = max(len(trace.keys(stack)) for stack in trace.stacks)
-        limit = int(tokens * math.sqrt(MOST_WEIGHTS[view] / weights))
+        limit = int(tokens * math.sqrt(MAX_WEIGHTS[view] / weights))
         raise InputError("errors.too_long_for_bertviz", tokens=tokens, limit=limit)
     import bertviz  # brings IPython and transformers with it
 

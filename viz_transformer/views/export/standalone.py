@@ -41,7 +41,7 @@ from viz_transformer.views.specs.colours import palettes
 from viz_transformer.views.specs.media import Overlay
 
 MAX_BYTES = 25_000_000
-BYTES_A_CELL = 5 * 4 / 3  # a colour level and a float32, in base64
+BYTES_PER_CELL = 5 * 4 / 3  # a colour level and a float32, in base64
 MAX_SIDE_BYTES = 6_000_000  # for an image or audio stack that was not asked for
 STYLES = ("base", "controls", "figures", "attention", "tree", "standalone")
 TRACE_PAINTERS = ("matrix", "overview", "overlay", "timeline")
@@ -153,7 +153,7 @@ def size_in_file(shown: StackView, selection: Selection) -> float:
     layers, heads = shown.stack.weights.shape[:2]
     picture: Any = shown.picture(selection)
     copies = 1 + len(getattr(picture, "detections", ()))
-    return BYTES_A_CELL * (layers * (heads + 1) + 1) * picture.values.size * copies
+    return BYTES_PER_CELL * (layers * (heads + 1) + 1) * picture.values.size * copies
 
 
 def check_size(trace: Trace, sizes: Collection[float]) -> None:

@@ -15,7 +15,7 @@ from viz_transformer.views.mpl.layout import PRESETS, Layout, style
 from viz_transformer.views.specs.base import Picture, Preset
 
 DOTS_PER_INCH = 200
-FEWEST_PIXELS = 1600  # across, so that a narrow column's PNG is sharp in print
+MIN_PIXELS = 1600  # across, so that a narrow column's PNG is sharp in print
 
 _painting = threading.Lock()  # matplotlib's settings and fonts are shared by all threads
 
@@ -29,6 +29,6 @@ def paint(picture: Picture, file_format: str, language: Language, preset: Preset
         layout = Layout(picture, language, PRESETS[preset])
         painter.draw(picture, layout)
         file, box = io.BytesIO(), layout.finish()
-        dpi = FEWEST_PIXELS / box.width if preset == "column" else DOTS_PER_INCH
+        dpi = MIN_PIXELS / box.width if preset == "column" else DOTS_PER_INCH
         layout.figure.savefig(file, format=file_format, dpi=dpi, bbox_inches=box)
     return file.getvalue()

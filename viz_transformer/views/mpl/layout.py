@@ -33,7 +33,7 @@ SYSTEM_FONTS = (
     *("Noto Sans CJK JP", "Noto Emoji", "Noto Sans Devanagari", "Noto Sans Thai"),
 )
 POINTS = 72  # in an inch
-NARROWEST_NOTE = 6.0  # inches
+MIN_NOTE_WIDTH = 6.0  # inches
 MARGIN = 0.2
 
 
@@ -148,7 +148,7 @@ class Layout:
             top += 0.26
         self.write(used.x0, top, self.render(picture.title), size=16, va="bottom")
         notes = " ".join(map(self.render, self.notes))
-        lines = wrapped(notes, max(used.width, NARROWEST_NOTE) * POINTS / 10)
+        lines = wrapped(notes, max(used.width, MIN_NOTE_WIDTH) * POINTS / 10)
         self.write(used.x0, used.y0 - 0.15, lines, size=10, color=ACCENT, va="top")
         if self.preset.grey:
             make_grey(self.figure)

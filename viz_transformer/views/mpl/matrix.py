@@ -19,8 +19,8 @@ from viz_transformer.views.specs.colours import MASKED, TOP_LEVEL, Levels, Ramp,
 from viz_transformer.views.specs.matrix import Matrix
 from viz_transformer.views.text import format_number, text_width
 
-LARGEST_CELL = 0.6  # inches
-LARGEST_FONT = 15.0
+MAX_CELL = 0.6  # inches
+MAX_FONT = 15.0
 
 
 def draw(picture: Matrix, layout: Layout) -> None:
@@ -69,7 +69,7 @@ def fit_labels(axis: Axis, step: float, layout: Layout, marked: int | None) -> T
     indices = list(range(0, len(axis.labels), every))
     if marked is not None:
         indices = sorted([marked, *(index for index in indices if abs(index - marked) >= every)])
-    size = min(LARGEST_FONT, 0.8 * step * every * POINTS)
+    size = min(MAX_FONT, 0.8 * step * every * POINTS)
     return Ticks(
         indices, [layout.render(axis.labels[index]) for index in indices], size, every, marked
     )
@@ -88,9 +88,9 @@ def hatch(axes: Axes, x: float, y: float, width: float, height: float) -> None:
 
 def draw_heatmap(picture: Matrix, layout: Layout) -> None:
     rows, columns = picture.values.shape
-    cell = min(LARGEST_CELL, layout.preset.width / columns, layout.preset.height / rows)
+    cell = min(MAX_CELL, layout.preset.width / columns, layout.preset.height / rows)
     cell_width, cell_height = (
-        max(cell, min(LARGEST_CELL, 2 / columns)),
+        max(cell, min(MAX_CELL, 2 / columns)),
         max(cell, min(0.3, 2 / rows)),
     )
     axes = layout.axes(cell_width * columns, cell_height * rows)

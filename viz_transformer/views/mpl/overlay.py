@@ -12,7 +12,7 @@ from viz_transformer.views.specs.colours import LUMINANCE, MARK, MASKED, TINT, L
 from viz_transformer.views.specs.media import Overlay
 
 GAP = 0.04  # between the two images, as a share of one's width
-FEWEST_PIXELS = 600  # across, so that no PDF reader blurs the patches' edges
+MIN_PIXELS = 600  # across, so that no PDF reader blurs the patches' edges
 
 
 def tinted(photo: Photo, levels: Levels, across: int) -> NDArray[np.uint8]:
@@ -34,7 +34,7 @@ def tinted(photo: Photo, levels: Levels, across: int) -> NDArray[np.uint8]:
 def draw(picture: Overlay, layout: Layout) -> None:
     photo = picture.backdrop
     aspect = photo.pixels.shape[1] / photo.pixels.shape[0]
-    across = photo.pixels.shape[1] * -(-FEWEST_PIXELS // photo.pixels.shape[1])
+    across = photo.pixels.shape[1] * -(-MIN_PIXELS // photo.pixels.shape[1])
     panels = [(picture.heading, tinted(photo, picture.levels, across))]
     if not layout.preset.final_width:  # a paper's column has room for one
         panels.insert(0, (picture.plain_heading, photo.pixels))

@@ -11,7 +11,7 @@ from viz_transformer.views.specs.predictions import PredictionTable, TokenPredic
 from viz_transformer.views.text import text_width
 
 FONT, SMALL_FONT = 13, 10
-ROW, NARROWEST, GAP, BAR = 42, 46, 3, 2.5  # points
+ROW, MIN_WIDTH, GAP, BAR = 42, 46, 3, 2.5  # points
 
 
 def draw(picture: PredictionTable, layout: Layout) -> None:
@@ -39,7 +39,7 @@ def draw(picture: PredictionTable, layout: Layout) -> None:
 
 
 def column_width(texts: list[str]) -> float:
-    return max(NARROWEST, FONT * max(map(text_width, texts)) + 4 * GAP)
+    return max(MIN_WIDTH, FONT * max(map(text_width, texts)) + 4 * GAP)
 
 
 def draw_cell(

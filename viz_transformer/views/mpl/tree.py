@@ -12,7 +12,7 @@ from viz_transformer.views.specs.tree import SIZES, Node, NodeStatus, SearchTree
 from viz_transformer.views.text import text_width
 
 PIXELS = 72  # to the inch, so that a pixel is a point
-WIDEST_BAND = 1500
+MAX_BAND_WIDTH = 1500
 COLUMN_BAND = 440  # shrunk to a paper's column, its labels are still about 7 points
 LEGEND_ENTRY = 140
 MARKED = "#e8eefc"
@@ -26,7 +26,7 @@ FADED = "#7c8494"
 
 def draw(picture: SearchTree, layout: Layout) -> None:
     narrow = max(COLUMN_BAND, picture.width / 4)  # a long tree must still fit on one page
-    bands = split(picture, narrow if layout.preset.final_width else WIDEST_BAND)
+    bands = split(picture, narrow if layout.preset.final_width else MAX_BAND_WIDTH)
     width = max(span(picture, band) for band in bands) + 2 * picture.columns[0].x
     height = len(bands) * picture.height
     axes = layout.axes(width / PIXELS, height / PIXELS)
@@ -71,7 +71,7 @@ def span(picture: SearchTree, band: range) -> float:
     return last.x + last.width - first.x
 
 
-def split(picture: SearchTree, widest: float = WIDEST_BAND) -> list[range]:
+def split(picture: SearchTree, widest: float = MAX_BAND_WIDTH) -> list[range]:
     """Each band begins with the last column of the one before, so that no branch is lost."""
     bands = [range(1)]
     for column in range(1, picture.nodes[-1].column + 1):

@@ -12,7 +12,7 @@ from viz_transformer.views.specs.colours import Levels, Scale
 
 View = Literal["heatmap", "lines", "text"]
 
-FAINTEST_LINE = 0.01  # as a share of the scale: fainter lines would only blur the others
+MIN_LINE_WEIGHT = 0.01  # as a share of the scale: fainter lines would only blur the others
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -68,7 +68,7 @@ class Matrix(Picture):
 
     def faintest_line(self) -> int:
         """The lowest level that is drawn as a line."""
-        return int(self.scale.levels(FAINTEST_LINE * self.scale.high))
+        return int(self.scale.levels(MIN_LINE_WEIGHT * self.scale.high))
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

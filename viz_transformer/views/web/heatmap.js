@@ -5,8 +5,8 @@ import { fitDown, measure, spacing, write, writeDown } from "./labels.js";
 import { MASKED, drawPixels, hatch, raster } from "./raster.js";
 
 const TITLE = 22; // room for an axis title
-const LARGEST_CELL = 96;
-const LONGEST_CELL = 2.2; // how far from square a cell may stretch to use the room
+const MAX_CELL = 96;
+const MAX_CELL_ASPECT = 2.2; // how far from square a cell may stretch to use the room
 const SLANT = Math.PI / 3.6;
 const CHINESE_TITLE = /^[\p{Script=Han}：]+$/u;
 
@@ -40,10 +40,10 @@ export function layOut(context, scene, width, height) {
   let cellWidth, cellHeight, down, across;
   // Margins depend on the font, and the font on the cells that the margins leave.
   for (let pass = 0; pass < 4; pass++) {
-    const limit = Math.max(LARGEST_CELL, height / 7);
+    const limit = Math.max(MAX_CELL, height / 7);
     const roomX = Math.min(limit, Math.max(20, width - left - right - 2) / columns.length);
     const roomY = Math.min(limit, Math.max(20, height - top - 2) / rows.length);
-    const stretch = Math.min(roomX, roomY) < 12 ? Infinity : LONGEST_CELL;
+    const stretch = Math.min(roomX, roomY) < 12 ? Infinity : MAX_CELL_ASPECT;
     [cellWidth, cellHeight] = [Math.min(roomX, stretch * roomY), Math.min(roomY, stretch * roomX)];
     if (cellHeight > cellWidth && cellWidth >= 24) cellHeight = Math.max(cellWidth, 32);
     cellHeight = Math.min(cellHeight, roomY);

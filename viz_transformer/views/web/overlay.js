@@ -8,12 +8,12 @@ import { ARROWS, untilNextTouch } from "./pointer.js";
 import { drawPixels, raster } from "./raster.js";
 
 const GAP = 12;
-const LEAST_SHARE = 0.6; // two images stand side by side if each keeps this much of its width
+const MIN_SHARE = 0.6; // two images stand side by side if each keeps this much of its width
 
 // The images' rectangles, with the tinted one last.
 function layOut(aspect, width, height, heading) {
   const fit = (count) => Math.min((width - (count - 1) * GAP) / count, (height - heading) * aspect);
-  const count = fit(2) >= LEAST_SHARE * fit(1) ? 2 : 1;
+  const count = fit(2) >= MIN_SHARE * fit(1) ? 2 : 1;
   const size = { width: Math.max(1, Math.floor(fit(count))), height: Math.max(1, Math.floor(fit(count) / aspect)) };
   const left = Math.round((width - count * (size.width + GAP) + GAP) / 2);
   const y = Math.round((height - size.height + heading) / 2);

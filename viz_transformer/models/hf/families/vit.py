@@ -21,7 +21,7 @@ from viz_transformer.nn.hooks import HookPoint
 from viz_transformer.trace import Photo, Token, Trace
 
 BATCH_PHOTOS = 8
-LEAST_SIDE = 320  # of a large JPEG as it is decoded, so that the model's own filter comes last
+MIN_SIDE = 320  # of a large JPEG as it is decoded, so that the model's own filter comes last
 UNCHANGED = {"do_pad": False, "input_data_format": "channels_last", "return_tensors": "pt"}
 
 
@@ -35,7 +35,7 @@ class PhotoProcessor:
     def photo(self, source: PhotoSource) -> Photo:
         size = self.image_processor.size
         side = size.get("shortest_edge") or max(size.get("height", 800), size.get("width", 800))
-        image = np.asarray(read_photo(source, max(side, LEAST_SIDE)))
+        image = np.asarray(read_photo(source, max(side, MIN_SIDE)))
         made = self.image_processor(image, do_rescale=False, do_normalize=False, **UNCHANGED)
         pixels = made["pixel_values"][0].permute(1, 2, 0).to(torch.uint8).contiguous().numpy()
         pixels.flags.writeable = False

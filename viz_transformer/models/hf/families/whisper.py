@@ -40,7 +40,7 @@ from viz_transformer.strings import Message
 from viz_transformer.tasks.base import UNUSED
 from viz_transformer.trace import Floats, Sound, Stack, Token, Trace
 
-FRAMES_A_POSITION = 2  # the stride of the encoder's second convolution
+FRAMES_PER_POSITION = 2  # the stride of the encoder's second convolution
 BATCH_ROWS = 8  # each holds the keys and values of 1,500 positions
 SILENCE = 1e-3  # of full scale
 
@@ -59,7 +59,7 @@ class SpeechProcessor(HfTokenizer):
         super().__init__(processor.tokenizer)
         self.special |= set(self.added)  # timestamps, too, are no part of the text
         self.extractor = processor.feature_extractor
-        step = FRAMES_A_POSITION * self.extractor.hop_length
+        step = FRAMES_PER_POSITION * self.extractor.hop_length
         starts = [i * step / SAMPLE_RATE for i in range(positions)]
         self.frames = tuple(Token(i, f"{at:.2f}s", seconds=at) for i, at in enumerate(starts))
 
@@ -85,7 +85,7 @@ class SpeechProcessor(HfTokenizer):
         frames = math.ceil(len(clip.samples) / self.extractor.hop_length)
         unpadded = spectrogram[:, :frames].numpy().copy()
         unpadded.flags.writeable = False
-        return Sound(unpadded, clip.seconds, math.ceil(frames / FRAMES_A_POSITION), clip.samples)
+        return Sound(unpadded, clip.seconds, math.ceil(frames / FRAMES_PER_POSITION), clip.samples)
 
 
 class WhisperModel(MediaModel):

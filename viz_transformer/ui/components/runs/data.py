@@ -75,9 +75,9 @@ def own_files(context: RequestContext, name: str) -> list[DataFile]:
     if name == "file":
         return uploaded(context, "files", limits.data_bytes(context))
     content = context.form.get("rows", "").encode(errors="replace")
-    shown_name = Message("train.pasted_name").render(context.language)
-    check_size(shown_name, len(content), limits.data_bytes(context))
-    return [DataFile(shown_name, content)] if content.strip() else []
+    display_name = Message("train.pasted_name").render(context.language)
+    check_size(display_name, len(content), limits.data_bytes(context))
+    return [DataFile(display_name, content)] if content.strip() else []
 
 
 def read(

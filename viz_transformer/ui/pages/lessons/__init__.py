@@ -14,9 +14,9 @@ from viz_transformer.ui.pages.lessons.files import (
     Lesson,
     in_language,
     own_files,
-    own_folder,
     read_lesson,
     shipped_files,
+    user_lessons_folder,
 )
 from viz_transformer.ui.pages.lessons.state import LessonPosition, read_position
 from viz_transformer.ui.pages.lessons.strip import lesson_strip
@@ -75,7 +75,7 @@ def authoring_help(context: RequestContext) -> Block:
     """Folded, since a screenshot should not show a path."""
     blocks = [
         Paragraph(Message("lessons.how_to_write")),
-        Copyable(Message("lessons.folder"), str(own_folder())),
+        Copyable(Message("lessons.folder"), str(user_lessons_folder())),
         Copyable(
             Message("lessons.template_label"), Message("lessons.template").render(context.language)
         ),

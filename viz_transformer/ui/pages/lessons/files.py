@@ -123,7 +123,7 @@ def as_input_error(file: str, invalid: ValidationError) -> InputError:
     return InputError(f"lessons.bad_{expected}", place=place, name=name)
 
 
-def own_folder() -> Path:
+def user_lessons_folder() -> Path:
     return home_folder() / "lessons"
 
 
@@ -139,7 +139,7 @@ def shipped_files() -> dict[str, Path]:
 
 def own_files() -> dict[str, Path]:
     """With a prefix, so that a copy of a shipped lesson stands beside it."""
-    return {f"own.{path.stem}": path for path in files_in(own_folder())}
+    return {f"own.{path.stem}": path for path in files_in(user_lessons_folder())}
 
 
 def find_lesson(name: str) -> Lesson:

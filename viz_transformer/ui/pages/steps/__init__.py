@@ -42,7 +42,7 @@ STEP_VIEWS: dict[str, Callable[[StepsState], StepView]] = {
     "lens": experiments.lens,
     "forcing": experiments.forcing,
 }
-MOST_SEGMENTS = 4  # more layers or heads than this are chosen from a menu
+MAX_SEGMENTS = 4  # more layers or heads than this are chosen from a menu
 
 
 def render(context: RequestContext) -> Iterator[Block]:
@@ -126,7 +126,7 @@ def selectors(page: StepsState) -> Iterator[Block]:
 
 def index_choice(name: str, label: Message, value: int, among: Sequence[int]) -> Block:
     options, count = {str(index): str(index) for index in among}, len(among)
-    return Choice(name, label, value, options, "segments" if count <= MOST_SEGMENTS else "menu")
+    return Choice(name, label, value, options, "segments" if count <= MAX_SEGMENTS else "menu")
 
 
 def toolbar(page: StepsState) -> Block | None:
@@ -152,9 +152,9 @@ def source(page: StepsState, view: StepView) -> Block:
         for quote in view.quotes
     ]
     quotes_nn = any(quote.place.startswith("nn/") for quote in view.quotes)
-    is_ours = page.forward_pass.config or not quotes_nn
+    is_native = page.forward_pass.config or not quotes_nn
     return Group(
-        "source", [None if is_ours else Paragraph(Message("steps.not_ours"), "hint"), *quotes]
+        "source", [None if is_native else Paragraph(Message("steps.not_ours"), "hint"), *quotes]
     )
 
 

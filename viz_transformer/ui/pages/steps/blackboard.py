@@ -4,7 +4,7 @@ from viz_transformer.models.experiments.blackboard import PARAMETERS
 from viz_transformer.strings import Message
 from viz_transformer.ui.components.blocks import Block, Button, Fold, Group, TextField
 from viz_transformer.ui.pages.steps.outputs import losses
-from viz_transformer.ui.pages.steps.state import LARGEST_SEED, StepsState, blackboard_pass
+from viz_transformer.ui.pages.steps.state import MAX_SEED, StepsState, blackboard_pass
 from viz_transformer.views.builders.worksheet import worksheet
 from viz_transformer.views.export.save import picture_bytes
 from viz_transformer.views.specs.worksheet import Worksheet
@@ -25,7 +25,7 @@ def blackboard_controls(page: StepsState) -> Block:
         "board row",
         [
             TextField("seed", Message("blackboard.seed"), seed, also=unedit, style="seed"),
-            Button(Message("blackboard.new"), {**unedit, "seed": seed % LARGEST_SEED + 1}),
+            Button(Message("blackboard.new"), {**unedit, "seed": seed % MAX_SEED + 1}),
             Fold(Message("blackboard.save"), saves, popup=True),
             Button(Message("blackboard.undo"), unedit) if is_edited(page) else None,
         ],

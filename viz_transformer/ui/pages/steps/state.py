@@ -25,7 +25,7 @@ from viz_transformer.ui.pages.steps.boxes import Box, Step, diagram_boxes
 from viz_transformer.views.builders.selection import Index, Mean, Selection
 
 MARKS = ("query", "key", "column")
-LARGEST_SEED = 999_999
+MAX_SEED = 999_999
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class StepsParams:
     smoothing: Annotated[float, Field(ge=0, le=0.5)] = 0.1
     label: Index | None = None  # the class that the loss counts as right
     example: Literal["text", "blackboard"] = "text"
-    seed: Annotated[int, Field(ge=0, le=LARGEST_SEED)] = 1
+    seed: Annotated[int, Field(ge=0, le=MAX_SEED)] = 1
 
 
 @dataclass(frozen=True)

@@ -147,7 +147,7 @@ def editor(page: StepsState, name: str) -> Numbers | None:
     grid = page.numbers[name]
     rows = blackboard_words(page.context) if name == "E" else [str(row) for row in range(len(grid))]
     value = blackboard.format_grid(grid)
-    return Numbers(name, name, value, rows, grid.shape[1], blackboard.LARGEST)
+    return Numbers(name, name, value, rows, grid.shape[1], blackboard.MAX_VALUE)
 
 
 def through(page: StepsState, name: str) -> Row:

@@ -2,7 +2,7 @@
 
 from viz_transformer.data.builtin import CHAT_MODEL
 from viz_transformer.models import catalog
-from viz_transformer.models.loading import is_ours, needs_download, own_folder
+from viz_transformer.models.loading import is_native_format, needs_download, non_hub_folder
 from viz_transformer.paths import short_name
 from viz_transformer.strings import Message, Text
 from viz_transformer.tasks import TASKS, Task
@@ -83,8 +83,8 @@ def is_from_hub(context: RequestContext, base: str) -> bool:
     """For a name that `allowed` gave."""
     if base in presets(context):
         return False
-    folder = own_folder(base)
-    return folder is None or not is_ours(short_name(base), folder)
+    folder = non_hub_folder(base)
+    return folder is None or not is_native_format(short_name(base), folder)
 
 
 def download_notice(base: str) -> Message | None:
