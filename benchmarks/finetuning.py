@@ -8,10 +8,11 @@ Scores are on examples held out from those files. Trainer needs `pip install acc
 Both loops start from the same saved weights, and read the same rows of token ids for the same
 epochs. They have the same batch size, precision, learning rate at every step, AdamW settings and
 LoRA adapters, and no label smoothing. Trainer is otherwise at its defaults, and pads batch by
-batch. Each run has a process of its own. Times cover loading the model, tokenizing and training.
+batch. Each run has a process of its own: ours with the environment of a run's worker, and Trainer's
+with OpenMP's usual spinning. Times cover loading the model, tokenizing and training. bfloat16 is
+compared only where the processor has instructions for it.
 
 `--defaults` runs each loop at its own defaults instead, which is no longer like for like.
-`--exchanges` trains the chat model on 50 exchanges at our defaults, and counts those it learnt.
 """
 
 import argparse
@@ -19,6 +20,7 @@ import csv
 import json
 import math
 import multiprocessing
+import os
 import random
 import tempfile
 import time
@@ -29,6 +31,7 @@ from typing import Any, NamedTuple
 from unittest import mock
 
 import peft
+import torch
 import transformers as hf
 
 from viz_transformer.models.loading import download
@@ -49,9 +52,11 @@ from viz_transformer.training.learners import make_learner
 from viz_transformer.training.learners.base import Learner
 from viz_transformer.training.learners.hf import HfLearner
 from viz_transformer.training.loop import Trainer
+from viz_transformer.training.runs.queue import LIBRARY_SETTINGS
 from viz_transformer.training.settings import Settings
 
 DISTILBERT, SMOLLM = "distilbert/distilbert-base-uncased", "HuggingFaceTB/SmolLM2-135M-Instruct"
+USUAL_SPINNING = {"GOMP_SPINCOUNT": "300000"}  # importing our package would lower it
 
 
 def shuffled_table(path: Path, **dialect: Any) -> list[dict[str, str]]:
@@ -82,7 +87,7 @@ def pairs(folder: Path) -> Splits:
             made.append(LabelledPair(first.text, rng.choice(others).text, str(same)))
         return made
 
-    return Splits(paired(examples[:5000], 960), paired(examples[5000:], 400))
+    return Splits(paired(examples[:5000], 640), paired(examples[5000:], 300))
 
 
 def questions(folder: Path) -> Splits:
@@ -99,12 +104,12 @@ def questions(folder: Path) -> Splits:
         ]
         return random.Random(0).sample(every, count)
 
-    return Splits(sample(articles[:40], 240), sample(articles[40:], 100))
+    return Splits(sample(articles[:40], 144), sample(articles[40:], 80))
 
 
 def plays(folder: Path) -> Splits:
     text = (folder / "shakespeare/input.txt").read_text(encoding="utf-8")
-    return Splits([MaskedPassage(text[:100_000])], [MaskedPassage(text[-30_000:])])
+    return Splits([MaskedPassage(text[:60_000])], [MaskedPassage(text[-30_000:])])
 
 
 def chats(folder: Path) -> Splits:
@@ -113,7 +118,7 @@ def chats(folder: Path) -> Splits:
         Conversation(("user", "assistant"), (f"Translate into English: {row['zh']}", row["en"]))
         for row in shuffled_table(path, delimiter="\t", quoting=csv.QUOTE_NONE)[:300]
     ]
-    return Splits(examples[:192], examples[-100:])
+    return Splits(examples[:96], examples[-60:])
 
 
 class Case(NamedTuple):
@@ -121,13 +126,12 @@ class Case(NamedTuple):
     model: str
     batch_size: int
     learning_rate: float
-    epochs: int = 1
 
 
 CASES = {
-    "classification": Case(intents, DISTILBERT, 32, 2e-4, epochs=3),
-    "pairs": Case(pairs, DISTILBERT, 32, 1e-4),
-    "questions": Case(questions, DISTILBERT, 12, 1e-4),
+    "classification": Case(intents, DISTILBERT, 32, 2e-4),
+    "pairs": Case(pairs, DISTILBERT, 16, 1e-4),
+    "questions": Case(questions, DISTILBERT, 8, 1e-4),
     "masked": Case(plays, DISTILBERT, 16, 1e-4),
     "chat": Case(chats, SMOLLM, 16, 1e-3),
 }
@@ -207,18 +211,21 @@ def timed(loop: Callable[..., Learner], data: Splits, *arguments: Any) -> tuple[
     return time.perf_counter() - began, Evaluator(learner, data.dev).score()
 
 
-def in_new_process(*arguments: Any) -> tuple[float, Scores]:
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(timed, *arguments).result()
+def in_new_process(loop: Callable[..., Learner], *arguments: Any) -> tuple[float, Scores]:
+    with (
+        mock.patch.dict(os.environ, LIBRARY_SETTINGS if loop is ours else USUAL_SPINNING),
+        ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool,
+    ):
+        return pool.submit(timed, loop, *arguments).result()
 
 
-def shared_settings(case: Case, data: Splits, folder: str, seed: int) -> Settings:
+def shared_settings(case: Case, data: Splits, folder: str, epochs: int, seed: int) -> Settings:
     """Saves the first weights in `folder`. Our loop gives a saved head no rate of its own."""
     learner = make_learner(data, Settings(model=case.model, lora=False))
     learner.save(Path(folder))
     return Settings(
         model=folder,
-        steps=case.epochs * math.ceil(len(encode(learner, data.train).rows) / case.batch_size),
+        steps=epochs * math.ceil(len(encode(learner, data.train).rows) / case.batch_size),
         batch_size=case.batch_size,
         learning_rate=case.learning_rate,
         warmup_steps=0,  # Trainer's default. Its warm-up would start from 0, a step behind ours.
@@ -242,31 +249,18 @@ def compare(name: str, data: Splits, settings: Settings, dtype: str) -> str:
     return f"| {' | '.join(cells)} |"
 
 
-def learn_exchanges(folder: Path, seed: int) -> None:
-    data = chats(folder)
-    taught: Sequence[Any] = data.train[:50]
-    began = time.perf_counter()
-    learner = ours(Splits(taught, data.dev), Settings(SMOLLM, seed=seed), None)
-    seconds, model = time.perf_counter() - began, learner.model()
-    answers = [model.chat(e.messages[:-1], max_new_tokens=40).answer.text for e in taught]
-    learnt = sum(a.strip() == e.contents[-1] for a, e in zip(answers, taught, strict=True))
-    print(f"{learnt} of {len(taught)} answered word for word, after {seconds:.0f} s of training")
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--tasks", nargs="+", choices=CASES, default=list(CASES))
     dtypes = ["bfloat16", "float32"]
-    parser.add_argument("--precisions", nargs="+", choices=dtypes, default=dtypes)
+    usable = dtypes if precision.bfloat16_helps(torch.device("cpu"), 768) else ["float32"]
+    parser.add_argument("--precisions", nargs="+", choices=dtypes, default=usable)
+    parser.add_argument("--epochs", type=int, default=1)
     parser.add_argument("--defaults", action="store_true")
-    parser.add_argument("--exchanges", action="store_true")
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
     quieten()
-    if arguments.exchanges:
-        learn_exchanges(arguments.folder, arguments.seed)
-        return
     print("| task | precision | steps | ours, s | Trainer, s | ratio | score | held-out loss |")
     print("| --- | --- | ---: | ---: | ---: | ---: | --- | --- |")
     for name in arguments.tasks:
@@ -276,7 +270,7 @@ def main() -> None:
             print(compare(name, data, Settings(case.model, seed=arguments.seed), "defaults"))
             continue
         with tempfile.TemporaryDirectory() as folder:
-            settings = shared_settings(case, data, folder, arguments.seed)
+            settings = shared_settings(case, data, folder, arguments.epochs, arguments.seed)
             for dtype in arguments.precisions:
                 print(compare(name, data, settings, dtype), flush=True)
 

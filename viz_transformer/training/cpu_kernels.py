@@ -68,13 +68,19 @@ def autocast(x: Tensor) -> Tensor:
     return x.to(torch.get_autocast_dtype(device)) if torch.is_autocast_enabled(device) else x
 
 
+def multiply(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """For this many rows, oneDNN beats torch's usual MKL only where it can use AVX-512."""
+    is_wide = torch.backends.cpu.get_cpu_capability() == "AVX512"
+    return (fast_linear.linear if is_wide else functional.linear)(x, weight, bias)
+
+
 class Linear(torch.autograd.Function):
-    """y = x Wᵀ + b for (row, feature) inputs. In float32, oneDNN multiplies in place of MKL."""
+    """y = x Wᵀ + b for (row, feature) inputs."""
 
     @staticmethod
     def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
         ctx.save_for_backward(x if weight.requires_grad else None, weight)
-        return fast_linear.linear(x, weight, bias)
+        return multiply(x, weight, bias)
 
     @staticmethod
     def backward(ctx: Any, *of_outputs: Tensor) -> tuple[Tensor | None, ...]:
@@ -88,10 +94,10 @@ class Linear(torch.autograd.Function):
         if rows is not None:
             gradient, x = gradient[rows], None if x is None else x[rows]
         needs_x, needs_weight, needs_bias = ctx.needs_input_grad
-        of_x = fast_linear.linear(gradient, weight.T) if needs_x else None
+        of_x = multiply(gradient, weight.T) if needs_x else None
         if of_x is not None and rows is not None:
             of_x = of_x.new_zeros(count, of_x.size(1)).index_copy_(0, rows, of_x)
-        of_weight = fast_linear.linear(gradient.T, x.T) if needs_weight else None
+        of_weight = multiply(gradient.T, x.T) if needs_weight else None
         return of_x, of_weight, gradient.sum(0) if needs_bias else None
 
 
