@@ -9,6 +9,7 @@ from torch.nn import functional
 
 from tests.steps.reader import Reader, tiny
 from viz_transformer.nn.positions import rotate
+from viz_transformer.ui.router import find_picture
 
 MODELS = {
     "paper": ("encoder_decoder", {}),
@@ -206,7 +207,8 @@ def test_the_lens_is_the_final_norm_and_the_table_after_each_layer():
     reader, table = Reader(model), model.network.embedding.weight.detach().numpy()
     states = [reader.numbers("positions").input]
     states += [reader.numbers("add_again", layer=layer).sum for layer in range(2)]
-    for predictions, state in zip(reader.page().forward_pass.lens.predictions, states, strict=True):
+    cells = find_picture(reader.blocks("lens"), "lens").cells
+    for predictions, state in zip(cells, states, strict=True):
         expected = softmax(normalised(model.network.decoder.norm, state) @ table.T)
         same([guess.probability for guess in predictions], expected.max(-1))
         labels = [

@@ -51,22 +51,11 @@ def test_attention_hidden_states_and_output_match_transformers(family):
         reader.numbers("probabilities").probabilities, probabilities[:, forward_pass.output.columns]
     )
     same(
-        [guess.probability for guess in forward_pass.lens.predictions[-1]],
+        [cell.probability for cell in find_picture(reader.blocks("lens"), "lens").cells[-1]],
         probabilities.max(-1).values,
     )
     reader.sends_every_step()
     reader.sends_every_step(unscaled=1)
-
-
-def test_the_lens_of_gpt2_is_its_final_norm_and_head_after_each_layer():
-    reader, network = opened("gpt2")
-    states = expected_output(reader, network).hidden_states[:-1]
-    with torch.no_grad():
-        for predictions, state in zip(
-            reader.page().forward_pass.lens.predictions, states, strict=False
-        ):
-            expected = network.lm_head(network.transformer.ln_f(state[0])).softmax(-1)
-            same([guess.probability for guess in predictions], expected.max(-1).values)
 
 
 @pytest.mark.parametrize(
@@ -77,8 +66,8 @@ def test_the_lens_of_gpt2_is_its_final_norm_and_head_after_each_layer():
         ("bert", "SequenceClassification", {"num_labels": 1}, "logits"),
         ("bert", "TokenClassification", {}, "lens"),
         ("bert", "Nothing", {}, "output"),
-        ("gpt2", "SequenceClassification", {}, "loss"),
-        ("bart", "SequenceClassification", {}, "loss"),
+        ("gpt2", "SequenceClassification", {}, "lens"),
+        ("bart", "SequenceClassification", {}, "lens"),
         ("bloom", None, {}, "loss"),
     ],
 )

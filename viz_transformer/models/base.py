@@ -2,9 +2,9 @@
 
 import copy
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import torch
@@ -25,6 +25,9 @@ from viz_transformer.nn.hooks import has_hooks
 from viz_transformer.strings import Message
 from viz_transformer.tasks import Task
 from viz_transformer.trace import Answer, Photo, Sound, Stack, Token, Trace
+
+if TYPE_CHECKING:
+    from viz_transformer.explain.lens import Lens
 
 
 @dataclass(frozen=True)
@@ -150,6 +153,24 @@ class Model(ABC):
             raise InputError("hub.no_batches", "copies", model=self.info.name)
         trace = text if isinstance(text, Trace) else self.trace(text)
         return run_with_hooks(self.replay(trace), self.info.stacks, hooks, copies)
+
+    def lens(
+        self,
+        text: str,
+        *,
+        pair: str | None = None,
+        target: str | None = None,
+        position: int | None = None,
+        token: str | int | None = None,
+        progress: Callable[[int, int], None] | None = None,
+    ) -> "Lens":
+        """The logit lens: the five most probable predictions at each position, after each layer.
+
+        It also follows one `token` (text, label or id) at one `position`: by default the answer.
+        """
+        from viz_transformer.explain.lens import lens
+
+        return lens(self, text, pair, target, position, token, progress)
 
     def decode(
         self, text: str = "", beams: int = 4, *, audio: Any = None, **settings: Any

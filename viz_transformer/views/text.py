@@ -14,6 +14,10 @@ def format_number(value: float, style: str) -> str:
     return format(value, f"z{style}").replace("-", "−").replace("inf", "∞")
 
 
+def percent(probability: float) -> str:
+    return f"{100 * probability:.1f}%" if probability >= 0.001 else f"{100 * probability:.1g}%"
+
+
 def is_cjk(text: str) -> bool:
     """Whether it is all Chinese, Japanese or Korean, which can be set from top to bottom."""
     return bool(CJK.fullmatch(text))

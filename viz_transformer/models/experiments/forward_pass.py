@@ -9,13 +9,7 @@ from torch import Tensor
 from viz_transformer import nn
 from viz_transformer.decoding.settings import Settings
 from viz_transformer.models.architecture import StackArchitecture, stack_architectures
-from viz_transformer.models.experiments.logit_lens import (
-    LogitLens,
-    OutputLogits,
-    last_stack,
-    logit_lens,
-    read_output,
-)
+from viz_transformer.models.experiments.output_logits import OutputLogits, last_stack, read_output
 from viz_transformer.models.text import TextModel
 from viz_transformer.nn.attention import attention
 from viz_transformer.tasks import Task
@@ -55,7 +49,6 @@ class ForwardPass:
     scales: Mapping[tuple[str, int | None], float]  # each layer's own factor for its scores
     factor: float | None  # what all layers used instead, in an experiment
     output: OutputLogits | None  # None: the model's answer is not a softmax over options
-    lens: LogitLens | None
     free: FreeRunning | None
 
     @property
@@ -105,14 +98,13 @@ def record_forward_pass(
     if not factor:
         scales |= {at[:2]: float(value) for at, value in internals.items() if at[2] == "scale"}
     output = read_output(model, trace)
-    lens = logit_lens(model, trace, output) if output else None
     if output:
         del internals[last_stack(trace), None, "logits"]  # as large as all else together
     config = model.network.config if isinstance(model.network, nn.Network) else None
     with nn.using_hooks(*hooks):
         free = free_run(model, trace) if model.task.generates else None
     trace, architectures = replace(trace, internals=internals), stack_architectures(model.network)
-    return ForwardPass(trace, model.task, config, architectures, scales, factor, output, lens, free)
+    return ForwardPass(trace, model.task, config, architectures, scales, factor, output, free)
 
 
 def free_run(model: TextModel, trace: Trace) -> FreeRunning | None:

@@ -13,11 +13,7 @@ from viz_transformer.ui.components.blocks import (
     Paragraph,
 )
 from viz_transformer.views.builders.attention import meaningful_answer
-from viz_transformer.views.text import format_number
-
-
-def percent(probability: float) -> str:
-    return f"{100 * probability:.1f}%" if probability >= 0.001 else f"{100 * probability:.1g}%"
+from viz_transformer.views.text import format_number, percent
 
 
 def outcome_chip(outcome: Outcome) -> Chip:

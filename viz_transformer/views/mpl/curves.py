@@ -31,11 +31,16 @@ def draw(picture: Curves, layout: Layout) -> None:
     if picture.x_ticks:
         axes.set_xticks(picture.x_ticks)
         axes.set_xticks([], minor=True)
+    if picture.y_ticks:
+        axes.set_yticks(picture.y_ticks)
+        axes.set_yticks([], minor=True)
     for axis, title in ((axes.xaxis, picture.x_title), (axes.yaxis, picture.y_title)):
         axis.set_label_text(layout.render(title))
         # The default for a logarithmic axis is written as TeX, which is switched off.
         axis.set_major_formatter(FuncFormatter(lambda value, _: format_number(value, ".6g")))
         axis.set_minor_formatter(NullFormatter())
+    if picture.x_labels:
+        axes.set_xticklabels(list(map(layout.render, picture.x_labels)))
     axes.grid(color=LINE)
     axes.spines[["top", "right"]].set_visible(False)
     if len(lines) > 1:

@@ -27,8 +27,10 @@ class Curves(Picture):
     y_title: Text = ""
     log_x: bool = False
     log_y: bool = False
-    y_range: tuple[float, float] | None = None  # of a linear axis; by default it fits the curves
+    y_range: tuple[float, float] | None = None  # bottom and top; by default it fits the curves
     x_ticks: Sequence[float] = ()  # by default at round numbers
+    y_ticks: Sequence[float] = ()
+    x_labels: Sequence[Text] = ()  # of `x_ticks`, in place of their numbers
 
     @property
     def colours(self) -> list[str]:

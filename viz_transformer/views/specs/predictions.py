@@ -12,7 +12,9 @@ class TokenPrediction:
     text: str
     probability: float  # drawn as a bar
     detail: str  # the probability as text
-    is_marked: bool = False
+    is_marked: bool
+    option: int  # its id, for a click
+    top: Sequence[tuple[str, str]]  # (text, detail) of it and its runners-up, shown on pointing
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -21,4 +23,5 @@ class PredictionTable(Picture):
     rows: Sequence[Text]
     columns: Axis
     cells: Sequence[Sequence[TokenPrediction]]  # (row, column)
+    column: int | None = None  # the chosen one
     marking: Text  # what a marked cell means, for a saved figure

@@ -25,12 +25,13 @@ export function create() {
       mode: curve.markers ? "lines+markers" : "lines",
       line: { color: picture.colours[index], width: 2.2, dash: curve.dashed ? "dash" : "solid" },
     }));
-    const range = picture.y_range && { range: [...picture.y_range] }; // a zoom overwrites it
-    const ticks = picture.x_ticks.length && { tickvals: picture.x_ticks, tickformat: "~f" };
+    const range = picture.y_range && { range: picture.y_range.map((y) => (picture.log_y ? Math.log10(y) : y)) };
+    const ticks = (values) => values.length && { tickvals: values, tickformat: "~f" };
+    const labels = picture.x_labels.length && { ticktext: picture.x_labels.map(escaped), tickangle: 0, zeroline: false };
     const layout = {
       ...{ width, height },
-      xaxis: { ...axis(picture.x_title, picture.log_x), ...ticks },
-      yaxis: { ...axis(picture.y_title, picture.log_y), ...range, hoverformat: ".4~g" },
+      xaxis: { ...axis(picture.x_title, picture.log_x), ...ticks(picture.x_ticks), ...labels },
+      yaxis: { ...axis(picture.y_title, picture.log_y), ...range, ...ticks(picture.y_ticks), hoverformat: ".4~g" },
       legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom" },
       showlegend: traces.length > 1,
       hovermode: "x unified",

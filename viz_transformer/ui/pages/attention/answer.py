@@ -8,7 +8,7 @@ from viz_transformer.models import catalog
 from viz_transformer.models.ablation import answer_log_probability
 from viz_transformer.strings import Message
 from viz_transformer.trace import Outcome
-from viz_transformer.ui.components.answer import answer_blocks, percent
+from viz_transformer.ui.components.answer import answer_blocks
 from viz_transformer.ui.components.blocks import (
     Block,
     Button,
@@ -21,6 +21,7 @@ from viz_transformer.ui.components.blocks import (
 from viz_transformer.ui.pages.attention.state import CLEAR_MARKS, AttentionState
 from viz_transformer.views.builders.attention import meaningful_answer
 from viz_transformer.views.builders.captions import head_names
+from viz_transformer.views.text import percent
 
 
 def linked(page: AttentionState, outcome: Outcome, chip: Chip) -> Chip:

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from viz_transformer.models.base import Model
-from viz_transformer.models.experiments.logit_lens import option_labels
+from viz_transformer.models.experiments.output_logits import option_labels
 from viz_transformer.models.experiments.rerun import source_and_target
 from viz_transformer.models.text import TextModel, text_model
 from viz_transformer.strings import Message, Text

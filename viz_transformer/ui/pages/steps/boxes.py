@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from viz_transformer.explain.lens_states import has_states
 from viz_transformer.models.architecture import StackArchitecture
 from viz_transformer.models.experiments.forward_pass import ForwardPass
-from viz_transformer.models.experiments.logit_lens import last_stack
+from viz_transformer.models.experiments.output_logits import last_stack
 
 # The schemes that add nothing to the embeddings, so that their box must not say "+ Position"
 POSITION_BOXES = {"rotary": "rope", "alibi": "alibi", "relative": "relative", "none": "unordered"}
@@ -108,7 +109,7 @@ def output_boxes(forward_pass: ForwardPass) -> Iterator[Box]:
         yield box("probabilities", stack)
     if forward_pass.output and forward_pass.output.targets:
         yield box("loss", stack)
-    if forward_pass.lens:
+    if forward_pass.output and has_states(forward_pass.trace):
         yield box("lens", stack, aside=True)
     if forward_pass.free and forward_pass.output:
         yield box("forcing", stack, aside=True)

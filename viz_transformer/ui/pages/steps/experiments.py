@@ -1,8 +1,12 @@
 """Two steps that are no part of the network: the logit lens, and teacher forcing."""
 
-from viz_transformer.models.experiments.logit_lens import OutputLogits
+from dataclasses import replace
+
+from viz_transformer.explain.lens import predict
+from viz_transformer.explain.lens_states import HiddenStates
+from viz_transformer.models.experiments.output_logits import MAX_ROWS, OutputLogits
 from viz_transformer.strings import Message, Text
-from viz_transformer.ui.components.answer import percent
+from viz_transformer.ui.components.bar import reset_except
 from viz_transformer.ui.components.blocks import (
     Block,
     Button,
@@ -14,39 +18,27 @@ from viz_transformer.ui.components.blocks import (
     Table,
 )
 from viz_transformer.ui.pages.steps.outputs import chip, row_labels
-from viz_transformer.ui.pages.steps.state import StepsState
+from viz_transformer.ui.pages.steps.state import StepsState, blackboard_model
 from viz_transformer.ui.pages.steps.view import Row, StepView
-from viz_transformer.views.specs.base import Axis
-from viz_transformer.views.specs.predictions import PredictionTable, TokenPrediction
+from viz_transformer.ui.parameters import INPUT
+from viz_transformer.views.builders.explain.lens import prediction_table
 
 
 def lens(page: StepsState) -> StepView:
-    found, output = page.forward_pass.lens, page.forward_pass.output
-    assert found and output
-    layers = [
-        Message("steps.after_layer", layer=layer) for layer in range(len(found.predictions) - 1)
-    ]
-    cells = [
-        [
-            TokenPrediction(
-                own.text, own.probability, percent(own.probability), own.text == last.text
-            )
-            for own, last in zip(predictions, found.predictions[-1], strict=True)
-        ]
-        for predictions in found.predictions
-    ]
-    note = Message("steps.some_rows", first=found.rows[0], last=found.rows[-1])
-    table = PredictionTable(
-        title=Message("steps.box_lens"),
-        model=page.trace.model,
-        notes=[note] if len(found.rows) < len(output.log_probs) else [],
-        rows=[Message("steps.at_input"), *layers],
-        columns=Axis(row_labels(page, found.rows), Message("steps.axis_read")),
-        cells=cells,
-        marking=Message("steps.lens_marking"),
+    context = page.context
+    model = blackboard_model(context, page.numbers) if page.numbers else context.text_model()
+    found = context.cached(
+        page.forward_pass,
+        "lens",
+        lambda: predict(model, HiddenStates.of_trace(page.trace), max_positions=MAX_ROWS),
     )
+    # The page itself states the trace's notes.
+    table = prediction_table(replace(found, notes=()), found.positions)
+    to_layers = {**reset_except(context, *INPUT), "page": "explain", "view": "layers"}
+    link = Button(Message("lens.open_layers"), to_layers, style="quiet")
     formula = r"p^{(\ell)} = \text{softmax}(\text{Head}(X^{(\ell)}))"
-    return StepView("lens", formula, [Figure("lens", table)])
+    below = [] if page.numbers else [Group("row", [link])]
+    return StepView("lens", formula, [Figure("lens", table)], below=below)
 
 
 def forcing(page: StepsState) -> StepView:

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from viz_transformer.models.experiments.logit_lens import OutputLogits
+from viz_transformer.models.experiments.output_logits import OutputLogits
 from viz_transformer.nn.losses import cross_entropy, smoothed
 from viz_transformer.nn.models import (
     Embedding,
@@ -20,7 +20,7 @@ from viz_transformer.strings import Message
 from viz_transformer.tasks import Task
 from viz_transformer.tasks.classification import Classification
 from viz_transformer.trace import Floats, Outcome
-from viz_transformer.ui.components.answer import answer_blocks, percent
+from viz_transformer.ui.components.answer import answer_blocks
 from viz_transformer.ui.components.blocks import (
     Block,
     Chip,
@@ -44,6 +44,7 @@ from viz_transformer.ui.pages.steps.view import (
 )
 from viz_transformer.views.specs.base import Axis
 from viz_transformer.views.specs.colours import Scale
+from viz_transformer.views.text import percent
 
 
 def labels_whole_text(page: StepsState) -> bool:

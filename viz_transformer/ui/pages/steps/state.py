@@ -171,12 +171,16 @@ def blackboard_words(context: RequestContext) -> list[str]:
     return Message("blackboard.words").render(context.language).split()
 
 
+def blackboard_model(context: RequestContext, numbers: blackboard.Numbers) -> blackboard.Blackboard:
+    name = Message("blackboard.name").render(context.language)
+    return blackboard.Blackboard(name, numbers, blackboard_words(context))
+
+
 def blackboard_pass(
     context: RequestContext, numbers: blackboard.Numbers, factor: float | None = None
 ) -> ForwardPass:
     def forward_pass() -> ForwardPass:
-        name = Message("blackboard.name").render(context.language)
-        model = blackboard.Blackboard(name, numbers, blackboard_words(context))
+        model = blackboard_model(context, numbers)
         return record_forward_pass(model, model.text, factor=factor)
 
     key = ("blackboard", context.language, factor, *(grid.tobytes() for grid in numbers.values()))

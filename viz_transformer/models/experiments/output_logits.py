@@ -1,4 +1,4 @@
-"""The output logits at each position, and the logit lens: the prediction after each layer."""
+"""The output logits at each position, cut down to what a picture can show."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,17 +7,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from viz_transformer import nn
-from viz_transformer.models.experiments.rerun import with_fast_layers
 from viz_transformer.models.text import TextModel
 from viz_transformer.tasks.base import OUTCOMES_SHOWN, UNUSED
 from viz_transformer.trace import Floats, Outcome, Trace
 
 MAX_ROWS = 32
 MIN_COLUMNS = 10
-LENS_PRODUCTS = 3e9  # multiplications: GPT-2 gets 5 positions, and a small model all of them
-MIN_LENS_ROWS = 4
-SAME_PROBABILITY = 0.05  # wide enough for half precision
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,12 +31,6 @@ class OutputLogits:
     @property
     def probabilities(self) -> Floats:
         return self.log_probs[self.rows.start : self.rows.stop, self.columns].exp().numpy()
-
-
-@dataclass(frozen=True)
-class LogitLens:
-    rows: range
-    predictions: Sequence[Sequence[Outcome]]  # (depth, row); depth 0 is before the first layer
 
 
 def last_stack(trace: Trace) -> str:
@@ -102,53 +91,3 @@ def target_options(model: TextModel, trace: Trace) -> dict[int, tuple[int, str]]
         for position, choice in zip(positions or range(len(choices)), choices, strict=True)
         if choice != UNUSED
     }
-
-
-def logit_lens(model: TextModel, trace: Trace, output: OutputLogits) -> LogitLens | None:
-    """The top prediction if the model stopped after each layer (nostalgebraist, 2020)."""
-    stack = last_stack(trace)
-    layers = trace.shapes[stack][0]
-    points = [(stack, None, "input"), *((stack, layer, "output") for layer in range(layers))]
-    reads_last_token = model.info.task == "classification" and stack == "decoder"
-    if reads_last_token or not all(point in trace.internals for point in points):
-        return None
-    length, options = output.log_probs.shape
-    affordable = int(LENS_PRODUCTS / (len(points) * options * trace.internals[points[0]].shape[1]))
-    rows = window(output.focus, min(MAX_ROWS, max(MIN_LENS_ROWS, affordable)), length)
-    states = np.concatenate([trace.internals[point][rows.start : rows.stop] for point in points])
-    try:
-        log_probs = unembed(model, trace, torch.from_numpy(states)).log_softmax(-1)
-    except RuntimeError:
-        return None  # this family cannot read a lone token, or its head needs the text's shape
-    final = output.log_probs[rows.start : rows.stop]
-    if not torch.allclose(log_probs[-len(rows) :].exp(), final.exp(), atol=SAME_PROBABILITY):
-        return None  # in this family, the answer depends on more than the last layer's output
-    best = log_probs.max(-1)
-    predictions = list(
-        map(Outcome, option_labels(model, best.indices.tolist()), best.values.exp().tolist())
-    )
-    return LogitLens(
-        rows, [predictions[i : i + len(rows)] for i in range(0, len(predictions), len(rows))]
-    )
-
-
-@torch.inference_mode()
-def unembed(model: TextModel, trace: Trace, states: Tensor) -> Tensor:
-    """(state, d_model) → (state, option), through whatever follows the model's last layer.
-
-    That differs in every family. So the model reads one token, and the output of its last layer is
-    swapped for a batch of these states.
-    """
-    stack = last_stack(trace)
-    last = (stack, trace.shapes[stack][0] - 1, "output")
-    found = []
-
-    def swap(point: nn.HookName, tensor: Tensor) -> Tensor:
-        if point.name == "logits":
-            found.append(tensor)
-        return states[:, None].to(tensor) if point == last else tensor
-
-    decoder_tokens = trace.stack("decoder").keys[:1] if "cross" in trace.stacks else ()
-    with nn.using_hooks(nn.FilteredHook({"output", "logits"}, swap)):
-        with_fast_layers(model).logits([trace.stack(trace.stacks[0]).keys[:1]], decoder_tokens)
-    return found[0].reshape(len(states), -1).float().cpu()
