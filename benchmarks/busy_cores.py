@@ -1,4 +1,4 @@
-"""How much a second copy slows the library and the app, here and in an older tree.
+"""How much a second copy slows the library, the app and a command, here and in an older tree.
 
     python benchmarks/busy_cores.py OLDER_TREE [--spins 1000 3000]
 
@@ -19,7 +19,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from statistics import median
-from subprocess import PIPE, Popen
+from subprocess import DEVNULL, PIPE, Popen, run
 
 HERE = Path(__file__).resolve().parent
 SECONDS = 0.8  # of calls, for each row in each state and round
@@ -92,6 +92,12 @@ def app_of(tree: Path, **settings: str) -> Iterator[Callable[[], list[float]]]:
         yield partial(times_of, page)
 
 
+def command_times(tree: Path, text: str, **settings: str) -> list[float]:
+    command = [sys.executable, "-m", "viz_transformer", "decode", text]
+    variables = os.environ | settings
+    return times_of(partial(run, command, cwd=tree, env=variables, stdout=DEVNULL, check=True))
+
+
 @dataclass
 class Row:
     use: str
@@ -113,8 +119,10 @@ def start_rows(arguments: argparse.Namespace, running: ExitStack) -> Iterator[Ro
                 running.enter_context(copy_of(tree, imports, **settings)) for _ in range(2)
             )
             yield Row(imports, name, partial(first, "time"), second)
-            if imports == "library" and not arguments.no_app:
+            if imports == "library" and not arguments.library_only:
                 yield Row("app", name, running.enter_context(app_of(tree, **settings)), second)
+                command = partial(command_times, tree, arguments.text, **settings)
+                yield Row("command", name, command, second)
 
 
 def main() -> None:
@@ -124,7 +132,7 @@ def main() -> None:
     parser.add_argument("--model", default="zh-en", help="for the library's rows")
     parser.add_argument("--text", default="我昨天在车站遇见了我的老师。")
     parser.add_argument("--decode", action="store_true", help="time `decode` in place of `trace`")
-    parser.add_argument("--no-app", action="store_true")
+    parser.add_argument("--library-only", action="store_true")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--child", help=argparse.SUPPRESS)
     arguments = parser.parse_args()
@@ -145,8 +153,8 @@ def main() -> None:
                 row.tell_second_copy("rest")
     print("| Use | Tree | Idle | With a second copy | Busy ÷ idle | Idle ÷ older idle |")
     print("| --- | --- | --- | --- | --- | --- |")
-    for row in sorted(rows, key=lambda row: row.use == "app"):
-        older = next(other for other in rows if (other.use == "app") == (row.use == "app"))
+    for row in sorted(rows, key=lambda row: row.use):
+        older = next((other for other in rows if other.use == row.use != "torch-first"), rows[0])
         idle, busy = 1000 * median(row.idle), 1000 * median(row.busy)
         ratios = f"{busy / idle:.2f}× | {idle / (1000 * median(older.idle)):.2f}×"
         print(f"| {row.use} | {row.tree} | {idle:.1f} ms | {busy:.1f} ms | {ratios} |")

@@ -12,7 +12,7 @@ import time
 
 # Spin for about the gap between two operations, and then sleep. A thread that slept at once would
 # have to be woken for every one. Only GNU OpenMP, on Linux, has a spin count.
-WAIT_SETTINGS = {"OMP_WAIT_POLICY": "PASSIVE", "GOMP_SPINCOUNT": "10000"}
+WAIT_SETTINGS = {"OMP_WAIT_POLICY": "PASSIVE", "GOMP_SPINCOUNT": "1000"}
 POLL_SECONDS = 0.5
 
 

@@ -96,10 +96,10 @@ def test_the_cache_frees_the_gpu_before_it_loads(card, monkeypatch):
 
 
 def test_serve_sets_the_device_for_the_whole_app(card, monkeypatch, capsys):
-    def launch(*models, **options):
+    def start_server(*models, **options):
         raise SystemExit(f"{pick_device()} {os.environ[devices.SETTING]}")
 
-    monkeypatch.setattr("viz_transformer.ui.app.launch", launch)
+    monkeypatch.setattr("viz_transformer.ui.app.start_server", start_server)
     monkeypatch.setattr(gc, "freeze", lambda: None)
     assert main(["serve", "--device", "tpu"]) == 2
     assert "tpu" in capsys.readouterr().err
