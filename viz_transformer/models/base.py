@@ -27,6 +27,7 @@ from viz_transformer.tasks import Task
 from viz_transformer.trace import Answer, Photo, Sound, Stack, Token, Trace
 
 if TYPE_CHECKING:
+    from viz_transformer.explain.attribution import Attribution
     from viz_transformer.explain.lens import Lens
 
 
@@ -153,6 +154,16 @@ class Model(ABC):
             raise InputError("hub.no_batches", "copies", model=self.info.name)
         trace = text if isinstance(text, Trace) else self.trace(text)
         return run_with_hooks(self.replay(trace), self.info.stacks, hooks, copies)
+
+    def attribute(self, text: Any = "", method: str = "auto", **options: Any) -> "Attribution":
+        """A signed score for each input token or patch: how much it made each output.
+
+        `text` may be a list of messages. The options are pair, image, target, against,
+        max_new_tokens, output, compare and progress: see docs/explain.md.
+        """
+        from viz_transformer.explain.attribution import attribute
+
+        return attribute(self, text, method, **options)
 
     def lens(
         self,

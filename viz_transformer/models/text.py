@@ -57,6 +57,7 @@ class TextModel(Model):
         self,
         rows: Sequence[Sequence[Token]],
         decoder_tokens: Sequence[Token] = (),
+        positions: list[int] | None = None,  # in place of those that the task decides at
     ) -> Tensor:
         """One forward pass → (text, decision, option): the logits that the answer is made of.
 
@@ -67,7 +68,7 @@ class TextModel(Model):
         mask = padded([[True] * len(row) for row in rows], False, device)
         types = [[getattr(token, "type_id", 0) for token in row] for row in rows]
         decoder_ids = [[token.id for token in decoder_tokens]] * len(rows)
-        positions = self.task.decision_positions(rows[0])
+        positions = positions or self.task.decision_positions(rows[0])
         logits = self.backend.forward(
             ids,
             mask,
