@@ -1,13 +1,13 @@
 """Head scores, which find previous-token, induction and other kinds of head from their weights."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from viz_transformer.errors import InputError
-from viz_transformer.trace import Floats, Stack, Token, Trace
+from viz_transformer.trace import Floats, Head, Stack, Token, Trace
 
 Pattern = NDArray[np.bool_]  # (query, key): the cells that a kind of head would attend to
 
@@ -101,19 +101,25 @@ def distances(tokens: Sequence[Token]) -> Floats:
 
 def head_scores(stack: Stack, score: str) -> Floats:
     """(layer, head). A pattern's score is its share of the weight, in the rows that have it."""
+    return scores_and_rows(stack, score)[0]
+
+
+def scores_and_rows(stack: Stack, score: str) -> tuple[Floats, int]:
+    """`head_scores`, and the number of rows that they are a mean of."""
     if score == "entropy":
         tiny = np.finfo(np.float32).tiny
-        return mean_over_rows(stack, lambda layer: -np.log(layer + tiny))
+        return mean_over_rows(stack, lambda layer: -np.log(layer + tiny)), len(stack.queries)
     if score == "distance":
         apart = distances(stack.keys)
-        return mean_over_rows(stack, lambda layer: apart)
+        return mean_over_rows(stack, lambda layer: apart), len(stack.queries)
     pattern = PATTERNS[score](stack)
     queries, keys = pattern.nonzero()
     if len(queries) < SPARSE * pattern.size:
         total = stack.weights[:, :, queries, keys].sum(axis=-1)
     else:
         total = np.einsum("lhqk,qk->lh", stack.weights, pattern.astype(np.float32))
-    return total / max(int(pattern.any(axis=1).sum()), 1)
+    rows = int(pattern.any(axis=1).sum())
+    return total / max(rows, 1), rows
 
 
 def mean_over_rows(stack: Stack, value: Callable[[Floats], Floats]) -> Floats:
@@ -123,28 +129,77 @@ def mean_over_rows(stack: Stack, value: Callable[[Floats], Floats]) -> Floats:
 
 
 def checked_scores(trace: Trace, stack_name: str, score: str) -> Floats:
-    stack, possible = trace.stack(stack_name), score_names(trace, stack_name)
-    if score not in possible:
-        raise InputError("errors.no_such_score", "sort", score=score, scores=", ".join(possible))
+    stack = trace.stack(*scored_stacks(trace, score, stack_name))
     if score in NEEDS_REPEATS and not duplicates(stack).any():
         raise InputError("errors.no_repeats", "sort", score=score)
     return head_scores(stack, score)
 
 
-def rank_heads(trace: Trace, score: str, stack: str | None = None) -> list[RankedHead]:
-    """Highest score first, over one stack or all to which the score applies."""
-    names = (
-        [stack] if stack else [name for name in trace.stacks if score in score_names(trace, name)]
-    )
-    if score in NEEDS_REPEATS:
-        names = [name for name in names if duplicates(trace.stack(name)).any()] or names
-    ranked = [
+class MeanScores:
+    """One score of one stack's heads over many inputs, as in Clark et al. (2019).
+
+    Every query counts once, so a long input weighs more than a short one.
+    """
+
+    def __init__(self, score: str, shape: tuple[int, int]) -> None:
+        self.score, self.total, self.rows = score, np.zeros(shape), 0
+
+    def add(self, stack: Stack) -> Floats | None:
+        """Returns this input's own scores, or None if no row of it has the pattern."""
+        scores, rows = scores_and_rows(stack, self.score)
+        self.total += rows * scores.astype(np.float64)
+        self.rows += rows
+        return scores if rows else None
+
+    @property
+    def mean(self) -> Floats:
+        return (self.total / max(self.rows, 1)).astype(np.float32)
+
+
+def rank_heads(
+    traces: Trace | Iterable[Trace], score: str, stack: str | None = None
+) -> list[RankedHead]:
+    """Highest score first, over one stack or all to which the score applies.
+
+    Of many traces of one model, only one is held at a time, so a generator may be of any length.
+    """
+    means: dict[str, MeanScores] = {}
+    model = None
+    for trace in traces if isinstance(traces, Iterable) else [traces]:
+        if not isinstance(trace, Trace):
+            raise InputError("report.not_a_trace", "traces", kind=type(trace).__name__)
+        if model is None:
+            model, removed = (trace.model, trace.shapes, trace.removed), trace.removed
+            names = scored_stacks(trace, score, stack)
+            means = {name: MeanScores(score, trace.shapes[name]) for name in names}
+        elif model != (trace.model, trace.shapes, trace.removed):
+            raise InputError("report.mixed_models", "traces", first=model[0], other=trace.model)
+        for name, mean in means.items():
+            mean.add(trace.stack(name))
+    if model is None:
+        raise InputError("report.no_traces", "traces")
+    found = {name: m.mean for name, m in means.items() if m.rows or score not in NEEDS_REPEATS}
+    if not found:
+        raise InputError("errors.no_repeats", "sort", score=score)
+    return ranked(found, removed)
+
+
+def scored_stacks(trace: Trace, score: str, stack: str | None) -> list[str]:
+    candidates = [stack] if stack else trace.stacks
+    if names := [name for name in candidates if score in score_names(trace, name)]:
+        return names
+    possible = ", ".join(score_names(trace, candidates[0]))
+    raise InputError("errors.no_such_score", "sort", score=score, scores=possible)
+
+
+def ranked(by_stack: Mapping[str, Floats], removed: Sequence[Head]) -> list[RankedHead]:
+    heads = [
         RankedHead(name, layer, head, float(value))
-        for name in names or trace.stacks[:1]
-        for (layer, head), value in np.ndenumerate(checked_scores(trace, name, score))
-        if (name, layer, head) not in trace.removed
+        for name, scores in by_stack.items()
+        for (layer, head), value in np.ndenumerate(scores)
+        if (name, layer, head) not in removed
     ]
-    return sorted(ranked, key=lambda head: -head.score)
+    return sorted(heads, key=lambda head: -head.score)
 
 
 def dominant_patterns(stack: Stack, stack_name: str) -> dict[tuple[int, int], str]:

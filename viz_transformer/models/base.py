@@ -29,6 +29,8 @@ from viz_transformer.trace import Answer, Photo, Sound, Stack, Token, Trace
 if TYPE_CHECKING:
     from viz_transformer.explain.attribution import Attribution
     from viz_transformer.explain.lens import Lens
+    from viz_transformer.explain.report import Report
+    from viz_transformer.explain.report_heads import HeadReport
 
 
 @dataclass(frozen=True)
@@ -194,6 +196,22 @@ class Model(ABC):
         session = self.begin_decoding(text, audio=audio, beams=beams, **settings)
         session.loop.finish()
         return session.result()
+
+    def evaluate(self, data: Any = None, **options: Any) -> "Report":
+        """Scores, a prediction for each row and a confusion matrix, for a file or some examples.
+
+        Without `data`: the held-out rows of the model's run, or else a built-in set. The options
+        are `rows`, `run`, `beams`, `progress`, and those of reading a file, such as `encoding`.
+        """
+        from viz_transformer.explain.report import evaluate
+
+        return evaluate(self, data, **options)
+
+    def score_heads(self, data: Any = None, **options: Any) -> "HeadReport":
+        """Each head's scores over what `evaluate` takes, or over texts, with its best examples."""
+        from viz_transformer.explain.report_heads import score_heads
+
+        return score_heads(self, data, **options)
 
     def begin_decoding(
         self, text: str = "", settings: Settings | None = None, audio: Any = None, **options: Any

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from statistics import fmean
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
@@ -89,10 +89,19 @@ def translation_metrics(outputs: Sequence[str], references: Sequence[str]) -> di
     bleu = BLEU(tokenize=bleu_tokenizer("".join(references)), force=True, effective_order=True)
     same = [a.split() == b.split() for a, b in zip(outputs, references, strict=True)]
     return {
-        "bleu": bleu.corpus_score(outputs, [references]).score,
-        "chrf": CHRF().corpus_score(outputs, [references]).score,
+        "bleu": corpus_score(bleu, outputs, references),
+        "chrf": corpus_score(CHRF(), outputs, references),
         "exact_match": 100 * fmean(same),
     }
+
+
+def corpus_score(metric: Any, outputs: Sequence[str], references: Sequence[str]) -> float:
+    """sacreBLEU's own method would hold the n-grams of all references at once, 20 kB for each."""
+    counts = sum(
+        np.array(metric._extract_corpus_statistics([output], [[reference]])[0])
+        for output, reference in zip(outputs, references, strict=True)
+    )
+    return metric._aggregate_and_compute([np.asarray(counts).tolist()]).score
 
 
 def sentence_chrf(output: str, reference: str) -> float:

@@ -53,14 +53,17 @@ class Batch(NamedTuple):
 
 
 def encode(
-    model: Components, examples: Sequence[Example], overlapping: bool = False
+    model: Components,
+    examples: Sequence[Example],
+    overlapping: bool = False,
+    characters_at_once: int = 4 * MAX_CHUNK,
 ) -> EncodedDataset:
     """`overlapping` is for training: it cuts running text at more places."""
     task, limit = model.backend.task, model.backend.max_length
     examples = list(in_chunks(examples))
     # Many texts a call for speed, but not all of a large file's at once.
     characters = max(1, sum(len(example.text) for example in examples))
-    size = max(1, 4 * MAX_CHUNK * len(examples) // characters)
+    size = max(1, characters_at_once * len(examples) // characters)
     groups = (examples[start : start + size] for start in range(0, len(examples), size))
     every = (each for g in groups for each in task.encode(g, model.processor, limit, overlapping))
     rows: list[Row] = []

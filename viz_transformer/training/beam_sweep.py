@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, cast
+from typing import Any
 
 from viz_transformer.errors import InputError
 from viz_transformer.models.base import Model
@@ -24,13 +24,9 @@ class BeamSweepPoint:
 
 
 def beam_sweep(model: Any, data: EncodedDataset, widths: Sequence[int]) -> Iterator[BeamSweepPoint]:
-    """A translator generates every target. A language model continues some of the text."""
-    if model.task.is_seq2seq:
-        pairs, settings = cast(list[Pair], data.examples), {}
-    elif model.task.needs_chat_template:
-        pairs, settings = answers(model, data.examples), {"max_new_tokens": CONTINUED_TOKENS}
-    else:
-        pairs, settings = continuations(model, data.rows), {"max_new_tokens": CONTINUED_TOKENS}
+    """For a language model, which continues some of the text. A translator has its `Report`."""
+    is_chat, settings = model.task.needs_chat_template, {"max_new_tokens": CONTINUED_TOKENS}
+    pairs = answers(model, data.examples) if is_chat else continuations(model, data.rows)
     texts, wanted = [pair.text for pair in pairs], [pair.target for pair in pairs]
     model.predict(texts[:1], **settings)  # or the first width would pay for starting up
     for beams in widths:
@@ -39,7 +35,7 @@ def beam_sweep(model: Any, data: EncodedDataset, widths: Sequence[int]) -> Itera
         seconds = time.perf_counter() - began
         found = translation_metrics(outputs, wanted)
         # So few tokens rarely hold whole right words in a row, which is what BLEU counts.
-        yield BeamSweepPoint(beams, seconds, {"chrf": found["chrf"]} if settings else found)
+        yield BeamSweepPoint(beams, seconds, {"chrf": found["chrf"]})
 
 
 def answers(model: Any, chats: Sequence[Any]) -> list[Pair]:

@@ -1,12 +1,13 @@
 """A model's loss and its task's metrics on examples that it does not learn from."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, islice
 from typing import Any, TypeVar
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from viz_transformer.errors import InputError
 from viz_transformer.models.base import Model
@@ -16,9 +17,9 @@ from viz_transformer.strings import Message
 from viz_transformer.tasks import TASKS
 from viz_transformer.tasks.base import Evaluation
 from viz_transformer.tasks.encoding import IdArray, Row
+from viz_transformer.trace import Token
 from viz_transformer.training.batches import (
     batch_logits,
-    by_length,
     collate,
     corrupted,
     encode,
@@ -29,6 +30,8 @@ from viz_transformer.training.label_matching import LABELS_NAMED
 from viz_transformer.training.learners.base import Learner, wrong_task
 
 TOKENS_PER_BATCH = 2048
+LOGITS_PER_BATCH = 25_000_000  # 100 MB: 500 tokens of GPT-2's
+CHARACTERS_PER_CALL = 10_000  # of the tokenizer, which takes some hundred bytes for each
 
 Item = TypeVar("Item")
 
@@ -71,7 +74,8 @@ class Evaluator:
             and not model.info.takes_pair
         ):
             raise InputError("training.no_pairs", "data", model=model.info.name)
-        self.task, self.data = self.model.backend.task, encode(self.model, examples)
+        self.task = self.model.backend.task
+        self.data = encode(self.model, examples, characters_at_once=CHARACTERS_PER_CALL)
         self.rows = corrupted(self.model, self.data.rows, 0)  # the same masks at every call
         self.notes = self.data.notes
         if unknown := [label for label in labels_of(examples) if label not in self.task.labels]:
@@ -95,21 +99,50 @@ class Evaluator:
         return self.forward(self.rows)[0]
 
     @torch.no_grad()
-    def forward(self, rows: Sequence[Row]) -> tuple[float, list[IdArray]]:
-        """The mean loss, and what the task decides for each row."""
-        size = max(1, TOKENS_PER_BATCH // max(row.size for row in rows))
+    def forward(
+        self, rows: Sequence[Row], watch: Callable[[int, Tensor, Any], None] | None = None
+    ) -> tuple[float, list[IdArray]]:
+        """The mean loss, and what the task decides for each row.
+
+        `watch` gets each row's index, its (label, option) logits and any such decision.
+        """
         total = 0.0
-        decided: dict[int, list[Any]] = {}
-        for indices in by_length(rows, range(len(rows)), size):
+        decided: dict[int, IdArray] = {}
+        decides = self.task.has_labels or self.task.has_sparse_labels
+        for indices in self.batches(rows):
             chosen = [rows[index] for index in indices]
             batch = collate(self.model, chosen)
             logits = batch_logits(self.model, batch)
             total += label_count(chosen) * float(self.task.loss(logits, batch.labels, 0)[0])
-            if self.task.has_sparse_labels:
-                by_row = logits[:, 0].split([label_count([row]) for row in chosen])
-            elif self.task.has_labels:
-                by_row = [x[: len(row.labels)] for x, row in zip(logits.cpu(), chosen, strict=True)]
-            else:
-                continue
-            decided.update(zip(indices, map(self.task.decide, by_row), strict=True))
-        return total / max(label_count(rows), 1), [np.array(decided[i]) for i in sorted(decided)]
+            for index, own in zip(indices, self.by_row(logits, chosen), strict=True):
+                if decides:
+                    decided[index] = np.array(self.task.decide(own))
+                if watch:
+                    watch(index, own, decided.get(index))
+        return total / max(label_count(rows), 1), [decided[index] for index in sorted(decided)]
+
+    def by_row(self, logits: Tensor, rows: Sequence[Row]) -> Sequence[Tensor]:
+        if self.task.has_sparse_labels:
+            return logits[:, 0].split([label_count([row]) for row in rows])
+        logits = logits.cpu() if self.task.has_labels else logits
+        return [own[: len(row.labels)] for own, row in zip(logits, rows, strict=True)]
+
+    def batches(self, rows: Sequence[Row]) -> Iterator[list[int]]:
+        """Indices, longest first, so that little of a batch is padding."""
+        backend, tokens = self.model.backend, TOKENS_PER_BATCH
+        if self.task.scores_vocabulary and not self.task.has_sparse_labels:
+            tokens = min(tokens, LOGITS_PER_BATCH // backend.vocab_size)
+        if self.task.has_labels and not backend.takes_batches:
+            tokens = 0
+        order = sorted(range(len(rows)), key=lambda i: (-rows[i].size, -len(rows[i].inputs)))
+        pads = not tokens or self.ignores_padding(rows[order[-1]], rows[order[0]])
+        for _, group in groupby(order, key=lambda index: pads or len(rows[index].inputs)):
+            for first in group:
+                yield [first, *islice(group, max(0, tokens // rows[first].size - 1))]  # noqa: B031
+
+    def ignores_padding(self, *rows: Row) -> bool:
+        """Whether these two rows, a short and a long one, get the same labels in one batch."""
+        if not isinstance(self.model, TextModel) or not self.task.has_labels:
+            return True
+        short, long = ([Token(token_id, "") for token_id in row.inputs.tolist()] for row in rows)
+        return len(short) >= len(long) or self.model.ignores_padding(short, long)

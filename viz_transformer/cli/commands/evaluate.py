@@ -18,6 +18,7 @@ from viz_transformer.errors import InputError
 from viz_transformer.strings import Language, Message, Text, render
 
 if TYPE_CHECKING:
+    from viz_transformer.explain.report import Report, Reporter
     from viz_transformer.training.beam_sweep import BeamSweepPoint
 
 WIDTHS = (1, 2, 4, 8)
@@ -33,7 +34,17 @@ def add_arguments(parser: ArgumentParser) -> None:
         "-o",
         "--output",
         type=Path,
-        help="plot quality to NAME.png, .svg or .pdf; time to NAME-time",
+        help="plot quality to NAME.png, .svg or .pdf, and time to NAME-time; "
+        "for a model that generates no text, its confusion matrix or its rows' scores",
+    )
+    parser.add_argument(
+        "--predictions", type=Path, metavar="FILE", help="write each row's prediction to a .csv"
+    )
+    parser.add_argument(
+        "--head-scores",
+        type=Path,
+        metavar="FILE",
+        help="write the heads' scores to a .csv or a figure",
     )
     parser.add_argument("--json", action="store_true", help="print JSON")
     parser.add_argument("--lang", choices=["en", "zh"], default="en")
@@ -41,47 +52,80 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from viz_transformer.training.beam_sweep import CONTINUED_TOKENS, PROMPTS, beam_sweep
-    from viz_transformer.training.evaluation import Evaluator, evenly_spaced, model_for_task
-    from viz_transformer.training.label_matching import relabelled
+    from viz_transformer.explain.report import Reporter
+    from viz_transformer.explain.report_data import EvalSet
+    from viz_transformer.explain.report_heads import head_report
+    from viz_transformer.training.beam_sweep import CONTINUED_TOKENS, PROMPTS
 
     check_options(arguments)
     model = with_languages(vt.load(arguments.model, device=arguments.device), arguments)
-    name = model.info.name
-    if not model.task.generates and (arguments.beams or arguments.output):
+    name, language = model.info.name, arguments.lang
+    if not model.task.generates and arguments.beams:
         raise InputError("training.no_beams", model=name)
-    parsed = read_data_for(model.task, arguments)
-    model, task = model_for_task(model, parsed.task), parsed.task
-    examples, notes = relabelled(parsed.examples, model.task.labels)
-    examples = evenly_spaced(examples, arguments.rows)
-    evaluator, count = Evaluator(model, examples), len(examples)
-    heading = Message("training.scored", model=name, task=Message(f"training.{task}"), count=count)
-    notes += [*evaluator.notes, *(model.info.notes if model.info.languages else ())]
-    if model.task.continues_text:
-        key = "training.answered" if model.task.needs_chat_template else "training.continued"
+    examples = read_data_for(model.task, arguments).examples
+    data = EvalSet(examples, " + ".join(path.name for path in arguments.data), limit=arguments.rows)
+    reporter = Reporter(model, data)
+    result, widths = at_each_width(reporter, sorted(set(arguments.beams or WIDTHS)))
+    task, count, notes = reporter.task, result.examples, list(result.notes)
+    heading = Message(
+        "training.scored", model=name, task=Message(f"training.{task.name}"), count=count
+    )
+    if task.continues_text:
+        key = "training.answered" if task.needs_chat_template else "training.continued"
         notes.append(Message(key, prompts=PROMPTS, tokens=CONTINUED_TOKENS))
-    scores = {"loss": evaluator.loss()} if model.task.is_seq2seq else evaluator.score().with_loss()
-    beams = sorted(set(arguments.beams or WIDTHS))
-    widths = list(beam_sweep(model, evaluator.data, beams)) if model.task.generates else []
+    scores = {"loss": result.scores["loss"]} | ({} if task.is_seq2seq else result.scores)
     if arguments.json:
-        about = {"model": name, "task": task, "examples": count, "notes": list(map(str, notes))}
+        about = {"model": name, "task": task.name, "examples": count, "notes": [*map(str, notes)]}
         results = about | scores | {"widths": list(map(asdict, widths))}
         print(json.dumps(results, ensure_ascii=False))
     else:
-        report([heading, *notes], scores, widths, arguments.lang)
-    if arguments.output:
-        plot(widths, heading, notes, arguments.output, arguments.lang)
+        report([heading, *notes], scores, widths, language)
+    if arguments.output and widths:
+        plot(widths, heading, notes, arguments.output, language)
+    elif arguments.output:
+        result.save(arguments.output, lang=language)
+    if arguments.predictions:
+        result.save(arguments.predictions)
+    if arguments.head_scores:
+        head_report(model, data).save(arguments.head_scores, lang=language)
+
+
+def at_each_width(
+    reporter: "Reporter", beams: Sequence[int]
+) -> tuple["Report", list["BeamSweepPoint"]]:
+    """A translator's report is that of the narrowest beam."""
+    from viz_transformer.training.beam_sweep import BeamSweepPoint, beam_sweep
+
+    model, task = reporter.model, reporter.task
+    if not task.is_seq2seq:
+        widths = beam_sweep(model, reporter.evaluator.data, beams) if task.generates else ()
+        return reporter.report(), list(widths)
+    model.predict([reporter.examples[0].text])  # or the first width would pay for starting up
+    reports = [reporter.report(width) for width in beams]
+    return reports[0], [
+        BeamSweepPoint(width, each.seconds, {n: v for n, v in each.scores.items() if n != "loss"})
+        for width, each in zip(beams, reports, strict=True)
+    ]
 
 
 def check_options(arguments: Namespace) -> None:
     """A mistake should not wait for a download, or for a long file to be evaluated."""
     from viz_transformer.decoding.settings import Settings
-    from viz_transformer.views.export.save import PICTURE_FORMATS, check_format, format_of
+    from viz_transformer.views.export.save import (
+        PICTURE_FORMATS,
+        RESULT_FORMATS,
+        check_format,
+        format_of,
+    )
 
     for beams in arguments.beams or ():
         Settings(beams)
     if arguments.output:
         check_format(format_of(arguments.output), PICTURE_FORMATS)
+    if arguments.predictions:
+        check_format(format_of(arguments.predictions), ("csv",))
+    if arguments.head_scores:
+        check_format(format_of(arguments.head_scores), RESULT_FORMATS)
     if arguments.rows is not None and arguments.rows < 1:
         expected = Message("errors.expected_at_least", ge=1)
         raise InputError(

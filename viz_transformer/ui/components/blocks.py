@@ -68,7 +68,7 @@ class Table(Block):
     """A row is known by its first cell, which should tell it from the others."""
 
     kind = "table"
-    header: Sequence[Text]
+    header: Sequence[Text | Block]
     rows: Sequence[Sequence[Text | Block]]
     numeric: Sequence[int] = ()  # the columns that align right
 

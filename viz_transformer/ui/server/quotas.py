@@ -24,6 +24,7 @@ UNCLAIMED_UPLOAD_BYTES, CLAIMED_UPLOAD_BYTES, UPLOAD_HOURS = 500_000_000, 700_00
 # Enough for the Back button to find the last few, and nobody crowds the others out.
 UPLOADS_PER_VISITOR = {"image": 4, "audio": 4, "data": 20}
 PAGES_AT_ONCE, PAGES_WAITING = 4, 100
+FILE_ROWS, FILE_CHARACTERS = 1_000, 100_000  # of a larger file, Explain reads an even sample
 CALLS_WAITING = 64  # the API answers one at a time
 JOBS_AT_ONCE, JOBS_PER_VISITOR = 3, 2
 

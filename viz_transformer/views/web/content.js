@@ -64,13 +64,15 @@ export function table(app) {
   const sort = () => isInUse() || arrange(body, ordered);
   body.onpointerleave = sort;
 
-  function fill(row, cells, style) {
+  function fill(row, cells, style, tag = "td") {
     while (row.cells.length > cells.length) row.deleteCell(-1);
     cells.forEach((value, column) => {
-      const cell = row.cells[column] ?? row.insertCell();
+      const cell = row.cells[column] ?? row.appendChild(el(tag));
       const text = { kind: "paragraph", text: value, style: "" };
       cell.className = style(column);
-      app.mount(cell, [typeof value === "string" ? text : value]);
+      if (!cell.children.length) cell.textContent = "";
+      if (tag === "th" && typeof value === "string") cell.textContent = value;
+      else app.mount(cell, [typeof value === "string" ? text : value]);
     });
   }
 
@@ -78,7 +80,7 @@ export function table(app) {
     element: el("div", "table", el("table", "", el("thead", "", header), body)),
     update(block) {
       const style = (column) => (block.numeric.includes(column) ? "numeric" : "");
-      header.replaceChildren(...block.header.map((text, column) => el("th", style(column), text)));
+      fill(header, block.header, style, "th");
       const spare = ordered;
       ordered = block.rows.map((cells) => {
         const index = spare.findIndex((row) => row.dataset.key === keyOf(cells));
