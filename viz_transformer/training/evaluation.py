@@ -68,11 +68,8 @@ class Evaluator:
         self.model = (
             model if isinstance(model, Learner) else model_for_task(model, examples[0].task)
         )
-        if (
-            isinstance(model, Model)
-            and getattr(examples[0], "pair", "")
-            and not model.info.takes_pair
-        ):
+        has_pairs = bool(getattr(examples[0], "pair", ""))
+        if has_pairs and isinstance(model, Model) and not model.info.takes_pair:
             raise InputError("training.no_pairs", "data", model=model.info.name)
         self.task = self.model.backend.task
         self.data = encode(self.model, examples, characters_at_once=CHARACTERS_PER_CALL)

@@ -23,7 +23,7 @@ CARRIED = ("page", *INPUT, *APPEARANCE, *LESSON)  # these follow the user from p
 NAMES = """
 __theme activations answer_column back_translations base batch_size beams bertviz bias_head
 all_classes contains descending first_row head_score order part predicted_class score_head
-score_layer score_stack true_class
+score_layer score_stack true_class label_names pair_column
 block boost by_bucket by_d_model causal chosen click clip column data direction E edit encoding
 example examples forced form head header heads hide key keys label label_smoothing labelled lang
 language layer layers leaders learning_rate length length_penalty lesson lesson_step longest

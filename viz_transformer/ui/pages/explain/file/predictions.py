@@ -86,8 +86,8 @@ def rows_card(context: RequestContext, report: Report, params: FileParams) -> Bl
         for index in (params.true_class, params.predicted_class)
     )
     key = (params.order, params.descending)
-    rows = context.cached(report, key, lambda: ordered(report, params))
-    rows = matching(rows, expected, predicted, params.contains)
+    in_order = context.cached(report, key, lambda: ordered(report, params))
+    rows = matching(in_order, expected, predicted, params.contains)
     first = min(params.first_row, max(0, len(rows) - 1)) // ROWS_PER_PAGE * ROWS_PER_PAGE
     shown = rows[first : first + ROWS_PER_PAGE]
     cell = None

@@ -130,7 +130,7 @@ def chosen_source(context: RequestContext, model: Model) -> Source:
     reset = {**RESET_OPTIONS, **NO_FILTER}
     shown = name if name in options else ""
     menu = Choice("data", Message("shrinking.data"), shown, options, "menu", also=reset)
-    source = Source(context, menu, DataChoice("file"), None)
+    source = Source(context, menu, DataChoice(name="file"), None)
     if name in ("file", "pasted"):
         own = chosen_data(context, model.task if model.task.example_type else None)
         # Training needs rows to hold out, and an evaluation needs only one.
