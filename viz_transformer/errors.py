@@ -1,4 +1,4 @@
-"""`InputError`, the one exception that stands for a user's mistake, and `is_out_of_memory`."""
+"""`InputError`, the one exception that stands for a user's mistake, and how others are read."""
 
 from viz_transformer.strings import Message
 
@@ -19,3 +19,8 @@ def is_out_of_memory(error: BaseException) -> bool:
     """Libraries written in C++ and Rust name the cause only in their error's text."""
     text = str(error).lower()
     return isinstance(error, MemoryError) or "out of memory" in text or "allocate memory" in text
+
+
+def first_line(error: BaseException) -> str:
+    """A library's error as a reason to quote inside a sentence of ours."""
+    return (str(error).strip() or type(error).__name__).splitlines()[0].rstrip(".")

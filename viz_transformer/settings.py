@@ -14,7 +14,7 @@ from viz_transformer.strings import Message
 
 Settings = TypeVar("Settings")
 
-# pydantic's kinds of complaint, in the user's language.
+# pydantic's error type → its message, in the user's language
 EXPECTATIONS = {
     "literal_error": "errors.expected_choice",
     "int_parsing": "errors.expected_whole_number",

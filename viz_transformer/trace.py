@@ -1,4 +1,4 @@
-"""What one run of a model looked like: plain arrays and tokens, with no model and no batch axis."""
+"""`Trace`, one recorded forward pass: plain arrays and tokens, with no model and no batch axis."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -12,7 +12,7 @@ from viz_transformer.errors import InputError
 from viz_transformer.strings import Message
 
 Floats = NDArray[np.float32]
-Box = tuple[float, float, float, float]  # left, top, right, bottom, as shares of a photo's size
+Box = tuple[float, float, float, float]  # left, top, right, bottom, as shares of an image's size
 CHARACTER_BYTES = 4  # at most, in UTF-8; so no character is spread over more tokens than this
 
 
@@ -38,6 +38,12 @@ def check_head(
         raise InputError("errors.no_such_head", "head", head=head, last=heads - 1)
 
 
+def check_position(field: str, index: int, count: int) -> None:
+    """Refuse a row, column or token that a picture of `count` does not have."""
+    if index >= count:
+        raise InputError("errors.no_such_token", field, name=field, index=index, last=count - 1)
+
+
 @dataclass(frozen=True)
 class Token:
     id: int
@@ -47,8 +53,8 @@ class Token:
     unknown: bool = False  # not in the vocabulary; the label still shows what was typed
     continues: bool = False  # a later piece of the word that the previous token began
     spelt: bool = False  # its vocabulary has only single characters
-    patch: tuple[int, int] | None = None  # its row and column on a photo
-    seconds: float | None = None  # when its stretch of sound begins
+    patch: tuple[int, int] | None = None  # its row and column on an image
+    seconds: float | None = None  # when its audio frame begins
 
 
 @dataclass(frozen=True)
@@ -60,7 +66,7 @@ class Outcome:
     tag: str = ""  # an entity's type, or which [MASK] a candidate is for
     box: Box | None = None  # where a detected object is
     query: int | None = None  # the decoder's row that detected it
-    cosine: float | None = None  # between a photo's embedding and this caption's
+    cosine: float | None = None  # between an image's embedding and this caption's
 
 
 @dataclass(frozen=True)
@@ -82,7 +88,7 @@ class Answer:
 
 @dataclass(frozen=True, eq=False)
 class Photo:
-    """What an image model saw: the photo after the model's own resize and crop."""
+    """What an image model saw: the image after the model's own resize and crop."""
 
     pixels: NDArray[np.uint8]  # (height, width, RGB)
     rows: int  # of patches
@@ -167,9 +173,7 @@ class Trace:
 
         The options are those of `Selection`, `lang` and `preset`.
         """
-        from viz_transformer.views.export.save import (
-            save_trace,  # drawing loads only when asked for
-        )
+        from viz_transformer.views.export.save import save_trace
 
         return save_trace(self, Path(path), **selection)
 

@@ -38,6 +38,7 @@ def test_the_report_and_the_picture(translator, capsys, tmp_path):
     [
         ([TEXT, "--beams", "11"], "from 1 to 10, not 11"),
         ([TEXT, "-o", "tree.gif"], ".gif"),
+        ([TEXT, "-o", "tree.npz", "--model", "no-such-model"], ".npz"),
         ([" "], "empty"),
     ],
 )
@@ -45,6 +46,11 @@ def test_a_mistake_is_one_line(words, says, capsys):
     assert main(["decode", *words]) == 2
     printed = capsys.readouterr()
     assert says in printed.err and printed.err.count("\n") == 1 and not printed.out
+
+
+def test_the_tree_is_saved_in_the_formats_of_the_python_api(tmp_path):
+    assert main(["decode", TEXT, "--max-new-tokens", "2", "-o", str(tmp_path / "tree.csv")]) == 0
+    assert (tmp_path / "tree.csv").read_text("utf-8-sig").startswith("search,step,ids")
 
 
 def test_an_encoder_only_model_explains_itself(tiny, tmp_path, capsys):

@@ -7,7 +7,7 @@ import pytest
 
 from viz_transformer.errors import InputError
 from viz_transformer.strings import Message
-from viz_transformer.ui.pages.lessons.files import MAX_BYTES, in_language, own_files, parse_lesson
+from viz_transformer.ui.pages.lessons.files import MAX_BYTES, in_language, parse_lesson, user_files
 
 HEAD = 'format_version = 1\ntitle = "猫"\n'
 STEP = '[[steps]]\ntext = "看这里"\n'
@@ -77,7 +77,7 @@ def test_a_broken_file_says_where_and_why(content, words):
 def test_only_visible_toml_files_count(folder):
     for name in ("a.toml", "B.TOML", "._a.toml", "a.toml~", "notes.txt"):
         (folder / name).touch()
-    assert set(own_files()) == {"own.a", "own.B"}
+    assert set(user_files()) == {"own.a", "own.B"}
 
 
 def test_the_examples_in_the_app_and_the_manual_are_lessons():

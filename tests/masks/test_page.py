@@ -6,7 +6,7 @@ from tests.models import tiny
 from tests.positions.small import TEXT, Pages, checkpoint
 from viz_transformer.models.text import TextModel
 from viz_transformer.ui.context import SaveRequest
-from viz_transformer.ui.pages.masks import PARTS
+from viz_transformer.ui.pages.masks import TABS
 from viz_transformer.ui.pages.masks.batch import STACKS
 
 
@@ -15,7 +15,7 @@ def pages():
     return Pages("masks")
 
 
-@pytest.mark.parametrize("view", PARTS)
+@pytest.mark.parametrize("view", TABS)
 @pytest.mark.parametrize("lang", ["en", "zh"])
 def test_every_part_opens_with_a_picture(pages, view, lang):
     assert pages.said("error", view=view, lang=lang) == []

@@ -16,7 +16,7 @@ from torch.overrides import TorchFunctionMode
 import viz_transformer as vt
 from tests.refusals import refused
 from viz_transformer.cli import main
-from viz_transformer.models import cache, devices, loading, memory
+from viz_transformer.models import devices, loading, memory, model_cache
 from viz_transformer.models.devices import CPU, pick_device
 from viz_transformer.models.hf.files import weight_bytes
 from viz_transformer.ui.context import PageRequest
@@ -39,7 +39,7 @@ def card(monkeypatch):
             raise RuntimeError(card.error)
         return ones(*size, device=None if str(device) == "cuda" else device, **options)
 
-    monkeypatch.setenv(devices.SETTING, "")
+    monkeypatch.setenv(devices.DEVICE_ENV, "")
     monkeypatch.setattr(torch, "ones", ones_on_card)
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     monkeypatch.setattr(torch.cuda, "mem_get_info", lambda device: (card.free, card.total))
@@ -83,9 +83,9 @@ def test_the_cache_frees_the_gpu_before_it_loads(card, monkeypatch):
 
     loaded, alive_at_load = [], []
     card.total = 400  # half of which is for models
-    monkeypatch.setattr(cache, "load", OnCard)
-    monkeypatch.setattr(cache, "weight_bytes", lambda folder: 100)
-    models = cache.ModelCache()
+    monkeypatch.setattr(model_cache, "load", OnCard)
+    monkeypatch.setattr(model_cache, "weight_bytes", lambda folder: 100)
+    models = model_cache.ModelCache()
     gc.disable()
     try:
         for name in ("zh-en", "en-zh", "zh-en", "ner-zh"):
@@ -97,7 +97,7 @@ def test_the_cache_frees_the_gpu_before_it_loads(card, monkeypatch):
 
 def test_serve_sets_the_device_for_the_whole_app(card, monkeypatch, capsys):
     def start_server(*models, **options):
-        raise SystemExit(f"{pick_device()} {os.environ[devices.SETTING]}")
+        raise SystemExit(f"{pick_device()} {os.environ[devices.DEVICE_ENV]}")
 
     monkeypatch.setattr("viz_transformer.ui.app.start_server", start_server)
     monkeypatch.setattr(gc, "freeze", lambda: None)
@@ -152,7 +152,7 @@ def test_pages_and_jobs_hold_the_mps_lock_and_compute_the_same(translator, monke
     job = ThreadJobs().start("key", lambda job: translator.trace("你好。"))
     np.testing.assert_array_equal(job.poll(60).result().attention("cross"), expected)
     assert len(holders) == 1
-    server = ServerState(Access(public=False), models=cache.ModelCache(device="cpu"))
+    server = ServerState(Access(public=False), models=model_cache.ModelCache(device="cpu"))
     assert handle_request(server, PageRequest(), is_owner=True)["drawn"]
     assert len(holders) == 2
 

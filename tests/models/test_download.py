@@ -78,7 +78,7 @@ def point_at(monkeypatch, tmp_path):
         monkeypatch.setattr(constants, "HF_HUB_DISABLE_IMPLICIT_TOKEN", False)
         monkeypatch.setattr(constants, "HF_HUB_DISABLE_XET", False)
         monkeypatch.setenv("HF_TOKEN", "hf_made_up")
-        monkeypatch.delenv(endpoint.CONSENT, raising=False)
+        monkeypatch.delenv(endpoint.TRUSTED_ENV, raising=False)
 
     return point
 
@@ -176,7 +176,7 @@ def test_misspelt(hub):
 
 @pytest.mark.parametrize("trusted", ["", "https://another.example", "this"])
 def test_a_mirror_gets_the_token_only_if_it_is_named_for_that(hub, monkeypatch, trusted):
-    monkeypatch.setenv(endpoint.CONSENT, trusted.replace("this", f"{constants.ENDPOINT}/"))
+    monkeypatch.setenv(endpoint.TRUSTED_ENV, trusted.replace("this", f"{constants.ENDPOINT}/"))
     hub.sizes["model.safetensors"] = None  # which takes a request of a third kind
     vt.load("someone/tiny")
     assert set(hub.tokens) == {"Bearer hf_made_up" if trusted == "this" else None}
@@ -194,14 +194,14 @@ def test_a_mirror_gets_the_token_only_if_it_is_named_for_that(hub, monkeypatch, 
 )
 def test_only_the_hub_itself_counts_as_the_hub(monkeypatch, address, is_hub):
     monkeypatch.setattr(constants, "ENDPOINT", address)
-    monkeypatch.delenv(endpoint.CONSENT, raising=False)
+    monkeypatch.delenv(endpoint.TRUSTED_ENV, raising=False)
     assert endpoint.may_get_token() == is_hub
 
 
 def test_gated(hub, monkeypatch):
     hub.gated = True
     assert refusal() == "hub.gated_on_mirror"
-    monkeypatch.setenv(endpoint.CONSENT, constants.ENDPOINT)
+    monkeypatch.setenv(endpoint.TRUSTED_ENV, constants.ENDPOINT)
     assert refusal() == "hub.gated"
 
 

@@ -14,7 +14,7 @@ import torch
 import viz_transformer as vt
 from tests.models import tiny
 from tests.refusals import refused
-from viz_transformer.models import cache, catalog, loading
+from viz_transformer.models import catalog, loading, model_cache
 from viz_transformer.paths import checkpoints_folder, home_folder
 
 
@@ -124,7 +124,7 @@ def test_light_imports():
 import sys
 from viz_transformer.models.catalog import entries
 assert entries() and "torch" not in sys.modules
-from viz_transformer.models.cache import ModelCache
+from viz_transformer.models.model_cache import ModelCache
 from viz_transformer.models.loading import needs_download
 ModelCache().get("zh-en").trace("猫")
 needs_download("gpt2")
@@ -147,7 +147,7 @@ def test_the_catalog_speaks_both_languages_and_its_shipped_examples_run():
 def test_the_cache_drops_the_model_used_longest_ago(folder):
     a, b, c = (shutil.copytree(folder, folder.with_name(name)) for name in "abc")
     size = vt.load(a).info.nbytes
-    models = cache.ModelCache(5 * size // 2)  # the estimate before a load counts the file's header
+    models = model_cache.ModelCache(5 * size // 2)  # the estimate counts the file's header
     first, second = models.get(a), models.get(b)
     assert models.get(str(a)) is first
     models.get(c)
@@ -157,7 +157,7 @@ def test_the_cache_drops_the_model_used_longest_ago(folder):
 
 
 def test_the_cache_reloads_a_changed_folder_and_forgets_failures(folder):
-    models = cache.ModelCache()
+    models = model_cache.ModelCache()
     assert models.get(folder).info.task == "fill_mask"
     (folder / "model.safetensors").write_bytes(b"")
     with pytest.raises(vt.InputError):
@@ -177,8 +177,8 @@ def test_a_slow_load_happens_once_and_blocks_nobody_else(folder, monkeypatch):
             assert release.wait(30)
         return loading.load(name, device=device)
 
-    monkeypatch.setattr(cache, "load", slow_load)
-    models = cache.ModelCache()
+    monkeypatch.setattr(model_cache, "load", slow_load)
+    models = model_cache.ModelCache()
     with ThreadPoolExecutor(3) as pool:
         waiting = [pool.submit(models.get, folder) for _ in range(3)]
         assert begun.wait(30)

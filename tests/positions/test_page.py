@@ -4,7 +4,7 @@ import pytest
 from tests.models import tiny
 from tests.positions.small import TEXT, Pages, checkpoint
 from viz_transformer.ui.context import SaveRequest
-from viz_transformer.ui.pages.positions import PARTS
+from viz_transformer.ui.pages.positions import TABS
 from viz_transformer.ui.pages.positions.schemes import SCHEMES
 
 
@@ -13,7 +13,7 @@ def pages():
     return Pages("positions")
 
 
-@pytest.mark.parametrize("view", PARTS)
+@pytest.mark.parametrize("view", TABS)
 @pytest.mark.parametrize("lang", ["en", "zh"])
 def test_every_part_opens_with_pictures(pages, view, lang):
     assert pages.said("error", view=view, lang=lang) == []

@@ -119,7 +119,9 @@ def test_a_class_is_told_the_address_and_a_spaces_log_is_not_told_the_key(monkey
     access = Access(public=True)
 
     def greeting():
-        return "\n".join(map(str, serve.greeting("http://localhost:7860/", "0.0.0.0", access)))
+        return "\n".join(
+            map(str, serve.startup_messages("http://localhost:7860/", "0.0.0.0", access))
+        )
 
     monkeypatch.setattr(serve, "network_addresses", lambda: ["192.0.2.7"])
     assert "http://192.0.2.7:7860/" in greeting() and access.owner_key in greeting()

@@ -12,7 +12,7 @@ from tests.ui.test_router import ask, everything, server  # noqa: F401
 from viz_transformer import ui
 from viz_transformer.ui.pages.lessons.files import find_lesson, shipped_files
 from viz_transformer.ui.pages.steps.blackboard import PARAMETERS as BLACKBOARD
-from viz_transformer.ui.parameters import CARRIED, OWN
+from viz_transformer.ui.parameters import CARRIED, KNOWN
 
 
 def names_in_the_source():
@@ -34,7 +34,7 @@ def names_in_the_source():
 
 
 def test_the_list_holds_every_parameter_that_a_page_reads():
-    assert set(names_in_the_source()) - OWN == set()
+    assert set(names_in_the_source()) - KNOWN == set()
 
 
 @pytest.mark.parametrize("page", ["attention", "positions"])

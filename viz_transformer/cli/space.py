@@ -69,7 +69,7 @@ def is_installed() -> bool:
 
 
 def requirements(for_zero_gpu: bool) -> list[str]:
-    """With the `media` extra, so that the Space can read sound."""
+    """With the `media` extra, so that the Space can read audio."""
     if is_installed():
         listed = (line.partition(";") for line in metadata.requires("viz-transformer") or ())
         lines = [line for line, _, extra in listed if not extra or "media" in extra]

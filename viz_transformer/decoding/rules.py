@@ -42,9 +42,8 @@ class GenerationRules:
         allowed = scores.clone()
         if self.no_repeat_ngram:
             for row, ids in enumerate(generated):
-                allowed[
-                    row, banned_ngram_tokens(self.context + ids, self.no_repeat_ngram)
-                ] = -math.inf
+                banned = banned_ngram_tokens(self.context + ids, self.no_repeat_ngram)
+                allowed[row, banned] = -math.inf
         if self.logits_processor:
             input_ids = torch.tensor(
                 [self.context + ids for ids in generated], device=scores.device

@@ -15,9 +15,7 @@ from viz_transformer.decoding.sampling import Sampler
 from viz_transformer.decoding.search import Candidate, Search
 from viz_transformer.decoding.settings import Settings
 from viz_transformer.decoding.stepper import Stepper
-from viz_transformer.trace import Token
-
-CHARACTER_BYTES = 4  # at most, in UTF-8; so none is spread over more tokens than this
+from viz_transformer.trace import CHARACTER_BYTES, Token
 
 
 class Detokenizer(Protocol):

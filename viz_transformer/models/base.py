@@ -52,7 +52,7 @@ class ModelOutputs:
 
 
 class Model(ABC):
-    """`text.TextModel` serves all text. Photos and sound have a class for each family."""
+    """`text.TextModel` serves all text. Images and audio have a class for each family."""
 
     max_trace_bytes = limits.MAX_TRACE_BYTES
     shares_weights = False  # with a network of the user's, which may be trained between two calls
@@ -87,7 +87,7 @@ class Model(ABC):
 
     @abstractmethod
     def predict(self, texts: Sequence[Any], beams: int = 1) -> list[Any]:
-        """A translation, continuation, label or entity list for each text, photo or clip."""
+        """A translation, continuation, label or entity list for each text, image or clip."""
 
     @abstractmethod
     def replay(self, trace: Trace) -> Replay:

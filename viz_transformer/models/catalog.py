@@ -323,5 +323,5 @@ def default_model(text: bool, image: bool, audio: bool) -> str:
 def examples_for(name: str, task: str, inputs: Collection[str] = ()) -> tuple[ExampleInput, ...]:
     if entry := find(name):
         return entry.examples
-    shares_task_with_text = "image" in inputs and task in ("classification", "encoding")
-    return IMAGE_EXAMPLES if shares_task_with_text else TASK_EXAMPLES[task]
+    examples = TASK_EXAMPLES[task]  # those of a task that text models have too are texts
+    return IMAGE_EXAMPLES if "image" in inputs and not examples[0].sample else examples

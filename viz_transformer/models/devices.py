@@ -12,14 +12,14 @@ import psutil
 import torch
 from torch.overrides import TorchFunctionMode
 
-from viz_transformer.errors import InputError
+from viz_transformer.errors import InputError, first_line
 from viz_transformer.models.memory import model_memory
 from viz_transformer.strings import Message
 
 logger = logging.getLogger(__name__)
 
 CPU = torch.device("cpu")
-SETTING = "VIZ_TRANSFORMER_DEVICE"  # what "auto" stands for; `serve --device` sets it
+DEVICE_ENV = "VIZ_TRANSFORMER_DEVICE"  # what "auto" stands for; `serve --device` sets it
 HEADROOM = 1.25  # a model needs this many times its weights, for its activations
 
 mps_lock = threading.RLock()
@@ -31,7 +31,7 @@ def pick_device(wanted: str | torch.device = "auto", weight_bytes: int = 0) -> t
     If that GPU fails, or has no room for `weight_bytes`, the CPU is used, with a warning. A device
     that was asked for by name is never replaced.
     """
-    name = (os.environ.get(SETTING) or "auto") if wanted == "auto" else str(wanted)
+    name = (os.environ.get(DEVICE_ENV) or "auto") if wanted == "auto" else str(wanted)
     present = {"cuda": torch.cuda.is_available(), "mps": torch.mps.is_available(), "cpu": True}
     available = [kind for kind, found in present.items() if found]
     chosen = available[0] if name == "auto" else name
@@ -53,8 +53,7 @@ def probe(name: str) -> Message | None:
         ones = torch.ones(2, 2, device=name)
         (ones @ ones).sum().item()  # reading the result waits for the kernel, and so for its error
     except RuntimeError as error:
-        reason = str(error).strip().partition("\n")[0].rstrip(".")
-        return Message("devices.failed", device=name, reason=reason)
+        return Message("devices.failed", device=name, reason=first_line(error))
     return None
 
 
@@ -107,6 +106,6 @@ class MpsLockMode(TorchFunctionMode):
 @contextmanager
 def mps_serialised() -> Iterator[None]:
     """For every thread that may run a model: two that use MPS at once can abort the process."""
-    may_use_mps = torch.mps.is_available() and os.environ.get(SETTING) != "cpu"
+    may_use_mps = torch.mps.is_available() and os.environ.get(DEVICE_ENV) != "cpu"
     with MpsLockMode() if may_use_mps else nullcontext():
         yield

@@ -8,6 +8,9 @@ from viz_transformer.models.catalog import Script
 from viz_transformer.strings import Message
 from viz_transformer.trace import Head
 
+# The hook points that every attention layer has in the shape of its weights, (head, query, key).
+SCORE_POINTS = ("scores", "scaled", "masked")
+
 
 @dataclass(frozen=True)
 class ModelInfo:
@@ -32,6 +35,6 @@ class ModelInfo:
 class Intermediates:
     """What a model can capture, in enough detail to tell its size before running."""
 
-    squares: tuple[str, ...] = ()  # shaped like the attention weights
-    widths: Mapping[str, int] = field(default_factory=dict)  # numbers a token, in every layer
-    logits: int = 0  # numbers a token, once
+    squares: tuple[str, ...] = ()  # hook points shaped like the attention weights
+    widths: Mapping[str, int] = field(default_factory=dict)  # point → values a token, each layer
+    logits: int = 0  # values a token, once

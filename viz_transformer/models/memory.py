@@ -8,18 +8,18 @@ import psutil
 
 from viz_transformer.errors import InputError
 
-SETTING = "VIZ_TRANSFORMER_MODEL_GB"
+MEMORY_ENV = "VIZ_TRANSFORMER_MODEL_GB"
 CGROUPS, OWN_CGROUPS = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
 LIMIT_FILES = {"": "memory.max", "memory": "memory.limit_in_bytes"}  # by controller: v2, and v1
 
 
 def model_memory(total: int | None = None) -> int:
     """Half of the RAM, or of a GPU's `total`, in bytes. The rest is for traces and for others."""
-    if chosen := os.environ.get(SETTING):
+    if chosen := os.environ.get(MEMORY_ENV):
         try:
             return int(float(chosen) * 1e9)
         except (ValueError, OverflowError) as error:
-            raise InputError("hub.bad_memory_setting", setting=SETTING, value=chosen) from error
+            raise InputError("hub.bad_memory_setting", setting=MEMORY_ENV, value=chosen) from error
     return (total or min([psutil.virtual_memory().total, *cgroup_limits()])) // 2
 
 

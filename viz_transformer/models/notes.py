@@ -50,9 +50,9 @@ def unknown_script(text: str, known: Collection[Script]) -> Script | None:
 
 def unreadable_script(text: str, tokens: Sequence[Token]) -> Script | None:
     """The text's main script, if a third of its tokens are <unk> or mere bytes of a character."""
-    read = [token for token in tokens if not token.special]
-    broken = [t for t in read if not t.text or (t.unknown and any(map(str.isalpha, t.text)))]
-    is_unreadable = len(broken) >= max(MIN_UNREADABLE_TOKENS, len(read) / 3)
+    ordinary = [token for token in tokens if not token.special]
+    broken = [t for t in ordinary if not t.text or (t.unknown and any(map(str.isalpha, t.text)))]
+    is_unreadable = len(broken) >= max(MIN_UNREADABLE_TOKENS, len(ordinary) / 3)
     return next(iter(script_shares(text)), None) if is_unreadable else None
 
 
@@ -91,9 +91,9 @@ def input_notes(
     info: ModelInfo, text: str, tokens: Sequence[Token], stacks: Iterable[Stack] = ()
 ) -> list[Message]:
     notes = [wrong.note] if (wrong := wrong_script(info, text, tokens)) else []
-    read = "".join(token.text for token in tokens).strip()
-    if "".join(read.casefold().split()) != "".join(text.casefold().split()):
-        notes.append(Message("notes.read_as", text=shortened(read)))
+    tokenized = "".join(token.text for token in tokens).strip()
+    if "".join(tokenized.casefold().split()) != "".join(text.casefold().split()):
+        notes.append(Message("notes.read_as", text=shortened(tokenized)))
     seen = [*tokens, *(key for stack in stacks for key in stack.keys)]
     unknown = {token.label: None for token in seen if token.unknown}
     unknown.pop("<unk>", None)  # the model generated it

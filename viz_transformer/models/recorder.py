@@ -13,7 +13,7 @@ from viz_transformer.nn import HookName
 from viz_transformer.nn.hooks import NAMES, FilteredHook
 from viz_transformer.trace import Head, Stack, Token, check_head
 
-# Each head's own d_model numbers a token: too many to keep unless they are asked for by name.
+# It has d_model values for each head and token: too many to keep unless they are asked for by name.
 ONLY_BY_NAME = "head_results"
 
 

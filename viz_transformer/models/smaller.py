@@ -1,4 +1,4 @@
-"""Cheaper copies of a model. Each is written to a folder, and opened from there like any other."""
+"""Pruned and int8 copies of a model. Each is written to a folder, and loaded from there."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -38,7 +38,7 @@ def pruned_checkpoint(model: Model, heads: Iterable[tuple[str, int, int]]) -> Ch
 
 
 def quantise(model: Model, folder: str | Path, activations: bool = False) -> Model:
-    """With its weights in int8. With `activations`, each layer also rounds what it is given."""
+    """With its weights in int8. With `activations`, each layer also quantises its input."""
     check_quantisable(model)
     if isinstance(model, NativeModel):
         network = shallow_copy(model.network)

@@ -1,4 +1,4 @@
-"""`TextModel`: any model of text, whichever backend runs it and whichever task it has."""
+"""`TextModel`: any text model, whichever backend runs it and whichever task it has."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -239,7 +239,7 @@ def text_and_pair(given: Any) -> tuple[Any, Any]:
 
 
 def text_model(model: Model) -> TextModel:
-    """For work that a model of photos or sound cannot do."""
+    """For work that an image or speech model cannot do."""
     if not isinstance(model, TextModel):
         raise limits.wrong_input(model.info, "text")
     return model

@@ -20,7 +20,7 @@ from viz_transformer.models.devices import mps_serialised
 from viz_transformer.models.limits import check_text
 from viz_transformer.settings import read_settings
 from viz_transformer.strings import Message
-from viz_transformer.trace import Trace, check_head
+from viz_transformer.trace import Trace, check_head, check_position
 from viz_transformer.ui.context import NotDownloaded, PageRequest, RequestContext
 from viz_transformer.ui.server import quotas
 from viz_transformer.ui.server.guard import GRADIO, refuse
@@ -168,8 +168,7 @@ def stacks_as_data(trace: Trace, part: HeadFilter) -> dict[str, Any]:
     names = [part.stack] if part.stack else trace.stacks
     for name in names:
         check_head(trace.shapes, name, part.layer, part.head)
-        if (part.query or 0) > (last := len(trace.stack(name).queries) - 1):
-            raise InputError("errors.no_such_token", name="query", index=part.query, last=last)
+        check_position("query", part.query or 0, len(trace.stack(name).queries))
     # Slices keep all four axes, so that every reply has the same form.
     chosen = (part.layer, part.head, part.query)
     layers, heads, rows = (slice(n, None if n is None else n + 1) for n in chosen)

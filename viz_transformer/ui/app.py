@@ -28,7 +28,7 @@ from viz_transformer.ui.server.registry import ModelRegistry
 from viz_transformer.ui.server.state import ServerState
 from viz_transformer.views.specs.colours import palettes
 
-FIRST_WORDS = ("offline", "broken")  # what the page may have to say before its first reply
+STARTUP_STRINGS = ("offline", "broken")  # what the page may have to say before its first reply
 
 
 def responder(server: ServerState) -> Callable[..., Awaitable[Response]]:
@@ -63,7 +63,7 @@ def build(server: ServerState, root: str) -> gr.Blocks:
             apply_default_css=False,
             assets=f"{root}/{assets.SHELL}",
             palettes=palettes(),
-            words={name: in_both_languages(Message(f"viewer.{name}")) for name in FIRST_WORDS},
+            words={name: in_both_languages(Message(f"viewer.{name}")) for name in STARTUP_STRINGS},
             max_bytes=quotas.request_bytes(server.access.public),
         )
         add_endpoints(server, app)
@@ -107,8 +107,8 @@ def start_server(
     usual_host = "0.0.0.0" if hosting.on_space() else "127.0.0.1"
     host = host or os.environ.get("GRADIO_SERVER_NAME", usual_host)
     access = Access(is_public(host, share, public or bool(hosting.root_path())))
-    offer = ModelRegistry.of(models, hide_paths=access.public)
-    server = ServerState.with_quotas(access, offer) if access.public else ServerState(access, offer)
+    registry = ModelRegistry.of(models, hide_paths=access.public)
+    server = (ServerState.with_quotas if access.public else ServerState)(access, registry)
     root = assets.root_url()
     try:
         app = build(server, root)

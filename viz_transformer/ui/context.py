@@ -23,9 +23,9 @@ from viz_transformer.strings import Text
 from viz_transformer.trace import Trace
 from viz_transformer.ui.parameters import LANGUAGES, Value, interface_language
 from viz_transformer.ui.server import quotas
-from viz_transformer.ui.server.examples import folder_examples, run_examples
 from viz_transformer.ui.server.jobs import ThreadJob
 from viz_transformer.ui.server.media import Kind, MediaFile, sample
+from viz_transformer.ui.server.model_examples import folder_examples, run_examples
 from viz_transformer.ui.server.ownership import RunOwner
 from viz_transformer.ui.server.state import ServerState
 from viz_transformer.views.builders.attention import StackView

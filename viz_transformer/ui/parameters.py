@@ -36,7 +36,7 @@ position follow follow_id
 twin unknown_rate unscaled upload view W_1 W_2 W_K W_O W_Q W_V warmup_steps weight width word
 words
 """
-OWN = frozenset(NAMES.split())
+KNOWN = frozenset(NAMES.split())
 
 
 def interface_language(tag: str) -> Language:

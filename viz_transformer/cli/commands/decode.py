@@ -16,11 +16,11 @@ if TYPE_CHECKING:
 SETTINGS: dict[str, tuple[type, str]] = {
     "beams": (int, "beam width, 1 to 10 (default 4)"),
     "length_penalty": (float, "score = total log p / length ** this (default: the model's, or 1)"),
-    "max_new_tokens": (int, "the most tokens to write"),
-    "no_repeat_ngram": (int, "ban a repeated run of this many tokens"),
+    "max_new_tokens": (int, "the most tokens to generate"),
+    "no_repeat_ngram": (int, "ban any repeated n-gram of this many tokens"),
     "prefix": (str, "text that every output must begin with"),
     "temperature": (float, "also sample, with the logits divided by this"),
-    "top_k": (int, "also sample, among this many of the likeliest tokens"),
+    "top_k": (int, "also sample, among this many of the most probable tokens"),
     "top_p": (float, "also sample, among the fewest tokens that hold this probability"),
     "seed": (int, "also sample, with this seed (default 0)"),
 }
@@ -38,7 +38,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         parser.add_argument(f"--{name.replace('_', '-')}", type=kind, help=description)
     parser.add_argument("--reference", help="a good output, for chrF and BLEU")
     parser.add_argument("--json", action="store_true", help="print JSON, with every candidate")
-    parser.add_argument("-o", "--output", type=Path, help="draw the tree to a .png, .svg or .pdf")
+    parser.add_argument("-o", "--output", type=Path, help="the tree: .png .svg .pdf .html or .csv")
     parser.add_argument("--lang", choices=["en", "zh"], default="en")
     parser.add_argument("--device", default="auto")
 
@@ -48,20 +48,19 @@ def run(arguments: Namespace) -> None:
     from viz_transformer.decoding.settings import Settings
     from viz_transformer.models.catalog import default_model
     from viz_transformer.models.media import read_clip
-    from viz_transformer.views.builders.decoding import search_tree
     from viz_transformer.views.export import save
 
     given = {name: value for name in SETTINGS if (value := getattr(arguments, name)) is not None}
     Settings(**given)  # a mistake should not wait for a download
     if arguments.output:
-        save.check_format(save.format_of(arguments.output))
+        save.check_format(save.format_of(arguments.output), save.RESULT_FORMATS)
     clip = arguments.audio and read_clip(arguments.audio)
     name = arguments.model or default_model(text=True, image=False, audio=bool(clip))
     model = vt.load(name, device=arguments.device)
     model = with_languages(model, arguments)
     result = model.decode(arguments.text or "", audio=clip, **given)
     if arguments.output:
-        save.save_picture(search_tree(result), arguments.output, arguments.lang)
+        result.save(arguments.output, lang=arguments.lang)
     if arguments.json:
         print(json.dumps(to_dict(result, arguments.reference), ensure_ascii=False))
     else:

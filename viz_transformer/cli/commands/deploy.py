@@ -6,14 +6,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from viz_transformer.errors import InputError
+from viz_transformer.errors import InputError, first_line
 from viz_transformer.strings import Message
 
 ZERO_GPU = "zero-a10g"
-REPLACED_FILES = [
-    "viz_transformer/*",
-    "checkpoints/*",
-]  # here, files of an earlier upload are removed
+REPLACED_FILES = ["viz_transformer/*", "checkpoints/*"]  # an earlier upload's are removed
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -117,5 +114,4 @@ def hub_errors_explained(space: str, address: str) -> Iterator[None]:
         reason = error.server_message or f"HTTP {status}"
         raise InputError(key, name=space, reason=reason) from error
     except (httpx.TransportError, OSError, RuntimeError) as error:  # the last two are Xet's
-        reason = str(error).partition("\n")[0] or type(error).__name__
-        raise InputError("deploy.unreachable", address=address, reason=reason) from error
+        raise InputError("deploy.unreachable", address=address, reason=first_line(error)) from error

@@ -17,7 +17,7 @@ from viz_transformer.strings import Message
 from viz_transformer.ui.server import hosting
 from viz_transformer.ui.server.access import OWNER_KEY, Access
 
-PASSWORD = "VIZ_TRANSFORMER_PASSWORD"
+PASSWORD_ENV = "VIZ_TRANSFORMER_PASSWORD"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -29,15 +29,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--host", help="default: 127.0.0.1; any other turns public mode on")
     add("--public", action="store_true", help="public mode, behind a reverse proxy")
     add("--share", action="store_true", help="make a public gradio.live link")
-    add("--password", help=f"ask everyone for this password; or set {PASSWORD}")
+    add("--password", help=f"ask everyone for this password; or set {PASSWORD_ENV}")
     add("--no-browser", action="store_true", help="only print the address")
 
 
 def run(arguments: argparse.Namespace) -> None:
-    password = os.environ.get(PASSWORD) if arguments.password is None else arguments.password
+    password = os.environ.get(PASSWORD_ENV) if arguments.password is None else arguments.password
     if arguments.models_in:
         use_fetched_folder(arguments.models_in)
-    with hosting.importing_gradio(), never_collected():
+    with hosting.importing_gradio(), gc_frozen():
         hosting.register_zero_gpu()
         from viz_transformer.ui.app import start_server
     from viz_transformer.models import devices
@@ -47,7 +47,7 @@ def run(arguments: argparse.Namespace) -> None:
 
     if arguments.device:
         devices.pick_device(arguments.device)  # a mistake should not wait for the first page
-        os.environ[devices.SETTING] = arguments.device  # for training workers too
+        os.environ[devices.DEVICE_ENV] = arguments.device  # for training workers too
     app, server = start_server(
         *arguments.model,
         host=arguments.host,
@@ -57,7 +57,7 @@ def run(arguments: argparse.Namespace) -> None:
         password=password,
     )
     address = app.share_url or hosting.public_url() or app.local_url or ""
-    for message in greeting(address, app.server_name, server.access):
+    for message in startup_messages(address, app.server_name, server.access):
         print(message, flush=True)
     if hosting.on_space():
         fetch_on_space(arguments.model)
@@ -71,7 +71,7 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 @contextmanager
-def never_collected() -> Iterator[None]:
+def gc_frozen() -> Iterator[None]:
     """The libraries' objects live as long as the server does.
 
     Searching them for garbage slows the start, and later stalls a page now and then.
@@ -91,7 +91,7 @@ def use_fetched_folder(folder: Path) -> None:
     os.environ["HF_HUB_CACHE"] = str(folder.absolute())
 
 
-def greeting(address: str, host: str, access: Access) -> Iterator[Message]:
+def startup_messages(address: str, host: str, access: Access) -> Iterator[Message]:
     yield Message("public.running", address=address)
     if hosting.on_space():  # its log is no place for a key
         yield Message("public.owner_on_space", setting=OWNER_KEY)

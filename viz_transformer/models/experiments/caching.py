@@ -17,7 +17,7 @@ from viz_transformer.decoding.settings import Settings
 from viz_transformer.errors import InputError
 from viz_transformer.models.base import Model
 from viz_transformer.models.experiments.profiling import timed
-from viz_transformer.models.hf import stepper as hub
+from viz_transformer.models.hf import stepper as hf
 from viz_transformer.models.native import backend as native
 from viz_transformer.models.text import TextModel
 
@@ -93,15 +93,15 @@ def decode_both_ways(
     while not loops[0].done:
         for loop in reversed(loops) if swapped else loops:
             loop.step()
-        written, rewritten = (search.best()[0].ids for search in searches)
-        if len(written) < loops[0].rows_computed:  # the rules banned every token
+        cached_ids, uncached_ids = (search.best()[0].ids for search in searches)
+        if len(cached_ids) < loops[0].rows_computed:  # the rules banned every token
             return
         difference = float((cached.logits - uncached.logits).nan_to_num().abs().max())
         size = cache_bytes(cached.stepper.cache)
         yield TimedStep(
-            written[-1], rewritten[-1], cached.seconds, uncached.seconds, size, difference
+            cached_ids[-1], uncached_ids[-1], cached.seconds, uncached.seconds, size, difference
         )
-        if written != rewritten:
+        if cached_ids != uncached_ids:
             return
 
 
@@ -142,7 +142,7 @@ class NoCacheStepper:
                 return stepper.last_logits(ids, stepper.memory, stepper.mask)
             case native.NativeCausalStepper():
                 return stepper.last_logits(ids)
-            case hub.HfSeq2SeqStepper():
+            case hf.HfSeq2SeqStepper():
                 return stepper.last_logits(encoder_outputs=stepper.encoded, decoder_input_ids=ids)
             case _:
                 stepper.mask = torch.ones_like(ids)

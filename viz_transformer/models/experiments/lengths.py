@@ -113,22 +113,22 @@ def measure(
 
     `between_calls` may raise, to stop sooner than at the next result.
     """
-    where, deadline = pick_device(device), time.monotonic() + limits.total_seconds
+    chosen, deadline = pick_device(device), time.monotonic() + limits.total_seconds
     # A short call that is not reported gives the first estimate, and loads the kernels.
-    probe = Inputs.random(LENGTHS[0], span, device=where)
+    probe = Inputs.random(LENGTHS[0], span, device=chosen)
     latest = {method: cost_of(method, probe, 0, between_calls) for method in METHODS}
     for length in sorted(set(lengths)):
         inputs = None
         for method, before in list(latest.items()):
-            cost = estimate(before, length, where)
-            if cost.bytes + input_bytes(length, span) > min(limits.bytes, free_memory(where) // 2):
+            cost = estimate(before, length, chosen)
+            if cost.bytes + input_bytes(length, span) > min(limits.bytes, free_memory(chosen) // 2):
                 cost = replace(cost, skipped="memory")
             elif time.monotonic() > deadline:
                 cost = replace(cost, skipped="total")
             elif cost.seconds > limits.call_seconds:
                 cost = replace(cost, skipped="time")
             else:
-                inputs = inputs or Inputs.random(length, span, device=where)
+                inputs = inputs or Inputs.random(length, span, device=chosen)
                 cost = latest[method] = cost_of(method, inputs, MIN_SECONDS, between_calls)
             if cost.skipped:
                 del latest[method]

@@ -79,10 +79,10 @@ def padding_hook(real: int, masked: bool) -> Hook:
 def padded_output(model: TextModel, tokens: Sequence[Token], amount: int, masked: bool) -> Floats:
     """(token, d_model): the encoder's output for the real tokens, with this much padding."""
     row = padded(model, tokens, len(tokens) + amount)
-    written = row if "cross" in model.info.stacks else []
+    target = row if "cross" in model.info.stacks else []
     if model.task.is_seq2seq:
-        written = row[:1]  # the encoder never sees it, so the least will do
-    trace = trace_tokens(model, row, written, [padding_hook(len(tokens), masked)], ["output"])
+        target = row[:1]  # the encoder never sees it, so the least will do
+    trace = trace_tokens(model, row, target, [padding_hook(len(tokens), masked)], ["output"])
     return final_hidden_states(trace)[: len(tokens)]
 
 
@@ -106,14 +106,14 @@ def compare_edit(
     """`source` is empty for a language model, whose decoder reads the text itself."""
 
     def logits(decoded: Sequence[Token]) -> Tensor:
-        tokens, written = (source, decoded) if source else (decoded, ())
+        tokens, decoder_tokens = (source, decoded) if source else (decoded, ())
         hook = mask_future if masked else unmask_future
-        trace = trace_tokens(model, tokens, written, [hook], ["logits"])
+        trace = trace_tokens(model, tokens, decoder_tokens, [hook], ["logits"])
         return torch.tensor(trace.internals["decoder", None, "logits"])
 
     before, after = logits(original), logits(edited)
     best = before.argmax(-1, keepdim=True)
-    chances = [each.softmax(-1).gather(-1, best).flatten().tolist() for each in (before, after)]
+    probs = [each.softmax(-1).gather(-1, best).flatten().tolist() for each in (before, after)]
     return EditedPredictions(
-        (after - before).abs().amax(-1).numpy(), best.flatten().tolist(), *chances
+        (after - before).abs().amax(-1).numpy(), best.flatten().tolist(), *probs
     )

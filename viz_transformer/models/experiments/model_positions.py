@@ -67,11 +67,8 @@ def probe_scheme(model: TextModel, length: int) -> Scheme | None:
         if kind == "rotary" and not isinstance(output, tuple):
             raise StopForward  # complex numbers, which few families use
         if kind == "rotary":
-            found.append(
-                PositionVectors(
-                    "rotary", to_numpy(torch.cat([*map(unique_frequencies, output)], dim=1))
-                )
-            )
+            cosines_and_sines = torch.cat([*map(unique_frequencies, output)], dim=1)
+            found.append(PositionVectors("rotary", to_numpy(cosines_and_sines)))
         elif kind == "buckets":
             found.append(PositionBiases("buckets", offsets_of(output).T, offsets_of(arguments[0])))
         else:
@@ -116,12 +113,12 @@ def position_hooks(
     """Only for this thread: others may be running the same model."""
     thread = threading.get_ident()
 
-    def if_ours(kind: str, *call: Any) -> Any:
+    def in_this_thread(kind: str, *call: Any) -> Any:
         return hook(kind, *call) if threading.get_ident() == thread else None
 
     with ExitStack() as hooks:
         for module, kind in position_modules(model).items():
-            hooks.enter_context(module.register_forward_hook(partial(if_ours, kind)))
+            hooks.enter_context(module.register_forward_hook(partial(in_this_thread, kind)))
         yield
 
 
@@ -141,12 +138,12 @@ def without_positions(model: TextModel) -> Iterator[None]:
         return
 
     def undo(point: nn.HookName, tensor: Tensor) -> Tensor:
-        if point.stack == stack and point.name in ("positions", "bias"):
+        if point.stack != stack:
+            return tensor
+        if point.name in ("positions", "bias"):
             return torch.zeros_like(tensor)
         is_rotated = network.config.positions == "rotary" and point.name in ("q", "k")
-        return (
-            conjugate(rotate(conjugate(tensor))) if point.stack == stack and is_rotated else tensor
-        )
+        return conjugate(rotate(conjugate(tensor))) if is_rotated else tensor
 
     with nn.using_hooks(undo):
         yield

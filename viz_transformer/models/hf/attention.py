@@ -21,7 +21,7 @@ from viz_transformer.nn.hooks import HookPoint, has_hooks
 IMPLEMENTATION = "viz_transformer"
 MASKED = -1e4  # transformers hides a key by adding this to its score, or something far lower
 # Arguments with which a family adds a term of its own. Q, K and the mask would not explain it.
-FOREIGN_TERMS = ("softcap", "s_aux", "sinks", "indices", "block_indices")
+UNSUPPORTED_TERMS = ("softcap", "s_aux", "sinks", "indices", "block_indices")
 
 # While this is set, each layer computes its weights in the very array that the trace keeps.
 sole_recorder: ContextVar[Recorder | None] = ContextVar("sole_recorder", default=None)
@@ -52,7 +52,7 @@ def attend(
     position_bias: Tensor | None = None,
     **options: Any,
 ) -> tuple[Tensor, None]:  # (batch, query, head, d_head)
-    if any(options.get(term) is not None for term in FOREIGN_TERMS):
+    if any(options.get(term) is not None for term in UNSUPPORTED_TERMS):
         raise NotImplementedError("this family changes the attention formula")
     if not has_hooks():
         return sdpa_attention_forward(

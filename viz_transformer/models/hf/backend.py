@@ -1,4 +1,4 @@
-"""Runs a network of transformers."""
+"""`HfBackend`: the forward pass and the generation settings of a transformers network."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -16,7 +16,7 @@ from viz_transformer.models.hf.attention import recording_in_place
 from viz_transformer.models.hf.configs import text_configs
 from viz_transformer.models.hf.eager import eager_weights, hook_eager_weights
 from viz_transformer.models.hf.generation_config import checkpoint_rules, first_token
-from viz_transformer.models.hf.probe import CLOSE, ProbeResult, probe
+from viz_transformer.models.hf.probe import TOLERANCES, ProbeResult, probe
 from viz_transformer.models.hf.stepper import (
     HfCausalStepper,
     HfSeq2SeqStepper,
@@ -43,7 +43,7 @@ class HfBackend(Backend):
         self.chosen_generation_config: Any = None  # in place of the network's own
         # Under LongRoPE, the longest text of a batch decides the rotation for all.
         self.generates_padded_batches = not (task.continues_text and rope_switch(network.config))
-        self.ignores_padding, self.tolerance = None, CLOSE.get(network.dtype, 0.02)
+        self.ignores_padding, self.tolerance = None, TOLERANCES.get(network.dtype, 0.02)
         head = network.get_output_embeddings() if task.scores_vocabulary else None
         if head and not hasattr(head, "keeps_positions"):  # a copy of a network has it already
             head.register_forward_pre_hook(keep_needed_positions)

@@ -14,8 +14,8 @@ from viz_transformer.strings import Message
 from viz_transformer.tasks.encoding import IdArray, Messages
 from viz_transformer.trace import Token
 
-MARKER = re.compile(r"<[^>]+>|\[[^]]+]")  # such as <|im_start|> or [INST]
-MARK = "\0"  # no template has one of its own
+SPECIAL_TOKEN = re.compile(r"<[^>]+>|\[[^]]+]")  # such as <|im_start|> or [INST]
+SENTINEL = "\0"  # no template has one of its own
 
 
 class ChatTokenizer(HfTokenizer):
@@ -37,13 +37,13 @@ class ChatTokenizer(HfTokenizer):
 
     def encode_chat(self, messages: Messages) -> tuple[IdArray, NDArray[np.bool_]]:
         """Few templates mark the assistant's text, so it is marked here and the marks taken out."""
-        marked = [
-            turn | {"content": f"{MARK}{turn['content'].replace(MARK, '').strip()}{MARK}"}
-            if turn["role"] == "assistant"
-            else turn | {"content": turn["content"].replace(MARK, "")}
-            for turn in messages
-        ]
-        parts = self.render(marked).split(MARK)  # every second part is the assistant's
+        marked = []
+        for turn in messages:
+            text = turn["content"].replace(SENTINEL, "")
+            if turn["role"] == "assistant":
+                text = f"{SENTINEL}{text.strip()}{SENTINEL}"
+            marked.append(turn | {"content": text})
+        parts = self.render(marked).split(SENTINEL)  # every second part is the assistant's
         edges = np.cumsum([len(part) for part in parts])
         found = self.encode(True, text="".join(parts), add_special_tokens=False)
         ids, last_characters = found["input_ids"], [end - 1 for _, end in found["offset_mapping"]]
@@ -73,11 +73,11 @@ class ChatTokenizer(HfTokenizer):
     @cached_property
     def takes_strings(self) -> bool:
         """A multimodal model's template may expect a list of parts, and drop a plain string."""
-        turn = [{"role": "user", "content": MARK}]
-        return MARK in self.tokenizer.apply_chat_template(turn, tokenize=False)
+        turn = [{"role": "user", "content": SENTINEL}]
+        return SENTINEL in self.tokenizer.apply_chat_template(turn, tokenize=False)
 
     @cached_property
     def template_start(self) -> str:
         """How every conversation begins."""
-        start = self.as_turn(MARK).partition(MARK)[0]
-        return marker[0] if (marker := MARKER.match(start)) else start
+        start = self.as_turn(SENTINEL).partition(SENTINEL)[0]
+        return marker[0] if (marker := SPECIAL_TOKEN.match(start)) else start

@@ -17,7 +17,7 @@ from viz_transformer.errors import InputError
 from viz_transformer.tasks import TASKS, Task
 
 TEXT_PARTS = ("text_config", "encoder", "decoder")
-TEXT_HEADS = [task.auto_mapping for task in TASKS.values() if task.auto_mapping]
+TEXT_MAPPINGS = [task.auto_mapping for task in TASKS.values() if task.auto_mapping]
 MEDIA_ARGUMENTS = ("pixel_values", "visual_embeds", "input_features", "input_values", "protein_")
 # Its prompt is attended to in both directions, and it was never trained without an image.
 NEEDS_IMAGE = ("paligemma",)
@@ -53,13 +53,13 @@ def reads_only_text(body: Any) -> bool:
     return "text" in getattr(body, "input_modalities", "text") and not takes_media
 
 
-def check_runs_on_text(name: str, described: Mapping[str, Any]) -> None:
-    """`described` is the content of config.json."""
-    family = described["model_type"]
-    if not (has_language_model(described) if is_multimodal(family) else is_text_model(family)):
+def check_runs_on_text(name: str, config_dict: Mapping[str, Any]) -> None:
+    """`config_dict` is the content of config.json."""
+    family = config_dict["model_type"]
+    if not (has_language_model(config_dict) if is_multimodal(family) else is_text_model(family)):
         raise InputError("hub.not_text", "model", model=name, family=family)
     if family == "encoder-decoder":
-        encoder, decoder = text_configs(config_of(described))
+        encoder, decoder = text_configs(config_of(config_dict))
         if encoder.vocab_size != decoder.vocab_size:
             raise InputError("hub.two_vocabularies", "model", model=name)
 
@@ -70,12 +70,12 @@ def is_text_model(family: str) -> bool:
         return False
     if class_name(family, "TEXT_TO_WAVEFORM"):
         return class_name(family, "SEQ_TO_SEQ_CAUSAL_LM") is not None  # SeamlessM4T also translates
-    return any(class_name(family, table) for table in TEXT_HEADS) or reads_only_text(body)
+    return any(class_name(family, table) for table in TEXT_MAPPINGS) or reads_only_text(body)
 
 
-def has_language_model(described: Mapping[str, Any]) -> bool:
+def has_language_model(config_dict: Mapping[str, Any]) -> bool:
     """Whether a multimodal model is built on a language model that runs without the rest."""
-    family = described["model_type"]
+    family = config_dict["model_type"]
     config_class = transformers.CONFIG_MAPPING[family]
     if family in NEEDS_IMAGE:
         return False
@@ -87,12 +87,13 @@ def has_language_model(described: Mapping[str, Any]) -> bool:
     images = inspect.signature(model_class.forward).parameters.get("pixel_values")
     if images and images.default is images.empty:
         return False
-    text = text_configs(config_of(described))[0]
+    text = text_configs(config_of(config_dict))[0]
     return text.model_type in auto.MODEL_MAPPING_NAMES and not text.is_encoder_decoder
 
 
-def config_of(described: Mapping[str, Any]) -> PreTrainedConfig:
-    return transformers.CONFIG_MAPPING[described["model_type"]].from_dict(deepcopy(dict(described)))
+def config_of(config_dict: Mapping[str, Any]) -> PreTrainedConfig:
+    config_class = transformers.CONFIG_MAPPING[config_dict["model_type"]]
+    return config_class.from_dict(deepcopy(dict(config_dict)))
 
 
 def with_config(task: Task, config: Any, tokenizer: Any = None) -> Task:

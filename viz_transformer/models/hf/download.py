@@ -13,7 +13,7 @@ import huggingface_hub as hub
 from huggingface_hub import constants, errors
 from huggingface_hub.utils import httpx
 
-from viz_transformer.errors import InputError
+from viz_transformer.errors import InputError, first_line
 from viz_transformer.models.hf import endpoint, families, files
 from viz_transformer.models.media import missing_extra
 
@@ -43,7 +43,7 @@ def fetch(repository: str, progress: Progress | None = None) -> Path:
     if progress or not endpoint.is_hub():
         # Xet's own threads go on after `progress` raises, and ask the Hub whatever the mirror.
         constants.HF_HUB_DISABLE_XET = True
-    with as_input_errors(repository):
+    with download_errors(repository):
         listed = {file.rfilename: file.size for file in list_files(repository)}
         entry = files.weights_entry(listed)
         if "config.json" not in listed or entry is None:
@@ -81,14 +81,14 @@ def list_files(repository: str) -> list[Any]:
 
 
 def check_config(repository: str, folder: Path) -> None:
-    described = json.loads((folder / "config.json").read_bytes())
+    config_dict = files.read_config_dict(folder)
     if family := families.FAMILIES.get(files.family_of(folder)):
         if error := missing_extra(family.inputs):
             raise error
         return
     from viz_transformer.models.hf.pretrained import check_family
 
-    check_family(repository, described)
+    check_family(repository, config_dict)
 
 
 def remote_size(repository: str, name: str) -> int:
@@ -134,7 +134,7 @@ def progress_bar(progress: Progress, before: int, size: int, total: int) -> type
 
 
 @contextmanager
-def as_input_errors(repository: str) -> Iterator[None]:
+def download_errors(repository: str) -> Iterator[None]:
     try:
         yield
     except (httpx.TransportError, TimeoutError, errors.LocalEntryNotFoundError) as error:
@@ -144,7 +144,7 @@ def as_input_errors(repository: str) -> Iterator[None]:
     except json.JSONDecodeError as error:  # a hotel's or a proxy's own page, in place of the Hub's
         raise unreachable_error(repository) from error
     except (OSError, RuntimeError) as error:  # a full disk, or any failure of Xet
-        reason = str(error).partition("\n")[0].rstrip(".")
+        reason = first_line(error)
         raise InputError("hub.download_failed", "model", model=repository, reason=reason) from error
 
 

@@ -7,7 +7,7 @@ from huggingface_hub import constants
 from huggingface_hub.utils import httpx
 
 HUB = ("https://huggingface.co", "https://hf.co")
-CONSENT = "VIZ_TRANSFORMER_TOKEN_ENDPOINT"  # names an address, so that it covers no later mirror
+TRUSTED_ENV = "VIZ_TRANSFORMER_TOKEN_ENDPOINT"  # an address, so that it covers no later mirror
 
 
 def is_one_of(*addresses: str) -> bool:
@@ -19,7 +19,7 @@ def is_hub() -> bool:
 
 
 def may_get_token() -> bool:
-    return is_one_of(*HUB, os.environ.get(CONSENT, ""))
+    return is_one_of(*HUB, os.environ.get(TRUSTED_ENV, ""))
 
 
 def token() -> Literal[False] | None:

@@ -4,6 +4,7 @@ import json
 from collections.abc import Collection
 from fnmatch import fnmatch
 from pathlib import Path
+from typing import Any
 
 from viz_transformer.errors import InputError
 from viz_transformer.models.hf import families
@@ -52,10 +53,14 @@ def is_complete(folder: Path) -> bool:
     return bool(entry and readable and names.issuperset(weight_files(folder, entry)))
 
 
+def read_config_dict(folder: Path) -> dict[str, Any]:
+    return json.loads((folder / "config.json").read_bytes())
+
+
 def family_of(folder: Path) -> str:
     """Nothing for a damaged folder: opening it says what is wrong."""
     try:
-        return str(json.loads((folder / "config.json").read_bytes())["model_type"])
+        return str(read_config_dict(folder)["model_type"])
     except (OSError, ValueError, KeyError, TypeError):
         return ""
 
@@ -72,7 +77,7 @@ def weight_bytes(folder: Path) -> int:
 
 def loaded_bytes(folder: Path, stored_bytes: int) -> int:
     """Models compute in float32, so weights stored in 16 bits take twice their files' size."""
-    config = json.loads((folder / "config.json").read_bytes())
+    config = read_config_dict(folder)
     half = (config.get("dtype") or config.get("torch_dtype")) in ("float16", "bfloat16")
     return stored_bytes * (2 if half else 1)
 

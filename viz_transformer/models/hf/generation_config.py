@@ -10,7 +10,7 @@ from viz_transformer.decoding.rules import GenerationRules, Ids
 from viz_transformer.strings import Message
 
 # What each setting is when it changes nothing, apart from None.
-NEUTRAL = {
+NEUTRAL_VALUES = {
     "length_penalty": 1.0,
     "no_repeat_ngram_size": 0,
     "early_stopping": False,
@@ -23,7 +23,11 @@ NEUTRAL = {
     "guidance_scale": 1.0,
 }
 SEARCH_SETTINGS = ("length_penalty", "no_repeat_ngram_size", "early_stopping")
-SCALING = {"repetition_penalty", "encoder_repetition_penalty", "exponential_decay_length_penalty"}
+SCALING_SETTINGS = {
+    "repetition_penalty",
+    "encoder_repetition_penalty",
+    "exponential_decay_length_penalty",
+}
 NOT_APPLIED = ("guidance_scale", "watermarking_config", "stop_strings", "force_words_ids")
 MAX_VALUE_LENGTH = 40  # characters; a list of banned tokens may hold hundreds
 
@@ -39,25 +43,25 @@ def checkpoint_rules(
 ) -> GenerationRules:
     ends = [config.eos_token_id] if isinstance(config.eos_token_id, int) else config.eos_token_id
     makers = processor_makers(config, source, len(context), limit, ends or [], device)
-    own = active_settings(config, [*SEARCH_SETTINGS, *makers])
-    if "min_new_tokens" in own:
-        own.pop("min_length", None)  # in generate(), too, the newer setting replaces the older
-    processors: Any = hf.LogitsProcessorList(makers[n](own[n]) for n in makers if n in own)
+    active = active_settings(config, [*SEARCH_SETTINGS, *makers])
+    if "min_new_tokens" in active:
+        active.pop("min_length", None)  # in generate(), too, the newer setting replaces the older
+    processors: Any = hf.LogitsProcessorList(makers[n](active[n]) for n in makers if n in active)
     notes = []
-    if own:
-        notes.append(Message("decoding.own_settings", settings=format_settings(own)))
+    if active:
+        notes.append(Message("decoding.own_settings", settings=format_settings(active)))
     if ignored := active_settings(config, list(NOT_APPLIED)):
         notes.append(Message("decoding.ignored_settings", settings=", ".join(ignored)))
     return GenerationRules(
         context,
         frozenset(ends or ()),
         limit,
-        length_penalty=own.get("length_penalty", 1.0),
-        no_repeat_ngram=own.get("no_repeat_ngram_size", 0),
-        early_stopping=own.get("early_stopping", False),
+        length_penalty=active.get("length_penalty", 1.0),
+        no_repeat_ngram=active.get("no_repeat_ngram_size", 0),
+        early_stopping=active.get("early_stopping", False),
         logits_processor=processors or None,
-        scales_scores=not SCALING.isdisjoint(own),
-        forces_eos="forced_eos_token_id" in own,
+        scales_scores=not SCALING_SETTINGS.isdisjoint(active),
+        forces_eos="forced_eos_token_id" in active,
         notes=tuple(notes),
     )
 
@@ -106,7 +110,7 @@ def source_penalty(penalty: float, source_ids: torch.Tensor) -> Callable[..., to
 
 def active_settings(config: Any, names: list[str]) -> dict[str, Any]:
     values = {name: getattr(config, name, None) for name in names}
-    return {name: v for name, v in values.items() if v not in (None, [], NEUTRAL.get(name))}
+    return {name: v for name, v in values.items() if v not in (None, [], NEUTRAL_VALUES.get(name))}
 
 
 def format_settings(settings: dict[str, Any]) -> str:

@@ -20,7 +20,7 @@ from viz_transformer.models.hf import loading, pretrained
 from viz_transformer.models.native import checkpoint
 from viz_transformer.nn.int8 import quantise_weights
 
-INNER = "transformers"
+HF_FOLDER = "transformers"
 
 
 def tensors_of(network: Any) -> dict[str, torch.Tensor]:
@@ -49,28 +49,28 @@ def save_quantised(model: Any, folder: Path, activations: bool) -> None:
     first_names = {parameter: name for name, parameter in network.named_parameters()}
     every = network.named_parameters(remove_duplicate=False)
     tied = {name: first_names[p] for name, p in every if name != first_names[p]}
-    described = {
-        INNER: {"class": kind.__name__, "tied": tied},
+    config_dict = {
+        HF_FOLDER: {"class": kind.__name__, "tied": tied},
         "int8": {"activations": activations},
     }
-    checkpoint.write_weights(folder, tensors_of(rounded), described, version=2)
-    network.config.save_pretrained(folder / INNER)
-    model.processor.tokenizer.save_pretrained(folder / INNER)
+    checkpoint.write_weights(folder, tensors_of(rounded), config_dict, version=2)
+    network.config.save_pretrained(folder / HF_FOLDER)
+    model.processor.tokenizer.save_pretrained(folder / HF_FOLDER)
 
 
 def load_quantised(name: str, folder: Path, device: torch.device) -> Model:
     with checkpoint.reading_file(folder / "config.json") as content:
-        described = json.loads(content)
-        checksum = described["weights_sha256"]
-    with pretrained.explained(name, "hub.damaged"):
-        tokenizer = pretrained.read_tokenizer(name, folder / INNER)
+        config_dict = json.loads(content)
+        checksum = config_dict["weights_sha256"]
+    with pretrained.as_input_errors(name, "hub.damaged"):
+        tokenizer = pretrained.read_tokenizer(name, folder / HF_FOLDER)
         network = empty_network(
-            described[INNER]["class"], pretrained.read_config(name, folder / INNER)
+            config_dict[HF_FOLDER]["class"], pretrained.read_config(name, folder / HF_FOLDER)
         )
-        for copy_name, first in described[INNER]["tied"].items():
+        for copy_name, first in config_dict[HF_FOLDER]["tied"].items():
             owner, _, attribute = copy_name.rpartition(".")
             setattr(network.get_submodule(owner), attribute, network.get_parameter(first))
-        quantise_layers(network, described["int8"]["activations"])
+        quantise_layers(network, config_dict["int8"]["activations"])
     with checkpoint.reading_weights(folder, checksum) as stored:
         for key, tensor in tensors_of(network).items():
             tensor.data.copy_(stored[key])

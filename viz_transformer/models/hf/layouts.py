@@ -17,7 +17,7 @@ class Sublayer(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Layout:
+class FamilyLayout:
     pre_norm: bool
     position_scheme: Literal["learned", "rotary", "relative"]  # a table may also be sinusoidal
     activation: str  # the config's field that names it
@@ -39,7 +39,7 @@ class Layout:
     final_norm: str = ""
 
 
-BERT = Layout(
+BERT = FamilyLayout(
     pre_norm=False,
     position_scheme="learned",
     activation="hidden_act",
@@ -61,7 +61,7 @@ DISTILBERT = replace(
     feed_forward=Sublayer("ffn", "ffn.lin2", "output_layer_norm"),
     w_1="ffn.lin1",
 )
-GPT2 = Layout(
+GPT2 = FamilyLayout(
     pre_norm=True,
     position_scheme="learned",
     activation="activation_function",
@@ -72,7 +72,7 @@ GPT2 = Layout(
     positions="wpe",
     final_norm="ln_f",
 )
-GPT_NEOX = Layout(
+GPT_NEOX = FamilyLayout(
     pre_norm=True,
     position_scheme="rotary",
     activation="hidden_act",
@@ -82,7 +82,7 @@ GPT_NEOX = Layout(
     embeddings="embed_in",
     final_norm="final_layer_norm",
 )
-LLAMA = Layout(
+LLAMA = FamilyLayout(
     pre_norm=True,
     position_scheme="rotary",
     activation="hidden_act",
@@ -93,7 +93,7 @@ LLAMA = Layout(
     w_up="mlp.up_proj",
     final_norm="norm",
 )
-T5 = Layout(
+T5 = FamilyLayout(
     pre_norm=True,
     position_scheme="relative",
     activation="dense_act_fn",
@@ -110,7 +110,7 @@ T5 = Layout(
     w_up="layer.-1.DenseReluDense.wi_1",
     final_norm="final_layer_norm",
 )
-BART = Layout(
+BART = FamilyLayout(
     pre_norm=False,
     position_scheme="learned",
     activation="activation_function",

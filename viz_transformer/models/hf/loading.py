@@ -2,7 +2,6 @@
 
 import copy
 import itertools
-import json
 from pathlib import Path
 from typing import Any
 
@@ -34,25 +33,25 @@ NO_TASK = TASKS["encoding"]
 def load_folder(name: str, folder: Path, device: torch.device) -> Model:
     family = FAMILIES.get(files.family_of(folder))
     notes: list[Message] = []
-    with pretrained.explained(name, "hub.damaged"):
-        described = json.loads((folder / "config.json").read_text(encoding="utf-8"))
+    with pretrained.as_input_errors(name, "hub.damaged"):
+        config_dict = files.read_config_dict(folder)
         if not family:
-            pretrained.check_family(name, described)
+            pretrained.check_family(name, config_dict)
         pretrained.check_weights(name, folder)
         with pretrained.lock, pretrained.quiet():
             if family:
                 processor = family.model_class.read_processor(name, folder, family)
-                network = family.model_class.read_network(name, folder, family, described)
+                network = family.model_class.read_network(name, folder, family, config_dict)
             else:
                 processor = pretrained.read_tokenizer(name, folder)
-                network, notes = read_text_network(name, folder, described)
-    if "auto_map" in described:
-        notes.append(Message("hub.code_ignored", family=described["model_type"]))
+                network, notes = read_text_network(name, folder, config_dict)
+    if "auto_map" in config_dict:
+        notes.append(Message("hub.code_ignored", family=config_dict["model_type"]))
     return build_model(name, copied_to(network, device), processor, notes)
 
 
 def wrap(network: Any, processor: Any) -> Model:
-    """`processor` is a tokenizer, or for a model of photos or sound, its processor."""
+    """`processor` is a tokenizer, or for an image or speech model, its processor."""
     network = unwrapped(network)
     if not isinstance(network, PreTrainedModel):
         raise InputError("hub.cannot_wrap", "model")
@@ -85,7 +84,7 @@ def build_model(name: str, network: Any, processor: Any, notes: list[Message]) -
     elif task.auto_class and has_new_head(network):
         task = NO_TASK
         notes.append(Message("hub.untrained_head"))
-    with pretrained.explained(name, "hub.unsupported"):
+    with pretrained.as_input_errors(name, "hub.unsupported"):
         if task.continues_text and is_bidirectional(network):  # such as EmbeddingGemma
             task, network = NO_TASK, network.base_model
             notes.append(Message("hub.looks_ahead"))
@@ -106,10 +105,10 @@ def text_task(name: str, network: PreTrainedModel) -> Task:
 
 
 def read_text_network(
-    name: str, folder: Path, described: dict[str, Any]
+    name: str, folder: Path, config_dict: dict[str, Any]
 ) -> tuple[PreTrainedModel, list[Message]]:
     """With the task head that the folder names, if all of that head's weights are there."""
-    config = transformers.AutoConfig.from_pretrained(folder, **pretrained.SAFELY)
+    config = transformers.AutoConfig.from_pretrained(folder, **pretrained.SAFE_ARGS)
     family, saved_as = config.model_type, config.architectures or []
     named = [auto for _, auto, mapping in TEXT_HEADS if class_name(family, mapping) in saved_as]
     # A class with no task of ours, like BertForPreTraining, may still hold a pre-training head.
@@ -123,7 +122,7 @@ def read_text_network(
     is_half = class_name(family, "TEXT_ENCODING") in saved_as  # T5's encoder, saved alone
     base = transformers.AutoModelForTextEncoding if is_half else transformers.AutoModel
     network, missing = pretrained.read_weights(base, folder)
-    pretrained.check_missing(name, missing, has_own_code="auto_map" in described)
+    pretrained.check_missing(name, missing, has_own_code="auto_map" in config_dict)
     return network, [Message("hub.untrained_head")] if named else []
 
 

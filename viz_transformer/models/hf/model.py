@@ -1,4 +1,4 @@
-"""Puts a model of text together from a network and a tokenizer of transformers."""
+"""`HfTextModel`: a text model made of a transformers network and its tokenizer."""
 
 import copy
 from collections.abc import Sequence
@@ -17,7 +17,7 @@ from viz_transformer.models.hf.languages import (
     language_tags,
     tag_setting,
 )
-from viz_transformer.models.hf.probe import SOURCE
+from viz_transformer.models.hf.probe import PROBE_LENGTH
 from viz_transformer.models.hf.tokenizer import HfTokenizer
 from viz_transformer.models.info import ModelInfo
 from viz_transformer.models.text import TextModel
@@ -37,8 +37,8 @@ class HfTextModel(TextModel):
     ) -> None:
         """Takes `network` over: it gets our attention function and our hook points."""
         backend, processor = components(network, tokenizer, task)
-        ids = [token.id for token in processor.tokenize(PROBE_TEXT)] * SOURCE
-        found = backend.install_hooks(ids[: SOURCE - 1] + ids[-1:])  # keeping any closing token
+        ids = [token.id for token in processor.tokenize(PROBE_TEXT)] * PROBE_LENGTH
+        found = backend.install_hooks(ids[: PROBE_LENGTH - 1] + ids[-1:])  # with any end token
         # A decoder finds the end of its text by the padding id, which GPT-2 and Llama lack.
         has_pad_id = getattr(network.config, "pad_token_id", None) == processor.pad_id
         backend.takes_batches = has_pad_id or not backend.has_decoder
@@ -60,10 +60,8 @@ class HfTextModel(TextModel):
         options = backend.vocab_size if task.scores_vocabulary else len(labels)
         super().__init__(info, replace(found.activations, logits=options), backend, processor)
         self.by_languages: dict[Languages, Model] = {}  # the app remembers results by their model
-        self.tags, self.plain_notes = (
-            language_tags(tokenizer) if task.is_seq2seq else {},
-            info.notes,
-        )
+        self.tags = language_tags(tokenizer) if task.is_seq2seq else {}
+        self.plain_notes = info.notes
         if self.tags:
             self.set_languages(default_languages(tokenizer, network.generation_config, self.tags))
 
@@ -94,12 +92,12 @@ def components(network: Any, tokenizer: Any, task: Task) -> tuple[HfBackend, HfT
     task = with_config(task, network.config, tokenizer)
     chats = task.continues_text and tokenizer.chat_template
     processor = (ChatTokenizer if chats else HfTokenizer)(tokenizer)
-    return HfBackend(network, task, longest_input(network, tokenizer)), processor
+    return HfBackend(network, task, max_input_length(network, tokenizer)), processor
 
 
-def longest_input(network: Any, tokenizer: Any) -> int:
+def max_input_length(network: Any, tokenizer: Any) -> int:
     if isinstance(network, EncoderDecoderModel):
-        return min(longest_input(part, tokenizer) for part in (network.encoder, network.decoder))
+        return min(max_input_length(part, tokenizer) for part in (network.encoder, network.decoder))
     config = text_configs(network.config)[0]
     if config.model_type == "reformer":  # past one chunk, its weights are no longer token to token
         return min(getattr(config, f"{kind}_attn_chunk_length") for kind in config.attn_layers)

@@ -1,6 +1,5 @@
 """Reads the parts of a folder in transformers' format: offline, and running none of its code."""
 
-import json
 import pickle
 import threading
 from collections.abc import Iterator, Sequence
@@ -13,34 +12,33 @@ import transformers
 from transformers import PreTrainedConfig, PreTrainedModel, PreTrainedTokenizerBase
 from transformers.utils import logging
 
-from viz_transformer.errors import InputError
+from viz_transformer.errors import InputError, first_line
 from viz_transformer.models.hf import families, files
 from viz_transformer.models.hf.configs import check_runs_on_text
 
-SAFELY: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False}
+SAFE_ARGS: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False}
 
 # While it loads, transformers swaps some of torch's functions for the whole process.
 lock = threading.Lock()
 
 
 def read_config(name: str, folder: Path) -> PreTrainedConfig:
-    described = json.loads((folder / "config.json").read_text(encoding="utf-8"))
-    check_family(name, described)
-    return transformers.AutoConfig.from_pretrained(folder, **SAFELY)
+    check_family(name, files.read_config_dict(folder))
+    return transformers.AutoConfig.from_pretrained(folder, **SAFE_ARGS)
 
 
-def check_family(name: str, described: dict[str, Any]) -> None:
-    family = described.get("model_type")
+def check_family(name: str, config_dict: dict[str, Any]) -> None:
+    family = config_dict.get("model_type")
     if not isinstance(family, str):
-        key = "hub.custom_code" if "auto_map" in described else "hub.no_model_type"
+        key = "hub.custom_code" if "auto_map" in config_dict else "hub.no_model_type"
         raise InputError(key, "model", model=name)
     if family not in transformers.CONFIG_MAPPING:
-        key = "hub.custom_code" if "auto_map" in described else "hub.unknown_family"
+        key = "hub.custom_code" if "auto_map" in config_dict else "hub.unknown_family"
         raise InputError(key, "model", model=name, family=family)
     if family in families.FAMILIES:
         raise InputError("hub.not_text", "model", model=name, family=family)
-    with explained(name, "hub.damaged"):
-        check_runs_on_text(name, described)
+    with as_input_errors(name, "hub.damaged"):
+        check_runs_on_text(name, config_dict)
 
 
 def check_weights(name: str, folder: Path) -> None:
@@ -52,7 +50,7 @@ def check_weights(name: str, folder: Path) -> None:
 
 
 def read_tokenizer(name: str, folder: Path) -> PreTrainedTokenizerBase:
-    tokenizer = transformers.AutoTokenizer.from_pretrained(folder, **SAFELY)
+    tokenizer = transformers.AutoTokenizer.from_pretrained(folder, **SAFE_ARGS)
     # Without its files, transformers builds a tokenizer that knows only the special tokens.
     if len(tokenizer) <= len(tokenizer.added_tokens_decoder) + 1:
         raise InputError("hub.no_tokenizer", "model", model=name)
@@ -66,7 +64,7 @@ def read_weights(loader: Any, folder: Path, **options: Any) -> tuple[PreTrainedM
         attn_implementation="eager",
         weights_only=True,  # a .bin file is a pickle, and may hold tensors but no code
         output_loading_info=True,
-        **SAFELY,
+        **SAFE_ARGS,
         **options,
     )
     return network, sorted(report["missing_keys"])
@@ -99,7 +97,7 @@ def quiet() -> Iterator[None]:
 
 
 @contextmanager
-def explained(name: str, key: str) -> Iterator[None]:
+def as_input_errors(name: str, key: str) -> Iterator[None]:
     """transformers reports a bad folder by exceptions of a dozen kinds, its libraries' included."""
     try:
         yield
@@ -110,5 +108,4 @@ def explained(name: str, key: str) -> Iterator[None]:
     except Exception as error:
         if "trust_remote_code" in str(error):
             raise InputError("hub.custom_code", "model", model=name) from error
-        reason = (str(error).strip() or type(error).__name__).splitlines()[0].rstrip(".")
-        raise InputError(key, "model", model=name, reason=reason) from error
+        raise InputError(key, "model", model=name, reason=first_line(error)) from error

@@ -19,13 +19,13 @@ from viz_transformer.models.hf.configs import text_configs
 from viz_transformer.models.hf.eager import eager_weights
 from viz_transformer.models.hf.hooks import install_hooks
 from viz_transformer.models.hf.layout_check import install_layouts
-from viz_transformer.models.info import Intermediates
+from viz_transformer.models.info import SCORE_POINTS, Intermediates
 from viz_transformer.nn.hooks import HookName, HookPoint, using_hooks
 from viz_transformer.strings import Message
 
-SOURCE, TARGET = 7, 4  # different lengths, so that its shape tells which stack a call belongs to
-SQUARES = ("scores", "scaled", "bias", "masked")
-CLOSE = {torch.float32: 1e-4, torch.float64: 1e-4}  # half precision rounds far more coarsely
+# They differ, so that its shape tells which stack a call belongs to.
+PROBE_LENGTH, PROBE_TARGET_LENGTH = 7, 4
+TOLERANCES = {torch.float32: 1e-4, torch.float64: 1e-4}  # half precision rounds far more coarsely
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ def probe(network: PreTrainedModel, ids: Sequence[int]) -> ProbeResult:
     inputs = {"input_ids": torch.tensor([ids], device=network.device)}
     inputs["attention_mask"] = torch.ones_like(inputs["input_ids"])
     if network.config.is_encoder_decoder:
-        inputs["decoder_input_ids"] = inputs["input_ids"][:, :TARGET]
+        inputs["decoder_input_ids"] = inputs["input_ids"][:, :PROBE_TARGET_LENGTH]
     use_attention(network, "eager")
     is_sparse = getattr(network.config, "attention_type", None) == "block_sparse"
     if network.config.model_type == "big_bird":  # it switches by itself at its first short text
@@ -75,7 +75,7 @@ def probe(network: PreTrainedModel, ids: Sequence[int]) -> ProbeResult:
     attention.register()
     use_attention(network, attention.IMPLEMENTATION)
     found, seen = find_hook_points(body, inputs, expected)
-    if not agree(expected, seen, CLOSE.get(network.dtype, 0.1)):
+    if not weights_agree(expected, seen, TOLERANCES.get(network.dtype, 0.1)):
         use_attention(network, "eager")
         lack = Message("hub.weights_only", family=network.config.model_type)
         return ProbeResult(stacks, True, Intermediates(), (lack, *notes))
@@ -91,7 +91,7 @@ def body_of(network: PreTrainedModel) -> nn.Module:
 
 def sizes_of(seen: Mapping[HookName, Tensor], config: Any) -> Intermediates:
     d_model = text_configs(config)[0].hidden_size
-    squares = {point.name for point in seen} & set(SQUARES)
+    squares = {point.name for point in seen} & {*SCORE_POINTS, "bias"}
     widths = Counter(input=d_model, output=d_model)
     for (_, _, name), tensor in seen.items():
         if name in ("q", "k", "v", "heads"):
@@ -120,7 +120,7 @@ def is_causal(layers: Sequence[Tensor]) -> bool:
 def is_bidirectional(network: PreTrainedModel) -> bool:
     """Whether a network that passes for a language model lets a token attend to later ones."""
     use_attention(network, "eager")
-    ids = torch.arange(SOURCE, device=network.device)[None]
+    ids = torch.arange(PROBE_LENGTH, device=network.device)[None]
     output = network(input_ids=ids, attention_mask=torch.ones_like(ids), output_attentions=True)
     return not is_causal(eager_weights(output, network.config)["encoder"])
 
@@ -152,13 +152,13 @@ def find_hook_points(
     return {module: finder.points for module, finder in finders.items() if finder.points}, seen
 
 
-def agree(
-    expected: Mapping[str, Sequence[Tensor]], seen: Mapping[HookName, Tensor], close: float
+def weights_agree(
+    expected: Mapping[str, Sequence[Tensor]], seen: Mapping[HookName, Tensor], tolerance: float
 ) -> bool:
     ours = {point[:2]: tensor for point, tensor in seen.items() if point.name == "weights"}
     theirs = {(name, i): w for name, layers in expected.items() for i, w in enumerate(layers)}
     return ours.keys() == theirs.keys() and all(
         ours[at].shape == weights.shape
-        and torch.allclose(ours[at].float(), weights.float(), atol=close)
+        and torch.allclose(ours[at].float(), weights.float(), atol=tolerance)
         for at, weights in theirs.items()
     )

@@ -14,7 +14,7 @@ from typing import Any
 from torch import Tensor, nn
 
 from viz_transformer.models.architecture import StackArchitecture
-from viz_transformer.models.hf.layouts import Layout, Sublayer
+from viz_transformer.models.hf.layouts import FamilyLayout, Sublayer
 from viz_transformer.nn.attention import project_each_head
 from viz_transformer.nn.hooks import HookPoint, has_hooks, is_requested
 
@@ -37,7 +37,7 @@ class HookedStack:
     path: str
     layer_paths: tuple[str, ...]
     has_cross_attention: bool
-    layout: Layout
+    layout: FamilyLayout
     architecture: StackArchitecture
 
 
@@ -74,9 +74,9 @@ class NetworkCopy:
 
     def __init__(self, network: nn.Module) -> None:
         self.copies: set[nn.Module] = set()
-        self.root = self.own(network)
+        self.root = self.copy_of(network)
 
-    def own(self, module: nn.Module) -> nn.Module:
+    def copy_of(self, module: nn.Module) -> nn.Module:
         """A module keeps its children and its hooks in dictionaries, so the copy gets its own."""
         if module not in self.copies:
             module = copy.copy(module)
@@ -89,7 +89,7 @@ class NetworkCopy:
         module: Any = self.root
         for part in filter(None, path.split(".")):
             name = child_name(module, part)
-            module._modules[name] = self.own(module._modules[name])
+            module._modules[name] = self.copy_of(module._modules[name])
             module = module._modules[name]
         return module
 
@@ -182,14 +182,14 @@ class ResidualStream:
         self.sublayer_output = hook(output)
         return self.sublayer_output
 
-    def current(self, own: Tensor) -> Tensor:
-        return own if self.replaced is None else self.replaced + self.sublayer_output
+    def current(self, original: Tensor) -> Tensor:
+        return original if self.replaced is None else self.replaced + self.sublayer_output
 
-    def change(self, hook: Change, own: Tensor) -> Tensor:
-        stream = hook(self.current(own))
-        self.replaced = None if stream is own else stream
+    def change(self, hook: Change, original: Tensor) -> Tensor:
+        stream = hook(self.current(original))
+        self.replaced = None if stream is original else stream
         return stream
 
-    def finish(self, own: Tensor) -> Tensor:
-        stream, self.replaced = self.current(own), None
+    def finish(self, original: Tensor) -> Tensor:
+        stream, self.replaced = self.current(original), None
         return stream

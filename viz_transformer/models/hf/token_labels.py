@@ -13,7 +13,7 @@ PieceDecoder = Callable[[str], bytes]
 # GPT-2 writes each byte as one printable character: itself if it is one, else the next from 256 on.
 PRINTABLE = [*range(33, 127), *range(161, 173), *range(174, 256)]
 UNPRINTABLE = [byte for byte in range(256) if byte not in PRINTABLE]
-BYTE_OF_SIGN = {256 + index: byte for index, byte in enumerate(UNPRINTABLE)}
+BYTE_OF_CHARACTER = {256 + index: byte for index, byte in enumerate(UNPRINTABLE)}
 BYTE_PIECE = re.compile("<0x([0-9A-F]{2})>")
 STRAY_BYTE = re.compile("[\udc80-\udcff]")  # how "surrogateescape" keeps a byte of no character
 UNSPACED_SCRIPTS = ("CJK", "HIRAGANA", "KATAKANA", "THAI", "LAO", "KHMER", "MYANMAR")
@@ -21,7 +21,7 @@ UNSPACED_SCRIPTS = ("CJK", "HIRAGANA", "KATAKANA", "THAI", "LAO", "KHMER", "MYAN
 
 def byte_level(piece: str) -> bytes:
     """Ġcat → b" cat" (GPT-2, RoBERTa, BART, Llama 3, Qwen, and ByT5 without the stand-ins)"""
-    return piece.translate(BYTE_OF_SIGN).encode("latin-1")
+    return piece.translate(BYTE_OF_CHARACTER).encode("latin-1")
 
 
 def byte_level_words(piece: str) -> bytes:

@@ -175,11 +175,8 @@ def as_typed(token: Token, typed: str) -> Token:
 def with_word_joins(tokens: Sequence[Token]) -> list[Token]:
     joined, before = [], ""
     for token in tokens:
-        if (
-            not token.continues
-            and not token.special
-            and token_labels.joins_word(before, token.text)
-        ):
+        may_join = not token.continues and not token.special
+        if may_join and token_labels.joins_word(before, token.text):
             token = replace(token, continues=True)
         joined.append(token)
         before = "" if token.special else token.text or before

@@ -19,7 +19,7 @@ from viz_transformer.trace import Floats
 SAMPLE_RATE = 16_000
 MAX_SECONDS = 30.0  # Whisper's window
 MIN_SECONDS = 0.1
-SLACK = 0.1  # seconds that are dropped and not refused: MP3 and AAC pad a clip to whole frames
+EXTRA_SECONDS = 0.1  # dropped and not refused: MP3 and AAC pad a clip to whole frames
 MIN_RATE, MAX_RATE = 4_000, 384_000
 MAX_CHANNELS = 8
 MP3_BAD_PACKETS = 3
@@ -37,7 +37,7 @@ FFMPEG_OPTIONS = {
 
 @dataclass(frozen=True, eq=False)
 class Clip:
-    samples: Floats  # one channel, RATE a second, from −1 to 1
+    samples: Floats  # one channel, SAMPLE_RATE a second, from −1 to 1
 
     @property
     def seconds(self) -> float:
@@ -47,35 +47,35 @@ class Clip:
 ClipSource = File | Clip | tuple[int, ArrayLike]
 
 
-def read_clip(source: ClipSource, longest: float = MAX_SECONDS) -> Clip:
-    """Decoding stops just past `longest`: a header may give no length, or a wrong one."""
-    max_samples = round((longest + SLACK) * SAMPLE_RATE)
+def read_clip(source: ClipSource, max_seconds: float = MAX_SECONDS) -> Clip:
+    """Decoding stops just past `max_seconds`: a header may give no length, or a wrong one."""
+    max_samples = round((max_seconds + EXTRA_SECONDS) * SAMPLE_RATE)
     kept, count = [], 0
-    for chunk in read_chunks(source, longest):
+    for chunk in read_chunks(source, max_seconds):
         kept.append(chunk)
         if (count := count + len(chunk)) > max_samples:
-            raise too_long(longest)
+            raise too_long(max_seconds)
     if count < MIN_SECONDS * SAMPLE_RATE:
         raise InputError("media.too_short", "audio", limit=MIN_SECONDS)
-    samples = np.concatenate(kept)[: round(longest * SAMPLE_RATE)]
+    samples = np.concatenate(kept)[: round(max_seconds * SAMPLE_RATE)]
     if not np.isfinite(samples).all():
         raise InputError("media.damaged_clip", "audio")
     samples.flags.writeable = False
     return source if isinstance(source, Clip) and count == len(samples) else Clip(samples)
 
 
-def too_long(longest: float) -> InputError:
-    return InputError("media.too_long", "audio", limit=longest)
+def too_long(max_seconds: float) -> InputError:
+    return InputError("media.too_long", "audio", limit=max_seconds)
 
 
-def read_chunks(source: Any, longest: float) -> Iterable[Floats]:
+def read_chunks(source: Any, max_seconds: float) -> Iterable[Floats]:
     match source:
         case Clip(samples):
             return [samples]
         case str() | PathLike() | bytes():
             return decode_file(file_bytes(source, "audio"))
         case (Real() as rate, samples):
-            return from_samples(round(float(rate)), np.asarray(samples), longest)
+            return from_samples(round(float(rate)), np.asarray(samples), max_seconds)
     raise InputError("media.not_a_clip_source", "audio")
 
 
@@ -162,7 +162,7 @@ def check_format(rate: int, channels: int) -> None:
         raise InputError("media.too_many_channels", "audio", count=channels, limit=MAX_CHANNELS)
 
 
-def from_samples(rate: int, samples: NDArray[Any], longest: float) -> Iterable[Floats]:
+def from_samples(rate: int, samples: NDArray[Any], max_seconds: float) -> Iterable[Floats]:
     if samples.ndim not in (1, 2) or samples.dtype.kind not in "fiu":
         raise InputError("media.not_a_clip_source", "audio")
     if not samples.size:
@@ -171,8 +171,8 @@ def from_samples(rate: int, samples: NDArray[Any], longest: float) -> Iterable[F
     channels = np.atleast_2d(samples)
     channels = channels.T if len(channels) > channels.shape[1] else channels
     check_format(rate, len(channels))
-    if channels.shape[1] > (longest + SLACK) * rate:
-        raise too_long(longest)
+    if channels.shape[1] > (max_seconds + EXTRA_SECONDS) * rate:
+        raise too_long(max_seconds)
     mono = to_float(channels).mean(axis=0, dtype=np.float32)
     if rate == SAMPLE_RATE:
         return [mono]

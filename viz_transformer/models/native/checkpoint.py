@@ -14,7 +14,7 @@ from tokenizers import Tokenizer
 from torch import Tensor
 
 from viz_transformer import nn
-from viz_transformer.errors import InputError
+from viz_transformer.errors import InputError, first_line
 from viz_transformer.models.native.normalization import NORMALIZERS, Normalization
 from viz_transformer.models.native.vocabulary import Vocabulary
 from viz_transformer.nn.int8 import is_quantised, quantise_weights, quantises_activations
@@ -49,28 +49,28 @@ class Checkpoint:
 
     def save(self, folder: Path, dtype: torch.dtype = torch.float32) -> None:
         """float16 halves the file. Whatever is stored, the model computes in float32."""
-        described: dict[str, Any] = {
+        config_dict: dict[str, Any] = {
             "network": asdict(self.network.config),
             "text": asdict(self.text),
         }
         config, version = self.network.config, 1
         if is_quantised(self.network):
-            described["int8"] = {"activations": quantises_activations(self.network)}
-        if config.removed or "int8" in described:
+            config_dict["int8"] = {"activations": quantises_activations(self.network)}
+        if config.removed or "int8" in config_dict:
             version = 2
         if config.token_types or self.text.head or config.architecture == "masked_lm":
             version = 3
         for part, name in (("network", "removed"), ("network", "token_types"), ("text", "head")):
-            if not described[part][name]:
-                del described[part][name]
-        write_weights(folder, self.network.state_dict(), described, version, dtype)
+            if not config_dict[part][name]:
+                del config_dict[part][name]
+        write_weights(folder, self.network.state_dict(), config_dict, version, dtype)
         (folder / "tokenizer.json").write_text(self.vocabulary.tokenizer.to_str(), encoding="utf-8")
 
 
 def write_weights(
     folder: Path,
     tensors: Mapping[str, Tensor],
-    described: Mapping[str, Any],
+    config_dict: Mapping[str, Any],
     version: int,
     dtype: torch.dtype = torch.float32,
 ) -> None:
@@ -80,7 +80,12 @@ def write_weights(
     }
     weights = safetensors.torch.save(stored)
     checksum = hashlib.sha256(weights).hexdigest()
-    config = {"format": FORMAT, "format_version": version, **described, "weights_sha256": checksum}
+    config = {
+        "format": FORMAT,
+        "format_version": version,
+        **config_dict,
+        "weights_sha256": checksum,
+    }
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "model.safetensors").write_bytes(weights)
     text = json.dumps(config, ensure_ascii=False, indent=2) + "\n"
@@ -136,7 +141,7 @@ def reading_file(path: Path) -> Iterator[bytes]:
     except InputError:
         raise
     except (OSError, ValueError, KeyError, TypeError, RuntimeError) as error:
-        reason = error.strerror if isinstance(error, OSError) else str(error).splitlines()[0]
+        reason = error.strerror if isinstance(error, OSError) else first_line(error)
         raise InputError(
             "errors.damaged_checkpoint",
             "model",

@@ -1,8 +1,8 @@
-"""Puts a model together from one of our checkpoints."""
+"""`NativeModel`: a text model made of an `nn` network and its tokenizer, from a checkpoint."""
 
 from viz_transformer import nn
 from viz_transformer.models.catalog import Script
-from viz_transformer.models.info import Intermediates, ModelInfo
+from viz_transformer.models.info import SCORE_POINTS, Intermediates, ModelInfo
 from viz_transformer.models.native.backend import NativeBackend
 from viz_transformer.models.native.checkpoint import INT8_NOTE, Checkpoint
 from viz_transformer.models.native.processor import NativeProcessor
@@ -13,9 +13,8 @@ from viz_transformer.tasks import TASKS, Task
 from viz_transformer.trace import Head
 
 STACKS = {"encoder_decoder": ("encoder", "decoder", "cross"), "language_model": ("decoder",)}
-SQUARES = ("scores", "scaled", "masked")
-HEAD_WIDE = ("q", "k", "v", "heads", "joined")
-MODEL_WIDE = (
+PER_HEAD_POINTS = ("q", "k", "v", "heads", "joined")
+D_MODEL_POINTS = (
     *("embeddings", "positions", "input", "attention_input", "attention_output"),
     *("after_attention", "feed_forward_input", "feed_forward_output", "output", "pooled"),
     "token_types",
@@ -65,9 +64,9 @@ def task_of(architecture: str) -> Task:
 
 def intermediates(config: nn.Config, options: int) -> Intermediates:
     return Intermediates(
-        (*SQUARES, "bias") if config.positions == "alibi" else SQUARES,
-        dict.fromkeys(HEAD_WIDE, config.heads * config.d_head)
-        | dict.fromkeys(MODEL_WIDE, config.d_model)
+        (*SCORE_POINTS, "bias") if config.positions == "alibi" else SCORE_POINTS,
+        dict.fromkeys(PER_HEAD_POINTS, config.heads * config.d_head)
+        | dict.fromkeys(D_MODEL_POINTS, config.d_model)
         | {"feed_forward_hidden": config.d_ff},
         options,
     )

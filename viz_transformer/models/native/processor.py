@@ -45,9 +45,8 @@ class NativeProcessor(TextProcessor):
             return self.vocabulary.tokens(normalized)
         tokens = []
         for index, part in enumerate(TYPED_MASK.split(normalized)):
-            tokens += (
-                [Token(self.mask_id, MASK, part)] if index % 2 else self.vocabulary.tokens(part)
-            )
+            is_mask = index % 2 == 1  # split() gives the separators at the odd places
+            tokens += [Token(self.mask_id, MASK, part)] if is_mask else self.vocabulary.tokens(part)
         return tokens
 
     def tokens_of_ids(self, ids: Sequence[int]) -> list[Token]:

@@ -96,5 +96,5 @@ def check_hf_model(settings: Settings, folder: Path | None, task: str, labels: l
     from viz_transformer.models.hf import pretrained
     from viz_transformer.training.learners.hf import head_fits
 
-    with pretrained.explained(name, "hub.damaged"):
+    with pretrained.as_input_errors(name, "hub.damaged"):
         return head_fits(name, pretrained.read_config(name, folder), TASKS[task], labels)

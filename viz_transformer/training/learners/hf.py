@@ -108,7 +108,7 @@ class HfLearner(Learner):
 
 def from_pretrained(folder: Path, data: Splits, settings: Settings) -> HfLearner:
     task = TASKS[data.task]
-    with pretrained.explained(settings.model, "hub.damaged"):
+    with pretrained.as_input_errors(settings.model, "hub.damaged"):
         tokenizer = pretrained.read_tokenizer(settings.model, folder)
         network, new_head = read_network(folder, data, settings)
     if tokenizer.pad_token is None:  # GPT-2 and Llama never met padding
@@ -162,7 +162,7 @@ def read_network(folder: Path, data: Splits, settings: Settings) -> tuple[Any, b
         dtype=torch.float32,
         weights_only=True,
         ignore_mismatched_sizes=new_head,
-        **pretrained.SAFELY,
+        **pretrained.SAFE_ARGS,
     )
     if new_head:  # an old head with as many outputs would load, though they mean something else
         for parameter in torch.nn.ModuleList(head_of(network)).parameters():

@@ -224,7 +224,7 @@ def chat_processor(model: str, folder: Path) -> TextProcessor:
     from viz_transformer.models.hf import pretrained
     from viz_transformer.models.hf.chat import ChatTokenizer
 
-    with pretrained.explained(model, "hub.damaged"):
+    with pretrained.as_input_errors(model, "hub.damaged"):
         tokenizer = pretrained.read_tokenizer(model, folder)
     if not tokenizer.chat_template:
         raise InputError("training.no_chat_template", "model")

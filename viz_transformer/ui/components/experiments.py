@@ -1,4 +1,4 @@
-"""What the Positions and Masks pages share: their tabs, notices and the picture of a change."""
+"""What the pages with tabs share: the tabs, notices for an unsuitable model, and output changes."""
 
 from collections.abc import Mapping, Sequence
 

@@ -6,7 +6,7 @@ from urllib.parse import urlencode
 from viz_transformer.strings import Message
 from viz_transformer.ui.components.blocks import Block, Button, Copyable, Figure, Fold, Paragraph
 from viz_transformer.ui.context import RequestContext
-from viz_transformer.ui.parameters import OWN
+from viz_transformer.ui.parameters import KNOWN
 
 
 def call(function: str, *positional: object, **named: object) -> str:
@@ -23,7 +23,7 @@ def query(context: RequestContext) -> str:
         "upload": None,
     }
     return urlencode(
-        {name: value for name, value in parameters.items() if value is not None and name in OWN}
+        {name: value for name, value in parameters.items() if value is not None and name in KNOWN}
     )
 
 

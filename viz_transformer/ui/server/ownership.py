@@ -11,7 +11,7 @@ from viz_transformer.training.runs.folder import MAX_NAME_LENGTH, Run, all_runs,
 
 @dataclass(frozen=True)
 class RunOwner:
-    mark: str  # as in `RunConfig.visitor`
+    mark: str  # a visitor's digest, as in `RunConfig.visitor`; empty for the server's owner
 
     @classmethod
     def of(cls, is_owner: bool, visitor: str) -> Self:

@@ -31,7 +31,7 @@ JOBS_AT_ONCE, JOBS_PER_VISITOR = 3, 2
 
 def model_bytes() -> int:
     """A quarter of the machine's memory, unless its owner has set an amount."""
-    return memory.model_memory() // (1 if memory.SETTING in os.environ else 2)
+    return memory.model_memory() // (1 if memory.MEMORY_ENV in os.environ else 2)
 
 
 def upload_bytes(public: bool) -> int:

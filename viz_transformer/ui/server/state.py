@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Self
 
-from viz_transformer.models.cache import ModelCache
 from viz_transformer.models.limits import MAX_TRACE_BYTES
 from viz_transformer.models.loading import needs_download
+from viz_transformer.models.model_cache import ModelCache
 from viz_transformer.ui.server import hosting, quotas
 from viz_transformer.ui.server.access import Access
 from viz_transformer.ui.server.caches import BlobStore, ResultCache
@@ -40,10 +40,8 @@ class ServerState:
     def with_quotas(cls, access: Access, registry: ModelRegistry) -> Self:
         """For public mode."""
         models = ModelCache(quotas.model_bytes(), hosting.device())
-        traces, derived = (
-            ResultCache(quotas.KEPT_TRACE_BYTES),
-            ResultCache(quotas.KEPT_DERIVED_BYTES),
-        )
+        traces = ResultCache(quotas.KEPT_TRACE_BYTES)
+        derived = ResultCache(quotas.KEPT_DERIVED_BYTES)
         return cls(access, registry, models, traces, derived)
 
     @property

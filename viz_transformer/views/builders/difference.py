@@ -103,10 +103,8 @@ class StackChange:
         return replace(difference(self.before, self.after, a, b), scale=self.scale)
 
     def thumbnail(self, layer: int, head: int) -> Thumbnail:
-        name, captioned = (
-            head_title(Selection(None, layer, head)),
-            self.distances.size <= MAX_CAPTIONS,
-        )
+        name = head_title(Selection(None, layer, head))
+        captioned = self.distances.size <= MAX_CAPTIONS
         if (layer, head) in self.before.removed | self.after.removed:
             return Thumbnail(Message("picture.removed", title=name), "–" * captioned, removed=True)
         return Thumbnail(name, f"{self.distances[layer, head]:.0%}" * captioned)

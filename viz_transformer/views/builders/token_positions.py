@@ -7,7 +7,7 @@ from typing import Self
 
 from viz_transformer.errors import InputError
 from viz_transformer.strings import Message
-from viz_transformer.trace import Token
+from viz_transformer.trace import Token, check_position
 from viz_transformer.views.builders.captions import token_axis, token_label
 from viz_transformer.views.specs.base import Axis
 
@@ -33,9 +33,8 @@ class TokenPositions:
 
     def index(self, position: int) -> int:
         """The row or column that shows this token."""
-        name, last = self.name, len(self.tokens) - 1
-        if position > last:
-            raise InputError("errors.no_such_token", name, name=name, index=position, last=last)
+        name = self.name
+        check_position(name, position, len(self.tokens))
         for index, positions in enumerate(self.shown):
             if position in positions:
                 return index

@@ -141,9 +141,8 @@ class Layout:
         """Add the title above and the notes below, and give the bounding box to save."""
         used, picture = self.used(), self.picture
         top = used.y1 + 0.15
-        if subtitle := " · ".join(
-            map(self.render, filter(None, [picture.subtitle, picture.model]))
-        ):
+        parts = filter(None, [picture.subtitle, picture.model])
+        if subtitle := " · ".join(map(self.render, parts)):
             self.write(used.x0, top, subtitle, size=12, color=MUTED, va="bottom")
             top += 0.26
         self.write(used.x0, top, self.render(picture.title), size=16, va="bottom")

@@ -89,10 +89,8 @@ def hatch(axes: Axes, x: float, y: float, width: float, height: float) -> None:
 def draw_heatmap(picture: Matrix, layout: Layout) -> None:
     rows, columns = picture.values.shape
     cell = min(MAX_CELL, layout.preset.width / columns, layout.preset.height / rows)
-    cell_width, cell_height = (
-        max(cell, min(MAX_CELL, 2 / columns)),
-        max(cell, min(0.3, 2 / rows)),
-    )
+    cell_width = max(cell, min(MAX_CELL, 2 / columns))
+    cell_height = max(cell, min(0.3, 2 / rows))
     axes = layout.axes(cell_width * columns, cell_height * rows)
     levels = picture.levels()
     colours = rgba(levels, picture.scale.ramp)

@@ -7,11 +7,10 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import FancyBboxPatch, Patch, PathPatch
 from matplotlib.path import Path
 
-from viz_transformer.views.mpl.layout import HATCHING, INK, LINE, MUTED, Layout, wrapped
+from viz_transformer.views.mpl.layout import HATCHING, INK, LINE, MUTED, POINTS, Layout, wrapped
 from viz_transformer.views.specs.tree import SIZES, Node, NodeStatus, SearchTree
 from viz_transformer.views.text import text_width
 
-PIXELS = 72  # to the inch, so that a pixel is a point
 MAX_BAND_WIDTH = 1500
 COLUMN_BAND = 440  # shrunk to a paper's column, its labels are still about 7 points
 LEGEND_ENTRY = 140
@@ -29,7 +28,7 @@ def draw(picture: SearchTree, layout: Layout) -> None:
     bands = split(picture, narrow if layout.preset.final_width else MAX_BAND_WIDTH)
     width = max(span(picture, band) for band in bands) + 2 * picture.columns[0].x
     height = len(bands) * picture.height
-    axes = layout.axes(width / PIXELS, height / PIXELS)
+    axes = layout.axes(width / POINTS, height / POINTS)
     axes.set(xlim=(0, width), ylim=(height, 0), xticks=[], yticks=[], frame_on=False)
     for number, band in enumerate(bands):
         Band(picture, layout, axes, band, number * picture.height).draw()
@@ -57,7 +56,7 @@ def write_sentences(picture: SearchTree, layout: Layout, width: float) -> None:
     for sentence, colour in reversed(list(zip(picture.sentences, colours, strict=False))):
         if lines := wrapped(layout.render(sentence), width / size):
             layout.write(0, bottom, lines, size=size, color=colour, va="bottom")
-            bottom += 1.5 * size * (lines.count("\n") + 1) / PIXELS
+            bottom += 1.5 * size * (lines.count("\n") + 1) / POINTS
 
 
 def line_style(picture: SearchTree, layout: Layout, path: int) -> dict[str, Any]:
@@ -133,9 +132,8 @@ class Band:
         left, right = self.sides(node.column)
         label, faded = self.layout.render(node.label), node.status == "pruned" and not node.paths
         room = right - left - 2 * SIZES["padding"] - SIZES["number"] * text_width(node.number)
-        size = min(
-            SIZES["font"], room / max(0.9 * text_width(label), 0.1)
-        )  # for one spelt as U+1F408
+        # Smaller for a label that is spelt as U+1F408.
+        size = min(SIZES["font"], room / max(0.9 * text_width(label), 0.1))
         self.write(left + SIZES["padding"], node.y, label, size=size, color=FADED if faded else INK)
         number = {"size": SIZES["number"], "color": FADED if faded else MUTED, "ha": "right"}
         self.write(right - SIZES["padding"], node.y, node.number, **number)

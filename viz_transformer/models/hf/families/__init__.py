@@ -1,4 +1,4 @@
-"""The families of transformers that take photos or sound. Each is one record in `FAMILIES`.
+"""The families of transformers that take images or audio. Each is one record in `FAMILIES`.
 
 Families of text need none: they are probed when they load. This module imports no transformers.
 """

@@ -1,4 +1,4 @@
-"""What the models of photos and sound share: loading, and finding their attention modules."""
+"""What the image and speech models share: loading, and finding their attention modules."""
 
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
@@ -17,12 +17,12 @@ from viz_transformer.models.hf.configs import with_config
 from viz_transformer.models.hf.families import FAMILIES, Family
 from viz_transformer.models.hf.hooks import install_hooks
 from viz_transformer.models.hf.probe import use_attention
-from viz_transformer.models.info import Intermediates, ModelInfo
+from viz_transformer.models.info import SCORE_POINTS, Intermediates, ModelInfo
 from viz_transformer.nn.hooks import HookPoint
 from viz_transformer.strings import Message
 from viz_transformer.tasks import TASKS, Task
 
-PER_TOKEN = ("q", "k", "v", "heads", "input", "output")
+PER_TOKEN_POINTS = ("q", "k", "v", "heads", "input", "output")
 CLASSIFIERS = ("ForImageClassification", "ForImageClassificationWithTeacher")
 
 
@@ -50,15 +50,15 @@ class MediaModel(Model):
             name,
             task.name,
             {stack: (len(modules), heads) for stack, (modules, heads) in found.items()},
-            self.longest_text(backend),
+            self.max_text_length(backend),
             backend.nbytes,
             config.model_type,
             notes=tuple(notes),
             inputs=FAMILIES[config.model_type].inputs,
         )
         intermediates = Intermediates(
-            ("scores", "scaled", "masked"),
-            dict.fromkeys(PER_TOKEN, getattr(config, "vision_config", config).hidden_size),
+            SCORE_POINTS,
+            dict.fromkeys(PER_TOKEN_POINTS, getattr(config, "vision_config", config).hidden_size),
             getattr(config, "vocab_size", len(config.id2label or {})),
         )
         super().__init__(info, intermediates, backend, self.adapt_processor(processor, network))
@@ -71,15 +71,15 @@ class MediaModel(Model):
         """stack → (its attention module in each layer, heads)"""
         body, config = network.base_model, network.config
         if not config.is_encoder_decoder:
-            return {"encoder": (attention_in(body), config.num_attention_heads)}
+            return {"encoder": (find_attention_modules(body), config.num_attention_heads)}
         layers, heads = body.decoder.layers, config.decoder_attention_heads
         return {
-            "encoder": (attention_in(body.encoder), config.encoder_attention_heads),
+            "encoder": (find_attention_modules(body.encoder), config.encoder_attention_heads),
             "decoder": ([layer.self_attn for layer in layers], heads),
             "cross": ([layer.encoder_attn for layer in layers], heads),
         }
 
-    def longest_text(self, backend: HfBackend) -> int:
+    def max_text_length(self, backend: HfBackend) -> int:
         """In tokens: of a caption, or of a transcript."""
         return backend.max_length
 
@@ -94,11 +94,11 @@ class MediaModel(Model):
         if not any((folder / file).is_file() for file in files.PROCESSORS):
             raise InputError("media.no_processor", "model", model=name)
         if "audio" in family.inputs:
-            part = transformers.AutoFeatureExtractor.from_pretrained(folder, **pretrained.SAFELY)
+            part = transformers.AutoFeatureExtractor.from_pretrained(folder, **pretrained.SAFE_ARGS)
         else:
             # Pillow's, even beside torchvision, whose resizing differs a little: all see the same.
             images = transformers.AutoImageProcessor
-            part = images.from_pretrained(folder, backend="pil", **pretrained.SAFELY)
+            part = images.from_pretrained(folder, backend="pil", **pretrained.SAFE_ARGS)
         if not family.processor_class:
             return part
         tokenizer = pretrained.read_tokenizer(name, folder)
@@ -116,10 +116,10 @@ class MediaModel(Model):
 
     @classmethod
     def read_network(
-        cls, name: str, folder: Path, family: Family, described: dict[str, Any], **options: Any
+        cls, name: str, folder: Path, family: Family, config_dict: dict[str, Any], **options: Any
     ) -> Any:
         classifies = any(
-            each.endswith(CLASSIFIERS) for each in described.get("architectures") or ()
+            each.endswith(CLASSIFIERS) for each in config_dict.get("architectures") or ()
         )
         auto_class = "AutoModelForImageClassification" if classifies else "AutoModel"
         loader = getattr(transformers, family.network_class or auto_class)
@@ -137,7 +137,7 @@ class MediaModel(Model):
         return TASKS[family.task]
 
 
-def attention_in(body: nn.Module) -> list[nn.Module]:
+def find_attention_modules(body: nn.Module) -> list[nn.Module]:
     """transformers' attention functions ask their module whether it `is_causal`."""
     found = [module for module in body.modules() if hasattr(module, "is_causal")]
     if not found:

@@ -1,4 +1,4 @@
-"""CLIP: one tower embeds the photo and another each caption, and the closest pair matches."""
+"""CLIP: one tower embeds the image and another each caption, and the closest pair matches."""
 
 from collections.abc import Collection, Sequence
 from functools import cache, partial
@@ -13,7 +13,7 @@ from viz_transformer.errors import InputError
 from viz_transformer.models import limits
 from viz_transformer.models.base import ModelInputs, ModelOutputs
 from viz_transformer.models.hf.backend import HfBackend
-from viz_transformer.models.hf.families.base import MediaModel, attention_in
+from viz_transformer.models.hf.families.base import MediaModel, find_attention_modules
 from viz_transformer.models.hf.families.vit import PhotoProcessor, photo_of
 from viz_transformer.models.hf.tokenizer import HfTokenizer
 from viz_transformer.models.notes import input_notes, shortened
@@ -42,11 +42,11 @@ class ClipModel(MediaModel):
     def attention_modules(self, network: Any) -> dict[str, tuple[list[nn.Module], int]]:
         towers = {"vision": network.vision_model, "text": network.text_model}
         return {
-            stack: (attention_in(tower), tower.config.num_attention_heads)
+            stack: (find_attention_modules(tower), tower.config.num_attention_heads)
             for stack, tower in towers.items()
         }
 
-    def longest_text(self, backend: HfBackend) -> int:
+    def max_text_length(self, backend: HfBackend) -> int:
         return backend.network.config.text_config.max_position_embeddings
 
     def captions(self, text: str) -> dict[str, list[Token]]:
@@ -68,13 +68,13 @@ class ClipModel(MediaModel):
         return normalize(self.network.visual_projection(pooled).float(), dim=-1)
 
     def embed_captions(self, rows: Collection[Sequence[Token]]) -> Tensor:
-        """Padding needs no mask: the tower is causal, and its end token speaks for the caption."""
+        """Padding needs no mask: the tower is causal, and pools at the end token."""
         ids = padded([[token.id for token in row] for row in rows], 0, self.device)
         pooled = self.network.text_model(ids).pooler_output
         return normalize(self.network.text_projection(pooled).float(), dim=-1)
 
     def scaled_logits(self, cosines: Tensor) -> Tensor:
-        """The logits. Cosines differ by little, so CLIP learnt a factor for them: about 100."""
+        """Cosines differ by little, so CLIP learns an inverse temperature for them: about 100."""
         return cosines * self.network.logit_scale.float().exp()
 
     def forward(self, inputs: ModelInputs, recorder: Recorder) -> ModelOutputs:
@@ -108,7 +108,7 @@ class ClipModel(MediaModel):
     def predict(
         self, texts: Sequence[Any], beams: int = 1, captions: str | Sequence[str] = ""
     ) -> list[str]:
-        """The best of `captions` for each photo."""
+        """The best of `captions` for each image."""
         tokenized = self.captions(captions if isinstance(captions, str) else "\n".join(captions))
         names, embedded = list(tokenized), self.embed_captions(tokenized.values())
         found = []
@@ -124,8 +124,8 @@ class ClipModel(MediaModel):
         }
         intact = {stack: cache(tower) for stack, tower in towers.items()}
 
-        def again(copies: int, changed: Collection[str]) -> Tensor:
+        def run_again(copies: int, changed: Collection[str]) -> Tensor:
             image, text = ((towers if stack in changed else intact)[stack]() for stack in towers)
             return self.scaled_logits(image @ text.T)[None]
 
-        return again
+        return run_again

@@ -1,4 +1,4 @@
-"""DETR: a ResNet turns the photo into a grid, and each query of the decoder may find an object."""
+"""DETR: a ResNet turns the image into a grid, and each query of the decoder may find an object."""
 
 import math
 from collections.abc import Collection, Sequence
@@ -20,7 +20,7 @@ from viz_transformer.nn.hooks import HookPoint
 from viz_transformer.tasks.detection import ObjectDetection
 from viz_transformer.trace import Answer, Outcome, Photo, Token, Trace
 
-PROBE = 64  # pixels
+PROBE_SIDE = 64  # pixels
 
 
 class DetrProcessor(PhotoProcessor):
@@ -29,13 +29,13 @@ class DetrProcessor(PhotoProcessor):
     def stride(self) -> int:
         """Pixels from one cell of the grid to the next: 32, or 16 in a dilated ResNet."""
         blank = torch.zeros(
-            1, 3, PROBE, PROBE, device=self.network.device, dtype=self.network.dtype
+            1, 3, PROBE_SIDE, PROBE_SIDE, device=self.network.device, dtype=self.network.dtype
         )
         features, _ = self.network.model.backbone(blank, blank[:, 0])[-1]
-        return PROBE // features.size(-1)
+        return PROBE_SIDE // features.size(-1)
 
     def with_grid(self, pixels: Any) -> Photo:
-        """The cells tile the photo from its corner, and the last ones overhang its edges.
+        """The cells tile the image from its corner, and the last ones overhang its edges.
 
         Padded convolutions centre a cell's receptive field on its own top left corner, but the
         trained network attends as if it lay about 10 pixels in, which is nearer the tile's middle.
@@ -52,13 +52,13 @@ class DetrModel(MediaModel):
 
     @classmethod
     def read_network(
-        cls, name: str, folder: Path, family: Family, described: dict[str, Any], **options: Any
+        cls, name: str, folder: Path, family: Family, config_dict: dict[str, Any], **options: Any
     ) -> Any:
-        if backbone := detr_backbone.timm_backbone(described):
-            settings = detr_backbone.with_own_resnet(name, described, backbone)
-            config, renaming = transformers.DetrConfig(**settings), detr_backbone.renaming()
-            options = {"config": config, "key_mapping": renaming}
-        network = super().read_network(name, folder, family, described, **options)
+        if backbone := detr_backbone.timm_backbone(config_dict):
+            settings = detr_backbone.with_hf_resnet(name, config_dict, backbone)
+            config, key_mapping = transformers.DetrConfig(**settings), detr_backbone.key_mapping()
+            options = {"config": config, "key_mapping": key_mapping}
+        network = super().read_network(name, folder, family, config_dict, **options)
         if backbone and network.config.dilation:
             detr_backbone.dilate(network.model.backbone.model)
         return network
@@ -83,7 +83,7 @@ class DetrModel(MediaModel):
 
     @torch.inference_mode()
     def predict(self, texts: Sequence[Any], beams: int = 1) -> list[list[Outcome]]:
-        """The objects in each photo. One at a time, since padding a photo would move its boxes."""
+        """The objects in each image. One at a time, since padding an image would move its boxes."""
         photos = (photo for batch in self.processor.batches(texts) for photo in batch)
         return [list(self.detect(photo).outcomes) for photo in photos]
 
@@ -106,7 +106,7 @@ class DetrModel(MediaModel):
 
         intact = cache(encode)
 
-        def again(copies: int, changed: Collection[str]) -> Tensor:
+        def run_again(copies: int, changed: Collection[str]) -> Tensor:
             queries = body.query_position_embeddings.weight[None]
             decoded = body.decoder(
                 inputs_embeds=torch.zeros_like(queries),
@@ -116,4 +116,4 @@ class DetrModel(MediaModel):
             )
             return self.network.class_labels_classifier(decoded[0])
 
-        return again
+        return run_again

@@ -10,32 +10,32 @@ from transformers import ResNetConfig
 
 from viz_transformer.errors import InputError
 
-NARROW = {"layer_type": "basic", "hidden_sizes": [64, 128, 256, 512]}
-SHAPES: dict[str, dict[str, Any]] = {
-    "resnet18": {"depths": [2, 2, 2, 2], **NARROW},
-    "resnet34": {"depths": [3, 4, 6, 3], **NARROW},
+BASIC_BLOCKS = {"layer_type": "basic", "hidden_sizes": [64, 128, 256, 512]}
+RESNET_CONFIGS: dict[str, dict[str, Any]] = {
+    "resnet18": {"depths": [2, 2, 2, 2], **BASIC_BLOCKS},
+    "resnet34": {"depths": [3, 4, 6, 3], **BASIC_BLOCKS},
     "resnet50": {"depths": [3, 4, 6, 3]},
     "resnet101": {"depths": [3, 4, 23, 3]},
     "resnet152": {"depths": [3, 8, 36, 3]},
 }
 
 
-def timm_backbone(described: dict[str, Any]) -> str | None:
+def timm_backbone(config_dict: dict[str, Any]) -> str | None:
     """Its name in timm, from an old config.json or a new one. None for transformers' own."""
-    if inner := described.get("backbone_config"):
+    if inner := config_dict.get("backbone_config"):
         return inner.get("backbone") if inner.get("model_type") == "timm_backbone" else None
-    return described.get("backbone") or "resnet50"
+    return config_dict.get("backbone") or "resnet50"
 
 
-def with_own_resnet(name: str, described: dict[str, Any], backbone: str) -> dict[str, Any]:
+def with_hf_resnet(name: str, config_dict: dict[str, Any], backbone: str) -> dict[str, Any]:
     """The config, with nothing left in it that transformers would look up on the Hub."""
-    if (shape := SHAPES.get(backbone.partition(".")[0])) is None:
+    if (shape := RESNET_CONFIGS.get(backbone.partition(".")[0])) is None:
         raise InputError("media.other_backbone", "model", model=name, backbone=backbone)
-    kept = {key: value for key, value in described.items() if "backbone" not in key}
+    kept = {key: value for key, value in config_dict.items() if "backbone" not in key}
     return kept | {"backbone_config": ResNetConfig.from_dict(shape | {"out_features": ["stage4"]})}
 
 
-def renaming() -> dict[str, str]:
+def key_mapping() -> dict[str, str]:
     """layer1.0.conv2 → encoder.stages.0.layers.0.layer.1.convolution, and so on."""
     names = {
         r"model\.conv1\.": "model.embedder.embedder.convolution.",

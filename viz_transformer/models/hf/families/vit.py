@@ -1,4 +1,4 @@
-"""Vision Transformers, like ViT and DINOv2, whose tokens are the patches of a photo."""
+"""Vision Transformers, like ViT and DINOv2, whose tokens are the patches of an image."""
 
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
@@ -22,7 +22,7 @@ from viz_transformer.trace import Photo, Token, Trace
 
 BATCH_PHOTOS = 8
 MIN_SIDE = 320  # of a large JPEG as it is decoded, so that the model's own filter comes last
-UNCHANGED = {"do_pad": False, "input_data_format": "channels_last", "return_tensors": "pt"}
+COMMON_ARGS = {"do_pad": False, "input_data_format": "channels_last", "return_tensors": "pt"}
 
 
 class PhotoProcessor:
@@ -36,7 +36,7 @@ class PhotoProcessor:
         size = self.image_processor.size
         side = size.get("shortest_edge") or max(size.get("height", 800), size.get("width", 800))
         image = np.asarray(read_photo(source, max(side, MIN_SIDE)))
-        made = self.image_processor(image, do_rescale=False, do_normalize=False, **UNCHANGED)
+        made = self.image_processor(image, do_rescale=False, do_normalize=False, **COMMON_ARGS)
         pixels = made["pixel_values"][0].permute(1, 2, 0).to(torch.uint8).contiguous().numpy()
         pixels.flags.writeable = False
         return self.with_grid(pixels)
@@ -51,9 +51,9 @@ class PhotoProcessor:
         return Photo(pixels, rows, columns, (0, 0, columns * wide / width, rows * high / height))
 
     def pixel_values(self, photos: Sequence[Photo]) -> Tensor:
-        """(photo, colour, y, x), in the range that the network was trained on."""
+        """(image, colour, y, x), in the range that the network was trained on."""
         images = [photo.pixels.copy() for photo in photos]
-        made = self.image_processor(images, do_resize=False, do_center_crop=False, **UNCHANGED)
+        made = self.image_processor(images, do_resize=False, do_center_crop=False, **COMMON_ARGS)
         return made["pixel_values"].to(self.network.device, self.network.dtype)
 
     def tokens(self, photo: Photo) -> tuple[Token, ...]:
@@ -64,7 +64,7 @@ class PhotoProcessor:
         return (*leading, *patch_tokens(photo.rows, photo.columns))
 
     def batches(self, sources: Any) -> Iterator[list[Photo]]:
-        """`predict` takes a lone photo as a list of one, as it does a lone text."""
+        """`predict` takes a lone image as a list of one, as it does a lone text."""
         is_array = isinstance(sources, np.ndarray) and sources.ndim < 4
         is_one = is_array or isinstance(sources, str | PathLike | bytes | Image.Image)
         listed = [sources] if is_one else list(sources)
@@ -79,7 +79,7 @@ class VisionModel(MediaModel):
         return PhotoProcessor(processor, network)
 
     def logits(self, pixel_values: Tensor) -> Tensor:
-        """(photo, 1, class)"""
+        """(image, 1, class)"""
         output = self.network(pixel_values)
         if not self.task.has_answer:
             return torch.empty(len(pixel_values), 0, 0)
@@ -96,7 +96,7 @@ class VisionModel(MediaModel):
 
     @torch.inference_mode()
     def predict(self, texts: Sequence[Any], beams: int = 1) -> list[str]:
-        """The class of each photo."""
+        """The class of each image."""
         self.check_has_answer()
         return [
             self.task.answer((), logits, self.processor).text

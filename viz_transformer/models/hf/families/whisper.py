@@ -53,7 +53,7 @@ class EncoderOutput(Stack):
 
 
 class SpeechProcessor(HfTokenizer):
-    """Sound in, and text out."""
+    """The feature extractor, which turns audio into log-mel spectrograms, and the tokenizer."""
 
     def __init__(self, processor: Any, positions: int) -> None:
         super().__init__(processor.tokenizer)
@@ -205,11 +205,11 @@ class WhisperModel(MediaModel):
         spectrogram = self.processor.spectrograms([Clip(trace.sound.samples)])
         intact = cache(lambda: self.encode(spectrogram))
 
-        def again(copies: int, changed: Collection[str]) -> Tensor:
+        def run_again(copies: int, changed: Collection[str]) -> Tensor:
             encoded = self.encode(spectrogram) if "encoder" in changed else intact()
             return self.decoder_logits(encoded, trace.stack("cross").queries)
 
-        return again
+        return run_again
 
 
 def clip_notes(clip: Clip) -> tuple[Message, ...]:

@@ -15,7 +15,7 @@ from viz_transformer.models.hf.generation_config import checkpoint_rules
 from viz_transformer.models.hf.stepper import HfSeq2SeqStepper
 from viz_transformer.tasks import Task
 
-DETECTED = -1  # stands in a prompt for the language, until the model has the clip
+LANGUAGE_TO_DETECT = -1  # a placeholder in the prompt, until the model has the clip
 
 
 class WhisperBackend(HfBackend):
@@ -47,7 +47,7 @@ def prompt_template(network: Any, language: str | None = None) -> list[int]:
     else:
         steps = [token for _, token in forced[0] or forced[1] or [(1, None)]]
     if languages and steps[0] is None:
-        steps[0] = DETECTED
+        steps[0] = LANGUAGE_TO_DETECT
     if (untimed := getattr(config, "no_timestamps_token_id", None)) not in steps:
         steps.append(untimed)
     return [config.decoder_start_token_id, *(token for token in steps if token is not None)]
@@ -64,13 +64,13 @@ def language_id(languages: Any, name: str) -> int:
 def prompts(network: Any, template: Sequence[int], encoded: Tensor) -> Tensor:
     """(clip, token). The language is the one that the model expects after the first token."""
     rows = torch.tensor([template], device=encoded.device).repeat(len(encoded), 1)
-    if DETECTED not in template:
+    if LANGUAGE_TO_DETECT not in template:
         return rows
     languages = rows.new_tensor(sorted(network.generation_config.lang_to_id.values()))
     decoder = network.model.decoder
     state = decoder(input_ids=rows[:, :1], encoder_hidden_states=encoded, use_cache=False)[0]
     logits = state[:, -1] @ network.proj_out.weight[languages].T
-    rows[:, template.index(DETECTED)] = languages[logits.argmax(-1)]
+    rows[:, template.index(LANGUAGE_TO_DETECT)] = languages[logits.argmax(-1)]
     return rows
 
 

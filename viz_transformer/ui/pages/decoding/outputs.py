@@ -89,19 +89,19 @@ def sampling_table(page: DecodingState) -> Block | None:
     step = min(page.step, len(result.draws))
     draw, before = result.draws[step - 1], result.sample.ids[: step - 1]
     shown = [
-        o
-        for rank, o in enumerate(draw.probabilities)
-        if rank < TOKENS_SHOWN or o.token == draw.token
+        each
+        for rank, each in enumerate(draw.probabilities)
+        if rank < TOKENS_SHOWN or each.token == draw.token
     ]
-    labels = [result.tree.labels[(*before, odds.token)] for odds in shown]
+    labels = [result.tree.labels[(*before, option.token)] for option in shown]
     tempered = result.settings.temperature not in (None, 1)
     rows: list[list[Text | Block]] = []
     for stage in ("before", "tempered", "after") if tempered else ("before", "after"):
-        shares = [getattr(odds, stage) for odds in shown]
+        shares = [getattr(option, stage) for option in shown]
         all_cut = stage == "after" and sum(map(bool, shares)) == draw.n_kept
         cells = [
-            share_cell(share, drawn=stage == "after" and odds.token == draw.token)
-            for share, odds in zip(shares, shown, strict=True)
+            share_cell(share, drawn=stage == "after" and option.token == draw.token)
+            for share, option in zip(shares, shown, strict=True)
         ]
         rest = share_cell(0 if all_cut else max(0, 1 - sum(shares)))
         rows.append([Paragraph(Message(f"decoding.odds_{stage}"), "hint"), *cells, rest])

@@ -24,11 +24,7 @@ from viz_transformer.views.builders.decoding import (
     node_key,
 )
 
-TREE_POSITION = (
-    "step",
-    "node",
-    "play",
-)  # where the user is in one tree, which means nothing in another
+TREE_POSITION = ("step", "node", "play")  # these mean nothing in another tree
 RESET_TREE: Change = dict.fromkeys(TREE_POSITION)
 
 SEARCH_TIMEOUT = 0.4  # seconds that a request waits for the search before it shows the progress
@@ -96,14 +92,8 @@ def forced_ids(context: RequestContext, model: Model) -> Ids:
 
 def search(context: RequestContext, model: Model, settings: Settings) -> tuple[Decoding, bool]:
     """The result, or what there is of it so far; and whether the search is running."""
-    server, text = context.server, context.text
-    key = (
-        "decoding",
-        weakref.ref(model),
-        text,
-        context.media_file and context.media_file.id,
-        settings,
-    )
+    server, text, audio = context.server, context.text, context.media_file
+    key = ("decoding", weakref.ref(model), text, audio and audio.id, settings)
     own_key = (key, context.visitor)  # results are shared, but only its starter may stop a search
     if finished := server.derived.get(key):
         return finished, False

@@ -1,6 +1,6 @@
 """The Efficiency page: what attention costs, and ways to make a model cheaper.
 
-Each part is a module with a `PAGE` of its own. Some need no model, so the bar is under their tabs.
+Each tab is a module with a `PAGE` of its own. Some need no model, so the bar is under their tabs.
 """
 
 from collections.abc import Iterator
@@ -25,9 +25,9 @@ class EfficiencyParams:
 def render(context: RequestContext) -> Iterator[Block]:
     view = context.read(EfficiencyParams).view
     yield part_tabs(view, {name: Message(f"efficiency.part_{name}") for name in get_args(View)})
-    part = import_module(f"{__name__}.{view}").PAGE  # each loads when first opened
-    yield from part.bar_blocks(context)
-    yield from part.render(context)
+    tab = import_module(f"{__name__}.{view}").PAGE  # each loads when first opened
+    yield from tab.bar_blocks(context)
+    yield from tab.render(context)
 
 
 PAGE = Page(

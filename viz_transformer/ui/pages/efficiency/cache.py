@@ -26,12 +26,11 @@ from viz_transformer.ui.pages.efficiency.measurement import (
     VISITOR_SECONDS,
     Measurement,
     device_name,
-    follow,
-    send_csv,
+    read_measurement,
 )
 from viz_transformer.ui.pages.efficiency.methods import source
 from viz_transformer.views.builders.efficiency import cache_curves, kv_cache_matrix
-from viz_transformer.views.export.arrays import as_text
+from viz_transformer.views.export.arrays import as_text, csv_bytes
 from viz_transformer.views.text import format_number
 
 STEPS_DRAWN = 10
@@ -49,9 +48,9 @@ def render(context: RequestContext) -> Iterator[Block]:
         name = short_name(model.info.name)
         yield not_applicable_card(context, Message("efficiency.needs_writer", model=name))
         return
-    work = context.cached(model, ("cache work", text), lambda: work_panels(model, text))
+    work = context.cached(model, ("cache work", text), lambda: computation_panels(model, text))
     seconds = DEFAULT_LIMITS.total_seconds if context.is_owner else VISITOR_SECONDS
-    measurement = follow(
+    measurement = read_measurement(
         context,
         "cache",
         tokens,
@@ -71,20 +70,19 @@ def render(context: RequestContext) -> Iterator[Block]:
     yield Group("idea card", [idea, source(KeyValueCache.extend, KeyValueCache.once)])
 
 
-def work_panels(model: TextModel, text: str) -> Block:
+def computation_panels(model: TextModel, text: str) -> Block:
     ids, first_steps = model.prompt_ids(text), Settings(beams=1, max_new_tokens=STEPS_DRAWN)
     context = model.generator.rules(ids, first_steps).context
-    written = model.generator.generate([ids], first_steps)[0]
-    tokens = model.processor.tokens_of_ids(
-        context + written
-    )  # together, since a character may span both
+    generated = model.generator.generate([ids], first_steps)[0]
+    # Together, since a character may span both.
+    tokens = model.processor.tokens_of_ids(context + generated)
 
     def panel(way: str) -> Block:
         read, new = tokens[: len(context)], tokens[len(context) :]
         picture = kv_cache_matrix(read, new, way == "cached", short_name(model.info.name))
         return Group("card", [Figure(way, picture, Message(f"efficiency.read_{way}"), "fill")])
 
-    return Group("panels work", [panel("uncached"), panel("cached")] if written else [])
+    return Group("panels work", [panel("uncached"), panel("cached")] if generated else [])
 
 
 def results(context: RequestContext, model: TextModel, measurement: Measurement) -> Iterator[Block]:
@@ -107,12 +105,10 @@ def results(context: RequestContext, model: TextModel, measurement: Measurement)
         "print(*comparison.steps, sep='\\n')",
     ]
     if context.action == "csv":
-        labels = [
-            as_text(token.label)
-            for token in model.processor.tokens_of_ids([s.token for s in steps])
-        ]
-        rows = [[i + 1, labels[i], *vars(step).values()] for i, step in enumerate(steps)]
-        send_csv(context, "key-value-cache", " ".join(["step text", *vars(steps[0])]), rows)
+        tokens = model.processor.tokens_of_ids([step.token for step in steps])
+        rows = [[i + 1, as_text(tokens[i].label), *vars(s).values()] for i, s in enumerate(steps)]
+        header = ["step", "text", *vars(steps[0])]
+        context.send_file("key-value-cache.csv", csv_bytes([header, *rows]))
 
 
 def speed(steps: tuple[TimedStep, ...]) -> Message:

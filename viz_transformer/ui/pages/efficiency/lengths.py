@@ -17,11 +17,11 @@ from viz_transformer.ui.pages.efficiency.measurement import (
     NOISE,
     VISITOR_SECONDS,
     device_name,
-    follow,
-    send_csv,
+    read_measurement,
 )
 from viz_transformer.ui.server import hosting
 from viz_transformer.views.builders.efficiency import cost_curves, method_name
+from viz_transformer.views.export.arrays import csv_bytes
 
 VISITOR_LIMITS = Limits(call_seconds=0.5, total_seconds=VISITOR_SECONDS, bytes=600_000_000)
 
@@ -49,7 +49,7 @@ def render(context: RequestContext) -> Iterator[Block]:
         for cost in lengths.measure(options.lengths, span, limits, hosting.device(), check):
             yield (costs := (*costs, cost))
 
-    measurement = follow(context, "lengths", options, work)
+    measurement = read_measurement(context, "lengths", options, work)
     costs, used = measurement.result or (), measurement.settings or options
     about = "efficiency.invitation" if context.is_owner else "efficiency.invitation_public"
     controls = [
@@ -93,7 +93,7 @@ def results(
         about = [span, HEADS, D_HEAD, str(device)]
         lines = [[c.method, c.length, *numbers(c), c.skipped or "", *about] for c in costs]
         columns = "method length seconds peak_bytes skipped keys_per_query heads d_head device"
-        send_csv(context, "long-sequences", columns, lines)
+        context.send_file("long-sequences.csv", csv_bytes([columns.split(), *lines]))
 
 
 def numbers(cost: Cost) -> tuple[object, object]:

@@ -1,10 +1,8 @@
 """A measurement as a background job: started by a click, and one at a time on the server."""
 
-import csv
-import io
 import logging
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -53,7 +51,7 @@ class Measurement:
         ]
 
 
-def follow(
+def read_measurement(
     context: RequestContext, tab: str, settings: Any, work: Work, subject: object = None
 ) -> Measurement:
     """Handle the Measure and Stop buttons, and return the measurement so far.
@@ -103,11 +101,3 @@ def device_name(device: torch.device) -> Message | str:
     if device.type == "cpu":
         return Message("efficiency.cpu", threads=torch.get_num_threads())
     return torch.cuda.get_device_name(device) if device.type == "cuda" else device.type.upper()
-
-
-def send_csv(
-    context: RequestContext, name: str, header: str, rows: Iterable[Sequence[object]]
-) -> None:
-    file = io.StringIO()
-    csv.writer(file).writerows([header.split(), *rows])
-    context.send_file(f"{name}.csv", file.getvalue().encode("utf-8-sig"))  # the mark is for Excel

@@ -13,9 +13,9 @@ from viz_transformer.ui.context import RequestContext
 from viz_transformer.ui.pages.lessons.files import (
     Lesson,
     in_language,
-    own_files,
     read_lesson,
     shipped_files,
+    user_files,
     user_lessons_folder,
 )
 from viz_transformer.ui.pages.lessons.state import LessonPosition, read_position
@@ -23,7 +23,7 @@ from viz_transformer.ui.pages.lessons.strip import lesson_strip
 
 
 def render(context: RequestContext) -> Iterator[Block]:
-    if own := list(own_tiles(context)):
+    if own := list(user_tiles(context)):
         yield section(Message("lessons.own"), own)
     shipped = [
         tile(context, LessonPosition(name, read_lesson(path)), f"{number}. ")
@@ -39,8 +39,8 @@ def section(title: Message, tiles: list[Block], hint: Message | None = None) -> 
     return Group("shelf column", [Group("row", heading), Group("lesson-tiles", tiles)])
 
 
-def own_tiles(context: RequestContext) -> Iterator[Block]:
-    for name, path in own_files().items():
+def user_tiles(context: RequestContext) -> Iterator[Block]:
+    for name, path in user_files().items():
         try:
             yield tile(context, LessonPosition(name, read_lesson(path)))
         except InputError as error:

@@ -137,13 +137,13 @@ def shipped_files() -> dict[str, Path]:
     return {p.stem.partition("-")[2]: p for p in files_in(Path(__file__).with_name("shipped"))}
 
 
-def own_files() -> dict[str, Path]:
+def user_files() -> dict[str, Path]:
     """With a prefix, so that a copy of a shipped lesson stands beside it."""
     return {f"own.{path.stem}": path for path in files_in(user_lessons_folder())}
 
 
 def find_lesson(name: str) -> Lesson:
-    path = shipped_files().get(name) or own_files().get(name)
+    path = shipped_files().get(name) or user_files().get(name)
     if path is None:
         raise InputError("lessons.no_such_lesson", "lesson", name=name[:60])
     return read_lesson(path)

@@ -10,7 +10,7 @@ from viz_transformer.ui.components.bar import reset_except
 from viz_transformer.ui.components.blocks import Change
 from viz_transformer.ui.context import RequestContext
 from viz_transformer.ui.pages.lessons.files import Lesson, LessonStep, find_lesson
-from viz_transformer.ui.parameters import APPEARANCE, LESSON, OWN
+from viz_transformer.ui.parameters import APPEARANCE, KNOWN, LESSON
 
 CLOSE: Change = dict.fromkeys(LESSON)
 
@@ -37,7 +37,7 @@ class LessonPosition:
         """A pasted link may carry its author's language and theme. The learner keeps their own."""
         wanted = self.lesson.address_of(self.step)
         return {
-            name: value for name, value in wanted.items() if name in OWN - {*APPEARANCE, *LESSON}
+            name: value for name, value in wanted.items() if name in KNOWN - {*APPEARANCE, *LESSON}
         }
 
     def change(self, context: RequestContext) -> Change:
@@ -50,7 +50,7 @@ class LessonPosition:
 
 
 def page_parameters(context: RequestContext) -> dict[str, str]:
-    names = OWN.intersection(reset_except(context))
+    names = KNOWN.intersection(reset_except(context))
     return {name: value for name, value in context.parameters.items() if name in names}
 
 

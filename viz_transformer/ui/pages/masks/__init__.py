@@ -12,7 +12,7 @@ from viz_transformer.ui.components.page import Page
 from viz_transformer.ui.context import RequestContext
 from viz_transformer.ui.pages.masks import batch, causal, libraries, padding, paint, patterns
 
-PARTS = {
+TABS = {
     "batch": batch.render,
     "patterns": patterns.render,
     "paint": paint.render,
@@ -30,18 +30,18 @@ class MasksParams:
 
 def render(context: RequestContext) -> Iterator[Block]:
     view = context.read(MasksParams).view
-    yield part_tabs(view, {name: Message(f"masks.part_{name}") for name in PARTS})
+    yield part_tabs(view, {name: Message(f"masks.part_{name}") for name in TABS})
     if view not in WITHOUT_MODEL:
         yield bar.input_bar(context, PAGE.tied_to_text)
         if context.text_model().info.weights_only:
             yield weights_only_card(context, context.text_model())
             return
-    yield from PARTS[view](context)
+    yield from TABS[view](context)
 
 
 PAGE = Page(
     render,
-    bar=None,  # the bar stands under the tabs, in the parts that it changes
+    bar=None,  # the bar stands under the tabs, in those that it changes
     tied_to_text=("sentence", "strokes", "edit", "word"),
     tied_to_model=("others",),
 )

@@ -14,7 +14,7 @@ from viz_transformer.models.experiments.rerun import source_and_target
 from viz_transformer.models.limits import check_text
 from viz_transformer.models.text import TextModel
 from viz_transformer.strings import Message, Text
-from viz_transformer.trace import Token
+from viz_transformer.trace import Token, check_position
 from viz_transformer.ui.components.blocks import (
     Block,
     Chip,
@@ -56,10 +56,7 @@ def render(context: RequestContext) -> Iterator[Block]:
         raise InputError("masks.too_short", "text")
     words = [i for i, token in enumerate(tokens) if i and token.label.isalnum()]
     at = options.edit or (words[-1] if words else len(tokens) - 1)
-    if at >= len(tokens):
-        raise InputError(
-            "errors.no_such_token", "edit", name="edit", index=at, last=len(tokens) - 1
-        )
+    check_position("edit", at, len(tokens))
     yield edit_card(tokens, at, options.word or other_token(model, tokens, at).label)
 
     new = typed_token(model, options.word, tokens[at]) or other_token(model, tokens, at)

@@ -77,11 +77,8 @@ def run_painted(
 
 
 def render(context: RequestContext) -> Iterator[Block]:
-    options, shape, model = (
-        context.read(PaintParams),
-        context.read(PatternShape),
-        context.text_model(),
-    )
+    options, shape = context.read(PaintParams), context.read(PatternShape)
+    model = context.text_model()
     intact = bar_trace(context, model)
     stack = options.stack or intact.stacks[0]
     layer, head, menus = read_head(context, model, stack)

@@ -1,4 +1,4 @@
-"""What the parts of the Masks page all read: a text that is short enough, and a head."""
+"""What the tabs of the Masks page all read: a text that is short enough, and a head."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass

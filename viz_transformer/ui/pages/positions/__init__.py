@@ -12,7 +12,7 @@ from viz_transformer.ui.components.page import Page
 from viz_transformer.ui.context import RequestContext
 from viz_transformer.ui.pages.positions import schemes, shuffle
 
-PARTS = {
+TABS = {
     "encoding": schemes.encoding,
     "similarity": schemes.similarity,
     "compare": schemes.compare,
@@ -28,17 +28,17 @@ class PositionsParams:
 
 def render(context: RequestContext) -> Iterator[Block]:
     view = context.read(PositionsParams).view
-    yield part_tabs(view, {name: Message(f"positions.part_{name}") for name in PARTS}, ["chosen"])
+    yield part_tabs(view, {name: Message(f"positions.part_{name}") for name in TABS}, ["chosen"])
     if view == "shuffle":
-        context.examples = (*shuffle.own_examples(context), *context.examples)
+        context.examples = (*shuffle.order_examples(context), *context.examples)
         yield bar.input_bar(context, ())
     elif view == "model":
         yield bar.model_bar(context)
-    yield from PARTS[view](context)
+    yield from TABS[view](context)
 
 
 PAGE = Page(
     render,
-    bar=None,  # the bar stands under the tabs, in the parts that it changes
+    bar=None,  # the bar stands under the tabs, in those that it changes
     tied_to_model=("chosen",),
 )

@@ -1,4 +1,4 @@
-"""The parts that draw positional encodings: by formula, side by side, and in the loaded model."""
+"""The tabs that draw positional encodings: by formula, side by side, and in the loaded model."""
 
 import re
 from collections.abc import Iterator

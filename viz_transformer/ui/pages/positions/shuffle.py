@@ -14,7 +14,10 @@ from viz_transformer.models.experiments.shuffling import (
     trace_permuted,
 )
 from viz_transformer.models.text import TextModel
+from viz_transformer.nn import Network
 from viz_transformer.strings import Message
+from viz_transformer.tasks.question_answering import QuestionAnswering
+from viz_transformer.tasks.tagging import Tagging
 from viz_transformer.trace import Token, Trace
 from viz_transformer.ui.components.blocks import (
     Block,
@@ -45,7 +48,7 @@ class ShuffleParams:
     seed: Annotated[int, Field(ge=0)] = 0
 
 
-def own_examples(context: RequestContext) -> list[ExampleInput]:
+def order_examples(context: RequestContext) -> list[ExampleInput]:
     text = ORDER_SENSITIVE.get(context.model_name)
     return [example("catalog.who_chases", text)] if text else []
 
@@ -55,7 +58,7 @@ def render(context: RequestContext) -> Iterator[Block]:
     if model.info.weights_only:
         yield weights_only_card(context, model)
         return
-    if model.info.family != "viz-transformer" and not model_scheme(context, model):
+    if not isinstance(model.network, Network) and not model_scheme(context, model):
         yield not_applicable_card(context, Message("positions.no_scheme", model=model.info.name))
         return
     tokens = model.tokenize(context.text, context.pair or None)
@@ -109,5 +112,6 @@ def caption_of(model: TextModel, result: ShuffleResult, positions: str) -> Messa
         return Message("positions.read_on")
     if result.masked:
         return Message("positions.read_windowed")
-    blank, joins = Message("positions.read_off"), ("tagging", "question_answering")
-    return Message("positions.read_off_spans", off=blank) if model.info.task in joins else blank
+    caption = Message("positions.read_off")
+    answers_in_spans = isinstance(model.task, Tagging | QuestionAnswering)
+    return Message("positions.read_off_spans", off=caption) if answers_in_spans else caption

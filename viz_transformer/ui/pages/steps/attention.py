@@ -24,7 +24,7 @@ from viz_transformer.ui.pages.steps.view import (
     queries,
     score_rows,
     shared_scale,
-    through,
+    times_weights,
 )
 from viz_transformer.ui.pages.steps.worked_example import worked_cell
 from viz_transformer.views.specs.colours import BinaryScale, Scale
@@ -238,7 +238,7 @@ def join(page: StepsState) -> StepView:
     row: Row = [vectors(page, "heads"), "⊂", figure(page, "joined", joined)]
     if own:
         result = figure(page, "attention_output", page.of_layer("attention_output"))
-        row += [*through(page, "W_O"), result]
+        row += [*times_weights(page, "W_O"), result]
     between = r", \dots, " if count > 2 else ", "
     listed = between.join(dict.fromkeys(f"Z_{{{page.heads[i]}}}" for i in (0, -1)))
     first = page.heads.index(page.head) * width

@@ -15,7 +15,14 @@ from viz_transformer.trace import Floats
 from viz_transformer.ui.components.blocks import Block, Chip, Chips, Group, Paragraph
 from viz_transformer.ui.components.source import quote
 from viz_transformer.ui.pages.steps.state import StepsState
-from viz_transformer.ui.pages.steps.view import Row, StepView, editor, figure, shared_scale, through
+from viz_transformer.ui.pages.steps.view import (
+    Row,
+    StepView,
+    editor,
+    figure,
+    shared_scale,
+    times_weights,
+)
 from viz_transformer.views.builders.captions import token_label
 
 NORMS = {
@@ -49,8 +56,8 @@ def tokens(page: StepsState) -> StepView:
             "target_tokens", formula, [shown], [quote(TextModel.teacher_forced, "shifted =")]
         )
     formula = r"\text{text} \; \to \; (t_0, t_1, \dots, t_{n-1})"
-    uses_ours = page.forward_pass.config and not page.numbers
-    return StepView("tokens", formula, [shown], [quote(Vocabulary.tokens)] if uses_ours else [])
+    is_native = page.forward_pass.config and not page.numbers
+    return StepView("tokens", formula, [shown], [quote(Vocabulary.tokens)] if is_native else [])
 
 
 def embeddings(page: StepsState) -> StepView:
@@ -203,7 +210,7 @@ def feed_forward(page: StepsState) -> StepView:
     sizes = {"width": x.shape[1], "hidden": hidden.shape[1], "zeros": (hidden == 0).mean()}
     end: Row = [
         figure(page, "hidden", hidden),
-        *through(page, "W_2"),
+        *times_weights(page, "W_2"),
         figure(page, "feed_forward_output", result),
     ]
     if page.architecture.gated:

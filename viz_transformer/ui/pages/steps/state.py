@@ -18,7 +18,7 @@ from viz_transformer.models.experiments.forward_pass import (
 from viz_transformer.models.experiments.rerun import kept_heads
 from viz_transformer.strings import Message
 from viz_transformer.tasks import Task
-from viz_transformer.trace import Floats, Trace
+from viz_transformer.trace import Floats, Trace, check_position
 from viz_transformer.ui.components.blocks import Change
 from viz_transformer.ui.context import RequestContext
 from viz_transformer.ui.pages.steps.boxes import Box, Step, diagram_boxes
@@ -105,8 +105,7 @@ class StepsState:
 
     def marked(self, name: str, count: int, default: int) -> int:
         index = getattr(self.options, name)
-        if index is not None and index >= count:
-            raise InputError("errors.no_such_token", name, name=name, index=index, last=count - 1)
+        check_position(name, index or 0, count)
         return default if index is None else index
 
 

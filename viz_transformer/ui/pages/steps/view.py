@@ -9,9 +9,8 @@ import numpy as np
 from viz_transformer.models.experiments import blackboard
 from viz_transformer.strings import Message, Text
 from viz_transformer.trace import Floats
-from viz_transformer.ui.components.blocks import Block, Figure
+from viz_transformer.ui.components.blocks import Block, Control, Figure
 from viz_transformer.ui.components.source import Quote
-from viz_transformer.ui.pages.steps.blocks import Numbers
 from viz_transformer.ui.pages.steps.state import StepsState, blackboard_words
 from viz_transformer.views.builders.captions import token_axis, token_label
 from viz_transformer.views.specs.base import Axis, Provenance
@@ -24,6 +23,17 @@ SAMPLE = 20_000  # cells, to find that size
 FEW_COLUMNS = 6  # these have room for two decimals
 
 Row = list[Block | str | None]  # matrices, and the signs between them
+
+
+@dataclass(frozen=True)
+class Numbers(Control):
+    """A small matrix of whole numbers to edit, row by row with commas. See static/numbers.js."""
+
+    kind = "numbers"
+    is_typed = True
+    rows: Sequence[str]
+    columns: int
+    largest: int
 
 
 @dataclass(frozen=True)
@@ -150,6 +160,6 @@ def editor(page: StepsState, name: str) -> Numbers | None:
     return Numbers(name, name, value, rows, grid.shape[1], blackboard.MAX_VALUE)
 
 
-def through(page: StepsState, name: str) -> Row:
+def times_weights(page: StepsState, name: str) -> Row:
     """What leads from a matrix to its product with the weights `name`."""
     return ["×", editor(page, name), "="] if page.numbers else ["→"]
