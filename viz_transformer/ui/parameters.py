@@ -34,7 +34,7 @@ run sample scheme seed sentence sheet smoothing sort source_language span stack 
 strokes target target_language task temperature text text_b text_column theme tokens top_k top_p
 position follow follow_id
 twin unknown_rate unscaled upload view W_1 W_2 W_K W_O W_Q W_V warmup_steps weight width word
-words
+words label_names pair_column
 """
 KNOWN = frozenset(NAMES.split())
 
