@@ -1,7 +1,7 @@
 """The interface of a backend, which runs a network: one of `nn`'s, or one of transformers'."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -60,6 +60,14 @@ class Backend(ABC):
 
         `positions` allows the backend to leave out all others, if that is faster. For a mask, the
         result is then (count, 1, option).
+        """
+
+    @abstractmethod
+    def after_prefix(self, prefix: Tensor) -> Callable[[Tensor], Tensor] | None:
+        """Runs a language model on its first tokens once, and keeps their keys and values.
+
+        The result takes (batch, length) ids that follow the (1, length) `prefix`, and gives the
+        last position's logits. None if this model must read its text in one piece.
         """
 
     @abstractmethod

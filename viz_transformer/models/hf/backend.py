@@ -1,12 +1,14 @@
 """`HfBackend`: the forward pass and the generation settings of a transformers network."""
 
-from collections.abc import Iterator, Sequence
+import copy
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
 
 import torch
 from torch import Tensor, nn
+from transformers import DynamicCache, DynamicLayer
 
 from viz_transformer.decoding.rules import GenerationRules, Ids
 from viz_transformer.decoding.stepper import Stepper
@@ -115,6 +117,29 @@ class HfBackend(Backend):
     def recording(self, recorder: Recorder) -> Iterator[None]:
         with recording_in_place(recorder), super().recording(recorder):
             yield
+
+    def prefix_cache(self, ids: Tensor) -> Any:
+        """None for a model with any state but keys and values, or where length changes those."""
+        if rope_switch(self.network.config):
+            return None
+        body = self.network.base_model
+        cache = body(input_ids=ids, use_cache=True).get(cache_name(body))
+        is_plain = type(cache) is DynamicCache and all(
+            type(layer) is DynamicLayer for layer in cache.layers
+        )
+        return cache if is_plain else None
+
+    def after_prefix(self, prefix: Tensor) -> Callable[[Tensor], Tensor] | None:
+        if (cache := self.prefix_cache(prefix)) is None:
+            return None
+
+        def last_logits(ids: Tensor) -> Tensor:
+            copies = copy.deepcopy(cache)
+            copies.batch_repeat_interleave(len(ids))
+            mask = ids.new_ones(len(ids), prefix.size(1) + ids.size(1))
+            return self.forward(ids, mask, positions=[-1], cache=copies)[:, -1:]
+
+        return last_logits
 
     def shift_right(self, labels: Tensor) -> Tensor:
         return self.network.prepare_decoder_input_ids_from_labels(labels=labels)

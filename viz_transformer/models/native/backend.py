@@ -1,6 +1,7 @@
 """Runs a network of `viz_transformer.nn`, for a whole text or one token at a time."""
 
-from collections.abc import Sequence
+import copy
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -38,6 +39,18 @@ class NativeBackend(Backend):
             ids, **{name: x for name, x in given.items() if isinstance(x, Tensor)}
         )
         return logits[:, None] if logits.dim() == 2 else logits
+
+    def after_prefix(self, prefix: Tensor) -> Callable[[Tensor], Tensor] | None:
+        if not self.network.config.look_ahead:
+            return None  # without the causal mask, the prefix depends on what follows it
+        self.network(prefix, cache := nn.KeyValueCache())
+
+        def last_logits(ids: Tensor) -> Tensor:
+            copies = copy.deepcopy(cache)
+            copies.select(ids.new_zeros(len(ids)))
+            return self.network(ids, copies)[:, -1:]
+
+        return last_logits
 
     def shift_right(self, labels: Tensor) -> Tensor:
         return functional.pad(labels[:, :-1], (1, 0), value=START).where(labels != IGNORED, PAD)

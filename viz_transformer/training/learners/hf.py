@@ -16,7 +16,6 @@ from viz_transformer.models.hf.backend import HfBackend
 from viz_transformer.models.hf.configs import class_name, with_config
 from viz_transformer.models.hf.loading import wrap
 from viz_transformer.models.hf.model import components
-from viz_transformer.models.hf.stepper import cache_name, rope_switch
 from viz_transformer.strings import Message
 from viz_transformer.tasks import TASKS, Task
 from viz_transformer.tasks.seq2seq import Pair
@@ -53,24 +52,13 @@ class HfLearner(Learner):
         with self.cpu_kernels if batch.inputs.is_cpu else nullcontext():
             length = shared_prefix_length(batch) if self.task.continues_text else 0
             worthwhile = batch.inputs.is_cpu and length * (len(batch.inputs) - 1) > PASS_COST
-            cache = self.prefix_cache(batch.inputs[:1, :length]) if worthwhile else None
+            cache = self.backend.prefix_cache(batch.inputs[:1, :length]) if worthwhile else None
             if cache is None or batch.positions is None:
                 return batch_logits(self, batch)
             cache.batch_repeat_interleave(len(batch.inputs))
             ids, positions = batch.inputs[:, length:], batch.positions[:, length:]
             logits = self.backend.forward(ids, batch.mask, positions=positions, cache=cache)
             return at_labels(logits, batch._replace(positions=positions))
-
-    def prefix_cache(self, ids: Tensor) -> Any:
-        """None for a model with any state but keys and values, or where length changes those."""
-        if rope_switch(self.network.config):
-            return None
-        body = self.network.base_model
-        cache = body(input_ids=ids, use_cache=True).get(cache_name(body))
-        is_plain = type(cache) is transformers.DynamicCache and all(
-            type(layer) is transformers.DynamicLayer for layer in cache.layers
-        )
-        return cache if is_plain else None
 
     def lr_scale(self, name: str) -> float:
         """A rate gentle enough for the trained body would leave a new head learning for epochs."""
