@@ -28,9 +28,12 @@ from viz_transformer.trace import Answer, Photo, Sound, Stack, Token, Trace
 
 if TYPE_CHECKING:
     from viz_transformer.explain.attribution import Attribution
+    from viz_transformer.explain.contributions import Contributions
     from viz_transformer.explain.lens import Lens
+    from viz_transformer.explain.patching import Ablation, Over, Patching, Replacement
     from viz_transformer.explain.report import Report
     from viz_transformer.explain.report_heads import HeadReport
+    from viz_transformer.explain.result import Progress
 
 
 @dataclass(frozen=True)
@@ -225,6 +228,49 @@ class Model(ABC):
     def decoding_session(self, inputs: ModelInputs, settings: Settings) -> DecodingSession:
         """Only for a task that generates."""
         raise NotImplementedError
+
+    def patch(
+        self,
+        clean: str | tuple[str, str],
+        corrupt: str | tuple[str, str],
+        *,
+        over: "Over" = "heads",
+        stack: str | None = None,
+        progress: "Progress | None" = None,
+        **contrast: Any,
+    ) -> "Patching":
+        """Activation patching: how much of the clean logit difference each activation restores.
+
+        `contrast` is any of answer, against, decision and start_token: see docs/explain.md.
+        """
+        from viz_transformer.explain.contrast import find_contrast
+        from viz_transformer.explain.patching import patch
+
+        return patch(self, find_contrast(self, clean, corrupt, **contrast), over, stack, progress)
+
+    def contributions(self, text: str | tuple[str, str], **contrast: Any) -> "Contributions":
+        """Direct logit attribution: each head's and MLP's term of the logit difference."""
+        from viz_transformer.explain.contrast import find_contrast
+        from viz_transformer.explain.contributions import contributions
+
+        return contributions(self, find_contrast(self, text, None, **contrast))
+
+    def ablate_heads(
+        self,
+        text: str | tuple[str, str],
+        *,
+        replacement: "Replacement" = "mean",
+        reference: Sequence[str | tuple[str, str]] = (),
+        stack: str | None = None,
+        progress: "Progress | None" = None,
+        **contrast: Any,
+    ) -> "Ablation":
+        """How far the logit difference falls with each head's output set to its mean or zero."""
+        from viz_transformer.explain.contrast import find_contrast
+        from viz_transformer.explain.patching import ablate_heads
+
+        found = find_contrast(self, text, None, **contrast)
+        return ablate_heads(self, found, replacement, reference, stack, progress)
 
     def in_language(self, language: str = "", target: str = "") -> "Model":
         """The same model, told its input's language: Whisper, or a multilingual translator.

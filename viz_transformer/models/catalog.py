@@ -211,7 +211,10 @@ HUB_MODELS = (
         "HuggingFaceTB/SmolLM2-135M-Instruct",
         Message("catalog.smollm2"),
         271_000_000,
-        (example("catalog.question", "What is the capital of France?"), REPEATED),
+        (
+            example("catalog.question", "What is the capital of France?"),
+            *TASK_EXAMPLES["language_model"][:2],
+        ),
         task="language_model",
     ),
     CatalogEntry(

@@ -21,6 +21,7 @@ CARRIED = ("page", *INPUT, *APPEARANCE, *LESSON)  # these follow the user from p
 # An address may hold other names, which are never shared. A private Space adds `__sign`, and
 # JupyterHub a `token`: each lets whoever has it in. A test holds this list to the pages' source.
 NAMES = """
+ablation against answer corrupt decision over start_token
 __theme activations answer_column back_translations base batch_size beams bertviz bias_head
 all_classes contains descending first_row head_score order part predicted_class score_head
 score_layer score_stack true_class label_names pair_column

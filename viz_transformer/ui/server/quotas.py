@@ -10,10 +10,11 @@ from viz_transformer.errors import InputError
 from viz_transformer.models import memory
 from viz_transformer.models.text import TextModel
 
-TEXTS = "text pair target text_b others prefix reference probe probe_target"
+TEXTS = "text corrupt answer pair target text_b others prefix reference probe probe_target"
 CHARACTERS = 2_000
 TOKENS = 512
 LENS_POSITIONS = 120  # the logit lens scores the whole vocabulary at each, after every layer
+SWEEP_TOKENS = 48  # patching or ablating runs the model once for each head, or layer and token
 TRACE_BYTES = 200_000_000  # BERT at 512 tokens takes 154 MB
 MEDIA_TRACE_BYTES = 300_000_000  # Whisper's encoder takes 216 MB, however short the clip
 KEPT_TRACE_BYTES = 600_000_000
