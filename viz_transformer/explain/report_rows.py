@@ -66,7 +66,10 @@ def score_fields(example: Any, logits: Tensor) -> Fields:
 
 
 def entity_fields(model: TextModel, example: Tagged, logits: Tensor, ids: IdArray) -> Fields:
-    """Entities match if they begin and end alike. Any other counts against "no entity"."""
+    """Entities match if they begin and end alike. Any other counts against "no entity".
+
+    The probability is that of the least sure tag, since a product would only measure length.
+    """
     encoding = model.processor.encode_batch([example.text], with_offsets=True)[0]
     tags = token_tags(example, encoding, model.processor)
     tagged = [position for position, tag in enumerate(tags) if tag is not None]
@@ -87,7 +90,7 @@ def entity_fields(model: TextModel, example: Tagged, logits: Tensor, ids: IdArra
     return {
         "expected": listed(wanted),
         "predicted": listed(found),
-        "probability": float(np.exp(log_probs[read, chosen].sum())),
+        "probability": float(np.exp(log_probs[read, chosen].min(initial=0))),
         "cells": tuple((true.get(s, NO_ENTITY), given.get(s, NO_ENTITY)) for s in true | given),
         **overlap_fields(set(wanted), set(found)),
     }
