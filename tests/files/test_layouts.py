@@ -202,6 +202,8 @@ def test_listed_labels_are_multi_label_only_if_a_row_has_several():
 def test_other_ways_to_give_several_labels():
     wanted = [MultiLabelled("a", ("x", "z")), MultiLabelled("b", ("y",))]
     assert read("text,x,y,z\na,1,0,1\nb,0,1,0", "a.csv").examples == wanted
+    assert read("text,x,y,z\na,1E+00,0.0,１\nb,FALSE,True,0", "a.csv").examples == wanted
+    assert read("Review,Topics,,\ntext,x,y,z\na,1,0,1\nb,0,1,0", "a.csv").examples == wanted
     assert read("text\tlabels\na\t['x', 'z']\nb\t['y']").examples == wanted
     hot = [{"text": "a", "label": [1, 0, 1]}, {"text": "b", "label": [0, 1, 0]}]
     assert records(*hot, label_names="x, y, z").examples == wanted
@@ -390,6 +392,8 @@ def test_numbered_tags():
     named = records(row, label_names="O,B-PER,I-PER,B-LOC")
     assert named.examples[0].tags == ("B-PER", "I-PER", "O", "B-LOC")
     assert records(row, answer_column="pos_tags").examples[0].tags == ("B-9", "B-9", "B-4", "B-9")
+    assert records(row | {"ner_tags": [1.0, 2.0, 0.0, 3.0]}).examples == found.examples
+    assert "row 2 has “n/a”" in str(refused(records, row, row | {"ner_tags": [1, 2, "n/a", 3]}))
     assert "label 3 has no name" in str(refused(records, row, label_names="O,B-PER,I-PER"))
 
 

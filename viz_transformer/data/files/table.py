@@ -165,7 +165,9 @@ def table_start(rows: Sequence[Row]) -> int:
     """The number of title rows: those above familiar column names, or with one cell only."""
     top = [list(filter(None, cells)) for _, cells in rows[:MAX_TITLE_ROWS]]
     for index, cells in enumerate(top):
-        if sum(map(is_known_name, cells)) >= 2:
+        # Headings that span several columns, as in a header of two rows, leave cells empty.
+        is_widest = index > 0 and len(cells) > max(2, *map(len, top[:index]))
+        if sum(map(is_known_name, cells)) >= (1 if is_widest else 2):
             return index
     if 2 * sum(len(cells) > 1 for _, cells in rows) < len(rows):
         return 0

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from itertools import compress
 
 from viz_transformer.data.files import names
@@ -24,7 +25,7 @@ from viz_transformer.training.examples import Labelled, LabelledPair, MultiLabel
 
 BETWEEN_LABELS = re.compile("[,;|#，；、]")
 THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")  # or is 1,234 a little over 1?
-FLAG_VALUES = {"0": False, "1": True, "0.0": False, "1.0": True, "false": False, "true": True}
+FLAG_VALUES: dict[str | float, bool] = {0: False, 1: True, "false": False, "true": True}
 
 LabelSet = tuple[int, str, Iterable[str]]  # (line, text, labels)
 
@@ -109,7 +110,7 @@ def read_listed_labels(
     label_names = table.label_names(chosen.answer)
     # A multi-hot list has a 0 or a 1 for every class: [0, 1, 1] means the classes 1 and 2.
     sizes = {len(as_list(cell)) for cell in chosen.answer.cells} - {0}
-    are_flags = FLAG_VALUES.keys() >= set(map(as_text, chosen.answer.items))
+    are_flags = None not in map(as_flag, set(map(as_text, chosen.answer.items)))
     is_multi_hot = are_flags and len(sizes) == 1 and min(sizes) > 1
 
     def label_sets() -> Iterator[LabelSet]:
@@ -117,15 +118,22 @@ def read_listed_labels(
             items = cell if isinstance(cell, list) else BETWEEN_LABELS.split(as_text(cell))
             labels = list(filter(None, map(as_text, items)))
             if is_multi_hot:
-                labels = [str(i) for i, flag in enumerate(labels) if FLAG_VALUES.get(flag)]
+                labels = [str(i) for i, flag in enumerate(labels) if as_flag(flag)]
             yield line, as_text(text), [table.label(label_names, each, line) for each in labels]
 
     return labelled(table, label_sets())
 
 
+@lru_cache(16)  # asked of every cell, and a file has few spellings
+def as_flag(text: str) -> bool | None:
+    """0 or 1 however it is written, such as 1.0, or false or true. None for anything else."""
+    is_number = NUMBER.fullmatch(text) and "," not in text
+    return FLAG_VALUES.get(float(text) if is_number else text.lower())
+
+
 def has_flags(column: TableColumn) -> bool:
-    values = [value.lower() for value in column.values if value != "-1"]  # -1 is a hidden label
-    return bool(values) and is_nearly_all(sum(v in FLAG_VALUES for v in values), len(values))
+    flags = [as_flag(value) for value in column.values if value != "-1"]  # -1 is a hidden label
+    return bool(flags) and is_nearly_all(len(flags) - flags.count(None), len(flags))
 
 
 def find_flags(table: DataTable) -> ChosenColumns | None:
@@ -144,7 +152,7 @@ def read_flags(table: DataTable, chosen: ChosenColumns) -> Iterator[Labelled | M
 
     def label_sets() -> Iterator[LabelSet]:
         for line, text, *cells in table.cells(chosen.text, *chosen.others):
-            flags = [FLAG_VALUES.get(as_text(cell).lower() or "0") for cell in cells]
+            flags = [as_flag(as_text(cell) or "0") for cell in cells]
             if None in flags:
                 table.note("files.bad_flags", line)
             else:

@@ -1,11 +1,19 @@
 """A column of words and one of their tags, each as a list or with spaces between."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import Any
 
 from viz_transformer.data.files import names
 from viz_transformer.data.files.base import as_text
-from viz_transformer.data.files.columns import ChosenColumns, TableColumn, is_integer, named_like
+from viz_transformer.data.files.columns import (
+    ChosenColumns,
+    TableColumn,
+    is_integer,
+    is_nearly_all,
+    named_like,
+)
 from viz_transformer.data.files.table import DataTable, TableLayout
 from viz_transformer.data.files.tag_schemes import POSITION_TAG, TYPED_TAG, iob_names
 from viz_transformer.training.examples import Tagged
@@ -61,7 +69,7 @@ def read_tags(table: DataTable, chosen: ChosenColumns) -> Iterator[Tagged]:
     label_names = table.label_names(chosen.answer)
     sentences = []
     for line, text, cell in table.cells(chosen.text, chosen.answer):
-        tags = split(cell)
+        tags = [tag.removesuffix(".0") for tag in split(cell)]  # pandas may write 5 as 5.0
         words = words_of(text, len(tags))
         if not words or not tags or tags[0] == "-1":  # the Hub's test sets hide their tags so
             table.note("files.incomplete_rows", line)
@@ -71,6 +79,7 @@ def read_tags(table: DataTable, chosen: ChosenColumns) -> Iterator[Tagged]:
             sentences.append((line, words, [table.label(label_names, tag, line) for tag in tags]))
         else:
             sentences.append((line, words, tags))
+    check_numbered(table, [(line, tags) for line, _, tags in sentences])
     iob = iob_names([tags for _, _, tags in sentences])
     if iob is None:
         line, words, _ = next(s for s in sentences if not all(map(TYPED_TAG.fullmatch, s[2])))
@@ -79,6 +88,15 @@ def read_tags(table: DataTable, chosen: ChosenColumns) -> Iterator[Tagged]:
         table.note("files.numbered_tags", sentences[0][0])
     for _, words, tags in sentences:
         yield Tagged(tuple(words), tuple(map(iob.__getitem__, tags)))
+
+
+def check_numbered(table: DataTable, sentences: Sequence[tuple[int, list[str]]]) -> None:
+    """One word among numbered tags would make a type of each number, even of 0."""
+    counts = Counter(chain.from_iterable(tags for _, tags in sentences))
+    numbers = sum(count for tag, count in counts.items() if is_integer(tag))
+    if numbers < counts.total() and is_nearly_all(numbers, counts.total()):
+        line, tag = next((line, t) for line, tags in sentences for t in tags if not is_integer(t))
+        raise table.file.error("files.not_a_numbered_tag", line=line, text=tag[:40])
 
 
 TAGS = TableLayout(["tagging"], find_tags, read_tags)
