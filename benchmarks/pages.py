@@ -32,6 +32,7 @@ WITH_MODEL: dict[str, Address] = {
     "Attention": {},
     "Step by step": {"page": "steps", "step": "scores"},
     "Step by step, logit lens": {"page": "steps", "step": "lens"},
+    "Explain, layers": {"page": "explain", "view": "layers"},
     "Positions, shuffle": {"page": "positions", "view": "shuffle"},
     "Masks, batch": {"page": "masks", "view": "batch"},
     "Masks, paint": {"page": "masks", "view": "paint"},

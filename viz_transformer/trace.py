@@ -115,9 +115,16 @@ class Stack:
     queries: tuple[Token, ...]
     keys: tuple[Token, ...]
     predicted: tuple[Token, ...] = ()  # for a translator's decoder: the token after each query
+    value_norms: Floats | None = None  # (layer, head, key): ‖f(x)‖, if traced with `norms=True`
 
     def __post_init__(self) -> None:
         self.weights.flags.writeable = self.mask.flags.writeable = False
+
+    def weighted_by_norms(self) -> Floats:
+        """(layer, head, query, key): ‖α f(x)‖, the size of what each key adds to each query."""
+        if self.value_norms is None:
+            raise InputError("errors.no_norms", "norms")
+        return self.weights * self.value_norms[:, :, None]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -149,9 +156,9 @@ class Trace:
         check_head(self.shapes, name)
         return self.by_stack[name]
 
-    def attention(self, stack: str) -> Floats:
-        """(layer, head, query, key)"""
-        return self.stack(stack).weights
+    def attention(self, stack: str, norms: bool = False) -> Floats:
+        """(layer, head, query, key). With `norms`, each times the norm of what it carries."""
+        return self.stack(stack).weighted_by_norms() if norms else self.stack(stack).weights
 
     def queries(self, stack: str) -> list[str]:
         """The tokens that were read. A decoder's row also predicts the token after it."""

@@ -20,6 +20,7 @@ from viz_transformer.models.generation import Generator
 from viz_transformer.models.info import Intermediates, ModelInfo
 from viz_transformer.models.recorder import Recorder
 from viz_transformer.models.run_with_hooks import Hooks, Replay, run_with_hooks
+from viz_transformer.models.value_norms import ValueNorms
 from viz_transformer.nn import Hook, using_hooks
 from viz_transformer.nn.hooks import has_hooks
 from viz_transformer.strings import Message
@@ -80,6 +81,10 @@ class Model(ABC):
         return self.backend.device
 
     @property
+    def has_value_norms(self) -> bool:
+        return "attention_output" in self.intermediates.widths  # its W_O is known
+
+    @property
     def generator(self) -> Generator:
         self.check_generates()
         return Generator(self.info, self.backend, self.processor, self.max_trace_bytes)
@@ -111,12 +116,14 @@ class Model(ABC):
         ablate: Iterable[tuple[str, int, int]] = (),
         capture: bool | Collection[str] = False,
         observers: Sequence[Hook] = (),
+        norms: bool = False,
     ) -> Trace:
         """Run the model on a text, an image or a clip of audio, and record every head.
 
         `target`, as text or token ids, replaces a translation or a transcript, continues a language
         model's text, or picks a caption. `ablate` switches (stack, layer, head) off. `capture`
         keeps activations too: all, or those named. `observers` are hooks that may change them.
+        `norms` also measures what each weight carries: see models/value_norms.py.
         """
         if isinstance(target, Tensor | np.ndarray):
             target = target.tolist()
@@ -126,17 +133,20 @@ class Model(ABC):
             raise InputError("errors.no_pair", "pair", model=self.info.name)
         if target and not self.task.takes_target:
             raise InputError("errors.no_target", "target", model=self.info.name)
+        if norms and not self.has_value_norms:
+            raise InputError("errors.cannot_weigh", "norms", model=self.info.name)
         recorder = Recorder(self.info.stacks, ablate, capture)
         recorder.is_only_hook = not observers and not has_hooks()
         hooks = [*observers, recorder.ablate] if recorder.ablated else observers
         if hooks:
             self.check_takes_hooks()
-        with torch.inference_mode(), using_hooks(*hooks):
+        measure = ValueNorms(self.network, self.info) if norms else None
+        with torch.inference_mode(), using_hooks(*hooks, *([measure.hook] if measure else [])):
             outputs = self.forward(inputs, recorder)
         return Trace(
             self.info.name,
             text,
-            outputs.stacks,
+            measure.added_to(outputs.stacks) if measure else outputs.stacks,
             outputs.answer,
             recorder.ablated,
             (*self.info.notes, *outputs.notes),

@@ -44,16 +44,21 @@ def fused_attention(
     return functional.scaled_dot_product_attention(q, k, v, attn_mask=mask, dropout_p=dropout)
 
 
-def project_each_head(w_o: nn.Module, joined: Tensor, heads: int, hook: HookPoint) -> Tensor:
-    """Concat(head_1, …, head_h) W_O, as a sum of one term for each head, which a hook can read.
+def head_terms(w_o: nn.Module, joined: Tensor, heads: int) -> tuple[Tensor, Tensor]:
+    """Concat(head_1, …, head_h) W_O, as one term for each head, and W_O's bias.
 
     A term, (batch, head, query, d_model), is what that head writes into the residual stream.
     Calling `w_o`, and not slicing its matrix, also serves a quantised layer or one with LoRA.
     """
     own_columns = torch.eye(heads).repeat_interleave(joined.size(-1) // heads, dim=1).to(joined)
     bias = w_o(joined.new_zeros(1, joined.size(-1)))
-    results = w_o(joined[:, None] * own_columns[:, None]) - bias
-    return hook("head_results", results).sum(dim=1) + bias
+    return w_o(joined[:, None] * own_columns[:, None]) - bias, bias
+
+
+def project_each_head(w_o: nn.Module, joined: Tensor, heads: int, hook: HookPoint) -> Tensor:
+    """The same as `w_o(joined)`, but a hook can read and change each head's term."""
+    terms, bias = head_terms(w_o, joined, heads)
+    return hook("head_results", terms).sum(dim=1) + bias
 
 
 class MultiHeadAttention(nn.Module):

@@ -294,15 +294,22 @@ class RequestContext:
         target: str | tuple[int, ...] | None = None,
         ablate: Iterable[tuple[str, int, int]] = (),
         capture: bool | Collection[str] = False,
+        norms: bool = False,
     ) -> Trace:
         """The bar's model on the bar's text, unless others are given. Repeats run no model."""
         model, text = model or self.model(), self.text if text is None else text
         pair, heads, media = self.pair or None, frozenset(ablate), self.media_file
         names = capture if isinstance(capture, bool) else frozenset(capture)
         return self.server.traces.get_or_compute(
-            (weakref.ref(model), text, media and media.id, pair, target, heads, names),
+            (weakref.ref(model), text, media and media.id, pair, target, heads, names, norms),
             lambda: model.trace(
-                text, pair=pair, target=target, ablate=heads, capture=capture, **self.media_inputs()
+                text,
+                pair=pair,
+                target=target,
+                ablate=heads,
+                capture=capture,
+                norms=norms,
+                **self.media_inputs(),
             ),
         )
 

@@ -33,7 +33,7 @@ no_repeat_ngram node numbers off others overlay P pads page pair play point pref
 probe_pair probe_target pruned query reach reference rehearsal remove renormalise reveal rollout
 run sample scheme seed sentence sheet smoothing sort source_language span stack start step steps
 strokes target target_language task temperature text text_b text_column theme tokens top_k top_p
-position follow follow_id
+position follow follow_id norms
 twin unknown_rate unscaled upload view W_1 W_2 W_K W_O W_Q W_V warmup_steps weight width word
 words label_names pair_column
 """

@@ -29,7 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--pair", help="the second text of a sentence pair")
     parser.add_argument("--target", help="an output to show in place of the model's, or a caption")
     parser.add_argument("--stack", help="encoder, decoder or cross")
-    parser.add_argument("--layer", help="a number from 0, or mean; default: the clearest head's")
+    parser.add_argument("--layer", help="a number from 0, or mean; default: the opening head's")
     parser.add_argument("--head", help="a number from 0, or mean")
     parser.add_argument("--view", choices=("heatmap", "lines", "text", "matrix"))
     parser.add_argument("--query", help="the row to mark, or to shade the text by")
@@ -37,6 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--renormalise", action="store_true", help="rescale rows after hiding")
     parser.add_argument("--words", action="store_true", help="merge subwords into words")
     parser.add_argument("--rollout", action="store_true", help="attention rollout over the layers")
+    parser.add_argument("--norms", action="store_true", help="weigh by what each weight carries")
     parser.add_argument("--boost", action="store_true", help="use a square-root colour scale")
     parser.add_argument("--lang", choices=("en", "zh"), default="en")
     parser.add_argument("--preset", choices=("fit", "slide", "column", "grey"), default="fit")
@@ -65,7 +66,7 @@ def run(arguments: argparse.Namespace) -> None:
     others = {"pair": arguments.pair, "target": arguments.target, "image": arguments.image}
 
     def save(text: str, path: Path) -> Path:
-        trace = model.trace(text, audio=clip, **others)
+        trace = model.trace(text, audio=clip, norms=arguments.norms, **others)
         for note in trace.notes:
             if note.key == "notes.wrong_script":  # a file of numbers has no room for it
                 print(note.render(arguments.lang), file=sys.stderr)

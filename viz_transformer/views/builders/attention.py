@@ -7,6 +7,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from viz_transformer.analysis import opening
+from viz_transformer.analysis.heads import is_text
 from viz_transformer.analysis.simplify import hide_tokens, kept_positions, merge_words, rollout
 from viz_transformer.analysis.words import word_starts
 from viz_transformer.errors import InputError
@@ -17,6 +19,7 @@ from viz_transformer.views.builders.captions import (
     head_title,
     hiding_note,
     stack_title,
+    token_label,
 )
 from viz_transformer.views.builders.selection import Mean, Selection
 from viz_transformer.views.builders.token_positions import TokenPositions
@@ -60,6 +63,9 @@ class StackView:
     notes: tuple[Message, ...]
     rows: TokenPositions
     columns: TokenPositions
+    # These two are from the model's own tokens and weights, so no option changes them.
+    text_head: tuple[int, int]
+    answer_rows: Sequence[int]
 
     @classmethod
     def of(cls, trace: Trace, selection: Selection) -> Self:
@@ -71,6 +77,11 @@ class StackView:
         if name == "cross" and stack.predicted:
             # Labelled with the token read, every alignment would look one row late.
             stack = replace(stack, queries=stack.predicted)
+        if selection.norms:
+            if selection.rollout:
+                raise InputError("errors.rollout_of_norms", "norms")
+            stack = replace(stack, weights=stack.weighted_by_norms())
+            notes.append(Message("picture.norms"))
         if selection.rollout:
             if name == "cross":
                 raise InputError("errors.rollout_of_cross", "rollout")
@@ -92,7 +103,9 @@ class StackView:
             notes.append(Message("picture.merged"))
         # Without the weights of the other stacks, which this must not keep in memory.
         summary = replace(trace, by_stack={}, internals={})
-        return cls(stack, removed, summary, name, ablated, tuple(notes), rows, columns)
+        read = opening.answer_rows(trace, name, meaningful_answer(trace))
+        head = opening.opening_head(trace, name, read) if is_text(trace, name) else (0, 0)
+        return cls(stack, removed, summary, name, ablated, tuple(notes), rows, columns, head, read)
 
     @property
     def model(self) -> str:
@@ -109,6 +122,14 @@ class StackView:
     @property
     def subtitle(self) -> Message:
         return Message("picture.subtitle", stack=stack_title(self.name), model=self.model)
+
+    @property
+    def overview_notes(self) -> list[Message]:
+        return []
+
+    @property
+    def faint_lines(self) -> Message:
+        return Message("picture.faint_lines")
 
     def source(self, selection: Selection) -> Provenance:
         return Provenance(self.model, self.name, selection.layer, selection.head)
@@ -177,19 +198,9 @@ class StackView:
         )
 
     @cached_property
-    def clearest_head(self) -> tuple[int, int | Mean]:
-        """The default head: the one that attends sharply to the most different keys."""
-        thumbnails = self.thumbnails
-        if self.name == "cross":
-            # Only where the later layers agree. An early head often attends to the source of the
-            # token just read, which as a first picture would seem to be one row late.
-            agreed = thumbnails[len(thumbnails) // 2 :].mean(axis=(0, 1))
-            counts = agreed / np.maximum(agreed.max(axis=0), 1e-9)
-        else:
-            counts = 1 - np.eye(*thumbnails.shape[-2:])  # not a query's own key
-        clarity = (thumbnails * counts.astype(np.float32)).max(axis=-2).mean(axis=-1)
-        layer, head = np.unravel_index(clarity.argmax(), clarity.shape)
-        return int(layer), int(head)
+    def opening_head(self) -> tuple[int, int | Mean]:
+        """The one shown until the user picks another."""
+        return self.text_head
 
     def resolve(self, selection: Selection) -> Selection:
         """The selection with defaults in place of None, checked against this stack's shape."""
@@ -197,7 +208,7 @@ class StackView:
         if layer is None and selection.rollout:
             layer = len(self.stack.weights) - 1
         elif layer is None and head is None:
-            layer, head = self.clearest_head
+            layer, head = self.opening_head
         if layer == "mean" or (layer is None and head == "mean"):
             layer = head = "mean"
         elif head is None or selection.rollout:
@@ -246,10 +257,10 @@ class StackView:
         mask = np.asarray(masks[layer] if isinstance(layer, int) else masks.any(axis=0))
         removed = self.is_removed(selection)
         if selection.view == "lines":
-            notes.append(Message("picture.faint_lines"))
+            notes.append(self.faint_lines)
         row, column = self.marked(selection)
         if row is None and selection.view == "text":
-            row = self.most_peaked_row(values)
+            row = self.most_peaked_row(values) if self.answer_row is None else self.answer_row
         row_title, column_title = self.axis_titles()
         return Matrix(
             title=self.title(selection),
@@ -269,10 +280,22 @@ class StackView:
 
     def caption(self, selection: Selection, can_link: bool = True) -> Message:
         """How to read the picture."""
-        what = "attention.read_rollout" if selection.rollout else f"attention.is_{self.name}"
+        what = Message(
+            "attention.read_rollout" if selection.rollout else f"attention.is_{self.name}"
+        )
+        if (row := self.answer_row) is not None and not selection.rollout:
+            is_sure = self.trace.answer and self.trace.answer.task != "classification"
+            key = "attention.answer_row" if is_sure else "attention.class_row"
+            what = Message(key, what=what, token=token_label(self.stack.queries[row]))
         silent = selection.view != "text" and not can_link
         how = "" if silent else Message(f"attention.read_{selection.view}")
-        return Message("attention.caption", what=Message(what), how=how)
+        return Message("attention.caption", what=what, how=how)
+
+    @property
+    def answer_row(self) -> int | None:
+        """The row that the answer is read from, if there is just one and it is shown."""
+        rows = [i for i, row in enumerate(self.rows.shown) if row[-1] in self.answer_rows]
+        return rows[0] if rows and len(self.answer_rows) == 1 else None
 
     def most_peaked_row(self, values: Floats) -> int:
         """The query with the largest weight on a word. Not the first, which a causal mask fixes."""

@@ -66,5 +66,6 @@ def clipping_notes(values: Floats, scale: Scale) -> list[Message]:
 def hiding_note(whole: Stack, rest: Stack, selection: Selection) -> Message:
     if whole.mask.shape == rest.mask.shape:
         return Message("picture.nothing_to_hide")
-    rows = Message("picture.renormalised" if selection.renormalise else "picture.not_one")
+    plain = "picture.rest_unchanged" if selection.norms else "picture.not_one"
+    rows = Message("picture.renormalised" if selection.renormalise else plain)
     return Message(f"picture.hidden_{selection.hide}", rows=rows)

@@ -72,7 +72,7 @@ class HeadGrid:
             Provenance(shown.model, shown.name),
             shown.thumbnail_scale(options),
             shown.backdrop,
-            [] if is_text(trace, shown.name) else [Message("overlay.own_scales")],
+            shown.overview_notes,
         )
 
     @property

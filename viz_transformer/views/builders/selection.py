@@ -16,7 +16,7 @@ Mean = Literal["mean"]
 
 @dataclass(frozen=True)
 class Selection:
-    """A field left as None gets a default: cross-attention if there is any, its clearest head."""
+    """A field left as None gets a default: cross-attention if there is any, its opening head."""
 
     stack: str | None = None
     layer: Index | Mean | None = None
@@ -28,6 +28,7 @@ class Selection:
     hide: Hide = "none"
     renormalise: bool = False  # after hiding, make each row sum to 1 again
     rollout: bool = False
+    norms: bool = False  # each weight times the norm of what it carries: ‖α f(x)‖
     boost: bool | None = None  # a square-root colour scale; chosen only for a detector's boxes
 
     def within(self, shapes: Mapping[str, tuple[int, int]], stack: str) -> Self:

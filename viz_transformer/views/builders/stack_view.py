@@ -8,13 +8,14 @@ from viz_transformer.views.builders.attention import StackView, default_stack
 from viz_transformer.views.builders.media.audio import AudioStackView
 from viz_transformer.views.builders.media.base import MediaStackView
 from viz_transformer.views.builders.media.image import ImageStackView
+from viz_transformer.views.builders.norms import NormStackView
 from viz_transformer.views.builders.selection import Selection
 
 
 def stack_view(trace: Trace, selection: Selection) -> StackView:
     name = selection.stack or default_stack(trace)
     if is_text(trace, name):
-        return StackView.of(trace, selection)
+        return (NormStackView if selection.norms else StackView).of(trace, selection)
     last = trace.stack(name).keys[-1]
     kind = (
         ImageStackView if last.patch else MediaStackView if last.seconds is None else AudioStackView

@@ -89,6 +89,8 @@ def trace_npz(trace: Trace) -> bytes:
             f"{name}_queries": trace.queries(name),
             f"{name}_keys": trace.keys(name),
         }
+        if stack.value_norms is not None:
+            arrays[f"{name}_value_norms"] = stack.value_norms
         if stack.predicted:
             arrays[f"{name}_predicted"] = [token.label for token in stack.predicted]
         if trace.photo and stack.keys[-1].patch:

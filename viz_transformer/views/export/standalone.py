@@ -213,7 +213,7 @@ def trace_page(
         },
         "left_out": [Message("overlay.left_out", stack=name) for name in left_out],
         "labels": {name: Message(f"attention.{name}") for name in ("stack", "view")},
-        "faint_lines": Message("picture.faint_lines"),
+        "faint_lines": shown[first].faint_lines,
     }
     return page(f"{trace.model}: {trace.text[:60]}", content, TRACE_PAINTERS, language)
 

@@ -26,12 +26,13 @@ export function create() {
       line: { color: picture.colours[index], width: 2.2, dash: curve.dashed ? "dash" : "solid" },
     }));
     const range = picture.y_range && { range: picture.y_range.map((y) => (picture.log_y ? Math.log10(y) : y)) };
-    const ticks = (values) => values.length && { tickvals: values, tickformat: "~f" };
+    const ticks = picture.x_ticks.length && { tickvals: picture.x_ticks, tickformat: "~f" };
+    const yTicks = picture.y_ticks.length && { tickvals: picture.y_ticks, ticktext: picture.y_ticks.map(String) };
     const labels = picture.x_labels.length && { ticktext: picture.x_labels.map(escaped), tickangle: 0, zeroline: false };
     const layout = {
       ...{ width, height },
-      xaxis: { ...axis(picture.x_title, picture.log_x), ...ticks(picture.x_ticks), ...labels },
-      yaxis: { ...axis(picture.y_title, picture.log_y), ...range, ...ticks(picture.y_ticks), hoverformat: ".4~g" },
+      xaxis: { ...axis(picture.x_title, picture.log_x), ...ticks, ...labels },
+      yaxis: { ...axis(picture.y_title, picture.log_y), ...range, ...yTicks, hoverformat: picture.y_ticks.length ? ".7~g" : ".4~g" },
       legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom" },
       showlegend: traces.length > 1,
       hovermode: "x unified",

@@ -35,6 +35,16 @@ PAGE = Page(
     render,
     tied_to_text=("query", "key", "bertviz"),
     tied_to_target=("query", "key"),
-    tied_to_model=("off", "sort", "click", "rollout", "hide", "text_b", "model_b", "marked"),
+    tied_to_model=(
+        "off",
+        "sort",
+        "click",
+        "rollout",
+        "norms",
+        "hide",
+        "text_b",
+        "model_b",
+        "marked",
+    ),
     takes_media=True,
 )

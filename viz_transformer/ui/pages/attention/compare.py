@@ -59,10 +59,12 @@ def side_b(page: AttentionState, intact: bool = False) -> SideB:
         options.text_b if "text" in model.info.inputs else "",
         target=options.target if takes_target else None,
         ablate=() if options.model_b or intact else page.trace.ablated,
+        norms=page.selection.norms,
     )
     # So that an encoder's head can stand beside a decoder's.
     stack = page.shown.name if page.shown.name in trace.stacks else None
-    return SideB(trace, context.stack_view(trace, replace(page.selection, stack=stack)))
+    selection = replace(page.selection, stack=stack, norms=page.selection.norms and not intact)
+    return SideB(trace, context.stack_view(trace, selection))
 
 
 def head_changes(page: AttentionState) -> Floats | None:

@@ -55,8 +55,11 @@ def head_figure(page: AttentionState) -> Block:
 def options_menu(page: AttentionState) -> Block:
     chosen = page.selection
     hides = {which: Message(f"attention.hide_{which}") for which in ("none", "special", "first")}
-    restart = {"layer": None, "head": None}  # rollout has layers, and no heads
+    restart = {"layer": None, "head": None, "norms": None}  # rollout has layers, and no heads
     blocks: list[Block] = [Toggle("boost", Message("attention.boost"), bool(chosen.boost))]
+    if page.model.has_value_norms:
+        also = dict.fromkeys(["rollout", "layer", "head"] * chosen.rollout)
+        blocks.append(Toggle("norms", Message("attention.norms"), chosen.norms, also=also))
     if page.is_text:
         blocks.append(Toggle("words", Message("attention.words"), chosen.words, also=CLEAR_MARKS))
         blocks.append(

@@ -9,6 +9,7 @@ from viz_transformer.analysis import heads as analysis
 from viz_transformer.labels import decimals_to_rank
 from viz_transformer.strings import Message
 from viz_transformer.trace import Floats, Head
+from viz_transformer.ui.components.bar import reset_except
 from viz_transformer.ui.components.blocks import (
     Block,
     Button,
@@ -29,6 +30,7 @@ from viz_transformer.ui.pages.attention.state import (
     can_rank,
     format_heads,
 )
+from viz_transformer.ui.parameters import INPUT
 from viz_transformer.ui.server.jobs import JobStatus
 from viz_transformer.views.builders.captions import stack_name, token_label
 from viz_transformer.views.builders.overview import HeadGrid, HeadIndex
@@ -65,6 +67,8 @@ def heads_card(page: AttentionState, order: HeadRanking | None) -> Block:
     blocks = [top, overview_figure(page, order)]
     if ranked and page.options.sort == "effect" and len(page.trace.stacks) > 1:
         blocks.append(top_heads(ranked))
+    if ranked and page.options.sort == "effect" and page.model.info.inputs == ("text",):
+        blocks.append(contrast_link(page))
     if job and not ranked and not job.stopped:
         blocks.append(ranking_progress(job))
     elif not (page.selection.rollout or page.model.info.weights_only):
@@ -153,7 +157,7 @@ def head_ranking(page: AttentionState) -> HeadRanking | None:
     (query, key), sort = page.shown.marked(page.selection), sort_of(page)
     # Ablation may change generated rows. It then clears the marks, so their order would not last.
     if query is not None and key is not None and (page.has_fixed_tokens or not page.is_ablating):
-        stack = (page.shown_intact if page.has_fixed_tokens else page.shown).stack
+        stack = (page.shown_intact if page.has_fixed_tokens else page.shown_weights).stack
         tokens = {"query": token_label(stack.queries[query]), "key": token_label(stack.keys[key])}
         title = Message("attention.linking", **tokens)
         return HeadRanking(stack.weights[:, :, query, key], title, Message("attention.about_link"))
@@ -216,3 +220,9 @@ def top_heads(effects: Effects) -> Block:
         for stack, layer, head, change in effects[:TOP_HEADS_SHOWN]
     ]
     return Group("row", [Paragraph(Message("attention.leaders"), "label"), Chips(chips)])
+
+
+def contrast_link(page: AttentionState) -> Block:
+    to_heads = {**reset_except(page.context, *INPUT), "page": "explain", "view": "heads"}
+    hint = Paragraph(Message("attention.about_contrast"), "hint")
+    return Group("contrast row", [hint, Button(Message("attention.to_contrast"), to_heads)])

@@ -66,6 +66,7 @@ def python_lines(page: AttentionState) -> list[str]:
         "pair": trace.pair,
         "target": page.options.target,
         "ablate": [tuple(head) for head in trace.ablated],
+        "norms": page.selection.norms,
     }
     chosen = {name: v for name, v in asdict(page.selection).items() if v != defaults[name]}
     if page.context.language != "en":

@@ -59,7 +59,12 @@ class AttentionState:
     @property
     def shown_intact(self) -> StackView:
         """Heads are sorted on this, so that ablating one moves none under the pointer."""
-        return self.context.stack_view(self.intact, self.asked)
+        return self.context.stack_view(self.intact, replace(self.asked, norms=False))
+
+    @property
+    def shown_weights(self) -> StackView:
+        """Without any norms, which differ too much between layers to sort heads by."""
+        return self.context.stack_view(self.trace, replace(self.asked, norms=False))
 
     @property
     def is_ablating(self) -> bool:
@@ -90,8 +95,8 @@ def read_state(context: RequestContext) -> AttentionState:
     options, selection = context.read(AttentionParams), context.read(Selection)
     model = context.model()
     off = [head for head in parse_heads(options.off) if head not in model.info.removed]
-    intact = context.trace(model, target=options.target)
-    trace = context.trace(model, target=options.target, ablate=off)
+    intact = context.trace(model, target=options.target, norms=selection.norms)
+    trace = context.trace(model, target=options.target, ablate=off, norms=selection.norms)
     shown = context.stack_view(trace, selection)
     if options.comparing and is_text(trace, shown.name):
         selection = replace(selection, query=None, key=None)  # compare.py places them
@@ -108,7 +113,7 @@ def pin_head(page: AttentionState) -> None:
     """Write the head that the app chose into the address, so that it stays until the user picks."""
     is_open = not page.head_is_chosen
     waits = page.ranking and page.effects is None  # for the head that matters most
-    # Two image models each show their own clearest head, which one address cannot name.
+    # Two image models each show their own opening head, which one address cannot name.
     if is_open and not waits and not (page.options.comparing and page.context.media_kind):
         page.context.update_address(layer=page.selection.layer, head=page.selection.head)
 

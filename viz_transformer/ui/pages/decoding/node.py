@@ -74,8 +74,7 @@ def attention_blocks(page: DecodingState, ids: Ids) -> list[Block]:
     stack = asked.stack or stacks[0]
     selection = Selection(stack, asked.layer, asked.head).within(page.model.info.stacks, stack)
     if stack == "decoder" and (asked.layer, asked.head) == (None, None):
-        # Its clearest head only attends to the previous token.
-        selection = replace(selection, layer="mean")
+        selection = replace(selection, layer="mean")  # no one head suits every node
     # The app chooses its head on the best beam, so that it stays put from node to node.
     selection = node_view(page, tuple(page.result.beams[0].ids), stack).resolve(selection)
     if (asked.layer, asked.head) == (None, None):  # and in the address, from search to search

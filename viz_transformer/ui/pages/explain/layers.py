@@ -7,7 +7,7 @@ from typing import Annotated
 from pydantic import Field
 
 from viz_transformer.errors import InputError
-from viz_transformer.explain.lens import Lens, follow, predict
+from viz_transformer.explain.lens import DECISIONS, Lens, follow, predict
 from viz_transformer.explain.lens_states import HiddenStates, with_lens
 from viz_transformer.models.text import TextModel
 from viz_transformer.strings import Message
@@ -69,7 +69,10 @@ def render(context: RequestContext) -> Iterator[Block]:
         if error.field == "token":
             error.field = "follow" if options.follow else "follow_id"
         raise
-    yield Group("lens", [table_card(lens), trajectory_card(lens, model, options)])
+    yield Group(
+        "lens few" if lens.task in DECISIONS else "lens",
+        [table_card(lens), trajectory_card(lens, model, options)],
+    )
     offer_csv(context, lens, "lens")
     context.drawn = len(lens.positions)
     context.python_lines = python_lines(context, model, given[2], lens, chosen[1])

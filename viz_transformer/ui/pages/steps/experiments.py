@@ -35,7 +35,7 @@ def lens(page: StepsState) -> StepView:
     # The page itself states the trace's notes.
     table = prediction_table(replace(found, notes=()), found.positions)
     to_layers = {**reset_except(context, *INPUT), "page": "explain", "view": "layers"}
-    link = Button(Message("lens.open_layers"), to_layers, style="quiet")
+    link = Button(Message("lens.open_layers"), to_layers)
     formula = r"p^{(\ell)} = \text{softmax}(\text{Head}(X^{(\ell)}))"
     below = [] if page.numbers else [Group("row", [link])]
     return StepView("lens", formula, [Figure("lens", table)], below=below)

@@ -15,7 +15,7 @@ from viz_transformer.views.specs.predictions import PredictionTable, TokenPredic
 from viz_transformer.views.text import percent
 
 MAX_COLUMNS = 40  # in one table
-MAX_TICKS = 13
+MAX_TICKS = 8
 
 
 def pictures(lens: Lens) -> dict[str, Picture]:
@@ -70,6 +70,8 @@ def prediction_table(found: Predictions, part: range, marked: int | None = None)
     if len(part) < len(found.tokens):
         notes.append(Message("steps.some_rows", first=part[0], last=part[-1]))
     labels = [token_label(found.tokens[position]) for position in part]
+    if found.task == "classification":  # its one column needs no heading
+        labels, marked = [""], None
     layers = (Message("lens.after_layer", layer=layer) for layer in range(len(found.ids) - 1))
     return PredictionTable(
         title=Message("lens.title"),
@@ -97,7 +99,7 @@ def curves(lens: Lens, name: str, values: Sequence[Sequence[float]], **axis: obj
     names: list[Text] = [token, Message("lens.final", token=token_label(lens.final.token))]
     # Counted back from the last layer, which always gets a tick.
     step = math.ceil(len(depths) / MAX_TICKS)
-    ticks = [0, *(depth for depth in depths[::-step][::-1] if depth > step // 2 + (step > 1))]
+    ticks = [0, *(depth for depth in depths[::-step][::-1] if depth >= step)]
     where = Message("lens.at_token", token=token_label(lens.tokens[chosen.position]))
     return Curves(
         title=Message(f"lens.{name}_of", token=token),
@@ -118,6 +120,7 @@ def curves(lens: Lens, name: str, values: Sequence[Sequence[float]], **axis: obj
 def probability_curves(lens: Lens) -> Curves:
     values = [each.probabilities.tolist() for each in trajectories(lens)]
     highest = max(map(max, values)) or 1.0
+    highest = 1.0 if highest > 0.5 else highest
     return curves(lens, "probability", values, y_range=(-0.05 * highest, 1.05 * highest))
 
 

@@ -38,8 +38,12 @@ class MediaStackView(StackView):
     def views(self) -> dict[str, Message]:
         return {"heatmap": Message("attention.view_heatmap")}
 
+    @property
+    def overview_notes(self) -> list[Message]:
+        return [Message("overlay.own_scales")]
+
     @cached_property
-    def clearest_head(self) -> tuple[int, int | Mean]:
+    def opening_head(self) -> tuple[int, int | Mean]:
         return len(self.stack.weights) - 1, "mean"
 
     def thumbnail_scale(self, selection: Selection) -> Scale:
