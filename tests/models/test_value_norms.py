@@ -1,4 +1,4 @@
-"""‖α f(x)‖, against the weights of plain transformers and the formula of Kobayashi et al. (2020)."""
+"""‖α f(x)‖, against plain transformers and the formula of Kobayashi et al. (2020)."""
 
 import copy
 
@@ -56,7 +56,7 @@ def test_it_is_the_norm_of_each_keys_term_in_the_output(family):
 
 
 @torch.no_grad()
-def test_our_models_have_it_too_pruned_or_in_int8(translator):
+def test_our_models_have_it_too_pruned_or_in_int8(translator, tmp_path):
     given = {"text": "我喜欢猫。", "target": "I like cats.", "norms": True}
     trace = translator.trace(**given, capture="output")
     part = translator.network.decoder.layers[2].cross_attention
@@ -64,10 +64,10 @@ def test_our_models_have_it_too_pruned_or_in_int8(translator):
     expected = paper(torch.tensor(trace.attention("cross")[2]), v, part.w_o.weight.T)
     np.testing.assert_allclose(trace.attention("cross", norms=True)[2], expected, atol=1e-3)
     norms = trace.stack("cross").value_norms.copy()
-    rounded = vt.quantise(translator).trace(**given).stack("cross").value_norms
+    rounded = vt.quantise(translator, tmp_path / "int8").trace(**given).stack("cross").value_norms
     np.testing.assert_allclose(rounded, norms, rtol=0.1)
     norms[2, 1] = 0
-    pruned = vt.prune(translator, [("cross", 2, 1)]).trace(**given)
+    pruned = vt.prune(translator, [("cross", 2, 1)], tmp_path / "pruned").trace(**given)
     np.testing.assert_allclose(pruned.stack("cross").value_norms, norms, rtol=1e-4)
 
 
