@@ -36,6 +36,7 @@ strokes target target_language task temperature text text_b text_column theme to
 position follow follow_id norms
 twin unknown_rate unscaled upload view W_1 W_2 W_K W_O W_Q W_V warmup_steps weight width word
 words label_names pair_column
+answer against output without slow
 """
 KNOWN = frozenset(NAMES.split())
 

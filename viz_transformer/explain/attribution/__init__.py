@@ -1,6 +1,6 @@
 """Attribution: a signed score for each input token, which says how much it made an output."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -28,7 +28,7 @@ from viz_transformer.models.base import Model
 from viz_transformer.models.fast_linear import with_fast_linear
 from viz_transformer.models.text import TextModel
 
-MAX_OCCLUDED = 32  # tokens; see `default_method`
+DEFAULT_METHOD = "attnlrp"  # the most faithful in docs/benchmarks.md, and among the cheapest
 
 
 def attribute(
@@ -46,22 +46,20 @@ def attribute(
     progress: Progress | None = None,
 ) -> Attribution:
     """See `Model.attribute`."""
-    others = list(METHODS) if compare is True else limits.text_list(compare or ())
-    check_methods([] if method == "auto" else [method], "method")
-    check_methods(others, "compare")
+    method = DEFAULT_METHOD if method == "auto" else method
+    check_methods([method], "method")
+    check_methods(others := list(METHODS) if compare is True else limits.text_list(compare or ()))
     objective = objective_of(model, text, pair, target, against, image, max_new_tokens, output)
     output = 0 if model.task.generates and against is not None else output
     check_output(output, len(objective.outputs))
-    method = default_method(objective) if method == "auto" else method
-    passes = METHODS[method].passes(objective)
-    if others:
-        passes += comparison_passes(objective.only(output), method, others)
+    single, compared = objective.only(output), {method, *others}
+    passes = METHODS[method].passes(objective) + bool(others) * comparison_passes(single, compared)
     advance = counting(progress, passes)
     result = replace(attribution(objective, method, advance), output=output)
-    return with_comparison(result, objective, others, advance) if others else result
+    return replace(result, comparison=comparison(single, compared, advance)) if others else result
 
 
-def check_methods(names: Iterable[Any], field: str) -> None:
+def check_methods(names: Iterable[Any], field: str = "compare") -> None:
     for name in names:
         if not isinstance(name, str) or name not in METHODS:
             known = ", ".join(METHODS)
@@ -120,11 +118,6 @@ def objective_of(
     return TextObjective(model, trace, input_tokens(trace), tuple(outputs), pointed_at=places)
 
 
-def default_method(objective: Objective) -> str:
-    """docs/benchmarks.md has the measurements. Occlusion takes a pass for each token."""
-    return "occlusion" if len(objective.removable) <= MAX_OCCLUDED else "attnlrp"
-
-
 def counting(progress: Progress | None, total: int) -> Advance:
     done = 0
 
@@ -158,23 +151,16 @@ def attribution(objective: Objective, method: str, advance: Advance) -> Attribut
     )
 
 
-def comparison_passes(single: Objective, known: str, methods: Iterable[str]) -> int:
-    """For an objective with one output, whose scores by the `known` method are at hand."""
-    others = set(methods) - {known}
-    scoring = sum(METHODS[name].passes(single) for name in others)
-    return scoring + deletion_passes(single, 1 + len(others))
+def comparison_passes(single: Objective, methods: Collection[str]) -> int:
+    scoring = sum(METHODS[name].passes(single) for name in methods)
+    return scoring + deletion_passes(single, len(methods))
 
 
-def with_comparison(
-    result: Attribution, objective: Objective, methods: Iterable[str], advance: Advance
-) -> Attribution:
-    """Adds the other methods' scores for `result.output`, and the deletion curves."""
-    single, wanted = objective.only(result.output), {result.method, *methods}
-    scores, error = {}, None
-    for name in filter(wanted.__contains__, METHODS):
-        found = result if name == result.method else attribution(single, name, advance)
-        scores[name] = found.scores[found.output]
-        if found.completeness_error is not None:
-            error = float(found.completeness_error[found.output])
+def comparison(single: Objective, methods: Collection[str], advance: Advance) -> Comparison:
+    """For an objective with one output: each method's scores, and their deletion curves."""
+    found = {name: attribution(single, name, advance) for name in METHODS if name in methods}
+    scores = {name: each.scores[0] for name, each in found.items()}
+    errors = (each.completeness_error for each in found.values())
+    error = next((float(each[0]) for each in errors if each is not None), None)
     curves = deletion_curves(single, scores, advance)
-    return replace(result, comparison=Comparison(scores, removal_counts(single), curves, error))
+    return Comparison(scores, removal_counts(single), curves, error)

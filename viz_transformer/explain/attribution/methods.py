@@ -125,8 +125,8 @@ class Method(NamedTuple):
 
 
 METHODS = {
-    "occlusion": Method(occlusion, lambda each: len(each.removable)),
     "attnlrp": Method(attnlrp, lambda each: 1 + len(each.outputs)),
+    "occlusion": Method(occlusion, lambda each: len(each.removable)),
     "integrated_gradients": Method(
         integrated_gradients, lambda each: STEPS * (1 + len(each.outputs))
     ),

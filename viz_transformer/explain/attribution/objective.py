@@ -51,6 +51,10 @@ class Objective(ABC):
     def batch_size(self) -> int:
         return min(max(1, BATCH_TOKENS // self.length), self.model.batch_size(self.length))
 
+    def operations(self, passes: int) -> float:
+        """Roughly: each token meets each weight of 4 bytes in a multiplication and an addition."""
+        return passes * self.length * self.model.info.nbytes / 2
+
     @cached_property
     def removable(self) -> list[int]:
         """The positions of all but the special tokens and [MASK], which frame the question."""
@@ -81,7 +85,8 @@ class Objective(ABC):
             odds = odds - rows[:, range(len(rivals)), rivals]
         elif self.is_probability and not has_sigmoids and rows.size(2) > 1:
             lowest = torch.finfo(rows.dtype).min  # with −∞, a lone option's gradient would be NaN
-            odds = odds - rows.scatter(2, own, lowest).logsumexp(2)
+            # Differences first: GPT-2's logits lie near −100, where float32 is coarse.
+            odds = -(rows - odds[..., None]).scatter(2, own, lowest).logsumexp(2)
         parts = odds.cpu().double().split(sizes, dim=1)
         return torch.stack([part.sum(1) if rivals else joint(part) for part in parts], dim=1)
 

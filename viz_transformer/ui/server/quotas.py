@@ -10,7 +10,7 @@ from viz_transformer.errors import InputError
 from viz_transformer.models import memory
 from viz_transformer.models.text import TextModel
 
-TEXTS = "text corrupt answer pair target text_b others prefix reference probe probe_target"
+TEXTS = "text corrupt answer against pair target text_b others prefix reference probe probe_target"
 CHARACTERS = 2_000
 TOKENS = 512
 LENS_POSITIONS = 120  # the logit lens scores the whole vocabulary at each, after every layer
@@ -27,6 +27,7 @@ UPLOADS_PER_VISITOR = {"image": 4, "audio": 4, "data": 20}
 PAGES_AT_ONCE, PAGES_WAITING = 4, 100
 FILE_ROWS, FILE_CHARACTERS = 1_000, 100_000  # of a larger file, Explain reads an even sample
 CALLS_WAITING = 64  # the API answers one at a time
+ATTRIBUTION_OPERATIONS = 8e12  # of one job on the Words tab: about 36,000 tokens through BERT
 JOBS_AT_ONCE, JOBS_PER_VISITOR = 3, 2
 
 

@@ -18,6 +18,7 @@ from viz_transformer.views.export.standalone import decoding_page, trace_page
 from viz_transformer.views.specs.base import Picture, Preset
 from viz_transformer.views.specs.matrix import Matrix
 from viz_transformer.views.specs.media import Overlay
+from viz_transformer.views.specs.shaded import ShadedText
 
 PICTURE_FORMATS = ("png", "svg", "pdf")
 TRACE_FORMATS = (*PICTURE_FORMATS, "html", "csv", "npz")
@@ -45,6 +46,8 @@ def picture_bytes(
 ) -> bytes:
     if file_format == "csv" and isinstance(picture, Overlay):
         picture = picture.as_matrix()
+    if file_format == "csv" and isinstance(picture, ShadedText):
+        picture = picture.as_matrix(language)
     if file_format == "csv" and isinstance(picture, Matrix):
         return matrix_csv(picture, language)
     check_format(file_format, PICTURE_FORMATS)

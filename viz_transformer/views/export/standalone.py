@@ -43,7 +43,7 @@ from viz_transformer.views.specs.media import Overlay
 MAX_BYTES = 25_000_000
 BYTES_PER_CELL = 5 * 4 / 3  # a colour level and a float32, in base64
 MAX_SIDE_BYTES = 6_000_000  # for an image or audio stack that was not asked for
-STYLES = ("base", "controls", "figures", "attention", "tree", "predictions", "standalone")
+STYLES = ("base", "controls", "figures", "attention", "tree", "predictions", "shaded", "standalone")
 TRACE_PAINTERS = ("matrix", "overview", "overlay", "timeline")
 FRAME_HEIGHT = 620  # pixels
 AROUND_TREE = 340  # pixels, for the texts and the controls

@@ -116,15 +116,18 @@ class Layout:
         self.figure.set_size_inches(width, height)
         return self.figure.add_axes((0, 0, 1, 1))
 
-    def colour_bar(self, scale: Scale) -> None:
+    def colour_bar(self, scale: Scale, below: bool = False) -> None:
         if not scale.ticks:
             self.notes.append(scale.label)
             return
         width, height = self.figure.get_size_inches()
         tall = min(max(height, 1.8), 3.5)
         place = ((self.used().x1 + 0.25) / width, 1 - tall / height, 0.16 / width, tall / height)
+        if below:
+            place = (0, (self.used().y0 - 0.34) / height, 3.2 / width, 0.14 / height)
         colours = ListedColormap(palette(scale.ramp, "light") / 255)
-        bar = self.figure.colorbar(ScalarMappable(cmap=colours), self.figure.add_axes(place))
+        axes, side = self.figure.add_axes(place), "horizontal" if below else "vertical"
+        bar = self.figure.colorbar(ScalarMappable(cmap=colours), axes, orientation=side)
         fractions, labels = zip(*scale.ticks, strict=True)
         bar.set_ticks(fractions, labels=labels, fontsize=10)
         bar.set_label(self.render(scale.label))

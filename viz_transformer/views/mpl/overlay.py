@@ -8,14 +8,14 @@ from numpy.typing import NDArray
 
 from viz_transformer.trace import Box, Photo
 from viz_transformer.views.mpl.layout import INK, Layout
-from viz_transformer.views.specs.colours import LUMINANCE, MARK, MASKED, TINT, Levels, palette
+from viz_transformer.views.specs.colours import LUMINANCE, MARK, MASKED, TINT, Levels, Ramp, palette
 from viz_transformer.views.specs.media import Overlay
 
 GAP = 0.04  # between the two images, as a share of one's width
 MIN_PIXELS = 600  # across, so that no PDF reader blurs the patches' edges
 
 
-def tinted(photo: Photo, levels: Levels, across: int) -> NDArray[np.uint8]:
+def tinted(photo: Photo, levels: Levels, across: int, ramp: Ramp = "glow") -> NDArray[np.uint8]:
     """The image in grey, `across` pixels wide, with each patch in the colour of its level."""
     height, width = photo.pixels.shape[:2]
     left, top, right, bottom = photo.covered
@@ -27,7 +27,7 @@ def tinted(photo: Photo, levels: Levels, across: int) -> NDArray[np.uint8]:
     # The padding stands for whatever no patch covers.
     padded = np.pad(levels, 1, constant_values=MASKED)
     under = padded[np.ix_(rows.clip(-1, len(levels)) + 1, columns.clip(-1, levels.shape[1]) + 1)]
-    colours = np.pad(palette("glow", "light"), ((0, 1), (0, 0)))[under]  # black for MASKED
+    colours = np.pad(palette(ramp, "light"), ((0, 1), (0, 0)))[under]  # black for MASKED
     return (TINT * colours + (1 - TINT) * grey[..., None]).round().astype(np.uint8)
 
 
@@ -35,7 +35,7 @@ def draw(picture: Overlay, layout: Layout) -> None:
     photo = picture.backdrop
     aspect = photo.pixels.shape[1] / photo.pixels.shape[0]
     across = photo.pixels.shape[1] * -(-MIN_PIXELS // photo.pixels.shape[1])
-    panels = [(picture.heading, tinted(photo, picture.levels, across))]
+    panels = [(picture.heading, tinted(photo, picture.levels, across, picture.scale.ramp))]
     if not layout.preset.final_width:  # a paper's column has room for one
         panels.insert(0, (picture.plain_heading, photo.pixels))
     span = len(panels) * (1 + GAP) - GAP

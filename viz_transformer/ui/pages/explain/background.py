@@ -24,6 +24,7 @@ def computed(
     label: Text,
     work: Callable[[explain.Progress], Value],
     max_idle: float = ABANDON_AFTER,
+    patience: float = PATIENCE,
 ) -> Generator[Block, None, Value | None]:
     """`value = yield from computed(…)`. It is None while the work runs, and once it is stopped.
 
@@ -37,7 +38,7 @@ def computed(
     )
     if context.action == STOP:
         job.stop()
-    status = job.poll(PATIENCE)
+    status = job.poll(patience)
     if (value := status.result()) is not None:
         return value
     if status.running and not status.stopped:
