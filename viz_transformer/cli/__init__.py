@@ -44,4 +44,6 @@ def main(argv: Sequence[str] | None = None) -> int:
     except InputError as error:
         print("viz-transformer:", *str(error).split(), file=sys.stderr)
         return 2
+    except KeyboardInterrupt:
+        return 130  # as a shell reports Ctrl+C
     return 0

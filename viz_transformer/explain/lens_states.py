@@ -117,7 +117,8 @@ def log_probabilities(model: TextModel, hidden: HiddenStates, columns: range) ->
 
 def token_logits(model: TextModel, hidden: HiddenStates, positions: range) -> Tensor:
     """Each state is scored on its own, so the model need read only one token to get there."""
-    states, found = hidden.at(positions), {}
+    states = hidden.at(positions)
+    found: dict[str, Tensor] = {}
     keep = FilteredHook({"logits"}, lambda point, tensor: found.setdefault(point.name, tensor))
     with using_hooks(as_last_output(hidden, states.flatten(0, 1)[:, None]), keep):
         model.logits([hidden.source[:1]], hidden.decoder_tokens[:1])

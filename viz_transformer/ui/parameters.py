@@ -21,22 +21,19 @@ CARRIED = ("page", *INPUT, *APPEARANCE, *LESSON)  # these follow the user from p
 # An address may hold other names, which are never shared. A private Space adds `__sign`, and
 # JupyterHub a `token`: each lets whoever has it in. A test holds this list to the pages' source.
 NAMES = """
-ablation against answer corrupt decision over start_token
-__theme activations answer_column back_translations base batch_size beams bertviz bias_head
-all_classes contains descending first_row head_score order part predicted_class score_head
-score_layer score_stack true_class label_names pair_column
-block boost by_bucket by_d_model causal chosen click clip column data direction E edit encoding
-example examples forced form head header heads hide key keys label label_smoothing labelled lang
-language layer layers leaders learning_rate length length_penalty lesson lesson_step longest
-lora marked mask matrix max_new_tokens method mistake model model_b moment n name
-no_repeat_ngram node numbers off others overlay P pads page pair play point prefix present probe
+__theme ablation activations against all_classes answer answer_column back_translations base
+batch_size beams bertviz bias_head block boost by_bucket by_d_model causal chosen click clip
+column contains corrupt data decision descending direction E edit encoding example examples
+first_row follow follow_id forced form head head_score header heads hide key keys label
+label_names label_smoothing labelled lang language layer layers leaders learning_rate length
+length_penalty lesson lesson_step longest lora marked mask matrix max_new_tokens method mistake
+model model_b moment n name no_repeat_ngram node norms numbers off order others output over
+overlay P pads page pair pair_column part play point position predicted_class prefix present probe
 probe_pair probe_target pruned query reach reference rehearsal remove renormalise reveal rollout
-run sample scheme seed sentence sheet smoothing sort source_language span stack start step steps
-strokes target target_language task temperature text text_b text_column theme tokens top_k top_p
-position follow follow_id norms
-twin unknown_rate unscaled upload view W_1 W_2 W_K W_O W_Q W_V warmup_steps weight width word
-words label_names pair_column
-answer against output without slow
+run sample scheme score_head score_layer score_stack seed sentence sheet slow smoothing sort
+source_language span stack start start_token step steps strokes target target_language task
+temperature text text_b text_column theme tokens top_k top_p true_class twin unknown_rate unscaled
+upload view W_1 W_2 W_K W_O W_Q W_V warmup_steps weight width without word words
 """
 KNOWN = frozenset(NAMES.split())
 

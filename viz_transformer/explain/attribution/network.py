@@ -26,11 +26,11 @@ class FrozenLinear(torch.autograd.Function):
         context.weight = inputs[1]
 
     @staticmethod
-    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None, None]:  # type: ignore[override]
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
         return FrozenLinear.apply(gradient, context.weight.T, None), None, None
 
     @staticmethod
-    def vmap(_: Any, axes: Any, gradients: Tensor, weight: Tensor, bias: None) -> Any:  # type: ignore[override]
+    def vmap(_: Any, axes: Any, gradients: Tensor, weight: Tensor, bias: None) -> Any:
         """The backward pass of many outputs as one product, without the rows that are all zero.
 
         Those are many: a generated token has no gradient at any later position.

@@ -15,7 +15,7 @@ class LoraLinear(peft.tuners.lora.Linear):
 
     def forward(self, x: Tensor, *_: Any, **__: Any) -> Tensor:
         """x Wᵀ + s (x Aᵀ) Bᵀ. peft would convert x twice more, and scale and add in two steps."""
-        a, b = (matrices["default"].weight for matrices in (self.lora_A, self.lora_B))
+        a, b = (each.get_parameter("default.weight") for each in (self.lora_A, self.lora_B))
         rows = autocast(x).reshape(-1, x.size(-1))
         output = torch.addmm(self.base_layer(rows), rows @ a.T, b.T, alpha=self.scaling["default"])
         return output.view(*x.shape[:-1], len(b))

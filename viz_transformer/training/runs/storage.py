@@ -176,8 +176,14 @@ def read_snapshot(path: Path) -> Trace:
             model, text, notes, tokens = from_json(arrays["words"].item())
             removed = from_json(arrays["removed"].item()) if "removed" in arrays else []
             stacks = {
-                name: Stack(arrays[f"{name}_weights"], arrays[f"{name}_mask"], *map(tuple, lists))
-                for name, lists in tokens.items()
+                name: Stack(
+                    arrays[f"{name}_weights"],
+                    arrays[f"{name}_mask"],
+                    tuple(queries),
+                    tuple(keys),
+                    tuple(predicted),
+                )
+                for name, (queries, keys, predicted) in tokens.items()
             }
     except (OSError, EOFError, ValueError, KeyError, zipfile.BadZipFile) as error:
         raise InputError("runs.damaged", "run", name=path.parts[-3], file=path.name) from error

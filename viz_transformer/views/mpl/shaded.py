@@ -41,6 +41,6 @@ def draw(picture: ShadedText, layout: Layout) -> None:
     beside = {"ha": "right", "transform": axes.get_yaxis_transform()}
     for row, (name, detail) in enumerate(zip(picture.names, picture.details, strict=True)):
         y, x = row * step + 0.15, -0.12 / width
-        axes.text(x, y, layout.render(name), size=NAME_FONT, **beside)
-        axes.text(x, y + 0.17, layout.render(detail), size=10, color=MUTED, **beside)
+        axes.text(x, y, layout.render(name), beside, size=NAME_FONT)
+        axes.text(x, y + 0.17, layout.render(detail), beside, size=10, color=MUTED)
     layout.colour_bar(picture.scale, below=True)

@@ -112,7 +112,7 @@ def shaded_input(result: Attribution) -> Picture:
     notes = completeness_notes(scores, None if errors is None else errors[result.output])
     kind = "number" if result.probabilities is None else "pair" if result.against else "probability"
     value, method = output_values(result)[result.output], method_name(result.method)
-    about = shared(result, *notes) | {
+    about: dict[str, Any] = shared(result, *notes) | {
         "title": question(result),
         "subtitle": Message(f"attribution.with_{kind}", method=method, value=value),
     }
