@@ -147,4 +147,25 @@ def column(page, claim):
         assert wanted in (cell.text, f"{cell.text} {cell.detail}")
 
 
-CHECKS = {each.__name__: each for each in (figure, top_head, outputs, says, chips, chip, column)}
+def words(page, claim):
+    """A token's score in a shaded text."""
+    shaded = find_picture(page.blocks, claim["words"])
+    check_number(shaded.values[0, index(shaded.tokens, claim["token"])], claim)
+
+
+def area(page, claim):
+    """The mean height of a deletion curve."""
+    curves = find_picture(page.blocks, "faithfulness").curves
+    (curve,) = [each for each in curves if render(each.name, "en") == claim["area"]]
+    check_number(np.trapezoid(curve.y, curve.x) / curve.x[-1], claim)
+
+
+def head(page, claim):
+    """It is named among the strongest, under a grid."""
+    assert claim["head"] in [each.text for each in page.chips]
+
+
+CHECKS = {
+    each.__name__: each
+    for each in (figure, top_head, outputs, says, chips, chip, column, words, area, head)
+}

@@ -46,8 +46,9 @@ def numbers(text):
 
 
 def test_only_the_lessons_on_other_models_need_a_download():
-    assert len(shipped_files()) == 14
-    assert {place.name for place in PLACES if is_from_hub(place)} == {"families", "senses"}
+    assert len(shipped_files()) == 16
+    from_hub = {place.name for place in PLACES if is_from_hub(place)}
+    assert from_hub == {"families", "senses", "circuit"}
 
 
 @pytest.mark.parametrize("place", cases(PLACES, loads_model=False))

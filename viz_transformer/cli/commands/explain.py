@@ -49,7 +49,8 @@ def layer_predictions(lens: "Lens") -> Table:
     from viz_transformer.views.builders.captions import token_label
 
     chosen, name = lens.chosen, token_label(lens.chosen.token)
-    yield "layer", "prediction", "probability", f"rank of {name}", f"probability of {name}"
+    heading = f"prediction at {token_label(lens.tokens[chosen.position])}"
+    yield "layer", heading, "probability", f"rank of {name}", f"probability of {name}"
     column = lens.positions.index(chosen.position)
     for depth, (rank, share) in enumerate(zip(chosen.ranks, chosen.probabilities, strict=True)):
         best = token_label(lens.options[column][lens.ids[depth, column, 0]])

@@ -17,6 +17,8 @@ def draw(picture: Curves, layout: Layout) -> None:
             curve.y,
             color=colour,
             linestyle="--" if curve.dashed else "-",
+            linewidth=6 if curve.highlighted else 1.5,
+            alpha=0.55 if curve.highlighted else 1,
             marker=MARKERS[index % len(MARKERS)] if curve.markers or layout.preset.grey else "",
             markevery=1 if curve.markers else 0.1,
             markersize=4,

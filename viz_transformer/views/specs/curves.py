@@ -15,6 +15,7 @@ class Curve:
     y: Sequence[float]
     dashed: bool = False
     markers: bool = False
+    highlighted: bool = False  # wide and pale, so that it shows where others coincide with it
     colour: int | None = None  # an index into SERIES; by default the curve's own index
 
 

@@ -23,7 +23,8 @@ export function create() {
       x: curve.x.data ?? curve.x,
       y: curve.y.data ?? curve.y,
       mode: curve.markers ? "lines+markers" : "lines",
-      line: { color: picture.colours[index], width: 2.2, dash: curve.dashed ? "dash" : "solid" },
+      line: { color: picture.colours[index], width: curve.highlighted ? 8 : 2.2, dash: curve.dashed ? "dash" : "solid" },
+      opacity: curve.highlighted ? 0.55 : 1,
     }));
     const range = picture.y_range && { range: picture.y_range.map((y) => (picture.log_y ? Math.log10(y) : y)) };
     const ticks = picture.x_ticks.length && { tickvals: picture.x_ticks, tickformat: "~f" };

@@ -198,6 +198,7 @@ def deletion_curves(result: Attribution, comparison: Comparison) -> Curves:
             values.tolist(),
             dashed=method == "random",
             markers=method != "random",  # they tell apart the curves that coincide
+            highlighted=method == result.method,
             colour=colours[method],
         )
         for method, values in comparison.curves.items()

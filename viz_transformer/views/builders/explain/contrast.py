@@ -84,7 +84,7 @@ def layer_grid(
         columns=columns,
         scale=Scale.around_zero(reach, unit),
         mask=None if present.all() else present,
-        removed=True,
+        removed=not present.all(),
     )
 
 
