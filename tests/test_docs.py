@@ -124,7 +124,7 @@ def run_commands(page):
     "page",
     [
         *("README.md", "README.zh.md", "docs/python.md", "docs/models.md", "docs/decoding.md"),
-        "docs/positions-and-masks.md",
+        *("docs/positions-and-masks.md", "docs/explain.md"),
     ],
 )
 def test_python_examples_run(page, desk):
@@ -137,7 +137,8 @@ def test_the_training_loop_example_gives_a_model(desk):
 
 
 @pytest.mark.parametrize(
-    "page", ["docs/python.md", "docs/decoding.md", "docs/training.md", "docs/checkpoints.md"]
+    "page",
+    [f"docs/{name}.md" for name in ("python", "decoding", "training", "checkpoints", "explain")],
 )
 def test_command_line_examples_run(page, desk):
     run_commands(page)

@@ -186,6 +186,17 @@ def test_patches():
         close(occluded.scores[0, 2], why.values[0] - log_odds(network(pixels).logits, 1))
 
 
+def test_the_gamma_rule_is_the_formula_term_by_term():
+    torch.manual_seed(0)
+    layer, x, above = torch.nn.Linear(7, 5).requires_grad_(False), torch.randn(7), torch.randn(5)
+    terms = torch.column_stack([layer.weight * x, layer.bias])
+    terms = terms * (1 + lrp.GAMMA * (terms.sign() == layer(x).sign()[:, None]))
+    expected = (above * layer(x)) @ (terms / terms.sum(1, keepdim=True))
+    y = lrp.gamma_rule(functional.linear, layer, x.requires_grad_())
+    close(y.detach(), layer(x).detach())
+    close(torch.autograd.grad(y, x, above)[0] * x.detach(), expected[:-1])
+
+
 def relevance(function, *inputs):
     """(what the function gave, what reached its inputs), under the rules."""
     inputs = [each.clone().requires_grad_() for each in inputs]

@@ -86,3 +86,11 @@ def test_the_csv_has_a_row_for_each_score(translator, tmp_path):
     with why.save(tmp_path / "why.csv").open(encoding="utf-8-sig", newline="") as file:
         scores = [float(row["score"]) for row in csv.DictReader(file)]
     np.testing.assert_allclose(scores, why.scores.ravel(), rtol=1e-4)
+
+
+@pytest.mark.slow
+def test_the_lion_is_found_by_its_face(server, hub_model):  # noqa: F811
+    hub_model(name := "google/vit-base-patch16-224")
+    scores = figures(server, model=name)["words"].picture.values
+    rows, columns = np.unravel_index(scores.argsort(None)[-5:], scores.shape)
+    assert set(rows) <= set(range(2, 8)) and set(columns) <= set(range(4, 9))

@@ -9,6 +9,9 @@ need another derivative, so AttnLRP is gradient × input, with these:
 - So does a norm's division by the standard deviation.
 - A product of two activations, as in Q Kᵀ, weights × V and a gated MLP, gives half to each (the
   uniform rule). The plain gradient would give the whole to both.
+
+A vision Transformer's gradients are too noisy for that alone, so its linear layers follow the
+γ-rule, as in the paper.
 """
 
 from collections.abc import Callable, Collection, Sequence
@@ -18,9 +21,12 @@ from typing import Any
 from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
 
+from viz_transformer.explain.attribution.network import FrozenLinear
+
 ELEMENT_WISE = {"gelu", "silu", "mish", "tanh", "rms_norm"}  # ReLU's own derivative is the rule
 ROOTS = {"sqrt", "rsqrt"}  # a Transformer takes a root of an activation only in a norm
 PRODUCTS = {"mul", "__mul__", "__rmul__", "matmul", "__matmul__", "bmm", "baddbmm", "einsum"}
+GAMMA = 0.25
 
 
 def identity_rule(function: Callable[..., Tensor], x: Tensor, *more: Any, **named: Any) -> Tensor:
@@ -32,6 +38,15 @@ def identity_rule(function: Callable[..., Tensor], x: Tensor, *more: Any, **name
 def uniform_rule(product: Tensor) -> Tensor:
     """The same value, with half the derivative."""
     return (product + product.detach()) / 2
+
+
+def gamma_rule(function: Callable[..., Tensor], layer: Any, x: Tensor) -> Tensor:
+    """y = Σ x w, whose terms of y's own sign get 1 + γ times their share of the relevance."""
+    y = function(x, layer.weight, layer.bias)
+    sizes = function(x.abs(), layer.weight.abs(), None if layer.bias is None else layer.bias.abs())
+    agreeing = (y + y.detach().sign() * sizes) / 2  # the sum of those terms
+    z = y + GAMMA * agreeing
+    return z * (y / z).detach().nan_to_num()
 
 
 def layer_norm(
@@ -68,10 +83,15 @@ class RelevanceRules(TorchFunctionMode):
         return uniform_rule(result) if activations > 1 and name in PRODUCTS else result
 
 
-def relevance_rules(network: nn.Module) -> RelevanceRules:
+def relevance_rules(network: nn.Module, is_vision: bool = False) -> RelevanceRules:
     """The context in which to run a frozen copy of a network, which this changes."""
     for module in network.modules():
         # These are often written out as several operations, like GPT-2's GELU.
         if type(module).__module__ == "transformers.activations":
             module.forward = partial(identity_rule, module.forward)
+        elif is_vision and isinstance(module, nn.Linear):
+            module.forward = partial(gamma_rule, FrozenLinear.apply, module)
+        elif is_vision and isinstance(module, nn.Conv2d):  # the patch embedding
+            shape = {name: getattr(module, name) for name in ("stride", "padding", "groups")}
+            module.forward = partial(gamma_rule, partial(nn.functional.conv2d, **shape), module)
     return RelevanceRules()

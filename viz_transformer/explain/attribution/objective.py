@@ -97,7 +97,8 @@ class Objective(ABC):
         """
         network = frozen_copy(self.model.network)
         hooks = [] if self.model.info.weights_only else [UNFUSED]
-        with using_hooks(*hooks), relevance_rules(network) if lrp else nullcontext():
+        rules = relevance_rules(network, bool(self.trace.photo)) if lrp else nullcontext()
+        with using_hooks(*hooks), rules:
             logits = self.scaled_logits(self.model.with_network(network), scales)
         return self.values(logits)
 

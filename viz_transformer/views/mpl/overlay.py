@@ -36,7 +36,7 @@ def draw(picture: Overlay, layout: Layout) -> None:
     aspect = photo.pixels.shape[1] / photo.pixels.shape[0]
     across = photo.pixels.shape[1] * -(-MIN_PIXELS // photo.pixels.shape[1])
     panels = [(picture.heading, tinted(photo, picture.levels, across, picture.scale.ramp))]
-    if not layout.preset.final_width:  # a paper's column has room for one
+    if not (picture.alone or layout.preset.final_width):  # a paper's column has room for one
         panels.insert(0, (picture.plain_heading, photo.pixels))
     span = len(panels) * (1 + GAP) - GAP
     width = min(layout.preset.width / span, layout.preset.height * aspect)

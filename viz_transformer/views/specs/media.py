@@ -38,6 +38,7 @@ class Overlay(Picture):
     query: int
     patch_queries: Sequence[int] = ()  # row by row, where a patch can be the query
     detections: Sequence[Detection] = ()
+    alone: bool = False  # without the plain image, as when several stand side by side
 
     @cached_property
     def levels(self) -> Levels:

@@ -11,9 +11,9 @@ const GAP = 12;
 const MIN_SHARE = 0.6; // two images stand side by side if each keeps this much of its width
 
 // The images' rectangles, with the tinted one last.
-function layOut(aspect, width, height, heading) {
+function layOut(aspect, width, height, heading, alone) {
   const fit = (count) => Math.min((width - (count - 1) * GAP) / count, (height - heading) * aspect);
-  const count = fit(2) >= MIN_SHARE * fit(1) ? 2 : 1;
+  const count = !alone && fit(2) >= MIN_SHARE * fit(1) ? 2 : 1;
   const size = { width: Math.max(1, Math.floor(fit(count))), height: Math.max(1, Math.floor(fit(count) / aspect)) };
   const left = Math.round((width - count * (size.width + GAP) + GAP) / 2);
   const y = Math.round((height - size.height + heading) / 2);
@@ -44,7 +44,7 @@ export function create(app) {
     const { backdrop, levels } = picture;
     const [context, ink] = [sharpContext(base, ...size), inks(element)];
     fontSize = clamp(size[1] / 28, 13, 24);
-    panels = layOut(aspectOf(backdrop), ...size, 1.7 * fontSize);
+    panels = layOut(aspectOf(backdrop), ...size, 1.7 * fontSize, picture.alone);
     const { x, y, width, height } = panels.at(-1);
     const [rows, columns] = levels.shape;
     const whole = { row: 0, column: 0, rows, columns };

@@ -172,6 +172,7 @@ def method_pictures(result: Attribution, comparison: Comparison) -> dict[str, Pi
                 found,
                 title=question(result),
                 subtitle=area(comparison, method),
+                alone=True,
                 **shared(result, *(notes if method == "integrated_gradients" else ())),
             )
             for method, found in scores.items()

@@ -73,7 +73,7 @@ def layer_grid(
     for head in removed:
         if head.stack == stack:
             present[head.layer, head.head] = False
-    reach = max(MIN_REACH, float(np.abs(values).max()))
+    reach = max(MIN_REACH, float(f"{np.abs(values).max():.2g}"))  # as the bar's end is labelled
     return Matrix(
         title=title,
         subtitle=Message("heads.subtitle", model=short_name(model), measure=measure_name(contrast)),
