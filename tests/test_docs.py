@@ -13,7 +13,9 @@ import pytest
 import viz_transformer as vt
 from tests.models import tiny, tiny_media
 from tests.runs.conftest import own_home  # noqa: F401
+from tests.tasks.test_against_transformers import TEMPLATE
 from viz_transformer.cli import main
+from viz_transformer.data.builtin import CHAT_MODEL
 from viz_transformer.training.runs import queue
 from viz_transformer.training.runs.folder import all_runs
 
@@ -40,12 +42,18 @@ def desk(tmp_path, monkeypatch):
     (folder := tmp_path / "desk").mkdir()
     monkeypatch.chdir(folder)
     pairs = "".join(f"我有{n}只猫。\tI have {n} cats.\n" for n in range(2, 12))
+    labelled = "".join(f'{{"text": "the cat {n}", "label": "{"ab"[n % 2]}"}}\n' for n in range(400))
     files = {
         "sentences.txt": "你好。\n".encode(),
         "pairs.tsv": pairs.encode(),
         "phrases.csv": pairs.replace("\t", ",").encode(),
         "评论.csv": "".join(f"第{n}部,{'好差'[n % 2]}评\n" for n in range(20)).encode("gbk"),
         "reviews.csv": b"text,label\nthe cat sat,LABEL_0\nthe dog ran,LABEL_1\n",
+        "chats.jsonl": "".join(
+            f'{{"instruction": "Say {n}.", "output": "It is {n}."}}\n' for n in range(20)
+        ).encode(),
+        "train.jsonl": labelled.encode(),
+        "dev.jsonl": labelled.replace("cat", "dog").encode(),
         "hello.wav": tiny_media.wav(*tiny_media.sound()),
         "recipe.toml": examples("docs/checkpoints.md", "toml")[0].encode(),
         "FOLDER/pairs/train.tsv": f"zh\ten\n{pairs}".encode(),
@@ -141,6 +149,10 @@ def test_the_training_loop_example_gives_a_model(desk):
     [f"docs/{name}.md" for name in ("python", "decoding", "training", "checkpoints", "explain")],
 )
 def test_command_line_examples_run(page, desk):
+    _, tokenizer = tiny.save(desk / CHAT_MODEL, "llama")
+    tokenizer.chat_template = TEMPLATE
+    tokenizer.save_pretrained(desk / CHAT_MODEL)
+    tiny.save(desk / "my-bert", "bert", "MaskedLM")  # in place of a run that gets no worker here
     run_commands(page)
 
 

@@ -12,4 +12,4 @@ def test_a_cell_opens_its_head_and_back_returns(tab):
     page.go_back()
     tab.settle()
     tab.type("他把她的两本书给了我。", "corrupt")
-    expect(page.locator(".error")).to_contain_text("They part at position 0")
+    expect(page.locator(".circuit .error")).to_contain_text("They part at position 0")

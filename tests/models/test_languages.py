@@ -1,5 +1,7 @@
 """Multilingual translators, against transformers' own way of setting their languages."""
 
+from dataclasses import replace
+
 import pytest
 import torch
 import transformers
@@ -8,6 +10,7 @@ import viz_transformer as vt
 from tests.models import tiny
 from tests.refusals import refused
 from tests.ui.test_router import ask, everything, text_of
+from viz_transformer.training.examples import Splits
 from viz_transformer.ui.server.access import Access
 from viz_transformer.ui.server.state import ServerState
 
@@ -81,3 +84,26 @@ def test_the_bar_chooses_both_languages(tmp_path):
         "zho_Hans",
     )
     assert ".in_language('fra_Latn', 'zho_Hans')" in text_of(reply)
+
+
+@pytest.mark.parametrize("family", ["nllb", "mbart50", "mbart"])
+def test_fine_tuning_tags_both_sides_and_saves_the_languages(family, tmp_path):
+    network, tokenizer, source, target = multilingual(family)
+    network.save_pretrained(base := tmp_path / "base"), tokenizer.save_pretrained(base)
+    pairs = [vt.Pair(TEXT, "a cat")]
+    data, settings = Splits(pairs, pairs), vt.Settings(str(base), label_smoothing=0)
+    assert refused(vt.Trainer, data, settings).field == "source_language"
+
+    trainer = vt.Trainer(data, replace(settings, source_language=source, target_language=target))
+    tokenizer.src_lang, tokenizer.tgt_lang = source, target
+    encoded = tokenizer(TEXT, text_target="a cat", return_tensors="pt")
+    loss, _ = trainer.losses(trainer.rows.rows)
+    assert loss.item() == pytest.approx(network(**encoded).loss.item(), rel=1e-5)
+    trainer.learner.save(tmp_path / "tuned")
+    assert vt.load(tmp_path / "tuned").info.translates == (source, target)
+
+
+def test_a_model_without_languages_is_not_trained_with_them():
+    data = Splits([vt.Pair(TEXT, "a cat")], [])
+    settings = vt.Settings("tiny", source_language="fra_Latn")
+    assert refused(vt.Trainer, data, settings).field == "source_language"

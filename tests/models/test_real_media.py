@@ -110,7 +110,7 @@ def test_detr_loads_with_no_request(hub_model, monkeypatch):
 def test_a_backbone_that_is_no_plain_resnet_is_named():
     described = {"backbone_config": {"model_type": "timm_backbone", "backbone": "convnext_tiny"}}
     with pytest.raises(vt.InputError, match="convnext_tiny"):
-        detr_backbone.with_own_resnet("mine", described, detr_backbone.timm_backbone(described))
+        detr_backbone.with_hf_resnet("mine", described, detr_backbone.timm_backbone(described))
 
 
 @pytest.mark.slow

@@ -29,7 +29,9 @@ def archive_of(run, folder, language="en"):
 
 
 def visit_to(model, is_owner=False):
-    server = ServerState(Access(public=True), offer=ModelRegistry.of([str(model)], hide_paths=True))
+    server = ServerState(
+        Access(public=True), registry=ModelRegistry.of([str(model)], hide_paths=True)
+    )
     return RequestContext(server, PageRequest({}, visitor="some-visitor"), is_owner)
 
 

@@ -10,11 +10,11 @@ from viz_transformer.ui.router import find_picture
 from viz_transformer.views.export.save import picture_bytes
 
 
-def test_next_and_back_walk_every_step_and_run_no_model(translator):
+def test_next_and_back_walk_every_step_and_only_the_lens_runs_the_model(translator):
     reader = Reader(translator, text="我喜欢猫。", target="I love cats.")
     expected, step, seen, calls = [str(s) for s in reader.page().steps], "", [], []
     hooks = [
-        module.register_forward_pre_hook(lambda module, _: calls.append(module))
+        module.register_forward_pre_hook(lambda *_: calls.append(step))
         for module in translator.network.modules()
     ]
     try:
@@ -27,7 +27,7 @@ def test_next_and_back_walk_every_step_and_run_no_model(translator):
         for hook in hooks:
             hook.remove()
     assert seen == expected and len(seen) > 40
-    assert calls == []
+    assert set(calls) == {"decoder.lens"}
 
 
 def test_teacher_forcing_reads_the_target_and_free_running_its_own_output(translator):

@@ -60,6 +60,10 @@ class Settings:
     weight_decay: float = 0.01
     seed: int = 0
 
+    # For a multilingual translator, such as NLLB, in its own codes.
+    source_language: str = ""
+    target_language: str = ""
+
     # For our own networks.
     network: dict[str, Any] = field(default_factory=dict)  # changes to the preset's nn.Config
     look_ahead_mask: bool = True  # False lets the decoder see the token that it must predict

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from viz_transformer.cli.options import add_data_options, read_data
+from viz_transformer.cli.options import add_data_options, add_language_options, read_data
 from viz_transformer.errors import InputError
 from viz_transformer.paths import checkpoints_folder
 from viz_transformer.strings import Message
@@ -47,6 +47,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--device", default="auto", help="cpu, cuda or mps; default: the best")
     parser.add_argument("--detach", action="store_true", help="return once the run has started")
     add_data_options(parser, required=False)
+    add_language_options(parser)
     parser.add_argument("--dev", type=Path, nargs="+", metavar="FILE", help="held-out examples")
     parser.add_argument("--data-folder", type=Path, default=Path(), help="holds a recipe's data")
     tuning = parser.add_argument_group("settings, chosen to fit the model and data if left out")
@@ -68,6 +69,9 @@ def run(arguments: argparse.Namespace) -> None:
         check_name(arguments.name)  # before a large file is read
     dataset, settings, name = read_dataset(arguments)
     given = {key: getattr(arguments, key) for key in ("lora", *HYPERPARAMETERS)}
+    given |= {
+        key: getattr(arguments, key) or None for key in ("source_language", "target_language")
+    }
     given["model"] = resolve_name(arguments.model or settings.model)
     settings = replace(settings, **{key: v for key, v in given.items() if v is not None})
     if arguments.twin:
@@ -78,7 +82,7 @@ def run(arguments: argparse.Namespace) -> None:
     unprinted = [note for note in dataset.notes if note.key.startswith(("runs.", "builtin."))]
     print(*filter(None, [dataset.size_summary, dataset.label_summary, *unprinted]), sep="\n")
     if arguments.data and not arguments.model and (model := suggested_base(dataset.data)):
-        key = "runs.chosen_base" if model == settings.model else "runs.better_base"
+        key = "runs.chosen_base" if resolve_name(model) == settings.model else "runs.better_base"
         print(Message(key, model=model))
     config = dataset.run_config(settings, arguments.probe, pair=arguments.probe_pair)
     config = replace(config, device=arguments.device)

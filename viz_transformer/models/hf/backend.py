@@ -142,7 +142,11 @@ class HfBackend(Backend):
         return last_logits
 
     def shift_right(self, labels: Tensor) -> Tensor:
-        return self.network.prepare_decoder_input_ids_from_labels(labels=labels)
+        if hasattr(self.network, "prepare_decoder_input_ids_from_labels"):
+            return self.network.prepare_decoder_input_ids_from_labels(labels=labels)
+        config = self.network.config  # NLLB and Blenderbot shift only inside their forward pass
+        ids = torch.nn.functional.pad(labels[:, :-1], (1, 0), value=config.decoder_start_token_id)
+        return ids.where(ids >= 0, config.pad_token_id)
 
     def decoder_start_for_labels(self, tokens: Sequence[Token]) -> int | None:
         if not self.network.config.is_encoder_decoder:

@@ -16,7 +16,7 @@ from viz_transformer.nn import PRESETS
 from viz_transformer.tasks import TASKS
 from viz_transformer.training.examples import Splits, check_labels
 from viz_transformer.training.learners import native
-from viz_transformer.training.learners.base import Learner, wrong_task
+from viz_transformer.training.learners.base import Learner, not_multilingual, wrong_task
 from viz_transformer.training.learners.lstm import LSTM_TASKS, lstm_learner
 from viz_transformer.training.settings import Settings
 
@@ -67,6 +67,8 @@ def check_native_model(
     name = settings.model
     if settings.lora:
         raise InputError("training.lora_needs_hub", "lora")
+    if settings.source_language or settings.target_language:
+        raise not_multilingual(name)
     if name == "lstm" and TASKS[task].is_seq2seq:
         raise InputError("training.lstm_cannot_translate", "model")
     if not TASKS[task].architecture:

@@ -72,5 +72,9 @@ class Learner(ABC):
             self.network.eval()
 
 
+def not_multilingual(name: str) -> InputError:
+    return InputError("media.no_languages", "source_language", model=Path(name).name)
+
+
 def wrong_task(model: str, task: str) -> InputError:
     return InputError("training.wrong_task", "model", model=model, task=Message(f"training.{task}"))

@@ -10,12 +10,15 @@ import torch
 import transformers
 from torch import Tensor
 
+from viz_transformer.errors import InputError
 from viz_transformer.models.base import Model
 from viz_transformer.models.hf import pretrained
 from viz_transformer.models.hf.backend import HfBackend
 from viz_transformer.models.hf.configs import class_name, with_config
+from viz_transformer.models.hf.languages import default_languages, language_tags, tag_setting
 from viz_transformer.models.hf.loading import wrap
 from viz_transformer.models.hf.model import components
+from viz_transformer.paths import short_name
 from viz_transformer.strings import Message
 from viz_transformer.tasks import TASKS, Task
 from viz_transformer.tasks.seq2seq import Pair
@@ -28,7 +31,7 @@ from viz_transformer.training.batches import (
 )
 from viz_transformer.training.cpu_kernels import CpuKernels
 from viz_transformer.training.examples import Splits
-from viz_transformer.training.learners.base import Learner, wrong_task
+from viz_transformer.training.learners.base import Learner, not_multilingual, wrong_task
 from viz_transformer.training.settings import Settings
 
 NEW_HEAD_LR_SCALE = 20.0
@@ -102,6 +105,7 @@ def from_pretrained(folder: Path, data: Splits, settings: Settings) -> HfLearner
     if tokenizer.pad_token is None:  # GPT-2 and Llama never met padding
         tokenizer.pad_token = tokenizer.eos_token
     network.config.pad_token_id = tokenizer.pad_token_id
+    set_languages(network, tokenizer, settings)
     texts = [*data.texts(), *(e.target for e in data.train if isinstance(e, Pair))]
     added = add_characters(network, tokenizer, sorted(set("".join(texts))))
     learner = HfLearner(task, network, tokenizer, new_head)
@@ -112,6 +116,22 @@ def from_pretrained(folder: Path, data: Splits, settings: Settings) -> HfLearner
         head = [] if task.scores_vocabulary else head_of(network)
         learner.use_lora(settings.lora_rank, head + (embedding_tables(network) if added else []))
     return learner
+
+
+def set_languages(network: Any, tokenizer: Any, settings: Settings) -> None:
+    """They are saved with the model. NLLB has no target of its own, and calls any text English."""
+    given = settings.source_language, settings.target_language
+    if not (tags := network.config.is_encoder_decoder and language_tags(tokenizer)):
+        if any(given):
+            raise not_multilingual(settings.model)
+        return
+    saved = default_languages(tokenizer, network.generation_config, tags)
+    if not (saved.target or all(given)):
+        field = "target_language" if given[0] else "source_language"
+        raise InputError("training.needs_languages", field, model=short_name(settings.model))
+    tokenizer.src_lang, tokenizer.tgt_lang = source, target = saved.changed(*given, tags)
+    tokenizer.init_kwargs |= {"src_lang": source, "tgt_lang": target}
+    setattr(network.generation_config, tag_setting(tokenizer), tags[target])
 
 
 def head_fits(name: str, config: Any, task: Task, labels: list[str]) -> bool:

@@ -74,7 +74,8 @@ SCHEMAS = {
         """model lora lora_rank steps batch_size learning_rate warmup_steps schedule
         label_smoothing clip weight_decay seed network look_ahead_mask vocabulary_size
         source_cleaning target_cleaning consistency averaging unknown_rate reconstruction
-        unpunctuated entity_swaps back_translations rehearsal random_weights""",
+        unpunctuated entity_swaps back_translations rehearsal random_weights source_language
+        target_language""",
     ),
     "Order": Schema(
         records.RunConfig,

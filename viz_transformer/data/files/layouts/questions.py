@@ -33,7 +33,8 @@ def find_questions(table: DataTable) -> ChosenColumns | None:
     if not (question and passage and answer) or question is passage:
         return None
     starts, title = named(STARTS, table.free), named(["title", "标题"], table.free)
-    if not (is_asked or starts or answer.is_nested or are_spans(answer, passage)):
+    is_withheld = not any(map(as_list, answer.cells))
+    if not (is_asked or starts or answer.is_nested or is_withheld or are_spans(answer, passage)):
         return None
     flag = named(["is_impossible"], table.free)
     return ChosenColumns(question, answer, passage, [starts, title, flag])

@@ -32,7 +32,7 @@ from viz_transformer.ui.components.runs.data import DataChoice, chosen_data, dat
 from viz_transformer.ui.components.runs.preview import loss_chips
 from viz_transformer.ui.context import RequestContext
 from viz_transformer.ui.pages.train import base_models
-from viz_transformer.ui.parameters import INPUT
+from viz_transformer.ui.parameters import INPUT, LANGUAGES
 
 
 @dataclass(frozen=True)
@@ -76,6 +76,8 @@ def prepare_run(context: RequestContext, dataset: Dataset) -> tuple[Dataset, Run
     is_hf = base_models.is_from_hub(context, base)
     fields = vars(context.read(HyperparameterParams))
     tuned = {name: value for name, value in fields.items() if value is not None}
+    if is_hf and dataset.task.is_seq2seq:
+        tuned |= {name: parameters.get(name, "").strip() for name in LANGUAGES}
     lora = is_hf and uses_lora(context, dataset)
     settings = replace(default_settings(dataset, base), lora=lora, **tuned)
     count, runs = context.read(RunParams).examples, run_count(context, dataset)
@@ -144,6 +146,9 @@ def base_choice(context: RequestContext, dataset: Dataset) -> Iterator[Block]:
     except InputError:
         return  # `start_error` says why
     yield Toggle("lora", Message("train.lora"), uses_lora(context, dataset))
+    for name in LANGUAGES if dataset.task.is_seq2seq else ():
+        hint = Message("train.language_placeholder")
+        yield TextField(name, Message(f"hub.{name}"), context.parameters.get(name), hint)
     if notice := base_models.download_notice(base):
         yield Paragraph(notice, "remark")
 
