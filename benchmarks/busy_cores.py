@@ -23,7 +23,7 @@ from subprocess import DEVNULL, PIPE, Popen, run
 
 HERE = Path(__file__).resolve().parent
 SECONDS = 0.8  # of calls, for each row in each state and round
-SETTLE_SECONDS = 1.1  # after torch, the library needs two looks at the load to follow a change
+SETTLE_SECONDS = 1.1  # the library needs two looks at the load to follow a change
 
 
 def new_text() -> str:
@@ -111,8 +111,7 @@ class Row:
 def start_rows(arguments: argparse.Namespace, running: ExitStack) -> Iterator[Row]:
     trees = {"older": (arguments.older.resolve(), {}), "this": (HERE.parent, {})}
     for spins in arguments.spins:
-        settings = {"OMP_WAIT_POLICY": "PASSIVE", "GOMP_SPINCOUNT": spins}
-        trees[f"this, {spins} spins"] = HERE.parent, settings
+        trees[f"this, always {spins} spins"] = HERE.parent, {"GOMP_SPINCOUNT": spins}
     for name, (tree, settings) in trees.items():
         for imports in ["library"] + ["torch-first"] * (name == "this"):
             first, second = (
@@ -143,8 +142,8 @@ def main() -> None:
     with ExitStack() as running:
         rows = list(start_rows(arguments, running))
         for _ in range(arguments.rounds):
-            time.sleep(SETTLE_SECONDS)
-            for row in sorted(rows, key=lambda row: row.use != "torch-first"):
+            for row in rows:
+                time.sleep(SETTLE_SECONDS)
                 row.idle += row.measure()
             for row in rows:
                 row.tell_second_copy("work")

@@ -47,5 +47,11 @@ print("released")
 """
 
 
-def test_after_torch_spare_threads_outnumber_the_cpus_only_while_others_are_busy():
-    assert "released" in output_of(AFTER_TORCH)
+@pytest.mark.parametrize("inherited", [{}, WAIT_SETTINGS])
+def test_spare_threads_outnumber_the_cpus_only_while_others_are_busy(inherited):
+    assert "released" in output_of(AFTER_TORCH, **inherited)
+
+
+def test_the_watching_thread_does_not_import_torch():
+    program = "import sys, time, viz_transformer; time.sleep(0.3); print('torch' in sys.modules)"
+    assert output_of(program).strip() == "False"

@@ -2,26 +2,28 @@
 
 Between two operations, an OpenMP thread spins for some milliseconds before it sleeps. If another
 program wants the cores too, the spinning threads keep the working ones off them, and a forward
-pass takes dozens of times as long. benchmarks/busy_cores.py measures this.
+pass takes many times as long. benchmarks/busy_cores.py measures this.
 """
 
+import atexit
 import os
 import sys
 import threading
 import time
 
-# Spin for about the gap between two operations, and then sleep. A thread that slept at once would
+# Spin through the gap between two operations, and then sleep. A thread that slept at once would
 # have to be woken for every one. Only GNU OpenMP, on Linux, has a spin count.
-WAIT_SETTINGS = {"OMP_WAIT_POLICY": "PASSIVE", "GOMP_SPINCOUNT": "1000"}
+WAIT_SETTINGS = {"OMP_WAIT_POLICY": "PASSIVE", "GOMP_SPINCOUNT": "10000"}
 POLL_SECONDS = 0.5
 
 
 def limit_spinning() -> None:
     """Does nothing if the user has chosen how threads wait. Child processes inherit the limit."""
-    if not os.environ.keys().isdisjoint([*WAIT_SETTINGS, "KMP_BLOCKTIME"]):
+    chosen = {n: os.environ[n] for n in (*WAIT_SETTINGS, "KMP_BLOCKTIME") if n in os.environ}
+    if chosen not in ({}, WAIT_SETTINGS):
         return
-    os.environ.update(WAIT_SETTINGS)
-    if "torch" in sys.modules and sys.platform == "linux":  # OpenMP has read its settings already
+    os.environ.update(WAIT_SETTINGS)  # too late if torch was imported first
+    if sys.platform == "linux":
         threading.Thread(target=throttle_while_busy, name=__name__, daemon=True).start()
 
 
@@ -30,12 +32,18 @@ def throttle_while_busy() -> None:
 
     So some spare threads are kept for as long as other programs compete for the cores.
     """
-    import torch
+    while "torch" not in sys.modules:
+        time.sleep(POLL_SECONDS / 10)
+    import torch  # this waits for the thread that is importing it
 
     cpus, threads = os.sched_getaffinity(0), torch.get_num_threads()
 
+    in_torch = threading.Lock()  # Python aborts if it exits while a thread is in there
+    atexit.register(in_torch.acquire, timeout=1)
+
     def hold_spare_threads(release: threading.Event) -> None:
-        torch.ones(2**16, device="cpu")  # a thread that computes gets OpenMP threads of its own
+        with in_torch:
+            torch.ones(2**16, device="cpu")  # a thread that computes gets OpenMP threads of its own
         release.wait()
 
     while threads > 1:

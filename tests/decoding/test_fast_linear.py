@@ -48,3 +48,9 @@ def test_without_the_private_operator_torch_multiplies(monkeypatch, request, cha
     request.addfinalizer(fast_linear.has_onednn.cache_clear)
     x, weight = torch.randn(2, 500), torch.randn(600, 500)
     torch.testing.assert_close(fast_linear.linear(x, weight), x @ weight.T)
+
+
+def test_many_rows_are_rounded_up_and_cut_back():
+    x, weight, bias = torch.randn(7, 153, 40), torch.randn(30, 40), torch.randn(30)
+    expected = x @ weight.T + bias
+    torch.testing.assert_close(fast_linear.linear(x, weight, bias), expected, atol=1e-4, rtol=1e-4)

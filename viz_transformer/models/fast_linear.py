@@ -17,6 +17,7 @@ from torch.nn import functional
 # For less than either of these, calling oneDNN costs more than it saves.
 MIN_WEIGHTS = 200_000
 MIN_MULTIPLICATIONS = 500_000
+MAX_EXACT_ROWS = 1024
 
 
 @cache
@@ -32,6 +33,12 @@ def has_onednn() -> bool:
 
 
 def onednn_linear(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+    """oneDNN keeps about a megabyte for each shape that it has met, so many rows are rounded up."""
+    rows = x.shape[:-1].numel()
+    step = 2 ** (rows.bit_length() - 4) if rows > MAX_EXACT_ROWS else 1  # at most an eighth more
+    if spare := -rows % step:
+        padded = functional.pad(x.reshape(rows, -1), (0, 0, 0, spare))
+        return onednn_linear(padded, weight, bias)[:rows].view(*x.shape[:-1], -1)
     return torch.ops.mkldnn._linear_pointwise(x, weight, bias, "none", [], "")
 
 
