@@ -221,6 +221,7 @@ def in_new_process(loop: Callable[..., Learner], *arguments: Any) -> tuple[float
 
 def shared_settings(case: Case, data: Splits, folder: str, epochs: int, seed: int) -> Settings:
     """Saves the first weights in `folder`. Our loop gives a saved head no rate of its own."""
+    torch.manual_seed(seed)
     learner = make_learner(data, Settings(model=case.model, lora=False))
     learner.save(Path(folder))
     return Settings(

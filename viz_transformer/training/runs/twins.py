@@ -20,14 +20,19 @@ def check(settings: Settings) -> None:
         raise InputError("runs.twin_of_preset", "twin", model=settings.model)
 
 
-def twin_configs(name: str, config: RunConfig, data: Splits) -> dict[str, RunConfig]:
-    """By name. Both get the same batches, and each the learning rate that suits its weights."""
-    usual, settings = DEFAULTS["shipped"], config.settings
-    check(settings)
+def shared_settings(settings: Settings, examples: int) -> Settings:
+    """Both get the same batches, and each the learning rate that suits its weights."""
+    usual = DEFAULTS["shipped"]
     batch_size = settings.batch_size or usual.batch_size
-    steps = usual.epochs * math.ceil(len(data.train) / batch_size)
+    steps = usual.epochs * math.ceil(examples / batch_size)
     steps = settings.steps or min(max(steps, usual.least_steps), usual.most_steps)
-    settings = replace(settings, steps=steps, batch_size=batch_size)
+    return replace(settings, steps=steps, batch_size=batch_size)
+
+
+def twin_configs(name: str, config: RunConfig, data: Splits) -> dict[str, RunConfig]:
+    """By name."""
+    check(config.settings)
+    settings = shared_settings(config.settings, len(data.train))
     untrained = replace(settings, random_weights=True, lora=False, rehearsal=None)
     names = name, unique_name(f"{name[: MAX_NAME_LENGTH - 20]}-untrained")
     return {
