@@ -41,7 +41,7 @@ def main() -> None:
     whole, began = recipe.read(arguments.folder), time.perf_counter()
     texts = hold_out([MaskedPassage(example.text) for example in whole.train])
     pretrained = trained(texts, Settings("small", steps=arguments.steps))
-    accuracy = pretrained.evaluate().metrics["accuracy"]
+    accuracy = pretrained.evaluate().metrics["masked_accuracy"]
     print(f"Pre-trained in {time.perf_counter() - began:.0f} s: {accuracy:.1f}% of masked tokens\n")
     print("| labels | weights | mean accuracy | each seed |\n| ---: | --- | ---: | --- |")
     with tempfile.TemporaryDirectory() as folder:
