@@ -1,6 +1,6 @@
 """What masked-LM pre-training adds to a few labels, against an untrained twin.
 
-    python benchmarks/pretraining.py FOLDER [--steps 3000] [--rows 300 1000] [--seeds 3]
+    python benchmarks/pretraining.py FOLDER [--steps 4000] [--rows 300 1000] [--seeds 3]
 
 FOLDER holds the data that intent-zh's recipe names. The `small` preset is pre-trained on the texts
 of its training set, without their labels. Each seed then draws its own labelled rows, both twins
@@ -20,8 +20,14 @@ from viz_transformer.training.examples import MaskedPassage, Splits
 from viz_transformer.training.loop import Trainer
 from viz_transformer.training.recipes import Recipe
 from viz_transformer.training.runs.twins import shared_settings
-from viz_transformer.training.settings import Settings
+from viz_transformer.training.settings import DEFAULTS, Settings
 from viz_transformer.training.splitting import hold_out
+
+VARIANTS = {
+    "pre-trained": {},
+    "pre-trained, at the twin's rate": {"learning_rate": DEFAULTS["scratch"].learning_rate},
+    "untrained": {"random_weights": True},
+}
 
 
 def trained(data: Splits, settings: Settings) -> Trainer:
@@ -33,7 +39,7 @@ def trained(data: Splits, settings: Settings) -> Trainer:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--steps", type=int, default=3000, help="of pre-training")
+    parser.add_argument("--steps", type=int, default=4000, help="of pre-training")
     parser.add_argument("--rows", type=int, nargs="+", default=[300, 1000])
     parser.add_argument("--seeds", type=int, default=3)
     arguments = parser.parse_args()
@@ -47,12 +53,12 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         pretrained.learner.save(Path(folder))
         for rows in arguments.rows:
-            for name in ("pre-trained", "untrained"):
+            for name, changes in VARIANTS.items():
                 scores = []
                 for seed in range(arguments.seeds):
                     data = Splits(random.Random(seed).sample(whole.train, rows), whole.dev)
                     settings = shared_settings(Settings(folder, seed=seed), rows)
-                    settings = replace(settings, random_weights=name == "untrained")
+                    settings = replace(settings, **changes)
                     scores.append(trained(data, settings).evaluate().metrics["accuracy"])
                 each = ", ".join(f"{score:.1f}" for score in scores)
                 print(f"| {rows} | {name} | {fmean(scores):.1f} | {each} |", flush=True)
