@@ -11,7 +11,6 @@ import argparse
 import random
 import tempfile
 import time
-from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
 
@@ -20,14 +19,8 @@ from viz_transformer.training.examples import MaskedPassage, Splits
 from viz_transformer.training.loop import Trainer
 from viz_transformer.training.recipes import Recipe
 from viz_transformer.training.runs.twins import shared_settings
-from viz_transformer.training.settings import DEFAULTS, Settings
+from viz_transformer.training.settings import Settings
 from viz_transformer.training.splitting import hold_out
-
-VARIANTS = {
-    "pre-trained": {},
-    "pre-trained, at the twin's rate": {"learning_rate": DEFAULTS["scratch"].learning_rate},
-    "untrained": {"random_weights": True},
-}
 
 
 def trained(data: Splits, settings: Settings) -> Trainer:
@@ -53,12 +46,12 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         pretrained.learner.save(Path(folder))
         for rows in arguments.rows:
-            for name, changes in VARIANTS.items():
+            for name, is_random in (("pre-trained", False), ("untrained", True)):
                 scores = []
                 for seed in range(arguments.seeds):
                     data = Splits(random.Random(seed).sample(whole.train, rows), whole.dev)
-                    settings = shared_settings(Settings(folder, seed=seed), rows)
-                    settings = replace(settings, **changes)
+                    settings = Settings(folder, random_weights=is_random, seed=seed)
+                    settings = shared_settings(settings, rows)
                     scores.append(trained(data, settings).evaluate().metrics["accuracy"])
                 each = ", ".join(f"{score:.1f}" for score in scores)
                 print(f"| {rows} | {name} | {fmean(scores):.1f} | {each} |", flush=True)

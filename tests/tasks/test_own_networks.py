@@ -73,10 +73,12 @@ def test_a_model_that_met_no_unanswerable_question_always_answers():
 
 def test_a_pretrained_encoder_is_fine_tuned_beside_one_with_random_weights(folders):
     folder = str(folders["fill_mask"][0])
-    tuned, twin = (
-        trainer("pair_classification", model=folder, random_weights=random).learner
+    trainers = [
+        trainer("pair_classification", model=folder, random_weights=random)
         for random in (False, True)
-    )
+    ]
+    assert [each.plan.learning_rate for each in trainers] == [3e-3, 3e-3]
+    tuned, twin = (each.learner for each in trainers)
     assert tuned.network.config == twin.network.config
     name = "encoder.layers.0.self_attention.w_q.weight"
     pretrained = vt.load(folder).network.get_parameter(name)

@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 from viz_transformer.errors import InputError
 from viz_transformer.models.native.normalization import NORMALIZERS, Normalization
 
-WeightsOrigin = Literal["scratch", "shipped", "hub", "lora"]  # where the weights come from
+WeightsOrigin = Literal["scratch", "masked_lm", "shipped", "hub", "lora"]
 SCHEDULES = ("linear", "inverse_sqrt")
 
 LIMITS = {
@@ -110,6 +110,8 @@ class DefaultHyperparameters(NamedTuple):
 
 DEFAULTS: dict[WeightsOrigin, DefaultHyperparameters] = {
     "scratch": DefaultHyperparameters(3e-3, 128, 64, 20, 600, 10_000),
+    # Our own masked LM with a new head: at a fine-tune's usual rate it loses to random weights.
+    "masked_lm": DefaultHyperparameters(3e-3, 128, 32, 8, 150, 5_000),
     "shipped": DefaultHyperparameters(7e-4, 256, 32, 8, 150, 5_000),
     "hub": DefaultHyperparameters(2e-4, 512, 32, 3, 60, 5_000),
     "lora": DefaultHyperparameters(1e-3, 768, 32, 3, 100, 5_000),

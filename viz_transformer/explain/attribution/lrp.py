@@ -88,10 +88,13 @@ def relevance_rules(network: nn.Module, is_vision: bool = False) -> RelevanceRul
     for module in network.modules():
         # These are often written out as several operations, like GPT-2's GELU.
         if type(module).__module__ == "transformers.activations":
-            module.forward = partial(identity_rule, module.forward)
+            forward = partial(identity_rule, module.forward)
         elif is_vision and isinstance(module, nn.Linear):
-            module.forward = partial(gamma_rule, FrozenLinear.apply, module)
+            forward = partial(gamma_rule, FrozenLinear.apply, module)
         elif is_vision and isinstance(module, nn.Conv2d):  # the patch embedding
             shape = {name: getattr(module, name) for name in ("stride", "padding", "groups")}
-            module.forward = partial(gamma_rule, partial(nn.functional.conv2d, **shape), module)
+            forward = partial(gamma_rule, partial(nn.functional.conv2d, **shape), module)
+        else:
+            continue
+        module.forward = forward
     return RelevanceRules()

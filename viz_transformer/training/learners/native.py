@@ -154,9 +154,9 @@ def from_checkpoint(base: Checkpoint, data: Splits, settings: Settings) -> Nativ
     old_ids = [base.vocabulary.tokenizer.token_to_id(token) for token in token_strings(vocabulary)]
     network = nn.build(fitted_config(shape, data, settings, vocabulary, text))
     copy_weights(base.network, network, old_ids, keeps_head)
-    learner = NativeLearner(
-        Checkpoint(network, vocabulary, text), data.task, "shipped", not keeps_head
-    )
+    is_pretrained = shape.architecture == "masked_lm" and not keeps_head
+    start: WeightsOrigin = "masked_lm" if is_pretrained else "shipped"
+    learner = NativeLearner(Checkpoint(network, vocabulary, text), data.task, start, not keeps_head)
     if added := old_ids.count(None):
         learner.notes = (Message("training.tokens_added", count=added),)
     return learner
