@@ -75,16 +75,16 @@ def test_the_picture_shows_those_numbers_and_says_so(translator):
     trace, chosen = translator.trace("我喜欢猫。", norms=True), Selection("cross", 2, 1, norms=True)
     picture = stack_view(trace, chosen).picture(chosen)
     np.testing.assert_array_equal(picture.values, trace.attention("cross", norms=True)[2, 1])
-    assert "‖α f(x)‖" in notes(picture) and picture.scale.high == picture.values.max()
+    assert "||α f(x)||" in notes(picture) and picture.scale.high == picture.values.max()
 
 
 def test_the_page_and_the_command_take_the_option(server, tmp_path):  # noqa: F811
     reply = ask(server, text="我喜欢猫。", text_b="我喜欢狗。", norms="1", hide="special")
-    assert not errors(reply) and "‖α f(x)‖" in text_of(reply)
+    assert not errors(reply) and "||α f(x)||" in text_of(reply)
     assert "norms=True)" in text_of(ask(server, text="我喜欢猫。", norms="1"))
     for suffix in ("csv", "html"):
         main(["figure", "我喜欢猫。", "--norms", "-o", str(tmp_path / f"head.{suffix}")])
-    assert "‖α f(x)‖" in (tmp_path / "head.csv").read_text(encoding="utf-8")
+    assert "||α f(x)||" in (tmp_path / "head.csv").read_text(encoding="utf-8")
 
 
 def test_what_cannot_be_weighed_is_refused(translator, tmp_path):
