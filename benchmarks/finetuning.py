@@ -36,7 +36,7 @@ import transformers as hf
 
 from viz_transformer.models.loading import download
 from viz_transformer.tasks import TASKS
-from viz_transformer.tasks.encoding import IGNORED, Row
+from viz_transformer.tasks.tokenization import IGNORED, Row
 from viz_transformer.training import precision
 from viz_transformer.training.batches import encode
 from viz_transformer.training.evaluation import Evaluator, Scores

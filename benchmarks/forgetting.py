@@ -15,7 +15,7 @@ import viz_transformer as vt
 from viz_transformer.data.files import ReadOptions, read_examples
 from viz_transformer.training.examples import Example, Pair, Splits
 from viz_transformer.training.loop import Trainer
-from viz_transformer.training.runs import retention, samples
+from viz_transformer.training.runs import forgetting, samples
 from viz_transformer.training.settings import Settings
 
 TAUGHT = 20
@@ -62,7 +62,7 @@ def learnt(trainer: Trainer, taught: Sequence[Example]) -> int:
     asked = [samples.as_sample(example) for example in taught]
     outputs = samples.outputs(trainer.learner.model(), asked)
     references = [each.reference for each in asked]
-    return retention.output_scores(trainer.learner, outputs, references).count(100)
+    return forgetting.output_scores(trainer.learner, outputs, references).count(100)
 
 
 def score(trainer: Trainer) -> float:

@@ -18,7 +18,7 @@ from viz_transformer.paths import checkpoints_folder
 from viz_transformer.training.examples import MaskedPassage, Splits
 from viz_transformer.training.loop import Trainer
 from viz_transformer.training.recipes import Recipe
-from viz_transformer.training.runs.twins import shared_settings
+from viz_transformer.training.runs.untrained_baseline import shared_settings
 from viz_transformer.training.settings import Settings
 from viz_transformer.training.splitting import hold_out
 

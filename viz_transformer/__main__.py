@@ -1,3 +1,5 @@
+"""Lets `python -m viz_transformer` run the command line."""
+
 import sys
 
 from viz_transformer.cli import main

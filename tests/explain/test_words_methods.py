@@ -13,8 +13,8 @@ from torch.nn import functional
 import viz_transformer as vt
 from tests.models import tiny, tiny_media
 from viz_transformer.explain.attribution import lrp
+from viz_transformer.explain.attribution.gradient_copy import frozen_copy
 from viz_transformer.explain.attribution.methods import METHODS
-from viz_transformer.explain.attribution.network import frozen_copy
 
 TEXT = "the cat sat on the mat"
 SST2 = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.models import tiny
-from viz_transformer.labels import visible
+from viz_transformer.formatting import visible
 from viz_transformer.models.hf.tokenizer import HfTokenizer
 
 TEXTS = [

@@ -11,7 +11,7 @@ import transformers
 import viz_transformer as vt
 from tests.models import tiny
 from tests.refusals import refused
-from viz_transformer.models.hf.pretrained import check_family
+from viz_transformer.models.hf.read_folder import check_family
 
 TEXTS = ["the cat", "one two three four"]
 EYES = tiny.SIZES | {"intermediate_size": 8, "image_size": 8, "patch_size": 4}

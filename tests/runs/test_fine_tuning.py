@@ -112,7 +112,7 @@ def test_a_taught_text_is_not_rehearsed_and_no_rehearsed_text_is_scored(small_tr
 
 
 def test_a_rehearsing_run_resumes_exactly(small_translator, monkeypatch):
-    monkeypatch.setattr("viz_transformer.training.runs.retention.MAX_EXAMPLES", 3)
+    monkeypatch.setattr("viz_transformer.training.runs.forgetting.MAX_EXAMPLES", 3)
     asked = configured(4, ALIKE, model=small_translator, network={})
     run = worked_here(Run.create("paused", *asked), stop_at=2)
     whole = worked_here(Run.create("whole", *asked))

@@ -10,7 +10,7 @@ from tests.training.samples import trainer
 from viz_transformer.trace import Answer, Outcome, Trace
 from viz_transformer.ui.components.answer import answer_blocks
 from viz_transformer.ui.components.blocks import Chips
-from viz_transformer.ui.components.source import Formula
+from viz_transformer.ui.components.code_listing import Formula
 
 VIEWS = {
     "attention": [""],

@@ -15,7 +15,7 @@ from viz_transformer.nn import FilteredHook, using_hooks
 from viz_transformer.tasks import TASKS, file_task
 from viz_transformer.training.evaluation import Evaluator
 from viz_transformer.training.examples import Labelled, Question, Splits
-from viz_transformer.training.runs import messages, samples, twins
+from viz_transformer.training.runs import messages, samples, untrained_baseline
 from viz_transformer.training.runs.dataset import Dataset, suggested_base
 from viz_transformer.training.runs.folder import Run
 from viz_transformer.training.runs.model_card import card_files, example_texts
@@ -126,15 +126,20 @@ def test_twins_differ_only_in_their_first_weights():
     worked_here(created("bert", "fill_mask"))
     assert "Fine-tune beside an untrained twin" in page(run="bert")
     config, data = configured(2, examples("classification", 40), model="bert", network={})
-    runs = [Run.create(*each, data) for each in twins.twin_configs("tuned", config, data).items()]
+    runs = [
+        Run.create(*each, data)
+        for each in untrained_baseline.twin_configs("tuned", config, data).items()
+    ]
     tuned, twin = map(worked_here, runs)
-    assert twins.twins_of(twin) == [tuned, twin] and twin.config.settings.random_weights
+    assert (
+        untrained_baseline.twins_of(twin) == [tuned, twin] and twin.config.settings.random_weights
+    )
     assert vt.load(twin.name).network.config == vt.load("tuned").network.config
     assert twin.status().steps == tuned.status().steps == 2
-    assert "from random ones" in str(twins.comparison(tuned))
+    assert "from random ones" in str(untrained_baseline.comparison(tuned))
     assert '"name": "held-out-loss"' in page(run="tuned") and "Random weights" in page(run="tuned")
     with pytest.raises(vt.InputError, match="untrained itself"):
-        twins.twin_configs("other", *configured(2))
+        untrained_baseline.twin_configs("other", *configured(2))
 
 
 def test_a_few_examples_cover_every_class_and_leave_the_validation_set_whole():

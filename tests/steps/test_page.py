@@ -4,7 +4,7 @@ from tests.steps.reader import Reader, tiny
 from viz_transformer.errors import InputError
 from viz_transformer.nn.attention import attention
 from viz_transformer.ui.components.blocks import Button
-from viz_transformer.ui.components.source import Formula, quote
+from viz_transformer.ui.components.code_listing import Formula, quote
 from viz_transformer.ui.pages import steps
 from viz_transformer.ui.router import find_picture
 from viz_transformer.views.export.save import picture_bytes

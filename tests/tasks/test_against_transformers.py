@@ -8,7 +8,7 @@ import transformers as hf
 import viz_transformer as vt
 from tests.models import tiny
 from tests.training.samples import examples, trainer
-from viz_transformer.tasks.encoding import IGNORED
+from viz_transformer.tasks.tokenization import IGNORED
 from viz_transformer.training.batches import corrupted, encode, padded
 from viz_transformer.training.evaluation import Evaluator
 from viz_transformer.training.examples import Conversation, LabelledPair, Question

@@ -11,7 +11,7 @@ from torch.nn import functional
 
 from tests.models import tiny
 from viz_transformer.tasks import TASKS
-from viz_transformer.tasks.encoding import IGNORED, Row
+from viz_transformer.tasks.tokenization import IGNORED, Row
 from viz_transformer.training import cpu_kernels
 from viz_transformer.training.batches import batch_logits, collate, micro_batches
 from viz_transformer.training.cpu_kernels import CpuKernels

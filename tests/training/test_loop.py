@@ -9,7 +9,7 @@ from torch.nn import functional
 import viz_transformer as vt
 from tests.training.samples import trained, trainer
 from viz_transformer.nn import losses
-from viz_transformer.tasks.encoding import IGNORED, Row
+from viz_transformer.tasks.tokenization import IGNORED, Row
 from viz_transformer.training import loop
 from viz_transformer.training.batches import BatchSampler
 from viz_transformer.training.settings import Settings

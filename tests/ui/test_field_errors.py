@@ -6,7 +6,7 @@ import pytest
 
 from tests.ui.test_router import ask, errors, everything
 from viz_transformer.errors import InputError
-from viz_transformer.settings import read_settings
+from viz_transformer.parse_settings import read_settings
 from viz_transformer.ui.context import PageRequest, SaveRequest
 from viz_transformer.ui.router import handle_request
 from viz_transformer.ui.server.access import Access

@@ -6,7 +6,7 @@ import viz_transformer as vt
 from tests.ui.test_bar import with_style
 from tests.ui.test_router import ask, errors
 from viz_transformer.cli import main
-from viz_transformer.models.notes import unknown_script
+from viz_transformer.models.input_warnings import unknown_script
 from viz_transformer.ui.server.access import Access
 from viz_transformer.ui.server.state import ServerState
 

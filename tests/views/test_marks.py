@@ -12,7 +12,7 @@ import viz_transformer as vt
 from tests.media_traces import sound_trace
 from tests.traces import make_trace, notes
 from tests.views.test_pictures import matrix
-from viz_transformer.labels import decimals_to_rank
+from viz_transformer.formatting import decimals_to_rank
 from viz_transformer.views.builders.decoding import TreeOptions, search_tree
 from viz_transformer.views.builders.difference import StackChange
 from viz_transformer.views.builders.overview import HeadGrid

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
 
-from viz_transformer.labels import visible
+from viz_transformer.formatting import visible
 from viz_transformer.trace import Token
 
 CHINESE = re.compile("[\u3400-\u9fff\U00020000-\U0003134f]+")

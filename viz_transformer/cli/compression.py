@@ -25,7 +25,7 @@ def add_shared_arguments(parser: ArgumentParser) -> None:
 def compress(method: "CompressionMethod", arguments: Namespace) -> None:
     from viz_transformer.cli.progress import follow
     from viz_transformer.models.loading import load
-    from viz_transformer.settings import read_settings
+    from viz_transformer.parse_settings import read_settings
     from viz_transformer.training.runs.folder import check_name, unique_name
     from viz_transformer.training.shrinking import plans
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 from viz_transformer.errors import InputError
 from viz_transformer.strings import Message, Text
 from viz_transformer.tasks import TASKS
-from viz_transformer.training.runs import messages, queue, twins
+from viz_transformer.training.runs import messages, queue, untrained_baseline
 from viz_transformer.training.runs.folder import Run
 from viz_transformer.training.runs.records import History, RunStatus
 from viz_transformer.training.shrinking import report
@@ -91,7 +91,7 @@ def print_summary(run: Run) -> None:
         for sample, before, after, _ in retention.changes:
             old, new = (str(TASKS[run.config.task].readable(each)) for each in (before, after))
             print(f"  {sample.text!r}: {old!r} → {new!r}")
-    if comparison := twins.comparison(run):
+    if comparison := untrained_baseline.comparison(run):
         print(comparison)
     if compression_of(run):
         print_results(run)

@@ -54,8 +54,8 @@ def copied_files() -> Iterator[tuple[Path, Path]]:
         name = path.relative_to(PACKAGE.parent)
         is_apart = name.parts[1] == "checkpoints" or any(p.startswith(".") for p in name.parts)
         # Old runs need the settings and vocabularies of the checkpoints that they began from.
-        is_released = "released" in name.parts and path.name in CHECKPOINT_FILES
-        if (path.suffix in SOURCE_SUFFIXES or is_released) and path.is_file() and not is_apart:
+        is_legacy = "legacy_configs" in name.parts and path.name in CHECKPOINT_FILES
+        if (path.suffix in SOURCE_SUFFIXES or is_legacy) and path.is_file() and not is_apart:
             yield path, name
     for entry in SHIPPED:
         for file in CHECKPOINT_FILES:

@@ -8,8 +8,8 @@ from dataclasses import replace
 from typing import Any
 
 from viz_transformer.errors import InputError
+from viz_transformer.models.input_warnings import script_shares
 from viz_transformer.models.loading import load
-from viz_transformer.models.notes import script_shares
 from viz_transformer.models.text import TextModel, text_model
 from viz_transformer.tasks import TASKS
 from viz_transformer.tasks.iob import entity_spans

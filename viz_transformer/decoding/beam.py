@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
+from viz_transformer.decoding.base import Candidate, CandidateStatus, Search, StepScores
 from viz_transformer.decoding.greedy import GreedySearch
 from viz_transformer.decoding.rules import GenerationRules
-from viz_transformer.decoding.search import Candidate, CandidateStatus, Search, StepScores
 
 
 class BeamSearch(Search):

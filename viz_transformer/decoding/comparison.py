@@ -6,7 +6,7 @@ from itertools import accumulate
 from typing import Literal, NamedTuple
 
 from viz_transformer.decoding.result import Decoding, Hypothesis
-from viz_transformer.labels import decimals_to_rank
+from viz_transformer.formatting import decimals_to_rank
 from viz_transformer.strings import Message
 
 Verdict = Literal["agree", "likelier", "length", "pruned", "gave_up"]

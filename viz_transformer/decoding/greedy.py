@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from viz_transformer.decoding.search import Candidate, CandidateStatus, Search, StepScores
+from viz_transformer.decoding.base import Candidate, CandidateStatus, Search, StepScores
 
 
 class GreedySearch(Search):

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
+from viz_transformer.decoding.base import Search, StepScores
 from viz_transformer.decoding.rules import Ids
-from viz_transformer.decoding.search import Search, StepScores
 from viz_transformer.decoding.stepper import Stepper
 from viz_transformer.errors import InputError
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
+from viz_transformer.decoding.base import Candidate
 from viz_transformer.decoding.rules import Ids
 from viz_transformer.decoding.sampling import Draw
-from viz_transformer.decoding.search import Candidate
 from viz_transformer.decoding.settings import Settings
 from viz_transformer.strings import Message
 

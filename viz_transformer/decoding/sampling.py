@@ -7,9 +7,9 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from viz_transformer.decoding.base import StepScores
 from viz_transformer.decoding.greedy import GreedySearch
 from viz_transformer.decoding.rules import GenerationRules
-from viz_transformer.decoding.search import StepScores
 
 TOKENS_RECORDED = 10
 

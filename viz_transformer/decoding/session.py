@@ -6,13 +6,13 @@ from dataclasses import replace
 from functools import cache
 from typing import Protocol
 
+from viz_transformer.decoding.base import Candidate, Search
 from viz_transformer.decoding.beam import beam_search
 from viz_transformer.decoding.greedy import GreedySearch
 from viz_transformer.decoding.loop import DecodingLoop
 from viz_transformer.decoding.result import Decoding, Hypothesis, Method, Tree
 from viz_transformer.decoding.rules import GenerationRules, Ids
 from viz_transformer.decoding.sampling import Sampler
-from viz_transformer.decoding.search import Candidate, Search
 from viz_transformer.decoding.settings import Settings
 from viz_transformer.decoding.stepper import Stepper
 from viz_transformer.trace import CHARACTER_BYTES, Token

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from viz_transformer.decoding.sampling import SamplingConfig
 from viz_transformer.errors import InputError
-from viz_transformer.settings import check_names
+from viz_transformer.parse_settings import check_names
 from viz_transformer.strings import Message
 
 MAX_NEW_TOKENS = 512

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from torch import Tensor
 
 from viz_transformer.errors import InputError
-from viz_transformer.explain.attribution.outputs import label_index
+from viz_transformer.explain.attribution.targets import label_index
 from viz_transformer.models import limits
 from viz_transformer.models.text import TextModel
 from viz_transformer.strings import Message

@@ -11,8 +11,8 @@ import torch
 from torch import Tensor
 
 from viz_transformer.errors import InputError
+from viz_transformer.explain.attribution.gradient_copy import frozen_copy
 from viz_transformer.explain.attribution.lrp import relevance_rules
-from viz_transformer.explain.attribution.network import frozen_copy
 from viz_transformer.explain.contrast import Contrast
 from viz_transformer.explain.contrast_texts import Reading
 from viz_transformer.explain.result import Result

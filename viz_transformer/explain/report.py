@@ -21,8 +21,8 @@ from viz_transformer.models.fast_linear import with_fast_linear
 from viz_transformer.models.smaller import check_text_model
 from viz_transformer.strings import Message, Text
 from viz_transformer.tasks.base import Evaluation
-from viz_transformer.tasks.encoding import IdArray
 from viz_transformer.tasks.iob import entity_spans
+from viz_transformer.tasks.tokenization import IdArray
 from viz_transformer.trace import Floats
 from viz_transformer.training.evaluation import Evaluator, model_for_task
 from viz_transformer.training.label_matching import relabelled

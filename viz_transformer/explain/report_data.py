@@ -12,7 +12,7 @@ from viz_transformer.errors import InputError
 from viz_transformer.models import limits
 from viz_transformer.models.base import Model
 from viz_transformer.models.loading import non_hub_folder
-from viz_transformer.settings import check_names, read_settings
+from viz_transformer.parse_settings import check_names, read_settings
 from viz_transformer.strings import Message, Text
 from viz_transformer.tasks import file_task
 from viz_transformer.training.evaluation import evenly_spaced

@@ -10,11 +10,11 @@ from torch import Tensor
 from viz_transformer.models.text import TextModel
 from viz_transformer.tasks.base import f1
 from viz_transformer.tasks.causal_lm import perplexity
-from viz_transformer.tasks.encoding import IdArray, Row
 from viz_transformer.tasks.iob import entity_spans
 from viz_transformer.tasks.question_answering import Question, squad_metrics
 from viz_transformer.tasks.seq2seq import Pair, sentence_chrf
 from viz_transformer.tasks.tagging import Tagged, token_tags
+from viz_transformer.tasks.tokenization import IdArray, Row
 from viz_transformer.trace import Answer, Floats
 
 NO_ENTITY = "O"

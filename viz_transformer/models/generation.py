@@ -18,7 +18,7 @@ from viz_transformer.models import limits
 from viz_transformer.models.backend import Backend
 from viz_transformer.models.info import ModelInfo
 from viz_transformer.strings import Message
-from viz_transformer.tasks.encoding import TextProcessor
+from viz_transformer.tasks.tokenization import TextProcessor
 from viz_transformer.trace import Answer, Token
 
 WORD_GAP = re.compile(r"[\w.,:;!?]\w(?<![\u2e80-\U0010ffff])")  # Chinese has no spaces

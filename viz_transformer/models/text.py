@@ -15,12 +15,12 @@ from viz_transformer.decoding.stepper import padded
 from viz_transformer.errors import InputError
 from viz_transformer.models import limits
 from viz_transformer.models.base import Model, ModelInputs, ModelOutputs, recorded_stacks
-from viz_transformer.models.notes import input_notes, wrong_script
+from viz_transformer.models.input_warnings import input_notes, wrong_script
 from viz_transformer.models.recorder import Recorder
 from viz_transformer.models.run_with_hooks import Replay
 from viz_transformer.nn.hooks import is_requested
 from viz_transformer.strings import Message
-from viz_transformer.tasks.encoding import Messages, TextProcessor
+from viz_transformer.tasks.tokenization import Messages, TextProcessor
 from viz_transformer.trace import Answer, Token, Trace
 
 BATCH_ROWS = 64

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 import numpy as np
 
 from viz_transformer.strings import Message, Text
-from viz_transformer.tasks.encoding import UNKNOWN_LABEL, EncodedExample, Row, TextProcessor
+from viz_transformer.tasks.tokenization import UNKNOWN_LABEL, EncodedExample, Row, TextProcessor
 from viz_transformer.trace import Answer, Token
 
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from viz_transformer.tasks.base import Evaluation, Task, most_likely
-from viz_transformer.tasks.encoding import EncodedExample, IdArray, Row, TextProcessor
+from viz_transformer.tasks.tokenization import EncodedExample, IdArray, Row, TextProcessor
 from viz_transformer.trace import CHARACTER_BYTES, Answer, Outcome, Token
 
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from viz_transformer.tasks.causal_lm import CausalLM
-from viz_transformer.tasks.encoding import IGNORED, EncodedExample, Messages, Row, TextProcessor
+from viz_transformer.tasks.tokenization import IGNORED, EncodedExample, Messages, Row, TextProcessor
 
 MAX_ROW_LENGTH = 1024  # tokens; a step on longer ones would not fit a laptop's memory
 

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from viz_transformer.tasks.base import Evaluation, Task, f1, most_likely
-from viz_transformer.tasks.encoding import EncodedExample, Encoding, TextProcessor
+from viz_transformer.tasks.tokenization import EncodedExample, Encoding, TextProcessor
 from viz_transformer.trace import Answer, Outcome, Token
 
 if TYPE_CHECKING:

@@ -12,7 +12,13 @@ import numpy as np
 from viz_transformer.errors import InputError
 from viz_transformer.tasks.base import Evaluation, Task, most_likely
 from viz_transformer.tasks.causal_lm import Passage, perplexity
-from viz_transformer.tasks.encoding import IGNORED, EncodedExample, Row, TextProcessor, is_unspaced
+from viz_transformer.tasks.tokenization import (
+    IGNORED,
+    EncodedExample,
+    Row,
+    TextProcessor,
+    is_unspaced,
+)
 from viz_transformer.trace import Answer, Outcome, Token
 
 if TYPE_CHECKING:

@@ -18,7 +18,7 @@ import numpy as np
 from viz_transformer.errors import InputError
 from viz_transformer.strings import Message
 from viz_transformer.tasks.base import OUTCOMES_SHOWN, Evaluation, Task, f1
-from viz_transformer.tasks.encoding import (
+from viz_transformer.tasks.tokenization import (
     UNSPACED,
     EncodedExample,
     Encoding,

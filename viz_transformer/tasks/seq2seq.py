@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 
 from viz_transformer.tasks.base import Evaluation, Task
-from viz_transformer.tasks.encoding import EncodedExample, Row, TextProcessor
+from viz_transformer.tasks.tokenization import EncodedExample, Row, TextProcessor
 from viz_transformer.trace import Answer, Outcome, Token
 
 if TYPE_CHECKING:

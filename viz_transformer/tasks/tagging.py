@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 
 from viz_transformer.tasks.base import UNUSED, Evaluation, Task, f1
-from viz_transformer.tasks.encoding import (
+from viz_transformer.tasks.iob import entity_spans, viterbi
+from viz_transformer.tasks.tokenization import (
     IGNORED,
     EncodedExample,
     Encoding,
@@ -22,7 +23,6 @@ from viz_transformer.tasks.encoding import (
     characters_before,
     is_unspaced,
 )
-from viz_transformer.tasks.iob import entity_spans, viterbi
 from viz_transformer.trace import Answer, Outcome, Token
 
 if TYPE_CHECKING:

@@ -14,7 +14,7 @@ from torch import Tensor
 from viz_transformer.errors import InputError
 from viz_transformer.models.backend import Backend
 from viz_transformer.strings import Message
-from viz_transformer.tasks.encoding import IGNORED, Row, TextProcessor
+from viz_transformer.tasks.tokenization import IGNORED, Row, TextProcessor
 from viz_transformer.training.examples import MAX_CHUNK, Example, in_chunks
 
 BATCHES_PER_POOL = 200

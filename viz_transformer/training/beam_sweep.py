@@ -7,8 +7,8 @@ from typing import Any
 
 from viz_transformer.errors import InputError
 from viz_transformer.models.base import Model
-from viz_transformer.tasks.encoding import Row
 from viz_transformer.tasks.seq2seq import Pair, translation_metrics
+from viz_transformer.tasks.tokenization import Row
 from viz_transformer.training.batches import EncodedDataset
 from viz_transformer.training.evaluation import evenly_spaced
 

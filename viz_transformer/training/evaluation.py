@@ -16,7 +16,7 @@ from viz_transformer.models.text import TextModel
 from viz_transformer.strings import Message
 from viz_transformer.tasks import TASKS
 from viz_transformer.tasks.base import Evaluation
-from viz_transformer.tasks.encoding import IdArray, Row
+from viz_transformer.tasks.tokenization import IdArray, Row
 from viz_transformer.trace import Token
 from viz_transformer.training.batches import (
     batch_logits,

@@ -15,7 +15,7 @@ from viz_transformer.errors import InputError
 from viz_transformer.models.devices import pick_device
 from viz_transformer.nn import losses
 from viz_transformer.strings import Message
-from viz_transformer.tasks.encoding import Row
+from viz_transformer.tasks.tokenization import Row
 from viz_transformer.training.batches import (
     BatchSampler,
     collate,

@@ -17,7 +17,7 @@ from typing import Any, Self, TypeVar
 
 from viz_transformer.data.files import ReadOptions, read_examples
 from viz_transformer.errors import InputError
-from viz_transformer.settings import check_names, read_settings
+from viz_transformer.parse_settings import check_names, read_settings
 from viz_transformer.training.examples import Example, Splits
 from viz_transformer.training.settings import Settings
 from viz_transformer.training.splitting import hold_out

@@ -18,7 +18,7 @@ from viz_transformer.decoding.settings import Settings
 from viz_transformer.errors import InputError
 from viz_transformer.models.devices import mps_serialised
 from viz_transformer.models.limits import check_text
-from viz_transformer.settings import read_settings
+from viz_transformer.parse_settings import read_settings
 from viz_transformer.strings import Message
 from viz_transformer.trace import Trace, check_head, check_position
 from viz_transformer.ui.context import NotDownloaded, PageRequest, RequestContext

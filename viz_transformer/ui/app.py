@@ -15,7 +15,7 @@ from starlette.responses import JSONResponse, Response
 
 from viz_transformer.errors import InputError
 from viz_transformer.models.base import Model
-from viz_transformer.settings import read_settings
+from viz_transformer.parse_settings import read_settings
 from viz_transformer.strings import Message
 from viz_transformer.ui.api import add_endpoints, plain_arguments
 from viz_transformer.ui.context import PageRequest

@@ -17,8 +17,8 @@ from viz_transformer.models.info import ModelInfo
 from viz_transformer.models.loading import needs_download, non_hub_folder
 from viz_transformer.models.media import missing_extra
 from viz_transformer.models.text import TextModel, text_model
+from viz_transformer.parse_settings import read_settings
 from viz_transformer.paths import short_name
-from viz_transformer.settings import read_settings
 from viz_transformer.strings import Text
 from viz_transformer.trace import Trace
 from viz_transformer.ui.parameters import LANGUAGES, Value, interface_language

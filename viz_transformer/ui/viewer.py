@@ -12,7 +12,7 @@ import gradio as gr
 
 from viz_transformer.decoding.result import Decoding
 from viz_transformer.errors import InputError
-from viz_transformer.settings import read_settings
+from viz_transformer.parse_settings import read_settings
 from viz_transformer.strings import Language, Message
 from viz_transformer.trace import Trace
 from viz_transformer.views.export.save import FileOptions

@@ -29,7 +29,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--pair", help="the second text of a sentence pair")
     parser.add_argument("--target", help="an output to show in place of the model's, or a caption")
     parser.add_argument("--stack", help="encoder, decoder or cross")
-    parser.add_argument("--layer", help="a number from 0, or mean; default: the opening head's")
+    parser.add_argument(
+        "--layer", help="a number from 0, or mean; default: that of the default head"
+    )
     parser.add_argument("--head", help="a number from 0, or mean")
     parser.add_argument("--view", choices=("heatmap", "lines", "text", "matrix"))
     parser.add_argument("--query", help="the row to mark, or to shade the text by")

@@ -60,7 +60,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from viz_transformer.cli.progress import follow
-    from viz_transformer.training.runs import queue, twins
+    from viz_transformer.training.runs import queue, untrained_baseline
     from viz_transformer.training.runs.base_model import resolve_name
     from viz_transformer.training.runs.dataset import suggested_base, with_base_examples
     from viz_transformer.training.runs.folder import all_runs, check_name, unique_name
@@ -75,7 +75,7 @@ def run(arguments: argparse.Namespace) -> None:
     given["model"] = resolve_name(arguments.model or settings.model)
     settings = replace(settings, **{key: v for key, v in given.items() if v is not None})
     if arguments.twin:
-        twins.check(settings)
+        untrained_baseline.check(settings)
     if arguments.twin or arguments.examples is not None:
         dataset = dataset.limited(arguments.examples)
     dataset = dataset.for_model(settings)
@@ -88,7 +88,7 @@ def run(arguments: argparse.Namespace) -> None:
     config = replace(config, device=arguments.device)
     base = next((each for each in all_runs() if each.name == settings.model), None)
     data = with_base_examples(dataset.data, base)
-    submit = twins.submit if arguments.twin else queue.submit
+    submit = untrained_baseline.submit if arguments.twin else queue.submit
     follow(submit(arguments.name or unique_name(name), config, data), arguments.detach)
 
 

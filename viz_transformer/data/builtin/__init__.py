@@ -12,7 +12,7 @@ from pathlib import Path
 from viz_transformer.data.builtin import stories, synthetic
 from viz_transformer.data.files import read_examples
 from viz_transformer.strings import Message, Text
-from viz_transformer.tasks.encoding import is_unspaced
+from viz_transformer.tasks.tokenization import is_unspaced
 from viz_transformer.training.examples import Example, Pair, Passage, Splits
 from viz_transformer.training.settings import Settings
 from viz_transformer.training.splitting import hold_out

@@ -8,10 +8,10 @@ from itertools import combinations, pairwise
 from statistics import fmean
 from typing import Any, NamedTuple
 
-from viz_transformer.data.files import names
+from viz_transformer.data.files import column_names
 from viz_transformer.data.files.base import as_list, as_text
 from viz_transformer.errors import InputError
-from viz_transformer.tasks.encoding import is_unspaced
+from viz_transformer.tasks.tokenization import is_unspaced
 
 NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|\.\d+)([eE][-+]?\d+)?")
 MISSING = frozenset(("-", "?", "na", "n/a", "nan", "null", "none"))  # in a column of numbers
@@ -24,7 +24,7 @@ class TableColumn:
     cells: Sequence[Any]  # a sample, from the same rows for every column
 
     def is_named(self, words: Collection[str]) -> bool:
-        return any(part in words for part in names.name_parts(self.name))
+        return any(part in words for part in column_names.name_parts(self.name))
 
     @cached_property
     def values(self) -> list[str]:
@@ -72,7 +72,7 @@ class TableColumn:
     @cached_property
     def is_sentences(self) -> bool:
         """As opposed to labels, names, or a licence notice that begins alike in every row."""
-        if not self.has_letters or self.is_named(names.METADATA) or self.has_lists:
+        if not self.has_letters or self.is_named(column_names.METADATA) or self.has_lists:
             return False
         sizes = [
             len(text) / 1.5 if self.is_unspaced else text.count(" ") + 1 for text in self.values
@@ -90,12 +90,14 @@ class TableColumn:
     @cached_property
     def is_identifier(self) -> bool:
         """It names its row, so there is nothing to learn from it."""
-        if self.has_repeats or self.is_named(names.LABELS):
+        if self.has_repeats or self.is_named(column_names.LABELS):
             return False
         # id is also the code of Indonesian.
         has_digits = any(map(str.isdigit, "".join(self.values[:20]))) and not self.is_sentences
-        is_named = (self.is_named(names.NUMBERING) and has_digits) or self.is_named(names.ADDRESSES)
-        return is_named or (self.is_row_number and not self.is_named(names.KNOWN))
+        is_named = (self.is_named(column_names.NUMBERING) and has_digits) or self.is_named(
+            column_names.ADDRESSES
+        )
+        return is_named or (self.is_row_number and not self.is_named(column_names.KNOWN))
 
 
 class ChosenColumns(NamedTuple):
@@ -159,15 +161,19 @@ def named_like(words: Sequence[str], among: Sequence[TableColumn]) -> TableColum
 def choose_text(free: Sequence[TableColumn], given: GivenColumns) -> ChosenColumns | None:
     """A text and its answer: by their names where those tell, and else by what they hold."""
     text, answer, _ = given
-    languages = [c for c in (text, answer, *free) if c and c.name.casefold() in names.LANGUAGES]
-    if len(languages) > 1 and not named_like(names.LABELS, free):  # then `source` is a corpus
+    languages = [
+        c for c in (text, answer, *free) if c and c.name.casefold() in column_names.LANGUAGES
+    ]
+    if len(languages) > 1 and not named_like(
+        column_names.LABELS, free
+    ):  # then `source` is a corpus
         free = [column for column in free if column in languages]
     useful = [c for c in free if c.has_repeats or not c.values or not "".join(c.values).isdigit()]
     if answer is None and len(free) > (text is None):
-        answer = named_like(names.LABELS + names.TARGETS, free)
+        answer = named_like(column_names.LABELS + column_names.TARGETS, free)
     free = useful if len(set(useful) - {answer}) >= (text is None) + (answer is None) else free
     free = [column for column in free if column is not answer]
-    text = text or named(["instruction"], free) or named_like(names.TEXTS, free)
+    text = text or named(["instruction"], free) or named_like(column_names.TEXTS, free)
     if text is None:
         varied = [column for column in free if not column.has_repeats] or free
         if not varied:
@@ -188,7 +194,7 @@ def choose_pair(
 ) -> ChosenColumns | None:
     """Two texts and the label or score that they have together, if the table has those."""
     is_asked = is_asked or given.pair is not None
-    answer = given.answer or named_like(names.LABELS + names.SCORES, free)
+    answer = given.answer or named_like(column_names.LABELS + column_names.SCORES, free)
     texts = [column for column in free if column is not answer and column.has_letters]
     texts = sorted([*filter(None, [given.text, given.pair]), *texts], key=lambda c: c.index)
     found = by_name = named_pair(texts, answer)
@@ -212,15 +218,18 @@ def named_pair(texts: Sequence[TableColumn], label: TableColumn | None) -> list[
     numbered = [
         [first, second]
         for first, second in combinations(texts, 2)
-        if names.pair_stem(first.name) == names.pair_stem(second.name)
-        and any(map(str.isalpha, "".join(names.pair_stem(first.name))))
-        and not first.is_named(names.METADATA + names.NUMBERING)
+        if column_names.pair_stem(first.name) == column_names.pair_stem(second.name)
+        and any(map(str.isalpha, "".join(column_names.pair_stem(first.name))))
+        and not first.is_named(column_names.METADATA + column_names.NUMBERING)
     ]
     if numbered:  # STS-B has source1 and source2 as well as sentence1 and sentence2
         return sorted(max(numbered, key=lambda pair: pair[0].length), key=lambda c: c.name.lower())
     # With a label, the task is to judge an answer or a title. Without, it is to generate one.
-    judged = [*names.TARGETS, "title"] if label and label.is_named(["label", "标签"]) else []
-    first, second = named(names.FIRST_TEXTS, texts), named(names.SECOND_TEXTS + judged, texts)
+    judged = [*column_names.TARGETS, "title"] if label and label.is_named(["label", "标签"]) else []
+    first, second = (
+        named(column_names.FIRST_TEXTS, texts),
+        named(column_names.SECOND_TEXTS + judged, texts),
+    )
     return [first, second] if first and second else []
 
 
@@ -229,18 +238,22 @@ def unnamed_pair(texts: Sequence[TableColumn], is_asked: bool) -> list[TableColu
     sentences = [column for column in texts if column.is_sentences]
     if is_asked:
         return sorted(sorted(texts, key=lambda c: -c.length)[:2], key=lambda c: c.index)
-    if sum(column.is_named(names.TEXTS) for column in texts) == 1 or named(names.TEXTS, texts):
+    if sum(column.is_named(column_names.TEXTS) for column in texts) == 1 or named(
+        column_names.TEXTS, texts
+    ):
         return []  # its name says that this one is the text
     if len(sentences) > 1:
         return sentences
-    varied = [c for c in texts if not c.has_repeats and not c.is_named(names.METADATA)]
+    varied = [c for c in texts if not c.has_repeats and not c.is_named(column_names.METADATA)]
     longest = max((column.length for column in varied), default=0)
     return [column for column in varied if 2 * column.length >= longest]
 
 
 def is_parallel(first: TableColumn, second: TableColumn) -> bool:
     """Whether the two are in different languages, as far as their names and scripts tell."""
-    are_languages = first.is_named(names.LANGUAGES) and second.is_named(names.LANGUAGES)
+    are_languages = first.is_named(column_names.LANGUAGES) and second.is_named(
+        column_names.LANGUAGES
+    )
     return are_languages or first.is_unspaced != second.is_unspaced
 
 

@@ -15,7 +15,7 @@ from viz_transformer.data.files.base import (
 from viz_transformer.data.files.columns import column_index
 from viz_transformer.data.files.tag_schemes import POSITION_TAG, TYPED_TAG, iob_names
 from viz_transformer.strings import Message
-from viz_transformer.tasks.encoding import is_unspaced
+from viz_transformer.tasks.tokenization import is_unspaced
 from viz_transformer.training.examples import Tagged
 
 PART_OF_SPEECH = re.compile(r"[A-Z]{1,5}\$?|[^\w\s]{1,2}|-[LR]RB-|_")

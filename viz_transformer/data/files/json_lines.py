@@ -22,8 +22,8 @@ from viz_transformer.data.files.base import (
     first_of,
     texts_in,
 )
+from viz_transformer.data.files.column_names import NESTED
 from viz_transformer.data.files.layouts.chats import is_message
-from viz_transformer.data.files.names import NESTED
 from viz_transformer.data.files.table import DataTable, padded
 
 # Numbers stay as they were written: the label 1.10 is not 1.1.

@@ -12,8 +12,8 @@ from viz_transformer.data.files.base import (
     DataFile,
     ReadOptions,
 )
+from viz_transformer.data.files.column_names import PASSAGES
 from viz_transformer.data.files.json_lines import Record, from_records
-from viz_transformer.data.files.names import PASSAGES
 from viz_transformer.data.files.table import DataTable
 from viz_transformer.errors import InputError
 

@@ -16,6 +16,7 @@ from viz_transformer.data.files.base import (
     ReadOptions,
     Row,
 )
+from viz_transformer.data.files.column_names import MAX_NAME_LENGTH, METADATA, is_known_name
 from viz_transformer.data.files.columns import (
     ChosenColumns,
     GivenColumns,
@@ -25,8 +26,7 @@ from viz_transformer.data.files.columns import (
     column_index,
     is_integer,
 )
-from viz_transformer.data.files.names import MAX_NAME_LENGTH, METADATA, is_known_name
-from viz_transformer.tasks.encoding import is_unspaced
+from viz_transformer.tasks.tokenization import is_unspaced
 from viz_transformer.training.examples import Example
 
 MAX_TITLE_ROWS = 10

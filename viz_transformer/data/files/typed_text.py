@@ -13,7 +13,7 @@ from viz_transformer.data.files.columns import has_repeats
 from viz_transformer.data.files.layouts import read_table
 from viz_transformer.data.files.table import DataTable, from_rows
 from viz_transformer.strings import Message
-from viz_transformer.tasks.encoding import is_unspaced
+from viz_transformer.tasks.tokenization import is_unspaced
 
 SAMPLE_CHARACTERS = 50_000
 MAX_LINE_LENGTH = 2000  # a longer one is a paragraph

@@ -20,8 +20,8 @@ from viz_transformer.explain.attribution.objective import (
     PhotoObjective,
     TextObjective,
 )
-from viz_transformer.explain.attribution.outputs import OUTPUTS, input_tokens, is_against_itself
 from viz_transformer.explain.attribution.result import Attribution, Comparison
+from viz_transformer.explain.attribution.targets import OUTPUTS, input_tokens, is_against_itself
 from viz_transformer.explain.result import Progress
 from viz_transformer.models import limits
 from viz_transformer.models.base import Model

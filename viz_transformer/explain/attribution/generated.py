@@ -6,7 +6,7 @@ from typing import Any
 from viz_transformer.decoding.rules import Ids
 from viz_transformer.decoding.settings import Settings
 from viz_transformer.errors import InputError
-from viz_transformer.explain.attribution.outputs import Output
+from viz_transformer.explain.attribution.targets import Output
 from viz_transformer.models import limits
 from viz_transformer.models.text import TextModel
 from viz_transformer.trace import Token

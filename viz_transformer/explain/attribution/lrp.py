@@ -21,7 +21,7 @@ from typing import Any
 from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
 
-from viz_transformer.explain.attribution.network import FrozenLinear
+from viz_transformer.explain.attribution.gradient_copy import FrozenLinear
 
 ELEMENT_WISE = {"gelu", "silu", "mish", "tanh", "rms_norm"}  # ReLU's own derivative is the rule
 ROOTS = {"sqrt", "rsqrt"}  # a Transformer takes a root of an activation only in a norm

@@ -7,9 +7,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from viz_transformer.analysis import simplify
+from viz_transformer.analysis import transforms
 from viz_transformer.explain.attribution.objective import BATCH_TOKENS, Advance, Objective
-from viz_transformer.explain.attribution.outputs import Output
+from viz_transformer.explain.attribution.targets import Output
 from viz_transformer.trace import Floats
 
 STEPS = 50  # of integrated gradients, as in Captum
@@ -92,7 +92,7 @@ def rollout(objective: Objective, advance: Advance) -> Tensor:
     trace = objective.trace
     name = "encoder" if "encoder" in trace.stacks else "decoder"
     removed = {(layer, head) for stack, layer, head in trace.removed if stack == name}
-    flow = simplify.rollout(trace.stack(name), removed=removed).weights[-1, 0]
+    flow = transforms.rollout(trace.stack(name), removed=removed).weights[-1, 0]
     if "cross" in trace.stacks:
         return attention(objective, advance) @ torch.tensor(flow)
     return rows_of(objective, flow)

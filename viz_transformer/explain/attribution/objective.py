@@ -18,9 +18,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from viz_transformer.explain.attribution.gradient_copy import frozen_copy, scale_embeddings
 from viz_transformer.explain.attribution.lrp import relevance_rules
-from viz_transformer.explain.attribution.network import frozen_copy, scale_embeddings
-from viz_transformer.explain.attribution.outputs import Output
+from viz_transformer.explain.attribution.targets import Output
 from viz_transformer.models.fast_linear import with_fast_linear
 from viz_transformer.nn import FilteredHook, using_hooks
 from viz_transformer.tasks.classification import MULTI_LABEL

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from viz_transformer.errors import InputError
 from viz_transformer.models.hf.tokenizer import HfTokenizer
 from viz_transformer.strings import Message
-from viz_transformer.tasks.encoding import IdArray, Messages
+from viz_transformer.tasks.tokenization import IdArray, Messages
 from viz_transformer.trace import Token
 
 SPECIAL_TOKEN = re.compile(r"<[^>]+>|\[[^]]+]")  # such as <|im_start|> or [INST]

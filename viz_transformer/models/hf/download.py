@@ -86,7 +86,7 @@ def check_config(repository: str, folder: Path) -> None:
         if error := missing_extra(family.inputs):
             raise error
         return
-    from viz_transformer.models.hf.pretrained import check_family
+    from viz_transformer.models.hf.read_folder import check_family
 
     check_family(repository, config_dict)
 

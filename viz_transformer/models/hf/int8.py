@@ -16,7 +16,7 @@ from transformers.initialization import no_init_weights
 
 from viz_transformer.models.base import Model
 from viz_transformer.models.fast_linear import shallow_copy
-from viz_transformer.models.hf import loading, pretrained
+from viz_transformer.models.hf import loading, read_folder
 from viz_transformer.models.native import checkpoint
 from viz_transformer.nn.int8 import quantise_weights
 
@@ -29,7 +29,7 @@ def tensors_of(network: Any) -> dict[str, torch.Tensor]:
 
 
 def empty_network(kind: str, config: Any) -> Any:
-    with pretrained.lock, pretrained.quiet(), no_init_weights():
+    with read_folder.lock, read_folder.quiet(), no_init_weights():
         return getattr(transformers, kind)(config).float()
 
 
@@ -62,10 +62,10 @@ def load_quantised(name: str, folder: Path, device: torch.device) -> Model:
     with checkpoint.reading_file(folder / "config.json") as content:
         config_dict = json.loads(content)
         checksum = config_dict["weights_sha256"]
-    with pretrained.as_input_errors(name, "hub.damaged"):
-        tokenizer = pretrained.read_tokenizer(name, folder / HF_FOLDER)
+    with read_folder.as_input_errors(name, "hub.damaged"):
+        tokenizer = read_folder.read_tokenizer(name, folder / HF_FOLDER)
         network = empty_network(
-            config_dict[HF_FOLDER]["class"], pretrained.read_config(name, folder / HF_FOLDER)
+            config_dict[HF_FOLDER]["class"], read_folder.read_config(name, folder / HF_FOLDER)
         )
         for copy_name, first in config_dict[HF_FOLDER]["tied"].items():
             owner, _, attribute = copy_name.rpartition(".")

@@ -11,7 +11,7 @@ from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from viz_transformer.errors import InputError
 from viz_transformer.models.base import Model
-from viz_transformer.models.hf import files, pretrained
+from viz_transformer.models.hf import files, read_folder
 from viz_transformer.models.hf.configs import check_runs_on_text, class_name, is_multimodal
 from viz_transformer.models.hf.families import FAMILIES
 from viz_transformer.models.hf.model import HfTextModel
@@ -33,17 +33,17 @@ NO_TASK = TASKS["encoding"]
 def load_folder(name: str, folder: Path, device: torch.device) -> Model:
     family = FAMILIES.get(files.family_of(folder))
     notes: list[Message] = []
-    with pretrained.as_input_errors(name, "hub.damaged"):
+    with read_folder.as_input_errors(name, "hub.damaged"):
         config_dict = files.read_config_dict(folder)
         if not family:
-            pretrained.check_family(name, config_dict)
-        pretrained.check_weights(name, folder)
-        with pretrained.lock, pretrained.quiet():
+            read_folder.check_family(name, config_dict)
+        read_folder.check_weights(name, folder)
+        with read_folder.lock, read_folder.quiet():
             if family:
                 processor = family.model_class.read_processor(name, folder, family)
                 network = family.model_class.read_network(name, folder, family, config_dict)
             else:
-                processor = pretrained.read_tokenizer(name, folder)
+                processor = read_folder.read_tokenizer(name, folder)
                 network, notes = read_text_network(name, folder, config_dict)
     if "auto_map" in config_dict:
         notes.append(Message("hub.code_ignored", family=config_dict["model_type"]))
@@ -84,7 +84,7 @@ def build_model(name: str, network: Any, processor: Any, notes: list[Message]) -
     elif task.auto_class and has_new_head(network):
         task = NO_TASK
         notes.append(Message("hub.untrained_head"))
-    with pretrained.as_input_errors(name, "hub.unsupported"):
+    with read_folder.as_input_errors(name, "hub.unsupported"):
         if task.continues_text and is_bidirectional(network):  # such as EmbeddingGemma
             task, network = NO_TASK, network.base_model
             notes.append(Message("hub.looks_ahead"))
@@ -108,21 +108,21 @@ def read_text_network(
     name: str, folder: Path, config_dict: dict[str, Any]
 ) -> tuple[PreTrainedModel, list[Message]]:
     """With the task head that the folder names, if all of that head's weights are there."""
-    config = transformers.AutoConfig.from_pretrained(folder, **pretrained.SAFE_ARGS)
+    config = transformers.AutoConfig.from_pretrained(folder, **read_folder.SAFE_ARGS)
     family, saved_as = config.model_type, config.architectures or []
     named = [auto for _, auto, mapping in TEXT_HEADS if class_name(family, mapping) in saved_as]
     # A class with no task of ours, like BertForPreTraining, may still hold a pre-training head.
     possible = [a for task, a, m in TEXT_HEADS if task.scores_vocabulary and class_name(family, m)]
     for auto_class in (named or possible)[:1]:
         loader = getattr(transformers, f"AutoModelFor{auto_class}")
-        network, missing = pretrained.read_weights(loader, folder)
+        network, missing = read_folder.read_weights(loader, folder)
         if not missing:
             return network, []
         del network
     is_half = class_name(family, "TEXT_ENCODING") in saved_as  # T5's encoder, saved alone
     base = transformers.AutoModelForTextEncoding if is_half else transformers.AutoModel
-    network, missing = pretrained.read_weights(base, folder)
-    pretrained.check_missing(name, missing, has_own_code="auto_map" in config_dict)
+    network, missing = read_folder.read_weights(base, folder)
+    read_folder.check_missing(name, missing, has_own_code="auto_map" in config_dict)
     return network, [Message("hub.untrained_head")] if named else []
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, groupby
 
-from viz_transformer.labels import visible
+from viz_transformer.formatting import visible
 
 PieceDecoder = Callable[[str], bytes]
 

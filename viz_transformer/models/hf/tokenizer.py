@@ -11,10 +11,10 @@ import numpy as np
 from transformers import PreTrainedTokenizerBase
 
 from viz_transformer.errors import InputError
-from viz_transformer.labels import visible
+from viz_transformer.formatting import visible
 from viz_transformer.models.hf import token_labels
 from viz_transformer.models.hf.languages import Languages, using_languages
-from viz_transformer.tasks.encoding import Encoding, PairToken, TextProcessor
+from viz_transformer.tasks.tokenization import Encoding, PairToken, TextProcessor
 from viz_transformer.trace import Token
 
 PIECE_DECODERS = {"ByteLevel": token_labels.byte_level, "WordPiece": token_labels.word_piece}

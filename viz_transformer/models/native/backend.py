@@ -15,7 +15,7 @@ from viz_transformer.models.backend import Backend, Positions
 from viz_transformer.models.fast_linear import MIN_WEIGHTS, linear, with_fast_linear
 from viz_transformer.models.native.vocabulary import END, PAD, START
 from viz_transformer.tasks import Task
-from viz_transformer.tasks.encoding import IGNORED
+from viz_transformer.tasks.tokenization import IGNORED
 
 
 class NativeBackend(Backend):

@@ -3,10 +3,10 @@
 from viz_transformer import nn
 from viz_transformer.models.catalog import Script
 from viz_transformer.models.info import SCORE_POINTS, Intermediates, ModelInfo
+from viz_transformer.models.input_warnings import script_of
 from viz_transformer.models.native.backend import NativeBackend
 from viz_transformer.models.native.checkpoint import INT8_NOTE, Checkpoint
 from viz_transformer.models.native.processor import NativeProcessor
-from viz_transformer.models.notes import script_of
 from viz_transformer.models.text import TextModel
 from viz_transformer.nn.int8 import is_quantised
 from viz_transformer.tasks import TASKS, Task

@@ -10,7 +10,7 @@ from viz_transformer.models.limits import check_text
 from viz_transformer.models.native.checkpoint import TextSettings
 from viz_transformer.models.native.normalization import NORMALIZERS
 from viz_transformer.models.native.vocabulary import CLS, END, MASK, PAD, START, UNKNOWN, Vocabulary
-from viz_transformer.tasks.encoding import Encoding, PairToken, TextProcessor
+from viz_transformer.tasks.tokenization import Encoding, PairToken, TextProcessor
 from viz_transformer.trace import Token
 
 STARTS_WITH_CLS = ("classifier", "span_extractor", "masked_lm")

@@ -6,7 +6,7 @@ from typing import Self
 
 from tokenizers import Regex, Tokenizer, decoders, models, pre_tokenizers, trainers
 
-from viz_transformer.labels import visible
+from viz_transformer.formatting import visible
 from viz_transformer.trace import Token
 
 SPECIAL_TOKENS = ("<pad>", "<unk>", "<s>", "</s>", "[CLS]")

@@ -95,8 +95,8 @@ def check_hf_model(settings: Settings, folder: Path | None, task: str, labels: l
         if keeps_head and entry and entry.task != TASKS[task].model_task:
             raise wrong_task(name, task)
         return keeps_head
-    from viz_transformer.models.hf import pretrained
+    from viz_transformer.models.hf import read_folder
     from viz_transformer.training.learners.hf import head_fits
 
-    with pretrained.as_input_errors(name, "hub.damaged"):
-        return head_fits(name, pretrained.read_config(name, folder), TASKS[task], labels)
+    with read_folder.as_input_errors(name, "hub.damaged"):
+        return head_fits(name, read_folder.read_config(name, folder), TASKS[task], labels)

@@ -13,7 +13,7 @@ from viz_transformer.errors import InputError
 from viz_transformer.models.backend import Backend
 from viz_transformer.models.base import Model
 from viz_transformer.strings import Message
-from viz_transformer.tasks.encoding import TextProcessor
+from viz_transformer.tasks.tokenization import TextProcessor
 from viz_transformer.training.batches import Batch, batch_logits
 from viz_transformer.training.settings import WeightsOrigin
 

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from viz_transformer.errors import InputError
 from viz_transformer.models.base import Model
-from viz_transformer.models.hf import pretrained
+from viz_transformer.models.hf import read_folder
 from viz_transformer.models.hf.backend import HfBackend
 from viz_transformer.models.hf.configs import class_name, with_config
 from viz_transformer.models.hf.languages import default_languages, language_tags, tag_setting
@@ -99,8 +99,8 @@ class HfLearner(Learner):
 
 def from_pretrained(folder: Path, data: Splits, settings: Settings) -> HfLearner:
     task = TASKS[data.task]
-    with pretrained.as_input_errors(settings.model, "hub.damaged"):
-        tokenizer = pretrained.read_tokenizer(settings.model, folder)
+    with read_folder.as_input_errors(settings.model, "hub.damaged"):
+        tokenizer = read_folder.read_tokenizer(settings.model, folder)
         network, new_head = read_network(folder, data, settings)
     if tokenizer.pad_token is None:  # GPT-2 and Llama never met padding
         tokenizer.pad_token = tokenizer.eos_token
@@ -151,7 +151,7 @@ def head_fits(name: str, config: Any, task: Task, labels: list[str]) -> bool:
 
 def read_network(folder: Path, data: Splits, settings: Settings) -> tuple[Any, bool]:
     """The network for the task, and whether its head is new."""
-    task, config = TASKS[data.task], pretrained.read_config(settings.model, folder)
+    task, config = TASKS[data.task], read_folder.read_config(settings.model, folder)
     new_head, head = (
         not head_fits(settings.model, config, task, data.labels()),
         data.head_settings(),
@@ -170,7 +170,7 @@ def read_network(folder: Path, data: Splits, settings: Settings) -> tuple[Any, b
         dtype=torch.float32,
         weights_only=True,
         ignore_mismatched_sizes=new_head,
-        **pretrained.SAFE_ARGS,
+        **read_folder.SAFE_ARGS,
     )
     if new_head:  # an old head with as many outputs would load, though they mean something else
         for parameter in torch.nn.ModuleList(head_of(network)).parameters():

@@ -20,9 +20,9 @@ from viz_transformer.models.native.vocabulary import UNKNOWN, Vocabulary
 from viz_transformer.strings import Message
 from viz_transformer.tasks import TASKS, Task
 from viz_transformer.tasks.classification import MULTI_LABEL, SINGLE_LABEL
-from viz_transformer.tasks.encoding import IGNORED
 from viz_transformer.tasks.multi_label import MultiLabel
 from viz_transformer.tasks.seq2seq import Pair
+from viz_transformer.tasks.tokenization import IGNORED
 from viz_transformer.training.batches import Batch
 from viz_transformer.training.examples import Splits
 from viz_transformer.training.learners.base import Learner, wrong_task

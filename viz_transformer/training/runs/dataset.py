@@ -17,12 +17,12 @@ from viz_transformer.data.builtin import CHAT_MODEL, BuiltinDataset, load_splits
 from viz_transformer.data.files import ParsedFile
 from viz_transformer.errors import InputError
 from viz_transformer.models.catalog import Script, shipped_names
+from viz_transformer.models.input_warnings import script_shares
 from viz_transformer.models.loading import is_native_format, local_folder
-from viz_transformer.models.notes import script_shares
 from viz_transformer.strings import Message, Text
 from viz_transformer.tasks import TASKS, Task
-from viz_transformer.tasks.encoding import TextProcessor, is_unspaced
 from viz_transformer.tasks.iob import entity_spans
+from viz_transformer.tasks.tokenization import TextProcessor, is_unspaced
 from viz_transformer.trace import Token
 from viz_transformer.training.batches import encode
 from viz_transformer.training.evaluation import evenly_spaced
@@ -221,11 +221,11 @@ class Dataset:
 
 @lru_cache(2)  # the form asks at every click
 def chat_processor(model: str, folder: Path) -> TextProcessor:
-    from viz_transformer.models.hf import pretrained
+    from viz_transformer.models.hf import read_folder
     from viz_transformer.models.hf.chat import ChatTokenizer
 
-    with pretrained.as_input_errors(model, "hub.damaged"):
-        tokenizer = pretrained.read_tokenizer(model, folder)
+    with read_folder.as_input_errors(model, "hub.damaged"):
+        tokenizer = read_folder.read_tokenizer(model, folder)
     if not tokenizer.chat_template:
         raise InputError("training.no_chat_template", "model")
     return ChatTokenizer(tokenizer)

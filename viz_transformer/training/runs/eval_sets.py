@@ -12,7 +12,7 @@ from viz_transformer.models.base import Model
 from viz_transformer.models.native.model import NativeModel
 from viz_transformer.strings import Message
 from viz_transformer.tasks import TASKS
-from viz_transformer.tasks.encoding import is_unspaced
+from viz_transformer.tasks.tokenization import is_unspaced
 from viz_transformer.training.evaluation import evenly_spaced
 from viz_transformer.training.examples import Example, Passage, Splits, labels_of
 from viz_transformer.training.label_matching import matching_labels

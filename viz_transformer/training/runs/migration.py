@@ -1,7 +1,7 @@
 """Migration of runs of formats 1 and 2, which name their base model but keep no copy or checksum.
 
 Their checkpoint.pt holds every weight that trains, so to resume they need only the base's
-configuration and tokenizer. `released/` has those of the models that versions 0.1 and 0.2 shipped.
+configuration and tokenizer. `legacy_configs/` has those of the models of versions 0.1 and 0.2.
 """
 
 import json
@@ -17,7 +17,7 @@ from viz_transformer.training.runs import base_files
 from viz_transformer.training.runs.folder import Run, run_of_model
 from viz_transformer.training.runs.records import TRAINING
 
-RELEASED = Path(__file__).with_name("released")
+RELEASED = Path(__file__).with_name("legacy_configs")
 
 
 def is_unchanged(run: Run, folder: Path) -> bool:

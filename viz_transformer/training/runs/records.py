@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from viz_transformer.strings import Message, Text
 from viz_transformer.tasks import TASKS
-from viz_transformer.tasks.encoding import Messages
+from viz_transformer.tasks.tokenization import Messages
 from viz_transformer.training.examples import Example
 from viz_transformer.training.settings import Settings
 
@@ -72,7 +72,7 @@ TRAINING = RunKind()
 
 @dataclass(frozen=True)
 class TwinRuns(RunKind):
-    """A fine-tune and its untrained twin, the same network from random weights; see twins.py."""
+    """A fine-tune and its untrained twin, the same network from random weights."""
 
     names: tuple[str, str]
 

@@ -9,7 +9,7 @@ from viz_transformer.models.base import Model
 from viz_transformer.models.text import text_model
 from viz_transformer.tasks import TASKS, Task
 from viz_transformer.tasks.causal_lm import PROMPT_CHARACTERS
-from viz_transformer.tasks.encoding import is_unspaced
+from viz_transformer.tasks.tokenization import is_unspaced
 from viz_transformer.trace import Trace
 from viz_transformer.training.examples import Example, Passage, Splits
 from viz_transformer.training.runs.records import ProbeInput, Sample

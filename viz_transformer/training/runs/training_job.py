@@ -15,7 +15,7 @@ from viz_transformer.training.examples import Splits
 from viz_transformer.training.learners import make_learner
 from viz_transformer.training.learners.base import Learner
 from viz_transformer.training.loop import Trainer, TrainingProgress
-from viz_transformer.training.runs import base_model, migration, retention, samples
+from viz_transformer.training.runs import base_model, forgetting, migration, samples
 from viz_transformer.training.runs.folder import Run
 from viz_transformer.training.runs.job import Job
 from viz_transformer.training.runs.records import EvalLog, RunState, RunStatus, Snapshot, TrainLog
@@ -182,10 +182,10 @@ class TrainingJob(Job):
         if learner.start == "scratch" or learner.untrained_head:
             return
         if self.trainer.step:
-            retention.evaluate_after(learner, results)
+            forgetting.evaluate_after(learner, results)
         else:
             name = base_model.short_name(self.run)
-            results = retention.evaluate_before(self.trainer, name, self.data)
+            results = forgetting.evaluate_before(self.trainer, name, self.data)
         self.run.write("retention.json", results)
 
     def evaluate(self, limit: int | None) -> EvalLog:

@@ -18,7 +18,7 @@ from viz_transformer.models.experiments.rerun import source_and_target
 from viz_transformer.models.loading import download, load
 from viz_transformer.models.text import TextModel, text_model
 from viz_transformer.tasks import Task
-from viz_transformer.tasks.encoding import is_unspaced
+from viz_transformer.tasks.tokenization import is_unspaced
 from viz_transformer.training.evaluation import Evaluator, evenly_spaced
 from viz_transformer.training.examples import Example, Pair, Passage, Splits
 from viz_transformer.training.runs.base_files import weight_files

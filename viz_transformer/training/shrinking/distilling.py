@@ -12,7 +12,7 @@ from viz_transformer import nn
 from viz_transformer.models.base import Model
 from viz_transformer.models.native.model import NativeModel
 from viz_transformer.nn import losses
-from viz_transformer.tasks.encoding import IGNORED, Row
+from viz_transformer.tasks.tokenization import IGNORED, Row
 from viz_transformer.training.batches import batch_logits, by_length, collate, encode
 from viz_transformer.training.evaluation import evenly_spaced, model_for_task
 from viz_transformer.training.examples import Example, Splits

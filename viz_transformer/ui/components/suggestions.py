@@ -4,7 +4,12 @@ from collections.abc import Callable
 
 from viz_transformer.errors import InputError
 from viz_transformer.models import catalog
-from viz_transformer.models.notes import WrongScript, script_shares, unknown_script, wrong_script
+from viz_transformer.models.input_warnings import (
+    WrongScript,
+    script_shares,
+    unknown_script,
+    wrong_script,
+)
 from viz_transformer.paths import short_name
 from viz_transformer.strings import Message, Text
 from viz_transformer.ui.components.blocks import Block, Button, Change, Group, Paragraph

@@ -1,7 +1,7 @@
 // The bar's image or audio, and the ways to give another: choose, drop, paste or capture it.
 
 import { fetchBlob } from "../../views/web/arrays.js";
-import { explain, photograph, record } from "./capture.js";
+import { explain, photograph, record } from "./media-capture.js";
 import { button, el } from "../../views/web/dom.js";
 
 const ACCEPTS = { image: "image/*,.heic", audio: "audio/*,.m4a,.webm" };

@@ -7,9 +7,9 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from viz_transformer.analysis import opening
+from viz_transformer.analysis import default_head
 from viz_transformer.analysis.heads import is_text
-from viz_transformer.analysis.simplify import hide_tokens, kept_positions, merge_words, rollout
+from viz_transformer.analysis.transforms import hide_tokens, kept_positions, merge_words, rollout
 from viz_transformer.analysis.words import word_starts
 from viz_transformer.errors import InputError
 from viz_transformer.strings import Message
@@ -103,8 +103,8 @@ class StackView:
             notes.append(Message("picture.merged"))
         # Without the weights of the other stacks, which this must not keep in memory.
         summary = replace(trace, by_stack={}, internals={})
-        read = opening.answer_rows(trace, name, meaningful_answer(trace))
-        head = opening.opening_head(trace, name, read) if is_text(trace, name) else (0, 0)
+        read = default_head.answer_rows(trace, name, meaningful_answer(trace))
+        head = default_head.choose_head(trace, name, read) if is_text(trace, name) else (0, 0)
         return cls(stack, removed, summary, name, ablated, tuple(notes), rows, columns, head, read)
 
     @property
@@ -198,7 +198,7 @@ class StackView:
         )
 
     @cached_property
-    def opening_head(self) -> tuple[int, int | Mean]:
+    def default_head(self) -> tuple[int, int | Mean]:
         """The one shown until the user picks another."""
         return self.text_head
 
@@ -208,7 +208,7 @@ class StackView:
         if layer is None and selection.rollout:
             layer = len(self.stack.weights) - 1
         elif layer is None and head is None:
-            layer, head = self.opening_head
+            layer, head = self.default_head
         if layer == "mean" or (layer is None and head == "mean"):
             layer = head = "mean"
         elif head is None or selection.rollout:

@@ -8,12 +8,12 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from viz_transformer.decoding.base import Candidate
 from viz_transformer.decoding.comparison import format_probability, format_signed
 from viz_transformer.decoding.result import Decoding, Method
 from viz_transformer.decoding.rules import Ids
-from viz_transformer.decoding.search import Candidate
-from viz_transformer.labels import decimals_to_rank
-from viz_transformer.models.notes import one_line
+from viz_transformer.formatting import decimals_to_rank
+from viz_transformer.models.input_warnings import one_line
 from viz_transformer.strings import Message, Text
 from viz_transformer.views.specs.base import Provenance
 from viz_transformer.views.specs.colours import SERIES

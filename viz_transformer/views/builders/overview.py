@@ -8,7 +8,7 @@ from typing import Literal, Self
 import numpy as np
 
 from viz_transformer.analysis.heads import dominant_patterns, is_text
-from viz_transformer.labels import decimals_to_rank
+from viz_transformer.formatting import decimals_to_rank
 from viz_transformer.strings import Message, Text
 from viz_transformer.trace import Floats, Photo, Trace
 from viz_transformer.views.builders.attention import StackView

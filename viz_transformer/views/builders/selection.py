@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field
 
-from viz_transformer.analysis.simplify import Hide
+from viz_transformer.analysis.transforms import Hide
 from viz_transformer.trace import check_head
 from viz_transformer.views.specs.matrix import View
 
@@ -16,7 +16,7 @@ Mean = Literal["mean"]
 
 @dataclass(frozen=True)
 class Selection:
-    """A field left as None gets a default: cross-attention if there is any, its opening head."""
+    """A field left as None gets a default: cross-attention if any, and the default head."""
 
     stack: str | None = None
     layer: Index | Mean | None = None

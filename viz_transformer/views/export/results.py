@@ -7,7 +7,7 @@ from typing import Any
 
 from viz_transformer.errors import InputError
 from viz_transformer.explain.result import Result
-from viz_transformer.settings import check_names, read_settings
+from viz_transformer.parse_settings import check_names, read_settings
 from viz_transformer.strings import Language
 from viz_transformer.views.builders.explain import result_pictures, result_table
 from viz_transformer.views.export.arrays import as_text, csv_bytes

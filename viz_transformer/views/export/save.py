@@ -7,7 +7,7 @@ from typing import Any
 
 from viz_transformer.decoding.result import Decoding
 from viz_transformer.errors import InputError
-from viz_transformer.settings import check_names, read_settings
+from viz_transformer.parse_settings import check_names, read_settings
 from viz_transformer.strings import Language
 from viz_transformer.trace import Trace
 from viz_transformer.views.builders.decoding import TreeOptions, search_tree

@@ -1,7 +1,7 @@
 // Pointer, keys and zoom for a matrix. heatmap.js, lines.js and sentence.js draw its three views.
 
 import { load } from "./arrays.js";
-import { addBox, boxBetween, drawBox } from "./boxes.js";
+import { addBox, boxBetween, drawBox } from "./brush.js";
 import { clamp, el, sharpContext, token, tooltip } from "./dom.js";
 import * as heatmap from "./heatmap.js";
 import { inks, shortened } from "./labels.js";

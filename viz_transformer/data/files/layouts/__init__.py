@@ -5,7 +5,7 @@ A layout is a `TableLayout`: one function finds its columns, and another reads t
 
 from collections.abc import Iterator, Sequence
 
-from viz_transformer.data.files import names
+from viz_transformer.data.files import column_names
 from viz_transformer.data.files.base import ParsedFile, skipped_notes, texts_in
 from viz_transformer.data.files.columns import ChosenColumns
 from viz_transformer.data.files.layouts import chats, labels, questions, spans, tags, texts
@@ -76,7 +76,7 @@ def unused_names(table: DataTable, layout: TableLayout, chosen: ChosenColumns) -
                 for item in items
                 if isinstance(item, dict)
                 for key in item
-                if key not in layout.fields and key not in names.NUMBERING
+                if key not in layout.fields and key not in column_names.NUMBERING
                 if any(texts_in(item[key]))
             }
             yield from others

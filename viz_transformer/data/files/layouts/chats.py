@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from viz_transformer.data.files import names
+from viz_transformer.data.files import column_names
 from viz_transformer.data.files.base import NO_COLUMN, as_list, as_text, first_of
 from viz_transformer.data.files.columns import ChosenColumns, TableColumn, named
 from viz_transformer.data.files.table import DataTable, TableLayout
@@ -48,7 +48,7 @@ def find_messages(table: DataTable) -> ChosenColumns | None:
         return None
     is_prompt = text.name.casefold() not in DIALOGUES
     replies = [column for column in table.free if is_prompt and column is not text]
-    answer = table.given.answer or named(names.TARGETS, replies)
+    answer = table.given.answer or named(column_names.TARGETS, replies)
     return ChosenColumns(text, answer, others=[named(SYSTEM_PROMPTS, table.free)])
 
 
@@ -62,15 +62,17 @@ def find_instructions(table: DataTable) -> ChosenColumns | None:
     """Alpaca's layout. When the task is asked for, any text and its target are one exchange."""
     free, given = table.free, table.given
     system, history = named(SYSTEM_PROMPTS, free), named(["history"], free)
-    text = given.text or named([*INSTRUCTION_NAMES, "prompt", *names.QUESTIONS, "input"], free)
-    answer = given.answer or named([*names.TARGETS, "回答"], free)
+    text = given.text or named(
+        [*INSTRUCTION_NAMES, "prompt", *column_names.QUESTIONS, "input"], free
+    )
+    answer = given.answer or named([*column_names.TARGETS, "回答"], free)
     is_chat = system or history or (text and text.name.casefold() in INSTRUCTION_NAMES)
     if table.options.task and not (text and answer) and table.plain_choice:
         text, answer = table.plain_choice.text, table.plain_choice.answer
     if not (text and answer and (is_chat or table.options.task)):
         return None
     inputs = [c for c in free if c is not text and table.options.pair_column != NO_COLUMN]
-    pair = given.pair or named(["input", "输入", *names.PASSAGES], inputs)
+    pair = given.pair or named(["input", "输入", *column_names.PASSAGES], inputs)
     return ChosenColumns(text, answer, pair, [system, history])
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import compress
 
-from viz_transformer.data.files import names
+from viz_transformer.data.files import column_names
 from viz_transformer.data.files.base import as_list, as_text
 from viz_transformer.data.files.columns import (
     MISSING,
@@ -38,8 +38,8 @@ def find_labels(table: DataTable) -> ChosenColumns | None:
         return chosen if bool(chosen.pair) == (task == "pair_classification") else None
     if all(map(TYPED_TAG.fullmatch, labels.values)) and {"O"} < set(labels.values):
         raise table.file.error("files.no_sentence_ends", "task")
-    is_named = labels.is_named(names.LABELS) or labels.name in table.class_names
-    repeats = labels.has_repeats and not labels.is_named(names.LANGUAGES)
+    is_named = labels.is_named(column_names.LABELS) or labels.name in table.class_names
+    repeats = labels.has_repeats and not labels.is_named(column_names.LANGUAGES)
     return chosen if chosen.pair or is_named or repeats else None
 
 
@@ -70,9 +70,11 @@ def find_scores(table: DataTable) -> ChosenColumns | None:
         is_given = table.given.answer or scores.numbers
         other = next((c for c in table.free if c.numbers and not c.is_identifier), scores)
         return chosen if is_given else chosen._replace(answer=other)
-    distinct, is_named = set(scores.numbers), scores.is_named(names.SCORES)
+    distinct, is_named = set(scores.numbers), scores.is_named(column_names.SCORES)
     if has_fractions(scores):  # but 1.1 and 1.2 may be the codes of categories
-        is_label = scores.is_named(names.LABELS) and not scores.is_named(["label", "sentiment"])
+        is_label = scores.is_named(column_names.LABELS) and not scores.is_named(
+            ["label", "sentiment"]
+        )
         is_score = is_named or (len(distinct) > 2 and not is_label)
     elif chosen.pair:  # STS-B's scale is from 0 to 5
         is_score = (is_named and len(distinct) > 2) or distinct == set("012345")
@@ -98,8 +100,10 @@ def find_listed_labels(table: DataTable) -> ChosenColumns | None:
         return None
     if table.options.task == "multi_label":
         return chosen._replace(pair=None)
-    repeats = has_repeats(list(map(as_text, labels.items))) and not labels.is_named(names.TARGETS)
-    is_labels = labels.has_lists and (labels.is_named(names.LABELS) or repeats)
+    repeats = has_repeats(list(map(as_text, labels.items))) and not labels.is_named(
+        column_names.TARGETS
+    )
+    is_labels = labels.has_lists and (labels.is_named(column_names.LABELS) or repeats)
     return chosen if is_labels and not chosen.pair else None
 
 
@@ -140,7 +144,7 @@ def find_flags(table: DataTable) -> ChosenColumns | None:
     """A named column of 0 and 1 for each label, as in Jigsaw's toxic comments."""
     flags = list(filter(has_flags, table.free))
     chosen = table.plain_choice
-    if not chosen or chosen.pair or table.given.answer or named(names.LABELS, table.free):
+    if not chosen or chosen.pair or table.given.answer or named(column_names.LABELS, table.free):
         return None
     least = 2 if table.options.task == "multi_label" else 3
     is_flags = len(flags) >= least and chosen.text not in flags and table.header is not False

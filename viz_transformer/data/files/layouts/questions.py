@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from viz_transformer.data.files import names
+from viz_transformer.data.files import column_names
 from viz_transformer.data.files.base import as_list, as_text
 from viz_transformer.data.files.columns import (
     ChosenColumns,
@@ -21,9 +21,9 @@ STARTS = ("answers.answer_start", "answer_start")
 
 def find_questions(table: DataTable) -> ChosenColumns | None:
     given, is_asked = table.given, table.options.task is not None
-    texts = [c for c in table.free if c.has_letters and not c.is_named(names.NUMBERING)]
-    question = given.text or named_like(names.QUESTIONS, texts)
-    passage = given.pair or named_like(names.PASSAGES, texts)
+    texts = [c for c in table.free if c.has_letters and not c.is_named(column_names.NUMBERING)]
+    question = given.text or named_like(column_names.QUESTIONS, texts)
+    passage = given.pair or named_like(column_names.PASSAGES, texts)
     answer = given.answer or named(ANSWERS, table.free)
     if is_asked:  # without names, a passage is the longest of the three and an answer the shortest
         rest = [c for c in table.free if c.values and not c.is_identifier and not c.is_nested]

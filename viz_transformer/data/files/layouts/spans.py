@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from viz_transformer.data.files import names
+from viz_transformer.data.files import column_names
 from viz_transformer.data.files.base import NO_BREAK_SPACE, as_list, as_text, first_of
 from viz_transformer.data.files.columns import ChosenColumns, TableColumn, as_offset, named_like
 from viz_transformer.data.files.table import DataTable, TableLayout
-from viz_transformer.tasks.encoding import is_unspaced
+from viz_transformer.tasks.tokenization import is_unspaced
 from viz_transformer.training.examples import Tagged
 
 STARTS = ("start", "start_offset", "start_idx")
@@ -61,7 +61,7 @@ def find_spans(table: DataTable) -> ChosenColumns | None:
     spans = table.given.answer or next(filter(has_spans, table.free), None)
     texts = [c for c in table.free if c.has_letters and not c.has_lists and not c.is_identifier]
     longest = max(texts, key=lambda column: column.length, default=None)
-    text = table.given.text or named_like(names.TEXTS, texts) or longest
+    text = table.given.text or named_like(column_names.TEXTS, texts) or longest
     return ChosenColumns(text, spans) if text and spans and has_spans(spans) else None
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import Any
 
-from viz_transformer.data.files import names
+from viz_transformer.data.files import column_names
 from viz_transformer.data.files.base import as_text
 from viz_transformer.data.files.columns import (
     ChosenColumns,
@@ -45,14 +45,14 @@ def are_tags(column: TableColumn, words: TableColumn) -> bool:
         is_named = column.is_named(["tags", "ner", "pos", "upos"])
         return is_named or 2 * matching > len(rows)
     # A word-for-word translation has as many words as its source too.
-    is_spelled = all(map(POSITION_TAG.fullmatch, tags)) and column.is_named(names.LABELS)
+    is_spelled = all(map(POSITION_TAG.fullmatch, tags)) and column.is_named(column_names.LABELS)
     return (is_spelled or column.has_lists or column.is_named(["tags"])) and matching == len(rows)
 
 
 def find_tags(table: DataTable) -> ChosenColumns | None:
     usual = table.plain_choice
     lists = [column for column in table.free if column.has_lists and column.has_letters]
-    words = table.given.text or named_like(names.TEXTS, lists) or (usual and usual.text)
+    words = table.given.text or named_like(column_names.TEXTS, lists) or (usual and usual.text)
     if not words:
         return None
     candidates = [table.given.answer] if table.given.answer else table.free

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from viz_transformer.data.files import names
+from viz_transformer.data.files import column_names
 from viz_transformer.data.files.base import PASSAGE_TYPES, as_text
 from viz_transformer.data.files.columns import (
     ChosenColumns,
@@ -29,7 +29,9 @@ def answered(table: DataTable) -> ChosenColumns | None:
 
 
 def is_multiple_choice(table: DataTable) -> bool:
-    choices = [c for c in table.columns if set(names.pair_stem(c.name)) & set(names.CHOICES)]
+    choices = [
+        c for c in table.columns if set(column_names.pair_stem(c.name)) & set(column_names.CHOICES)
+    ]
     is_listed = any(column.has_lists or column.is_nested for column in choices)
     return is_listed or len(choices) > 1 or {"A", "B", "C"} <= set(table.names)
 
@@ -40,10 +42,10 @@ def leaves_out_text(table: DataTable, text: TableColumn, answer: TableColumn) ->
         return False
     if named_pair([column for column in table.columns if column.has_letters], None):
         return True
-    if answer.is_named(names.LABELS + names.TARGETS + names.LANGUAGES):
+    if answer.is_named(column_names.LABELS + column_names.TARGETS + column_names.LANGUAGES):
         return False
     rest = [column for column in table.columns if column not in (text, answer)]
-    is_labelled = answer.has_repeats and text.is_named(names.TEXTS)
+    is_labelled = answer.has_repeats and text.is_named(column_names.TEXTS)
     return any(c.is_nested or (c.is_sentences and not is_labelled) for c in rest)
 
 
@@ -68,7 +70,9 @@ def find_passages(table: DataTable) -> ChosenColumns | None:
     usual = table.plain_choice
     if table.options.task:
         lists = list(filter(has_messages, table.free))
-        text = table.given.text or named(names.PASSAGES, table.free) or next(iter(lists), None)
+        text = (
+            table.given.text or named(column_names.PASSAGES, table.free) or next(iter(lists), None)
+        )
         text = text or (usual and usual.text)
         return ChosenColumns(text) if text else None
     is_alone = usual and not usual.answer and not any(c.is_nested for c in table.columns)
@@ -80,7 +84,7 @@ def read_passages(table: DataTable, chosen: ChosenColumns) -> Iterator[Passage]:
         return "\n".join(content for _, content in turns_of(cell) if content)
 
     read = chat_text if has_messages(chosen.text) else as_text
-    is_context, before = chosen.text.is_named(names.PASSAGES), ""
+    is_context, before = chosen.text.is_named(column_names.PASSAGES), ""
     for line, cell in table.cells(chosen.text):
         if not (text := read(cell)):
             table.note("files.incomplete_rows", line)

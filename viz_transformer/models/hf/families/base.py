@@ -11,7 +11,7 @@ from torch import nn
 from viz_transformer.errors import InputError
 from viz_transformer.models import limits
 from viz_transformer.models.base import Model
-from viz_transformer.models.hf import attention, files, pretrained
+from viz_transformer.models.hf import attention, files, read_folder
 from viz_transformer.models.hf.backend import HfBackend
 from viz_transformer.models.hf.configs import with_config
 from viz_transformer.models.hf.families import FAMILIES, Family
@@ -94,14 +94,16 @@ class MediaModel(Model):
         if not any((folder / file).is_file() for file in files.PROCESSORS):
             raise InputError("media.no_processor", "model", model=name)
         if "audio" in family.inputs:
-            part = transformers.AutoFeatureExtractor.from_pretrained(folder, **pretrained.SAFE_ARGS)
+            part = transformers.AutoFeatureExtractor.from_pretrained(
+                folder, **read_folder.SAFE_ARGS
+            )
         else:
             # Pillow's, even beside torchvision, whose resizing differs a little: all see the same.
             images = transformers.AutoImageProcessor
-            part = images.from_pretrained(folder, backend="pil", **pretrained.SAFE_ARGS)
+            part = images.from_pretrained(folder, backend="pil", **read_folder.SAFE_ARGS)
         if not family.processor_class:
             return part
-        tokenizer = pretrained.read_tokenizer(name, folder)
+        tokenizer = read_folder.read_tokenizer(name, folder)
         return getattr(transformers, family.processor_class)(part, tokenizer)
 
     @classmethod
@@ -123,8 +125,8 @@ class MediaModel(Model):
         )
         auto_class = "AutoModelForImageClassification" if classifies else "AutoModel"
         loader = getattr(transformers, family.network_class or auto_class)
-        network, missing = pretrained.read_weights(loader, folder, **options)
-        pretrained.check_missing(name, missing)
+        network, missing = read_folder.read_weights(loader, folder, **options)
+        read_folder.check_missing(name, missing)
         return network
 
     @classmethod

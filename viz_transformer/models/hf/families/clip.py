@@ -16,7 +16,7 @@ from viz_transformer.models.hf.backend import HfBackend
 from viz_transformer.models.hf.families.base import MediaModel, find_attention_modules
 from viz_transformer.models.hf.families.vit import PhotoProcessor, photo_of
 from viz_transformer.models.hf.tokenizer import HfTokenizer
-from viz_transformer.models.notes import input_notes, shortened
+from viz_transformer.models.input_warnings import input_notes, shortened
 from viz_transformer.models.recorder import Recorder
 from viz_transformer.models.run_with_hooks import Replay
 from viz_transformer.strings import Message

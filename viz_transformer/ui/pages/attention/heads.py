@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from viz_transformer.analysis import heads as analysis
-from viz_transformer.labels import decimals_to_rank
+from viz_transformer.formatting import decimals_to_rank
 from viz_transformer.strings import Message
 from viz_transformer.trace import Floats, Head
 from viz_transformer.ui.components.bar import reset_except

@@ -113,7 +113,7 @@ def pin_head(page: AttentionState) -> None:
     """Write the head that the app chose into the address, so that it stays until the user picks."""
     is_open = not page.head_is_chosen
     waits = page.ranking and page.effects is None  # for the head that matters most
-    # Two image models each show their own opening head, which one address cannot name.
+    # Two image models each show their own default head, which one address cannot name.
     if is_open and not waits and not (page.options.comparing and page.context.media_kind):
         page.context.update_address(layer=page.selection.layer, head=page.selection.head)
 

@@ -2,7 +2,7 @@
 
 from viz_transformer.decoding.settings import RANGES
 from viz_transformer.models.base import Model
-from viz_transformer.settings import plain_number
+from viz_transformer.parse_settings import plain_number
 from viz_transformer.strings import Message, Text
 from viz_transformer.ui.components.bar import reset_except
 from viz_transformer.ui.components.blocks import (

@@ -3,7 +3,7 @@
 from viz_transformer.decoding import comparison
 from viz_transformer.decoding.comparison import format_probability, format_signed
 from viz_transformer.decoding.result import Decoding, Hypothesis, Method
-from viz_transformer.labels import decimals_to_rank
+from viz_transformer.formatting import decimals_to_rank
 from viz_transformer.strings import Message, Text
 from viz_transformer.ui.components.blocks import (
     Block,

@@ -6,10 +6,10 @@ import weakref
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from viz_transformer.decoding.base import Candidate
 from viz_transformer.decoding.comparison import divergence_step
 from viz_transformer.decoding.result import Decoding
 from viz_transformer.decoding.rules import Ids
-from viz_transformer.decoding.search import Candidate
 from viz_transformer.decoding.settings import Settings
 from viz_transformer.errors import InputError
 from viz_transformer.models.base import Model

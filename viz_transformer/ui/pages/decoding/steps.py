@@ -1,7 +1,7 @@
 """The tree with its player, and the arithmetic of one step."""
 
+from viz_transformer.decoding.base import Candidate
 from viz_transformer.decoding.comparison import format_probability
-from viz_transformer.decoding.search import Candidate
 from viz_transformer.strings import Message, Text
 from viz_transformer.ui.components.blocks import (
     Block,

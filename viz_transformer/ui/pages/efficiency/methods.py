@@ -21,7 +21,7 @@ from viz_transformer.ui.components.blocks import (
     Slider,
     Toggle,
 )
-from viz_transformer.ui.components.source import Formula, quote
+from viz_transformer.ui.components.code_listing import Formula, quote
 from viz_transformer.ui.context import RequestContext
 from viz_transformer.views.builders.efficiency import method_name, pattern_matrix
 from viz_transformer.views.specs.matrix import Matrix

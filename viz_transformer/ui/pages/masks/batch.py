@@ -10,7 +10,7 @@ from pydantic import Field
 from viz_transformer.errors import InputError
 from viz_transformer.models.experiments.masking import mask_future, mask_padding
 from viz_transformer.models.experiments.rerun import padded, source_and_target, trace_tokens
-from viz_transformer.models.notes import input_notes
+from viz_transformer.models.input_warnings import input_notes
 from viz_transformer.models.text import TextModel
 from viz_transformer.strings import Message
 from viz_transformer.trace import Token, Trace

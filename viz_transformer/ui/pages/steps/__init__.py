@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator, Sequence
 
 from viz_transformer.strings import Message
 from viz_transformer.ui.components.blocks import Block, Button, Choice, Group, Paragraph, TextField
+from viz_transformer.ui.components.code_listing import Formula
 from viz_transformer.ui.components.page import Page
-from viz_transformer.ui.components.source import Formula
 from viz_transformer.ui.context import RequestContext
 from viz_transformer.ui.pages.steps import attention, experiments, layers, outputs
 from viz_transformer.ui.pages.steps.blackboard import blackboard_controls, send_sheet

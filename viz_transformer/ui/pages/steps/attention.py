@@ -11,7 +11,7 @@ from viz_transformer.nn.masks import causal_mask, padding_mask
 from viz_transformer.strings import Message
 from viz_transformer.trace import Floats
 from viz_transformer.ui.components.blocks import Block, Figure, Group, Paragraph, Toggle
-from viz_transformer.ui.components.source import quote
+from viz_transformer.ui.components.code_listing import quote
 from viz_transformer.ui.pages.steps.state import StepsState
 from viz_transformer.ui.pages.steps.view import (
     Row,

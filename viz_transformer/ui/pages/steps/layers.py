@@ -13,7 +13,7 @@ from viz_transformer.nn.stacks import AddPositions, Decoder, Encoder
 from viz_transformer.strings import Message
 from viz_transformer.trace import Floats
 from viz_transformer.ui.components.blocks import Block, Chip, Chips, Group, Paragraph
-from viz_transformer.ui.components.source import quote
+from viz_transformer.ui.components.code_listing import quote
 from viz_transformer.ui.pages.steps.state import StepsState
 from viz_transformer.ui.pages.steps.view import (
     Row,

@@ -31,7 +31,7 @@ from viz_transformer.ui.components.blocks import (
     Paragraph,
     Slider,
 )
-from viz_transformer.ui.components.source import quote
+from viz_transformer.ui.components.code_listing import quote
 from viz_transformer.ui.pages.steps.state import StepsState
 from viz_transformer.ui.pages.steps.view import (
     Row,

@@ -10,7 +10,7 @@ from viz_transformer.models.experiments import blackboard
 from viz_transformer.strings import Message, Text
 from viz_transformer.trace import Floats
 from viz_transformer.ui.components.blocks import Block, Control, Figure
-from viz_transformer.ui.components.source import Quote
+from viz_transformer.ui.components.code_listing import Quote
 from viz_transformer.ui.pages.steps.state import StepsState, blackboard_words
 from viz_transformer.views.builders.captions import token_axis, token_label
 from viz_transformer.views.specs.base import Axis, Provenance

@@ -9,7 +9,7 @@ from viz_transformer.data.builtin import DATASETS
 from viz_transformer.errors import InputError
 from viz_transformer.paths import short_name
 from viz_transformer.strings import Message, Text
-from viz_transformer.training.runs import queue, twins
+from viz_transformer.training.runs import queue, untrained_baseline
 from viz_transformer.training.runs.dataset import Dataset, with_base_examples
 from viz_transformer.training.runs.folder import unique_name
 from viz_transformer.training.runs.records import FROM_SCRATCH, RunConfig
@@ -112,7 +112,7 @@ def start(context: RequestContext) -> str | None:
     data = with_base_examples(dataset.data, context.run_owner.own_model_run(config.settings.model))
     name = run_name(context, chosen.run_name)
     runs = run_count(context, dataset)
-    submit = twins.submit if runs > 1 else queue.submit
+    submit = untrained_baseline.submit if runs > 1 else queue.submit
     return submit(name, config, data, lambda: limits.check_admission(context, runs)).name
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from viz_transformer.errors import InputError
 from viz_transformer.strings import Message
-from viz_transformer.training.runs import messages, twins
+from viz_transformer.training.runs import messages, untrained_baseline
 from viz_transformer.training.runs.folder import Run, readable_runs
 from viz_transformer.training.runs.records import History, RunStatus
 from viz_transformer.training.shrinking.records import compression_of
@@ -20,7 +20,7 @@ from viz_transformer.ui.components.runs.cards import (
     state_line,
 )
 from viz_transformer.ui.context import RequestContext
-from viz_transformer.ui.pages.train import changes, pretraining
+from viz_transformer.ui.pages.train import before_after, pretraining
 from viz_transformer.ui.pages.train.replay import Replay, replay_card, samples_card
 
 MAX_OVERLAID = 7  # with the run itself, as many as there are colours
@@ -57,12 +57,12 @@ def progress_blocks(
         "watch overlaid" if len(histories) > 1 else "watch",
         [main, replay_card(replay) if replay else None],
     )
-    if retention := changes.retention_card(run):  # not above: it must not push the slider away
+    if retention := before_after.retention_card(run):  # not above: it must not push the slider away
         yield retention
-    scores = changes.scores_card(run, status, history)
+    scores = before_after.scores_card(run, status, history)
     yield Group("results", [scores, samples_card(replay) if replay else None])
     if replay and len(history.snapshots) > 1 and not status.active:
-        yield changes.change_card(replay)
+        yield before_after.change_card(replay)
     yield Group("optimizer card", [Group("columns", curves.optimizer_figures(histories))])
 
 
@@ -81,7 +81,7 @@ def summary_card(context: RequestContext, run: Run, status: RunStatus, history: 
         "summary card",
         [
             Group("row", [*title, Group("row end", tools)]),
-            None if twins.twins_of(run) else state_line(context, run, status, history),
+            None if untrained_baseline.twins_of(run) else state_line(context, run, status, history),
             error_line(context, run, status),
             Paragraph(run.config.lesson, "hint") if run.config.lesson else None,
         ],
@@ -96,7 +96,7 @@ def comparable(context: RequestContext, run: Run) -> list[Run]:
 def overlaid(context: RequestContext, run: Run) -> list[Run]:
     """A run that was deleted, or is someone else's, is simply not drawn. A twin always is."""
     names = context.parameters.get("overlay", "").split(",")[-MAX_OVERLAID:]
-    names = [*(twin.name for twin in twins.twins_of(run)), *names]
+    names = [*(twin.name for twin in untrained_baseline.twins_of(run)), *names]
     others = {other.name: other for other in comparable(context, run)} if any(names) else {}
     return [others[name] for name in dict.fromkeys(names) if name in others][:MAX_OVERLAID]
 

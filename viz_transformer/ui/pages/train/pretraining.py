@@ -4,7 +4,7 @@ from viz_transformer.data.builtin import labels_for
 from viz_transformer.strings import Message, Text
 from viz_transformer.tasks import TASKS
 from viz_transformer.tasks.masked_lm import MaskedLM
-from viz_transformer.training.runs import twins
+from viz_transformer.training.runs import untrained_baseline
 from viz_transformer.training.runs.folder import Run
 from viz_transformer.training.runs.records import RunStatus
 from viz_transformer.ui.components import bar
@@ -31,7 +31,7 @@ def offer_card(context: RequestContext, run: Run, status: RunStatus) -> Block | 
 
 
 def twins_card(context: RequestContext, run: Run) -> Block | None:
-    if not (both := twins.twins_of(run)):
+    if not (both := untrained_baseline.twins_of(run)):
         return None
     rows: list[list[Text | Block]] = []
     for each, key in zip(both, ("train.pretrained", "train.random_weights"), strict=True):

@@ -7,7 +7,7 @@ import numpy as np
 
 from viz_transformer.explain.attribution.methods import METHODS
 from viz_transformer.explain.attribution.result import Attribution, Comparison
-from viz_transformer.labels import visible
+from viz_transformer.formatting import visible
 from viz_transformer.strings import Message, Text
 from viz_transformer.trace import Floats
 from viz_transformer.views.builders.captions import token_axis, token_label

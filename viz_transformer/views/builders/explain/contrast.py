@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 import numpy as np
 
 from viz_transformer.explain.contrast import Contrast
-from viz_transformer.labels import visible
+from viz_transformer.formatting import visible
 from viz_transformer.paths import short_name
 from viz_transformer.strings import Message, Text
 from viz_transformer.trace import Floats, Head

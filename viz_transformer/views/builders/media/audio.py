@@ -50,7 +50,7 @@ class AudioStackView(MediaStackView):
         return self.stack.weights[..., *self.unpadded]
 
     @cached_property
-    def opening_head(self) -> tuple[int, int | Mean]:
+    def default_head(self) -> tuple[int, int | Mean]:
         """The head that best follows the speech: later in time from word to word."""
         words = [i for i, token in enumerate(self.stack.queries) if not token.special]
         if self.name != "cross" or len(words) < 2:

@@ -43,7 +43,7 @@ class MediaStackView(StackView):
         return [Message("overlay.own_scales")]
 
     @cached_property
-    def opening_head(self) -> tuple[int, int | Mean]:
+    def default_head(self) -> tuple[int, int | Mean]:
         return len(self.stack.weights) - 1, "mean"
 
     def thumbnail_scale(self, selection: Selection) -> Scale:

@@ -72,7 +72,7 @@ class ImageStackView(MediaStackView):
         return self.stack.weights[:, :, self.query_of(selection)][..., self.patch_keys]
 
     @cached_property
-    def opening_head(self) -> tuple[int, int | Mean]:
+    def default_head(self) -> tuple[int, int | Mean]:
         """Of the later heads, the one whose weight most forms regions rather than specks."""
         if self.name == "cross" or self.stack.queries[0].patch:
             return len(self.stack.weights) - 1, "mean"  # each head of a detector sees only part

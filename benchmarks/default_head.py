@@ -1,6 +1,6 @@
 """Does the head that the Attention page opens on bear on the answer, or align the words?
 
-    python benchmarks/opening.py --data FOLDER [--models gpt2 zh-en] [--count 60]
+    python benchmarks/default_head.py --data FOLDER [--models gpt2 zh-en] [--count 60]
 
 FOLDER holds tatoeba-zh-en, multi30k, massive-zh and reviews-en. The rules were chosen on their dev
 files and on phones.tsv; this reads the test files and restaurants.tsv. The other rule, "sharpest",
@@ -27,8 +27,8 @@ import torch
 from torch import Tensor
 
 import viz_transformer as vt
-from viz_transformer.analysis import opening
-from viz_transformer.analysis.simplify import merge_words
+from viz_transformer.analysis import default_head
+from viz_transformer.analysis.transforms import merge_words
 from viz_transformer.analysis.words import CHINESE, chinese_words
 from viz_transformer.models import catalog
 from viz_transformer.models.text import TextModel, text_model
@@ -89,7 +89,7 @@ def chosen_heads(trace: Trace) -> list[tuple[int, int]]:
 def answer_scores(model: TextModel, text: str) -> Scores:
     trace = model.trace(text)
     name, heads, answer = trace.stacks[0], chosen_heads(trace), trace.answer.choices[0]
-    stack, [row] = trace.stack(name), opening.answer_rows(trace, name, trace.answer)
+    stack, [row] = trace.stack(name), default_head.answer_rows(trace, name, trace.answer)
 
     def log_odds(logits: Tensor) -> Tensor:
         others = logits[:, 0].float().index_fill(-1, torch.tensor([answer]), -torch.inf)
@@ -104,11 +104,11 @@ def answer_scores(model: TextModel, text: str) -> Scores:
 
     odds = log_odds(model.run_with_hooks(trace, [("heads", ablate)], copies=7))
     changes = (odds[1:] - odds[0]).abs().view(3, 2).tolist()
-    words, without = [key for key in opening.word_keys(stack) if key != row], {}
+    words, without = [key for key in default_head.word_keys(stack) if key != row], {}
     for side in filter(None, ([k for k in words if k < row], [k for k in words if k > row])):
         shorter = [stack.keys[:key] + stack.keys[key + 1 :] for key in side]
         without |= dict(zip(side, log_odds(model.logits(shorter)).tolist(), strict=True))
-    top, positional = min(without, key=without.get), opening.positional_share(stack) > 0.5
+    top, positional = min(without, key=without.get), default_head.positional_share(stack) > 0.5
     return [
         [100 * positional[head], 100 * (stack.weights[head][row].argmax() == top), *change]
         for head, change in zip(heads, changes, strict=True)
@@ -136,7 +136,10 @@ def alignment_scores(trace: Trace, dice: Callable[[str, str], float]) -> Iterato
     )
     best = enumerate(table.argmax(axis=1))
     links = [(i, j) for i, j in best if table[i, j] > MIN_DICE and table[:, j].argmax() == i]
-    rows, words = opening.word_positions(merged.queries), opening.word_positions(merged.keys)
+    rows, words = (
+        default_head.word_positions(merged.queries),
+        default_head.word_positions(merged.keys),
+    )
     for head in chosen_heads(trace) if links else ():
         strongest = merged.weights[head].argmax(axis=-1)
         found = np.mean([strongest[i] == j for i, j in links])

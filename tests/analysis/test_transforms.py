@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose
 import viz_transformer as vt
 from tests.traces import make_trace, tokens_of
 from viz_transformer.analysis.difference import matching_positions
-from viz_transformer.analysis.simplify import hide_tokens, merge_words, rollout
+from viz_transformer.analysis.transforms import hide_tokens, merge_words, rollout
 from viz_transformer.analysis.words import word_starts
 from viz_transformer.trace import Token
 

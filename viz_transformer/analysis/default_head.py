@@ -1,6 +1,6 @@
 """Chooses the head to show first, from the weights alone, so that it costs no run of the model.
 
-benchmarks/opening.py measures these rules against ablation and word alignments.
+benchmarks/default_head.py measures these rules against ablation and word alignments.
 """
 
 from collections.abc import Sequence
@@ -16,7 +16,7 @@ MASKS = ("[mask]", "<mask>")
 TINY = 1e-12
 
 
-def opening_head(trace: Trace, name: str, rows: Sequence[int]) -> tuple[int, int]:
+def choose_head(trace: Trace, name: str, rows: Sequence[int]) -> tuple[int, int]:
     """(layer, head) in a stack of text, given its `answer_rows`."""
     stack = trace.stack(name)
     if name == "cross":
