@@ -8,6 +8,7 @@ from tests.steps.reader import Reader
 from tests.steps.test_arithmetic import follow_head, same
 from viz_transformer.errors import InputError
 from viz_transformer.models.loading import wrap
+from viz_transformer.ui.pages.steps import experiments
 from viz_transformer.ui.router import find_picture
 
 TEXT = "the cat sat on the mat"
@@ -95,6 +96,17 @@ def test_a_family_that_gives_only_weights_cannot_lose_its_scaling():
     with pytest.raises(InputError) as caught:
         reader.page(unscaled=1)
     assert caught.value.field == "unscaled"
+
+
+@pytest.mark.parametrize(("multiplications", "positions"), [(1e12, 24), (1, 14)])
+def test_a_costly_output_layer_shows_the_lens_at_the_last_positions(
+    monkeypatch, multiplications, positions
+):
+    monkeypatch.setattr(experiments, "LENS_MULTIPLICATIONS", multiplications)
+    reader = Reader(wrap(*tiny.build("gpt2")), text=" ".join([TEXT] * 4))
+    lens = find_picture(reader.blocks("lens"), "lens")
+    assert len(lens.cells[-1]) == positions
+    assert lens.columns.labels[-1] == "mat"
 
 
 @pytest.mark.slow

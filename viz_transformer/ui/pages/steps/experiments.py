@@ -5,6 +5,7 @@ from dataclasses import replace
 from viz_transformer.explain.lens import predict
 from viz_transformer.explain.lens_states import HiddenStates
 from viz_transformer.models.experiments.output_logits import MAX_ROWS, OutputLogits
+from viz_transformer.models.text import TextModel
 from viz_transformer.strings import Message, Text
 from viz_transformer.ui.components.bar import reset_except
 from viz_transformer.ui.components.blocks import (
@@ -23,14 +24,26 @@ from viz_transformer.ui.pages.steps.view import Row, StepView
 from viz_transformer.ui.parameters import INPUT
 from viz_transformer.views.builders.explain.lens import prediction_table
 
+# The output layer runs on every position at every depth, and can cost more than the network.
+LENS_MULTIPLICATIONS = 3e9
+MIN_LENS_POSITIONS = 14  # a short sentence is always shown whole
+
+
+def lens_positions(model: TextModel, hidden: HiddenStates) -> int:
+    if not model.task.scores_vocabulary:
+        return MAX_ROWS
+    each = len(hidden.states) * hidden.states[0].shape[1] * model.backend.vocab_size
+    return min(MAX_ROWS, max(MIN_LENS_POSITIONS, int(LENS_MULTIPLICATIONS / each)))
+
 
 def lens(page: StepsState) -> StepView:
     context = page.context
     model = blackboard_model(context, page.numbers) if page.numbers else context.text_model()
+    hidden = HiddenStates.of_trace(page.trace)
     found = context.cached(
         page.forward_pass,
         "lens",
-        lambda: predict(model, HiddenStates.of_trace(page.trace), max_positions=MAX_ROWS),
+        lambda: predict(model, hidden, max_positions=lens_positions(model, hidden)),
     )
     # The page itself states the trace's notes.
     table = prediction_table(replace(found, notes=()), found.positions)
